@@ -1,0 +1,8 @@
+"""The only source of chance: a hash of the seed and of what is being drawn."""
+
+from hashlib import sha256
+
+
+def draw(seed: int, label: str, choices: int) -> int:
+    digest = sha256(f"{seed}:{label}".encode()).digest()
+    return int.from_bytes(digest[:4], "big") % choices

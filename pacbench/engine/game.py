@@ -1,0 +1,97 @@
+"""A whole game: rounds, levels, and the run from one question to the next."""
+
+from __future__ import annotations
+
+from pacbench.engine.actors import BLINKY, CLYDE, INKY, PINKY, PacMan, ghost_at_start
+from pacbench.engine.maze import JUNCTIONS, PELLET_COUNT, column_of, row_of
+from pacbench.engine.state import CLEARED_LEVEL, COUNTER_OFF, DIED, NOBODY, OPENED_ROUND, Game
+from pacbench.engine.tables import HEAD_START_CHOICES, START_CLEARANCE, Level
+from pacbench.engine.tick import run_tick
+
+
+def new_game(seed: int) -> Game:
+    """A game at its first question."""
+    game = Game(seed, Level(1))
+    open_round(game)
+    return game
+
+
+def take_turn(game: Game, direction: int, wait: int) -> int:
+    """Stand for `wait` ticks, turn, and run to the next question or to the end of the game.
+
+    Returns the ticks that he ran for. Dying while he stands voids the turn.
+    """
+    this_round = game.rounds
+    answered_at = game.tick + wait
+    while game.tick < answered_at:
+        advance(game)
+        if game.rounds != this_round or game.is_over():
+            return 0
+    game.pacman.direction = direction
+    game.pacman.standing = False
+    while not (game.is_over() or (game.pacman.standing and game.freeze == 0)):
+        advance(game)
+    return game.tick - answered_at
+
+
+def advance(game: Game) -> None:
+    """Play one tick, and open the next round if this one ends."""
+    game.tick += 1
+    outcome = run_tick(game, True)
+    if game.on_tick is not None:
+        game.on_tick(game)
+    if outcome == CLEARED_LEVEL:
+        _set_up_next_level(game)
+    elif outcome == DIED:
+        game.global_counter = 0
+    else:
+        return
+    if not game.is_over():
+        open_round(game)
+
+
+def _set_up_next_level(game: Game) -> None:
+    game.level = Level(game.level.number + 1)
+    game.pellets = bytearray(b"\1" * PELLET_COUNT)
+    game.pellets_left = PELLET_COUNT
+    game.inky_counter = 0
+    game.clyde_counter = 0
+    game.global_counter = COUNTER_OFF
+
+
+def open_round(game: Game) -> None:
+    _reset_round(game)
+    for _ in range(game.draw_for_round("hold", HEAD_START_CHOICES)):
+        run_tick(game, False)
+    safe = [junction for junction in JUNCTIONS if _is_clear_of_ghosts(game, junction)]
+    start = safe[game.draw_for_round("start", len(safe))]
+    game.pacman = PacMan(8 * column_of(start) + 3, 8 * row_of(start) + 4)
+    game.rounds += 1
+    game.report(OPENED_ROUND, 0, NOBODY)
+
+
+def _reset_round(game: Game) -> None:
+    game.blinky = ghost_at_start(BLINKY)
+    game.pinky = ghost_at_start(PINKY)
+    game.inky = ghost_at_start(INKY)
+    game.clyde = ghost_at_start(CLYDE)
+    game.fright = 0
+    game.freeze = 0
+    game.chain = 0
+    game.homebound = 0
+    game.elroy = 0
+    game.fruit_timer = 0
+    game.no_dot_timer = 0
+    game.mode_clock = 0
+    game.mode_flips = 0
+    game.blue_turns = 0
+    game.house_moves_next = False
+
+
+def _is_clear_of_ghosts(game: Game, junction: int) -> bool:
+    for ghost in game.ghosts():
+        across = abs(column_of(ghost.tile) - column_of(junction))
+        down = abs(row_of(ghost.tile) - row_of(junction))
+        if across + down < START_CLEARANCE:
+            return False
+    return True

@@ -1,0 +1,70 @@
+"""Pac-Man's half-step, and what he eats."""
+
+from __future__ import annotations
+
+from pacbench.engine.chance import draw
+from pacbench.engine.ghosts import frighten
+from pacbench.engine.house import count_pellet
+from pacbench.engine.maze import (
+    FRUIT_X,
+    FRUIT_Y,
+    IS_ENERGIZER,
+    IS_JUNCTION,
+    PELLET_COUNT,
+    PELLET_INDEX,
+    way_onward,
+)
+from pacbench.engine.state import ATE_DOT, ATE_ENERGIZER, ATE_FRUIT, NOBODY, Game
+from pacbench.engine.tables import (
+    DOT_PAUSE,
+    DOT_POINTS,
+    ENERGIZER_PAUSE,
+    ENERGIZER_POINTS,
+    FIRST_FRUIT_PELLET,
+    FRUIT_MIN_TICKS,
+    FRUIT_TICK_CHOICES,
+    PIXEL_COST,
+    SECOND_FRUIT_PELLET,
+)
+
+
+def act(game: Game) -> None:
+    pacman = game.pacman
+    if pacman.standing:
+        return
+    if pacman.pause > 0:
+        pacman.pause -= 1
+        return
+    pacman.credit += game.level.pacman_fright_speed if game.fright > 0 else game.level.pacman_speed
+    if pacman.credit < PIXEL_COST:
+        return
+    pacman.credit -= PIXEL_COST
+    pacman.move_pixel()
+    if game.has_pellet(pacman.tile):
+        _eat_pellet(game, pacman.tile)
+    if game.fruit_timer > 0 and pacman.x == FRUIT_X and pacman.y == FRUIT_Y:
+        game.fruit_timer = 0
+        game.report(ATE_FRUIT, game.level.fruit_points, NOBODY)
+    if pacman.at_centre:
+        if IS_JUNCTION[pacman.tile]:
+            pacman.standing = True
+        else:
+            pacman.direction = way_onward(pacman.tile, pacman.direction)
+
+
+def _eat_pellet(game: Game, tile: int) -> None:
+    game.pellets[PELLET_INDEX[tile]] = 0
+    game.pellets_left -= 1
+    game.pellets_eaten += 1
+    count_pellet(game)
+    eaten = PELLET_COUNT - game.pellets_left
+    if eaten == FIRST_FRUIT_PELLET or eaten == SECOND_FRUIT_PELLET:
+        label = f"{game.level.number}:fruit:{eaten}"
+        game.fruit_timer = FRUIT_MIN_TICKS + draw(game.seed, label, FRUIT_TICK_CHOICES)
+    if IS_ENERGIZER[tile]:
+        game.pacman.pause = ENERGIZER_PAUSE
+        frighten(game)
+        game.report(ATE_ENERGIZER, ENERGIZER_POINTS, NOBODY)
+    else:
+        game.pacman.pause = DOT_PAUSE
+        game.report(ATE_DOT, DOT_POINTS, NOBODY)

@@ -1,0 +1,117 @@
+"""Everything that a game remembers. The rules that change it are in the modules beside this."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Final
+
+from pacbench.engine.actors import BLINKY, CLYDE, INKY, PINKY, Ghost, PacMan, ghost_at_start
+from pacbench.engine.chance import draw
+from pacbench.engine.maze import NO_PELLET, PELLET_COUNT, PELLET_INDEX
+from pacbench.engine.tables import LIVES, MAX_TICKS, Level
+
+# Events, as told to `Game.on_event`.
+ATE_DOT: Final = 0
+ATE_ENERGIZER: Final = 1
+ATE_FRUIT: Final = 2
+ATE_GHOST: Final = 3
+DIED: Final = 4
+CLEARED_LEVEL: Final = 5
+OPENED_ROUND: Final = 6
+NOBODY: Final = -1
+
+COUNTER_OFF: Final = -1
+
+
+class Game:
+    def __init__(self, seed: int, level: Level) -> None:
+        self.seed = seed
+        self.level = level
+        self.tick = 0
+        self.score = 0
+        self.lives = LIVES
+        self.rounds = 0
+        self.pellets_eaten = 0
+        self.ghosts_eaten = 0
+
+        # These last a level.
+        self.pellets = bytearray(b"\1" * PELLET_COUNT)
+        self.pellets_left = PELLET_COUNT
+        self.inky_counter = 0
+        self.clyde_counter = 0
+        self.global_counter = COUNTER_OFF
+
+        # These last a round.
+        self.pacman = PacMan(0, 0)
+        self.blinky = ghost_at_start(BLINKY)
+        self.pinky = ghost_at_start(PINKY)
+        self.inky = ghost_at_start(INKY)
+        self.clyde = ghost_at_start(CLYDE)
+        self.fright = 0  # half-steps
+        self.freeze = 0
+        self.chain = 0
+        self.homebound = 0  # ghosts that are eaten, eyes or entering
+        self.elroy = 0
+        self.fruit_timer = 0
+        self.no_dot_timer = 0
+        self.mode_clock = 0
+        self.mode_flips = 0
+        self.blue_turns = 0
+        self.house_moves_next = False
+
+        # Onlookers. They must not change the game, and a clone has none.
+        self.on_tick: Callable[[Game], None] | None = None
+        self.on_event: Callable[[Game, int, int, int], None] | None = None
+
+    def ghosts(self) -> list[Ghost]:
+        return [self.blinky, self.pinky, self.inky, self.clyde]
+
+    def is_over(self) -> bool:
+        return self.lives == 0 or self.tick >= MAX_TICKS
+
+    def is_chasing(self) -> bool:
+        return self.mode_flips & 1 == 1
+
+    def has_pellet(self, tile: int) -> bool:
+        index = PELLET_INDEX[tile]
+        return index != NO_PELLET and self.pellets[index] == 1
+
+    def draw_for_round(self, label: str, choices: int) -> int:
+        return draw(self.seed, f"{self.level.number}:{LIVES - self.lives}:{label}", choices)
+
+    def report(self, event: int, points: int, ghost: int) -> None:
+        """Score an event. Nothing else adds to the score."""
+        self.score += points
+        if self.on_event is not None:
+            self.on_event(self, event, points, ghost)
+
+    def clone(self) -> Game:
+        twin = Game(self.seed, self.level)
+        twin.tick = self.tick
+        twin.score = self.score
+        twin.lives = self.lives
+        twin.rounds = self.rounds
+        twin.pellets_eaten = self.pellets_eaten
+        twin.ghosts_eaten = self.ghosts_eaten
+        twin.pellets = bytearray(self.pellets)
+        twin.pellets_left = self.pellets_left
+        twin.inky_counter = self.inky_counter
+        twin.clyde_counter = self.clyde_counter
+        twin.global_counter = self.global_counter
+        twin.pacman = self.pacman.clone()
+        twin.blinky = self.blinky.clone()
+        twin.pinky = self.pinky.clone()
+        twin.inky = self.inky.clone()
+        twin.clyde = self.clyde.clone()
+        twin.fright = self.fright
+        twin.freeze = self.freeze
+        twin.chain = self.chain
+        twin.homebound = self.homebound
+        twin.elroy = self.elroy
+        twin.fruit_timer = self.fruit_timer
+        twin.no_dot_timer = self.no_dot_timer
+        twin.mode_clock = self.mode_clock
+        twin.mode_flips = self.mode_flips
+        twin.blue_turns = self.blue_turns
+        twin.house_moves_next = self.house_moves_next
+        return twin

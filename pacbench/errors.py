@@ -1,0 +1,28 @@
+"""What can go wrong, each with the exit code that the command gives for it."""
+
+
+class PacbenchError(Exception):
+    """A check failed or a file is bad. The message names the cause."""
+
+    exit_code = 1
+
+
+class ReplayError(PacbenchError):
+    """A replay cannot be read, or does not verify."""
+
+
+class UsageError(PacbenchError, ValueError):
+    """An argument makes no sense."""
+
+    exit_code = 2
+
+
+class EndpointError(PacbenchError):
+    """The player stopped the run. Finished games are kept."""
+
+    exit_code = 3
+
+
+def reason(error: OSError) -> str:
+    """The system's own words, without the number and the path."""
+    return (error.strerror or str(error) or type(error).__name__).lower()

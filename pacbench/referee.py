@@ -1,0 +1,158 @@
+"""The clock, the choice of move and the backup rule. Recording and verifying both drive this."""
+
+from __future__ import annotations
+
+from hashlib import sha256
+from typing import Final, NamedTuple
+from zlib import crc32
+
+from pacbench.engine.game import new_game, take_turn
+from pacbench.engine.maze import DIRECTION_NAMES, EXITS, way_onward
+from pacbench.engine.packing import TOTALS_SIZE, pack_state
+from pacbench.engine.tables import TICKS_PER_SECOND
+
+REALTIME: Final = "realtime"
+PAUSED: Final = "paused"
+DEFAULT_DEADLINE_MS: Final = {REALTIME: 2000, PAUSED: 30_000}
+MAX_DEADLINE_MS: Final = 86_400_000
+MAX_SEED: Final = 0xFFFF_FFFF
+
+ANSWER: Final = "answer"
+TIMEOUT: Final = "timeout"
+ERROR: Final = "error"
+INVALID: Final = "invalid"
+BACKUP_CAUSES: Final = [TIMEOUT, ERROR, INVALID]
+
+
+class UnusableAnswerError(ValueError):
+    """An answer names no move that Pac-Man can make."""
+
+
+class Reply:
+    """What came of one question. The referee reads the first four fields; the rest are notes."""
+
+    def __init__(
+        self,
+        outcome: str,
+        latency_ms: int = 0,
+        odds: dict[str, float] | None = None,
+        choice: str | None = None,
+        detail: str | None = None,
+    ) -> None:
+        self.outcome = outcome
+        self.latency_ms = latency_ms
+        self.odds = odds
+        self.choice = choice
+        self.detail = detail
+        self.retries = 0
+        self.tokens_in: int | None = None
+        self.tokens_out: int | None = None
+        self.cost_usd: float | None = None
+        self.served_by: str | None = None
+
+
+class Decision:
+    """A reply, and what the referee made of it."""
+
+    def __init__(self, tick: int, state: int, reply: Reply, move: str, wait: int) -> None:
+        self.tick = tick
+        self.state = state
+        self.reply = reply
+        self.move = move
+        self.wait = wait
+
+
+class Ending(NamedTuple):
+    end: str
+    score: int
+    ticks: int
+    level: int
+    lives: int
+    decisions: int
+    backups: int
+    digest: str
+
+
+def choose_move(reply: Reply, exits: list[int]) -> int:
+    """The direction that an answer asks for. Raises UnusableAnswerError if there is none."""
+    if reply.choice is not None:
+        for way in exits:
+            if DIRECTION_NAMES[way] == reply.choice:
+                return way
+        raise UnusableAnswerError(f"the choice {reply.choice!r} is not a legal direction")
+    best_way, best_odds = -1, 0.0
+    if reply.odds is not None:
+        for way in exits:
+            odds = reply.odds.get(DIRECTION_NAMES[way], 0.0)
+            if odds > best_odds:
+                best_way, best_odds = way, odds
+    if best_way < 0:
+        raise UnusableAnswerError("no legal direction has a probability above 0")
+    return best_way
+
+
+class Referee:
+    """One game, from question to question. A question is open until `game.is_over()`."""
+
+    def __init__(self, seed: int, clock: str, deadline_ms: int) -> None:
+        self.game = new_game(seed)
+        self.clock = clock
+        self.deadline_ms = deadline_ms
+        self.decisions: list[Decision] = []
+        self.backups = 0
+        self._free_ticks = 0
+        self._round_answered = 0
+        self._states: list[bytes] = []
+
+    def exits(self) -> list[int]:
+        return EXITS[self.game.pacman.tile]
+
+    def legal(self) -> list[str]:
+        return [DIRECTION_NAMES[way] for way in self.exits()]
+
+    def backup_move(self) -> int:
+        return way_onward(self.game.pacman.tile, self.game.pacman.direction)
+
+    def _is_clock_running(self) -> bool:
+        return self.clock == REALTIME and self._round_answered == self.game.rounds
+
+    def free_ms(self) -> int:
+        """The longest answer that costs no wait."""
+        if not self._is_clock_running():
+            return self.deadline_ms
+        return min(self.deadline_ms, self._free_ticks * 1000 // TICKS_PER_SECOND)
+
+    def wait_for(self, ms: int) -> int:
+        """The ticks that Pac-Man stands still for if the open question takes this long."""
+        if not self._is_clock_running():
+            return 0
+        return max(0, (ms * TICKS_PER_SECOND + 999) // 1000 - self._free_ticks)
+
+    def play(self, reply: Reply) -> Decision:
+        """Settle the open question and run to the next. An unusable answer changes nothing."""
+        if reply.outcome == ANSWER:
+            move, wait = choose_move(reply, self.exits()), self.wait_for(reply.latency_ms)
+        else:
+            move, wait = self.backup_move(), self.wait_for(self.deadline_ms)
+            self.backups += 1
+        state = pack_state(self.game)
+        self._states.append(state)
+        decision = Decision(self.game.tick, crc32(state), reply, DIRECTION_NAMES[move], wait)
+        self.decisions.append(decision)
+        self._round_answered = self.game.rounds
+        self._free_ticks = take_turn(self.game, move, wait)
+        return decision
+
+    def ending(self) -> Ending:
+        game = self.game
+        hashed = b"".join(self._states) + pack_state(game)[:TOTALS_SIZE]
+        return Ending(
+            "time" if game.lives else "lives",
+            game.score,
+            game.tick,
+            game.level.number,
+            game.lives,
+            len(self.decisions),
+            self.backups,
+            sha256(hashed).hexdigest(),
+        )

@@ -1,0 +1,1 @@
+"""Replay format 1, as docs/replays.md gives it."""

@@ -1,0 +1,45 @@
+"""Text for people, and other people's text made harmless."""
+
+import codecs
+
+
+def printable(text: str) -> str:
+    """One line that no terminal or workflow runner takes for a command."""
+    if not text.isprintable():
+        text = "".join(
+            char if char.isprintable() else " " if char.isspace() else ascii(char)[1:-1]
+            for char in text
+        )
+    # The Actions runner obeys `::` at the start of a line, and `##[` anywhere in it.
+    if text.lstrip().startswith("::"):
+        text = text.replace("::", "\\::", 1)
+    return text.replace("##[", "## [")
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listing(words: list[str], conjunction: str = "and") -> str:
+    if len(words) < 2:
+        return "".join(words)
+    return f"{', '.join(words[:-1])} {conjunction} {words[-1]}"
+
+
+def minutes(seconds: float) -> str:
+    whole = int(seconds)
+    return f"{whole // 60}:{whole % 60:02}"
+
+
+def as_utf8(data: bytes) -> bytes:
+    """Undo what Windows tools do to a text file: a byte order mark, or UTF-16."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        try:
+            return data.decode("utf-16").encode()
+        except UnicodeError:
+            return data
+    return data.removeprefix(codecs.BOM_UTF8)
