@@ -58,7 +58,7 @@ def _eat_pellet(game: Game, tile: int) -> None:
     game.pellets_eaten += 1
     count_pellet(game)
     eaten = PELLET_COUNT - game.pellets_left
-    if eaten == FIRST_FRUIT_PELLET or eaten == SECOND_FRUIT_PELLET:
+    if eaten in (FIRST_FRUIT_PELLET, SECOND_FRUIT_PELLET):
         label = f"{game.level.number}:fruit:{eaten}"
         game.fruit_timer = FRUIT_MIN_TICKS + draw(game.seed, label, FRUIT_TICK_CHOICES)
     if IS_ENERGIZER[tile]:

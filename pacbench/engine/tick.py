@@ -29,7 +29,7 @@ def run_tick(game: Game, with_pacman: bool) -> int:
         outcome = _run_half_step(game, with_pacman)
         if outcome == PLAY_ON:
             outcome = _run_half_step(game, with_pacman)
-        if outcome == DIED or outcome == CLEARED_LEVEL:
+        if outcome in (DIED, CLEARED_LEVEL):
             return outcome
         if outcome == PLAY_ON:
             _move_house(game)

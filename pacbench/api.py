@@ -1,0 +1,163 @@
+"""The public Python API."""
+
+import math
+import operator
+import os
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from pacbench.errors import PacbenchError, UsageError
+from pacbench.files import write_file
+from pacbench.players.answers import stated_answer
+from pacbench.players.protocols import odds
+from pacbench.questions.observation import observe
+from pacbench.recording.output import Credits, Output
+from pacbench.recording.session import Session
+from pacbench.referee import (
+    DEFAULT_DEADLINE_MS,
+    INVALID,
+    MAX_SEED,
+    REALTIME,
+    TIMEOUT,
+    Ending,
+    Referee,
+    Reply,
+    UnusableAnswerError,
+    choose_move,
+)
+from pacbench.replay.records import MAX_DETAIL_LENGTH, Replay, Settings
+from pacbench.replay.verification import load_replay
+from pacbench.text import printable, shorten
+
+Question = dict[str, Any]
+Answer = str | Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Result:
+    """A finished game. `end` is "lives" or "time"."""
+
+    seed: int
+    score: int
+    ticks: int
+    level: int
+    lives: int
+    end: str
+    decisions: int
+    backups: int
+    digest: str
+
+    @classmethod
+    def _of(cls, seed: int, ending: Ending) -> Self:
+        return cls(seed, **ending._asdict())
+
+
+class Game:
+    """One game, played question by question. `name` goes in the replay's header."""
+
+    def __init__(self, seed: int = 0, *, clock: str = REALTIME, name: str = "python") -> None:
+        self._settings = _settings(clock, name)
+        self._referee = self._settings.referee(_checked_seed(seed))
+
+    @property
+    def over(self) -> bool:
+        return self._referee.game.is_over()
+
+    @property
+    def score(self) -> int:
+        return self._referee.game.score
+
+    def question(self) -> Question:
+        """The open question, as the body of an `odds` request."""
+        self._require(over=False)
+        return observe(self._referee)
+
+    def answer(self, answer: Answer, latency_ms: int = 0) -> str:
+        """Give a direction or probabilities, run to the next question, and return the move made.
+
+        A latency past the deadline gets the backup move. An answer that names no legal direction
+        raises ValueError, and the question stays open.
+        """
+        self._require(over=False)
+        if not 0 <= latency_ms < math.inf:
+            raise UsageError("latency_ms must be a number that is not negative")
+        return self._referee.play(_reply(self._referee, answer, math.ceil(latency_ms))).move
+
+    def result(self) -> Result:
+        self._require(over=True)
+        return Result._of(self._referee.game.seed, self._referee.ending())
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the finished game's replay. Raises PacbenchError if the file exists."""
+        self._require(over=True)
+        write_file(Path(path), Replay(self._settings, self._referee).to_bytes(), overwrite=False)
+
+    def _require(self, *, over: bool) -> None:
+        if self.over != over:
+            raise PacbenchError("the game is over" if self.over else "the game is not over yet")
+
+
+def record(
+    player: Callable[[Question], Answer],
+    out: str | os.PathLike[str],
+    *,
+    seeds: Iterable[int] | None = None,
+    clock: str = REALTIME,
+    name: str | None = None,
+) -> list[Result]:
+    """Record a function's games as `pacbench record` does an endpoint's, resuming if it can.
+
+    Each call is timed. An unusable answer gets the backup move, and ten in a row raise
+    EndpointError. What the function raises comes through, and finished games are kept.
+    """
+
+    def ask(referee: Referee) -> Reply:
+        question = observe(referee)
+        started = time.perf_counter()
+        answer = player(question)
+        latency_ms = math.ceil((time.perf_counter() - started) * 1000)
+        try:
+            return _reply(referee, answer, latency_ms)
+        except UnusableAnswerError as error:
+            detail = shorten(printable(str(error)), MAX_DETAIL_LENGTH)
+            return Reply(INVALID, latency_ms, detail=detail)
+
+    settings = _settings(clock, name or getattr(player, "__name__", type(player).__name__))
+    chosen = None if seeds is None else list(dict.fromkeys(map(_checked_seed, seeds)))
+    output = Output(Path(out), chosen, Credits(name))
+    with output.opened():
+        session = Session(output, settings)
+        session.record_in_process(ask)
+    return [Result._of(seed, session.run.games[seed].ending) for seed in output.seeds]
+
+
+def verify(path: str | os.PathLike[str]) -> Result:
+    """Re-simulate a replay. Raises ReplayError, naming the first thing that is wrong."""
+    replay = load_replay(os.fspath(path))
+    return Result._of(replay.seed, replay.ending)
+
+
+def _settings(clock: str, name: str) -> Settings:
+    if clock not in DEFAULT_DEADLINE_MS:
+        raise UsageError(f"the clock must be 'realtime' or 'paused', not {clock!r}")
+    player = {"protocol": "python", "model": shorten(printable(name), MAX_DETAIL_LENGTH)}
+    return Settings(clock, DEFAULT_DEADLINE_MS[clock], player)
+
+
+def _checked_seed(seed: int) -> int:
+    number = int(operator.index(seed))
+    if not 0 <= number <= MAX_SEED:
+        raise UsageError(f"seeds go from 0 to {MAX_SEED}, so {number} is not one")
+    return number
+
+
+def _reply(referee: Referee, answer: Answer, latency_ms: int) -> Reply:
+    if latency_ms > referee.deadline_ms:
+        return Reply(TIMEOUT, referee.deadline_ms)
+    reply = stated_answer(answer, {}) if isinstance(answer, str) else odds.read(answer, {})
+    choose_move(reply, referee.exits())
+    reply.latency_ms = latency_ms
+    return reply

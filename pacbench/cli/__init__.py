@@ -1,0 +1,94 @@
+"""The `pacbench` command. Each subcommand is a module, imported only when it runs."""
+
+import io
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from pacbench import __version__
+from pacbench.cli.console import remark
+from pacbench.errors import PacbenchError, reason
+
+COMMANDS = [
+    "record",
+    "verify",
+    "inspect",
+    "watch",
+    "compare",
+    "leaderboard",
+    "site",
+    "gate",
+    "audit",
+    "export",
+]
+INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return COMMANDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"pacbench.cli.{cmd_name}").command
+        return command
+
+
+def _show_version(context: click.Context, _: click.Parameter, is_asked: bool) -> None:
+    if is_asked:
+        from pacbench.engine import tables, tick
+
+        engine = "pure Python" if str(tick.__file__).endswith(".py") else "compiled"
+        click.echo(f"pacbench {__version__} (rules {tables.RULES}, {engine} engine)")
+        context.exit()
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_show_version,
+    help="Show the version, and which engine runs.",
+)
+def cli() -> None:
+    """A Pac-Man benchmark for AI models whose every score anyone can check."""
+
+
+def run(arguments: list[str] | None = None) -> int:
+    """Run a command, and turn whatever stops it into a message and an exit code."""
+    try:
+        return int(cli.main(arguments, prog_name="pacbench", standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return error.exit_code
+    except click.ClickException as error:
+        remark(f"Error: {' '.join(error.format_message().split())}")
+        return error.exit_code
+    except PacbenchError as error:
+        for message in (str(error), *getattr(error, "__notes__", ())):
+            remark(f"Error: {message}" if message == str(error) else message)
+        return error.exit_code
+    except (click.Abort, KeyboardInterrupt):
+        remark("Interrupted.")
+        return INTERRUPTED
+    except OSError as error:
+        remark(f"Error: {reason(error)}" + (f": {error.filename}" if error.filename else ""))
+        return 1
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # A Windows pipe would refuse most names.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    code = run()
+    try:
+        sys.stdout.flush()
+    except OSError:  # The reader left, as `head` does. Python would complain again on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = code or 1
+    sys.exit(code)

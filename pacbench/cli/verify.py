@@ -1,0 +1,69 @@
+import os
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import click
+import orjson
+
+from pacbench.cli.console import remark, result
+from pacbench.errors import ReplayError
+from pacbench.replay.batch import find_replays, map_files
+from pacbench.replay.container import read_file
+from pacbench.replay.verification import verify_bytes
+from pacbench.text import count
+
+
+def _files(paths: tuple[str, ...]) -> Iterator[str]:
+    for path in paths:
+        found = find_replays(path) if os.path.isdir(path) else iter(())
+        yield next(found, path)
+        yield from found
+
+
+def _verdict(path: str) -> dict[str, Any]:
+    name = os.fsencode(path).decode(errors="backslashreplace")
+    try:
+        replay = verify_bytes(read_file(path))
+    except ReplayError as error:
+        is_empty_folder = os.path.isdir(path) and os.access(path, os.R_OK)
+        cause = "no replay (.zst or .jsonl) was found in this folder" if is_empty_folder else error
+        return {"file": name, "ok": False, "error": str(cause)}
+    ending = replay.ending
+    return {
+        "file": name,
+        "ok": True,
+        "seed": replay.seed,
+        "score": ending.score,
+        "ticks": ending.ticks,
+        "decisions": ending.decisions,
+        "backups": ending.backups,
+    }
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each file.")
+@click.option("--jobs", "-j", type=click.IntRange(1), help="Processes to use. [default: all cores]")
+def command(paths: tuple[str, ...], as_json: bool, jobs: int | None) -> int:
+    """Re-simulate replays and check every figure in them.
+
+    A PATH is a file, or a folder to search recursively.
+    """
+    passed = failed = points = 0
+    for verdict in map_files(_verdict, _files(paths), jobs):
+        if verdict["ok"]:
+            passed += 1
+            points += verdict["score"]
+        else:
+            failed += 1
+        if as_json:  # The escape reads back the same, and no workflow runner obeys it.
+            sys.stdout.write(orjson.dumps(verdict).decode().replace("##[", "#\\u0023[") + "\n")
+        elif not verdict["ok"]:
+            result(f"FAIL {verdict['file']}: {verdict['error']}")
+    if failed:
+        (remark if as_json else result)(f"{passed:,} verified, {failed:,} failed.")
+    elif not as_json:
+        score = f"mean score {points / passed:,.0f}" if passed > 1 else f"score {points:,}"
+        result(f"{count(passed, 'replay')} verified: {score}.")
+    return 1 if failed else 0

@@ -1,0 +1,87 @@
+"""Writing files so that a crash leaves the whole of one or none of it."""
+
+import errno
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from pacbench.errors import PacbenchError, reason
+
+PARTIAL_SUFFIX = ".pacbench-partial"
+
+
+@contextmanager
+def writing(path: Path, *, overwrite: bool = True) -> Iterator[BinaryIO]:
+    """The file takes its name, durably, only once all of it is written."""
+    partial = path.parent / f".{path.name[:64]}.{os.getpid()}{PARTIAL_SUFFIX}"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        if overwrite:
+            partial.replace(path)
+        else:
+            _link_new(partial, path)
+        _sync_folder(path.parent)
+    except OSError as error:
+        raise PacbenchError(f"cannot write {path}: {reason(error)}") from None
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def write_file(path: Path, data: bytes, *, overwrite: bool = True) -> None:
+    with writing(path, overwrite=overwrite) as file:
+        file.write(data)
+
+
+def _link_new(source: Path, path: Path) -> None:
+    try:
+        os.link(source, path)
+    except OSError:  # The name is taken, or the file system has no hard links.
+        if os.path.lexists(path):
+            raise FileExistsError(errno.EEXIST, "it exists already") from None
+        source.rename(path)
+
+
+def _sync_folder(folder: Path) -> None:
+    if sys.platform != "win32":
+        with suppress(OSError):  # Some network file systems cannot.
+            handle = os.open(folder, os.O_RDONLY)
+            try:
+                os.fsync(handle)
+            finally:
+                os.close(handle)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keeps other recorders out. The lock dies with the process and leaves no file to commit."""
+    taken = PacbenchError(
+        f"another pacbench is recording into {folder}: wait for it, or choose another folder"
+    )
+    if sys.platform == "win32":
+        try:
+            handle = os.open(folder / ".pacbench-lock", os.O_CREAT | os.O_EXCL | os.O_TEMPORARY)
+        except FileExistsError:
+            raise taken from None
+    else:
+        import fcntl
+
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            os.close(handle)
+            raise taken from None
+        except OSError:
+            pass  # NFS cannot lock a folder. Even so, no replay is ever overwritten.
+    try:
+        yield
+    finally:
+        os.close(handle)

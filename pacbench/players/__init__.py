@@ -1,0 +1,1 @@
+"""Who answers the questions: built-in bots, Python functions and HTTP endpoints."""

@@ -1,0 +1,128 @@
+"""Reading what a player sent back: the parts that all protocols share."""
+
+import json
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any, SupportsFloat
+
+import orjson
+
+from pacbench.engine.maze import DIRECTION_NAMES
+from pacbench.referee import ANSWER, Reply, UnusableAnswerError
+from pacbench.replay.fields import MAX_COST_USD, MAX_COUNT
+
+
+def parse_json(body: bytes) -> Any:
+    """The JSON in a body, or None if there is none."""
+    try:
+        return orjson.loads(body)
+    except orjson.JSONDecodeError:
+        pass
+    try:  # The standard parser also takes a BOM, UTF-16, NaN and lone surrogates.
+        return json.loads(body)
+    except (ValueError, RecursionError):
+        return None
+
+
+def dig(document: Any, *path: str | int) -> Any:
+    """The value at a path of keys and indexes, or None if the document has another shape."""
+    for step in path:
+        if isinstance(step, str) and isinstance(document, Mapping):
+            document = document.get(step)
+        elif isinstance(step, int) and isinstance(document, list) and step < len(document):
+            document = document[step]
+        else:
+            return None
+    return document
+
+
+def direction_named(word: object) -> str | None:
+    name = word.strip().lower() if isinstance(word, str) else None
+    return name if name in DIRECTION_NAMES else None
+
+
+def as_number(value: object) -> float:
+    """A number, or one in a string. Anything else is NaN, which fails every range check."""
+    if isinstance(value, bool) or not isinstance(value, SupportsFloat | str):
+        return math.nan
+    try:
+        return float(value)
+    except (ValueError, OverflowError, TypeError):
+        return math.nan
+
+
+def sum_odds(pairs: Iterable[tuple[object, object]]) -> dict[str, float]:
+    """The probability of each direction that is named, adding up its spellings."""
+    odds: dict[str, float] = {}
+    for key, value in pairs:
+        name = direction_named(key)
+        if name is None or value is None:
+            continue
+        number = as_number(value)
+        odds[name] = odds.get(name, 0.0) + number
+        if not (number >= 0 and math.isfinite(odds[name])):
+            plain = isinstance(value, str | bool | float) or number < 0
+            shown = repr(value) if plain else "not a finite number"
+            raise UnusableAnswerError(f"the probability of {name} is {shown}")
+    return odds
+
+
+def stated_answer(choice: object, odds: dict[str, float]) -> Reply:
+    """The answer in a protocol that may state its choice."""
+    if choice is None:
+        if not odds:
+            raise UnusableAnswerError("the answer has neither a choice nor probabilities")
+        return Reply(ANSWER, odds=odds)
+    name = direction_named(choice)
+    if name is None:
+        shown = f" {choice!r}" if isinstance(choice, str) else ""
+        raise UnusableAnswerError(f"the choice{shown} is not a direction")
+    return Reply(ANSWER, odds=odds or None, choice=name)
+
+
+def note_usage(reply: Reply, document: Any, headers: Mapping[str, str]) -> None:
+    """Copy the tokens and the cost, where the server gives sensible ones."""
+    usage = dig(document, "usage")
+    tokens_in = _first(MAX_COUNT, dig(usage, "input_tokens"), dig(usage, "prompt_tokens"))
+    tokens_out = _first(MAX_COUNT, dig(usage, "output_tokens"), dig(usage, "completion_tokens"))
+    reply.tokens_in = None if tokens_in is None else int(tokens_in)
+    reply.tokens_out = None if tokens_out is None else int(tokens_out)
+    reply.cost_usd = _first(
+        MAX_COST_USD, dig(usage, "cost"), dig(document, "costUsd"), headers.get("X-Opper-Cost")
+    )
+
+
+def _first(most: float, *values: object) -> float | None:
+    for value in values:
+        if value is not None and 0 <= (number := as_number(value)) <= most:
+            return number
+    return None
+
+
+def error_text(document: Any) -> str | None:
+    """A server's own words for what went wrong, wherever its API puts them."""
+    paths: list[tuple[str | int, ...]] = [
+        ("error",),
+        ("error", "message"),
+        ("choices", 0, "error", "message"),
+        ("message",),
+        ("detail",),
+        ("detail", "message"),
+        ("detail", "error_type"),
+    ]
+    for path in paths:
+        if isinstance(text := dig(document, *path), str) and text:
+            return text
+    text, field = dig(document, "detail", 0, "msg"), dig(document, "detail", 0, "loc", 1)
+    if isinstance(text, str):
+        return f"{field}: {text}" if isinstance(field, str) else text
+    return None
+
+
+def embedded_status(document: Any) -> int | None:
+    """The HTTP code of an error that came inside a 200."""
+    for error in (dig(document, "error"), dig(document, "choices", 0, "error")):
+        for code in (dig(error, "code"), dig(error, "status")):
+            if code is not None and 400 <= (number := as_number(code)) < 600:
+                return int(number)
+    return None

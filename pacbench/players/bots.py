@@ -1,0 +1,40 @@
+"""The baselines. Each plays the same games on every machine, at a latency of 0."""
+
+from collections.abc import Callable
+
+from pacbench.engine.chance import draw
+from pacbench.engine.maze import DIRECTION_NAMES
+from pacbench.errors import UsageError
+from pacbench.players.search import best_way
+from pacbench.questions.routes import route
+from pacbench.referee import ANSWER, Referee, Reply
+from pacbench.text import listing
+
+
+def _random(referee: Referee) -> int:
+    exits = referee.exits()
+    return exits[draw(referee.game.seed, f"bot:random:{len(referee.decisions)}", len(exits))]
+
+
+def _greedy(referee: Referee) -> int:
+    def drawbacks(way: int) -> tuple[bool, int]:
+        facts = route(referee.game, way)
+        return bool(facts.ghosts_in_corridor), facts.nearest_pellet or 999
+
+    return min(referee.exits(), key=drawbacks)
+
+
+BOTS: dict[str, Callable[[Referee], int]] = {
+    "backup": Referee.backup_move,
+    "random": _random,
+    "greedy": _greedy,
+    "search": lambda referee: best_way(referee.game),
+}
+
+
+def bot(name: str) -> Callable[[Referee], Reply]:
+    if name not in BOTS:
+        known = listing([f"bot:{each}" for each in BOTS])
+        raise UsageError(f"there is no bot:{name}; the bots are {known}")
+    choose = BOTS[name]
+    return lambda referee: Reply(ANSWER, choice=DIRECTION_NAMES[choose(referee)])

@@ -1,0 +1,24 @@
+"""`odds`: the game as JSON in, four probabilities out."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pacbench.players.answers import sum_odds
+from pacbench.questions.observation import observe
+from pacbench.referee import ANSWER, Referee, Reply, UnusableAnswerError
+
+
+def request(referee: Referee, player: dict[str, Any]) -> dict[str, Any]:
+    return observe(referee, player["view"])
+
+
+def read(document: Any, player: dict[str, Any]) -> Reply:
+    if not isinstance(document, Mapping):
+        raise UnusableAnswerError('the answer is not an object such as {"up": 0.7, "left": 0.3}')
+    nested = [
+        value for key, value in document.items() if str(key).lower() in ("probabilities", "odds")
+    ]
+    for candidate in [document, *nested]:
+        if isinstance(candidate, Mapping) and (odds := sum_odds(candidate.items())):
+            return Reply(ANSWER, odds=odds)
+    raise UnusableAnswerError("the answer has no probability for up, down, left or right")

@@ -1,0 +1,148 @@
+"""One timed HTTP exchange."""
+
+import asyncio
+import ipaddress
+import os
+import ssl
+import time
+import urllib.request
+from collections.abc import Mapping
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+import aiohttp
+
+from pacbench import __version__
+from pacbench.errors import EndpointError, UsageError
+from pacbench.players.access import Access
+
+MAX_BODY_BYTES = 1 << 20
+_CONNECT_SECONDS = 10
+
+
+class Response(NamedTuple):
+    status: int
+    headers: Mapping[str, str]
+    body: bytes | None  # None if it is over the limit
+    latency_ms: int
+
+
+class NoResponseError(Exception):
+    """The connection failed or stalled. `waited_ms` is None if the request was never sent."""
+
+    def __init__(self, cause: str, waited_ms: int | None) -> None:
+        super().__init__(cause)
+        self.waited_ms = waited_ms
+
+
+@dataclass
+class _Stopwatch:
+    """Starts when the request goes out, so connecting and TLS are never charged to the model."""
+
+    timeout: asyncio.Timeout
+    limit_seconds: float
+    started_ns: int | None = None
+
+    def start(self) -> None:
+        self.started_ns = time.perf_counter_ns()
+        self.timeout.reschedule(asyncio.get_running_loop().time() + self.limit_seconds)
+
+    def elapsed_ms(self) -> int | None:
+        if self.started_ns is None:
+            return None
+        return -((self.started_ns - time.perf_counter_ns()) // 1_000_000)
+
+
+async def _on_sent(_session: object, context: SimpleNamespace, _params: object) -> None:
+    context.trace_request_ctx["stopwatch"].start()
+
+
+class Transport:
+    def __init__(self, access: Access) -> None:
+        self._access = access
+        self._proxy = _proxy_for(access.url)
+        trace = aiohttp.TraceConfig()
+        trace.on_request_headers_sent.append(_on_sent)
+        self._session = aiohttp.ClientSession(
+            # Python's http.server stalls 40 ms on a reused connection. Only TLS is worth reusing.
+            connector=aiohttp.TCPConnector(limit=0, force_close=not access.is_https),
+            headers={
+                "Content-Type": "application/json",
+                "Accept-Encoding": "identity",
+                "User-Agent": f"pacbench/{__version__}",
+                **access.headers,
+            },
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(total=None),
+            trace_configs=[trace],
+        )
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def post(self, body: bytes, limit_seconds: float) -> Response:
+        stopwatch = _Stopwatch(asyncio.timeout(_CONNECT_SECONDS), limit_seconds)
+        try:
+            async with (
+                stopwatch.timeout,
+                self._session.post(
+                    self._access.url,
+                    data=body,
+                    proxy=self._proxy,
+                    allow_redirects=False,
+                    trace_request_ctx={"stopwatch": stopwatch},
+                ) as response,
+            ):
+                content = await _read_capped(response)
+                latency_ms = stopwatch.elapsed_ms() or 0
+                return Response(response.status, response.headers, content, latency_ms)
+        except (aiohttp.ClientSSLError, ssl.SSLError) as error:
+            cause = getattr(error, "certificate_error", None) or error.__cause__ or error
+            raise EndpointError(
+                f"TLS failed with {self._access.shown} ({self._access.for_message(str(cause))}): "
+                "check the certificate, or use http:// if the server has no TLS"
+            ) from None
+        except aiohttp.InvalidURL:
+            raise UsageError("the URL, or the proxy's, is not valid") from None
+        except (aiohttp.ClientError, OSError) as error:
+            raise NoResponseError(_describe(error), stopwatch.elapsed_ms()) from None
+
+
+async def _read_capped(response: aiohttp.ClientResponse) -> bytes | None:
+    content = bytearray()
+    async for chunk in response.content.iter_any():
+        content += chunk
+        if len(content) > MAX_BODY_BYTES:
+            return None
+    return bytes(content)
+
+
+def _describe(error: Exception) -> str:
+    """In our own words: aiohttp's can quote the URL and the proxy's password."""
+    if isinstance(error, TimeoutError):
+        return "no reply came"
+    if isinstance(error, aiohttp.ClientProxyConnectionError | aiohttp.ClientHttpProxyError):
+        return "the proxy refused the connection"
+    if isinstance(error, aiohttp.ClientConnectorDNSError):
+        return "the host name was not found"
+    if isinstance(error, aiohttp.ClientConnectorError):
+        return os.strerror(error.errno).lower() if error.errno else "cannot connect"
+    if isinstance(error, aiohttp.ClientResponseError):
+        return "the reply is not HTTP"
+    return "the connection was dropped"
+
+
+def _proxy_for(url: str) -> str | None:
+    """Looked up once: aiohttp's own lookup would add a millisecond to every answer."""
+    parts = urlsplit(url)
+    host = parts.hostname or ""
+    try:
+        is_local = ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        is_local = host == "localhost"
+    if is_local or urllib.request.proxy_bypass(host):
+        return None
+    proxy = urllib.request.getproxies().get(parts.scheme)
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy

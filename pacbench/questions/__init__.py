@@ -1,0 +1,1 @@
+"""What a player is shown. A question is a pure function of the game so far, and holds no seed."""

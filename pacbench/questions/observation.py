@@ -1,0 +1,109 @@
+"""The game as data: the body of an `odds` request."""
+
+from __future__ import annotations
+
+from itertools import compress
+from typing import Any, Final
+
+from pacbench.engine.actors import LEAVING, ROAMING, WAITING, Actor, Ghost
+from pacbench.engine.ghosts import is_hunting
+from pacbench.engine.maze import (
+    COLUMNS,
+    DIRECTION_NAMES,
+    IS_ENERGIZER,
+    LAYOUT,
+    PELLETS,
+    column_of,
+    row_of,
+    signed_column,
+)
+from pacbench.engine.state import Game
+from pacbench.engine.tables import GHOST_NAMES
+from pacbench.questions.routes import FRUIT_TILE, route
+from pacbench.referee import Referee
+
+FULL: Final = "full"
+ROUTES: Final = "routes"
+VIEWS: Final = [FULL, ROUTES]
+
+_SYMBOLS: Final = ["o" if IS_ENERGIZER[tile] else "." for tile in PELLETS]
+_BARE_MAZE: Final = "\n".join(LAYOUT).translate(str.maketrans("H_.o", "#   "))
+_SPOTS: Final = [
+    (row_of(tile) * (COLUMNS + 1) + column_of(tile), column_of(tile), row_of(tile), symbol)
+    for tile, symbol in zip(PELLETS, _SYMBOLS, strict=True)
+]
+
+
+def shown_column(tile: int) -> int:
+    """Hidden tunnel columns are shown at the nearer edge."""
+    return max(0, min(COLUMNS - 1, signed_column(tile)))
+
+
+def place(actor: Actor) -> dict[str, Any]:
+    direction = DIRECTION_NAMES[actor.direction]
+    return {"x": shown_column(actor.tile), "y": row_of(actor.tile), "dir": direction}
+
+
+def ghost_state(game: Game, ghost: Ghost) -> str:
+    if ghost.state == WAITING or ghost.state == LEAVING:
+        return "house"
+    if ghost.state != ROAMING:
+        return "eaten"
+    if ghost.blue:
+        return "frightened"
+    return "chase" if is_hunting(game, ghost) else "scatter"
+
+
+def mode(game: Game) -> str:
+    return "chase" if game.is_chasing() else "scatter"
+
+
+def fruit(game: Game) -> dict[str, Any] | None:
+    if game.fruit_timer == 0:
+        return None
+    return {
+        "kind": game.level.fruit,
+        "points": game.level.fruit_points,
+        "x": column_of(FRUIT_TILE),
+        "y": row_of(FRUIT_TILE),
+        "ticks": game.fruit_timer,
+    }
+
+
+def board(game: Game) -> dict[str, Any]:
+    cells = list(_BARE_MAZE)
+    pellets: list[dict[str, int]] = []
+    power_pellets: list[dict[str, int]] = []
+    for offset, x, y, symbol in compress(_SPOTS, game.pellets):
+        cells[offset] = symbol
+        (pellets if symbol == "." else power_pellets).append({"x": x, "y": y})
+    return {"maze": "".join(cells).split("\n"), "pellets": pellets, "power_pellets": power_pellets}
+
+
+def _route_facts(game: Game, way: int) -> dict[str, Any]:
+    facts: dict[str, Any] = route(game, way)._asdict()
+    del facts["first_to_junction"]
+    return facts
+
+
+def observe(referee: Referee, view: str = FULL) -> dict[str, Any]:
+    game = referee.game
+    return (board(game) if view == FULL else {}) | {
+        "ghosts": [
+            {"name": GHOST_NAMES[ghost.who], **place(ghost), "state": ghost_state(game, ghost)}
+            for ghost in game.ghosts()
+        ],
+        "odds": True,
+        "pacman": place(game.pacman),
+        "legal": referee.legal(),
+        "routes": {DIRECTION_NAMES[way]: _route_facts(game, way) for way in referee.exits()},
+        "fruit": fruit(game),
+        "mode": mode(game),
+        "frightened_ticks": game.fright // 2,
+        "tick": game.tick,
+        "score": game.score,
+        "lives": game.lives,
+        "level": game.level.number,
+        "deadline_ms": referee.deadline_ms,
+        "free_ms": referee.free_ms(),
+    }

@@ -1,0 +1,154 @@
+"""The game in words: prompt 1. Recorded runs depend on every character, so it never changes."""
+
+from typing import Any, Final
+
+from pacbench.engine.maze import DIRECTION_NAMES, EXITS
+from pacbench.engine.state import Game
+from pacbench.engine.tables import GHOST_NAMES, TICKS_PER_SECOND
+from pacbench.questions.observation import FULL, board, fruit, ghost_state, mode, place
+from pacbench.questions.routes import Route, route
+from pacbench.text import count, listing
+
+PROMPT: Final = 1
+
+_GOAL: Final = (
+    "You steer Pac-Man. Score as much as you can and stay alive. Eat pellets and fruit. "
+    "A dangerous ghost kills him on contact. A power pellet frightens the ghosts for a few "
+    "seconds, and a frightened ghost can be eaten for many points. "
+    "He cannot turn back before the next junction."
+)
+_LEGEND: Final = (
+    "# wall, - ghost house door, . pellet, o power pellet, P Pac-Man, F fruit, B Blinky, K Pinky, "
+    "I Inky, C Clyde (lower case when frightened), e eaten ghost. x counts columns from the left "
+    "and y rows from the top, both from 0. Row 14 is a tunnel that joins the two sides."
+)
+_LETTERS: Final = "BKIC"
+
+
+def criteria(game: Game) -> dict[str, str]:
+    """A line for each legal direction. Endpoints parse these, so they are a wire format."""
+    return {
+        DIRECTION_NAMES[way]: (
+            f"Go {DIRECTION_NAMES[way]}: {'; '.join(_clauses(game, route(game, way)))}"
+        )
+        for way in EXITS[game.pacman.tile]
+    }
+
+
+def _clauses(game: Game, facts: Route) -> list[str]:
+    clauses = [
+        *_away("nearest pellet", facts.nearest_pellet),
+        f"{count(facts.pellets, 'pellet')} in the next corridor",
+        *_danger_clauses(facts),
+    ]
+    if game.fright > 0:
+        clauses += _away("frightened ghost", facts.nearest_frightened)
+    else:
+        clauses += _away("power pellet", facts.nearest_power_pellet)
+    return clauses + _away(f"{game.level.fruit} ({game.level.fruit_points} pts)", facts.fruit)
+
+
+def _away(thing: str, steps: int | None) -> list[str]:
+    return [] if steps is None else [f"{thing} {count(steps, 'step')} away"]
+
+
+def _danger_clauses(facts: Route) -> list[str]:
+    if facts.nearest_ghost is None:
+        clauses = ["no dangerous ghost reachable this way"]
+    else:
+        motion = "coming toward you" if facts.ghost_approaching else "moving away"
+        clauses = [f"nearest dangerous ghost {count(facts.nearest_ghost, 'step')} away, {motion}"]
+    if facts.ghosts_in_corridor:
+        names = " and ".join(name.title() for name in facts.ghosts_in_corridor)
+        clauses.append(f"DANGER: {names} in this corridor")
+    if facts.ghost_to_junction is None or facts.first_to_junction is None:
+        return clauses
+    if facts.ghost_to_junction <= facts.length:
+        race = (
+            f"TRAP: {facts.first_to_junction.title()} can reach the next junction in "
+            f"{count(facts.ghost_to_junction, 'step')}, you need {facts.length}"
+        )
+    else:
+        race = (
+            f"you reach the next junction in {count(facts.length, 'step')}, "
+            f"{count(facts.ghost_to_junction - facts.length, 'step')} before any ghost"
+        )
+    return [*clauses, race]
+
+
+def _whereabouts(game: Game) -> str:
+    return "Pac-Man is at junction ({x},{y}) heading {dir}.".format_map(place(game.pacman))
+
+
+def instructions(game: Game) -> str:
+    return f"{_GOAL} {_whereabouts(game)} Which way should he go?"
+
+
+def _seconds(ticks: int) -> float:
+    return ticks * 10 // TICKS_PER_SECOND / 10
+
+
+def _ghosts(game: Game) -> dict[str, dict[str, Any]]:
+    plainer = {"chase": "normal", "scatter": "normal"}
+    states = [ghost_state(game, ghost) for ghost in game.ghosts()]
+    return {
+        GHOST_NAMES[ghost.who]: {**place(ghost), "state": plainer.get(state, state)}
+        for ghost, state in zip(game.ghosts(), states, strict=True)
+    }
+
+
+def _maze_with_actors(game: Game) -> list[str]:
+    rows = [list(row) for row in board(game)["maze"]]
+    if showing := fruit(game):
+        rows[showing["y"]][showing["x"]] = "F"
+    marks = [
+        (ghost, {"eaten": "e", "frightened": letter.lower()}.get(ghost["state"], letter))
+        for letter, ghost in zip(_LETTERS, _ghosts(game).values(), strict=True)
+    ]
+    # Where ghosts share a tile, a dangerous one is drawn last, so that it is never hidden.
+    marks.sort(key=lambda mark: mark[1].isupper())
+    for spot, letter in [*marks, (place(game.pacman), "P")]:
+        rows[spot["y"]][spot["x"]] = letter
+    return ["".join(row) for row in rows]
+
+
+def state(game: Game, view: str) -> dict[str, Any]:
+    """The `state` of the decision protocols."""
+    showing = fruit(game)
+    if showing:
+        showing["seconds_left"] = _seconds(showing.pop("ticks"))
+    picture = {"maze": _maze_with_actors(game), "legend": _LEGEND} if view == FULL else {}
+    return {
+        **picture,
+        "mode": mode(game),
+        "frightened_seconds_left": _seconds(game.fright // 2),
+        "pacman": place(game.pacman),
+        "ghosts": _ghosts(game),
+        "pellets_left": game.pellets_left,
+        "lives": game.lives,
+        "level": game.level.number,
+        "score": game.score,
+        "fruit": showing,
+    }
+
+
+def chat_prompt(game: Game, view: str) -> str:
+    """Fixed text comes first, where a server's prefix cache can reuse it."""
+    lines = [_GOAL]
+    if view == FULL:
+        lines += [f"Legend: {_LEGEND}", "", *_maze_with_actors(game), ""]
+        lines += [
+            "{name} is at ({x},{y}) heading {dir}, {state}.".format(name=name.title(), **ghost)
+            for name, ghost in _ghosts(game).items()
+        ]
+        lines.append(
+            f"Mode: {mode(game)}. Pellets left: {game.pellets_left}. Lives: {game.lives}. "
+            f"Level: {game.level.number}. Score: {game.score}."
+        )
+    lines.append(_whereabouts(game))
+    if game.fright > 0:
+        lines.append(f"The ghosts are frightened for {_seconds(game.fright // 2)} more seconds.")
+    options = criteria(game)
+    words = listing(list(options), "or")
+    question = f"Which way should Pac-Man go? Answer with one word: {words}."
+    return "\n".join([*lines, *options.values(), question])

@@ -1,0 +1,139 @@
+"""Where a run's games go. Nothing that is there is ever overwritten."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pacbench.board.manifest import (
+    MANIFEST_NAME,
+    Manifest,
+    ManifestError,
+    check_login,
+    check_name,
+    check_url,
+    read_manifest,
+)
+from pacbench.errors import PacbenchError, ReplayError, UsageError, reason
+from pacbench.files import PARTIAL_SUFFIX, locked, write_file
+from pacbench.replay.batch import replays_in, summarise_file
+from pacbench.replay.records import Replay, Settings
+from pacbench.replay.summary import GameSummary
+from pacbench.seeds import RANKED_SEEDS, file_name
+from pacbench.text import printable
+
+
+@dataclass
+class Credits:
+    """What the submitter says about a run. None leaves a field as it is."""
+
+    name: str | None = None
+    by: str | None = None
+    url: str | None = None
+
+    def __post_init__(self) -> None:
+        try:
+            self.name = None if self.name is None else check_name(self.name)
+            self.by = check_login(self.by)
+            self.url = check_url(self.url)
+        except ManifestError as error:
+            raise UsageError(str(error)) from None
+
+
+class Output:
+    """A folder of games, or a `.zst` file for one."""
+
+    def __init__(self, path: Path, seeds: list[int] | None, credits: Credits) -> None:
+        self.path = path
+        self.is_one_file = path.suffix.lower() == ".zst"
+        self.seeds = seeds if seeds is not None else [0] if self.is_one_file else [*RANKED_SEEDS]
+        if self.is_one_file and len(self.seeds) != 1:
+            raise UsageError(f"{path} can hold one game: give one seed, or a folder for them all")
+        self.folder = path.parent if self.is_one_file else path
+        self.existing: dict[int, GameSummary] = {}
+        self.manifest: Manifest | None = None
+        self._credits = credits
+
+    def path_of(self, seed: int) -> Path:
+        return self.path if self.is_one_file else self.folder / file_name(seed)
+
+    @contextmanager
+    def opened(self) -> Iterator[None]:
+        """Fails now, before any request, if the run could not be kept."""
+        with ExitStack() as stack:
+            try:
+                if os.path.lexists(self.folder) and not self.folder.is_dir():
+                    raise PacbenchError(f"cannot write to {self.path}: {self.folder} is a file")
+                if not self.folder.exists():
+                    self.folder.mkdir(parents=True, exist_ok=True)
+                    stack.callback(self._remove_if_empty)
+                if not self.is_one_file:
+                    stack.enter_context(locked(self.folder))
+                    for leftover in self.folder.glob(f".*{PARTIAL_SUFFIX}"):
+                        leftover.unlink()
+                with tempfile.TemporaryFile(suffix=PARTIAL_SUFFIX, dir=self.folder) as probe:
+                    probe.write(bytes(4096))
+                    probe.flush()
+            except OSError as error:
+                raise PacbenchError(f"cannot write to {self.path}: {reason(error)}") from None
+            self._read_existing()
+            yield
+
+    def _remove_if_empty(self) -> None:
+        with suppress(OSError):
+            self.folder.rmdir()
+
+    def _read_existing(self) -> None:
+        if self.is_one_file:
+            paths = [self.path] if os.path.lexists(self.path) else []
+        else:
+            paths = [Path(path) for path in replays_in(str(self.folder))]
+            self._read_manifest()
+        for path in paths:
+            game = summarise_file(str(path))
+            if isinstance(game, ReplayError):
+                raise ReplayError(f"{path}: {game}. Move it away, and its game is played again")
+            if path != self.path_of(game.seed) or (self.is_one_file and [game.seed] != self.seeds):
+                raise PacbenchError(
+                    f"{path} holds seed {game.seed}, which does not belong under that name: "
+                    "move it away, or choose another output"
+                )
+            self.existing[game.seed] = game
+
+    def _read_manifest(self) -> None:
+        path = self.folder / MANIFEST_NAME
+        try:
+            self.manifest = read_manifest(path) if path.exists() else None
+        except ManifestError as error:
+            raise ManifestError(f"{path}: {error}. Mend it or delete it") from None
+
+    def require_settings(self, settings: Settings) -> None:
+        for seed, game in self.existing.items():
+            if difference := game.settings.difference(settings):
+                raise PacbenchError(
+                    f"{self.path_of(seed)} was recorded with other settings (its {difference}): "
+                    "use the same settings, or another output"
+                )
+
+    def write_manifest(self) -> None:
+        if self.is_one_file:
+            return
+        today = datetime.now(UTC).date().isoformat()
+        folder_name = printable(self.folder.resolve().name)[:64].strip() or "run"
+        old = self.manifest or Manifest(folder_name, None, None, today)
+        is_complete = all(seed in self.existing for seed in self.seeds)
+        new = Manifest(
+            self._credits.name or old.name,
+            self._credits.by or old.by,
+            self._credits.url or old.url,
+            old.recorded if is_complete else today,
+        )
+        if new != self.manifest:
+            write_file(self.folder / MANIFEST_NAME, new.to_bytes())
+            self.manifest = new
+
+    def save(self, replay: Replay) -> None:
+        write_file(self.path_of(replay.seed), replay.to_bytes(), overwrite=False)

@@ -1,0 +1,72 @@
+"""What a finished run says about itself."""
+
+from pacbench.referee import TIMEOUT
+from pacbench.replay.records import IN_PROCESS_PROTOCOLS, Settings
+from pacbench.text import count
+from pacbench.totals import Totals, percent_text
+
+_FREQUENT_BACKUPS = 0.02
+_FREQUENT_WAITS = 0.10
+
+
+def result_lines(totals: Totals, settings: Settings) -> list[str]:
+    causes = [
+        f"{cause} {percent_text(rate)}" for cause, rate in totals.backup_rates.items() if rate
+    ]
+    lines = [
+        f"Mean score  {totals.score_text} over {count(totals.games, 'game')}",
+        f"High score  {totals.high_score:,}",
+        f"Backups     {percent_text(totals.backup_rate)} of {count(totals.questions, 'move')}"
+        + (f" ({', '.join(causes)})" if causes else ""),
+    ]
+    if settings.player["protocol"] not in IN_PROCESS_PROTOCOLS:
+        lines.append(
+            f"Latency     median {totals.latency_median_ms:,} ms, p95 {totals.latency_p95_ms:,} ms;"
+            f" {percent_text(totals.wait_rate)} of questions made him wait"
+        )
+    if totals.cost_per_game_usd is not None:
+        lines.append(f"Cost        ${totals.cost_per_game_usd:.4f} a game")
+    return lines
+
+
+def warnings(
+    totals: Totals, parallel: int, warm_latency_ms: int | None, last_failure: str | None
+) -> list[str]:
+    """Each names a likely cause of lost points, and its remedy."""
+    found = []
+    median = totals.latency_median_ms
+    if parallel > 1 and warm_latency_ms is not None and median > 1.5 * warm_latency_ms + 20:
+        found.append(
+            f"Parallel games seem to be queueing at the server: an answer took {warm_latency_ms} "
+            f"ms alone, and {median} ms with {parallel} games at once. Queueing counts as "
+            "thinking time, so record into a new folder with --parallel 1."
+        )
+    timeouts = totals.backup_rates[TIMEOUT]
+    if timeouts >= _FREQUENT_BACKUPS:
+        found.append(
+            f"{percent_text(timeouts)} of answers missed the deadline, so the backup rule moved. "
+            "Serve the model faster, shorten its input with --view routes, or use --clock paused."
+        )
+    if (mistakes := totals.backup_rate - timeouts) >= _FREQUENT_BACKUPS:
+        example = f" (the last: {last_failure})" if last_failure else ""
+        found.append(
+            f"{percent_text(mistakes)} of answers were errors or unusable{example}, so the backup "
+            "rule moved. Each must favour a direction in `legal`; `pacbench inspect` lists them."
+        )
+    if totals.wait_rate - totals.backup_rate >= _FREQUENT_WAITS:
+        found.append(
+            f"He stood waiting at {percent_text(totals.wait_rate)} of junctions, because answers "
+            "took longer than the corridor before. Answers within 300 ms never wait; "
+            "--clock paused scores judgement apart from speed."
+        )
+    if totals.high_retry_rate:
+        found.append(
+            f"{percent_text(totals.retry_rate)} of questions had to be asked again, which the "
+            "leaderboard flags. If the server limits the rate, pace the run with --max-rpm."
+        )
+    if len(totals.served_by) > 1:
+        found.append(
+            f"More than one model answered ({', '.join(totals.served_by)}): "
+            "name a fixed version with --model."
+        )
+    return found

@@ -1,0 +1,97 @@
+"""Recording from start to end: what is there already, the warm-up, then the missing games."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING
+
+from pacbench.engine.maze import DIRECTION_NAMES
+from pacbench.errors import EndpointError
+from pacbench.recording.output import Output
+from pacbench.recording.run import Run
+from pacbench.referee import ANSWER, Referee, Reply, choose_move
+from pacbench.replay.records import Settings
+from pacbench.replay.verification import load_replay
+from pacbench.text import count
+
+if TYPE_CHECKING:
+    from pacbench.players.endpoint import Endpoint
+
+_RECHECKS = 5
+
+
+class Session:
+    """Expects an output that is open. `say` takes remarks, and `watch` wraps the play."""
+
+    def __init__(
+        self,
+        output: Output,
+        settings: Settings,
+        say: Callable[[str], None] = lambda remark: None,
+        watch: Callable[[Run], AbstractContextManager[object]] = nullcontext,
+    ) -> None:
+        for game in list(output.existing.values())[:1]:
+            if "parameters" in game.settings.player:  # Settled once for the whole run.
+                settings.player["parameters"] = game.settings.player["parameters"]
+        output.require_settings(settings)
+        reused = [output.existing[seed] for seed in output.seeds if seed in output.existing]
+        self.run = Run(settings, output.seeds, output.save, reused)
+        self.warm_latency_ms: int | None = None
+        self._output = output
+        self._say = say
+        self._watch = watch
+        if reused:
+            say(
+                f"Reused {count(len(reused), 'game')} from {output.path}; "
+                f"{len(self.run.to_play)} left to play."
+            )
+
+    def record_in_process(self, ask: Callable[[Referee], Reply]) -> None:
+        self._output.write_manifest()
+        with self._watch(self.run):
+            self.run.play(ask)
+
+    async def record_endpoint(self, endpoint: "Endpoint", parallel: int) -> None:
+        from pacbench.players.warmup import warm_up
+
+        async with endpoint:
+            try:
+                self.warm_latency_ms = await warm_up(endpoint, self.run.settings, self._say)
+                await self._recheck(endpoint)
+            except EndpointError as error:
+                if self.run.to_play:
+                    raise
+                self._say(f"The games were not checked against the endpoint: {error}.")
+            self._output.write_manifest()
+            with self._watch(self.run):
+                await self.run.play_at_once(endpoint.ask, parallel)
+
+    async def _recheck(self, endpoint: "Endpoint") -> None:
+        """Ask some recorded questions again, in case the model has changed since."""
+        seeds = list(self._output.existing)[:_RECHECKS]
+        asked = changed = 0
+        for index, seed in enumerate(seeds):
+            replay = load_replay(str(self._output.path_of(seed)))
+            answered = [each for each in replay.decisions if each.reply.outcome == ANSWER]
+            share = len(range(index, _RECHECKS, len(seeds)))
+            chosen = answered[:: max(1, len(answered) // (share + 1))][-share:]
+            for referee, decision in replay.questions():
+                if decision in chosen:
+                    reply = (await endpoint.ask_untimed(referee)).reply
+                    asked += 1
+                    changed += _differs(reply, decision.reply, decision.move, referee)
+        if changed:
+            self._say(
+                f"Warning: the endpoint now answers {changed} of {asked} recorded questions "
+                f"differently. If the model has changed, the games in {self._output.path} are "
+                "the old one's: record into a new folder."
+            )
+
+
+def _differs(now: Reply, then: Reply, move: str, referee: Referee) -> bool:
+    if now.outcome != ANSWER or DIRECTION_NAMES[choose_move(now, referee.exits())] != move:
+        return True
+    if not now.odds or not then.odds:
+        return False
+    # Five moves can agree by luck where the odds do not. Caches shift those by about 0.01.
+    scale = sum(then.odds.values())
+    return any(abs(now.odds.get(way, 0) - odds) > 0.1 * scale for way, odds in then.odds.items())

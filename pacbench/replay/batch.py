@@ -1,0 +1,82 @@
+"""Finding replays, and verifying many at once."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from typing import TypeVar
+
+from pacbench.errors import ReplayError, reason
+from pacbench.replay.container import read_file
+from pacbench.replay.summary import GameSummary, summarise
+from pacbench.replay.verification import verify_bytes
+
+REPLAY_SUFFIXES = (".zst", ".jsonl")
+
+_CHUNK = 32
+_WORTH_A_POOL = 2 * _CHUNK
+
+Result = TypeVar("Result")
+
+
+def is_replay_name(name: str) -> bool:
+    """`._x.zst` is the metadata that macOS leaves on foreign disks."""
+    return name.lower().endswith(REPLAY_SUFFIXES) and not name.startswith("._")
+
+
+def find_replays(folder: str) -> Iterator[str]:
+    """In order of name. A folder that cannot be read is yielded too, so that it fails by name."""
+    try:
+        names = sorted(os.listdir(folder))
+    except OSError:
+        yield folder
+        return
+    for name in names:
+        path = os.path.join(folder, name)
+        if is_replay_name(name) and (os.path.isfile(path) or not os.path.exists(path)):
+            yield path
+        elif os.path.isdir(path) and not os.path.islink(path) and not name.startswith("."):
+            yield from find_replays(path)
+
+
+def replays_in(folder: str) -> list[str]:
+    """The replays directly in a folder."""
+    try:
+        names = sorted(filter(is_replay_name, os.listdir(folder)))
+    except OSError as error:
+        raise ReplayError(f"cannot read {folder}: {reason(error)}") from None
+    return [os.path.join(folder, name) for name in names]
+
+
+def summarise_file(path: str) -> GameSummary | ReplayError:
+    try:
+        return summarise(verify_bytes(read_file(path)))
+    except ReplayError as error:
+        return error
+
+
+def available_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def map_files(
+    work: Callable[[str], Result], paths: Iterable[str], jobs: int | None = None
+) -> Iterator[Result]:
+    """Results in order, as they come. Few files are not worth starting processes for."""
+    paths = iter(paths)
+    first = list(islice(paths, _WORTH_A_POOL))
+    jobs = min(jobs or available_cores(), available_cores(), 61)  # 61 is Windows' limit.
+    if jobs == 1 or len(first) < _WORTH_A_POOL:
+        yield from map(work, chain(first, paths))
+        return
+    import signal
+    from concurrent.futures import ProcessPoolExecutor
+
+    pool = ProcessPoolExecutor(
+        jobs, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
+    )
+    try:
+        yield from pool.map(work, chain(first, paths), chunksize=_CHUNK)
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,44 @@
+"""Sets of seeds, as people write them."""
+
+import re
+from collections.abc import Iterable
+
+from pacbench.errors import UsageError
+from pacbench.referee import MAX_SEED
+
+RANKED_SEEDS = range(100)
+MAX_GAMES = 1_000_000
+
+_RANGE = re.compile(r"\s*([0-9]{1,20})\s*(?:[-\u2013]\s*([0-9]{1,20})\s*)?")
+
+
+def parse_seeds(text: str) -> list[int]:
+    seeds: dict[int, None] = {}
+    for part in text.split(","):
+        match = _RANGE.fullmatch(part)
+        if not match:
+            raise UsageError(f"--seeds cannot read {part!r}: write 0-99, 7 or 1,5-9")
+        first, last = int(match[1]), int(match[2] or match[1])
+        if last < first:
+            raise UsageError(f"--seeds {part} runs backwards: write {last}-{first}")
+        if last > MAX_SEED:
+            raise UsageError(f"--seeds {part} is too large: seeds go from 0 to {MAX_SEED}")
+        if len(seeds) + last - first >= MAX_GAMES:
+            raise UsageError(f"--seeds names more than {MAX_GAMES:,} games")
+        seeds |= dict.fromkeys(range(first, last + 1))
+    return list(seeds)
+
+
+def format_seeds(seeds: Iterable[int]) -> str:
+    runs: list[list[int]] = []
+    for seed in sorted(seeds):
+        if runs and seed == runs[-1][1] + 1:
+            runs[-1][1] = seed
+        else:
+            runs.append([seed, seed])
+    parts = [str(first) if first == last else f"{first}-{last}" for first, last in runs]
+    return ",".join(parts if len(parts) <= 12 else [*parts[:12], "..."])
+
+
+def file_name(seed: int) -> str:
+    return f"seed-{seed:03}.zst"

@@ -1,0 +1,90 @@
+"""The statistics of a run of games."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from statistics import fmean, stdev
+
+from pacbench.engine.tables import TICKS_PER_SECOND
+from pacbench.referee import BACKUP_CAUSES
+from pacbench.replay.summary import GameSummary
+
+# Retries are off the clock, so a server could use them to buy thinking time.
+HIGH_RETRY_RATE = 0.05
+
+
+@dataclass(frozen=True)
+class Totals:
+    """Rates are shares of all questions. Survival, pellets, ghosts and cost are means per game."""
+
+    games: int
+    mean: float
+    margin: float | None
+    high_score: int
+    survival_seconds: float
+    longest_seconds: float
+    pellets: float
+    ghosts_eaten: float
+    best_level: int
+    questions: int
+    backup_rate: float
+    backup_rates: dict[str, float]
+    retry_rate: float
+    high_retry_rate: bool
+    wait_rate: float
+    latency_median_ms: int
+    latency_p95_ms: int
+    cost_per_game_usd: float | None
+    served_by: list[str]
+
+    @property
+    def score_text(self) -> str:
+        return f"{self.mean:,.0f}" + ("" if self.margin is None else f" ± {self.margin:,.0f}")
+
+
+def margin_of(scores: list[int]) -> float | None:
+    """Two standard errors. One game has none."""
+    return 2 * stdev(scores) / math.sqrt(len(scores)) if len(scores) > 1 else None
+
+
+def percentile(values: Iterable[int], percent: int) -> int:
+    """By nearest rank, so the result is a value that was measured."""
+    ordered = sorted(values)
+    return ordered[max(0, (len(ordered) * percent + 99) // 100 - 1)]
+
+
+def percent_text(rate: float) -> str:
+    return "0%" if rate == 0 else "<0.1%" if rate < 0.001 else f"{rate:.1%}"
+
+
+def total(games: list[GameSummary]) -> Totals:
+    scores = [game.ending.score for game in games]
+    seconds = [game.ending.ticks / TICKS_PER_SECOND for game in games]
+    latencies = sorted(latency for game in games for latency in game.latencies)
+    questions = len(latencies)
+    backups = {cause: sum(game.backups[cause] for game in games) for cause in BACKUP_CAUSES}
+    retry_rate = sum(game.retried for game in games) / questions
+    costs = [game.cost_usd for game in games if game.cost_usd is not None]
+    models = Counter(model for game in games for model in game.served_by)
+    return Totals(
+        games=len(games),
+        mean=fmean(scores),
+        margin=margin_of(scores),
+        high_score=max(scores),
+        survival_seconds=fmean(seconds),
+        longest_seconds=max(seconds),
+        pellets=fmean(game.pellets for game in games),
+        ghosts_eaten=fmean(game.ghosts for game in games),
+        best_level=max(game.ending.level for game in games),
+        questions=questions,
+        backup_rate=sum(backups.values()) / questions,
+        backup_rates={cause: number / questions for cause, number in backups.items()},
+        retry_rate=retry_rate,
+        high_retry_rate=retry_rate > HIGH_RETRY_RATE,
+        wait_rate=sum(game.waited for game in games) / questions,
+        latency_median_ms=percentile(latencies, 50),
+        latency_p95_ms=percentile(latencies, 95),
+        cost_per_game_usd=fmean(costs) if len(costs) == len(games) else None,
+        served_by=[model for model, _ in models.most_common(5)],
+    )
