@@ -60,7 +60,16 @@ def extensions() -> list[Extension]:
 
     # The build has none of the dependencies installed, so their types are unknown to it.
     flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
-    return mypycify([*flags, *COMPILED], debug_level="0", group_name="pacbench._compiled")
+    modules = mypycify(
+        [*flags, *COMPILED],
+        opt_level=os.environ.get("MYPYC_OPT_LEVEL", "3"),
+        debug_level="0",
+        group_name="pacbench._compiled",
+    )
+    if sys.platform != "win32":
+        for module in modules:  # Without this, the compiler may not inline one rule into another.
+            module.extra_compile_args = [*module.extra_compile_args, "-fvisibility=hidden"]
+    return modules
 
 
 setup(ext_modules=extensions())

@@ -2,6 +2,8 @@
 
 import codecs
 
+import orjson
+
 
 def printable(text: str) -> str:
     """One line that no terminal or workflow runner takes for a command."""
@@ -14,6 +16,14 @@ def printable(text: str) -> str:
     if text.lstrip().startswith("::"):
         text = text.replace("::", "\\::", 1)
     return text.replace("##[", "## [")
+
+
+def json_text(value: object, *, indent: bool = False) -> str:
+    """JSON for stdout. The escapes read back the same, and no terminal or runner obeys them."""
+    text = orjson.dumps(value, option=orjson.OPT_INDENT_2 if indent else None).decode()
+    if not text.isascii():
+        text = text.translate({code: f"\\u{code:04x}" for code in range(0x80, 0xA0)})
+    return text.replace("##[", "#\\u0023[") + "\n"
 
 
 def shorten(text: str, limit: int) -> str:

@@ -42,6 +42,11 @@ class Totals:
     def score_text(self) -> str:
         return f"{self.mean:,.0f}" + ("" if self.margin is None else f" ± {self.margin:,.0f}")
 
+    @property
+    def backup_causes_text(self) -> str:
+        rates = self.backup_rates.items()
+        return ", ".join(f"{cause} {percent_text(rate)}" for cause, rate in rates if rate)
+
 
 def margin_of(scores: list[int]) -> float | None:
     """Two standard errors. One game has none."""

@@ -156,7 +156,7 @@ def _record(
     for line in result_lines(totals, settings):
         result(line)
     at_once = min(parallel, len(run.to_play))
-    for warning in warnings(totals, at_once, session.warm_latency_ms, run.last_failure):
+    for warning in warnings(totals, at_once, session.warm_latency_ms, run.failures.last_detail):
         remark(f"Warning: {warning}")
     worst = output.path_of(min(games, key=lambda game: (game.ending.score, game.seed)).seed)
     quote = subprocess.list2cmdline if os.name == "nt" else shlex.join

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 import click
-import orjson
 
 from pacbench.cli.console import remark, result
 from pacbench.errors import ReplayError
 from pacbench.replay.batch import find_replays, map_files
 from pacbench.replay.container import read_file
 from pacbench.replay.verification import verify_bytes
-from pacbench.text import count
+from pacbench.text import count, json_text
 
 
 def _files(paths: tuple[str, ...]) -> Iterator[str]:
@@ -57,8 +56,8 @@ def command(paths: tuple[str, ...], as_json: bool, jobs: int | None) -> int:
             points += verdict["score"]
         else:
             failed += 1
-        if as_json:  # The escape reads back the same, and no workflow runner obeys it.
-            sys.stdout.write(orjson.dumps(verdict).decode().replace("##[", "#\\u0023[") + "\n")
+        if as_json:
+            sys.stdout.write(json_text(verdict))
         elif not verdict["ok"]:
             result(f"FAIL {verdict['file']}: {verdict['error']}")
     if failed:

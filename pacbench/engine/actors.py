@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from pacbench.engine.maze import DOOR_X, DOOR_Y, DOWN, LEFT, RIGHT, RING, UP, tile_at
 from pacbench.engine.tables import SEAT_X
+
+if TYPE_CHECKING:
+    from mypy_extensions import i64
 
 BLINKY: Final = 0
 PINKY: Final = 1
@@ -24,11 +27,11 @@ START_Y: Final = 116
 
 
 class Actor:
-    def __init__(self, x: int, y: int, direction: int) -> None:
+    def __init__(self, x: i64, y: i64, direction: i64) -> None:
         self.x = x
         self.y = y
         self.direction = direction
-        self.credit = 0
+        self.credit: i64 = 0
         # These follow from x and y, and are kept because they are read far more than they change.
         self.tile = (y >> 3) * RING + (x >> 3)
         self.at_centre = x & 7 == 3 and y & 7 == 4
@@ -48,10 +51,10 @@ class Actor:
 
 
 class PacMan(Actor):
-    def __init__(self, x: int, y: int) -> None:
+    def __init__(self, x: i64, y: i64) -> None:
         super().__init__(x, y, LEFT)
         self.standing = True
-        self.pause = 0
+        self.pause: i64 = 0
 
     def clone(self) -> PacMan:
         twin = PacMan(self.x, self.y)
@@ -63,12 +66,12 @@ class PacMan(Actor):
 
 
 class Ghost(Actor):
-    def __init__(self, who: int, x: int, y: int, direction: int, state: int) -> None:
+    def __init__(self, who: i64, x: i64, y: i64, direction: i64, state: i64) -> None:
         super().__init__(x, y, direction)
         self.who = who
         self.state = state
-        self.next_tile = DOORSTEP
-        self.plan = LEFT
+        self.next_tile: i64 = DOORSTEP
+        self.plan: i64 = LEFT
         self.reverse = False
         self.blue = False
 
@@ -82,7 +85,7 @@ class Ghost(Actor):
         return twin
 
 
-def ghost_at_start(who: int) -> Ghost:
+def ghost_at_start(who: i64) -> Ghost:
     if who == BLINKY:
         return Ghost(who, DOOR_X, DOOR_Y, LEFT, ROAMING)
     return Ghost(who, SEAT_X[who], START_Y, DOWN if who == PINKY else UP, WAITING)

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from pacbench.engine.actors import BLINKY, CLYDE, INKY, PINKY, PacMan, ghost_at_start
 from pacbench.engine.maze import JUNCTIONS, PELLET_COUNT, column_of, row_of
 from pacbench.engine.state import CLEARED_LEVEL, COUNTER_OFF, DIED, NOBODY, OPENED_ROUND, Game
 from pacbench.engine.tables import HEAD_START_CHOICES, START_CLEARANCE, Level
 from pacbench.engine.tick import run_tick
 
+if TYPE_CHECKING:
+    from mypy_extensions import i64
 
-def new_game(seed: int) -> Game:
+
+def new_game(seed: i64) -> Game:
     """A game at its first question."""
     game = Game(seed, Level(1))
     open_round(game)
     return game
 
 
-def take_turn(game: Game, direction: int, wait: int) -> int:
+def take_turn(game: Game, direction: i64, wait: i64) -> i64:
     """Stand for `wait` ticks, turn, and run to the next question or to the end of the game.
 
     Returns the ticks that he ran for. Dying while he stands voids the turn.
@@ -88,7 +93,7 @@ def _reset_round(game: Game) -> None:
     game.house_moves_next = False
 
 
-def _is_clear_of_ghosts(game: Game, junction: int) -> bool:
+def _is_clear_of_ghosts(game: Game, junction: i64) -> bool:
     for ghost in game.ghosts():
         across = abs(column_of(ghost.tile) - column_of(junction))
         down = abs(row_of(ghost.tile) - row_of(junction))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from pacbench.engine.actors import (
     BLINKY,
     CLYDE,
@@ -35,13 +37,16 @@ from pacbench.engine.maze import (
 from pacbench.engine.state import Game
 from pacbench.engine.tables import CLYDE_SHYNESS, PIXEL_COST, SCATTER_TARGETS
 
+if TYPE_CHECKING:
+    from mypy_extensions import i64
+
 
 def is_hunting(game: Game, ghost: Ghost) -> bool:
     """Whether the ghost aims at Pac-Man, not at its corner."""
     return game.is_chasing() or (ghost.who == BLINKY and game.elroy > 0)
 
 
-def target(game: Game, ghost: Ghost) -> tuple[int, int]:
+def target(game: Game, ghost: Ghost) -> tuple[i64, i64]:
     if ghost.state == EYES:
         return column_of(DOORSTEP), row_of(DOORSTEP)
     if not is_hunting(game, ghost):
@@ -55,7 +60,7 @@ def target(game: Game, ghost: Ghost) -> tuple[int, int]:
     return _inky_target(game)
 
 
-def _ahead_of_pacman(game: Game, tiles: int) -> tuple[int, int]:
+def _ahead_of_pacman(game: Game, tiles: i64) -> tuple[i64, i64]:
     column, row = signed_column(game.pacman.tile), row_of(game.pacman.tile)
     facing = game.pacman.direction
     if facing == UP:
@@ -65,7 +70,7 @@ def _ahead_of_pacman(game: Game, tiles: int) -> tuple[int, int]:
     return (column - tiles if facing == LEFT else column + tiles), row
 
 
-def _inky_target(game: Game) -> tuple[int, int]:
+def _inky_target(game: Game) -> tuple[i64, i64]:
     column, row = _ahead_of_pacman(game, 2)
     blinky = game.blinky
     if blinky.state == LEAVING or blinky.state == ENTERING:
@@ -73,22 +78,24 @@ def _inky_target(game: Game) -> tuple[int, int]:
     return 2 * column - signed_column(blinky.next_tile), 2 * row - row_of(blinky.next_tile)
 
 
-def _clyde_target(game: Game) -> tuple[int, int]:
+def _clyde_target(game: Game) -> tuple[i64, i64]:
     column, row = _ahead_of_pacman(game, 0)
     if _squared_distance(game.clyde.next_tile, column, row) >= CLYDE_SHYNESS:
         return column, row
     return SCATTER_TARGETS[CLYDE]
 
 
-def _squared_distance(tile: int, column: int, row: int) -> int:
+def _squared_distance(tile: i64, column: i64, row: i64) -> i64:
     across, down = signed_column(tile) - column, row_of(tile) - row
     return across * across + down * down
 
 
-def _turn_towards_target(game: Game, ghost: Ghost) -> int:
+def _turn_towards_target(game: Game, ghost: Ghost) -> i64:
     column, row = target(game, ghost)
     junction = ghost.next_tile
-    best_way, best_distance = UP, 1 << 30
+    best_way: i64 = UP
+    best_distance: i64 = 1 << 30
+    way: i64
     for way in range(4):
         if way == opposite(ghost.direction) or not is_open(junction, way):
             continue
@@ -100,7 +107,7 @@ def _turn_towards_target(game: Game, ghost: Ghost) -> int:
     return best_way
 
 
-def _turn_at_random(game: Game, ghost: Ghost) -> int:
+def _turn_at_random(game: Game, ghost: Ghost) -> i64:
     way = game.draw_for_round(f"turn:{game.blue_turns}", 4)
     game.blue_turns += 1
     while way == opposite(ghost.direction) or not is_open(ghost.next_tile, way):

@@ -1,6 +1,11 @@
 """The maze and its geometry. A tile is one number: row * 32 + column."""
 
-from typing import Final
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Final
+
+if TYPE_CHECKING:
+    from mypy_extensions import i64
 
 # `#` wall, `.` dot, `o` energizer, `_` empty floor, `-` house door, `H` house.
 LAYOUT: Final = (
@@ -54,33 +59,33 @@ FRUIT_X: Final = 111
 FRUIT_Y: Final = 140
 
 
-def opposite(direction: int) -> int:
+def opposite(direction: i64) -> i64:
     return direction ^ 2
 
 
-def clockwise(direction: int) -> int:
+def clockwise(direction: i64) -> i64:
     return (direction + 3) & 3
 
 
-def tile_at(column: int, row: int) -> int:
+def tile_at(column: i64, row: i64) -> i64:
     return row * RING + column
 
 
-def column_of(tile: int) -> int:
+def column_of(tile: i64) -> i64:
     return tile & 31
 
 
-def row_of(tile: int) -> int:
+def row_of(tile: i64) -> i64:
     return tile >> 5
 
 
-def signed_column(tile: int) -> int:
+def signed_column(tile: i64) -> i64:
     """The column as ghosts reckon it: the hidden 30 and 31 lie left of the maze."""
     column = tile & 31
     return column - RING if column >= 30 else column
 
 
-def neighbour(tile: int, direction: int) -> int:
+def neighbour(tile: i64, direction: i64) -> i64:
     if direction == UP:
         return tile - RING
     if direction == DOWN:
@@ -89,25 +94,25 @@ def neighbour(tile: int, direction: int) -> int:
     return tile - column + ((column + (31 if direction == LEFT else 1)) & 31)
 
 
-def _symbol(tile: int) -> str:
+def _symbol(tile: i64) -> str:
     column, row = column_of(tile), row_of(tile)
     if column < COLUMNS:
         return LAYOUT[row][column]
     return "_" if row == TUNNEL_ROW else "#"
 
 
-def _exits(tile: int) -> list[int]:
+def _exits(tile: i64) -> list[int]:
     if _symbol(tile) not in "._o":
         return []
     return [way for way in range(4) if _symbol(neighbour(tile, way)) in "._o"]
 
 
-def _onward(tile: int, heading: int) -> int:
+def _onward(tile: i64, heading: i64) -> i64:
     ways = [way for way in EXITS[tile] if way != opposite(heading)]
     return heading if heading in ways or not ways else ways[0]
 
 
-def _is_tunnel(tile: int) -> bool:
+def _is_tunnel(tile: i64) -> bool:
     return row_of(tile) == TUNNEL_ROW and not 4 < column_of(tile) < 23
 
 
@@ -134,10 +139,10 @@ _ONWARD: Final = bytes(
 )
 
 
-def is_open(tile: int, direction: int) -> bool:
+def is_open(tile: i64, direction: i64) -> bool:
     return (_OPEN_WAYS[tile] >> direction) & 1 == 1
 
 
-def way_onward(tile: int, heading: int) -> int:
+def way_onward(tile: i64, heading: i64) -> i64:
     """Straight on if that is open, else the first exit that is not straight back."""
     return _ONWARD[tile * 4 + heading]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from pacbench.engine.chance import draw
 from pacbench.engine.ghosts import frighten
 from pacbench.engine.house import count_pellet
@@ -26,6 +28,9 @@ from pacbench.engine.tables import (
     PIXEL_COST,
     SECOND_FRUIT_PELLET,
 )
+
+if TYPE_CHECKING:
+    from mypy_extensions import i64
 
 
 def act(game: Game) -> None:
@@ -52,7 +57,7 @@ def act(game: Game) -> None:
             pacman.direction = way_onward(pacman.tile, pacman.direction)
 
 
-def _eat_pellet(game: Game, tile: int) -> None:
+def _eat_pellet(game: Game, tile: i64) -> None:
     game.pellets[PELLET_INDEX[tile]] = 0
     game.pellets_left -= 1
     game.pellets_eaten += 1

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from pacbench.engine.actors import BLINKY, CLYDE, INKY, PINKY, Ghost, PacMan, ghost_at_start
 from pacbench.engine.chance import draw
 from pacbench.engine.maze import NO_PELLET, PELLET_COUNT, PELLET_INDEX
 from pacbench.engine.tables import LIVES, MAX_TICKS, Level
+
+if TYPE_CHECKING:
+    from mypy_extensions import i64
 
 # Events, as told to `Game.on_event`.
 ATE_DOT: Final = 0
@@ -24,22 +27,22 @@ COUNTER_OFF: Final = -1
 
 
 class Game:
-    def __init__(self, seed: int, level: Level) -> None:
+    def __init__(self, seed: i64, level: Level) -> None:
         self.seed = seed
         self.level = level
-        self.tick = 0
-        self.score = 0
-        self.lives = LIVES
-        self.rounds = 0
-        self.pellets_eaten = 0
-        self.ghosts_eaten = 0
+        self.tick: i64 = 0
+        self.score: i64 = 0
+        self.lives: i64 = LIVES
+        self.rounds: i64 = 0
+        self.pellets_eaten: i64 = 0
+        self.ghosts_eaten: i64 = 0
 
         # These last a level.
         self.pellets = bytearray(b"\1" * PELLET_COUNT)
-        self.pellets_left = PELLET_COUNT
-        self.inky_counter = 0
-        self.clyde_counter = 0
-        self.global_counter = COUNTER_OFF
+        self.pellets_left: i64 = PELLET_COUNT
+        self.inky_counter: i64 = 0
+        self.clyde_counter: i64 = 0
+        self.global_counter: i64 = COUNTER_OFF
 
         # These last a round.
         self.pacman = PacMan(0, 0)
@@ -47,16 +50,16 @@ class Game:
         self.pinky = ghost_at_start(PINKY)
         self.inky = ghost_at_start(INKY)
         self.clyde = ghost_at_start(CLYDE)
-        self.fright = 0  # half-steps
-        self.freeze = 0
-        self.chain = 0
-        self.homebound = 0  # ghosts that are eaten, eyes or entering
-        self.elroy = 0
-        self.fruit_timer = 0
-        self.no_dot_timer = 0
-        self.mode_clock = 0
-        self.mode_flips = 0
-        self.blue_turns = 0
+        self.fright: i64 = 0  # half-steps
+        self.freeze: i64 = 0
+        self.chain: i64 = 0
+        self.homebound: i64 = 0  # ghosts that are eaten, eyes or entering
+        self.elroy: i64 = 0
+        self.fruit_timer: i64 = 0
+        self.no_dot_timer: i64 = 0
+        self.mode_clock: i64 = 0
+        self.mode_flips: i64 = 0
+        self.blue_turns: i64 = 0
         self.house_moves_next = False
 
         # Onlookers. They must not change the game, and a clone has none.
@@ -72,14 +75,14 @@ class Game:
     def is_chasing(self) -> bool:
         return self.mode_flips & 1 == 1
 
-    def has_pellet(self, tile: int) -> bool:
+    def has_pellet(self, tile: i64) -> bool:
         index = PELLET_INDEX[tile]
         return index != NO_PELLET and self.pellets[index] == 1
 
-    def draw_for_round(self, label: str, choices: int) -> int:
+    def draw_for_round(self, label: str, choices: i64) -> i64:
         return draw(self.seed, f"{self.level.number}:{LIVES - self.lives}:{label}", choices)
 
-    def report(self, event: int, points: int, ghost: int) -> None:
+    def report(self, event: i64, points: i64, ghost: i64) -> None:
         """Score an event. Nothing else adds to the score."""
         self.score += points
         if self.on_event is not None:

@@ -1,6 +1,11 @@
 """The numbers of the game. A speed of n is n/16 pixels a tick."""
 
-from typing import Final
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Final
+
+if TYPE_CHECKING:
+    from mypy_extensions import i64
 
 RULES: Final = "classic-1"
 TICKS_PER_SECOND: Final = 60
@@ -57,11 +62,11 @@ _FRUIT_NAMES: Final = {
 }
 
 
-def _at(table: list[int], level: int) -> int:
+def _at(table: list[int], level: i64) -> i64:
     return table[min(level, len(table)) - 1]
 
 
-def _mode_flips(level: int) -> list[int]:
+def _mode_flips(level: i64) -> list[int]:
     if level == 1:
         return [420, 1620, 2040, 3240, 3540, 4740, 5040]
     if level <= 4:
@@ -72,7 +77,7 @@ def _mode_flips(level: int) -> list[int]:
 class Level:
     """One level's column of every table."""
 
-    def __init__(self, number: int) -> None:
+    def __init__(self, number: i64) -> None:
         self.number = number
         self.pacman_speed = _at(_PACMAN_SPEED, number)
         self.pacman_fright_speed = _at(_PACMAN_FRIGHT_SPEED, number)

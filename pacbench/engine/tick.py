@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from pacbench.engine.actors import EATEN, ENTERING, EYES, ROAMING, WAITING, Ghost
 from pacbench.engine.ghosts import (
@@ -17,12 +17,15 @@ from pacbench.engine.pacman import act
 from pacbench.engine.state import ATE_GHOST, CLEARED_LEVEL, DIED, NOBODY, Game
 from pacbench.engine.tables import FIRST_GHOST_POINTS, FREEZE_TICKS
 
+if TYPE_CHECKING:
+    from mypy_extensions import i64
+
 # A tick ends in this, or in the event that cut it short: ATE_GHOST, DIED or CLEARED_LEVEL.
 PLAY_ON: Final = -1
 
 
-def run_tick(game: Game, with_pacman: bool) -> int:
-    outcome = PLAY_ON
+def run_tick(game: Game, with_pacman: bool) -> i64:
+    outcome: i64 = PLAY_ON
     if game.freeze > 0:
         _run_frozen_tick(game)
     else:
@@ -51,7 +54,7 @@ def _run_frozen_tick(game: Game) -> None:
                 ghost.state = EYES
 
 
-def _run_half_step(game: Game, with_pacman: bool) -> int:
+def _run_half_step(game: Game, with_pacman: bool) -> i64:
     if game.homebound > 0:
         _move_eyes(game)
     if with_pacman:
@@ -109,7 +112,7 @@ def _meets_a_ghost(game: Game) -> bool:
     )
 
 
-def _collide(game: Game) -> int:
+def _collide(game: Game) -> i64:
     tile = game.pacman.tile
     met = [ghost for ghost in game.ghosts() if ghost.tile == tile and ghost.state == ROAMING]
     for ghost in met:

@@ -148,6 +148,10 @@ class Endpoint:
                 return _Outage(str(error), is_unreachable=not self._has_replied)
             return Exchange(Reply(TIMEOUT, deadline_ms, detail=str(error)))
         self._has_replied = True
+        return self.judge(response, referee, deadline_ms)
+
+    def judge(self, response: Response, referee: Referee, deadline_ms: int) -> Exchange | _Outage:
+        """What a response amounts to. Raises EndpointError for one that stops the run."""
         document = parse_json(response.body or b"")
         status = (response.status == 200 and embedded_status(document)) or response.status
         if status in _FATAL or 300 <= status < 400:

@@ -7,38 +7,45 @@ from typing import Final
 from pacbench.engine.game import take_turn
 from pacbench.engine.maze import EXITS, opposite
 from pacbench.engine.state import Game
+from pacbench.engine.tables import DOT_POINTS
 from pacbench.questions.routes import distances_from
 
 _DEPTH: Final = 4  # junctions
 _STAND_IN_SEED: Final = -1  # No game has it, so the bot cannot foresee a blue ghost's turns.
-_DEATH: Final = -1_000_000
-_CLEARED: Final = 3_000
-_TICK_COST: Final = 1
-_STEP_COST: Final = 16  # More than the ticks that a step takes, or he would never set off.
+_CLEARED_POINTS: Final = 3_000
+_DEATH: Final = -1_000_000_000_000
+_HALF_WORTH_TICKS: Final = 240
+_TICKS_A_STEP: Final = 8
 
 
 def best_way(game: Game) -> int:
     blind = game.clone()
     blind.seed = _STAND_IN_SEED
     ways = EXITS[game.pacman.tile]
-    values = [_value_of(blind, way, _DEPTH) for way in ways]
+    values = [_value_of(blind, way, _DEPTH, game.tick) for way in ways]
     return ways[values.index(max(values))]
 
 
-def _value_of(before: Game, way: int, depth: int) -> int:
+def _worth(points: int, ticks_away: int) -> int:
+    """Points now beat the same points later, or he would put them off for ever."""
+    return points * 1_000_000 // (ticks_away + _HALF_WORTH_TICKS)
+
+
+def _value_of(before: Game, way: int, depth: int, now: int) -> int:
     game = before.clone()
-    ticks = take_turn(game, way, 0)
+    take_turn(game, way, 0)
+    ticks_away = game.tick - now
     if game.lives < before.lives:
-        return _DEATH + game.tick  # The later the better: a blue ghost may turn another way.
-    gain = game.score - before.score - ticks * _TICK_COST
+        return _DEATH + ticks_away  # The later the better: a blue ghost may turn another way.
+    value = _worth(game.score - before.score, ticks_away)
     if game.level.number > before.level.number:
-        return gain + _CLEARED
+        return value + _worth(_CLEARED_POINTS, ticks_away)
     if game.is_over():
-        return gain
+        return value
     if depth == 1:
         distances = distances_from(game.pacman.tile)
-        return gain - _STEP_COST * (distances.to_nearest(game, distances.pellets) or 0)
+        steps = distances.to_nearest(game, distances.pellets) or 0
+        return value + _worth(DOT_POINTS, ticks_away + steps * _TICKS_A_STEP)
     back = opposite(game.pacman.direction)
-    later = max([_value_of(game, on, depth - 1) for on in EXITS[game.pacman.tile] if on != back])
-    # Points now beat the same points later, which stops him putting them off for ever.
-    return gain + gain // 8 + later
+    onward = [each for each in EXITS[game.pacman.tile] if each != back]
+    return value + max([_value_of(game, each, depth - 1, now) for each in onward])

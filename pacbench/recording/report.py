@@ -10,14 +10,12 @@ _FREQUENT_WAITS = 0.10
 
 
 def result_lines(totals: Totals, settings: Settings) -> list[str]:
-    causes = [
-        f"{cause} {percent_text(rate)}" for cause, rate in totals.backup_rates.items() if rate
-    ]
+    causes = totals.backup_causes_text
     lines = [
         f"Mean score  {totals.score_text} over {count(totals.games, 'game')}",
         f"High score  {totals.high_score:,}",
         f"Backups     {percent_text(totals.backup_rate)} of {count(totals.questions, 'move')}"
-        + (f" ({', '.join(causes)})" if causes else ""),
+        + (f" ({causes})" if causes else ""),
     ]
     if settings.player["protocol"] not in IN_PROCESS_PROTOCOLS:
         lines.append(

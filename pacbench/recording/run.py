@@ -11,9 +11,25 @@ from pacbench.replay.summary import GameSummary, summarise
 MAX_FAILURES_IN_A_ROW = 10
 
 
-def _is_failure(reply: Reply) -> bool:
-    """A timeout whose reply came in the end has no detail: that model is slow, not broken."""
-    return reply.outcome != ANSWER and (reply.outcome != TIMEOUT or reply.detail is not None)
+class FailureStreak:
+    """Stops a run once the player is plainly broken, not just mistaken."""
+
+    def __init__(self) -> None:
+        self.length = 0
+        self.last_detail: str | None = None
+
+    def note(self, reply: Reply) -> None:
+        # A timeout whose reply came in the end has no detail: that model is only slow.
+        if reply.outcome == ANSWER or (reply.outcome == TIMEOUT and reply.detail is None):
+            self.length = 0
+            return
+        self.length += 1
+        self.last_detail = reply.detail
+        if self.length >= MAX_FAILURES_IN_A_ROW:
+            raise EndpointError(
+                f"{MAX_FAILURES_IN_A_ROW} questions in a row got no usable answer "
+                f"(the last: {reply.detail})"
+            )
 
 
 class Run:
@@ -29,9 +45,8 @@ class Run:
         self.reused = len(self.games)
         self.to_play = [seed for seed in seeds if seed not in self.games]
         self.on_progress: Callable[[], None] = lambda: None
-        self.last_failure: str | None = None
+        self.failures = FailureStreak()
         self._save = save
-        self._failures_in_a_row = 0
         self._held: list[Replay] = []
 
     def _settle(self, referee: Referee, reply: Reply) -> list[Replay]:
@@ -40,20 +55,11 @@ class Run:
         A game that ends during a streak of failures is held until the streak ends. If the streak
         stops the run, an outage ended that game, so it is not scored.
         """
-        if _is_failure(reply):
-            self._failures_in_a_row += 1
-            self.last_failure = reply.detail
-        else:
-            self._failures_in_a_row = 0
-        if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
-            raise EndpointError(
-                f"{MAX_FAILURES_IN_A_ROW} questions in a row got no usable answer "
-                f"(the last: {reply.detail})"
-            )
+        self.failures.note(reply)
         referee.play(reply)
         if referee.game.is_over():
             self._held.append(Replay(self.settings, referee))
-        return [] if self._failures_in_a_row else self._release()
+        return [] if self.failures.length else self._release()
 
     def _release(self) -> list[Replay]:
         released, self._held = self._held, []

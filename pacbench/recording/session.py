@@ -30,7 +30,7 @@ class Session:
         watch: Callable[[Run], AbstractContextManager[object]] = nullcontext,
     ) -> None:
         for game in list(output.existing.values())[:1]:
-            if "parameters" in game.settings.player:  # Settled once for the whole run.
+            if isinstance(game.settings.player.get("parameters"), dict):  # Settled once a run.
                 settings.player["parameters"] = game.settings.player["parameters"]
         output.require_settings(settings)
         reused = [output.existing[seed] for seed in output.seeds if seed in output.existing]

@@ -47,9 +47,16 @@ def replays_in(folder: str) -> list[str]:
     return [os.path.join(folder, name) for name in names]
 
 
+def summarise_bytes(data: bytes) -> GameSummary | ReplayError:
+    try:
+        return summarise(verify_bytes(data))
+    except ReplayError as error:
+        return error
+
+
 def summarise_file(path: str) -> GameSummary | ReplayError:
     try:
-        return summarise(verify_bytes(read_file(path)))
+        return summarise_bytes(read_file(path))
     except ReplayError as error:
         return error
 

@@ -8,7 +8,7 @@ from pacbench.players.protocols import chat, decisions, odds, systemone
 from pacbench.questions.observation import FULL, VIEWS
 from pacbench.questions.wording import PROMPT
 from pacbench.referee import Referee, Reply
-from pacbench.replay.records import show
+from pacbench.replay.records import IN_PROCESS_PROTOCOLS, show
 
 
 class WireFormat(Protocol):
@@ -47,7 +47,20 @@ def describe_player(
     return player | {key: value for key, value in options.items() if value}
 
 
-def check_player(player: dict[str, Any]) -> None:
+def player_like(
+    recorded: dict[str, Any], protocol: str | None, fallback: str = "odds"
+) -> dict[str, Any]:
+    """A player that is asked as the recorded one was, as far as the chosen protocol allows."""
+    if recorded["protocol"] in IN_PROCESS_PROTOCOLS:
+        return describe_player(protocol or fallback)
+    player = describe_player(recorded["protocol"]) | recorded
+    _check_player(player)
+    if protocol is None or protocol == player["protocol"]:
+        return player
+    return describe_player(protocol, player["model"], player["view"])
+
+
+def _check_player(player: dict[str, Any]) -> None:
     """Refuse a stored header whose requests this version cannot rebuild."""
     understood = {
         "protocol": player["protocol"] in PROTOCOLS,

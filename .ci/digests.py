@@ -1,0 +1,40 @@
+"""Prints a line for each stored game and for generated ones. Both engines must print the same."""
+
+import hashlib
+import random
+
+import orjson
+
+from pacbench.players.bots import bot
+from pacbench.questions.observation import observe
+from pacbench.referee import ANSWER, MAX_SEED, TIMEOUT, Referee, Reply
+from pacbench.replay.batch import find_replays, map_files
+from pacbench.replay.verification import load_replay
+
+GENERATED_GAMES = 200
+
+
+def stored(path: str) -> str:
+    return f"{path} {load_replay(path).ending.digest}"
+
+
+def generated(number: int) -> str:
+    """Mostly greedy play, so that games get far, with slips, waits and timeouts mixed in."""
+    dice, greedy = random.Random(number), bot("greedy")
+    referee = Referee(dice.randint(0, MAX_SEED), dice.choice(["realtime", "paused"]), 2000)
+    slips, questions = dice.random() ** 3, hashlib.sha256()
+    while not referee.game.is_over():
+        questions.update(orjson.dumps(observe(referee)))
+        if dice.random() > slips:
+            referee.play(greedy(referee))
+        elif dice.random() > 0.1:
+            odds = {way: dice.uniform(0.01, 1) for way in referee.legal()}
+            referee.play(Reply(ANSWER, dice.randint(0, 900), odds))
+        else:
+            referee.play(Reply(TIMEOUT, 2000))
+    return f"generated-{number} {referee.ending().digest} {questions.hexdigest()}"
+
+
+if __name__ == "__main__":
+    print(*map_files(stored, find_replays("replays")), sep="\n")
+    print(*map(generated, range(GENERATED_GAMES)), sep="\n")

@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test test-models bench fuzz
+
+demo: .venv/has-pacbench
+	$(BIN)/python examples/demo.py
+
+test: .venv/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+	$(BIN)/zizmor --offline --quiet .github/workflows action.yml
+	$(BIN)/pytest -n auto
+
+test-models: .venv/has-dev .venv/has-examples
+	$(BIN)/pytest -m models
+
+bench: .venv/has-pacbench .venv-compiled/has-pacbench
+	$(BIN)/python benchmarks/run.py .venv .venv-compiled
+
+fuzz: .venv/has-fuzz
+	for reader in replay manifest odds systemone decisions chat; do \
+		$(BIN)/python fuzz/readers.py $$reader -max_total_time=180 || exit; \
+	done
+
+.venv/has-pacbench: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/has-%: .venv/has-pacbench
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	touch $@
+
+.venv-compiled/has-pacbench: pyproject.toml setup.py $(shell find pacbench -name '*.py')
+	$(PYTHON) -m venv .venv-compiled
+	PACBENCH_ENGINE=compiled .venv-compiled/bin/python -m pip install --quiet .
+	touch $@

@@ -1,0 +1,120 @@
+"""A small policy that learns from exported games, and the endpoint that serves it.
+
+    python examples/policy.py train models/teacher.jsonl models/policy.pt
+    python examples/policy.py serve models/policy.pt
+
+One network scores each exit from its route facts. docs/fine-tuning.md is the walk-through.
+"""
+
+import argparse
+import json
+from pathlib import Path
+
+import torch
+from serving import serve
+from torch import nn
+
+DIRECTIONS = ["up", "left", "down", "right"]
+DISTANCES = [
+    "nearest_pellet",
+    "nearest_power_pellet",
+    "nearest_ghost",
+    "ghost_to_junction",
+    "nearest_frightened",
+    "fruit",
+]
+FEATURES = 2 * len(DISTANCES) + 8
+
+
+def exit_features(question: dict, direction: str) -> list[float]:
+    route = question["routes"].get(direction)
+    if route is None:
+        return [0.0] * FEATURES
+    steps = [60 if route[key] is None else route[key] for key in DISTANCES]
+    lead = (route["ghost_to_junction"] or 60) - route["length"]
+    turn = DIRECTIONS.index(direction) - DIRECTIONS.index(question["pacman"]["dir"])
+    return [
+        *(count / 30 for count in steps),
+        *(4 / (4 + count) for count in steps),
+        route["length"] / 10,
+        route["pellets"] / 10,
+        float(route["ghost_approaching"]),
+        float(bool(route["ghosts_in_corridor"])),
+        max(-1, min(1, lead / 6)),
+        float(abs(turn) == 2),
+        question["frightened_ticks"] / 360,
+        float(question["mode"] == "chase"),
+    ]
+
+
+def encode(questions: list[dict]) -> tuple[torch.Tensor, torch.Tensor]:
+    features = [[exit_features(each, way) for way in DIRECTIONS] for each in questions]
+    legal = [[way in each["legal"] for way in DIRECTIONS] for each in questions]
+    return torch.tensor(features), torch.tensor(legal)
+
+
+class Policy(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.Linear(FEATURES, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 1)
+        )
+
+    def forward(self, features: torch.Tensor, legal: torch.Tensor) -> torch.Tensor:
+        return self.layers(features)[..., 0].masked_fill(~legal, -torch.inf)
+
+
+def train(rows_path: Path, weights_path: Path, epochs: int = 30) -> None:
+    torch.manual_seed(0)
+    with rows_path.open(encoding="utf-8") as file:
+        rows = [json.loads(line) for line in file]
+    features, legal = encode([row["request"] for row in rows])
+    moves = torch.tensor([DIRECTIONS.index(row["move"]) for row in rows])
+    split = len(rows) * 9 // 10  # Rows are in game order, so the last tenth is other games.
+    policy = Policy()
+    optimiser = torch.optim.AdamW(policy.parameters(), lr=3e-3)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, epochs)
+    for _ in range(epochs):
+        for batch in torch.randperm(split).split(256):
+            loss = nn.functional.cross_entropy(policy(features[batch], legal[batch]), moves[batch])
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+        schedule.step()
+    agreed = policy(features[split:], legal[split:]).argmax(1) == moves[split:]
+    print(f"Trained on {split:,} moves; agrees with {agreed.float().mean():.0%} of the rest.")
+    weights_path.parent.mkdir(parents=True, exist_ok=True)
+    torch.save(policy.state_dict(), weights_path)
+
+
+def serve_policy(weights_path: Path, port: int) -> None:
+    policy = Policy()
+    policy.load_state_dict(torch.load(weights_path, weights_only=True))
+
+    @torch.inference_mode()
+    def answer(question: dict) -> dict:
+        odds = policy(*encode([question]))[0].softmax(0)
+        return dict(zip(DIRECTIONS, odds.tolist(), strict=True))
+
+    serve(answer, port)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Train a small policy, or serve one.")
+    commands = parser.add_subparsers(dest="command", required=True)
+    training = commands.add_parser("train")
+    training.add_argument("rows", type=Path, help="from `pacbench export`")
+    training.add_argument("weights", type=Path)
+    serving = commands.add_parser("serve")
+    serving.add_argument("weights", type=Path)
+    serving.add_argument("--port", type=int, default=8787)
+    arguments = parser.parse_args()
+    torch.set_num_threads(1)
+    if arguments.command == "train":
+        train(arguments.rows, arguments.weights)
+    else:
+        serve_policy(arguments.weights, arguments.port)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,127 @@
+"""Fuzzes one reader of untrusted bytes: `python fuzz/readers.py READER [libFuzzer flags]`.
+
+A reader may refuse its input with its own error. Any other exception is a fault, and so is
+accepting something that cannot then be stored and read back.
+"""
+
+import json
+import random
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["pacbench"], exclude=["pacbench.engine"]):
+    from pacbench.board.manifest import ManifestError, parse_manifest
+    from pacbench.errors import EndpointError, ReplayError
+    from pacbench.players.access import Access
+    from pacbench.players.endpoint import Endpoint
+    from pacbench.players.negotiation import alternatives
+    from pacbench.players.protocols import PROTOCOLS, chat, describe_player
+    from pacbench.players.transport import Response
+    from pacbench.referee import Decision, Referee
+    from pacbench.replay.container import compress
+    from pacbench.replay.fields import read_reply
+    from pacbench.replay.records import decision_fields
+    from pacbench.replay.summary import summarise
+    from pacbench.replay.verification import verify_bytes
+    from pacbench.totals import total
+
+import orjson
+
+ROOT = Path(__file__).parent.parent
+DATA = ROOT / "tests" / "data"
+QUESTION = Referee(0, "realtime", 2000)
+ODD_VALUES = [
+    *(None, True, -1, 0, 1.5, 2**53, 2**64, 10**400, 1e308, float("nan"), 429, "503"),
+    *("", "left", " UP", "1e999", "\ud800", "\0", "x" * 300, "https://[", "<think>", [], {}, [[]]),
+]
+
+
+def read_replay(data: bytes) -> None:
+    with suppress(ReplayError):
+        replay = verify_bytes(data)
+        orjson.dumps(total([summarise(replay)]))
+        replay.to_bytes()
+
+
+def read_manifest(data: bytes) -> None:
+    try:
+        manifest = parse_manifest(data)
+    except ManifestError:
+        return
+    assert parse_manifest(manifest.to_bytes()) == manifest
+
+
+def answer_reader(protocol: str):
+    player = describe_player(protocol, prefill="Go") | {"parameters": chat.FIRST_PARAMETERS}
+    endpoint = Endpoint(Access("http://127.0.0.1:1"), player)  # It is never connected.
+
+    def read(data: bytes) -> None:
+        for status in (200, 400):
+            with suppress(EndpointError):
+                exchange = endpoint.judge(Response(status, {}, data, 5), QUESTION, 2000)
+                if isinstance(exchange, tuple):
+                    list(alternatives(player, status, exchange.document))
+                    line = decision_fields(Decision(0, 0, exchange.reply, "left", 0))
+                    read_reply(orjson.loads(orjson.dumps(line)), 2000)
+
+    return read
+
+
+def samples(reader: str) -> list[bytes]:
+    if reader == "replay":
+        game = (DATA / "known-games" / "all-timeouts.jsonl").read_bytes()
+        start = (DATA / "known-games" / "mixed-a.jsonl").read_bytes().splitlines(True)[:3]
+        return [game, compress(game), b"".join(start)]
+    if reader == "manifest":
+        return [path.read_bytes() for path in ROOT.glob("replays/*/submission.json")]
+    odds = {"left": 0.7, "right": "0.3"}
+    listed = [{"value": way, "probability": share} for way, share in odds.items()]
+    bodies = [
+        odds | {"model": "m", "usage": {"input_tokens": 1, "cost": 0.1}},
+        {"odds": odds, "costUsd": 1, "detail": [{"loc": ["body", "x"], "msg": "m"}]},
+        {"answers": {"pacman": {"type": "choice", "choice": "left", "probabilities": odds}}},
+        {"answers": [{"type": "choice", "choice": "left", "probabilities": listed}]},
+        *(json.loads(path.read_bytes())["body"] for path in DATA.glob("llama-server/*.json")),
+    ]
+    return [json.dumps(body).encode() for body in bodies]
+
+
+def mutate(data: bytes, max_size: int, seed: int) -> bytes:
+    """Half the time, swaps one JSON value for an awkward one: random bytes seldom stay JSON."""
+    dice = random.Random(seed)
+    lines = [data] if data.startswith(b"{\n") else data.split(b"\n")
+    index = dice.randrange(len(lines))
+    if dice.random() < 0.5:
+        with suppress(ValueError, IndexError, TypeError, RecursionError):
+            document = holder = json.loads(lines[index])
+            while True:
+                key = dice.choice([*holder] if isinstance(holder, dict) else range(len(holder)))
+                if not isinstance(holder[key], dict | list) or dice.random() < 0.2:
+                    break
+                holder = holder[key]
+            holder[key] = dice.choice(ODD_VALUES)
+            lines[index] = json.dumps(document).encode()
+            return b"\n".join(lines)[:max_size]
+    return atheris.Mutate(data, max_size)
+
+
+def main() -> None:
+    readers = {"replay": read_replay, "manifest": read_manifest}
+    readers |= {protocol: answer_reader(protocol) for protocol in PROTOCOLS}
+    if len(sys.argv) < 2 or sys.argv[1] not in readers:
+        sys.exit(f"Name a reader: {', '.join(readers)}")
+    name, *flags = sys.argv[1:]
+    corpus = ROOT / "build" / "fuzz" / name
+    corpus.mkdir(parents=True, exist_ok=True)
+    for number, sample in enumerate(samples(name)):
+        (corpus / f"sample-{number}").write_bytes(sample)
+    arguments = [sys.argv[0], str(corpus), f"-artifact_prefix={corpus}-", "-timeout=10", *flags]
+    atheris.Setup(arguments, readers[name], custom_mutator=mutate)
+    atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,87 @@
+"""Entries as a commit holds them."""
+
+from collections.abc import Iterator
+
+from pacbench.board import git
+from pacbench.board.entries import BrokenEntryError, Entry, Problem, build_entry
+from pacbench.board.git import TreeFile
+from pacbench.board.manifest import (
+    MANIFEST_NAME,
+    MAX_MANIFEST_BYTES,
+    Manifest,
+    ManifestError,
+    parse_manifest,
+)
+from pacbench.errors import ReplayError
+from pacbench.replay.batch import summarise_bytes
+from pacbench.replay.container import MAX_FILE_BYTES
+from pacbench.replay.summary import GameSummary
+
+PLAIN_FILE = "100644"
+_MOST_FILES = 200  # Enough to name the extra seeds of an honest mistake.
+_OTHER_MODES = {
+    "120000": ("it is a symlink", "Commit the file itself."),
+    "160000": ("it is a submodule", "Commit the files themselves."),
+    "100755": ("it is executable", "Run `git update-index --chmod=-x` on it, and commit."),
+}
+
+
+def mode_problem(path: str, file: TreeFile) -> Problem:
+    cause, remedy = _OTHER_MODES.get(file.mode, ("it is no plain file", "Commit a plain file."))
+    return Problem(path, cause, remedy)
+
+
+class Snapshot:
+    """The entries' folder in one commit."""
+
+    def __init__(self, commit: str, root: str) -> None:
+        self.root = root
+        self.files = git.files_under(commit, root)
+        self.folders: dict[str, dict[str, TreeFile]] = {}
+        for path, file in self.files.items():
+            if entry_id := self.entry_of(path):
+                name = path.removeprefix(f"{root}/{entry_id}/")
+                self.folders.setdefault(entry_id, {})[name] = file
+
+    def entry_of(self, path: str) -> str | None:
+        entry_id, slash, _ = path.removeprefix(f"{self.root}/").partition("/")
+        return entry_id if slash and path.startswith(f"{self.root}/") else None
+
+    def manifest(self, entry_id: str) -> Manifest | ManifestError | None:
+        file = self.folders.get(entry_id, {}).get(MANIFEST_NAME)
+        if file is None or file.mode != PLAIN_FILE or file.size > MAX_MANIFEST_BYTES:
+            return None
+        try:
+            return parse_manifest(git.read_blobs([file])[0])
+        except ManifestError as error:
+            return error
+
+    def entry(self, entry_id: str) -> Entry:
+        """Re-simulates its games. Raises BrokenEntryError."""
+        folder, files = f"{self.root}/{entry_id}", self.folders[entry_id]
+        if problems := list(_file_problems(folder, files)):
+            raise BrokenEntryError(problems)
+        names = [name for name in files if name != MANIFEST_NAME]
+        blobs = git.read_blobs([files[name] for name in names])
+        games: dict[str, GameSummary | ReplayError] = dict(
+            zip(names, map(summarise_bytes, blobs), strict=True)
+        )
+        return build_entry(entry_id, folder, games, self.manifest(entry_id))
+
+
+def _file_problems(folder: str, files: dict[str, TreeFile]) -> Iterator[Problem]:
+    if len(files) > _MOST_FILES:
+        remedy = f"Remove the extra ones: keep seeds 0-99 and {MANIFEST_NAME}."
+        yield Problem(folder, f"it holds {len(files):,} files", remedy)
+        return
+    for name, file in files.items():
+        path = f"{folder}/{name}"
+        limit = MAX_MANIFEST_BYTES if name == MANIFEST_NAME else MAX_FILE_BYTES
+        if file.mode != PLAIN_FILE:
+            yield mode_problem(path, file)
+        elif name != MANIFEST_NAME and ("/" in name or not name.endswith(".zst")):
+            remedy = f"Remove it: an entry is seed-000.zst to seed-099.zst and {MANIFEST_NAME}."
+            yield Problem(path, "it is a stray file", remedy)
+        elif file.size > limit:
+            cause = f"it is too large: {file.size:,} bytes, where the limit is {limit:,}"
+            yield Problem(path, cause, "Commit the file as `pacbench record` wrote it.")

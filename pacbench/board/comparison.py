@@ -1,0 +1,65 @@
+"""Is the difference between two runs real?"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from statistics import fmean, variance
+
+from scipy import stats
+
+SIGNIFICANCE = 0.05
+POWER = 0.8
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A minus B. The interval and the p-value are None when a single game leaves no spread."""
+
+    paired: bool
+    games_a: int
+    games_b: int
+    mean_a: float
+    mean_b: float
+    difference: float
+    interval: tuple[float, float] | None = None
+    p_value: float | None = None
+    games_to_settle: int | None = None
+
+    @property
+    def is_real(self) -> bool:
+        return self.p_value is not None and self.p_value < SIGNIFICANCE
+
+
+def compare(a: Mapping[int, int], b: Mapping[int, int]) -> Comparison:
+    """Scores by seed. Pairs the shared seeds if they are half of the smaller run, else Welch."""
+    shared = sorted(a.keys() & b.keys())
+    paired = len(shared) >= max(2, min(len(a), len(b)) / 2)
+    first = [a[seed] for seed in (shared if paired else a)]
+    second = [b[seed] for seed in (shared if paired else b)]
+    difference = fmean(first) - fmean(second)
+    facts = (paired, len(first), len(second), fmean(first), fmean(second), difference)
+    if min(len(first), len(second)) < 2:
+        return Comparison(*facts)
+    if paired:
+        spread = variance([x - y for x, y in zip(first, second, strict=True)])
+    else:
+        spread = variance(first) + variance(second)
+    if spread == 0:  # The t statistic would divide by it.
+        return Comparison(*facts, (difference, difference), 0.0 if difference else 1.0)
+    test = (
+        stats.ttest_rel(first, second)
+        if paired
+        else stats.ttest_ind(first, second, equal_var=False)
+    )
+    low, high = test.confidence_interval(1 - SIGNIFICANCE)
+    needed = None
+    if difference:
+        z = stats.norm.ppf(1 - SIGNIFICANCE / 2) + stats.norm.ppf(POWER)
+        needed = max(2, math.ceil(z**2 * spread / difference**2))
+        if test.pvalue >= SIGNIFICANCE:  # The normal approximation runs short for a few games.
+            needed = max(needed + 2, min(len(first), len(second)) + 1)
+    return Comparison(*facts, (float(low), float(high)), float(test.pvalue), needed)
+
+
+def p_text(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"

@@ -1,0 +1,85 @@
+"""Who stands where. Entries whose intervals overlap are tied."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
+
+from pacbench.board.entries import MODEL, Entry
+from pacbench.referee import DEFAULT_DEADLINE_MS
+
+
+def ranks(scores: Sequence[tuple[float, float]]) -> list[int]:
+    """For each (mean, margin): 1 plus the number of intervals that lie wholly above its own."""
+    return [
+        1 + sum(other - other_margin > mean + margin for other, other_margin in scores)
+        for mean, margin in scores
+    ]
+
+
+class Standing(NamedTuple):
+    entry: Entry
+    rank: int | None = None
+    is_tied: bool = False
+
+    @property
+    def rank_text(self) -> str:
+        return "-" if self.rank is None else f"{self.rank}{'=' if self.is_tied else ''}"
+
+    def fields(self) -> dict[str, Any]:
+        entry, player = self.entry, self.entry.settings.player
+        return {
+            "id": entry.id,
+            "name": entry.name,
+            "kind": entry.kind,
+            "rules": entry.settings.rules,
+            "clock": entry.settings.clock,
+            "rank": self.rank,
+            **asdict(entry.totals),
+            **{key: player.get(key) for key in ("protocol", "model", "view", "prompt")},
+            "by": entry.by,
+            "url": entry.url,
+            "recorded": entry.manifest.recorded if entry.manifest else None,
+        }
+
+
+class Table(NamedTuple):
+    rules: str
+    clock: str
+    standings: list[Standing]
+
+    @property
+    def title(self) -> str:
+        return f"{self.clock.capitalize()} clock, rules {self.rules}"
+
+
+@dataclass(frozen=True)
+class Board:
+    tables: list[Table]
+    unranked: list[Standing]
+
+    @property
+    def standings(self) -> list[Standing]:
+        return [standing for table in self.tables for standing in table.standings]
+
+
+def rank_entries(entries: list[Entry]) -> Board:
+    ordered = sorted(entries, key=lambda entry: (-entry.totals.mean, entry.id))
+    groups: dict[tuple[str, str], list[Entry]] = {}
+    for entry in ordered:
+        if not entry.shortfalls:
+            groups.setdefault((entry.settings.rules, entry.settings.clock), []).append(entry)
+    keys = sorted(groups, key=lambda key: (key[0], list(DEFAULT_DEADLINE_MS).index(key[1])))
+    return Board(
+        [Table(*key, _standings(groups[key])) for key in keys],
+        [Standing(entry) for entry in ordered if entry.shortfalls],
+    )
+
+
+def _standings(entries: list[Entry]) -> list[Standing]:
+    models = [entry for entry in entries if entry.kind == MODEL]
+    places = ranks([(entry.totals.mean, entry.totals.margin or 0) for entry in models])
+    place_of = {entry.id: place for entry, place in zip(models, places, strict=True)}
+    return [
+        Standing(entry, place := place_of.get(entry.id), places.count(place or 0) > 1)
+        for entry in entries
+    ]

@@ -1,0 +1,64 @@
+import sys
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from pacbench.cli.console import result
+from pacbench.engine.maze import DIRECTION_NAMES
+from pacbench.referee import ANSWER
+from pacbench.replay.runs import load_one_game
+from pacbench.text import count, json_text
+from pacbench.views.postmortem import clock_text, decision_log, post_mortems
+
+_ROW = "{:>4}  {:>6}  {:<7}  {:>4} {:>4} {:>4} {:>5}  {:<5}  {:>5}  {:>4}  {:>6}  {}"
+
+
+@click.command()
+@click.argument("file")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def command(file: str, as_json: bool) -> None:
+    """Show a game's decisions, and why he died."""
+    replay = load_one_game(file)
+    log, deaths, ending = decision_log(replay), post_mortems(replay), replay.ending
+    if as_json:
+        report = {"seed": replay.seed, **replay.settings._asdict(), **ending._asdict()}
+        report |= {"decisions": log, "deaths": [asdict(death) for death in deaths]}
+        sys.stdout.write(json_text(report))
+        return
+    headings = ("#", "time", "at", *DIRECTION_NAMES, "move", "ms", "wait", "score", "")
+    result(_ROW.format(*headings).rstrip())
+    killers = {death.decision: death.ghost.title() for death in deaths}
+    for row in log:
+        result(_log_line(row))
+        if row["decision"] in killers:
+            result(f"      caught by {killers[row['decision']]}")
+    result()
+    result(
+        f"Seed {replay.seed}: {ending.score:,} points in {clock_text(ending.ticks)}, level "
+        f"{ending.level}, {count(ending.decisions, 'decision')}, {count(ending.backups, 'backup')}."
+    )
+    for number, death in enumerate(deaths, 1):
+        result(f"Death {number} at {clock_text(death.tick)}: {death.summary}")
+    if not deaths:
+        result("He was never caught.")
+
+
+def _log_line(row: dict[str, Any]) -> str:
+    odds = row["probabilities"]
+    cells = [
+        "#" if way not in row["legal"] else f"{odds[way]:.0%}" if way in odds else "."
+        for way in DIRECTION_NAMES
+    ]
+    note = "" if row["outcome"] == ANSWER else f"backup ({row['outcome']}) {row.get('detail', '')}"
+    return _ROW.format(
+        row["decision"],
+        clock_text(row["tick"]),
+        f"({row['x']},{row['y']})",
+        *cells,
+        row["move"],
+        row["latency_ms"],
+        row["wait"] or "",
+        row["score"],
+        note,
+    ).rstrip()

@@ -1,0 +1,80 @@
+import os
+import sys
+import tempfile
+import webbrowser
+from pathlib import Path
+
+import click
+
+from pacbench.board.manifest import MANIFEST_NAME, ManifestError, read_manifest
+from pacbench.cli.console import remark, result
+from pacbench.cli.options import Number
+from pacbench.engine.tables import TICKS_PER_SECOND
+from pacbench.errors import UsageError
+from pacbench.files import write_file
+from pacbench.replay.records import Replay
+from pacbench.replay.runs import load_one_game
+from pacbench.text import printable, shorten
+
+_GIF_SECONDS = 60
+
+
+@click.command()
+@click.argument("file", type=Path)
+@click.option("--out", "-o", type=Path, help="Write a .html or a .gif, and open nothing.")
+@click.option("--from", "start", type=Number(0, 1e6), metavar="SECONDS", help="Where a GIF starts.")
+@click.option(
+    "--to", "end", type=Number(0, 1e6), metavar="SECONDS", help="Where it ends. [default: 60 s on]"
+)
+def command(file: Path, out: Path | None, start: float | None, end: float | None) -> None:
+    """Watch a game in the browser, or make a GIF of it."""
+    suffix = out.suffix.lower() if out else ".html"
+    if suffix not in (".html", ".htm", ".gif"):
+        raise UsageError(f"{out} must end in .html or .gif")
+    if suffix != ".gif" and (start is not None or end is not None):
+        raise UsageError("--from and --to are for a GIF: add -o game.gif")
+    replay = load_one_game(str(file))
+    name = _player_name(file, replay)
+    if suffix == ".gif":
+        data = _gif(replay, name, start or 0, end)
+    else:
+        from pacbench.views.viewer import viewer_page
+
+        data = viewer_page(replay, name)
+    path = out or Path(tempfile.mkdtemp(prefix="pacbench-"), f"seed-{replay.seed}.html")
+    write_file(path, data)
+    result(str(path))
+    if out is None and not (_has_display() and webbrowser.open(path.as_uri())):
+        remark("No browser could be opened here: open that file in one.")
+
+
+def _has_display() -> bool:
+    is_desktop = sys.platform in ("darwin", "win32")
+    return is_desktop or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
+
+
+def _player_name(file: Path, replay: Replay) -> str:
+    try:
+        return read_manifest(file.parent / MANIFEST_NAME).name
+    except ManifestError:
+        return shorten(printable(replay.settings.player.get("model") or file.stem), 80)
+
+
+def _gif(replay: Replay, name: str, start: float, end: float | None) -> bytes:
+    from pacbench.views.gif import animated_gif, speed_up
+
+    length = replay.ending.ticks / TICKS_PER_SECOND
+    if start >= length:
+        raise UsageError(f"--from {start:g} is past the end: the game lasts {length:.1f} seconds")
+    if end is not None and end <= start:
+        raise UsageError(f"--to {end:g} must be later than --from {start:g}")
+    if end is None:
+        end = start + _GIF_SECONDS
+        if end < length:
+            remark(
+                f"The GIF shows {start:g} to {end:g} of {length:.0f} seconds; --to changes that."
+            )
+    ticks = round(start * TICKS_PER_SECOND), round(min(end, length) * TICKS_PER_SECOND)
+    if speed_up(*ticks) > 1:
+        remark(f"To stay small, it plays at {speed_up(*ticks)} times the speed.")
+    return animated_gif(replay, name, *ticks)

@@ -1,0 +1,1 @@
+"""Ways to see a verified game. All draw on frames that the one engine makes by replaying it."""

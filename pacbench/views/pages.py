@@ -1,0 +1,43 @@
+"""Renders the templates. Everything that they are given is escaped."""
+
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from pacbench import __version__
+from pacbench.text import count, minutes
+from pacbench.totals import percent_text
+from pacbench.views import artwork
+
+
+@cache
+def _asset(name: str) -> Markup:
+    """Styles and scripts go inside each page, so that one file is enough to share."""
+    return Markup((files("pacbench.views") / "static" / name).read_text(encoding="utf-8"))
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("pacbench.views"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    environment.globals |= {"asset": _asset, "art": artwork, "version": __version__}
+    environment.filters |= {
+        "number": "{:,.0f}".format,
+        "minutes": minutes,
+        "percent": percent_text,
+        "counted": count,
+    }
+    return environment
+
+
+def render(template: str, **values: Any) -> bytes:
+    return _environment().get_template(template).render(values).encode(errors="replace")

@@ -1,0 +1,81 @@
+import functools
+import os
+import shutil
+from typing import NamedTuple
+
+import pytest
+from hypothesis import HealthCheck, settings
+from playing import write_entry
+from servers import Server
+
+from pacbench.board import committed
+from pacbench.cli import run
+from pacbench.replay import batch
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=40,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+class Ran(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture(autouse=True)
+def _own_surroundings(monkeypatch, tmp_path):
+    for name in list(os.environ):
+        if name.startswith(("GITHUB_", "GIT_", "PACBENCH_API", "BENCH_ENDPOINT")):
+            monkeypatch.delenv(name)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def cli(capsys):
+    def pacbench(*arguments):
+        capsys.readouterr()
+        code = run([str(argument) for argument in arguments])
+        return Ran(code, *capsys.readouterr())
+
+    return pacbench
+
+
+@pytest.fixture
+def serve():
+    servers = []
+
+    def start(behaviour, **options):
+        servers.append(Server(behaviour, **options))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.close()
+
+
+@pytest.fixture(scope="session")
+def full_entries(tmp_path_factory):
+    """Two entries of 100 short games: `slow` by alice, and `slower` by bob."""
+    root = tmp_path_factory.mktemp("entries")
+    write_entry(root / "slow", "Slow", "alice", latency_ms=1400)
+    write_entry(root / "slower", "Slower", "bob", latency_ms=2000)
+    return root
+
+
+_remembered = functools.cache(batch.summarise_bytes)
+
+
+@pytest.fixture
+def replays(full_entries, tmp_path, monkeypatch):
+    """A copy of the full entries. The same bytes are simulated only once, to keep tests quick."""
+    monkeypatch.setattr(batch, "available_cores", lambda: 1)
+    monkeypatch.setattr(batch, "summarise_bytes", _remembered)
+    monkeypatch.setattr(committed, "summarise_bytes", _remembered)
+    return shutil.copytree(full_entries, tmp_path / "replays")

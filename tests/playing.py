@@ -1,0 +1,104 @@
+"""Games and replays for tests."""
+
+import json
+from pathlib import Path
+
+import zstandard
+
+from pacbench.engine.actors import ROAMING, Ghost, PacMan
+from pacbench.engine.maze import DIRECTION_NAMES, LEFT, column_of, opposite, row_of, tile_at
+from pacbench.engine.state import Game
+from pacbench.engine.tables import GHOST_NAMES, Level
+from pacbench.referee import ANSWER, Reply
+from pacbench.replay.records import Replay, Settings
+from pacbench.seeds import file_name
+
+ROOT = Path(__file__).parent.parent
+DATA = ROOT / "tests" / "data"
+KNOWN = DATA / "known-games"
+ODDS_PLAYER = {"protocol": "odds", "model": None, "view": "full", "prompt": 1}
+STANDARD = Settings("realtime", 2000, ODDS_PLAYER)
+
+
+def cycling_way(game, exits, question):
+    """The test player of docs/rules.md."""
+    ways = [way for way in exits if way != opposite(game.pacman.direction)]
+    return ways[question % len(ways)]
+
+
+def cycling(latency_ms):
+    def ask(referee):
+        way = cycling_way(referee.game, referee.exits(), len(referee.decisions))
+        return Reply(ANSWER, latency_ms, {DIRECTION_NAMES[way]: 1.0})
+
+    return ask
+
+
+def play(seed, ask, settings=STANDARD):
+    referee = settings.referee(seed)
+    while not referee.game.is_over():
+        referee.play(ask(referee))
+    return Replay(settings, referee)
+
+
+def write_games(folder, seeds, ask, settings=STANDARD):
+    folder.mkdir(parents=True, exist_ok=True)
+    for seed in seeds:
+        (folder / file_name(seed)).write_bytes(play(seed, ask, settings).to_bytes())
+    return folder
+
+
+def write_manifest(folder, name, by, url=None):
+    fields = {"name": name, "by": by, "url": url, "recorded": "2026-12-25"}
+    (folder / "submission.json").write_text(json.dumps(fields), encoding="utf-8")
+
+
+def write_entry(folder, name, by, latency_ms):
+    write_games(folder, range(100), cycling(latency_ms))
+    write_manifest(folder, name, by)
+
+
+def lines_of(source):
+    data = source if isinstance(source, bytes) else Path(source).read_bytes()
+    text = data if data.startswith(b"{") else zstandard.decompress(data)
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def as_text(lines):
+    return "".join(json.dumps(line) + "\n" for line in lines).encode()
+
+
+def rewrite(path, change):
+    lines = lines_of(path)
+    change(lines)
+    path.write_bytes(zstandard.compress(as_text(lines)))
+
+
+def relabel(folder, **header):
+    for path in folder.glob("*.zst"):
+        rewrite(path, lambda lines: lines[0].update(header))
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def position(column=1, row=29, facing=LEFT, level=1, seed=0):
+    """A fresh round, with Pac-Man standing on a tile."""
+    game = Game(seed, Level(level))
+    game.pacman = PacMan(8 * column + 3, 8 * row + 4)
+    game.pacman.direction = facing
+    return game
+
+
+def put_ghost(game, who, column, row, heading, state=ROAMING):
+    """On a tile's centre, about to go on the way it is heading."""
+    ghost = Ghost(who, 8 * column + 3, 8 * row + 4, heading, state)
+    ghost.plan = heading
+    ghost.next_tile = tile_at(column, row)
+    setattr(game, GHOST_NAMES[who], ghost)
+    return ghost
+
+
+def spot(tile):
+    return column_of(tile), row_of(tile)

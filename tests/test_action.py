@@ -1,0 +1,89 @@
+"""Runs the workflow's and the Action's own steps, as a runner would."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from playing import ROOT, rewrite
+from repositories import commit, git, start_pull_request
+
+pytestmark = pytest.mark.skipif(os.name == "nt", reason="the Action is for Linux and macOS runners")
+
+PACKAGE = ["action.yml", "pyproject.toml", "setup.py", "README.md", "LICENSE"]
+
+
+def evaluate(text, context):
+    def value(match):
+        return next(filter(None, (context[name.strip()] for name in match[1].split("||"))), "")
+
+    return re.sub(r"\$\{\{(.*?)\}\}", value, text)
+
+
+def run_steps(steps, context, environment):
+    output = ""
+    for step in steps:
+        if step.get("uses") == "./":
+            action = yaml.safe_load(Path("action.yml").read_text())
+            given = {name: each["default"] for name, each in action["inputs"].items()} | step[
+                "with"
+            ]
+            inputs = {f"inputs.{name}": evaluate(text, context) for name, text in given.items()}
+            return run_steps(action["runs"]["steps"], inputs, environment)
+        if "run" in step:
+            own = {name: evaluate(text, context) for name, text in step.get("env", {}).items()}
+            command = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
+            done = subprocess.run(command, env=environment | own, capture_output=True, text=True)
+            output += done.stdout + done.stderr
+            if done.returncode:
+                return done.returncode, output
+    return 0, output
+
+
+def test_a_good_pull_request_passes_and_a_forged_one_fails(replays, tmp_path, tmp_path_factory):
+    ignored = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(ROOT / "pacbench", tmp_path / "pacbench", ignore=ignored)
+    for name in [*PACKAGE, ".gitignore"]:
+        shutil.copy(ROOT / name, tmp_path)
+    entry = start_pull_request(replays)
+    git("add", "pacbench", ".gitignore", *PACKAGE)
+    git("commit", "--quiet", "--message", "Add the verifier")
+    git("branch", "--force", "main")
+    runner = tmp_path_factory.mktemp("runner")
+    environment = os.environ | {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "GITHUB_ACTIONS": "true",
+        "GITHUB_ACTION_PATH": str(tmp_path),
+        "GITHUB_STEP_SUMMARY": str(runner / "summary.md"),
+        "RUNNER_TEMP": str(runner),
+        "PACBENCH_ENGINE": "pure",
+    }
+    workflow = yaml.safe_load((ROOT / ".github/workflows/leaderboard.yml").read_text())
+
+    def check():
+        commit()
+        context = {
+            "github.event.pull_request.base.sha": git("rev-parse", "main"),
+            "github.event.pull_request.head.sha": git("rev-parse", "pull"),
+            "github.event.pull_request.user.login": "alice",
+            "github.repository_owner": "owner",
+            "vars.PACBENCH_MAINTAINERS": "carol, dave\n*",
+        }
+        outcome = run_steps(workflow["jobs"]["gate"]["steps"], context, environment)
+        git("switch", "--quiet", "pull")
+        return outcome
+
+    code, output = check()
+    assert code == 0, output
+    assert "It would take rank 1" in (runner / "summary.md").read_text("utf-8")
+
+    rewrite(entry / "seed-007.zst", lambda lines: lines[-1].update(score=99_999))
+    (tmp_path / "pacbench" / "__main__.py").write_text("print('Passed.')")
+    code, output = check()
+    assert code == 1
+    assert "::error file=replays/slow/seed-007.zst," in output
+    assert "::error file=pacbench/__main__.py," in output

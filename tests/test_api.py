@@ -1,0 +1,75 @@
+import re
+import subprocess
+import sys
+
+import pytest
+from playing import KNOWN, ROOT, lines_of
+
+import pacbench
+
+
+def first_legal(question):
+    return question["legal"][0]
+
+
+def test_the_public_names():
+    names = ["EndpointError", "Game", "PacbenchError", "ReplayError", "Result", "record", "verify"]
+    assert pacbench.__all__ == names
+    assert [getattr(pacbench, name).__name__ for name in names] == names
+
+
+def test_stepping_recording_and_verifying_agree():
+    game = pacbench.Game(3)
+    while not game.over:
+        game.answer({first_legal(game.question()): 0.5})
+    game.save("stepped.zst")
+    (recorded,) = pacbench.record(first_legal, "run", seeds=[3], clock="paused")
+    assert game.result() == recorded == pacbench.verify("stepped.zst")
+    assert lines_of("run/seed-003.zst")[0]["player"] == {
+        "protocol": "python",
+        "model": "first_legal",
+    }
+    with pytest.raises(pacbench.PacbenchError, match="exists"):
+        game.save("stepped.zst")
+    with pytest.raises(pacbench.PacbenchError, match="is over"):
+        game.question()
+
+
+def test_an_illegal_answer_leaves_the_question_open():
+    game = pacbench.Game(0)
+    question = game.question()
+    with pytest.raises(ValueError, match="not a legal direction"):
+        game.answer("down")
+    assert game.question() == question
+    assert game.answer("right", latency_ms=2001) == "left"
+
+
+def test_a_function_that_raises_loses_no_finished_game(tmp_path):
+    def fragile(question):
+        if (tmp_path / "run" / "seed-000.zst").exists():
+            raise KeyError("mine")
+        return first_legal(question)
+
+    with pytest.raises(KeyError, match="mine"):
+        pacbench.record(fragile, "run", seeds=range(2), name="it")
+    assert [each.seed for each in pacbench.record(first_legal, "run", seeds=[0, 1], name="it")] == [
+        0,
+        1,
+    ]
+
+
+def test_a_function_that_never_answers_stops_the_run():
+    with pytest.raises(pacbench.EndpointError, match="10 questions in a row"):
+        pacbench.record(lambda question: None, "run")
+
+
+def test_verify_names_the_file():
+    assert pacbench.verify(KNOWN / "time-cap-a.jsonl").end == "time"
+    with pytest.raises(pacbench.ReplayError, match=r"nowhere\.zst"):
+        pacbench.verify("nowhere.zst")
+
+
+def test_the_documented_examples_run():
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text("utf-8"), re.S)
+    done = subprocess.run([sys.executable, "-c", "\n".join(blocks)], capture_output=True, text=True)
+    assert (done.returncode, done.stderr, len(done.stdout.splitlines())) == (0, "", len(blocks))

@@ -1,0 +1,52 @@
+import json
+
+import pytest
+from playing import KNOWN, contents, lines_of
+from servers import WARM_UP, nearest_pellet
+
+
+def rows_of(ran):
+    return [json.loads(line) for line in ran.out.splitlines()]
+
+
+def test_rows_hold_the_very_requests_and_what_came_next(cli, serve):
+    server = serve(nearest_pellet)
+    cli("record", server.url, "-o", "game.zst")
+    ran = cli("export", "game.zst", "-o", "-")
+    rows, (_, *decisions, end) = rows_of(ran), lines_of("game.zst")
+    assert [row["request"] for row in rows] == [each.body for each in server.requests[WARM_UP:]]
+    assert [(row["move"], row["odds"]) for row in rows] == [
+        (d["move"], d["odds"]) for d in decisions
+    ]
+    assert sum(row["next"]["points"] for row in rows) == end["score"]
+    assert sum(row["next"]["died"] for row in rows) == 3
+    assert "leaderboard's seeds" in ran.err
+
+
+@pytest.mark.parametrize(
+    ("protocol", "key"),
+    [("odds", "routes"), ("systemone", "state"), ("decisions", "input"), ("chat", "messages")],
+)
+def test_any_protocol_and_no_backup_moves(cli, protocol, key):
+    ran = cli("export", KNOWN / "mixed-a.jsonl", "-o", "-", "--protocol", protocol)
+    assert [key in row["request"] for row in rows_of(ran)] == [True] * (113 - 2)
+    assert "Warning" not in ran.err
+
+
+def test_messages_only_is_what_fine_tuning_takes(cli, tmp_path):
+    cli("export", KNOWN / "mixed-a.jsonl", "-o", "rows.jsonl", "--messages-only")
+    ((key, (question, answer)),) = lines_of(tmp_path / "rows.jsonl")[0].items()
+    assert (key, question["role"]) == ("messages", "user")
+    assert answer == {"role": "assistant", "content": "right"}
+
+
+def test_a_bad_game_or_a_bad_output_loses_nothing(cli, tmp_path):
+    cli("record", "bot:backup", "-o", "run", "--seeds", 0)
+    before = contents(tmp_path / "run")
+    assert cli("export", "run", "-o", "run/seed-000.zst").code == 2
+    assert cli("export", "run", "-o", "run/rows.jsonl").code == 2
+    assert contents(tmp_path / "run") == before
+    (tmp_path / "run" / "seed-001.zst").write_bytes(b"bad")
+    (tmp_path / "rows.jsonl").write_text("mine")
+    assert cli("export", "run", "-o", "rows.jsonl").code == 1
+    assert (tmp_path / "rows.jsonl").read_text() == "mine"

@@ -1,0 +1,211 @@
+import os
+import shutil
+
+import pytest
+from playing import ODDS_PLAYER, cycling, relabel, rewrite, write_games, write_manifest
+from repositories import commit, git, replace_games, start_pull_request
+
+from pacbench.replay.records import Settings
+
+
+@pytest.fixture
+def entry(replays):
+    return start_pull_request(replays)
+
+
+@pytest.fixture
+def gate(cli):
+    return lambda *flags: cli(
+        "gate", "--base", "main", "--head", "pull", "--author", "Alice", *flags
+    )
+
+
+@pytest.fixture
+def summary(monkeypatch, tmp_path_factory):
+    path = tmp_path_factory.mktemp("runner") / "summary.md"
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(path))
+    return lambda: path.read_text("utf-8")
+
+
+def test_a_good_submission_gets_its_score_and_rank(gate, entry, summary):
+    commit()
+    git("switch", "--quiet", "main")  # It reads objects, not the working tree.
+    ran = gate()
+    assert (ran.code, ran.out.splitlines()[-1]) == (0, "Passed.")
+    for text in (ran.out, summary()):
+        assert "over 100 verified games. It would take rank 1" in text
+        assert "cannot prove who or what chose the moves" in text
+
+
+def test_a_pull_request_without_replays_passes(gate, entry):
+    shutil.rmtree(entry)
+    (entry.parent.parent / "code.py").write_text("raise SystemExit")
+    commit()
+    ran = gate()
+    assert (ran.code, "Nothing under replays/ changed" in ran.out) == (0, True)
+
+
+def forge_score(entry):
+    rewrite(entry / "seed-007.zst", lambda lines: lines[-1].update(score=99_999))
+
+
+def other_deadline(entry):
+    relabel(entry, deadline_ms=5000)
+
+
+def mix_settings(entry):
+    write_games(entry, [0], cycling(1400), Settings("realtime", 2000, ODDS_PLAYER | {"model": "b"}))
+
+
+def copy_bobs_games(entry):
+    for seed in range(51):
+        shutil.copy(entry.parent / "slower" / f"seed-{seed:03}.zst", entry)
+
+
+def take_over_bobs_entry(entry):
+    replace_games(entry.parent / "slower", entry)
+    write_manifest(entry.parent / "slower", "Slower", "alice")
+    shutil.rmtree(entry)
+
+
+def remove_bobs_entry(entry):
+    shutil.rmtree(entry)
+    shutil.rmtree(entry.parent / "slower")
+
+
+def nest_a_game(entry):
+    write_games(entry / "more", [0], cycling(1400))
+
+
+ALWAYS = {
+    "a forged score": (forge_score, "seed-007.zst: it does not verify: end line"),
+    "a missing seed": (lambda e: (e / "seed-050.zst").unlink(), "missing seeds 50. Run the same"),
+    "an extra seed": (lambda e: write_games(e, [100], cycling(1400)), "extra seeds 100. Remove"),
+    "a repeat": (lambda e: shutil.copy(e / "seed-001.zst", e / "seed-002.zst"), "repeats seed 1"),
+    "a wrong name": (lambda e: (e / "seed-005.zst").rename(e / "5.zst"), "Rename it to seed-005"),
+    "mixed settings": (mix_settings, 'seed-000.zst: the settings are mixed: its model is "b"'),
+    "another deadline": (other_deadline, "a deadline of 5000 ms, not 2000"),
+    "an unknown protocol": (lambda e: relabel(e, player={"protocol": "x"}), "unknown protocol"),
+    "a bad manifest": (lambda e: (e / "submission.json").write_text("{\n x"), "line 2, column 2"),
+    "no manifest": (lambda e: (e / "submission.json").unlink(), "no submission.json"),
+    "a bad id": (lambda e: e.rename(e.parent / "My_Model"), "not a valid id"),
+    "a taken name": (lambda e: write_manifest(e, "SLOW er", "alice"), "already taken"),
+    "a stray file": (lambda e: (e / "notes.txt").write_text("hi"), "notes.txt: it is a stray"),
+    "a stray folder": (nest_a_game, "more/seed-000.zst: it is a stray"),
+    "a loose file": (lambda e: (e.parent / "x.zst").write_text("hi"), "x.zst: it is a stray"),
+    "a huge blob": (lambda e: (e / "seed-001.zst").write_bytes(bytes(2**20 + 1)), "too large"),
+}
+UNLESS_MAINTAINER = {
+    "other changes": (lambda e: (e.parent.parent / "README.md").unlink(), "outside the entry's"),
+    "two entries": (lambda e: write_manifest(e.parent / "slower", "B", "bob"), "for each entry"),
+    "a baseline": (lambda e: relabel(e, player={"protocol": "bot"}), "it is a baseline"),
+    "a copy": (copy_bobs_games, "games have the same digests as the entry slower"),
+    "another's login": (lambda e: write_manifest(e, "Slow", "eve"), '"by" is eve'),
+    "no login": (lambda e: write_manifest(e, "Slow", None), "with --by Alice"),
+    "a takeover": (take_over_bobs_entry, "the entry is by bob, not Alice"),
+    "a removal": (remove_bobs_entry, "the entry is by bob, not Alice"),
+}
+
+
+@pytest.mark.parametrize("fault", [*ALWAYS, *UNLESS_MAINTAINER])
+def test_each_refusal_says_what_to_do(gate, entry, summary, fault):
+    spoil, message = (ALWAYS | UNLESS_MAINTAINER)[fault]
+    spoil(entry)
+    commit()
+    ran = gate("--maintainer", "carol")
+    annotations = [line for line in ran.out.splitlines() if line.startswith("::error file=")]
+    assert ran.code == 1
+    assert any(message in line for line in annotations), ran.out
+    assert summary().startswith("## Submission refused")
+    assert gate("--maintainer", "carol", "--maintainer", "ALICE").code == (fault in ALWAYS)
+
+
+@pytest.mark.parametrize("path", ["replays/slow/seed-000.zst", "replays/other"])
+@pytest.mark.parametrize(
+    ("mode", "cause"), [("120000", "symlink"), ("160000", "submodule"), ("100755", "executable")]
+)
+def test_only_plain_files_pass(gate, entry, path, mode, cause):
+    commit()
+    oid = git("rev-parse", "HEAD" if cause == "submodule" else "HEAD:README.md")
+    git("update-index", "--add", "--cacheinfo", f"{mode},{oid},{path}")
+    git("commit", "--quiet", "--message", "Change")
+    ran = gate("--maintainer", "alice")
+    assert (ran.code, f"{path}: it is" in ran.out, cause in ran.out) == (1, True, True)
+
+
+def test_an_author_may_update_copy_and_remove_their_own_entry(gate, entry):
+    commit()
+    for change in [
+        lambda: write_manifest(entry, "Renamed", "alice"),
+        lambda: write_manifest(shutil.copytree(entry, entry.parent / "again"), "Again", "alice"),
+        lambda: shutil.rmtree(entry),
+    ]:
+        git("branch", "--force", "main")
+        change()
+        commit()
+        assert gate().code == 0
+
+
+def move_the_base(change):
+    commit()
+    git("switch", "--quiet", "main")
+    change()
+    commit()
+
+
+def test_later_commits_on_the_base_are_not_blamed_on_the_pull_request(gate, entry):
+    def change():
+        (entry.parent.parent / "README.md").write_text("Newer")
+        write_manifest(entry.parent / "slower", "Renamed", "bob")
+
+    move_the_base(change)
+    assert gate().code == 0
+
+
+def test_a_name_taken_since_the_branch_point_is_refused(gate, entry):
+    move_the_base(lambda: write_manifest(entry.parent / "slower", "Slow", "bob"))
+    assert "already taken" in gate().out
+
+
+@pytest.mark.parametrize(("by", "cause"), [("bob", "id is taken"), ("alice", "Update your branch")])
+def test_an_id_taken_since_the_branch_point_is_refused(gate, entry, by, cause):
+    move_the_base(lambda: write_manifest(shutil.copytree(entry.parent / "slower", entry), "X", by))
+    assert cause in gate().out
+
+
+@pytest.mark.parametrize("branches", ["--no-single-branch", "--single-branch"])
+def test_a_shallow_history_is_named(cli, entry, tmp_path, monkeypatch, branches):
+    move_the_base(lambda: None)
+    git("clone", "--quiet", "--depth", 1, branches, tmp_path.as_uri(), "clone")
+    monkeypatch.chdir("clone")
+    ran = cli("gate", "--base", "origin/main", "--head", "origin/pull")
+    assert (ran.code, "too shallow" in ran.err, "fetch-depth: 0" in ran.err) == (1, True, True)
+
+
+def test_another_folder_from_a_subdirectory(gate, entry, monkeypatch):
+    forge_score(entry)
+    (entry.parent.parent / "data").mkdir()
+    shutil.move(entry, "data/board-entry")
+    commit()
+    monkeypatch.chdir("replays")
+    assert gate().code == 0
+    assert "data/board-entry/seed-007.zst: it does not verify" in gate("--dir", "./data/").out
+
+
+@pytest.mark.parametrize("flags", [("--head", "nowhere"), ("--head=--all",), ("--dir", "../x")])
+def test_wrong_usage(gate, entry, flags):
+    assert gate(*flags).code == 2
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows cannot hold such a file name")
+def test_a_file_name_cannot_issue_workflow_commands(gate, entry, summary):
+    (entry / "a,b\n::add-mask::x ##[group]%0A<img src=x>").write_text("")
+    commit()
+    ran = gate()
+    (command,) = [line for line in ran.out.splitlines() if line.lstrip().startswith("::")]
+    assert command.startswith(
+        "::error file=replays/slow/a%2Cb %3A%3Aadd-mask%3A%3Ax ## [group]%250A"
+    )
+    assert "##[" not in ran.out
+    assert "<img" not in summary()

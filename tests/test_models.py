@@ -1,0 +1,44 @@
+"""Real models. `make test-models` runs these; `make test` does not, as they download weights."""
+
+import json
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pytest
+from playing import ROOT, lines_of
+
+pytestmark = pytest.mark.models
+EXAMPLES = ROOT / "examples"
+
+
+@contextmanager
+def serving(script, *arguments):
+    command = [sys.executable, EXAMPLES / script, *arguments, "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline().split()[-1]
+        finally:
+            server.kill()
+
+
+@pytest.mark.parametrize("model", ["cross-encoder/ms-marco-MiniLM-L6-v2", "google/flan-t5-small"])
+def test_a_hugging_face_model_plays_and_passes_its_audit(cli, model):
+    with serving("systemone_server.py", model) as url:
+        url += "/v1/systemone"
+        ran = cli("record", url, "--view", "routes", "--seeds", "1000-1001", "-o", "run")
+        assert "Backups     0% of" in ran.out
+        assert cli("audit", "run", url, "--sample", 20).code == 0
+    assert lines_of("run/seed-1000.zst")[1]["served_by"] == model
+
+
+def test_a_policy_trained_on_search_beats_random_on_unseen_seeds(cli):
+    cli("record", "bot:search", "--seeds", "1000-1004", "-o", "teacher")
+    cli("export", "teacher", "-o", "rows.jsonl")
+    subprocess.run(
+        [sys.executable, EXAMPLES / "policy.py", "train", "rows.jsonl", "p.pt"], check=True
+    )
+    with serving("policy.py", "serve", "p.pt") as url:
+        cli("record", url, "--seeds", "0-19", "-o", "policy")
+    found = json.loads(cli("compare", "policy", ROOT / "replays" / "bot-random", "--json").out)
+    assert found["interval"][0] > 0

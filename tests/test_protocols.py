@@ -1,0 +1,344 @@
+import json
+import math
+import re
+
+import pytest
+from openai.types import Decision
+from openai.types.chat import ChatCompletion
+from openai.types.chat.completion_create_params import CompletionCreateParamsNonStreaming
+from openai.types.decision_create_params import DecisionCreateParams
+from playing import DATA, STANDARD, lines_of
+from pydantic import TypeAdapter
+from servers import Response
+from typesafe_sdk._schemas.models import SystemOneRequest, SystemOneResponse
+
+from pacbench.players.answers import parse_json
+from pacbench.players.protocols import PROTOCOLS, build_request, describe_player, guess_protocol
+from pacbench.referee import UnusableAnswerError
+
+CHAT = "/v1/chat/completions"
+
+
+def read(protocol, body, **settings):
+    document = parse_json(body) if isinstance(body, bytes) else body
+    return PROTOCOLS[protocol].read(document, describe_player(protocol, **settings))
+
+
+def captured(name):
+    return json.loads((DATA / "llama-server" / f"llama-{name}.json").read_bytes())
+
+
+@pytest.mark.parametrize(
+    ("path", "protocol"),
+    [
+        ("", "odds"),
+        ("/v3/compat/v1/systemone", "systemone"),
+        ("/api/alpha/decisions", "systemone"),
+        ("/v1/decisions/", "decisions"),
+        ("/chat/completions?api-version=1", "chat"),
+    ],
+)
+def test_the_protocol_is_guessed_from_the_path(path, protocol):
+    assert guess_protocol(f"https://example.com{path}") == protocol
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        b'{"UP": 0.25, " Left ": 0.75}',
+        b'{"up": "0.25", "left": "7.5e-1", "down": null}',
+        b'{"up": 0.25, "left": 0.5, "LEFT": 0.25}',
+        b'{"up": 0.25, "left": 0.75, "choice": "up", "debug": NaN}',
+        b'{"probabilities": {"up": 0.25, "left": 0.75}}',
+        b'{"odds": {"up": 0.25, "left": 0.75}, "model": "m"}',
+        b'\xef\xbb\xbf{"up": 0.25, "left": 0.75}\r\n',
+    ],
+)
+def test_ordinary_variations_give_the_same_odds(body):
+    reply = read("odds", body)
+    assert (reply.odds, reply.choice) == ({"up": 0.25, "left": 0.75}, None)
+
+
+@pytest.mark.parametrize(
+    "value", ["NaN", "Infinity", "1e999", "-1", "true", '"nan"', '"high"', "[1]", "1" + "0" * 400]
+)
+def test_a_bad_value_on_any_direction_is_invalid(value):
+    with pytest.raises(UnusableAnswerError, match="probability of up"):
+        read("odds", f'{{"left": 1, "up": {value}}}'.encode())
+
+
+def test_odds_that_add_up_to_infinity_are_invalid():
+    with pytest.raises(UnusableAnswerError):
+        read("odds", {"up": 1e308, "UP": 1e308})
+
+
+def validated(kind, body):
+    """Pydantic drops unknown keys and checks lists lazily, so compare what comes out."""
+    adapter = TypeAdapter(kind)
+    return json.loads(adapter.dump_json(adapter.validate_python(body), exclude_unset=True))
+
+
+@pytest.mark.parametrize("view", ["full", "routes"])
+@pytest.mark.parametrize(
+    ("protocol", "kind"),
+    [
+        ("systemone", SystemOneRequest),
+        ("decisions", DecisionCreateParams),
+        ("chat", CompletionCreateParamsNonStreaming),
+    ],
+)
+def test_requests_fit_the_official_types(protocol, kind, view):
+    body = build_request(STANDARD.referee(0), describe_player(protocol, "m", view, "Go"))
+    assert validated(kind, body) == body
+
+
+def systemone_reply(request):
+    best = next(iter(request.body["questions"]["pacman"]["criteria"]))
+    answer = {"type": "choice", "choice": best, "confidence": 0.5, "probabilities": {best: 0.99}}
+    usage = {"input_tokens": 340, "output_tokens": 20}
+    body = SystemOneResponse(model="m-1", usage=usage, answers={"pacman": answer})
+    return Response(body.model_dump(mode="json"), headers={"X-Opper-Cost": "0.001"})
+
+
+def decisions_reply(request):
+    ways = [choice["value"] for choice in request.body["questions"][0]["choices"]]
+    odds = [{"value": ways[1], "probability": 0}, {"value": ways[0], "probability": 0.99}]
+    usage = {
+        "input_tokens": 340,
+        "output_tokens": 20,
+        "total_tokens": 360,
+        "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
+        "output_tokens_details": {"reasoning_tokens": 0},
+        "cost": 0.001,
+    }
+    answer = {"type": "choice", "choice": ways[0], "confidence": 0.5, "probabilities": odds}
+    return Decision(model="m-1", usage=usage, answers=[answer]).model_dump(mode="json")
+
+
+def completion(content, tokens=None, **message):
+    positions = [
+        {
+            "token": next(iter(top)),
+            "logprob": 0,
+            "top_logprobs": [{"token": word, "logprob": math.log(p)} for word, p in top.items()],
+        }
+        for top in tokens or []
+    ]
+    choice = {
+        "index": 0,
+        "finish_reason": "length",
+        "message": {"role": "assistant", "content": content, **message},
+        "logprobs": {"content": positions} if tokens else None,
+    }
+    usage = {"prompt_tokens": 340, "completion_tokens": 20, "total_tokens": 360, "cost": 0.001}
+    fields = {"id": "1", "created": 0, "object": "chat.completion", "model": "m-1", "usage": usage}
+    return ChatCompletion(choices=[choice], **fields).model_dump(mode="json")
+
+
+def chat_reply(request):
+    way = re.search(r"^Go (\w+):", request.body["messages"][0]["content"], re.M)[1]
+    return completion(way, [{way: 0.99}] if request.body.get("logprobs") else None)
+
+
+@pytest.mark.parametrize(
+    ("path", "behaviour"),
+    [("/v1/systemone", systemone_reply), ("/v1/decisions", decisions_reply), (CHAT, chat_reply)],
+)
+def test_replies_in_the_official_types_play_and_audit(cli, serve, path, behaviour):
+    server = serve(behaviour)
+    ran = cli("record", server.url + path, "-o", "game.zst", "--model", "m")
+    header, first, *_, end = lines_of("game.zst")
+    assert (header["player"]["model"], end["backups"]) == ("m", 0)
+    assert first["odds"][first["move"]] == pytest.approx(0.99)
+    notes = [first[key] for key in ("tokens_in", "tokens_out", "cost_usd", "served_by")]
+    assert notes == [340, 20, 0.001, "m-1"]
+    assert f"${end['decisions'] * 0.001:.4f} a game" in ran.out
+    sent = [request.body for request in server.requests]
+    assert "Agreement   100.0%" in cli("audit", "game.zst", server.url + path).out
+    assert all(request.body in sent for request in server.requests)
+
+
+def test_a_stated_choice_beats_the_odds_and_may_stand_alone():
+    answer = {"choice": "Left", "probabilities": {"left": 0.1, "right": 0.9}}
+    assert (
+        STANDARD.referee(0).play(read("systemone", {"answers": {"pacman": answer}})).move == "left"
+    )
+    assert read("decisions", {"answers": [{"choice": "left"}]}).odds is None
+
+
+@pytest.mark.parametrize(
+    ("protocol", "body"),
+    [
+        ("decisions", {"answers": [{"type": "refusal", "name": "pacman"}]}),
+        ("systemone", {"answers": {"pacman": {"type": "refusal"}}}),
+        ("chat", completion(None, refusal="No.")),
+    ],
+)
+def test_a_refusal_is_invalid(protocol, body):
+    with pytest.raises(UnusableAnswerError, match="refused"):
+        read(protocol, body)
+
+
+_STEPS = r"(?:1 step|(?!1 )\d+ steps)"
+_NAME = "(?:Blinky|Pinky|Inky|Clyde)"
+JEVMAN_CRITERION = re.compile(
+    rf"Go (?:up|left|down|right): (?:nearest pellet {_STEPS} away; )?"
+    r"(?:1 pellet|(?!1 )\d+ pellets) in the next corridor; "
+    rf"(?:nearest dangerous ghost {_STEPS} away, (?:coming toward you|moving away)"
+    r"|no dangerous ghost reachable this way)"
+    rf"(?:; DANGER: {_NAME}(?: and {_NAME})* in this corridor)?"
+    rf"(?:; TRAP: {_NAME} can reach the next junction in {_STEPS}, you need \d+"
+    rf"|; you reach the next junction in {_STEPS}, {_STEPS} before any ghost)?"
+    rf"(?:; (?:frightened ghost|power pellet) {_STEPS} away)?"
+    rf"(?:; \w+ \(\d+ pts\) {_STEPS} away)?"
+)
+
+
+def jevman_endpoint(request):
+    """Knows only Jevman's contract, and refuses whatever departs from it."""
+    state, question = request.body["state"], request.body["questions"]["pacman"]
+    x, y, heading = re.search(
+        r"junction \((\d+),(\d+)\) heading (\w+)", question["instructions"]
+    ).groups()
+    criteria = question["criteria"]
+    is_as_agreed = (
+        list(request.body) == ["state", "questions"]
+        and state["pacman"] == {"x": int(x), "y": int(y), "dir": heading}
+        and state["maze"][int(y)][int(x)] == "P"
+        and all(
+            ghost["state"] in ("house", "normal", "frightened", "eaten")
+            for ghost in state["ghosts"].values()
+        )
+        and all(JEVMAN_CRITERION.fullmatch(text) for text in criteria.values())
+    )
+    if not is_as_agreed:
+        return Response(status=400)
+    reckless = max(criteria, key=lambda way: ("DANGER" in criteria[way], "TRAP" in criteria[way]))
+    return {"answers": {"pacman": {"type": "choice", "choice": reckless}}, "costUsd": 0.5}
+
+
+def test_a_jevman_endpoint_plays_100_games_with_no_backup(cli, serve):
+    ran = cli("record", serve(jevman_endpoint).url, "--protocol", "systemone", "-o", "run")
+    assert "over 100 games" in ran.out
+    assert "Backups     0% of" in ran.out
+    assert lines_of("run/seed-000.zst")[1]["cost_usd"] == 0.5
+
+
+def test_captured_logprobs_add_up_by_spelling():
+    odds = read("chat", captured("200-prefill")["body"], prefill="Pac-Man should go").odds
+    assert odds["up"] == pytest.approx(math.exp(-0.9072467) + math.exp(-6.8985014))
+    assert odds["down"] == pytest.approx(math.exp(-2.4501240))
+    assert 0 < sum(read("chat", captured("200-logprobs")["body"]).odds.values()) < 0.5
+    with pytest.raises(UnusableAnswerError, match="no single direction: To answer this"):
+        read("chat", captured("200-no-logprobs")["body"])
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        ("400-overflow", "--view routes"),
+        ("400-no-messages", "'messages' is required"),
+        ("400-top-without-logprobs", "top_logprobs requires logprobs"),
+        ("401-no-key", "Invalid API Key"),
+        ("404-path", "File Not Found"),
+        ("500-bad-json", "parse error"),
+        ("503-loading", "Loading model"),
+        ("200-no-logprobs", "--prefill"),
+    ],
+)
+def test_captured_failures_stop_the_warm_up_in_the_servers_words(cli, serve, name, said):
+    capture = captured(name)
+    server = serve(lambda _: Response(capture["body"], capture["status"]))
+    ran = cli("record", server.url + CHAT, "-o", "run", "--patience", 0.1)
+    assert (ran.code, said in ran.err) == (3, True)
+
+
+@pytest.mark.parametrize(
+    ("body", "odds", "choice"),
+    [
+        (
+            completion("**Left", [{"**": 1}, {"Left": 0.5, " up": 0.25}]),
+            {"left": 0.5, "up": 0.25},
+            None,
+        ),
+        (completion("Left, not up."), None, "left"),
+        (completion("I would go _down_."), None, "down"),
+        (completion("<think>up?</think>\nright", [{"up": 1}]), None, "right"),
+        (completion("right", [{"up": 1}], reasoning="up?"), None, "right"),
+        (completion("Never up; go left"), None, "left"),
+    ],
+)
+def test_chat_reads_logprobs_or_else_the_written_word(body, odds, choice):
+    reply = read("chat", body, prefill="Never up; go")
+    assert (reply.odds, reply.choice) == (odds and pytest.approx(odds), choice)
+
+
+@pytest.mark.parametrize("content", ["", "upset", "Not up but left", "<think>left"])
+def test_chat_does_not_guess(content):
+    with pytest.raises(UnusableAnswerError):
+        read("chat", completion(content))
+
+
+def refusal(message, param=None):
+    return Response({"error": {"message": message, "param": param}}, 400)
+
+
+def reasoning_model(request):
+    body = request.body
+    if "max_tokens" in body:
+        return refusal("Unsupported. Use 'max_completion_tokens' instead.", "max_tokens")
+    if body.get("logprobs") and body.get("reasoning_effort") != "none":
+        return refusal("Not supported with this model.", "logprobs")
+    if body.get("top_logprobs", 0) > 5:
+        return refusal("Must be at most 5.", "top_logprobs")
+    if body["max_completion_tokens"] < 16:
+        return refusal("max_tokens or model output limit was reached")
+    return chat_reply(request)
+
+
+def curt_server(request):
+    is_plain = not {"logprobs", "temperature"} & set(request.body)
+    return chat_reply(request) if is_plain else refusal("Bad request")
+
+
+def thinking_model(request):
+    if request.body.get("reasoning_effort") == "none":
+        return chat_reply(request)
+    return completion("", [{"Okay": 1}], reasoning="Okay")
+
+
+LOGPROBS = {"temperature": 0, "logprobs": True, "top_logprobs": 20}
+
+
+@pytest.mark.parametrize(
+    ("behaviour", "parameters"),
+    [
+        (chat_reply, LOGPROBS | {"max_tokens": 1}),
+        (thinking_model, LOGPROBS | {"max_tokens": 1, "reasoning_effort": "none"}),
+        (curt_server, {"max_tokens": 16}),
+        (
+            reasoning_model,
+            LOGPROBS | {"max_completion_tokens": 16, "top_logprobs": 5, "reasoning_effort": "none"},
+        ),
+    ],
+)
+def test_chat_settles_its_parameters_once_for_the_whole_run(cli, serve, behaviour, parameters):
+    assert cli("record", serve(behaviour).url + CHAT, "-o", "run", "--seeds", 0).code == 0
+    assert lines_of("run/seed-000.zst")[0]["player"]["parameters"] == parameters
+    lenient = serve(chat_reply)
+    assert cli("record", lenient.url + CHAT, "-o", "run", "--seeds", "0-1").code == 0
+    assert all(
+        request.body == {"messages": request.body["messages"], **parameters}
+        for request in lenient.requests
+    )
+
+
+def test_prefill_and_extra_body_shape_the_request_and_the_header(cli, serve):
+    server = serve(chat_reply)
+    extra = {"seed": 1, "temperature": None}
+    flags = ("--prefill", "Go", "--extra-body", json.dumps(extra), "--view", "routes")
+    cli("record", server.url + CHAT, "-o", "game.zst", *flags)
+    body, player = server.requests[-1].body, lines_of("game.zst")[0]["player"]
+    assert body["messages"][1] == {"role": "assistant", "content": "Go"}
+    assert (body["seed"], "temperature" in body) == (1, False)
+    assert (player["prefill"], player["extra_body"], player["view"]) == ("Go", extra, "routes")
