@@ -2,7 +2,7 @@
 
 import json
 import sys
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 def decide(question: dict) -> dict[str, float]:
@@ -15,6 +15,8 @@ def decide(question: dict) -> dict[str, float]:
 
 
 class Handler(BaseHTTPRequestHandler):
+    protocol_version, wbufsize = "HTTP/1.1", -1  # Keep connections, and reply in one packet.
+
     def do_POST(self) -> None:
         question = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         body = json.dumps(decide(question)).encode()
@@ -26,7 +28,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 if __name__ == "__main__":
-    HTTPServer.request_queue_size = 128  # Room for games in parallel.
-    server = HTTPServer(("127.0.0.1", int(sys.argv[1]) if len(sys.argv) > 1 else 8787), Handler)
+    port = int(sys.argv[1]) if len(sys.argv) > 1 else 8787
+    server = ThreadingHTTPServer(("127.0.0.1", port), Handler)
     print(f"Listening on http://127.0.0.1:{server.server_port}", flush=True)
     server.serve_forever()

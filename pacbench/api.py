@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import orjson
+
 from pacbench.errors import PacbenchError, UsageError
 from pacbench.files import write_file
 from pacbench.players.answers import stated_answer
@@ -73,7 +75,7 @@ class Game:
     def question(self) -> Question:
         """The open question, as the body of an `odds` request."""
         self._require(over=False)
-        return observe(self._referee)
+        return _question(self._referee)
 
     def answer(self, answer: Answer, latency_ms: int = 0) -> str:
         """Give a direction or probabilities, run to the next question, and return the move made.
@@ -115,7 +117,7 @@ def record(
     """
 
     def ask(referee: Referee) -> Reply:
-        question = observe(referee)
+        question = _question(referee)
         started = time.perf_counter()
         answer = player(question)
         latency_ms = math.ceil((time.perf_counter() - started) * 1000)
@@ -138,6 +140,12 @@ def verify(path: str | os.PathLike[str]) -> Result:
     """Re-simulate a replay. Raises ReplayError, naming the first thing that is wrong."""
     replay = load_replay(os.fspath(path))
     return Result._of(replay.seed, replay.ending)
+
+
+def _question(referee: Referee) -> Question:
+    """The caller's own copy, just as an endpoint would parse it."""
+    question: Question = orjson.loads(orjson.dumps(observe(referee)))
+    return question
 
 
 def _settings(clock: str, name: str) -> Settings:

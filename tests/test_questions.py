@@ -5,7 +5,7 @@ import pytest
 from playing import DATA, KNOWN, STANDARD, position, put_ghost
 
 from pacbench.engine.actors import BLINKY, CLYDE, EYES, INKY, PINKY
-from pacbench.engine.maze import DOWN, LEFT, RIGHT, UP
+from pacbench.engine.maze import DOWN, LEFT, RIGHT
 from pacbench.players.protocols import PROTOCOLS, build_request, describe_player
 from pacbench.questions import wording
 from pacbench.questions.observation import VIEWS, observe

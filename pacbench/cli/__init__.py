@@ -1,5 +1,6 @@
 """The `pacbench` command. Each subcommand is a module, imported only when it runs."""
 
+import gc
 import io
 import os
 import sys
@@ -85,6 +86,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # A Windows pipe would refuse most names.
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    gc.set_threshold(50_000)  # Games make many objects and no cycles: collecting often is waste.
     code = run()
     try:
         sys.stdout.flush()

@@ -86,13 +86,11 @@ def command(player: str, out: Path, seeds: str | None, clock: str, **flags: Any)
         _record(output, settings, 1, lambda session: session.record_in_process(ask))
     else:
         endpoint = _endpoint(player, flags)
-        parallel = flags["parallel"] or (4 if endpoint.access.is_https else 1)
-        settings = Settings(clock, deadline_ms, endpoint.player)
         _record(
             output,
-            settings,
-            parallel,
-            lambda session: asyncio.run(session.record_endpoint(endpoint, parallel)),
+            Settings(clock, deadline_ms, endpoint.player),
+            endpoint.games_at_once,
+            lambda session: asyncio.run(session.record_endpoint(endpoint)),
         )
 
 
@@ -113,7 +111,8 @@ def _endpoint(url: str, flags: dict[str, Any]) -> "Endpoint":
         raise UsageError("--model, --prefill and --extra-body must come to less than 64 KiB")
     from pacbench.players.endpoint import Endpoint
 
-    return Endpoint(access, player, flags["patience"], flags["max_rpm"])
+    parallel = flags["parallel"] or (4 if access.is_https else 1)
+    return Endpoint(access, player, flags["patience"], flags["max_rpm"], parallel)
 
 
 def _parse_extra_body(text: str | None) -> dict[str, Any] | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
-from pacbench.engine.maze import DOOR_X, DOOR_Y, DOWN, LEFT, RIGHT, RING, UP, tile_at
+from pacbench.engine.maze import DOOR_X, DOOR_Y, DOWN, LEFT, RING, UP, tile_at
 from pacbench.engine.tables import SEAT_X
 
 if TYPE_CHECKING:
@@ -25,6 +25,10 @@ LEAVING: Final = 5
 DOORSTEP: Final = tile_at(13, 11)
 START_Y: Final = 116
 
+# By direction, modulo 256: so 255 is a step back, and the tunnel wraps.
+_STEP_X: Final = bytes([0, 255, 0, 1])
+_STEP_Y: Final = bytes([255, 0, 1, 0])
+
 
 class Actor:
     def __init__(self, x: i64, y: i64, direction: i64) -> None:
@@ -37,15 +41,8 @@ class Actor:
         self.at_centre = x & 7 == 3 and y & 7 == 4
 
     def move_pixel(self) -> None:
-        x, y, direction = self.x, self.y, self.direction
-        if direction == LEFT:
-            self.x = x = (x + 255) & 255
-        elif direction == RIGHT:
-            self.x = x = (x + 1) & 255
-        elif direction == UP:
-            self.y = y = y - 1
-        else:
-            self.y = y = y + 1
+        self.x = x = (self.x + _STEP_X[self.direction]) & 255
+        self.y = y = (self.y + _STEP_Y[self.direction]) & 255
         self.tile = (y >> 3) * RING + (x >> 3)
         self.at_centre = x & 7 == 3 and y & 7 == 4
 
@@ -55,6 +52,7 @@ class PacMan(Actor):
         super().__init__(x, y, LEFT)
         self.standing = True
         self.pause: i64 = 0
+        self.emptied_tile: i64 = -1  # The last that he looked for a pellet in.
 
     def clone(self) -> PacMan:
         twin = PacMan(self.x, self.y)
@@ -62,6 +60,7 @@ class PacMan(Actor):
         twin.credit = self.credit
         twin.standing = self.standing
         twin.pause = self.pause
+        twin.emptied_tile = self.emptied_tile
         return twin
 
 

@@ -35,7 +35,7 @@ from pacbench.engine.maze import (
     way_onward,
 )
 from pacbench.engine.state import Game
-from pacbench.engine.tables import CLYDE_SHYNESS, PIXEL_COST, SCATTER_TARGETS
+from pacbench.engine.tables import CLYDE_SHYNESS, PIXEL_COST, SCATTER_TARGETS, TICKS_PER_SECOND
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
@@ -156,9 +156,9 @@ def fly_home(game: Game, eyes: Ghost) -> None:
 
 
 def run_mode_clock(game: Game) -> None:
+    """Every flip falls on a whole second, so the table is read only then."""
     game.mode_clock += 1
-    flips = game.level.mode_flips
-    if game.mode_flips < len(flips) and game.mode_clock == flips[game.mode_flips]:
+    if game.mode_clock % TICKS_PER_SECOND == 0 and game.mode_clock in game.level.mode_flips:
         game.mode_flips += 1
         for ghost in game.ghosts():
             ghost.reverse = True

@@ -45,8 +45,10 @@ def act(game: Game) -> None:
         return
     pacman.credit -= PIXEL_COST
     pacman.move_pixel()
-    if game.has_pellet(pacman.tile):
-        _eat_pellet(game, pacman.tile)
+    if pacman.tile != pacman.emptied_tile:
+        pacman.emptied_tile = pacman.tile
+        if game.has_pellet(pacman.tile):
+            _eat_pellet(game, pacman.tile)
     if game.fruit_timer > 0 and pacman.x == FRUIT_X and pacman.y == FRUIT_Y:
         game.fruit_timer = 0
         game.report(ATE_FRUIT, game.level.fruit_points, NOBODY)

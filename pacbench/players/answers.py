@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any, SupportsFloat
+from typing import Any
 
 import orjson
 
@@ -27,7 +27,9 @@ def parse_json(body: bytes) -> Any:
 def dig(document: Any, *path: str | int) -> Any:
     """The value at a path of keys and indexes, or None if the document has another shape."""
     for step in path:
-        if isinstance(step, str) and isinstance(document, Mapping):
+        if document is None:
+            break
+        if isinstance(step, str) and isinstance(document, dict):
             document = document.get(step)
         elif isinstance(step, int) and isinstance(document, list) and step < len(document):
             document = document[step]
@@ -41,12 +43,10 @@ def direction_named(word: object) -> str | None:
     return name if name in DIRECTION_NAMES else None
 
 
-def as_number(value: object) -> float:
+def as_number(value: Any) -> float:
     """A number, or one in a string. Anything else is NaN, which fails every range check."""
-    if isinstance(value, bool) or not isinstance(value, SupportsFloat | str):
-        return math.nan
     try:
-        return float(value)
+        return math.nan if isinstance(value, bool) else float(value)
     except (ValueError, OverflowError, TypeError):
         return math.nan
 

@@ -69,16 +69,18 @@ class Endpoint:
         player: dict[str, Any],
         patience: float = 60,
         max_rpm: float | None = None,
+        games_at_once: int = 1,
     ) -> None:
         self.access = access
         self.player = player
         self.patience = patience
+        self.games_at_once = games_at_once
         self._interval = 60 / max_rpm if max_rpm else 0
         self._next_slot = 0.0
         self._has_replied = False
 
     async def __aenter__(self) -> Self:
-        self._transport = Transport(self.access)
+        self._transport = Transport(self.access, self.games_at_once)
         return self
 
     async def __aexit__(self, *_: object) -> None:

@@ -20,6 +20,7 @@ from pacbench.players.access import Access
 
 MAX_BODY_BYTES = 1 << 20
 _CONNECT_SECONDS = 10
+_STALL_MS = 30
 
 
 class Response(NamedTuple):
@@ -59,30 +60,60 @@ async def _on_sent(_session: object, context: SimpleNamespace, _params: object) 
     context.trace_request_ctx["stopwatch"].start()
 
 
+def _open_session(access: Access, *, reuse: bool) -> aiohttp.ClientSession:
+    trace = aiohttp.TraceConfig()
+    trace.on_request_headers_sent.append(_on_sent)
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0, force_close=not reuse),
+        headers={
+            "Content-Type": "application/json",
+            "User-Agent": f"pacbench/{__version__}",
+            **access.headers,
+        },
+        skip_auto_headers=["Accept", "Accept-Encoding"],
+        cookie_jar=aiohttp.DummyCookieJar(),
+        timeout=aiohttp.ClientTimeout(total=None),
+        trace_configs=[trace],
+    )
+
+
 class Transport:
-    def __init__(self, access: Access) -> None:
+    """Reuses connections for https, where TLS is costly, and for one quick game at a time.
+
+    Python's http.server, which many endpoints use, serves one connection at a time, and can
+    stall every answer on a reused one for 40 ms. So over plain http, two slow answers in a row
+    or a dropped connection end reuse for good. The warm-up is long enough to find that out.
+    """
+
+    def __init__(self, access: Access, games_at_once: int) -> None:
         self._access = access
         self._proxy = _proxy_for(access.url)
-        trace = aiohttp.TraceConfig()
-        trace.on_request_headers_sent.append(_on_sent)
-        self._session = aiohttp.ClientSession(
-            # Python's http.server stalls 40 ms on a reused connection. Only TLS is worth reusing.
-            connector=aiohttp.TCPConnector(limit=0, force_close=not access.is_https),
-            headers={
-                "Content-Type": "application/json",
-                "Accept-Encoding": "identity",
-                "User-Agent": f"pacbench/{__version__}",
-                **access.headers,
-            },
-            cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(total=None),
-            trace_configs=[trace],
-        )
+        self._is_reuse_on_trial = not access.is_https and games_at_once == 1
+        self._slow_in_a_row = 0
+        self._session = _open_session(access, reuse=access.is_https or self._is_reuse_on_trial)
 
     async def close(self) -> None:
         await self._session.close()
 
     async def post(self, body: bytes, limit_seconds: float) -> Response:
+        try:
+            response = await self._post(body, limit_seconds)
+        except NoResponseError as error:
+            if error.waited_ms is not None:
+                await self._end_trial_of_reuse()
+            raise
+        self._slow_in_a_row = self._slow_in_a_row + 1 if response.latency_ms > _STALL_MS else 0
+        if self._slow_in_a_row == 2:
+            await self._end_trial_of_reuse()
+        return response
+
+    async def _end_trial_of_reuse(self) -> None:
+        if self._is_reuse_on_trial:
+            self._is_reuse_on_trial = False
+            await self._session.close()
+            self._session = _open_session(self._access, reuse=False)
+
+    async def _post(self, body: bytes, limit_seconds: float) -> Response:
         stopwatch = _Stopwatch(asyncio.timeout(_CONNECT_SECONDS), limit_seconds)
         try:
             async with (

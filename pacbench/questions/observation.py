@@ -26,11 +26,15 @@ FULL: Final = "full"
 ROUTES: Final = "routes"
 VIEWS: Final = [FULL, ROUTES]
 
-_SYMBOLS: Final = ["o" if IS_ENERGIZER[tile] else "." for tile in PELLETS]
-_BARE_MAZE: Final = "\n".join(LAYOUT).translate(str.maketrans("H_.o", "#   "))
-_SPOTS: Final = [
-    (row_of(tile) * (COLUMNS + 1) + column_of(tile), column_of(tile), row_of(tile), symbol)
-    for tile, symbol in zip(PELLETS, _SYMBOLS, strict=True)
+_BARE_MAZE: Final = "\n".join(LAYOUT).translate(str.maketrans("H_.o", "#   ")).encode()
+# Every request shares these spots, so a request must be copied before other code gets it.
+_PELLET_FACTS: Final = [
+    (
+        tile,
+        row_of(tile) * (COLUMNS + 1) + column_of(tile),
+        {"x": column_of(tile), "y": row_of(tile)},
+    )
+    for tile, x, y in [(tile, column_of(tile), row_of(tile)) for tile in PELLETS]
 ]
 
 
@@ -71,13 +75,17 @@ def fruit(game: Game) -> dict[str, Any] | None:
 
 
 def board(game: Game) -> dict[str, Any]:
-    cells = list(_BARE_MAZE)
+    cells = bytearray(_BARE_MAZE)
     pellets: list[dict[str, int]] = []
     power_pellets: list[dict[str, int]] = []
-    for offset, x, y, symbol in compress(_SPOTS, game.pellets):
-        cells[offset] = symbol
-        (pellets if symbol == "." else power_pellets).append({"x": x, "y": y})
-    return {"maze": "".join(cells).split("\n"), "pellets": pellets, "power_pellets": power_pellets}
+    for tile, offset, spot in compress(_PELLET_FACTS, game.pellets):
+        if IS_ENERGIZER[tile]:
+            cells[offset] = ord("o")
+            power_pellets.append(spot)
+        else:
+            cells[offset] = ord(".")
+            pellets.append(spot)
+    return {"maze": cells.decode().split("\n"), "pellets": pellets, "power_pellets": power_pellets}
 
 
 def _route_facts(game: Game, way: int) -> dict[str, Any]:

@@ -91,7 +91,8 @@ class Run:
                 referee = self.settings.referee(seed)
                 while not referee.game.is_over():
                     reply = await ask(referee)
-                    await asyncio.sleep(0)  # Replies that are waiting stop their clocks first.
+                    if games > 1:
+                        await asyncio.sleep(0)  # Replies that are waiting stop their clocks first.
                     if ready := self._settle(referee, reply):
                         saves.append(asyncio.create_task(keep(ready)))
                         await asyncio.shield(saves[-1])

@@ -50,7 +50,7 @@ class Session:
         with self._watch(self.run):
             self.run.play(ask)
 
-    async def record_endpoint(self, endpoint: "Endpoint", parallel: int) -> None:
+    async def record_endpoint(self, endpoint: "Endpoint") -> None:
         from pacbench.players.warmup import warm_up
 
         async with endpoint:
@@ -63,7 +63,7 @@ class Session:
                 self._say(f"The games were not checked against the endpoint: {error}.")
             self._output.write_manifest()
             with self._watch(self.run):
-                await self.run.play_at_once(endpoint.ask, parallel)
+                await self.run.play_at_once(endpoint.ask, endpoint.games_at_once)
 
     async def _recheck(self, endpoint: "Endpoint") -> None:
         """Ask some recorded questions again, in case the model has changed since."""
