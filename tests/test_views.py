@@ -70,7 +70,7 @@ def test_inspect_gives_the_odds_of_the_exit_not_taken(cli, tmp_path):
     assert [death["waiting"] for death in report["deaths"]] == [False] * 3
     assert 0.25 in [death["escape"]["probability"] for death in report["deaths"]]
     assert re.search(
-        r"Death \d at .* caught him .* The model gave \w+ 25%", cli("inspect", path).out
+        r"Death \d at .* caught him .* the model put 25% on ", cli("inspect", path).out
     )
 
 

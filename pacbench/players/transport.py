@@ -72,7 +72,7 @@ def _open_session(access: Access, *, reuse: bool) -> aiohttp.ClientSession:
         },
         skip_auto_headers=["Accept", "Accept-Encoding"],
         cookie_jar=aiohttp.DummyCookieJar(),
-        timeout=aiohttp.ClientTimeout(total=None),
+        timeout=aiohttp.ClientTimeout(total=None, connect=_CONNECT_SECONDS),
         trace_configs=[trace],
     )
 
@@ -114,7 +114,7 @@ class Transport:
             self._session = _open_session(self._access, reuse=False)
 
     async def _post(self, body: bytes, limit_seconds: float) -> Response:
-        stopwatch = _Stopwatch(asyncio.timeout(_CONNECT_SECONDS), limit_seconds)
+        stopwatch = _Stopwatch(asyncio.timeout(None), limit_seconds)
         try:
             async with (
                 stopwatch.timeout,

@@ -150,12 +150,12 @@ def _summary(catch: Catch, last: Decision, waiting: bool, escape: Escape | None)
         text += f" while he waited for the backup move ({last.reply.outcome})"
     if escape is None:
         return f"{text}. With answers this late, no other exit would have saved him."
-    mover = "he went" if escape.outcome == ANSWER else "the backup rule went"
+    mover = "he went" if escape.outcome == ANSWER else "the backup rule sent him"
     text += (
         f". Last chance: decision {escape.decision} at ({escape.x},{escape.y}), "
         f"{(catch.tick - escape.tick) / TICKS_PER_SECOND:.1f} s earlier, where {mover} "
-        f"{escape.move} and {listing(escape.exits, 'or')} could have survived."
+        f"{escape.move}. He could have survived by going {listing(escape.exits, 'or')}"
     )
-    if escape.probability is not None:
-        text += f" The model gave {escape.exit} {escape.probability:.0%}."
-    return text
+    if escape.probability is None:
+        return f"{text}."
+    return f"{text}; the model put {escape.probability:.0%} on {escape.exit}."

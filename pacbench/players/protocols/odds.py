@@ -15,10 +15,10 @@ def request(referee: Referee, player: dict[str, Any]) -> dict[str, Any]:
 def read(document: Any, player: dict[str, Any]) -> Reply:
     if not isinstance(document, Mapping):
         raise UnusableAnswerError('the answer is not an object such as {"up": 0.7, "left": 0.3}')
-    nested = [
-        value for key, value in document.items() if str(key).lower() in ("probabilities", "odds")
-    ]
-    for candidate in [document, *nested]:
-        if isinstance(candidate, Mapping) and (odds := sum_odds(candidate.items())):
+    if odds := sum_odds(document.items()):
+        return Reply(ANSWER, odds=odds)
+    for key, nested in document.items():
+        is_wrapper = str(key).lower() in ("probabilities", "odds") and isinstance(nested, Mapping)
+        if is_wrapper and (odds := sum_odds(nested.items())):
             return Reply(ANSWER, odds=odds)
     raise UnusableAnswerError("the answer has no probability for up, down, left or right")
