@@ -16,18 +16,23 @@ PARTIAL_SUFFIX = ".pacbench-partial"
 @contextmanager
 def writing(path: Path, *, overwrite: bool = True) -> Iterator[BinaryIO]:
     """The file takes its name, durably, only once all of it is written."""
-    partial = path.parent / f".{path.name[:64]}.{os.getpid()}{PARTIAL_SUFFIX}"
+    target = Path(os.path.realpath(path))
+    partial = target.parent / f".{target.name[:48]}.{os.getpid()}{PARTIAL_SUFFIX}"
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        if overwrite and path.exists() and not path.is_file():
+            with path.open("wb") as device:  # A pipe or /dev/null must not be replaced.
+                yield device
+            return
+        target.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("wb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
         if overwrite:
-            partial.replace(path)
+            partial.replace(target)
         else:
-            _link_new(partial, path)
-        _sync_folder(path.parent)
+            _link_new(partial, target)
+        _sync_folder(target.parent)
     except OSError as error:
         raise PacbenchError(f"cannot write {path}: {reason(error)}") from None
     finally:

@@ -43,7 +43,7 @@ def except_at(numbers, misbehave, behave=first_legal):
 class Server:
     """A behaviour returns a Response, JSON for a 200, or None to drop the connection."""
 
-    def __init__(self, behaviour, tls=None, port=0):
+    def __init__(self, behaviour, tls=None, port=0, keep_alive=False):
         self.behaviour = behaviour
         self.requests = []
         self.closing = threading.Event()
@@ -51,6 +51,9 @@ class Server:
         owner = self
 
         class Handler(BaseHTTPRequestHandler):
+            protocol_version = "HTTP/1.1" if keep_alive else "HTTP/1.0"
+            disable_nagle_algorithm = True
+
             def do_POST(self):
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 request = Request(next(numbers), self.path, dict(self.headers), body, self)

@@ -1,4 +1,6 @@
 import json
+import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from playing import KNOWN, contents, lines_of
@@ -50,3 +52,12 @@ def test_a_bad_game_or_a_bad_output_loses_nothing(cli, tmp_path):
     (tmp_path / "rows.jsonl").write_text("mine")
     assert cli("export", "run", "-o", "rows.jsonl").code == 1
     assert (tmp_path / "rows.jsonl").read_text() == "mine"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a named pipe")
+def test_a_pipe_is_written_to_and_not_replaced(cli, tmp_path):
+    os.mkfifo("pipe")
+    with ThreadPoolExecutor() as reader:
+        received = reader.submit((tmp_path / "pipe").read_bytes)
+        assert cli("export", KNOWN / "mixed-a.jsonl", "-o", "pipe").code == 0
+    assert (len(received.result().splitlines()), (tmp_path / "pipe").is_fifo()) == (111, True)

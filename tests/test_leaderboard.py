@@ -177,7 +177,7 @@ def test_the_readmes_rows_are_what_the_games_score(cli, tmp_path):
     """Only the listed entries are read, and ranks are not compared: a new entry changes neither."""
     readme = (ROOT / "README.md").read_text("utf-8")
     rows = re.findall(
-        r"^\| \[[^]]+\]\(replays/([^)]+)\)[^|]*\| ([^|]+) \| ([^|]+) \|", readme, re.M
+        r"^\|[^|]*\| \[[^]]+\]\(replays/([^)]+)\)[^|]*\| ([^|]+) \| ([^|]+) \|", readme, re.M
     )
     assert len(rows) >= 4
     for entry_id, score, high_score in rows:

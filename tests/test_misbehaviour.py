@@ -248,6 +248,25 @@ def test_queueing_is_named_with_its_remedy(cli, serve):
     assert "--parallel 1" in ran.err
 
 
+@pytest.mark.parametrize(("delay", "parallel"), [(0.04, 1), (0, 2)])
+def test_http_connections_are_not_reused_when_slow_or_parallel(cli, serve, delay, parallel):
+    server = serve(slowly(delay), keep_alive=True)
+    record_one(cli, server, "--parallel", parallel)
+    connections = [request.handler for request in server.requests[WARM_UP - 1 :]]
+    assert len(set(connections)) == len(connections)
+
+
+def test_a_quick_http_server_keeps_its_connection_until_it_drops_one(cli, serve):
+    def drop(request):
+        request.handler.close_connection = True
+
+    server = serve(except_at([2], drop), keep_alive=True)
+    assert record_one(cli, server)[2]["retries"] == 1
+    connections = [request.handler for request in server.requests]
+    assert connections[0] is connections[1]
+    assert connections[-2] is not connections[-1]
+
+
 KEY = "sk-MARKER/0123456789+abcdefghij"
 
 

@@ -307,6 +307,11 @@ def thinking_model(request):
     return completion("", [{"Okay": 1}], reasoning="Okay")
 
 
+def wordy_model(request):
+    way = chat_reply(request)["choices"][0]["message"]["content"]
+    return completion("He" if request.body["max_tokens"] == 1 else f"He goes {way}.", [{"He": 1}])
+
+
 LOGPROBS = {"temperature": 0, "logprobs": True, "top_logprobs": 20}
 
 
@@ -315,6 +320,7 @@ LOGPROBS = {"temperature": 0, "logprobs": True, "top_logprobs": 20}
     [
         (chat_reply, LOGPROBS | {"max_tokens": 1}),
         (thinking_model, LOGPROBS | {"max_tokens": 1, "reasoning_effort": "none"}),
+        (wordy_model, LOGPROBS | {"max_tokens": 16}),
         (curt_server, {"max_tokens": 16}),
         (
             reasoning_model,

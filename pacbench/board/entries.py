@@ -118,8 +118,8 @@ def _faults(folder: str, files: Mapping[str, GameSummary | ReplayError]) -> Iter
             else:
                 cause = f"it is misnamed: it holds seed {game.seed}"
                 yield Problem(path, cause, f"Rename it to {proper}.")
-        elif usual and game.settings != usual:
-            cause = f"the settings are mixed: its {game.settings.difference(usual)}"
+        elif usual and (difference := game.settings.difference(usual)):
+            cause = f"the settings are mixed: its {difference}"
             yield Problem(path, cause, "Record all the games with one command, in a new folder.")
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from pacbench.players.answers import dig, error_text
 from pacbench.players.protocols import chat
+from pacbench.referee import UnusableAnswerError
 
 Parameters = dict[str, Any]
 
@@ -45,8 +46,11 @@ def _after_answer(player: dict[str, Any], document: Any) -> Iterator[Parameters]
     current = player["parameters"]
     if chat.has_thoughts(document):
         yield current | {"reasoning_effort": "none"}
-    has_logprobs = dig(document, "choices", 0, "logprobs", "content", 0) is not None
-    if not has_logprobs or not chat.written_text(document, player):
+    try:
+        needs_room = chat.read(document, player).odds is None
+    except UnusableAnswerError:
+        needs_room = True
+    if needs_room or not chat.written_text(document, player):
         yield _roomier(current)
 
 

@@ -61,6 +61,8 @@ class Session:
                 if self.run.to_play:
                     raise
                 self._say(f"The games were not checked against the endpoint: {error}.")
+            if self.run.to_play:  # The warm-up may have added to the settings.
+                self._output.require_settings(self.run.settings)
             self._output.write_manifest()
             with self._watch(self.run):
                 await self.run.play_at_once(endpoint.ask, endpoint.games_at_once)
