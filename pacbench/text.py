@@ -5,13 +5,21 @@ import codecs
 import orjson
 
 
+JOINERS = "\u200c\u200d"  # Invisible, but part of some scripts and of emoji.
+
+
+def _visible(char: str, previous: str) -> str:
+    if char.isprintable() or (
+        char in JOINERS and previous.isprintable() and not previous.isascii()
+    ):
+        return char
+    return " " if char.isspace() else ascii(char)[1:-1]
+
+
 def printable(text: str) -> str:
     """One line that no terminal or workflow runner takes for a command."""
     if not text.isprintable():
-        text = "".join(
-            char if char.isprintable() else " " if char.isspace() else ascii(char)[1:-1]
-            for char in text
-        )
+        text = "".join(map(_visible, text, " " + text))
     # The Actions runner obeys `::` at the start of a line, and `##[` anywhere in it.
     if text.lstrip().startswith("::"):
         text = text.replace("::", "\\::", 1)

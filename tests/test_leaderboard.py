@@ -133,6 +133,11 @@ def test_a_submitters_text_stays_text(cli, replays):
     assert "(https://example.com/a%29%7C%3Cb%3E)" in row
 
 
+def test_joined_emoji_in_a_name_are_shown_whole(cli, replays):
+    write_manifest(replays / "slow", "Lab \U0001f468\u200d\U0001f52c", "alice")
+    assert "Lab \U0001f468\u200d\U0001f52c" in cli("leaderboard", "--format", "csv").out
+
+
 def test_a_header_cannot_write_to_the_terminal(cli, replays):
     relabel(replays / "slow", player=ODDS_PLAYER | {"view": "\x1b[2J\n::error::x"})
     assert "\\x1b[2J ::error::x" in cli("leaderboard").out

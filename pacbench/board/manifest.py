@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from pacbench.errors import PacbenchError, reason
-from pacbench.text import as_utf8
+from pacbench.text import JOINERS, as_utf8
 
 MANIFEST_NAME = "submission.json"
 MAX_MANIFEST_BYTES = 16_384
@@ -22,7 +22,6 @@ ENTRY_ID_RULE = (
 
 _LOGIN = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,38}(\[bot\])?")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
-_JOINERS = "\u200c\u200d"  # Invisible, but part of some scripts and of emoji.
 
 
 class ManifestError(PacbenchError):
@@ -85,7 +84,7 @@ def check_name(name: object) -> str:
     name = unicodedata.normalize("NFC", " ".join(name.split()))
     if len(name) > MAX_NAME_LENGTH:
         raise ManifestError(f'"name" must be {MAX_NAME_LENGTH} characters at most')
-    if any(unicodedata.category(char) in ("Cc", "Cf", "Cs") for char in set(name) - set(_JOINERS)):
+    if any(unicodedata.category(char) in ("Cc", "Cf", "Cs") for char in set(name) - set(JOINERS)):
         raise ManifestError('"name" must have no control or invisible characters')
     return name
 
