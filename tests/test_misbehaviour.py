@@ -38,6 +38,13 @@ def test_nothing_listening_stops_and_leaves_nothing(cli, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_handler_that_crashes_is_waited_for_aloud(cli, serve, monkeypatch):
+    monkeypatch.setattr(endpoint, "_START_UP_SECONDS", 0)
+    ran = cli("record", serve(lambda _: None).url, "-o", "run", "--patience", 0.5)
+    assert (ran.code, ran.err.count("Waiting up to")) == (3, 1)
+    assert "(the connection was dropped): look at the server's log" in ran.err
+
+
 def test_no_usable_warm_up_answer_stops_with_advice(cli, serve):
     ran = cli("record", serve(lambda _: Response(b"<html>Hello")).url, "-o", "run")
     assert ran.code == 3

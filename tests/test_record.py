@@ -219,6 +219,7 @@ def test_a_file_that_appears_during_the_game_is_not_overwritten(cli, serve, tmp_
         (["localhost:8787"], "must start with http://"),
         (["http://127.0.0.1:99999"], "port"),
         (["http://[::1"], "host"),
+        (["http://127.0.0.1 :1"], "name a host"),
         (["bot:backup", "--seeds", "9-1"], "runs backwards"),
         (["bot:backup", "--seeds", "1..5"], "cannot read '1..5'"),
         (["bot:backup", "--seeds", "4294967296"], "too large"),

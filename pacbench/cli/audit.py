@@ -63,7 +63,7 @@ def command(run: str, url: str, **flags: Any) -> int:
     player["model"] = flags["model"] or player["model"]
     from pacbench.players.endpoint import Endpoint
 
-    endpoint = Endpoint(access, player, flags["patience"], flags["max_rpm"])
+    endpoint = Endpoint(access, player, flags["patience"], flags["max_rpm"], say=remark)
     failures = asyncio.run(_audit(endpoint, games, flags))
     for failure in failures:
         result(f"Failed: {failure}")

@@ -112,7 +112,7 @@ def _endpoint(url: str, flags: dict[str, Any]) -> "Endpoint":
     from pacbench.players.endpoint import Endpoint
 
     parallel = flags["parallel"] or (4 if access.is_https else 1)
-    return Endpoint(access, player, flags["patience"], flags["max_rpm"], parallel)
+    return Endpoint(access, player, flags["patience"], flags["max_rpm"], parallel, remark)
 
 
 def _parse_extra_body(text: str | None) -> dict[str, Any] | None:

@@ -25,7 +25,8 @@ class Access:
             is_usable = parts.hostname and parts.hostname.encode("idna") and parts.port != 0
         except ValueError:
             raise UsageError("the URL has a host or a port that makes no sense") from None
-        if parts.scheme not in ("http", "https") or not is_usable or not url.isprintable():
+        is_plain = url.isprintable() and " " not in (parts.hostname or "")
+        if parts.scheme not in ("http", "https") or not is_usable or not is_plain:
             raise UsageError(
                 "the URL must start with http:// or https:// and name a host, "
                 "as in http://127.0.0.1:8787"

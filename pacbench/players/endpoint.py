@@ -3,7 +3,7 @@
 import asyncio
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any, NamedTuple, Self
@@ -70,6 +70,7 @@ class Endpoint:
         patience: float = 60,
         max_rpm: float | None = None,
         games_at_once: int = 1,
+        say: Callable[[str], None] = lambda remark: None,
     ) -> None:
         self.access = access
         self.player = player
@@ -78,6 +79,8 @@ class Endpoint:
         self._interval = 60 / max_rpm if max_rpm else 0
         self._next_slot = 0.0
         self._has_replied = False
+        self._quiet_until = 0.0
+        self._say = say
 
     async def __aenter__(self) -> Self:
         self._transport = Transport(self.access, self.games_at_once)
@@ -130,7 +133,7 @@ class Endpoint:
         if left <= 0:
             raise EndpointError(
                 f"{where} has been unavailable for {self.patience:g} s ({outage.cause}): "
-                "check the server, raise --patience, or lower --max-rpm if it limits the rate"
+                "look at the server's log, raise --patience, or lower --max-rpm if it limits the rate"
             )
         if outage.retry_after > self.patience:
             raise EndpointError(
@@ -138,6 +141,11 @@ class Endpoint:
                 "come back then, or raise --patience"
             )
         pause = min(_FIRST_PAUSE_SECONDS * 2 ** min(earlier_tries, 10), _LONGEST_PAUSE_SECONDS)
+        if waited + outage.retry_after > _START_UP_SECONDS and time.monotonic() > self._quiet_until:
+            self._quiet_until = time.monotonic() + self.patience
+            self._say(
+                f"Waiting up to {left:.0f} s more for {where}, off the clock: {outage.cause}."
+            )
         await asyncio.sleep(max(outage.retry_after, min(pause, left)))
 
     async def _attempt(
@@ -147,7 +155,7 @@ class Endpoint:
             response = await self._transport.post(body, deadline_ms / 1000 + run_on)
         except NoResponseError as error:
             if error.waited_ms is None or error.waited_ms < deadline_ms:
-                return _Outage(str(error), is_unreachable=not self._has_replied)
+                return _Outage(str(error), is_unreachable=error.waited_ms is None)
             return Exchange(Reply(TIMEOUT, deadline_ms, detail=str(error)))
         self._has_replied = True
         return self.judge(response, referee, deadline_ms)

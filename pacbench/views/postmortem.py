@@ -1,7 +1,7 @@
 """The decisions of a game, and for each death, the last chance to have avoided it."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import astuple, dataclass
+from typing import Any
 
 from pacbench.engine.game import take_turn
 from pacbench.engine.maze import DIRECTION_NAMES, EXITS, row_of
@@ -15,7 +15,8 @@ from pacbench.text import listing
 _HORIZON_TICKS = 3 * TICKS_PER_SECOND
 
 
-class Catch(NamedTuple):
+@dataclass(frozen=True)
+class Catch:
     """A death as the engine reports it, and the last decision before it."""
 
     tick: int
@@ -40,13 +41,7 @@ class Escape:
 
 
 @dataclass(frozen=True)
-class Death:
-    tick: int
-    ghost: str
-    x: int
-    y: int
-    level: int
-    decision: int
+class Death(Catch):
     waiting: bool
     escape: Escape | None
     summary: str
@@ -104,7 +99,9 @@ def post_mortems(replay: Replay) -> list[Death]:
         last = replay.decisions[catch.decision]
         waiting = catch.tick <= last.tick + last.wait
         escape = _last_escape(games, replay.decisions, catch)
-        deaths.append(Death(*catch, waiting, escape, _summary(catch, last, waiting, escape)))
+        deaths.append(
+            Death(*astuple(catch), waiting, escape, _summary(catch, last, waiting, escape))
+        )
     return deaths
 
 
