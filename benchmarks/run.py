@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import timeit
 from pathlib import Path
 
 import orjson
@@ -153,6 +154,8 @@ def main() -> None:
             sys.exit(f"{program} does not run the {engine} engine")
     print("| What | Measured | Target | |\n| --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory() as scratch:
+        call = timeit.repeat("f(1)", "def f(x): pass", number=10**6, repeat=15)
+        row("For scale: an empty Python call", f"{statistics.median(call) * 1000:.0f} ns")
         verification(pure, compiled, Path(scratch))
         start_up(compiled)
         recording(pure, compiled, Path(scratch))

@@ -4,7 +4,6 @@ import codecs
 
 import orjson
 
-
 JOINERS = "\u200c\u200d"  # Invisible, but part of some scripts and of emoji.
 
 

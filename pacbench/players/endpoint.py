@@ -133,7 +133,7 @@ class Endpoint:
         if left <= 0:
             raise EndpointError(
                 f"{where} has been unavailable for {self.patience:g} s ({outage.cause}): "
-                "look at the server's log, raise --patience, or lower --max-rpm if it limits the rate"
+                "look at the server's log, raise --patience, or for a rate limit, set --max-rpm"
             )
         if outage.retry_after > self.patience:
             raise EndpointError(
@@ -143,9 +143,7 @@ class Endpoint:
         pause = min(_FIRST_PAUSE_SECONDS * 2 ** min(earlier_tries, 10), _LONGEST_PAUSE_SECONDS)
         if waited + outage.retry_after > _START_UP_SECONDS and time.monotonic() > self._quiet_until:
             self._quiet_until = time.monotonic() + self.patience
-            self._say(
-                f"Waiting up to {left:.0f} s more for {where}, off the clock: {outage.cause}."
-            )
+            self._say(f"Waiting up to {left:.0f} s more for {where}: {outage.cause}.")
         await asyncio.sleep(max(outage.retry_after, min(pause, left)))
 
     async def _attempt(

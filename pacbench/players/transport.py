@@ -62,7 +62,8 @@ async def _on_sent(_session: object, context: SimpleNamespace, _params: object) 
 
 def _open_session(access: Access, *, reuse: bool) -> aiohttp.ClientSession:
     trace = aiohttp.TraceConfig()
-    trace.on_request_headers_sent.append(_on_sent)
+    # The body is one chunk, and the headers go out with it.
+    trace.on_request_chunk_sent.append(_on_sent)
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0, force_close=not reuse),
         headers={

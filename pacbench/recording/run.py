@@ -78,7 +78,10 @@ class Run:
                 self._keep(self._settle(referee, ask(referee)))
         self._keep(self._release())
 
-    async def play_at_once(self, ask: Callable[[Referee], Awaitable[Reply]], games: int) -> None:
+    async def play_at_once(
+        self, ask: Callable[[Referee], Awaitable[Reply]], games: int, spread_seconds: float = 0
+    ) -> None:
+        """Starts are spread out: games in lockstep would queue here, and be charged for it."""
         seeds = iter(self.to_play)
         keeping = asyncio.Lock()
 
@@ -86,7 +89,8 @@ class Run:
             async with keeping:  # In a thread, or the disk's delay would count as a model's.
                 await asyncio.to_thread(self._keep, replays)
 
-        async def play_in_turn() -> None:
+        async def play_in_turn(delay: float) -> None:
+            await asyncio.sleep(delay)
             for seed in seeds:
                 referee = self.settings.referee(seed)
                 while not referee.game.is_over():
@@ -100,8 +104,8 @@ class Run:
         saves: list[asyncio.Task[None]] = []
         try:
             async with asyncio.TaskGroup() as group:
-                for _ in range(min(games, len(self.to_play))):
-                    group.create_task(play_in_turn())
+                for lane in range(min(games, len(self.to_play))):
+                    group.create_task(play_in_turn(spread_seconds * lane / games))
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
         finally:

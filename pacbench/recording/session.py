@@ -65,7 +65,8 @@ class Session:
                 self._output.require_settings(self.run.settings)
             self._output.write_manifest()
             with self._watch(self.run):
-                await self.run.play_at_once(endpoint.ask, endpoint.games_at_once)
+                one_answer = (self.warm_latency_ms or 0) / 1000
+                await self.run.play_at_once(endpoint.ask, endpoint.games_at_once, one_answer)
 
     async def _recheck(self, endpoint: "Endpoint") -> None:
         """Ask some recorded questions again, in case the model has changed since."""

@@ -1,6 +1,6 @@
 """The decisions of a game, and for each death, the last chance to have avoided it."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from pacbench.engine.game import take_turn
@@ -99,9 +99,8 @@ def post_mortems(replay: Replay) -> list[Death]:
         last = replay.decisions[catch.decision]
         waiting = catch.tick <= last.tick + last.wait
         escape = _last_escape(games, replay.decisions, catch)
-        deaths.append(
-            Death(*astuple(catch), waiting, escape, _summary(catch, last, waiting, escape))
-        )
+        summary = _summary(catch, last, waiting, escape)
+        deaths.append(Death(**vars(catch), waiting=waiting, escape=escape, summary=summary))
     return deaths
 
 
