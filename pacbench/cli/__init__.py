@@ -71,8 +71,8 @@ def run(arguments: list[str] | None = None) -> int:
         remark(f"Error: {' '.join(error.format_message().split())}")
         return error.exit_code
     except PacbenchError as error:
-        for message in (str(error), *getattr(error, "__notes__", ())):
-            remark(f"Error: {message}" if message == str(error) else message)
+        for line in (f"Error: {error}", *getattr(error, "__notes__", ())):
+            remark(line)
         return error.exit_code
     except (click.Abort, KeyboardInterrupt):
         remark("Interrupted.")

@@ -60,7 +60,7 @@ class Film:
     events: list[Event] = field(default_factory=list)
     question_frames: list[int] = field(default_factory=list)
 
-    def _shoot(self, game: Game) -> None:
+    def shoot(self, game: Game) -> None:
         pellets = bytes(game.pellets)
         if self.frames and self.frames[-1].pellets == pellets:
             pellets = self.frames[-1].pellets
@@ -78,19 +78,19 @@ class Film:
             )
         )
 
-    def _note(self, game: Game, kind: int, points: int, ghost: int) -> None:
+    def note(self, game: Game, kind: int, points: int, ghost: int) -> None:
         self.events.append(Event(len(self.frames), kind, points, ghost))
         if kind == state.OPENED_ROUND:
-            self._shoot(game)
+            self.shoot(game)
 
 
 def film_of(replay: Replay) -> Film:
     film = Film()
     for referee, _ in replay.questions():
         if not film.frames:
-            referee.game.on_tick = film._shoot
-            referee.game.on_event = film._note
-            film._note(referee.game, state.OPENED_ROUND, 0, state.NOBODY)
+            referee.game.on_tick = film.shoot
+            referee.game.on_event = film.note
+            film.note(referee.game, state.OPENED_ROUND, 0, state.NOBODY)
         film.question_frames.append(len(film.frames) - 1)
     return film
 
