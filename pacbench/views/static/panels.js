@@ -61,10 +61,10 @@ function makePanels(game, film, jumpTo) {
     const isLegal = decision.legal.includes(way);
     const isTaken = way === decision.move;
     const share = decision.odds[way];
-    const text = share === undefined ? (isTaken ? "taken" : "") : percent(share);
+    const text = share === undefined ? (isTaken ? "✓" : "") : percent(share);
     const bar = element("i", "");
     bar.style.setProperty("--share", percent(share ?? Number(isTaken)));
-    const figure = element("span", "", isLegal ? text : "wall");
+    const figure = element("span", "", isLegal ? text : "(wall)");
     return element("div", isTaken ? "taken" : isLegal ? "" : "wall", way, figure, bar);
   }
 
