@@ -8,11 +8,10 @@ from statistics import fmean
 from scipy import stats
 
 from pacbench.board.comparison import Comparison
-from pacbench.engine.maze import DIRECTION_NAMES
 from pacbench.errors import PacbenchError
 from pacbench.players.endpoint import Endpoint
 from pacbench.recording.run import FailureStreak
-from pacbench.referee import ANSWER, MAX_SEED, Decision, Referee, choose_move
+from pacbench.referee import ANSWER, MAX_SEED, Decision, Referee
 from pacbench.replay.summary import GameSummary
 from pacbench.replay.verification import load_replay
 
@@ -75,10 +74,8 @@ async def ask_again(endpoint: Endpoint, questions: Iterator[tuple[Referee, Decis
         agreement.live_ms.append(reply.latency_ms)
         agreement.claimed_waits += decision.wait > 0
         agreement.live_waits += referee.wait_for(reply.latency_ms) > 0
-        if reply.outcome != ANSWER:
-            agreement.unanswered += 1
-        elif DIRECTION_NAMES[choose_move(reply, referee.exits())] == decision.move:
-            agreement.agreed += 1
+        agreement.unanswered += reply.outcome != ANSWER
+        agreement.agreed += referee.repeats(reply, decision)
     return agreement
 
 

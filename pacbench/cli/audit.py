@@ -82,7 +82,7 @@ async def _audit(
     settings = recorded[0].settings
     failures = []
     async with endpoint:
-        await warm_up(endpoint, settings, remark)
+        await warm_up(endpoint, settings)
         questions = audit.sample_questions(games, flags["sample"], flags["seed"] or 0)
         agreement = await audit.ask_again(endpoint, questions)
         _show_agreement(agreement)

@@ -80,7 +80,7 @@ class Endpoint:
         self._next_slot = 0.0
         self._has_replied = False
         self._quiet_until = 0.0
-        self._say = say
+        self.say = say
 
     async def __aenter__(self) -> Self:
         self._transport = Transport(self.access, self.games_at_once)
@@ -143,7 +143,7 @@ class Endpoint:
         pause = min(_FIRST_PAUSE_SECONDS * 2 ** min(earlier_tries, 10), _LONGEST_PAUSE_SECONDS)
         if waited + outage.retry_after > _START_UP_SECONDS and time.monotonic() > self._quiet_until:
             self._quiet_until = time.monotonic() + self.patience
-            self._say(f"Waiting up to {left:.0f} s more for {where}: {outage.cause}.")
+            self.say(f"Waiting up to {left:.0f} s more for {where}: {outage.cause}.")
         await asyncio.sleep(max(outage.retry_after, min(pause, left)))
 
     async def _attempt(

@@ -15,7 +15,7 @@ from pacbench.replay.records import Settings
 _QUESTIONS = 3  # A model may refuse one question and still be worth recording.
 
 
-async def warm_up(endpoint: Endpoint, settings: Settings, say: Callable[[str], None]) -> int:
+async def warm_up(endpoint: Endpoint, settings: Settings) -> int:
     """Settles chat parameters that are not settled yet. Returns the latency of a warm answer."""
     survey_maze()
     # Each question is new, so that no cache flatters the latency, and none is from a ranked game.
@@ -36,13 +36,13 @@ async def warm_up(endpoint: Endpoint, settings: Settings, say: Callable[[str], N
         )
     latency_ms = min(reply.latency_ms for reply in answers)
     if latency_ms > settings.deadline_ms:
-        say(
+        endpoint.say(
             f"Warning: even a warm answer took {latency_ms} ms, past the deadline of "
             f"{settings.deadline_ms} ms, so the backup rule will make most moves. "
             "To score judgement apart from speed, use --clock paused."
         )
     if player["protocol"] == "chat":
-        _remark_on_chat(answers, say)
+        _remark_on_chat(answers, endpoint.say)
     return latency_ms
 
 

@@ -4,11 +4,10 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
-from pacbench.engine.maze import DIRECTION_NAMES
 from pacbench.errors import EndpointError
 from pacbench.recording.output import Output
 from pacbench.recording.run import Run
-from pacbench.referee import ANSWER, Referee, Reply, choose_move
+from pacbench.referee import ANSWER, Referee, Reply
 from pacbench.replay.records import Settings
 from pacbench.replay.verification import load_replay
 from pacbench.text import count
@@ -55,7 +54,7 @@ class Session:
 
         async with endpoint:
             try:
-                self.warm_latency_ms = await warm_up(endpoint, self.run.settings, self._say)
+                self.warm_latency_ms = await warm_up(endpoint, self.run.settings)
                 await self._recheck(endpoint)
             except EndpointError as error:
                 if self.run.to_play:
@@ -81,7 +80,9 @@ class Session:
                 if decision in chosen:
                     reply = (await endpoint.ask_untimed(referee)).reply
                     asked += 1
-                    changed += _differs(reply, decision.reply, decision.move, referee)
+                    changed += not referee.repeats(reply, decision) or _odds_differ(
+                        reply, decision.reply
+                    )
         if changed:
             self._say(
                 f"Warning: the endpoint now answers {changed} of {asked} recorded questions "
@@ -90,9 +91,7 @@ class Session:
             )
 
 
-def _differs(now: Reply, then: Reply, move: str, referee: Referee) -> bool:
-    if now.outcome != ANSWER or DIRECTION_NAMES[choose_move(now, referee.exits())] != move:
-        return True
+def _odds_differ(now: Reply, then: Reply) -> bool:
     if not now.odds or not then.odds:
         return False
     # Five moves can agree by luck where the odds do not. Caches shift those by about 0.01.
