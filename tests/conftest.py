@@ -28,6 +28,15 @@ class Ran(NamedTuple):
     out: str
     err: str
 
+    def expect(self, code, *, out="", err=""):
+        """Checks the exit code and a piece of each stream, and shows all the output if it fails."""
+        __tracebackhide__ = True
+        shown = f"exit {self.code}\n--- stdout\n{self.out}--- stderr\n{self.err}"
+        assert self.code == code, f"expected exit {code}, got {shown}"
+        assert out in self.out, f"expected {out!r} on stdout, got {shown}"
+        assert err in self.err, f"expected {err!r} on stderr, got {shown}"
+        return self
+
 
 @pytest.fixture(autouse=True)
 def _own_surroundings(monkeypatch, tmp_path):

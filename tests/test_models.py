@@ -28,7 +28,7 @@ def test_a_hugging_face_model_plays_and_passes_its_audit(cli, model):
         url += "/v1/systemone"
         ran = cli("record", url, "--view", "routes", "--seeds", "1000-1001", "-o", "run")
         assert "Backups     0% of" in ran.out
-        assert cli("audit", "run", url, "--sample", 20).code == 0
+        cli("audit", "run", url, "--sample", 20).expect(0)
     assert lines_of("run/seed-1000.zst")[1]["served_by"] == model
 
 

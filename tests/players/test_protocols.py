@@ -250,7 +250,7 @@ def test_captured_failures_stop_the_warm_up_in_the_servers_words(cli, serve, nam
     capture = captured(name)
     server = serve(lambda _: Response(capture["body"], capture["status"]))
     ran = cli("record", server.url + CHAT, "-o", "run", "--patience", 0.1)
-    assert (ran.code, said in ran.err) == (3, True)
+    ran.expect(3, err=said)
 
 
 @pytest.mark.parametrize(
@@ -329,10 +329,10 @@ LOGPROBS = {"temperature": 0, "logprobs": True, "top_logprobs": 20}
     ],
 )
 def test_chat_settles_its_parameters_once_for_the_whole_run(cli, serve, behaviour, parameters):
-    assert cli("record", serve(behaviour).url + CHAT, "-o", "run", "--seeds", 0).code == 0
+    cli("record", serve(behaviour).url + CHAT, "-o", "run", "--seeds", 0).expect(0)
     assert lines_of("run/seed-000.zst")[0]["player"]["parameters"] == parameters
     lenient = serve(chat_reply)
-    assert cli("record", lenient.url + CHAT, "-o", "run", "--seeds", "0-1").code == 0
+    cli("record", lenient.url + CHAT, "-o", "run", "--seeds", "0-1").expect(0)
     assert all(
         request.body == {"messages": request.body["messages"], **parameters}
         for request in lenient.requests

@@ -91,7 +91,7 @@ def test_without_a_display_watch_prints_the_path(cli, monkeypatch, tmp_path):
 
 
 def test_a_gif_shows_the_seconds_asked_for(cli):
-    assert cli("watch", GAME, "-o", "game.gif", "--from", 2, "--to", 6).code == 0
+    cli("watch", GAME, "-o", "game.gif", "--from", 2, "--to", 6).expect(0)
     with Image.open("game.gif") as gif:
         pictures = [
             (each.convert("RGB"), each.info["duration"]) for each in ImageSequence.Iterator(gif)
@@ -112,7 +112,7 @@ def test_a_gif_shows_the_seconds_asked_for(cli):
 )
 def test_wrong_usage(cli, flags, cause):
     ran = cli("watch", GAME, *flags)
-    assert (ran.code, cause in ran.err) == (2, True)
+    ran.expect(2, err=cause)
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ def runs(tmp_path):
 
 
 def test_every_link_is_relative_and_leads_somewhere(cli, runs, tmp_path):
-    assert cli("site", "-o", "site").code == 0
+    cli("site", "-o", "site").expect(0)
     pages = list(tmp_path.glob("site/**/*.html"))
     assert len(pages) == 1 + 2 * 4
     for page in pages:
@@ -40,7 +40,7 @@ def test_a_rebuild_removes_only_its_own_stale_files(cli, runs, tmp_path):
     hash_of_mine = hashlib.sha256(b"mine").hexdigest()
     ledger.write_text(json.dumps(json.loads(ledger.read_text()) | {"../outside": [hash_of_mine]}))
     shutil.rmtree(runs / "one")
-    assert cli("site", "-o", "site").code == 0
+    cli("site", "-o", "site").expect(0)
     assert [path.read_text() for path in mine] == ["mine"] * 3
     assert os.listdir("site/entries/one") == ["seed-000.zst"]
 
@@ -48,7 +48,7 @@ def test_a_rebuild_removes_only_its_own_stale_files(cli, runs, tmp_path):
 def test_it_does_not_overwrite_anothers_page(cli, runs, tmp_path):
     (tmp_path / "index.html").write_text("mine")
     ran = cli("site", "-o", ".")
-    assert (ran.code, "index.html is in the way" in ran.err) == (1, True)
+    ran.expect(1, err="index.html is in the way")
     assert sorted(os.listdir()) == ["index.html", "replays"]
 
 

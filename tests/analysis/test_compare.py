@@ -38,10 +38,12 @@ def test_other_seeds_are_not():
 def test_the_verdict_is_in_plain_words(cli, replays, a, b, verdict):
     write_games(replays.parent / "few", range(200, 203), cycling(2000))
     ran = cli("compare", a, b)
-    assert (ran.code, ran.err, verdict in ran.out, "nan" in ran.out) == (0, "", True, False)
+    ran.expect(0, out=verdict)
+    assert ran.err == ""
+    assert "nan" not in ran.out
     assert verdict in json.loads(cli("compare", a, b, "--json").out)["verdict"]
 
 
 def test_a_folder_of_entries_is_not_a_run(cli, replays):
     ran = cli("compare", "replays", "replays/slow")
-    assert (ran.code, "name one run's folder" in ran.err) == (1, True)
+    ran.expect(1, err="name one run's folder")

@@ -45,12 +45,12 @@ def test_messages_only_is_what_fine_tuning_takes(cli, tmp_path):
 def test_a_bad_game_or_a_bad_output_loses_nothing(cli, tmp_path):
     cli("record", "bot:backup", "-o", "run", "--seeds", 0)
     before = contents(tmp_path / "run")
-    assert cli("export", "run", "-o", "run/seed-000.zst").code == 2
-    assert cli("export", "run", "-o", "run/rows.jsonl").code == 2
+    cli("export", "run", "-o", "run/seed-000.zst").expect(2)
+    cli("export", "run", "-o", "run/rows.jsonl").expect(2)
     assert contents(tmp_path / "run") == before
     (tmp_path / "run" / "seed-001.zst").write_bytes(b"bad")
     (tmp_path / "rows.jsonl").write_text("mine")
-    assert cli("export", "run", "-o", "rows.jsonl").code == 1
+    cli("export", "run", "-o", "rows.jsonl").expect(1)
     assert (tmp_path / "rows.jsonl").read_text() == "mine"
 
 
@@ -59,5 +59,5 @@ def test_a_pipe_is_written_to_and_not_replaced(cli, tmp_path):
     os.mkfifo("pipe")
     with ThreadPoolExecutor() as reader:
         received = reader.submit((tmp_path / "pipe").read_bytes)
-        assert cli("export", KNOWN / "mixed-a.jsonl", "-o", "pipe").code == 0
+        cli("export", KNOWN / "mixed-a.jsonl", "-o", "pipe").expect(0)
     assert (len(received.result().splitlines()), (tmp_path / "pipe").is_fifo()) == (111, True)

@@ -28,8 +28,7 @@ def test_the_example_endpoint_records_and_verifies(cli, tmp_path):
             ran = cli("record", url, "-o", "run", "--seeds", "1,5-6", "--name", "Zoë", "--by", "@z")
         finally:
             app.kill()
-    assert ran.code == 0
-    assert "3/3 games, mean " in ran.err
+    ran.expect(0, err="3/3 games, mean ")
     for line in ("± ", "High score", "Backups     0%", "Latency", "pacbench verify run"):
         assert line in ran.out
     assert sorted(contents(tmp_path / "run")) == [
@@ -46,7 +45,7 @@ def test_the_example_endpoint_records_and_verifies(cli, tmp_path):
     }
     manifest = json.loads((tmp_path / "run" / "submission.json").read_bytes())
     assert (manifest["name"], manifest["by"]) == ("Zoë", "z")
-    assert cli("verify", "run").code == 0
+    cli("verify", "run").expect(0)
 
 
 def test_https_plays_four_games_at_once_to_the_same_scores(cli, serve, tmp_path):
@@ -70,7 +69,7 @@ def test_https_plays_four_games_at_once_to_the_same_scores(cli, serve, tmp_path)
 
 @pytest.mark.parametrize("name", BOTS)
 def test_a_bot_plays_its_published_game_again(cli, name):
-    assert cli("record", f"bot:{name}", "-o", "game.zst", "--seeds", 7).code == 0
+    cli("record", f"bot:{name}", "-o", "game.zst", "--seeds", 7).expect(0)
     assert lines_of("game.zst") == lines_of(ROOT / "replays" / f"bot-{name}" / "seed-007.zst")
 
 
@@ -101,7 +100,8 @@ def test_the_same_command_resumes_after_a_signal(cli, serve, tmp_path, name, cod
     with recorder_stuck_in_its_third_game(serve) as recorder:
         recorder.send_signal(getattr(signal, name))
         said = recorder.communicate()[1]
-    assert (recorder.returncode, "Traceback" in said) == (code, False)
+    assert recorder.returncode == code, said
+    assert "Traceback" not in said
     assert name == "SIGKILL" or "Kept 2 finished games" in said
     before = contents(tmp_path / "run")
     assert sorted(before) == ["seed-000.zst", "seed-001.zst", "submission.json"]
@@ -120,7 +120,7 @@ def test_the_same_command_resumes_after_a_signal(cli, serve, tmp_path, name, cod
 def test_a_second_recorder_is_refused(cli, serve):
     with recorder_stuck_in_its_third_game(serve):
         ran = cli("record", "bot:backup", "-o", "run")
-    assert (ran.code, "another pacbench is recording into run" in ran.err) == (1, True)
+    ran.expect(1, err="another pacbench is recording into run")
 
 
 def test_a_full_disk_loses_nothing(cli, serve, tmp_path, monkeypatch):
@@ -132,7 +132,7 @@ def test_a_full_disk_loses_nothing(cli, serve, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", fsync)
         ran = cli(*command)
-    assert (ran.code, "seed-002.zst: no space left on device" in ran.err) == (1, True)
+    ran.expect(1, err="seed-002.zst: no space left on device")
     assert len(contents(tmp_path / "run")) == 3
     assert "Reused 2 games" in cli(*command).err
 
@@ -161,14 +161,15 @@ def test_an_unwritable_output_fails_before_the_first_request(cli, serve, tmp_pat
     (tmp_path / "file").write_text("mine")
     server = serve(first_legal)
     ran = cli("record", server.url, "-o", out)
-    assert (ran.code, server.requests, "cannot write" in ran.err) == (1, [], True)
+    ran.expect(1, err="cannot write")
+    assert server.requests == []
 
 
 @pytest.mark.parametrize("seeds", ["0-1", "0-2"])
 def test_a_retrained_model_is_noticed_even_in_a_finished_run(cli, serve, seeds):
     cli("record", serve(first_legal).url, "-o", "run", "--seeds", "0-1")
     ran = cli("record", serve(nearest_pellet).url, "-o", "run", "--seeds", seeds)
-    assert (ran.code, "of 5 recorded questions differently" in ran.err) == (0, True)
+    ran.expect(0, err="of 5 recorded questions differently")
 
 
 def test_credits_can_be_filled_in_after_the_server_has_gone(cli, serve, tmp_path):
@@ -199,7 +200,7 @@ def test_a_folder_is_never_mixed_or_overwritten(cli, tmp_path, damage, arguments
         (tmp_path / "run" / name).write_bytes(data or (tmp_path / "run/seed-000.zst").read_bytes())
     before = contents(tmp_path / "run")
     ran = cli("record", *arguments, "-o", "run", "--seeds", "0-2")
-    assert (ran.code, cause in ran.err) == (1, True)
+    ran.expect(1, err=cause)
     assert contents(tmp_path / "run") == before
 
 
@@ -208,7 +209,7 @@ def test_a_file_that_appears_during_the_game_is_not_overwritten(cli, serve, tmp_
         (tmp_path / "game.zst").write_text("mine")
         return first_legal(request)
 
-    assert cli("record", serve(behaviour).url, "-o", "game.zst").code == 1
+    cli("record", serve(behaviour).url, "-o", "game.zst").expect(1)
     assert contents(tmp_path) == {"game.zst": b"mine"}
 
 

@@ -134,7 +134,7 @@ class QuietHandler(SimpleHTTPRequestHandler):
 @pytest.mark.parametrize(("scheme", "width"), [("file", 390), ("http", 1280)])
 def test_the_site_works_from_disk_and_under_a_sub_path(page, cli, replays, tmp_path, scheme, width):
     write_manifest(replays / "slow", HOSTILE, "alice", 'https://example.com/"><img>')
-    assert cli("site", "-o", "sub/path").code == 0
+    cli("site", "-o", "sub/path").expect(0)
     best = max(lines_of(path)[-1]["score"] for path in replays.glob("slow/*.zst"))
     page.set_viewport_size({"width": width, "height": 800})
     handler = functools.partial(QuietHandler, directory=tmp_path)

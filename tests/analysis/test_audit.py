@@ -12,8 +12,7 @@ def test_it_passes_the_endpoint_that_made_the_run(cli, serve):
     url = serve(first_legal).url
     cli("record", url, "-o", "run", "--seeds", "0-9")
     ran = cli("audit", "run", url, "--sample", 50, "--fresh", 10, "--seed", 1)
-    assert ran.code == 0
-    assert "100.0% of 50 questions (95% interval 92.9% to 100.0%); chance is 3" in ran.out
+    ran.expect(0, out="100.0% of 50 questions (95% interval 92.9% to 100.0%); chance is 3")
     assert "claimed median" in ran.out
     assert "on 10 unseen seeds" in ran.out
 
@@ -23,9 +22,9 @@ def test_it_fails_search_games_under_an_endpoints_name(cli, serve, tmp_path):
     for seed in range(2):
         shutil.copy(ROOT / "replays" / "bot-search" / file_name(seed), "run")
     relabel(tmp_path / "run", player=ODDS_PLAYER)
-    assert cli("verify", "run").code == 0
+    cli("verify", "run").expect(0)
     ran = cli("audit", "run", serve(nearest_pellet).url)
-    assert (ran.code, "agreement is clearly below 90%" in ran.out) == (1, True)
+    ran.expect(1, out="agreement is clearly below 90%")
 
 
 def test_fresh_seeds_expose_a_best_of_five_run(cli, serve, tmp_path):
@@ -42,9 +41,9 @@ def test_fresh_seeds_expose_a_best_of_five_run(cli, serve, tmp_path):
         (tmp_path / "run" / file_name(seed)).write_bytes(best_of_five(seed).to_bytes())
     url = serve(lambda request: {dice.choice(request.body["legal"]): 1}).url
     command = ("audit", "run", url, "--sample", 20, "--min-agreement", 0, "--seed", 0)
-    assert cli(*command).code == 0
+    cli(*command).expect(0)
     ran = cli(*command, "--fresh", 30)
-    assert (ran.code, "unseen seeds score clearly less" in ran.out) == (1, True)
+    ran.expect(1, out="unseen seeds score clearly less")
 
 
 def test_a_broken_endpoint_is_a_stop_and_no_accusation(cli, serve):

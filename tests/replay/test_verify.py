@@ -126,7 +126,7 @@ def test_one_bad_file_hides_no_other_verdict(cli, tmp_path):
 
 def test_finding_no_replay_is_a_failure(cli):
     ran = cli("verify", ".")
-    assert (ran.code, "no replay" in ran.out) == (1, True)
+    ran.expect(1, out="no replay")
 
 
 def test_jobs_give_the_same_verdicts_in_the_same_order(cli, full_entries):

@@ -43,7 +43,7 @@ def test_a_pull_request_without_replays_passes(gate, entry):
     (entry.parent.parent / "code.py").write_text("raise SystemExit")
     commit()
     ran = gate()
-    assert (ran.code, "Nothing under replays/ changed" in ran.out) == (0, True)
+    ran.expect(0, out="Nothing under replays/ changed")
 
 
 def forge_score(entry):
@@ -115,7 +115,7 @@ def test_each_refusal_says_what_to_do(gate, entry, summary, fault):
     commit()
     ran = gate("--maintainer", "carol")
     annotations = [line for line in ran.out.splitlines() if line.startswith("::error file=")]
-    assert ran.code == 1
+    ran.expect(1)
     assert any(message in line for line in annotations), ran.out
     assert summary().startswith("## Submission refused")
     assert gate("--maintainer", "carol", "--maintainer", "ALICE").code == (fault in ALWAYS)
@@ -131,7 +131,7 @@ def test_only_plain_files_pass(gate, entry, path, mode, cause):
     git("update-index", "--add", "--cacheinfo", f"{mode},{oid},{path}")
     git("commit", "--quiet", "--message", "Change")
     ran = gate("--maintainer", "alice")
-    assert (ran.code, f"{path}: it is" in ran.out, cause in ran.out) == (1, True, True)
+    ran.expect(1, out=f"{path}: it is").expect(1, out=cause)
 
 
 def test_an_author_may_update_copy_and_remove_their_own_entry(gate, entry):
@@ -144,7 +144,7 @@ def test_an_author_may_update_copy_and_remove_their_own_entry(gate, entry):
         git("branch", "--force", "main")
         change()
         commit()
-        assert gate().code == 0
+        gate().expect(0)
 
 
 def move_the_base(change):
@@ -160,7 +160,7 @@ def test_later_commits_on_the_base_are_not_blamed_on_the_pull_request(gate, entr
         write_manifest(entry.parent / "slower", "Renamed", "bob")
 
     move_the_base(change)
-    assert gate().code == 0
+    gate().expect(0)
 
 
 def test_a_name_taken_since_the_branch_point_is_refused(gate, entry):
@@ -180,7 +180,7 @@ def test_a_shallow_history_is_named(cli, entry, tmp_path, monkeypatch, branches)
     git("clone", "--quiet", "--depth", 1, branches, tmp_path.as_uri(), "clone")
     monkeypatch.chdir("clone")
     ran = cli("gate", "--base", "origin/main", "--head", "origin/pull")
-    assert (ran.code, "too shallow" in ran.err, "fetch-depth: 0" in ran.err) == (1, True, True)
+    ran.expect(1, err="too shallow").expect(1, err="fetch-depth: 0")
 
 
 def test_another_folder_from_a_subdirectory(gate, entry, monkeypatch):
@@ -189,13 +189,13 @@ def test_another_folder_from_a_subdirectory(gate, entry, monkeypatch):
     shutil.move(entry, "data/board-entry")
     commit()
     monkeypatch.chdir("replays")
-    assert gate().code == 0
+    gate().expect(0)
     assert "data/board-entry/seed-007.zst: it does not verify" in gate("--dir", "./data/").out
 
 
 @pytest.mark.parametrize("flags", [("--head", "nowhere"), ("--head=--all",), ("--dir", "../x")])
 def test_wrong_usage(gate, entry, flags):
-    assert gate(*flags).code == 2
+    gate(*flags).expect(2)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows cannot hold such a file name")

@@ -18,8 +18,8 @@ FOR_EVER = range(10**9)
 
 def record_one(cli, server, *flags):
     ran = cli("record", server.url, "-o", "game.zst", *flags)
-    assert ran.code == 0, ran.err
-    assert cli("verify", "game.zst").code == 0
+    ran.expect(0)
+    cli("verify", "game.zst").expect(0)
     return lines_of("game.zst")[1:-1]
 
 
@@ -33,8 +33,7 @@ def test_nothing_listening_stops_and_leaves_nothing(cli, tmp_path):
         reserved.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{reserved.getsockname()[1]}"
         ran = cli("record", url, "-o", "run", "--patience", 0.1)
-    assert ran.code == 3
-    assert f"nothing answers at {url}" in ran.err
+    ran.expect(3, err=f"nothing answers at {url}")
     assert not list(tmp_path.iterdir())
 
 
@@ -47,8 +46,7 @@ def test_a_handler_that_crashes_is_waited_for_aloud(cli, serve, monkeypatch):
 
 def test_no_usable_warm_up_answer_stops_with_advice(cli, serve):
     ran = cli("record", serve(lambda _: Response(b"<html>Hello")).url, "-o", "run")
-    assert ran.code == 3
-    assert "not JSON: <html>Hello" in ran.err
+    ran.expect(3, err="not JSON: <html>Hello")
     assert "--protocol" in ran.err
 
 
@@ -63,7 +61,7 @@ def slowly(seconds):
 def test_a_model_that_is_always_late_is_warned_about_and_plays_on(cli, serve):
     ran = cli("record", serve(slowly(0.02)).url, "-o", "game.zst", "--deadline-ms", 5)
     *decisions, end = lines_of("game.zst")[1:]
-    assert ran.code == 0
+    ran.expect(0)
     assert end["backups"] == len(decisions) > 10
     assert "even a warm answer" in ran.err
     assert "100.0% of answers missed the deadline" in ran.err
@@ -202,7 +200,7 @@ def test_a_stop_keeps_finished_games_and_the_run_resumes(cli, serve, tmp_path, r
     assert "Kept 1 finished game" in ran.err
     assert [path.name for path in tmp_path.glob("run/*.zst")] == ["seed-000.zst"]
     server.behaviour = first_legal
-    assert cli(*command).code == 0
+    cli(*command).expect(0)
     assert lines_of("run/seed-001.zst")[-1] == lines_of("calm/seed-001.zst")[-1]
 
 
@@ -221,24 +219,21 @@ def test_a_game_that_an_outage_ended_is_not_scored(cli, serve, tmp_path):
 def test_nine_failures_in_a_row_do_not_stop_the_run(cli, serve):
     server = serve(except_at(range(9), lambda _: Response(b"nonsense")))
     ran = cli("record", server.url, "-o", "run", "--seeds", "0-1")
-    assert ran.code == 0
-    assert "errors or unusable (the last: the reply is not JSON: nonsense)" in ran.err
+    ran.expect(0, err="errors or unusable (the last: the reply is not JSON: nonsense)")
 
 
 def test_ten_timeouts_with_no_reply_stop_the_run(cli, serve, monkeypatch):
     monkeypatch.setattr(endpoint, "_RUN_ON_SECONDS", 0.03)
     server = serve(except_at(FOR_EVER, lambda _: server.closing.wait() and None))
     ran = cli("record", server.url, "-o", "run", "--deadline-ms", 20)
-    assert ran.code == 3
-    assert "10 questions in a row got no usable answer (the last: no reply came)" in ran.err
+    ran.expect(3, err="10 questions in a row got no usable answer (the last: no reply came)")
 
 
 def test_a_tls_failure_stops(cli, serve):
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     trustme.CA().issue_cert("127.0.0.1").configure_cert(context)
     ran = cli("record", serve(first_legal, tls=context).url, "-o", "run")
-    assert ran.code == 3
-    assert "TLS failed" in ran.err
+    ran.expect(3, err="TLS failed")
     assert "certificate verify failed" in ran.err
 
 
@@ -304,5 +299,5 @@ def test_no_secret_or_url_reaches_a_file_or_a_message(cli, serve, tmp_path, monk
 def test_a_key_typed_in_the_wrong_place_is_not_echoed(cli, serve, monkeypatch, flags):
     monkeypatch.setenv("BENCH_ENDPOINT_TOKEN", KEY)
     ran = cli("record", serve(first_legal).url, "-o", "run", *flags)
-    assert ran.code == 2
+    ran.expect(2)
     assert "MARKER" not in ran.err
