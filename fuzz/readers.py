@@ -13,7 +13,7 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["pacbench"], exclude=["pacbench.engine"]):
-    from pacbench.board.manifest import ManifestError, parse_manifest
+    from pacbench.analysis.totals import total
     from pacbench.errors import EndpointError, ReplayError
     from pacbench.players.access import Access
     from pacbench.players.endpoint import Endpoint
@@ -23,10 +23,10 @@ with atheris.instrument_imports(include=["pacbench"], exclude=["pacbench.engine"
     from pacbench.referee import Decision, Referee
     from pacbench.replay.container import compress
     from pacbench.replay.fields import read_reply
+    from pacbench.replay.manifest import ManifestError, parse_manifest
     from pacbench.replay.records import decision_fields
     from pacbench.replay.summary import summarise
     from pacbench.replay.verification import verify_bytes
-    from pacbench.totals import total
 
 import orjson
 

@@ -7,7 +7,12 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from pacbench.board.manifest import (
+from pacbench.analysis.totals import Totals, total
+from pacbench.errors import PacbenchError, ReplayError, reason
+from pacbench.players.protocols import PROTOCOLS
+from pacbench.referee import DEFAULT_DEADLINE_MS, Ending
+from pacbench.replay.batch import map_files, replays_in, summarise_file
+from pacbench.replay.manifest import (
     ENTRY_ID,
     ENTRY_ID_RULE,
     MANIFEST_NAME,
@@ -15,14 +20,9 @@ from pacbench.board.manifest import (
     ManifestError,
     read_manifest,
 )
-from pacbench.errors import PacbenchError, ReplayError, reason
-from pacbench.players.protocols import PROTOCOLS
-from pacbench.referee import DEFAULT_DEADLINE_MS, Ending
-from pacbench.replay.batch import map_files, replays_in, summarise_file
 from pacbench.replay.records import IN_PROCESS_PROTOCOLS, Settings, show
 from pacbench.replay.summary import GameSummary
 from pacbench.seeds import RANKED_SEEDS, file_name, format_seeds
-from pacbench.totals import Totals, total
 
 MODEL = "model"
 BASELINE = "baseline"

@@ -9,10 +9,10 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
+from pacbench.analysis.totals import HIGH_RETRY_RATE, percent_text
 from pacbench.board.entries import BASELINE, Entry
 from pacbench.board.ranking import Board, Standing
 from pacbench.text import json_text, minutes, printable
-from pacbench.totals import HIGH_RETRY_RATE, percent_text
 
 
 class Column(NamedTuple):

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pacbench.board import git
 from pacbench.board.committed import PLAIN_FILE, Snapshot, mode_problem
 from pacbench.board.entries import BASELINE, BrokenEntryError, Entry, Problem
-from pacbench.board.manifest import MANIFEST_NAME, Manifest, name_key
 from pacbench.board.ranking import Standing, rank_entries
+from pacbench.replay.manifest import MANIFEST_NAME, Manifest, name_key
 
 _HOUSEKEEPING = ("README.md", ".gitkeep")
 

@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from pacbench.analysis.totals import percentile, total
 from pacbench.cli.console import remark, result
 from pacbench.cli.options import Number, endpoint_options, require_utf8
 from pacbench.cli.progress import showing_progress
@@ -13,10 +14,9 @@ from pacbench.recording.run import Run
 from pacbench.replay.runs import load_run
 from pacbench.replay.summary import GameSummary
 from pacbench.seeds import MAX_GAMES
-from pacbench.totals import percentile, total
 
 if TYPE_CHECKING:
-    from pacbench.audit import Agreement
+    from pacbench.analysis.audit import Agreement
     from pacbench.players.endpoint import Endpoint
 
 
@@ -75,7 +75,7 @@ def command(run: str, url: str, **flags: Any) -> int:
 async def _audit(
     endpoint: "Endpoint", games: dict[str, GameSummary], flags: dict[str, Any]
 ) -> list[str]:
-    from pacbench import audit
+    from pacbench.analysis import audit
     from pacbench.players.warmup import warm_up
 
     recorded = list(games.values())
@@ -124,8 +124,8 @@ def _show_agreement(found: "Agreement") -> None:
 
 
 def _compare_fresh(recorded: list[GameSummary], fresh: list[GameSummary]) -> bool:
-    from pacbench.audit import is_inflated
-    from pacbench.board.comparison import compare, p_text
+    from pacbench.analysis.audit import is_inflated
+    from pacbench.analysis.comparison import compare, p_text
 
     found = compare(*({game.seed: game.ending.score for game in run} for run in (recorded, fresh)))
     result(

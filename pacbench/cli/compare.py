@@ -9,7 +9,7 @@ from pacbench.replay.runs import load_run
 from pacbench.text import count, json_text
 
 if TYPE_CHECKING:
-    from pacbench.board.comparison import Comparison
+    from pacbench.analysis.comparison import Comparison
 
 
 @click.command()
@@ -22,7 +22,7 @@ def command(a: str, b: str, as_json: bool) -> None:
     A and B are folders of games, or single games.
     """
     runs = [list(load_run(path).values()) for path in (a, b)]
-    from pacbench.board.comparison import compare, p_text
+    from pacbench.analysis.comparison import compare, p_text
 
     first, second = (run[0].settings._replace(player={}) for run in runs)
     if difference := first.difference(second):

@@ -5,9 +5,9 @@ from pathlib import Path
 import click
 import orjson
 
+from pacbench.analysis.export import training_rows
 from pacbench.cli.console import remark
 from pacbench.errors import UsageError
-from pacbench.export import training_rows
 from pacbench.files import writing
 from pacbench.players.protocols import PROTOCOLS, player_like
 from pacbench.questions.observation import VIEWS

@@ -1,15 +1,15 @@
 import sys
-from dataclasses import asdict
 from typing import Any
 
 import click
 
+from pacbench.analysis.decisions import decision_log
 from pacbench.cli.console import result
 from pacbench.engine.maze import DIRECTION_NAMES
 from pacbench.referee import ANSWER
 from pacbench.replay.runs import load_one_game
 from pacbench.text import count, json_text
-from pacbench.views.postmortem import clock_text, decision_log, post_mortems
+from pacbench.views.narration import clock_text, death_reports
 
 _ROW = "{:>4}  {:>6}  {:<7}  {:>4} {:>4} {:>4} {:>5}  {:<5}  {:>5}  {:>4}  {:>6}  {}"
 
@@ -20,15 +20,15 @@ _ROW = "{:>4}  {:>6}  {:<7}  {:>4} {:>4} {:>4} {:>5}  {:<5}  {:>5}  {:>4}  {:>6}
 def command(file: str, as_json: bool) -> None:
     """Show a game's decisions, and why he died."""
     replay = load_one_game(file)
-    log, deaths, ending = decision_log(replay), post_mortems(replay), replay.ending
+    log, deaths, ending = decision_log(replay), death_reports(replay), replay.ending
     if as_json:
         report = {"seed": replay.seed, **replay.settings._asdict(), **ending._asdict()}
-        report |= {"decisions": log, "deaths": [asdict(death) for death in deaths]}
+        report |= {"decisions": log, "deaths": deaths}
         sys.stdout.write(json_text(report))
         return
     headings = ("#", "time", "at", *DIRECTION_NAMES, "move", "ms", "wait", "score", "")
     result(_ROW.format(*headings).rstrip())
-    killers = {death.decision: death.ghost.title() for death in deaths}
+    killers = {death["decision"]: death["ghost"].title() for death in deaths}
     for row in log:
         result(_log_line(row))
         if row["decision"] in killers:
@@ -39,7 +39,7 @@ def command(file: str, as_json: bool) -> None:
         f"{ending.level}, {count(ending.decisions, 'decision')}, {count(ending.backups, 'backup')}."
     )
     for number, death in enumerate(deaths, 1):
-        result(f"Death {number} at {clock_text(death.tick)}: {death.summary}")
+        result(f"Death {number} at {clock_text(death['tick'])}: {death['summary']}")
     if not deaths:
         result("He was never caught.")
 

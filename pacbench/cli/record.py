@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 import orjson
 
+from pacbench.analysis.totals import total
 from pacbench.cli.console import remark, result
 from pacbench.cli.options import endpoint_options, require_utf8
 from pacbench.cli.progress import showing_progress
@@ -26,7 +27,6 @@ from pacbench.replay.fields import is_too_deep
 from pacbench.replay.records import Settings
 from pacbench.seeds import parse_seeds
 from pacbench.text import count
-from pacbench.totals import total
 
 if TYPE_CHECKING:
     from pacbench.players.endpoint import Endpoint

@@ -8,7 +8,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pacbench.board.manifest import (
+from pacbench.errors import PacbenchError, ReplayError, UsageError, reason
+from pacbench.files import PARTIAL_SUFFIX, locked, write_file
+from pacbench.replay.batch import replays_in, summarise_file
+from pacbench.replay.manifest import (
     MANIFEST_NAME,
     Manifest,
     ManifestError,
@@ -17,9 +20,6 @@ from pacbench.board.manifest import (
     check_url,
     read_manifest,
 )
-from pacbench.errors import PacbenchError, ReplayError, UsageError, reason
-from pacbench.files import PARTIAL_SUFFIX, locked, write_file
-from pacbench.replay.batch import replays_in, summarise_file
 from pacbench.replay.records import Replay, Settings
 from pacbench.replay.summary import GameSummary
 from pacbench.seeds import RANKED_SEEDS, file_name

@@ -1,9 +1,9 @@
 """What a finished run says about itself."""
 
+from pacbench.analysis.totals import Totals, percent_text
 from pacbench.referee import TIMEOUT
 from pacbench.replay.records import IN_PROCESS_PROTOCOLS, Settings
 from pacbench.text import count
-from pacbench.totals import Totals, percent_text
 
 _FREQUENT_BACKUPS = 0.02
 _FREQUENT_WAITS = 0.10

@@ -1,1 +1,1 @@
-"""Replay format 1, as docs/replays.md gives it."""
+"""What a run stores: replays, as docs/replays.md gives them, and submission.json."""

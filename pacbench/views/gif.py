@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
+from pacbench.analysis.decisions import probabilities
 from pacbench.engine import state
 from pacbench.engine.maze import DIRECTION_NAMES, RIGHT, UP
 from pacbench.referee import ANSWER
@@ -18,7 +19,7 @@ from pacbench.text import shorten
 from pacbench.views import artwork, sprites
 from pacbench.views.artwork import COLOURS
 from pacbench.views.frames import Frame, film_of, fruit_of
-from pacbench.views.postmortem import clock_text, probabilities
+from pacbench.views.narration import clock_text
 from pacbench.views.sprites import SCALE, STEPS
 
 _TICKS_PER_PICTURE = 3

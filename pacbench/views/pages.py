@@ -8,8 +8,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from pacbench import __version__
+from pacbench.analysis.totals import percent_text
 from pacbench.text import count, minutes
-from pacbench.totals import percent_text
 from pacbench.views import artwork
 
 

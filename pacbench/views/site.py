@@ -4,18 +4,18 @@ import hashlib
 from collections import Counter
 from pathlib import Path
 
+from pacbench.analysis.postmortem import Catch, catches
 from pacbench.board import formats
 from pacbench.board.entries import MODEL, Entry
-from pacbench.board.manifest import ENTRY_ID
 from pacbench.board.ranking import Board, Standing
 from pacbench.errors import ReplayError
 from pacbench.replay.batch import map_files
 from pacbench.replay.container import read_file
+from pacbench.replay.manifest import ENTRY_ID
 from pacbench.replay.verification import load_replay, verify_bytes
 from pacbench.seeds import file_name
 from pacbench.views import charts
 from pacbench.views.pages import render
-from pacbench.views.postmortem import Catch, catches
 from pacbench.views.viewer import viewer_page
 
 _HIGH_SCORES = 5

@@ -3,16 +3,16 @@
 import struct
 import zlib
 from base64 import b64encode
-from dataclasses import asdict
 from operator import sub
 from typing import Any
 
+from pacbench.analysis.decisions import decision_log
 from pacbench.engine import state
 from pacbench.replay.records import Replay
 from pacbench.views import artwork
 from pacbench.views.frames import NO_TARGET, Film, Frame, GhostFrame, film_of, fruit_of
+from pacbench.views.narration import death_reports
 from pacbench.views.pages import render
-from pacbench.views.postmortem import decision_log, post_mortems
 
 _EVENT_NAMES = {
     state.ATE_FRUIT: "fruit",
@@ -70,7 +70,7 @@ def _game_data(replay: Replay) -> dict[str, Any]:
             | {"frame": frame, "odds": row["probabilities"]}
             for row, frame in zip(decision_log(replay), film.question_frames, strict=True)
         ],
-        "deaths": [asdict(death) for death in post_mortems(replay)],
+        "deaths": death_reports(replay),
         "end": replay.ending.end,
         "art": {
             "walls": artwork.wall_path(),

@@ -3,7 +3,7 @@ import json
 import pytest
 from playing import cycling, write_games
 
-from pacbench.board.comparison import compare
+from pacbench.analysis.comparison import compare
 
 
 def scores(values, first_seed=0):

@@ -17,9 +17,9 @@ from playing import (
     write_manifest,
 )
 
-from pacbench.board.manifest import ManifestError, parse_manifest
 from pacbench.board.ranking import ranks
 from pacbench.referee import Reply
+from pacbench.replay.manifest import ManifestError, parse_manifest
 from pacbench.replay.records import Settings
 
 

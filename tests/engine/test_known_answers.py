@@ -3,6 +3,7 @@ import struct
 import pytest
 from playing import KNOWN, cycling, cycling_way, play, position, spot
 
+from pacbench.analysis.survival import survives
 from pacbench.engine import maze
 from pacbench.engine.actors import BLINKY, ENTERING, EYES, ROAMING, Ghost
 from pacbench.engine.chance import draw
@@ -15,7 +16,6 @@ from pacbench.engine.tick import run_tick
 from pacbench.questions.routes import route
 from pacbench.referee import TIMEOUT, Reply
 from pacbench.replay.verification import load_replay
-from pacbench.views.postmortem import survives
 
 GAMES = sorted(KNOWN.glob("*.jsonl"))
 

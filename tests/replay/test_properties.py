@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from playing import KNOWN, ODDS_PLAYER, as_text, cycling, lines_of, play
 
-from pacbench.board.manifest import ManifestError, parse_manifest
 from pacbench.engine import state
 from pacbench.engine.actors import EATEN, EYES, ROAMING, Actor
 from pacbench.engine.game import take_turn
 from pacbench.engine.maze import DIRECTION_NAMES, EXITS
 from pacbench.errors import ReplayError
 from pacbench.referee import ANSWER, MAX_SEED, TIMEOUT, Reply
+from pacbench.replay.manifest import ManifestError, parse_manifest
 from pacbench.replay.records import Settings
 from pacbench.replay.verification import load_replay, verify_bytes
 

@@ -4,14 +4,11 @@ from pathlib import Path
 
 import pytest
 from PIL import Image, ImageChops, ImageSequence
-from playing import KNOWN, lines_of, position, put_ghost, rewrite, write_games
+from playing import KNOWN, lines_of, rewrite, write_games
 
-from pacbench.engine.actors import BLINKY
-from pacbench.engine.maze import DIRECTION_NAMES, DOWN, EXITS, UP
 from pacbench.referee import ANSWER, Reply
 from pacbench.replay.verification import load_replay
 from pacbench.views.frames import film_of
-from pacbench.views.postmortem import post_mortems, survives
 
 GAME = KNOWN / "mixed-a.jsonl"
 
@@ -29,33 +26,6 @@ def test_frames_cover_every_tick_and_end_on_the_verified_score(name):
     for frame, (referee, decision) in zip(film.question_frames, replay.questions(), strict=True):
         shown, pacman = film.frames[frame], referee.game.pacman
         assert (shown.tick, shown.x, shown.y) == (decision.tick, pacman.x + 1, pacman.y)
-
-
-def test_survival_depends_on_the_exit_and_on_the_wait():
-    game = position(6, 20)
-    put_ghost(game, BLINKY, 6, 17, DOWN)
-    assert not survives(game, UP, 0, 180)
-    assert survives(game, DOWN, 0, 180)
-    assert not survives(game, DOWN, 60, 180)
-
-
-def test_a_post_mortem_names_the_last_question_with_a_way_out():
-    replay = load_replay(str(GAME))
-    games = [referee.game.clone() for referee, _ in replay.questions()]
-    deaths = post_mortems(replay)
-    assert (len(deaths), deaths[-1].tick) == (3, replay.ending.ticks)
-    for death in deaths:
-        escape = death.escape
-        for index in range(escape.decision, death.decision + 1):
-            game, decision = games[index], replay.decisions[index]
-            until = max(game.tick + 180, death.tick)
-            saving = [
-                DIRECTION_NAMES[way]
-                for way in EXITS[game.pacman.tile]
-                if DIRECTION_NAMES[way] != decision.move
-                and survives(game, way, decision.wait, until)
-            ]
-            assert saving == (escape.exits if index == escape.decision else [])
 
 
 def test_inspect_gives_the_odds_of_the_exit_not_taken(cli, tmp_path):

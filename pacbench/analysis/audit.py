@@ -7,7 +7,7 @@ from statistics import fmean
 
 from scipy import stats
 
-from pacbench.board.comparison import Comparison
+from pacbench.analysis.comparison import Comparison
 from pacbench.errors import PacbenchError
 from pacbench.players.endpoint import Endpoint
 from pacbench.recording.run import FailureStreak

@@ -1,0 +1,31 @@
+"""A game's decisions, with where each was made."""
+
+from typing import Any
+
+from pacbench.questions.observation import place
+from pacbench.referee import Reply
+from pacbench.replay.records import Replay, decision_fields
+
+
+def probabilities(reply: Reply) -> dict[str, float]:
+    """The odds, scaled to add up to 1."""
+    odds = reply.odds or {}
+    largest = max(odds.values(), default=0)
+    if largest == 0:
+        return {}
+    whole = sum(value / largest for value in odds.values())  # Scaled first, so it cannot overflow.
+    return {way: round(value / largest / whole, 6) for way, value in odds.items()}
+
+
+def decision_log(replay: Replay) -> list[dict[str, Any]]:
+    return [
+        {
+            "decision": index,
+            **decision_fields(decision),
+            **place(referee.game.pacman),
+            "score": referee.game.score,
+            "legal": referee.legal(),
+            "probabilities": probabilities(decision.reply),
+        }
+        for index, (referee, decision) in enumerate(replay.questions())
+    ]

@@ -1,0 +1,95 @@
+"""For each death of a game, the last chance to have avoided it."""
+
+from dataclasses import dataclass
+
+from pacbench.analysis.decisions import probabilities
+from pacbench.analysis.survival import survives
+from pacbench.engine.maze import DIRECTION_NAMES, EXITS, row_of
+from pacbench.engine.state import DIED, Game
+from pacbench.engine.tables import GHOST_NAMES, TICKS_PER_SECOND
+from pacbench.questions.observation import place, shown_column
+from pacbench.referee import Decision
+from pacbench.replay.records import Replay
+
+_HORIZON_TICKS = 3 * TICKS_PER_SECOND
+
+
+@dataclass(frozen=True)
+class Catch:
+    """A death as the engine reports it, and the last decision before it."""
+
+    tick: int
+    ghost: str
+    x: int
+    y: int
+    level: int
+    decision: int
+
+
+@dataclass(frozen=True)
+class Escape:
+    decision: int
+    tick: int
+    x: int
+    y: int
+    move: str
+    outcome: str
+    exit: str
+    probability: float | None
+    exits: list[str]
+
+
+@dataclass(frozen=True)
+class Death(Catch):
+    waiting: bool
+    escape: Escape | None
+
+
+def catches(replay: Replay) -> list[Catch]:
+    found = []
+    referee = replay.settings.referee(replay.seed)
+
+    def note(game: Game, event: int, _points: int, ghost: int) -> None:
+        if event == DIED:
+            x, y = shown_column(game.pacman.tile), row_of(game.pacman.tile)
+            last = len(referee.decisions) - 1
+            found.append(Catch(game.tick, GHOST_NAMES[ghost], x, y, game.level.number, last))
+
+    referee.game.on_event = note
+    for decision in replay.decisions:
+        referee.play(decision.reply)
+    return found
+
+
+def post_mortems(replay: Replay) -> list[Death]:
+    games = [referee.game.clone() for referee, _ in replay.questions()]
+    deaths = []
+    for catch in catches(replay):
+        last = replay.decisions[catch.decision]
+        waiting = catch.tick <= last.tick + last.wait
+        escape = _last_escape(games, replay.decisions, catch)
+        deaths.append(Death(**vars(catch), waiting=waiting, escape=escape))
+    return deaths
+
+
+def _last_escape(games: list[Game], decisions: list[Decision], catch: Catch) -> Escape | None:
+    for index in range(catch.decision, -1, -1):
+        game, decision = games[index], decisions[index]
+        if game.rounds != games[catch.decision].rounds:
+            break
+        # From an early question, three seconds would not even reach the death.
+        until = max(game.tick + _HORIZON_TICKS, catch.tick)
+        exits = [
+            DIRECTION_NAMES[way]
+            for way in EXITS[game.pacman.tile]
+            if DIRECTION_NAMES[way] != decision.move and survives(game, way, decision.wait, until)
+        ]
+        if exits:
+            odds = probabilities(decision.reply)
+            best = max(exits, key=lambda way: odds.get(way, 0))
+            spot = place(game.pacman)
+            played = (decision.move, decision.reply.outcome)
+            return Escape(
+                index, game.tick, spot["x"], spot["y"], *played, best, odds.get(best), exits
+            )
+    return None
