@@ -1,6 +1,7 @@
 """The viewer and the site in a real browser."""
 
 import functools
+import re
 import shutil
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -143,7 +144,7 @@ def test_the_site_works_from_disk_and_under_a_sub_path(page, cli, replays, tmp_p
         root = tmp_path.as_uri() if scheme == "file" else f"http://127.0.0.1:{server.server_port}"
         page.goto(f"{root}/sub/path/index.html")
         page.locator("iframe").scroll_into_view_if_needed()
-        expect(page.frame_locator("iframe").locator("#score")).not_to_have_text(["0"])
+        expect(page.frame_locator("iframe").locator("#score")).to_have_text(re.compile("^[1-9]"))
         expect(page.locator(".ranking tbody .rank").first).to_contain_text("1")
         for link in (".ranking tbody a", "a.card", None):
             expect(page.locator("main, header").first).to_contain_text(HOSTILE)
