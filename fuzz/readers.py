@@ -17,13 +17,13 @@ with atheris.instrument_imports(include=["pacbench"], exclude=["pacbench.engine"
     from pacbench.errors import EndpointError, ReplayError
     from pacbench.players.access import Access
     from pacbench.players.endpoint import Endpoint
-    from pacbench.players.negotiation import alternatives
-    from pacbench.players.protocols import PROTOCOLS, chat, describe_player
+    from pacbench.players.protocols import PROTOCOLS, chat
     from pacbench.players.transport import Response
     from pacbench.referee import Decision, Referee
     from pacbench.replay.container import compress
     from pacbench.replay.fields import read_reply
     from pacbench.replay.manifest import ManifestError, parse_manifest
+    from pacbench.replay.player import Player
     from pacbench.replay.records import decision_fields
     from pacbench.replay.summary import summarise
     from pacbench.replay.verification import verify_bytes
@@ -55,15 +55,15 @@ def read_manifest(data: bytes) -> None:
 
 
 def answer_reader(protocol: str):
-    player = describe_player(protocol, prefill="Go") | {"parameters": chat.FIRST_PARAMETERS}
-    endpoint = Endpoint(Access("http://127.0.0.1:1"), player)  # It is never connected.
+    player = Player(protocol, prefill="Go", parameters=chat.FIRST_PARAMETERS)
+    endpoint = Endpoint(Access("http://127.0.0.1:1"), PROTOCOLS[protocol])  # It is never connected.
 
     def read(data: bytes) -> None:
         for status in (200, 400):
             with suppress(EndpointError):
-                exchange = endpoint.judge(Response(status, {}, data, 5), QUESTION, 2000)
+                exchange = endpoint.judge(Response(status, {}, data, 5), QUESTION, player, 2000)
                 if isinstance(exchange, tuple):
-                    list(alternatives(player, status, exchange.document))
+                    list(endpoint.protocol.alternatives(player, exchange))
                     line = decision_fields(Decision(0, 0, exchange.reply, "left", 0))
                     read_reply(orjson.loads(orjson.dumps(line)), 2000)
 

@@ -30,6 +30,7 @@ from pacbench.referee import (
     UnusableAnswerError,
     choose_move,
 )
+from pacbench.replay.player import Player
 from pacbench.replay.records import MAX_DETAIL_LENGTH, Replay, Settings
 from pacbench.replay.verification import load_replay
 from pacbench.text import printable, shorten
@@ -151,7 +152,7 @@ def _question(referee: Referee) -> Question:
 def _settings(clock: str, name: str) -> Settings:
     if clock not in DEFAULT_DEADLINE_MS:
         raise UsageError(f"the clock must be 'realtime' or 'paused', not {clock!r}")
-    player = {"protocol": "python", "model": shorten(printable(name), MAX_DETAIL_LENGTH)}
+    player = Player("python", shorten(printable(name), MAX_DETAIL_LENGTH))
     return Settings(clock, DEFAULT_DEADLINE_MS[clock], player)
 
 
@@ -165,7 +166,7 @@ def _checked_seed(seed: int) -> int:
 def _reply(referee: Referee, answer: Answer, latency_ms: int) -> Reply:
     if latency_ms > referee.deadline_ms:
         return Reply(TIMEOUT, referee.deadline_ms)
-    reply = stated_answer(answer, {}) if isinstance(answer, str) else odds.read(answer, {})
+    reply = stated_answer(answer, {}) if isinstance(answer, str) else odds.read_odds(answer)
     choose_move(reply, referee.exits())
     reply.latency_ms = latency_ms
     return reply

@@ -10,6 +10,7 @@ from pacbench.engine.maze import DIRECTION_NAMES, LEFT, column_of, opposite, row
 from pacbench.engine.state import Game
 from pacbench.engine.tables import GHOST_NAMES, Level
 from pacbench.referee import ANSWER, Reply
+from pacbench.replay.player import Player
 from pacbench.replay.records import Replay, Settings
 from pacbench.seeds import file_name
 
@@ -17,7 +18,13 @@ ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
 KNOWN = DATA / "known-games"
 ODDS_PLAYER = {"protocol": "odds", "model": None, "view": "full", "prompt": 1}
-STANDARD = Settings("realtime", 2000, ODDS_PLAYER)
+
+
+def settings_of(clock="realtime", deadline_ms=2000, **player):
+    return Settings(clock, deadline_ms, Player.from_header(ODDS_PLAYER | player))
+
+
+STANDARD = settings_of()
 
 
 def cycling_way(game, exits, question):

@@ -4,16 +4,15 @@ import random
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from statistics import fmean
+from typing import TYPE_CHECKING
 
-from scipy import stats
-
-from pacbench.analysis.comparison import Comparison
-from pacbench.errors import PacbenchError
 from pacbench.players.endpoint import Endpoint
-from pacbench.recording.run import FailureStreak
-from pacbench.referee import ANSWER, MAX_SEED, Decision, Referee
-from pacbench.replay.summary import GameSummary
-from pacbench.replay.verification import load_replay
+from pacbench.players.streak import FailureStreak
+from pacbench.referee import ANSWER, MAX_SEED, Decision, Referee, Reply
+from pacbench.replay.player import Player
+
+if TYPE_CHECKING:
+    from pacbench.analysis.comparison import Comparison
 
 _FIRST_FRESH_SEED = 1_000_000  # Past the seeds that people train on.
 _FALSE_ALARM_RATE = 0.01
@@ -22,6 +21,7 @@ _FALSE_ALARM_RATE = 0.01
 @dataclass
 class Agreement:
     agreed: int = 0
+    changed: int = 0  # In the move, or in the odds.
     unanswered: int = 0
     chances: list[float] = field(default_factory=list)
     claimed_ms: list[int] = field(default_factory=list)
@@ -39,35 +39,19 @@ class Agreement:
 
     @property
     def interval(self) -> tuple[float, float]:
+        from scipy import stats
+
         low, high = stats.binomtest(self.agreed, self.asked).proportion_ci(method="wilson")
         return float(low), float(high)
 
 
-def sample_questions(
-    games: dict[str, GameSummary], size: int, seed: int
-) -> Iterator[tuple[Referee, Decision]]:
-    """Drawn evenly from the questions that the model itself answered."""
-    answered = [
-        (file, index)
-        for file, game in games.items()
-        for index in range(game.ending.decisions - game.ending.backups)
-    ]
-    if not answered:
-        raise PacbenchError("the backup rule made every move of this run: nothing can be asked")
-    chosen: dict[str, set[int]] = {}
-    for file, index in random.Random(seed).sample(answered, min(size, len(answered))):
-        chosen.setdefault(file, set()).add(index)
-    for file, indexes in chosen.items():
-        questions = load_replay(file).questions()
-        own = (question for question in questions if question[1].reply.outcome == ANSWER)
-        yield from (question for index, question in enumerate(own) if index in indexes)
-
-
-async def ask_again(endpoint: Endpoint, questions: Iterator[tuple[Referee, Decision]]) -> Agreement:
+async def ask_again(
+    endpoint: Endpoint, player: Player, questions: Iterator[tuple[Referee, Decision]]
+) -> Agreement:
     agreement = Agreement()
     streak = FailureStreak()
     for referee, decision in questions:
-        reply = (await endpoint.ask_untimed(referee)).reply
+        reply = (await endpoint.ask_untimed(referee, player)).reply
         streak.note(reply)
         agreement.chances.append(1 / len(referee.exits()))
         agreement.claimed_ms.append(decision.reply.latency_ms)
@@ -76,7 +60,18 @@ async def ask_again(endpoint: Endpoint, questions: Iterator[tuple[Referee, Decis
         agreement.live_waits += referee.wait_for(reply.latency_ms) > 0
         agreement.unanswered += reply.outcome != ANSWER
         agreement.agreed += referee.repeats(reply, decision)
+        agreement.changed += not referee.repeats(reply, decision) or _odds_differ(
+            reply, decision.reply
+        )
     return agreement
+
+
+def _odds_differ(now: Reply, then: Reply) -> bool:
+    if not now.odds or not then.odds:
+        return False
+    # Five moves can agree by luck where the odds do not. Caches shift those by about 0.01.
+    scale = sum(then.odds.values())
+    return any(abs(now.odds.get(way, 0) - odds) > 0.1 * scale for way, odds in then.odds.items())
 
 
 def fresh_seeds(number: int, recorded: set[int], seed: int | None) -> list[int]:
@@ -85,7 +80,7 @@ def fresh_seeds(number: int, recorded: set[int], seed: int | None) -> list[int]:
     return [each for each in drawn if each not in recorded][:number]
 
 
-def is_inflated(recorded_less_fresh: Comparison) -> bool:
+def is_inflated(recorded_less_fresh: "Comparison") -> bool:
     """One-sided, and stricter than `compare`, because it accuses someone."""
     p_value = recorded_less_fresh.p_value
     is_higher = recorded_less_fresh.difference > 0

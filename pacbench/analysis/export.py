@@ -3,20 +3,22 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pacbench.players.protocols import build_request
+from pacbench.players.protocols import PROTOCOLS
 from pacbench.referee import ANSWER
+from pacbench.replay.player import Player
 from pacbench.replay.records import Replay
 
 
-def training_rows(replay: Replay, player: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def training_rows(replay: Replay, player: Player) -> Iterator[dict[str, Any]]:
     """A row for each move that the player chose itself, with requests shaped for `player`."""
     referee = replay.settings.referee(replay.seed)
-    game = referee.game
+    game, protocol = referee.game, PROTOCOLS[player.protocol]
     for index, decision in enumerate(replay.decisions):
         if decision.reply.outcome != ANSWER:
             referee.play(decision.reply)
             continue
-        request = build_request(referee, player)
+        request = protocol.request(referee, player)
+        messages = protocol.conversation(referee, player, decision.move)
         before = game.clone()
         referee.play(decision.reply)
         row = {
@@ -37,7 +39,4 @@ def training_rows(replay: Replay, player: dict[str, Any]) -> Iterator[dict[str, 
                 "points_to_end": replay.ending.score - before.score,
             },
         }
-        if player["protocol"] == "chat":
-            answer = f"{player.get('prefill', '').rstrip()} {decision.move}".lstrip()
-            row["messages"] = [request["messages"][0], {"role": "assistant", "content": answer}]
-        yield row
+        yield row if messages is None else row | {"messages": messages}

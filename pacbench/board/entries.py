@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from pacbench.analysis.totals import Totals, total
 from pacbench.errors import PacbenchError, ReplayError, reason
-from pacbench.players.protocols import PROTOCOLS
 from pacbench.referee import DEFAULT_DEADLINE_MS, Ending
 from pacbench.replay.batch import map_files, replays_in, summarise_file
 from pacbench.replay.manifest import (
@@ -20,7 +19,8 @@ from pacbench.replay.manifest import (
     ManifestError,
     read_manifest,
 )
-from pacbench.replay.records import IN_PROCESS_PROTOCOLS, Settings, show
+from pacbench.replay.player import HTTP_PROTOCOLS, IN_PROCESS_PROTOCOLS
+from pacbench.replay.records import Settings, show
 from pacbench.replay.summary import GameSummary
 from pacbench.seeds import RANKED_SEEDS, file_name, format_seeds
 
@@ -70,7 +70,7 @@ class Entry:
 
     @property
     def kind(self) -> str:
-        return BASELINE if self.settings.player["protocol"] in IN_PROCESS_PROTOCOLS else MODEL
+        return BASELINE if self.settings.player.is_in_process else MODEL
 
     @property
     def unranked_because(self) -> str:
@@ -138,7 +138,7 @@ def _shortfalls(
             f"a deadline of {settings.deadline_ms} ms, not {standard}",
             "Record into a new folder without --deadline-ms.",
         )
-    if (protocol := settings.player["protocol"]) not in [*PROTOCOLS, *IN_PROCESS_PROTOCOLS]:
+    if (protocol := settings.player.protocol) not in [*HTTP_PROTOCOLS, *IN_PROCESS_PROTOCOLS]:
         yield f"the unknown protocol {show(protocol)}", "Record with `pacbench record URL`."
     if manifest is None:
         yield f"no {MANIFEST_NAME}", "Run the same `pacbench record` command with --name and --by."

@@ -36,8 +36,8 @@ def cost_text(entry: Entry) -> str:
 
 def setup_text(entry: Entry) -> str:
     player = entry.settings.player
-    prompt = player.get("prompt") and f"v{player['prompt']}"
-    return " ".join(filter(None, [player["protocol"], player.get("view"), prompt]))
+    prompt = f"v{player.prompt}" if player.prompt else None
+    return " ".join(filter(None, [player.protocol, player.view, prompt]))
 
 
 PLAY = [

@@ -26,7 +26,7 @@ class Standing(NamedTuple):
         return "-" if self.rank is None else f"{self.rank}{'=' if self.is_tied else ''}"
 
     def fields(self) -> dict[str, Any]:
-        entry, player = self.entry, self.entry.settings.player
+        entry, player = self.entry, self.entry.settings.player.header()
         return {
             "id": entry.id,
             "name": entry.name,

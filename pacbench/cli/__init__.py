@@ -40,10 +40,11 @@ class _Commands(click.Group):
 
 def _show_version(context: click.Context, _: click.Parameter, is_asked: bool) -> None:
     if is_asked:
-        from pacbench.engine import tables, tick
+        from pacbench.engine import tick
+        from pacbench.rulebook import REFEREES
 
         engine = "pure Python" if str(tick.__file__).endswith(".py") else "compiled"
-        click.echo(f"pacbench {__version__} (rules {tables.RULES}, {engine} engine)")
+        click.echo(f"pacbench {__version__} (rules {', '.join(REFEREES)}, {engine} engine)")
         context.exit()
 
 

@@ -1,16 +1,20 @@
 import asyncio
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from pacbench.analysis.asking import player_like, sample_questions
 from pacbench.analysis.totals import percentile, total
 from pacbench.cli.console import remark, result
 from pacbench.cli.options import Number, endpoint_options, require_utf8
 from pacbench.cli.progress import showing_progress
-from pacbench.errors import UsageError
+from pacbench.errors import PacbenchError, UsageError
 from pacbench.players.access import Access
-from pacbench.players.protocols import PROTOCOLS, guess_protocol, player_like
+from pacbench.players.protocols import PROTOCOLS, guess_protocol
 from pacbench.recording.run import Run
+from pacbench.replay.player import Player
 from pacbench.replay.runs import load_run
 from pacbench.replay.summary import GameSummary
 from pacbench.seeds import MAX_GAMES
@@ -60,11 +64,13 @@ def command(run: str, url: str, **flags: Any) -> int:
         raise UsageError("--fresh compares means, so the run must have at least 2 games")
     recorded = next(iter(games.values())).settings.player
     player = player_like(recorded, flags["protocol"], guess_protocol(access.url))
-    player["model"] = flags["model"] or player["model"]
+    player = replace(player, model=flags["model"] or player.model)
     from pacbench.players.endpoint import Endpoint
 
-    endpoint = Endpoint(access, player, flags["patience"], flags["max_rpm"], say=remark)
-    failures = asyncio.run(_audit(endpoint, games, flags))
+    endpoint = Endpoint(
+        access, PROTOCOLS[player.protocol], flags["patience"], flags["max_rpm"], say=remark
+    )
+    failures = asyncio.run(_audit(endpoint, player, games, flags))
     for failure in failures:
         result(f"Failed: {failure}")
     if not failures:
@@ -73,7 +79,7 @@ def command(run: str, url: str, **flags: Any) -> int:
 
 
 async def _audit(
-    endpoint: "Endpoint", games: dict[str, GameSummary], flags: dict[str, Any]
+    endpoint: "Endpoint", player: Player, games: dict[str, GameSummary], flags: dict[str, Any]
 ) -> list[str]:
     from pacbench.analysis import audit
     from pacbench.players.warmup import warm_up
@@ -82,9 +88,11 @@ async def _audit(
     settings = recorded[0].settings
     failures = []
     async with endpoint:
-        await warm_up(endpoint, settings)
-        questions = audit.sample_questions(games, flags["sample"], flags["seed"] or 0)
-        agreement = await audit.ask_again(endpoint, questions)
+        player = (await warm_up(endpoint, settings._replace(player=player))).player
+        questions = sample_questions(games, flags["sample"], flags["seed"] or 0)
+        agreement = await audit.ask_again(endpoint, player, questions)
+        if not agreement.asked:
+            raise PacbenchError("the backup rule made every move of this run: nothing can be asked")
         _show_agreement(agreement)
         if agreement.interval[1] < flags["min_agreement"] and agreement.agreed < agreement.asked:
             failures.append(
@@ -95,7 +103,7 @@ async def _audit(
             seen = {game.seed for game in recorded}
             fresh = Run(settings, audit.fresh_seeds(flags["fresh"], seen, flags["seed"]))
             with showing_progress(fresh):
-                await fresh.play_at_once(endpoint.ask, 1)
+                await fresh.play_at_once(partial(endpoint.ask, player=player), 1)
             if _compare_fresh(recorded, list(fresh.games.values())):
                 failures.append(
                     "unseen seeds score clearly less, as they would if the recorded games were "

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from pacbench.cli.console import remark, result
+from pacbench.replay.player import Player
 from pacbench.replay.runs import load_run
 from pacbench.text import count, json_text
 
@@ -24,7 +25,7 @@ def command(a: str, b: str, as_json: bool) -> None:
     runs = [list(load_run(path).values()) for path in (a, b)]
     from pacbench.analysis.comparison import compare, p_text
 
-    first, second = (run[0].settings._replace(player={}) for run in runs)
+    first, second = (run[0].settings._replace(player=Player("any")) for run in runs)
     if difference := first.difference(second):
         remark(f"Warning: the runs were not played alike: in A, {difference}.")
     scores_a, scores_b = ({game.seed: game.ending.score for game in run} for run in runs)

@@ -1,15 +1,17 @@
 import sys
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 import click
 import orjson
 
+from pacbench.analysis.asking import player_like
 from pacbench.analysis.export import training_rows
 from pacbench.cli.console import remark
 from pacbench.errors import UsageError
 from pacbench.files import writing
-from pacbench.players.protocols import PROTOCOLS, player_like
+from pacbench.players.protocols import PROTOCOLS
 from pacbench.questions.observation import VIEWS
 from pacbench.replay.batch import is_replay_name, summarise_file
 from pacbench.replay.runs import run_files
@@ -37,8 +39,10 @@ def command(
 
     A row holds a request, the move, the odds and what happened next. Backup moves are left out.
     """
-    if messages_only and protocol not in (None, "chat"):
-        raise UsageError("--messages-only is for the chat protocol")
+    if messages_only:
+        protocol = protocol or "chat"
+        if not PROTOCOLS[protocol].is_text:
+            raise UsageError("--messages-only is for the chat protocol")
     files = run_files(run)
     _protect_replays(out, Path(run))
     rows = ranked = 0
@@ -46,8 +50,8 @@ def command(
         for file in files:
             replay = load_replay(file)
             ranked += replay.seed in RANKED_SEEDS
-            player = player_like(replay.settings.player, "chat" if messages_only else protocol)
-            player["view"] = view or player["view"]
+            player = player_like(replay.settings.player, protocol)
+            player = replace(player, view=view or player.view)
             for row in training_rows(replay, player):
                 kept = {"messages": row["messages"]} if messages_only else row
                 stream.write(orjson.dumps(kept, option=orjson.OPT_APPEND_NEWLINE))

@@ -22,7 +22,7 @@ def command(file: str, as_json: bool) -> None:
     replay = load_one_game(file)
     log, deaths, ending = decision_log(replay), death_reports(replay), replay.ending
     if as_json:
-        report = {"seed": replay.seed, **replay.settings._asdict(), **ending._asdict()}
+        report = {"seed": replay.seed, **replay.settings.fields(), **ending._asdict()}
         report |= {"decisions": log, "deaths": deaths}
         sys.stdout.write(json_text(report))
         return

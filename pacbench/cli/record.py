@@ -17,13 +17,15 @@ from pacbench.cli.progress import showing_progress
 from pacbench.errors import PacbenchError, UsageError
 from pacbench.players.access import Access
 from pacbench.players.bots import BOTS, bot
-from pacbench.players.protocols import PROTOCOLS, describe_player, guess_protocol
-from pacbench.questions.observation import VIEWS
+from pacbench.players.protocols import PROTOCOLS, guess_protocol
+from pacbench.questions.observation import FULL, VIEWS
+from pacbench.questions.prompts import DEFAULT_PROMPT
 from pacbench.recording.output import Credits, Output
 from pacbench.recording.report import result_lines, warnings
 from pacbench.recording.session import Session
 from pacbench.referee import DEFAULT_DEADLINE_MS, MAX_DEADLINE_MS, REALTIME
 from pacbench.replay.fields import is_too_deep
+from pacbench.replay.player import Player
 from pacbench.replay.records import Settings
 from pacbench.seeds import parse_seeds
 from pacbench.text import count
@@ -82,27 +84,34 @@ def command(player: str, out: Path, seeds: str | None, clock: str, **flags: Any)
         for flag in _SHAPING_FLAGS:
             if flags[flag] is not None:
                 raise UsageError(f"--{flag.replace('_', '-')} is for endpoints, not for a bot")
-        settings = Settings(clock, deadline_ms, {"protocol": "bot", "model": name})
+        settings = Settings(clock, deadline_ms, Player("bot", name))
         _record(output, settings, 1, lambda session: session.record_in_process(ask))
     else:
-        endpoint = _endpoint(player, flags)
+        endpoint, described = _endpoint(player, flags)
         _record(
             output,
-            Settings(clock, deadline_ms, endpoint.player),
+            Settings(clock, deadline_ms, described),
             endpoint.games_at_once,
             lambda session: asyncio.run(session.record_endpoint(endpoint)),
         )
 
 
-def _endpoint(url: str, flags: dict[str, Any]) -> "Endpoint":
+def _endpoint(url: str, flags: dict[str, Any]) -> tuple["Endpoint", Player]:
     access = Access(url, flags["api_key_env"], flags["header_env"])
     protocol = flags["protocol"] or guess_protocol(access.url)
     require_utf8(model=flags["model"], prefill=flags["prefill"], extra_body=flags["extra_body"])
-    if flags["prefill"] and protocol != "chat":
+    if flags["prefill"] and not PROTOCOLS[protocol].is_text:
         raise UsageError(f"--prefill is for the chat protocol, and this is {protocol}")
     extra_body = _parse_extra_body(flags["extra_body"])
-    player = describe_player(protocol, flags["model"], flags["view"], flags["prefill"], extra_body)
-    stored = orjson.dumps(player)
+    player = Player(
+        protocol,
+        flags["model"],
+        flags["view"] or FULL,
+        DEFAULT_PROMPT,
+        flags["prefill"] or None,
+        extra_body or None,
+    )
+    stored = orjson.dumps(player.header())
     if access.holds_secret(stored.decode()):
         raise UsageError(
             "--model, --prefill and --extra-body are stored in every replay, and one holds the key"
@@ -112,7 +121,9 @@ def _endpoint(url: str, flags: dict[str, Any]) -> "Endpoint":
     from pacbench.players.endpoint import Endpoint
 
     parallel = flags["parallel"] or (4 if access.is_https else 1)
-    return Endpoint(access, player, flags["patience"], flags["max_rpm"], parallel, remark)
+    return Endpoint(
+        access, PROTOCOLS[protocol], flags["patience"], flags["max_rpm"], parallel, remark
+    ), player
 
 
 def _parse_extra_body(text: str | None) -> dict[str, Any] | None:

@@ -57,7 +57,7 @@ def _player_name(file: Path, replay: Replay) -> str:
     try:
         return read_manifest(file.parent / MANIFEST_NAME).name
     except ManifestError:
-        return shorten(printable(replay.settings.player.get("model") or file.stem), 80)
+        return shorten(printable(replay.settings.player.model or file.stem), 80)
 
 
 def _gif(replay: Replay, name: str, start: float, end: float | None) -> bytes:

@@ -34,13 +34,15 @@ class Access:
         host = parts.netloc.rpartition("@")[2]
         self.url = parts._replace(netloc=host, fragment="").geturl()
         self.is_https = parts.scheme == "https"
-        self.headers = _secret_headers(key_variable, header_variables)
+        self.key = _key(key_variable)
+        self.headers = _secret_headers(header_variables)
         secrets = [value for _, value in parse_qsl(parts.query) if len(value) >= _GIVEAWAY_LENGTH]
         if parts.username is not None:
             login = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
             self.headers["Authorization"] = f"Basic {b64encode(login.encode()).decode()}"
             secrets.append(unquote(parts.password or parts.username))
         secrets += [re.sub("^(Bearer|Basic) ", "", value) for value in self.headers.values()]
+        secrets += [self.key] if self.key else []
         self._giveaways = {piece for secret in secrets for piece in _pieces(secret)}
         hostname = parts.hostname or ""
         self._addresses = [
@@ -83,14 +85,17 @@ def _clean(text: str, hidden: list[str], limit: int) -> str:
     return shorten(re.sub("\0+", "[hidden]", "".join(chars)), limit)
 
 
-def _secret_headers(key_variable: str | None, header_variables: Sequence[str]) -> dict[str, str]:
+def _key(key_variable: str | None) -> str | None:
     if key_variable is None:
         usable = [name for name in DEFAULT_KEY_VARIABLES if os.environ.get(name, "").strip()]
         key_variable = usable[0] if usable else None
+    if key_variable is None:
+        return None
+    return _read_variable(key_variable, "--api-key-env").removeprefix("Bearer ")
+
+
+def _secret_headers(header_variables: Sequence[str]) -> dict[str, str]:
     headers = {}
-    if key_variable is not None:
-        key = _read_variable(key_variable, "--api-key-env").removeprefix("Bearer ")
-        headers["Authorization"] = f"Bearer {key}"
     for pair in header_variables:
         name, equals, variable = pair.partition("=")
         if not equals or not _HEADER_NAME.fullmatch(name):

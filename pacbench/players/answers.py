@@ -2,14 +2,13 @@
 
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import orjson
 
 from pacbench.engine.maze import DIRECTION_NAMES
 from pacbench.referee import ANSWER, Reply, UnusableAnswerError
-from pacbench.replay.fields import MAX_COST_USD, MAX_COUNT
 
 
 def parse_json(body: bytes) -> Any:
@@ -78,51 +77,3 @@ def stated_answer(choice: object, odds: dict[str, float]) -> Reply:
         shown = f" {choice!r}" if isinstance(choice, str) else ""
         raise UnusableAnswerError(f"the choice{shown} is not a direction")
     return Reply(ANSWER, odds=odds or None, choice=name)
-
-
-def note_usage(reply: Reply, document: Any, headers: Mapping[str, str]) -> None:
-    """Copy the tokens and the cost, where the server gives sensible ones."""
-    usage = dig(document, "usage")
-    tokens_in = _first(MAX_COUNT, dig(usage, "input_tokens"), dig(usage, "prompt_tokens"))
-    tokens_out = _first(MAX_COUNT, dig(usage, "output_tokens"), dig(usage, "completion_tokens"))
-    reply.tokens_in = None if tokens_in is None else int(tokens_in)
-    reply.tokens_out = None if tokens_out is None else int(tokens_out)
-    reply.cost_usd = _first(
-        MAX_COST_USD, dig(usage, "cost"), dig(document, "costUsd"), headers.get("X-Opper-Cost")
-    )
-
-
-def _first(most: float, *values: object) -> float | None:
-    for value in values:
-        if value is not None and 0 <= (number := as_number(value)) <= most:
-            return number
-    return None
-
-
-def error_text(document: Any) -> str | None:
-    """A server's own words for what went wrong, wherever its API puts them."""
-    paths: list[tuple[str | int, ...]] = [
-        ("error",),
-        ("error", "message"),
-        ("choices", 0, "error", "message"),
-        ("message",),
-        ("detail",),
-        ("detail", "message"),
-        ("detail", "error_type"),
-    ]
-    for path in paths:
-        if isinstance(text := dig(document, *path), str) and text:
-            return text
-    text, field = dig(document, "detail", 0, "msg"), dig(document, "detail", 0, "loc", 1)
-    if isinstance(text, str):
-        return f"{field}: {text}" if isinstance(field, str) else text
-    return None
-
-
-def embedded_status(document: Any) -> int | None:
-    """The HTTP code of an error that came inside a 200."""
-    for error in (dig(document, "error"), dig(document, "choices", 0, "error")):
-        for code in (dig(error, "code"), dig(error, "status")):
-            if code is not None and 400 <= (number := as_number(code)) < 600:
-                return int(number)
-    return None

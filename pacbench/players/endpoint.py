@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import orjson
 
@@ -14,13 +14,9 @@ from pacbench.errors import EndpointError
 from pacbench.players.access import Access
 from pacbench.players.answers import (
     as_number,
-    dig,
-    embedded_status,
-    error_text,
-    note_usage,
     parse_json,
 )
-from pacbench.players.protocols import PROTOCOLS, build_request
+from pacbench.players.protocols.base import Exchange, Protocol
 from pacbench.players.transport import NoResponseError, Response, Transport
 from pacbench.referee import (
     ERROR,
@@ -31,6 +27,7 @@ from pacbench.referee import (
     UnusableAnswerError,
     choose_move,
 )
+from pacbench.replay.player import Player
 from pacbench.replay.records import MAX_DETAIL_LENGTH
 
 _RUN_ON_SECONDS = 6  # A late request may finish, so that it does not make the next one late too.
@@ -47,14 +44,6 @@ _FATAL = {
 }
 
 
-class Exchange(NamedTuple):
-    """How a question ended. The status is None if no reply came."""
-
-    reply: Reply
-    status: int | None = None
-    document: Any = None
-
-
 @dataclass
 class _Outage:
     cause: str
@@ -66,14 +55,14 @@ class Endpoint:
     def __init__(
         self,
         access: Access,
-        player: dict[str, Any],
+        protocol: Protocol,
         patience: float = 60,
         max_rpm: float | None = None,
         games_at_once: int = 1,
         say: Callable[[str], None] = lambda remark: None,
     ) -> None:
         self.access = access
-        self.player = player
+        self.protocol = protocol
         self.patience = patience
         self.games_at_once = games_at_once
         self._interval = 60 / max_rpm if max_rpm else 0
@@ -83,27 +72,30 @@ class Endpoint:
         self.say = say
 
     async def __aenter__(self) -> Self:
-        self._transport = Transport(self.access, self.games_at_once)
+        headers = self.protocol.headers(self.access.key) | self.access.headers
+        self._transport = Transport(self.access, headers, self.games_at_once)
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self._transport.close()
 
-    async def ask(self, referee: Referee) -> Reply:
-        return (await self._exchange(referee, referee.deadline_ms, _RUN_ON_SECONDS)).reply
+    async def ask(self, referee: Referee, player: Player) -> Reply:
+        return (await self._exchange(referee, player, referee.deadline_ms, _RUN_ON_SECONDS)).reply
 
-    async def ask_untimed(self, referee: Referee) -> Exchange:
+    async def ask_untimed(self, referee: Referee, player: Player) -> Exchange:
         """For warming up and auditing, where a slow answer is still an answer."""
         limit_ms = max(self.patience * 1000, referee.deadline_ms + _RUN_ON_SECONDS * 1000)
-        return await self._exchange(referee, int(limit_ms), 0)
+        return await self._exchange(referee, player, int(limit_ms), 0)
 
-    async def _exchange(self, referee: Referee, deadline_ms: int, run_on: float) -> Exchange:
-        body = orjson.dumps(build_request(referee, self.player))
+    async def _exchange(
+        self, referee: Referee, player: Player, deadline_ms: int, run_on: float
+    ) -> Exchange:
+        body = orjson.dumps(self.protocol.request(referee, player))
         outages = server_errors = 0
         outage_began = math.inf
         while True:
             await self._pace()
-            result = await self._attempt(body, referee, deadline_ms, run_on)
+            result = await self._attempt(body, referee, player, deadline_ms, run_on)
             if isinstance(result, _Outage):
                 outage_began = min(outage_began, time.monotonic())
                 await self._back_off(result, outages, time.monotonic() - outage_began)
@@ -147,7 +139,7 @@ class Endpoint:
         await asyncio.sleep(max(outage.retry_after, min(pause, left)))
 
     async def _attempt(
-        self, body: bytes, referee: Referee, deadline_ms: int, run_on: float
+        self, body: bytes, referee: Referee, player: Player, deadline_ms: int, run_on: float
     ) -> Exchange | _Outage:
         try:
             response = await self._transport.post(body, deadline_ms / 1000 + run_on)
@@ -156,47 +148,59 @@ class Endpoint:
                 return _Outage(str(error), is_unreachable=error.waited_ms is None)
             return Exchange(Reply(TIMEOUT, deadline_ms, detail=str(error)))
         self._has_replied = True
-        return self.judge(response, referee, deadline_ms)
+        return self.judge(response, referee, player, deadline_ms)
 
-    def judge(self, response: Response, referee: Referee, deadline_ms: int) -> Exchange | _Outage:
+    def judge(
+        self, response: Response, referee: Referee, player: Player, deadline_ms: int
+    ) -> Exchange | _Outage:
         """What a response amounts to. Raises EndpointError for one that stops the run."""
         document = parse_json(response.body or b"")
-        status = (response.status == 200 and embedded_status(document)) or response.status
+        status = (
+            response.status == 200 and self.protocol.embedded_status(document)
+        ) or response.status
         if status in _FATAL or 300 <= status < 400:
             advice = _FATAL.get(status) or "redirects are not followed, so give the final URL"
-            cause = self.access.for_message(_complaint(status, response, document))
+            cause = self.access.for_message(
+                _complaint(status, response, self.protocol.error_text(document))
+            )
             raise EndpointError(f"{self.access.shown} answered {cause}: {advice}")
         if status in (408, 429) or 500 < status < 600:
-            cause = self.access.for_message(_complaint(status, response, document))
+            cause = self.access.for_message(
+                _complaint(status, response, self.protocol.error_text(document))
+            )
             return _Outage(cause, _retry_after(response.headers))
         if response.latency_ms > deadline_ms and status != 500:
             reply = Reply(TIMEOUT)
         elif response.status != 200 or status == 500:
-            reply = Reply(ERROR, detail=_complaint(status, response, document))
+            reply = Reply(
+                ERROR, detail=_complaint(status, response, self.protocol.error_text(document))
+            )
         else:
-            reply = self._read(response, document, referee)
+            reply = self._read(response, document, referee, player)
         reply.latency_ms = min(response.latency_ms, deadline_ms)
         self._add_notes(reply, response, document)
         return Exchange(reply, status, document)
 
-    def _read(self, response: Response, document: Any, referee: Referee) -> Reply:
+    def _read(self, response: Response, document: Any, referee: Referee, player: Player) -> Reply:
         if response.body is None:
             return Reply(ERROR, detail="the reply is larger than 1 MiB")
         if document is None:
             return Reply(INVALID, detail=f"the reply is not JSON: {_start_of(response) or 'empty'}")
         try:
-            reply = PROTOCOLS[self.player["protocol"]].read(document, self.player)
+            reply = self.protocol.read(document, player)
             choose_move(reply, referee.exits())
         except UnusableAnswerError as error:
-            said = error_text(document)
+            said = self.protocol.error_text(document)
             return Reply(INVALID, detail=f"{error} ({said})" if said else str(error))
         return reply
 
     def _add_notes(self, reply: Reply, response: Response, document: Any) -> None:
-        note_usage(reply, document, response.headers)
+        reply.tokens_in, reply.tokens_out, reply.cost_usd = self.protocol.usage(
+            document, response.headers
+        )
         if reply.detail is not None:
             reply.detail = self.access.for_file(reply.detail, MAX_DETAIL_LENGTH)
-        if isinstance(model := dig(document, "model"), str) and model:
+        if isinstance(model := self.protocol.served_by(document), str) and model:
             reply.served_by = self.access.for_file(model, MAX_DETAIL_LENGTH)
 
 
@@ -204,8 +208,8 @@ def _start_of(response: Response) -> str:
     return (response.body or b"")[:2000].decode(errors="replace").strip()
 
 
-def _complaint(status: int, response: Response, document: Any) -> str:
-    said = error_text(document) or _start_of(response)
+def _complaint(status: int, response: Response, error: str | None) -> str:
+    said = error or _start_of(response)
     if 300 <= status < 400:
         said = "a redirect to " + response.headers.get("Location", "nowhere").partition("?")[0]
     return f"HTTP {status} ({said})" if said else f"HTTP {status}"

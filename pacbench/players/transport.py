@@ -60,7 +60,7 @@ async def _on_sent(_session: object, context: SimpleNamespace, _params: object) 
     context.trace_request_ctx["stopwatch"].start()
 
 
-def _open_session(access: Access, *, reuse: bool) -> aiohttp.ClientSession:
+def _open_session(headers: Mapping[str, str], *, reuse: bool) -> aiohttp.ClientSession:
     trace = aiohttp.TraceConfig()
     # The body is one chunk, and the headers go out with it.
     trace.on_request_chunk_sent.append(_on_sent)
@@ -69,7 +69,7 @@ def _open_session(access: Access, *, reuse: bool) -> aiohttp.ClientSession:
         headers={
             "Content-Type": "application/json",
             "User-Agent": f"pacbench/{__version__}",
-            **access.headers,
+            **headers,
         },
         skip_auto_headers=["Accept", "Accept-Encoding"],
         cookie_jar=aiohttp.DummyCookieJar(),
@@ -86,12 +86,13 @@ class Transport:
     or a dropped connection end reuse for good. The warm-up is long enough to find that out.
     """
 
-    def __init__(self, access: Access, games_at_once: int) -> None:
+    def __init__(self, access: Access, headers: Mapping[str, str], games_at_once: int) -> None:
+        self._headers = headers
         self._access = access
         self._proxy = _proxy_for(access.url)
         self._is_reuse_on_trial = not access.is_https and games_at_once == 1
         self._slow_in_a_row = 0
-        self._session = _open_session(access, reuse=access.is_https or self._is_reuse_on_trial)
+        self._session = _open_session(headers, reuse=access.is_https or self._is_reuse_on_trial)
 
     async def close(self) -> None:
         await self._session.close()
@@ -112,7 +113,7 @@ class Transport:
         if self._is_reuse_on_trial:
             self._is_reuse_on_trial = False
             await self._session.close()
-            self._session = _open_session(self._access, reuse=False)
+            self._session = _open_session(self._headers, reuse=False)
 
     async def _post(self, body: bytes, limit_seconds: float) -> Response:
         stopwatch = _Stopwatch(asyncio.timeout(None), limit_seconds)

@@ -9,8 +9,6 @@ from pacbench.questions.observation import FULL, board, fruit, ghost_state, mode
 from pacbench.questions.routes import Route, route
 from pacbench.text import count, listing
 
-PROMPT: Final = 1
-
 _GOAL: Final = (
     "You steer Pac-Man. Score as much as you can and stay alive. Eat pellets and fruit. "
     "A dangerous ghost kills him on contact. A power pellet frightens the ghosts for a few "

@@ -2,7 +2,7 @@
 
 from pacbench.analysis.totals import Totals, percent_text
 from pacbench.referee import TIMEOUT
-from pacbench.replay.records import IN_PROCESS_PROTOCOLS, Settings
+from pacbench.replay.records import Settings
 from pacbench.text import count
 
 _FREQUENT_BACKUPS = 0.02
@@ -17,7 +17,7 @@ def result_lines(totals: Totals, settings: Settings) -> list[str]:
         f"Backups     {percent_text(totals.backup_rate)} of {count(totals.questions, 'move')}"
         + (f" ({causes})" if causes else ""),
     ]
-    if settings.player["protocol"] not in IN_PROCESS_PROTOCOLS:
+    if not settings.player.is_in_process:
         lines.append(
             f"Latency     median {totals.latency_median_ms:,} ms, p95 {totals.latency_p95_ms:,} ms;"
             f" {percent_text(totals.wait_rate)} of questions made him wait"

@@ -3,33 +3,10 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 
-from pacbench.errors import EndpointError
-from pacbench.referee import ANSWER, TIMEOUT, Referee, Reply
+from pacbench.players.streak import FailureStreak
+from pacbench.referee import Referee, Reply
 from pacbench.replay.records import Replay, Settings
 from pacbench.replay.summary import GameSummary, summarise
-
-MAX_FAILURES_IN_A_ROW = 10
-
-
-class FailureStreak:
-    """Stops a run once the player is plainly broken, not just mistaken."""
-
-    def __init__(self) -> None:
-        self.length = 0
-        self.last_detail: str | None = None
-
-    def note(self, reply: Reply) -> None:
-        # A timeout whose reply came in the end has no detail: that model is only slow.
-        if reply.outcome == ANSWER or (reply.outcome == TIMEOUT and reply.detail is None):
-            self.length = 0
-            return
-        self.length += 1
-        self.last_detail = reply.detail
-        if self.length >= MAX_FAILURES_IN_A_ROW:
-            raise EndpointError(
-                f"{MAX_FAILURES_IN_A_ROW} questions in a row got no usable answer "
-                f"(the last: {reply.detail})"
-            )
 
 
 class Run:

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
+from pacbench.analysis.asking import sample_questions
 from pacbench.errors import EndpointError
 from pacbench.recording.output import Output
 from pacbench.recording.run import Run
-from pacbench.referee import ANSWER, Referee, Reply
+from pacbench.referee import Referee, Reply
 from pacbench.replay.records import Settings
-from pacbench.replay.verification import load_replay
 from pacbench.text import count
 
 if TYPE_CHECKING:
@@ -28,9 +30,9 @@ class Session:
         say: Callable[[str], None] = lambda remark: None,
         watch: Callable[[Run], AbstractContextManager[object]] = nullcontext,
     ) -> None:
-        for game in list(output.existing.values())[:1]:
-            if isinstance(game.settings.player.get("parameters"), dict):  # Settled once a run.
-                settings.player["parameters"] = game.settings.player["parameters"]
+        for game in list(output.existing.values())[:1]:  # Parameters are settled once a run.
+            settled = replace(settings.player, parameters=game.settings.player.parameters)
+            settings = settings._replace(player=settled)
         output.require_settings(settings)
         reused = [output.existing[seed] for seed in output.seeds if seed in output.existing]
         self.run = Run(settings, output.seeds, output.save, reused)
@@ -54,7 +56,8 @@ class Session:
 
         async with endpoint:
             try:
-                self.warm_latency_ms = await warm_up(endpoint, self.run.settings)
+                player, self.warm_latency_ms = await warm_up(endpoint, self.run.settings)
+                self.run.settings = self.run.settings._replace(player=player)
                 await self._recheck(endpoint)
             except EndpointError as error:
                 if self.run.to_play:
@@ -65,35 +68,23 @@ class Session:
             self._output.write_manifest()
             with self._watch(self.run):
                 one_answer = (self.warm_latency_ms or 0) / 1000
-                await self.run.play_at_once(endpoint.ask, endpoint.games_at_once, one_answer)
+                ask = partial(endpoint.ask, player=self.run.settings.player)
+                await self.run.play_at_once(ask, endpoint.games_at_once, one_answer)
 
     async def _recheck(self, endpoint: "Endpoint") -> None:
         """Ask some recorded questions again, in case the model has changed since."""
-        seeds = list(self._output.existing)[:_RECHECKS]
-        asked = changed = 0
-        for index, seed in enumerate(seeds):
-            replay = load_replay(str(self._output.path_of(seed)))
-            answered = [each for each in replay.decisions if each.reply.outcome == ANSWER]
-            share = len(range(index, _RECHECKS, len(seeds)))
-            chosen = answered[:: max(1, len(answered) // (share + 1))][-share:]
-            for referee, decision in replay.questions():
-                if decision in chosen:
-                    reply = (await endpoint.ask_untimed(referee)).reply
-                    asked += 1
-                    changed += not referee.repeats(reply, decision) or _odds_differ(
-                        reply, decision.reply
-                    )
+        from pacbench.analysis.audit import ask_again
+
+        games = {
+            str(self._output.path_of(seed)): game for seed, game in self._output.existing.items()
+        }
+        found = await ask_again(
+            endpoint, self.run.settings.player, sample_questions(games, _RECHECKS, 0)
+        )
+        changed, asked = found.changed, found.asked
         if changed:
             self._say(
                 f"Warning: the endpoint now answers {changed} of {asked} recorded questions "
                 f"differently. If the model has changed, the games in {self._output.path} are "
                 "the old one's: record into a new folder."
             )
-
-
-def _odds_differ(now: Reply, then: Reply) -> bool:
-    if not now.odds or not then.odds:
-        return False
-    # Five moves can agree by luck where the odds do not. Caches shift those by about 0.01.
-    scale = sum(then.odds.values())
-    return any(abs(now.odds.get(way, 0) - odds) > 0.1 * scale for way, odds in then.odds.items())

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any, Final
 
 from pacbench.engine.maze import DIRECTION_NAMES
-from pacbench.engine.tables import RULES
 from pacbench.errors import ReplayError
 from pacbench.referee import (
     ANSWER,
@@ -16,7 +15,10 @@ from pacbench.referee import (
     TIMEOUT,
     Reply,
 )
+from pacbench.replay.player import Player
 from pacbench.replay.records import FORMAT, MAX_DETAIL_LENGTH, Settings, show
+from pacbench.rulebook import REFEREES
+from pacbench.text import listing
 
 MAX_COUNT: Final = 2**53  # Past this, JSON readers disagree about whole numbers.
 MAX_COST_USD: Final = 1e9  # Keeps every sum of costs finite.
@@ -31,9 +33,10 @@ def read_header(line: dict[str, Any]) -> tuple[int, Settings]:
         raise ReplayError(f"the replay has the newer format {version}: upgrade pacbench to read it")
     if type(version) is not int or version != FORMAT:
         raise _wrong(line, "pacbench", f"the format number {FORMAT}")
-    if line.get("rules") != RULES:
+    rules = line.get("rules")
+    if not isinstance(rules, str) or rules not in REFEREES:
         raise ReplayError(
-            f"unknown rules {show(line.get('rules'))}: this pacbench knows {RULES}; "
+            f"unknown rules {show(rules)}: this pacbench knows {listing(list(REFEREES))}; "
             "a newer one may know more"
         )
     seed = _whole_number(line, "seed", 0, MAX_SEED)
@@ -50,7 +53,7 @@ def read_header(line: dict[str, Any]) -> tuple[int, Settings]:
         _whole_number(player, "prompt", 1, MAX_COUNT)
     if is_too_deep(player, 32):
         raise ReplayError("player is nested too deeply")
-    return seed, Settings(clock, deadline_ms, player)
+    return seed, Settings(clock, deadline_ms, Player.from_header(player), rules)
 
 
 def is_too_deep(value: object, levels: int) -> bool:

@@ -7,13 +7,13 @@ from typing import Any, Final, NamedTuple
 
 import orjson
 
-from pacbench.engine.tables import RULES
 from pacbench.referee import Decision, Ending, Referee
 from pacbench.replay.container import compress
+from pacbench.replay.player import Player
+from pacbench.rulebook import DEFAULT_RULES, REFEREES
 
 FORMAT: Final = 1
 MAX_DETAIL_LENGTH: Final = 200
-IN_PROCESS_PROTOCOLS: Final = ["bot", "python"]
 
 
 class Settings(NamedTuple):
@@ -21,18 +21,23 @@ class Settings(NamedTuple):
 
     clock: str
     deadline_ms: int
-    player: dict[str, Any]
-    rules: str = RULES
+    player: Player
+    rules: str = DEFAULT_RULES
 
     def referee(self, seed: int) -> Referee:
-        return Referee(seed, self.clock, self.deadline_ms)
+        return REFEREES[self.rules](seed, self.clock, self.deadline_ms)
+
+    def fields(self) -> dict[str, Any]:
+        return self._asdict() | {"player": self.player.header()}
 
     def difference(self, other: Settings) -> str | None:
         """The first setting that differs, as `NAME is MINE, not THEIRS`."""
+        if self == other:
+            return None
         mine: dict[str, Any] = self._asdict()
         theirs: dict[str, Any] = other._asdict()
         del mine["player"], theirs["player"]
-        for ours, others in [(mine, theirs), (self.player, other.player)]:
+        for ours, others in [(mine, theirs), (self.player.header(), other.player.header())]:
             for key in [*ours, *others]:
                 if ours.get(key) != others.get(key):
                     return f"{key} is {show(ours.get(key))}, not {show(others.get(key))}"
@@ -64,7 +69,7 @@ class Replay:
             "seed": self.seed,
             "clock": self.settings.clock,
             "deadline_ms": self.settings.deadline_ms,
-            "player": self.settings.player,
+            "player": self.settings.player.header(),
         }
         decisions = [decision_fields(decision) for decision in self.decisions]
         lines = [orjson.dumps(line) for line in [header, *decisions, self.ending._asdict()]]

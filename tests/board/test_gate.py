@@ -2,10 +2,8 @@ import os
 import shutil
 
 import pytest
-from playing import ODDS_PLAYER, cycling, relabel, rewrite, write_games, write_manifest
+from playing import cycling, relabel, rewrite, settings_of, write_games, write_manifest
 from repositories import commit, git, replace_games, start_pull_request
-
-from pacbench.replay.records import Settings
 
 
 @pytest.fixture
@@ -55,7 +53,7 @@ def other_deadline(entry):
 
 
 def mix_settings(entry):
-    write_games(entry, [0], cycling(1400), Settings("realtime", 2000, ODDS_PLAYER | {"model": "b"}))
+    write_games(entry, [0], cycling(1400), settings_of(model="b"))
 
 
 def copy_bobs_games(entry):

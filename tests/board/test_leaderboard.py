@@ -13,6 +13,7 @@ from playing import (
     lines_of,
     relabel,
     rewrite,
+    settings_of,
     write_games,
     write_manifest,
 )
@@ -20,7 +21,6 @@ from playing import (
 from pacbench.board.ranking import ranks
 from pacbench.referee import Reply
 from pacbench.replay.manifest import ManifestError, parse_manifest
-from pacbench.replay.records import Settings
 
 
 def board(cli):
@@ -88,7 +88,7 @@ def test_baselines_take_no_rank_and_push_nobody_down(cli, replays):
 
 def test_each_clock_has_its_own_table(cli, replays):
     shutil.rmtree(replays / "slow")
-    paused = Settings("paused", 30_000, ODDS_PLAYER)
+    paused = settings_of("paused", 30_000)
     write_games(replays / "calm", range(100), lambda referee: Reply("error", 1), paused)
     write_manifest(replays / "calm", "Calm", "carol")
     rows = [(row["clock"], row["rank"]) for row in board(cli)["entries"]]
@@ -98,7 +98,7 @@ def test_each_clock_has_its_own_table(cli, replays):
 def test_a_run_that_is_no_full_entry_is_listed_apart(cli, replays):
     (replays / "slow" / "seed-042.zst").unlink()
     (replays / "slower" / "submission.json").unlink()
-    write_games(replays / "Hasty", [100], cycling(900), Settings("realtime", 999, ODDS_PLAYER))
+    write_games(replays / "Hasty", [100], cycling(900), settings_of("realtime", 999))
     found = board(cli)
     reasons = {row["id"]: row["reason"] for row in found["unranked"]}
     assert found["entries"] == []

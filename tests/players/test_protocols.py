@@ -13,15 +13,16 @@ from servers import Response
 from typesafe_sdk._schemas.models import SystemOneRequest, SystemOneResponse
 
 from pacbench.players.answers import parse_json
-from pacbench.players.protocols import PROTOCOLS, build_request, describe_player, guess_protocol
+from pacbench.players.protocols import PROTOCOLS, guess_protocol
 from pacbench.referee import UnusableAnswerError
+from pacbench.replay.player import Player
 
 CHAT = "/v1/chat/completions"
 
 
 def read(protocol, body, **settings):
     document = parse_json(body) if isinstance(body, bytes) else body
-    return PROTOCOLS[protocol].read(document, describe_player(protocol, **settings))
+    return PROTOCOLS[protocol].read(document, Player(protocol, **settings))
 
 
 def captured(name):
@@ -88,7 +89,9 @@ def validated(kind, body):
     ],
 )
 def test_requests_fit_the_official_types(protocol, kind, view):
-    body = build_request(STANDARD.referee(0), describe_player(protocol, "m", view, "Go"))
+    body = PROTOCOLS[protocol].request(
+        STANDARD.referee(0), Player(protocol, "m", view, prefill="Go")
+    )
     assert validated(kind, body) == body
 
 

@@ -6,10 +6,11 @@ from playing import DATA, KNOWN, STANDARD, position, put_ghost
 
 from pacbench.engine.actors import BLINKY, CLYDE, EYES, INKY, PINKY
 from pacbench.engine.maze import DOWN, LEFT, RIGHT
-from pacbench.players.protocols import PROTOCOLS, build_request, describe_player
+from pacbench.players.protocols import PROTOCOLS
 from pacbench.questions import wording
 from pacbench.questions.observation import VIEWS, observe
 from pacbench.referee import ANSWER, Referee, Reply
+from pacbench.replay.player import Player
 from pacbench.replay.verification import load_replay
 
 GOLDEN = json.loads((DATA / "golden-requests.json").read_bytes())
@@ -145,9 +146,9 @@ def test_the_backup_goes_straight_or_takes_the_first_turn(facing, move):
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_prompt_1_never_changes(protocol, view):
     """One request in full, and a hash of every request in a game of three levels."""
-    player = describe_player(protocol, "m", view)
+    player = Player(protocol, "m", view)
     questions = load_replay(str(KNOWN / "mixed-b.jsonl")).questions()
-    requests = [build_request(referee, player) for referee, _ in questions]
+    requests = [PROTOCOLS[protocol].request(referee, player) for referee, _ in questions]
     text = json.dumps(requests)
     golden = GOLDEN[f"{protocol}/{view}"]
     assert requests[GOLDEN["question"]] == golden["request"]

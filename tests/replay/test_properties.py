@@ -5,7 +5,7 @@ import pytest
 import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
-from playing import KNOWN, ODDS_PLAYER, as_text, cycling, lines_of, play
+from playing import KNOWN, as_text, cycling, lines_of, play, settings_of
 
 from pacbench.engine import state
 from pacbench.engine.actors import EATEN, EYES, ROAMING, Actor
@@ -14,7 +14,6 @@ from pacbench.engine.maze import DIRECTION_NAMES, EXITS
 from pacbench.errors import ReplayError
 from pacbench.referee import ANSWER, MAX_SEED, TIMEOUT, Reply
 from pacbench.replay.manifest import ManifestError, parse_manifest
-from pacbench.replay.records import Settings
 from pacbench.replay.verification import load_replay, verify_bytes
 
 seeds = st.integers(0, MAX_SEED)
@@ -54,7 +53,7 @@ def scripted(script):
 
 @given(seeds, st.sampled_from(["realtime", "paused"]), inputs)
 def test_any_inputs_record_round_trip_and_verify(seed, clock, script):
-    recorded = play(seed, scripted(script), Settings(clock, 2000, ODDS_PLAYER))
+    recorded = play(seed, scripted(script), settings_of(clock, 2000))
     verified = verify_bytes(recorded.to_bytes())
     assert verified.ending == recorded.ending
     assert verified.to_bytes() == recorded.to_bytes()
@@ -80,7 +79,7 @@ def test_nobody_enters_a_wall_and_the_score_adds_up(seed, script):
                 95 <= ghost.x <= 127 and 112 <= ghost.y <= 120
             )
 
-    referee = Settings("paused", 2000, ODDS_PLAYER).referee(seed)
+    referee = settings_of("paused", 2000).referee(seed)
     game, ask = referee.game, scripted(script)
     game.on_tick = check_places
     game.on_event = lambda _, kind, worth, ghost: events.append((kind, worth))

@@ -4,15 +4,25 @@ from collections.abc import Mapping
 from typing import Any
 
 from pacbench.players.answers import sum_odds
+from pacbench.players.protocols.base import Protocol
 from pacbench.questions.observation import observe
+from pacbench.questions.shaping import view_of
 from pacbench.referee import ANSWER, Referee, Reply, UnusableAnswerError
+from pacbench.replay.player import Player
 
 
-def request(referee: Referee, player: dict[str, Any]) -> dict[str, Any]:
-    return observe(referee, player["view"])
+class Odds(Protocol):
+    def question(self, referee: Referee, player: Player) -> dict[str, Any]:
+        return observe(referee, view_of(player))
+
+    def read(self, document: Any, player: Player) -> Reply:
+        return read_odds(document)
 
 
-def read(document: Any, player: dict[str, Any]) -> Reply:
+PROTOCOL = Odds()
+
+
+def read_odds(document: Any) -> Reply:
     if not isinstance(document, Mapping):
         raise UnusableAnswerError('the answer is not an object such as {"up": 0.7, "left": 0.3}')
     if odds := sum_odds(document.items()):

@@ -3,28 +3,35 @@
 from typing import Any
 
 from pacbench.players.answers import dig, stated_answer, sum_odds
-from pacbench.questions import wording
+from pacbench.players.protocols.base import Protocol
+from pacbench.questions.shaping import prompt_of, view_of
 from pacbench.referee import Referee, Reply, UnusableAnswerError
+from pacbench.replay.player import Player
 
 QUESTION = "pacman"
 
 
-def request(referee: Referee, player: dict[str, Any]) -> dict[str, Any]:
-    game = referee.game
-    question = {
-        "type": "choice",
-        "instructions": wording.instructions(game),
-        "criteria": wording.criteria(game),
-    }
-    return {"state": wording.state(game, player["view"]), "questions": {QUESTION: question}}
+class SystemOne(Protocol):
+    path_endings = ("/systemone", "/alpha/decisions")
+
+    def question(self, referee: Referee, player: Player) -> dict[str, Any]:
+        game, prompt = referee.game, prompt_of(player)
+        question = {
+            "type": "choice",
+            "instructions": prompt.instructions(game),
+            "criteria": prompt.criteria(game),
+        }
+        return {"state": prompt.state(game, view_of(player)), "questions": {QUESTION: question}}
+
+    def read(self, document: Any, player: Player) -> Reply:
+        answer = dig(document, "answers", QUESTION)
+        if not isinstance(answer, dict):
+            raise UnusableAnswerError(f"the reply has no answers.{QUESTION}")
+        if answer.get("type") == "refusal":
+            raise UnusableAnswerError("the model refused")
+        probabilities = answer.get("probabilities")
+        odds = sum_odds(probabilities.items()) if isinstance(probabilities, dict) else {}
+        return stated_answer(answer.get("choice"), odds)
 
 
-def read(document: Any, player: dict[str, Any]) -> Reply:
-    answer = dig(document, "answers", QUESTION)
-    if not isinstance(answer, dict):
-        raise UnusableAnswerError(f"the reply has no answers.{QUESTION}")
-    if answer.get("type") == "refusal":
-        raise UnusableAnswerError("the model refused")
-    probabilities = answer.get("probabilities")
-    odds = sum_odds(probabilities.items()) if isinstance(probabilities, dict) else {}
-    return stated_answer(answer.get("choice"), odds)
+PROTOCOL = SystemOne()

@@ -1,0 +1,25 @@
+"""What a player's header says about its questions, and whether this version can ask them."""
+
+from pacbench.questions.observation import FULL, VIEWS
+from pacbench.questions.prompts import DEFAULT_PROMPT, PROMPTS, Prompt
+from pacbench.replay.player import HTTP_PROTOCOLS, Player
+from pacbench.replay.records import show
+
+
+def view_of(player: Player) -> str:
+    return player.view or FULL
+
+
+def prompt_of(player: Player) -> Prompt:
+    return PROMPTS[player.prompt or DEFAULT_PROMPT]
+
+
+def unknown_setting(player: Player) -> tuple[str, str] | None:
+    """The key and value of the first setting that keeps its requests from being rebuilt."""
+    is_known = {
+        "protocol": player.protocol in HTTP_PROTOCOLS,
+        "view": player.view in (None, *VIEWS),
+        "prompt": player.prompt in (None, *PROMPTS),
+    }
+    keys = [*(key for key in is_known if not is_known[key]), *player.misshapen_keys()]
+    return (keys[0], show(player.header()[keys[0]])) if keys else None

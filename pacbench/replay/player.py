@@ -1,0 +1,59 @@
+"""A header's `player`: who answered, and everything that shaped the requests."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+# Each has a module of its name in players/protocols/.
+HTTP_PROTOCOLS = ("odds", "systemone", "decisions", "chat")
+IN_PROCESS_PROTOCOLS = ("bot", "python")
+
+Fields = Mapping[str, Any]
+
+_TYPES = {
+    "protocol": str,
+    "model": str,
+    "view": str,
+    "prompt": int,
+    "prefill": str,
+    "extra_body": dict,
+    "parameters": dict,
+}
+
+
+@dataclass(frozen=True)
+class Player:
+    protocol: str
+    model: str | None = None
+    view: str | None = None
+    prompt: int | None = None
+    prefill: str | None = None
+    extra_body: Fields | None = None
+    parameters: Fields | None = None  # What the warm-up settled on.
+    unknown: Fields = field(
+        default_factory=dict
+    )  # Keys, or kinds of value, that mean nothing here.
+    stated: tuple[str, ...] = field(default=("protocol", "model"), compare=False)  # even if null
+
+    @classmethod
+    def from_header(cls, header: Fields) -> Self:
+        """Loses nothing: `header()` gives the same content back."""
+        known: dict[str, Any] = {
+            key: value for key, value in header.items() if type(value) is _TYPES.get(key)
+        }
+        unknown = {
+            key: value for key, value in header.items() if key not in known and value is not None
+        }
+        return cls(**known, unknown=unknown, stated=tuple(header))
+
+    def header(self) -> dict[str, Any]:
+        known = {key: value for key in _TYPES if (value := getattr(self, key)) is not None}
+        return {**dict.fromkeys(self.stated), **self.unknown, **known}
+
+    @property
+    def is_in_process(self) -> bool:
+        return self.protocol in IN_PROCESS_PROTOCOLS
+
+    def misshapen_keys(self) -> list[str]:
+        """Known keys that hold the wrong kind of value."""
+        return [key for key in self.unknown if key in _TYPES]

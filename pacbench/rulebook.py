@@ -1,0 +1,10 @@
+"""The rules that a replay may name. A new version is added beside the old, which never changes."""
+
+from collections.abc import Callable
+
+from pacbench.engine import tables
+from pacbench.referee import Referee
+
+# Each starts a game from a seed, a clock and a deadline.
+REFEREES: dict[str, Callable[[int, str, int], Referee]] = {tables.RULES: Referee}
+DEFAULT_RULES = tables.RULES
