@@ -7,7 +7,7 @@ import orjson
 
 from pacbench.players.bots import bot
 from pacbench.questions.observation import observe
-from pacbench.referee import ANSWER, MAX_SEED, TIMEOUT, Referee, Reply
+from pacbench.referee import ANSWER, MAX_SEED, TIMEOUT, Reply, new_referee
 from pacbench.replay.batch import find_replays, map_files
 from pacbench.replay.verification import load_replay
 
@@ -21,7 +21,7 @@ def stored(path: str) -> str:
 def generated(number: int) -> str:
     """Mostly greedy play, so that games get far, with slips, waits and timeouts mixed in."""
     dice, greedy = random.Random(number), bot("greedy")
-    referee = Referee(dice.randint(0, MAX_SEED), dice.choice(["realtime", "paused"]), 2000)
+    referee = new_referee(dice.randint(0, MAX_SEED), dice.choice(["realtime", "paused"]), 2000)
     slips, questions = dice.random() ** 3, hashlib.sha256()
     while not referee.game.is_over():
         questions.update(orjson.dumps(observe(referee)))

@@ -14,15 +14,15 @@ import atheris
 
 with atheris.instrument_imports(include=["pacbench"], exclude=["pacbench.engine"]):
     from pacbench.analysis.totals import total
-    from pacbench.errors import EndpointError, ReplayError
+    from pacbench.errors import EndpointError, ManifestError, ReplayError
     from pacbench.players.access import Access
     from pacbench.players.endpoint import Endpoint
     from pacbench.players.protocols import PROTOCOLS, chat
     from pacbench.players.transport import Response
-    from pacbench.referee import Decision, Referee
+    from pacbench.referee import Decision, new_referee
     from pacbench.replay.container import compress
     from pacbench.replay.fields import read_reply
-    from pacbench.replay.manifest import ManifestError, parse_manifest
+    from pacbench.replay.manifest import parse_manifest
     from pacbench.replay.player import Player
     from pacbench.replay.records import decision_fields
     from pacbench.replay.summary import summarise
@@ -32,7 +32,7 @@ import orjson
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
-QUESTION = Referee(0, "realtime", 2000)
+QUESTION = new_referee(0, "realtime", 2000)
 ODD_VALUES = [
     *(None, True, -1, 0, 1.5, 2**53, 2**64, 10**400, 1e308, float("nan"), 429, "503"),
     *("", "left", " UP", "1e999", "\ud800", "\0", "x" * 300, "https://[", "<think>", [], {}, [[]]),

@@ -2,13 +2,31 @@
 
 from typing import TYPE_CHECKING
 
-from pacbench.errors import EndpointError, PacbenchError, ReplayError
+from pacbench.errors import (
+    EndpointError,
+    ManifestError,
+    PacbenchError,
+    ReplayError,
+    UnusableAnswerError,
+    UsageError,
+)
 
 if TYPE_CHECKING:
     from pacbench.api import Game, Result, record, verify
 
 __version__ = "0.1.0"
-__all__ = ["EndpointError", "Game", "PacbenchError", "ReplayError", "Result", "record", "verify"]
+__all__ = [
+    "EndpointError",
+    "Game",
+    "ManifestError",
+    "PacbenchError",
+    "ReplayError",
+    "Result",
+    "UnusableAnswerError",
+    "UsageError",
+    "record",
+    "verify",
+]
 
 
 def __getattr__(name: str) -> object:

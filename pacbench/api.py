@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import orjson
 
-from pacbench.errors import PacbenchError, UsageError
+from pacbench.errors import PacbenchError, UnusableAnswerError, UsageError
 from pacbench.files import write_file
 from pacbench.players.answers import stated_answer
 from pacbench.players.protocols import odds
@@ -27,11 +27,11 @@ from pacbench.referee import (
     Ending,
     Referee,
     Reply,
-    UnusableAnswerError,
     choose_move,
 )
+from pacbench.replay.fields import read_reply
 from pacbench.replay.player import Player
-from pacbench.replay.records import MAX_DETAIL_LENGTH, Replay, Settings
+from pacbench.replay.records import MAX_DETAIL_LENGTH, Replay, Settings, decision_fields
 from pacbench.replay.verification import load_replay
 from pacbench.text import printable, shorten
 
@@ -82,7 +82,7 @@ class Game:
         """Give a direction or probabilities, run to the next question, and return the move made.
 
         A latency past the deadline gets the backup move. An answer that names no legal direction
-        raises ValueError, and the question stays open.
+        raises UnusableAnswerError, and the question stays open.
         """
         self._require(over=False)
         if not 0 <= latency_ms < math.inf:
@@ -97,6 +97,27 @@ class Game:
         """Write the finished game's replay. Raises PacbenchError if the file exists."""
         self._require(over=True)
         write_file(Path(path), Replay(self._settings, self._referee).to_bytes(), overwrite=False)
+
+    def copy(self) -> Self:
+        """An independent game at the same question. `copy` and `pickle` give one too."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _referee=self._referee.clone())
+        return twin
+
+    def __copy__(self) -> Self:
+        return self.copy()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The inputs stand for the referee, which the compiled engine cannot pickle."""
+        inputs = [decision_fields(decision) for decision in self._referee.decisions]
+        return vars(self) | {"_referee": (self._referee.game.seed, inputs)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        seed, inputs = state["_referee"]
+        self._referee = self._settings.referee(seed)
+        for line in inputs:
+            self._referee.play(read_reply(line, self._settings.deadline_ms))
 
     def _require(self, *, over: bool) -> None:
         if self.over != over:

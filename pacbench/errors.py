@@ -11,6 +11,14 @@ class ReplayError(PacbenchError):
     """A replay cannot be read, or does not verify."""
 
 
+class ManifestError(PacbenchError):
+    """A submission.json cannot be read, or holds something that it must not."""
+
+
+class UnusableAnswerError(PacbenchError, ValueError):
+    """An answer names no move that Pac-Man can make."""
+
+
 class UsageError(PacbenchError, ValueError):
     """An argument makes no sense."""
 

@@ -9,7 +9,9 @@ from zlib import crc32
 from pacbench.engine.game import new_game, take_turn
 from pacbench.engine.maze import DIRECTION_NAMES, EXITS, way_onward
 from pacbench.engine.packing import TOTALS_SIZE, pack_state
+from pacbench.engine.state import Game
 from pacbench.engine.tables import TICKS_PER_SECOND
+from pacbench.errors import UnusableAnswerError
 
 REALTIME: Final = "realtime"
 PAUSED: Final = "paused"
@@ -22,10 +24,6 @@ TIMEOUT: Final = "timeout"
 ERROR: Final = "error"
 INVALID: Final = "invalid"
 BACKUP_CAUSES: Final = [TIMEOUT, ERROR, INVALID]
-
-
-class UnusableAnswerError(ValueError):
-    """An answer names no move that Pac-Man can make."""
 
 
 class Reply:
@@ -94,8 +92,8 @@ def choose_move(reply: Reply, exits: list[int]) -> int:
 class Referee:
     """One game, from question to question. A question is open until `game.is_over()`."""
 
-    def __init__(self, seed: int, clock: str, deadline_ms: int) -> None:
-        self.game = new_game(seed)
+    def __init__(self, game: Game, clock: str, deadline_ms: int) -> None:
+        self.game = game
         self.clock = clock
         self.deadline_ms = deadline_ms
         self.decisions: list[Decision] = []
@@ -103,6 +101,15 @@ class Referee:
         self._free_ticks = 0
         self._round_answered = 0
         self._states: list[bytes] = []
+
+    def clone(self) -> Referee:
+        twin = Referee(self.game.clone(), self.clock, self.deadline_ms)
+        twin.decisions = self.decisions.copy()
+        twin.backups = self.backups
+        twin._free_ticks = self._free_ticks
+        twin._round_answered = self._round_answered
+        twin._states = self._states.copy()
+        return twin
 
     def exits(self) -> list[int]:
         return EXITS[self.game.pacman.tile]
@@ -162,3 +169,7 @@ class Referee:
             self.backups,
             sha256(hashed).hexdigest(),
         )
+
+
+def new_referee(seed: int, clock: str, deadline_ms: int) -> Referee:
+    return Referee(new_game(seed), clock, deadline_ms)

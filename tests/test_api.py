@@ -1,3 +1,5 @@
+import copy
+import pickle
 import re
 import subprocess
 import sys
@@ -13,9 +15,55 @@ def first_legal(question):
 
 
 def test_the_public_names():
-    names = ["EndpointError", "Game", "PacbenchError", "ReplayError", "Result", "record", "verify"]
-    assert pacbench.__all__ == names
-    assert [getattr(pacbench, name).__name__ for name in names] == names
+    released = {
+        "EndpointError",
+        "Game",
+        "PacbenchError",
+        "ReplayError",
+        "Result",
+        "record",
+        "verify",
+    }
+    assert released <= set(pacbench.__all__)
+    assert [getattr(pacbench, name).__name__ for name in pacbench.__all__] == pacbench.__all__
+
+
+def test_every_error_is_exported_and_documented():
+    documented = (ROOT / "docs/python.md").read_text("utf-8")
+    for name, kind in vars(pacbench.errors).items():
+        if isinstance(kind, type) and issubclass(kind, Exception):
+            assert name in pacbench.__all__
+            assert f"| `{name}` |" in documented
+    for mistake in (lambda: pacbench.Game(-1), lambda: pacbench.Game().answer("north")):
+        with pytest.raises(pacbench.PacbenchError) as caught:
+            mistake()
+        assert isinstance(caught.value, ValueError)
+
+
+def finish(game, way=0):
+    while not game.over:
+        game.answer(game.question()["legal"][way], latency_ms=600)
+    return game.result()
+
+
+@pytest.mark.parametrize(
+    "duplicate",
+    [pacbench.Game.copy, copy.copy, copy.deepcopy, lambda game: pickle.loads(pickle.dumps(game))],
+    ids=["method", "copy", "deepcopy", "pickle"],
+)
+def test_a_copy_is_whole_and_independent(duplicate):
+    """The contract of both builds: CI runs it on each."""
+    game = pacbench.Game(5, name="mine")
+    for latency_ms in (0, 900, 2500, 0):
+        game.answer(dict.fromkeys(game.question()["legal"], 1), latency_ms)
+    question, twin, other = game.question(), duplicate(game), duplicate(game)
+    assert twin.question() == question
+    astray = finish(other, -1)
+    assert game.question() == question
+    assert finish(twin) == finish(game) != astray
+    duplicate(twin).save("twin.zst")
+    game.save("game.zst")
+    assert lines_of("twin.zst") == lines_of("game.zst")
 
 
 def test_stepping_recording_and_verifying_agree():

@@ -5,16 +5,10 @@ from collections.abc import Iterator
 from pacbench.board import git
 from pacbench.board.entries import BrokenEntryError, Entry, Problem, build_entry
 from pacbench.board.git import TreeFile
-from pacbench.errors import ReplayError
+from pacbench.errors import ManifestError, ReplayError
 from pacbench.replay.batch import summarise_bytes
 from pacbench.replay.container import MAX_FILE_BYTES
-from pacbench.replay.manifest import (
-    MANIFEST_NAME,
-    MAX_MANIFEST_BYTES,
-    Manifest,
-    ManifestError,
-    parse_manifest,
-)
+from pacbench.replay.manifest import MANIFEST_NAME, MAX_MANIFEST_BYTES, Manifest, parse_manifest
 from pacbench.replay.summary import GameSummary
 
 PLAIN_FILE = "100644"

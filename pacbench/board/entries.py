@@ -8,17 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pacbench.analysis.totals import Totals, total
-from pacbench.errors import PacbenchError, ReplayError, reason
+from pacbench.errors import ManifestError, PacbenchError, ReplayError, reason
 from pacbench.referee import DEFAULT_DEADLINE_MS, Ending
 from pacbench.replay.batch import map_files, replays_in, summarise_file
-from pacbench.replay.manifest import (
-    ENTRY_ID,
-    ENTRY_ID_RULE,
-    MANIFEST_NAME,
-    Manifest,
-    ManifestError,
-    read_manifest,
-)
+from pacbench.replay.manifest import ENTRY_ID, ENTRY_ID_RULE, MANIFEST_NAME, Manifest, read_manifest
 from pacbench.replay.player import HTTP_PROTOCOLS, IN_PROCESS_PROTOCOLS
 from pacbench.replay.records import Settings, show
 from pacbench.replay.summary import GameSummary

@@ -9,9 +9,9 @@ import click
 from pacbench.cli.console import remark, result
 from pacbench.cli.options import Number
 from pacbench.engine.tables import TICKS_PER_SECOND
-from pacbench.errors import UsageError
+from pacbench.errors import ManifestError, UsageError
 from pacbench.files import write_file
-from pacbench.replay.manifest import MANIFEST_NAME, ManifestError, read_manifest
+from pacbench.replay.manifest import MANIFEST_NAME, read_manifest
 from pacbench.replay.records import Replay
 from pacbench.replay.runs import load_one_game
 from pacbench.text import printable, shorten

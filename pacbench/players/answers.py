@@ -8,7 +8,8 @@ from typing import Any
 import orjson
 
 from pacbench.engine.maze import DIRECTION_NAMES
-from pacbench.referee import ANSWER, Reply, UnusableAnswerError
+from pacbench.errors import UnusableAnswerError
+from pacbench.referee import ANSWER, Reply
 
 
 def parse_json(body: bytes) -> Any:

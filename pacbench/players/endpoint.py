@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import orjson
 
-from pacbench.errors import EndpointError
+from pacbench.errors import EndpointError, UnusableAnswerError
 from pacbench.players.access import Access
 from pacbench.players.answers import (
     as_number,
@@ -18,15 +18,7 @@ from pacbench.players.answers import (
 )
 from pacbench.players.protocols.base import Exchange, Protocol
 from pacbench.players.transport import NoResponseError, Response, Transport
-from pacbench.referee import (
-    ERROR,
-    INVALID,
-    TIMEOUT,
-    Referee,
-    Reply,
-    UnusableAnswerError,
-    choose_move,
-)
+from pacbench.referee import ERROR, INVALID, TIMEOUT, Referee, Reply, choose_move
 from pacbench.replay.player import Player
 from pacbench.replay.records import MAX_DETAIL_LENGTH
 

@@ -8,13 +8,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pacbench.errors import PacbenchError, ReplayError, UsageError, reason
+from pacbench.errors import ManifestError, PacbenchError, ReplayError, UsageError, reason
 from pacbench.files import PARTIAL_SUFFIX, locked, write_file
 from pacbench.replay.batch import replays_in, summarise_file
 from pacbench.replay.manifest import (
     MANIFEST_NAME,
     Manifest,
-    ManifestError,
     check_login,
     check_name,
     check_url,

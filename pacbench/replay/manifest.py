@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from pacbench.errors import PacbenchError, reason
+from pacbench.errors import ManifestError, reason
 from pacbench.text import JOINERS, as_utf8
 
 MANIFEST_NAME = "submission.json"
@@ -22,10 +22,6 @@ ENTRY_ID_RULE = (
 
 _LOGIN = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,38}(\[bot\])?")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
-
-
-class ManifestError(PacbenchError):
-    pass
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from typing import Any
 
 import orjson
 
-from pacbench.errors import ReplayError
-from pacbench.referee import Referee, UnusableAnswerError
+from pacbench.errors import ReplayError, UnusableAnswerError
+from pacbench.referee import Referee
 from pacbench.replay.container import read_file, unpack
 from pacbench.replay.fields import read_header, read_reply
 from pacbench.replay.records import Replay, show, state_text

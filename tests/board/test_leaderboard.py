@@ -19,8 +19,9 @@ from playing import (
 )
 
 from pacbench.board.ranking import ranks
+from pacbench.errors import ManifestError
 from pacbench.referee import Reply
-from pacbench.replay.manifest import ManifestError, parse_manifest
+from pacbench.replay.manifest import parse_manifest
 
 
 def board(cli):

@@ -12,9 +12,9 @@ from pydantic import TypeAdapter
 from servers import Response
 from typesafe_sdk._schemas.models import SystemOneRequest, SystemOneResponse
 
+from pacbench.errors import UnusableAnswerError
 from pacbench.players.answers import parse_json
 from pacbench.players.protocols import PROTOCOLS, guess_protocol
-from pacbench.referee import UnusableAnswerError
 from pacbench.replay.player import Player
 
 CHAT = "/v1/chat/completions"

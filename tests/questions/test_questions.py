@@ -9,7 +9,7 @@ from pacbench.engine.maze import DOWN, LEFT, RIGHT
 from pacbench.players.protocols import PROTOCOLS
 from pacbench.questions import wording
 from pacbench.questions.observation import VIEWS, observe
-from pacbench.referee import ANSWER, Referee, Reply
+from pacbench.referee import ANSWER, Reply, new_referee
 from pacbench.replay.player import Player
 from pacbench.replay.verification import load_replay
 
@@ -132,7 +132,7 @@ def test_free_ms_is_the_longest_answer_that_costs_no_wait():
     [({"down": 0.9, "right": 0.1}, "right"), ({"right": 0.5, "down": 0.5, "left": 0.5}, "left")],
 )
 def test_the_likeliest_legal_move_wins_and_ties_go_in_order(odds, move):
-    assert Referee(0, "realtime", 2000).play(Reply(ANSWER, 0, odds)).move == move
+    assert new_referee(0, "realtime", 2000).play(Reply(ANSWER, 0, odds)).move == move
 
 
 @pytest.mark.parametrize(("facing", "move"), [(LEFT, LEFT), (DOWN, LEFT), (RIGHT, RIGHT)])

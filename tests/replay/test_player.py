@@ -6,7 +6,7 @@ from playing import KNOWN, ODDS_PLAYER, STANDARD, as_text, cycling, lines_of, pl
 
 from pacbench import rulebook
 from pacbench.questions import prompts
-from pacbench.referee import Referee
+from pacbench.referee import new_referee
 from pacbench.replay.verification import verify_bytes
 
 
@@ -32,7 +32,7 @@ def test_a_player_cannot_be_changed():
 
 def test_a_replay_is_played_by_the_rules_that_it_names(monkeypatch):
     def two_lives(seed, clock, deadline_ms):
-        referee = Referee(seed, clock, deadline_ms)
+        referee = new_referee(seed, clock, deadline_ms)
         referee.game.lives = 2
         return referee
 

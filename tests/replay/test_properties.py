@@ -11,9 +11,9 @@ from pacbench.engine import state
 from pacbench.engine.actors import EATEN, EYES, ROAMING, Actor
 from pacbench.engine.game import take_turn
 from pacbench.engine.maze import DIRECTION_NAMES, EXITS
-from pacbench.errors import ReplayError
+from pacbench.errors import ManifestError, ReplayError
 from pacbench.referee import ANSWER, MAX_SEED, TIMEOUT, Reply
-from pacbench.replay.manifest import ManifestError, parse_manifest
+from pacbench.replay.manifest import parse_manifest
 from pacbench.replay.verification import load_replay, verify_bytes
 
 seeds = st.integers(0, MAX_SEED)

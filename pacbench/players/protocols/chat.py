@@ -6,10 +6,11 @@ import string
 from collections.abc import Iterator
 from typing import Any
 
+from pacbench.errors import UnusableAnswerError
 from pacbench.players.answers import as_number, dig, direction_named, sum_odds
 from pacbench.players.protocols.base import Exchange, Protocol
 from pacbench.questions.shaping import prompt_of, view_of
-from pacbench.referee import ANSWER, Referee, Reply, UnusableAnswerError
+from pacbench.referee import ANSWER, Referee, Reply
 from pacbench.replay.player import Fields, Player
 
 FIRST_PARAMETERS = {"max_tokens": 1, "temperature": 0, "logprobs": True, "top_logprobs": 20}

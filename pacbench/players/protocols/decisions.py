@@ -4,11 +4,12 @@ from typing import Any
 
 import orjson
 
+from pacbench.errors import UnusableAnswerError
 from pacbench.players.answers import dig, stated_answer, sum_odds
 from pacbench.players.protocols.base import Protocol
 from pacbench.players.protocols.systemone import QUESTION
 from pacbench.questions.shaping import prompt_of, view_of
-from pacbench.referee import Referee, Reply, UnusableAnswerError
+from pacbench.referee import Referee, Reply
 from pacbench.replay.player import Player
 
 

@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+from pacbench.errors import UnusableAnswerError
 from pacbench.players.answers import sum_odds
 from pacbench.players.protocols.base import Protocol
 from pacbench.questions.observation import observe
 from pacbench.questions.shaping import view_of
-from pacbench.referee import ANSWER, Referee, Reply, UnusableAnswerError
+from pacbench.referee import ANSWER, Referee, Reply
 from pacbench.replay.player import Player
 
 
