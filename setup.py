@@ -12,16 +12,9 @@ from pathlib import Path
 from setuptools import Distribution, Extension, setup
 
 COMPILED = [
-    *(path.as_posix() for path in sorted(Path("pacbench/engine").glob("[a-z]*.py"))),
-    "pacbench/referee.py",
-    "pacbench/players/search.py",
-    "pacbench/questions/observation.py",
-    "pacbench/questions/routes.py",
-    "pacbench/replay/container.py",
-    "pacbench/replay/fields.py",
-    "pacbench/replay/records.py",
-    "pacbench/replay/summary.py",
-    "pacbench/replay/verification.py",
+    path.as_posix()
+    for path in sorted(Path("pacbench").rglob("*.py"))
+    if path.read_bytes().startswith(b"# Compiled with mypyc")
 ]
 
 

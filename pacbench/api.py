@@ -186,7 +186,9 @@ def _checked_seed(seed: int) -> int:
 
 def _reply(referee: Referee, answer: Answer, latency_ms: int) -> Reply:
     if latency_ms > referee.deadline_ms:
-        return Reply(TIMEOUT, referee.deadline_ms)
+        late = Reply(TIMEOUT, referee.deadline_ms)
+        late.is_late = True
+        return late
     reply = stated_answer(answer, {}) if isinstance(answer, str) else odds.read_odds(answer)
     choose_move(reply, referee.exits())
     reply.latency_ms = latency_ms

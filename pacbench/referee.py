@@ -1,3 +1,4 @@
+# Compiled with mypyc: annotations are checked at run time.
 """The clock, the choice of move and the backup rule. Recording and verifying both drive this."""
 
 from __future__ import annotations
@@ -42,6 +43,7 @@ class Reply:
         self.odds = odds
         self.choice = choice
         self.detail = detail
+        self.is_late = False  # A timeout whose reply came in the end. It is not stored.
         self.retries = 0
         self.tokens_in: int | None = None
         self.tokens_out: int | None = None

@@ -26,7 +26,7 @@ def backups_text(entry: Entry) -> str:
 
 
 def retries_text(entry: Entry) -> str:
-    return percent_text(entry.totals.retry_rate) + (" high" * entry.totals.high_retry_rate)
+    return percent_text(entry.totals.retry_rate) + (" high" if entry.totals.high_retry_rate else "")
 
 
 def cost_text(entry: Entry) -> str:

@@ -9,7 +9,7 @@ import orjson
 from pacbench.analysis.asking import player_like
 from pacbench.analysis.export import training_rows
 from pacbench.cli.console import remark
-from pacbench.errors import UsageError
+from pacbench.errors import ReplayError, UsageError
 from pacbench.files import writing
 from pacbench.players.protocols import PROTOCOLS
 from pacbench.questions.observation import VIEWS
@@ -65,7 +65,11 @@ def command(
 
 
 def _protect_replays(out: Path, run: Path) -> None:
-    if out.suffix == ".zst" or (out.is_file() and isinstance(summarise_file(str(out)), tuple)):
+    if out.suffix == ".zst" or _holds_a_replay(out):
         raise UsageError(f"{out} is a replay, or named like one: write the rows to a .jsonl file")
     if is_replay_name(out.name) and out.resolve().parent == run.resolve():
         raise UsageError(f"{out} would be taken for a game of that run: write it elsewhere")
+
+
+def _holds_a_replay(path: Path) -> bool:
+    return path.is_file() and not isinstance(summarise_file(str(path)), ReplayError)

@@ -1,3 +1,4 @@
+# Compiled with mypyc: annotations are checked at run time.
 """Pac-Man and the ghosts: what each remembers, and how each moves a pixel."""
 
 from __future__ import annotations

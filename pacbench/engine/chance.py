@@ -1,3 +1,4 @@
+# Compiled with mypyc: annotations are checked at run time.
 """The only source of chance: a hash of the seed and of what is being drawn."""
 
 from hashlib import sha256

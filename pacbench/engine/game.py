@@ -1,3 +1,4 @@
+# Compiled with mypyc: annotations are checked at run time.
 """A whole game: rounds, levels, and the run from one question to the next."""
 
 from __future__ import annotations

@@ -1,3 +1,4 @@
+# Compiled with mypyc: annotations are checked at run time.
 """Ghosts in the maze: their targets, turns and speeds."""
 
 from __future__ import annotations

@@ -1,3 +1,4 @@
+# Compiled with mypyc: annotations are checked at run time.
 """The ghost house: who may leave, and how ghosts move inside it."""
 
 from __future__ import annotations

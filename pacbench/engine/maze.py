@@ -1,3 +1,4 @@
+# Compiled with mypyc: annotations are checked at run time.
 """The maze and its geometry. A tile is one number: row * 32 + column."""
 
 from __future__ import annotations

@@ -1,3 +1,4 @@
+# Compiled with mypyc: annotations are checked at run time.
 """The packed state that replays hash. docs/replays.md gives the layout."""
 
 from __future__ import annotations

@@ -1,3 +1,4 @@
+# Compiled with mypyc: annotations are checked at run time.
 """Pac-Man's half-step, and what he eats."""
 
 from __future__ import annotations

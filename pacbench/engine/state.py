@@ -1,3 +1,4 @@
+# Compiled with mypyc: annotations are checked at run time.
 """Everything that a game remembers. The rules that change it are in the modules beside this."""
 
 from __future__ import annotations

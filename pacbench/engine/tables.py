@@ -1,3 +1,4 @@
+# Compiled with mypyc: annotations are checked at run time.
 """The numbers of the game. A speed of n is n/16 pixels a tick."""
 
 from __future__ import annotations

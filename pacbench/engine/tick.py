@@ -1,3 +1,4 @@
+# Compiled with mypyc: annotations are checked at run time.
 """One tick of a round: the order in which the rules apply, and collisions."""
 
 from __future__ import annotations

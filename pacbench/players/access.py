@@ -44,12 +44,10 @@ class Access:
         secrets += [re.sub("^(Bearer|Basic) ", "", value) for value in self.headers.values()]
         secrets += [self.key] if self.key else []
         self._giveaways = {piece for secret in secrets for piece in _pieces(secret)}
-        hostname = parts.hostname or ""
-        self._addresses = [
-            address
-            for address in (self.url, host, parts.path, parts.query, hostname * ("." in hostname))
-            if len(address) > 1
-        ]
+        addresses = [self.url, host, parts.path, parts.query]
+        if parts.hostname and "." in parts.hostname:  # A bare one may be any word, such as `llama`.
+            addresses.append(parts.hostname)
+        self._addresses = [address for address in addresses if len(address) > 1]
         self.shown = self.for_message(f"{parts.scheme}://{host}{parts.path}")
 
     def holds_secret(self, text: str) -> bool:

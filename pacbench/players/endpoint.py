@@ -163,6 +163,7 @@ class Endpoint:
             return _Outage(cause, _retry_after(response.headers))
         if response.latency_ms > deadline_ms and status != 500:
             reply = Reply(TIMEOUT)
+            reply.is_late = True
         elif response.status != 200 or status == 500:
             reply = Reply(
                 ERROR, detail=_complaint(status, response, self.protocol.error_text(document))

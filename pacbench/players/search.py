@@ -1,3 +1,4 @@
+# Compiled with mypyc: annotations are checked at run time.
 """`bot:search`: tries a few junctions ahead on clones of the game."""
 
 from __future__ import annotations

@@ -1,7 +1,7 @@
 """Failures in a row."""
 
 from pacbench.errors import EndpointError
-from pacbench.referee import ANSWER, TIMEOUT, Reply
+from pacbench.referee import ANSWER, Reply
 
 MAX_FAILURES_IN_A_ROW = 10
 
@@ -14,8 +14,7 @@ class FailureStreak:
         self.last_detail: str | None = None
 
     def note(self, reply: Reply) -> None:
-        # A timeout whose reply came in the end has no detail: that model is only slow.
-        if reply.outcome == ANSWER or (reply.outcome == TIMEOUT and reply.detail is None):
+        if reply.outcome == ANSWER or reply.is_late:  # A slow model is not a broken one.
             self.length = 0
             return
         self.length += 1

@@ -1,3 +1,4 @@
+# Compiled with mypyc: annotations are checked at run time.
 """The game as data: the body of an `odds` request."""
 
 from __future__ import annotations
@@ -34,7 +35,7 @@ _PELLET_FACTS: Final = [
         row_of(tile) * (COLUMNS + 1) + column_of(tile),
         {"x": column_of(tile), "y": row_of(tile)},
     )
-    for tile, x, y in [(tile, column_of(tile), row_of(tile)) for tile in PELLETS]
+    for tile in PELLETS
 ]
 
 

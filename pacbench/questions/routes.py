@@ -1,3 +1,4 @@
+# Compiled with mypyc: annotations are checked at run time.
 """What lies down each exit of a junction, counted in steps of one tile."""
 
 from __future__ import annotations

@@ -1,3 +1,4 @@
+# Compiled with mypyc: annotations are checked at run time.
 """The zstd frame around a replay's lines."""
 
 from __future__ import annotations

@@ -1,3 +1,4 @@
+# Compiled with mypyc: annotations are checked at run time.
 """Reads a replay's inputs from its lines, and refuses any that no recording can hold."""
 
 from __future__ import annotations
@@ -22,7 +23,6 @@ from pacbench.text import listing
 
 MAX_COUNT: Final = 2**53  # Past this, JSON readers disagree about whole numbers.
 MAX_COST_USD: Final = 1e9  # Keeps every sum of costs finite.
-_ANSWER_FIELDS: Final = 7  # tick, state, outcome, latency_ms, odds, move, wait
 
 
 def read_header(line: dict[str, Any]) -> tuple[int, Settings]:
@@ -81,9 +81,7 @@ def read_reply(line: dict[str, Any], deadline_ms: int) -> Reply:
         raise ReplayError("the outcome is an answer, but it has neither odds nor a choice")
     if outcome != ANSWER and has_answer:
         raise ReplayError(f"the outcome is {outcome}, which cannot have odds or a choice")
-    # A line with just an answer's fields has no room for notes.
-    if len(line) != _ANSWER_FIELDS or not has_answer:
-        _read_notes(line, reply)
+    _read_notes(line, reply)
     return reply
 
 

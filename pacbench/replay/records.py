@@ -1,3 +1,4 @@
+# Compiled with mypyc: annotations are checked at run time.
 """A replay in memory, and how it is written."""
 
 from __future__ import annotations

@@ -1,3 +1,4 @@
+# Compiled with mypyc: annotations are checked at run time.
 """The few figures of a game that a run's statistics need."""
 
 from __future__ import annotations

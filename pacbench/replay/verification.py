@@ -1,3 +1,4 @@
+# Compiled with mypyc: annotations are checked at run time.
 """Re-simulates a replay from its inputs, and compares everything else that it claims."""
 
 from __future__ import annotations
