@@ -1,15 +1,18 @@
 """Entries as a commit holds them."""
 
 from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
 
 from pacbench.board import git
-from pacbench.board.entries import BrokenEntryError, Entry, Problem, build_entry
+from pacbench.board.entries import BrokenEntryError, Entry, Problem, build_entry, shortfalls_of
 from pacbench.board.git import TreeFile
 from pacbench.errors import ManifestError, ReplayError
-from pacbench.replay.batch import summarise_bytes
+from pacbench.replay.batch import map_files, summarise_bytes
+from pacbench.replay.claims import read_claims
 from pacbench.replay.container import MAX_FILE_BYTES
 from pacbench.replay.manifest import MANIFEST_NAME, MAX_MANIFEST_BYTES, Manifest, parse_manifest
-from pacbench.replay.summary import GameSummary
+from pacbench.replay.records import Settings
 
 PLAIN_FILE = "100644"
 _MOST_FILES = 200  # Enough to name the extra seeds of an honest mistake.
@@ -25,6 +28,17 @@ def mode_problem(path: str, file: TreeFile) -> Problem:
     return Problem(path, cause, remedy)
 
 
+class Rival(NamedTuple):
+    """An entry on the base. It was verified when it came in, so it is not simulated again."""
+
+    id: str
+    by: str | None
+    settings: Settings
+    scores: list[int]
+    digests: set[str]
+    is_full: bool
+
+
 class Snapshot:
     """The entries' folder in one commit."""
 
@@ -36,12 +50,13 @@ class Snapshot:
             if entry_id := self.entry_of(path):
                 name = path.removeprefix(f"{root}/{entry_id}/")
                 self.folders.setdefault(entry_id, {})[name] = file
+        self.manifest = cache(self._read_manifest)
 
     def entry_of(self, path: str) -> str | None:
         entry_id, slash, _ = path.removeprefix(f"{self.root}/").partition("/")
         return entry_id if slash and path.startswith(f"{self.root}/") else None
 
-    def manifest(self, entry_id: str) -> Manifest | ManifestError | None:
+    def _read_manifest(self, entry_id: str) -> Manifest | ManifestError | None:
         file = self.folders.get(entry_id, {}).get(MANIFEST_NAME)
         if file is None or file.mode != PLAIN_FILE or file.size > MAX_MANIFEST_BYTES:
             return None
@@ -52,15 +67,37 @@ class Snapshot:
 
     def entry(self, entry_id: str) -> Entry:
         """Re-simulates its games. Raises BrokenEntryError."""
-        folder, files = f"{self.root}/{entry_id}", self.folders[entry_id]
-        if problems := list(_file_problems(folder, files)):
+        replays = self._replays(entry_id)
+        games = dict(zip(replays, map_files(summarise_bytes, replays.values()), strict=True))
+        return build_entry(entry_id, f"{self.root}/{entry_id}", games, self.manifest(entry_id))
+
+    def rival(self, entry_id: str) -> Rival:
+        """Takes its games at their word. Raises BrokenEntryError if they cannot be read."""
+        folder, manifest = f"{self.root}/{entry_id}", self.manifest(entry_id)
+        try:
+            games = [read_claims(data) for data in self._replays(entry_id).values()]
+            if isinstance(manifest, ManifestError):
+                raise manifest
+            if not games:
+                raise ReplayError("it holds no replay")
+        except (ReplayError, ManifestError) as error:
+            raise BrokenEntryError([Problem(folder, str(error), "Mend or remove it.")]) from None
+        settings, seeds = games[0].settings, {game.seed for game in games}
+        return Rival(
+            entry_id,
+            manifest.by if manifest else None,
+            settings,
+            [game.score for game in games],
+            {game.digest for game in games},
+            not any(shortfalls_of(entry_id, settings, seeds, manifest)),
+        )
+
+    def _replays(self, entry_id: str) -> dict[str, bytes]:
+        files = self.folders[entry_id]
+        if problems := list(_file_problems(f"{self.root}/{entry_id}", files)):
             raise BrokenEntryError(problems)
         names = [name for name in files if name != MANIFEST_NAME]
-        blobs = git.read_blobs([files[name] for name in names])
-        games: dict[str, GameSummary | ReplayError] = dict(
-            zip(names, map(summarise_bytes, blobs), strict=True)
-        )
-        return build_entry(entry_id, folder, games, self.manifest(entry_id))
+        return dict(zip(names, git.read_blobs([files[name] for name in names]), strict=True))
 
 
 def _file_problems(folder: str, files: dict[str, TreeFile]) -> Iterator[Problem]:

@@ -88,7 +88,7 @@ def build_entry(
     settings = games[0].settings
     shortfalls = [
         Problem(folder, cause, remedy)
-        for cause, remedy in _shortfalls(entry_id, settings, set(endings), manifest)
+        for cause, remedy in shortfalls_of(entry_id, settings, set(endings), manifest)
     ]
     return Entry(entry_id, folder, manifest, settings, endings, total(games), shortfalls)
 
@@ -116,7 +116,7 @@ def _faults(folder: str, files: Mapping[str, GameSummary | ReplayError]) -> Iter
             yield Problem(path, cause, "Record all the games with one command, in a new folder.")
 
 
-def _shortfalls(
+def shortfalls_of(
     entry_id: str, settings: Settings, seeds: set[int], manifest: Manifest | None
 ) -> Iterator[tuple[str, str]]:
     if missing := set(RANKED_SEEDS) - seeds:

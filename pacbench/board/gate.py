@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from pacbench.board import git
-from pacbench.board.committed import PLAIN_FILE, Snapshot, mode_problem
+from pacbench.board.committed import PLAIN_FILE, Rival, Snapshot, mode_problem
 from pacbench.board.entries import BASELINE, BrokenEntryError, Entry, Problem
-from pacbench.board.ranking import Standing, rank_entries
+from pacbench.board.ranking import Mark, Standing, rank_entries
 from pacbench.replay.manifest import MANIFEST_NAME, Manifest, name_key
 
 _HOUSEKEEPING = ("README.md", ".gitkeep")
@@ -64,15 +64,14 @@ class _Review:
                 submitted.append(self.head.entry(entry_id))
             except BrokenEntryError as error:
                 verdict.problems += error.problems
-        merged = [*submitted, *self._other_entries(touched, verdict)] if submitted else []
+        rivals = list(self._rivals(touched, verdict)) if submitted else []
         for entry in submitted:
-            others = [other for other in merged if other is not entry]
             verdict.problems += [*entry.shortfalls, *self._name_problems(entry, touched)]
             if not self.is_maintainer:
-                verdict.problems += self._credit_problems(entry, others)
+                verdict.problems += self._credit_problems(entry, rivals)
         if not verdict.problems:
-            standings = rank_entries(merged).standings
-            verdict.standings = [each for each in standings if each.entry.id in touched]
+            marks = [Mark.of(each.settings, each.scores) for each in rivals if each.is_full]
+            verdict.standings = rank_entries(submitted, marks).standings
             verdict.notes += self._caveats()
         return verdict
 
@@ -117,11 +116,11 @@ class _Review:
             cause = "the base has changed this entry since the branch point"
             yield Problem(folder, cause, "Update your branch from the base.")
 
-    def _other_entries(self, touched: list[str], verdict: Verdict) -> Iterator[Entry]:
+    def _rivals(self, touched: list[str], verdict: Verdict) -> Iterator[Rival]:
         for entry_id in self.base.folders:
             if entry_id not in touched:
                 try:
-                    yield self.base.entry(entry_id)
+                    yield self.base.rival(entry_id)
                 except BrokenEntryError as error:
                     verdict.notes.append(f"The rank leaves out a broken entry of the base: {error}")
 
@@ -132,7 +131,7 @@ class _Review:
                 cause = f'the name "{entry.name}" is already taken by the entry {other}'
                 yield Problem(f"{entry.folder}/{MANIFEST_NAME}", cause, "Choose another name.")
 
-    def _credit_problems(self, entry: Entry, others: list[Entry]) -> Iterator[Problem]:
+    def _credit_problems(self, entry: Entry, others: list[Rival]) -> Iterator[Problem]:
         if entry.kind == BASELINE:
             cause = "it is a baseline, played in process, and only maintainers add those"
             yield Problem(entry.folder, cause, "Serve the model over HTTP, and record its URL.")
@@ -144,7 +143,7 @@ class _Review:
         for other in others:
             if other.settings.clock != entry.settings.clock or _same_login(other.by, entry.by):
                 continue
-            shared = digests & {ending.digest for ending in other.endings.values()}
+            shared = digests & other.digests
             if 2 * len(shared) > len(digests):
                 cause = f"{len(shared)} of its games have the same digests as the entry {other.id}"
                 remedy = "Submit your own model's games. If these are, ask a maintainer to."

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from statistics import fmean
+from typing import Any, NamedTuple, Self
 
+from pacbench.analysis.totals import margin_of
 from pacbench.board.entries import MODEL, Entry
 from pacbench.referee import DEFAULT_DEADLINE_MS
+from pacbench.replay.records import Settings
 
 
 def ranks(scores: Sequence[tuple[float, float]]) -> list[int]:
@@ -14,6 +17,18 @@ def ranks(scores: Sequence[tuple[float, float]]) -> list[int]:
         1 + sum(other - other_margin > mean + margin for other, other_margin in scores)
         for mean, margin in scores
     ]
+
+
+class Mark(NamedTuple):
+    """All that the ranking needs of a full entry that is not itself listed."""
+
+    settings: Settings
+    mean: float
+    margin: float
+
+    @classmethod
+    def of(cls, settings: Settings, scores: list[int]) -> Self:
+        return cls(settings, fmean(scores), margin_of(scores) or 0)
 
 
 class Standing(NamedTuple):
@@ -62,23 +77,34 @@ class Board:
         return [standing for table in self.tables for standing in table.standings]
 
 
-def rank_entries(entries: list[Entry]) -> Board:
+def rank_entries(entries: list[Entry], unlisted: Sequence[Mark] = ()) -> Board:
     ordered = sorted(entries, key=lambda entry: (-entry.totals.mean, entry.id))
     groups: dict[tuple[str, str], list[Entry]] = {}
     for entry in ordered:
         if not entry.shortfalls:
-            groups.setdefault((entry.settings.rules, entry.settings.clock), []).append(entry)
+            groups.setdefault(_table_of(entry.settings), []).append(entry)
     keys = sorted(groups, key=lambda key: (key[0], list(DEFAULT_DEADLINE_MS).index(key[1])))
     return Board(
-        [Table(*key, _standings(groups[key])) for key in keys],
+        [Table(*key, _standings(groups[key], unlisted)) for key in keys],
         [Standing(entry) for entry in ordered if entry.shortfalls],
     )
 
 
-def _standings(entries: list[Entry]) -> list[Standing]:
+def _table_of(settings: Settings) -> tuple[str, str]:
+    return settings.rules, settings.clock
+
+
+def _standings(entries: list[Entry], unlisted: Sequence[Mark]) -> list[Standing]:
     models = [entry for entry in entries if entry.kind == MODEL]
-    places = ranks([(entry.totals.mean, entry.totals.margin or 0) for entry in models])
-    place_of = {entry.id: place for entry, place in zip(models, places, strict=True)}
+    scores = [(entry.totals.mean, entry.totals.margin or 0) for entry in models]
+    scores += [
+        (mark.mean, mark.margin)
+        for mark in unlisted
+        if _table_of(mark.settings) == _table_of(entries[0].settings)
+        and not mark.settings.player.is_in_process
+    ]
+    places = ranks(scores)
+    place_of = {entry.id: place for entry, place in zip(models, places, strict=False)}
     return [
         Standing(entry, place := place_of.get(entry.id), places.count(place or 0) > 1)
         for entry in entries

@@ -12,9 +12,10 @@ from pacbench.replay.verification import verify_bytes
 
 REPLAY_SUFFIXES = (".zst", ".jsonl")
 
-_CHUNK = 32
-_WORTH_A_POOL = 2 * _CHUNK
+_CHUNK = 25  # An entry's games fall evenly to two or four cores.
+_WORTH_A_POOL = 64
 
+File = TypeVar("File")  # A path, or its bytes.
 Result = TypeVar("Result")
 
 
@@ -68,14 +69,14 @@ def available_cores() -> int:
 
 
 def map_files(
-    work: Callable[[str], Result], paths: Iterable[str], jobs: int | None = None
+    work: Callable[[File], Result], files: Iterable[File], jobs: int | None = None
 ) -> Iterator[Result]:
     """Results in order, as they come. Few files are not worth starting processes for."""
-    paths = iter(paths)
-    first = list(islice(paths, _WORTH_A_POOL))
+    files = iter(files)
+    first = list(islice(files, _WORTH_A_POOL))
     jobs = min(jobs or available_cores(), available_cores(), 61)  # 61 is Windows' limit.
     if jobs == 1 or len(first) < _WORTH_A_POOL:
-        yield from map(work, chain(first, paths))
+        yield from map(work, chain(first, files))
         return
     import signal
     from concurrent.futures import ProcessPoolExecutor
@@ -84,6 +85,6 @@ def map_files(
         jobs, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
     )
     try:
-        yield from pool.map(work, chain(first, paths), chunksize=_CHUNK)
+        yield from pool.map(work, chain(first, files), chunksize=_CHUNK)
     finally:
         pool.shutdown(cancel_futures=True)

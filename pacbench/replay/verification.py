@@ -5,12 +5,11 @@ from __future__ import annotations
 
 from typing import Any
 
-import orjson
-
 from pacbench.errors import ReplayError, UnusableAnswerError
 from pacbench.referee import Referee
 from pacbench.replay.container import read_file, unpack
 from pacbench.replay.fields import read_header, read_reply
+from pacbench.replay.lines import Lines
 from pacbench.replay.records import Replay, show, state_text
 
 
@@ -24,7 +23,7 @@ def load_replay(path: str) -> Replay:
 
 def verify_bytes(data: bytes) -> Replay:
     """The verified game in a file's bytes. Any other bytes raise ReplayError."""
-    lines = _Lines(unpack(data))
+    lines = Lines(unpack(data))
     header = lines.next()
     if header is None:
         raise ReplayError("the file holds no text")
@@ -37,43 +36,6 @@ def verify_bytes(data: bytes) -> Replay:
     if lines.has_more():
         raise ReplayError("there is trailing data after the end line")
     return replay
-
-
-class _Lines:
-    """Parses each line only when it is reached, so that a flood of lines costs nothing."""
-
-    def __init__(self, text: bytes) -> None:
-        self._lines = text.rstrip().split(b"\n")
-        self._number = 0
-
-    def has_more(self) -> bool:
-        return self._number < len(self._lines)
-
-    def next(self) -> dict[str, Any] | None:
-        while self.has_more():
-            text = self._lines[self._number]
-            self._number += 1
-            if len(text) > 0 and (text[0] == ord("{") or not text.isspace()):
-                return self._parse(text)
-        return None
-
-    def _parse(self, text: bytes) -> dict[str, Any]:
-        try:
-            line = orjson.loads(text)
-        except orjson.JSONDecodeError as error:
-            raise ReplayError(self._explain(text, error.msg)) from None
-        if not isinstance(line, dict):
-            raise ReplayError(f"line {self._number} is not a JSON object")
-        return line
-
-    def _explain(self, text: bytes, cause: str) -> str:
-        if text.strip() == b"{" and self.has_more():
-            return "the JSON is spread over several lines: `jq -c` puts each record back on one"
-        if self._number == 1 and not text.lstrip().startswith(b"{"):
-            return "this is not a replay: it is neither zstd nor JSON Lines"
-        if not self.has_more() and not text.endswith(b"}"):
-            return f"the file is cut off in line {self._number}"
-        return f"line {self._number} is not valid JSON ({cause})"
 
 
 def _verify_decision(referee: Referee, line: dict[str, Any] | None) -> None:

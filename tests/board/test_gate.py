@@ -207,3 +207,17 @@ def test_a_file_name_cannot_issue_workflow_commands(gate, entry, summary):
     )
     assert "##[" not in ran.out
     assert "<img" not in summary()
+
+
+def test_entries_on_the_base_are_ranked_at_their_word_and_not_simulated(gate, entry):
+    def raise_bobs_scores():
+        for path in (entry.parent / "slower").glob("*.zst"):
+            rewrite(path, lambda lines: lines[-1].update(score=99_999))
+
+    move_the_base(raise_bobs_scores)
+    gate().expect(0, out="It would take rank 2")
+
+
+def test_an_unreadable_entry_on_the_base_blocks_nobody(gate, entry):
+    move_the_base(lambda: (entry.parent / "slower" / "seed-000.zst").write_text("?"))
+    gate().expect(0, out="leaves out a broken entry of the base")
