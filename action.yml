@@ -34,7 +34,10 @@ runs:
           exit 1
         }
         python3 -I -m venv pacbench-gate
-        pacbench-gate/bin/python -I -m pip install --quiet "$GITHUB_ACTION_PATH"
+        # The gate needs three libraries and no build: compiling takes longer than it saves.
+        pacbench-gate/bin/python -I -m pip install --quiet --disable-pip-version-check \
+          --requirement "$GITHUB_ACTION_PATH/.github/gate-requirements.txt"
+        cp -R "$GITHUB_ACTION_PATH/pacbench" pacbench-gate/lib/python3*/site-packages/
 
     - name: Judge the pull request
       shell: bash

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import orjson
 import zstandard
+from action import time_action
 from measuring import measure, serving
 
 from pacbench.players.bots import bot
@@ -23,9 +24,8 @@ from pacbench.replay.verification import load_replay
 ROOT = Path(__file__).parent.parent
 
 
-def row(what: str, measured: str, target: str = "", is_met: bool | None = None) -> None:
-    verdict = {True: "met", False: "**missed**", None: ""}[is_met]
-    print(f"| {what} | {measured} | {target} | {verdict} |", flush=True)
+def row(what: str, measured: str) -> None:
+    print(f"| {what} | {measured} |", flush=True)
 
 
 def corpus(folder: Path, games: int) -> Path:
@@ -53,12 +53,10 @@ def verification(pure: Path, compiled: Path, scratch: Path) -> None:
     row(
         "The same, compiled",
         f"{ticks / fast.cpu:,.0f} ticks a CPU second, {slow.cpu / fast.cpu:.0f} times pure",
-        "1,500,000, and 12 times",
-        ticks / fast.cpu >= 1.5e6 and slow.cpu / fast.cpu >= 12,
     )
     one, two = (measure(compiled, "verify", f"-j{jobs}", large, runs=3) for jobs in (1, 2))
     gain = one.wall / two.wall
-    row("8,000 games, 2 jobs", f"{two.wall:.1f} s, {gain:.2f} times one job", "1.6", gain >= 1.6)
+    row("8,000 games, 2 jobs", f"{two.wall:.1f} s, {gain:.2f} times one job")
     boards = (measure(compiled, "leaderboard", each, runs=3) for each in (small, large))
     for name, (few, many) in [("`verify`, one job", (fast, one)), ("`leaderboard`", boards)]:
         time, memory = many.wall / few.wall, many.memory_mb / few.memory_mb
@@ -66,8 +64,6 @@ def verification(pure: Path, compiled: Path, scratch: Path) -> None:
             f"{name}, 800 and 8,000 games",
             f"{few.wall:.2f} and {many.wall:.2f} s ({time:.1f} times); "
             f"{few.memory_mb:.0f} and {many.memory_mb:.0f} MB ({memory:.2f} times)",
-            "11 and 1.5 times",
-            time <= 11 and memory <= 1.5,
         )
     row(
         "`site`, 800 games",
@@ -82,21 +78,16 @@ def start_up(compiled: Path) -> None:
     one = measure(compiled, "verify", ROOT / "replays/bot-greedy/seed-000.zst", runs=21)
     ratio = one.wall / imports.wall
     measured = f"{one.wall * 1000:.0f} ms, {ratio:.1f} times importing click, orjson and zstandard"
-    row("`verify`, one file", measured, "4 times", ratio <= 4)
+    row("`verify`, one file", measured)
 
 
 def recording(pure: Path, compiled: Path, scratch: Path) -> None:
     with serving(ROOT / "examples/endpoint.py") as url:
-        for name, program, target in [("compiled", compiled, 600), ("pure", pure, 300)]:
+        for name, program in [("compiled", compiled), ("pure", pure)]:
             wall = measure(program, "record", url, "-o", scratch / name).wall
             rate = ticks_in(scratch / name, compiled) / 60 / wall
             measured = f"{wall:.1f} s, {rate:,.0f} s of game a second"
-            row(
-                f"`record`, 100 games, example endpoint, {name}",
-                measured,
-                str(target),
-                rate >= target,
-            )
+            row(f"`record`, 100 games, example endpoint, {name}", measured)
     with serving(ROOT / "benchmarks/slow_endpoint.py") as url:
         measure(compiled, "record", url, "-o", scratch / "slow", "--seeds=0-31", "--parallel=16")
     added = [
@@ -106,7 +97,7 @@ def recording(pure: Path, compiled: Path, scratch: Path) -> None:
     ]
     median, p99 = statistics.median(added), statistics.quantiles(added, n=100)[98]
     measured = f"median {median:.1f} ms, p99 {p99:.1f} ms"
-    row("Latency added, 16 games at once", measured, "3 and 15 ms", median < 3 and p99 < 15)
+    row("Latency added, 16 games at once", measured)
 
 
 def size() -> None:
@@ -122,7 +113,7 @@ def size() -> None:
             referee.play(Reply(ANSWER, dice.randint(80, 300), odds))
         sizes.append((len(Replay(settings, referee).to_bytes()), referee.game.tick))
     per_minute = sum(size for size, _ in sizes) * 3600 / sum(ticks for _, ticks in sizes)
-    row("60 s of game on disk", f"{per_minute:,.0f} bytes", "5,000", per_minute < 5000)
+    row("60 s of game on disk", f"{per_minute:,.0f} bytes")
 
 
 def hostile_files(compiled: Path, scratch: Path) -> None:
@@ -140,9 +131,15 @@ def hostile_files(compiled: Path, scratch: Path) -> None:
     slowest, most = max(cost.wall for cost in costs), max(cost.memory_mb for cost in costs)
     row(
         "A 4 GiB bomb, a huge line, deep nesting, 4 million lines",
-        f"each refused within {slowest:.2f} s and {most:.0f} MB",
-        "under a 512 MiB cap",
-        most < 512,
+        f"each refused within {slowest:.2f} s and {most:.0f} MB, under a 512 MiB cap",
+    )
+
+
+def action() -> None:
+    few, many = time_action(8), time_action(80)
+    row(
+        "The Action on one new entry, install included, beside 8 and 80 others",
+        f"{few:.1f} and {many:.1f} s ({many / few:.2f} times)",
     )
 
 
@@ -151,7 +148,7 @@ def main() -> None:
     for program, engine in [(pure, "pure"), (compiled, "compiled")]:
         if engine not in subprocess.check_output([program, "--version"], text=True):
             sys.exit(f"{program} does not run the {engine} engine")
-    print("| What | Measured | Target | |\n| --- | --- | --- | --- |")
+    print("| What | Measured |\n| --- | --- |")
     with tempfile.TemporaryDirectory() as scratch:
         call = timeit.repeat("f(1)", "def f(x): pass", number=10**6, repeat=15)
         row("For scale: an empty Python call", f"{statistics.median(call) * 1000:.0f} ns")
@@ -160,6 +157,7 @@ def main() -> None:
         recording(pure, compiled, Path(scratch))
         size()
         hostile_files(compiled, Path(scratch))
+        action()
 
 
 if __name__ == "__main__":

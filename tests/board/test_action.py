@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,7 @@ from repositories import commit, git, start_pull_request
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="the Action is for Linux and macOS runners")
 
-PACKAGE = ["action.yml", "pyproject.toml", "setup.py", "README.md", "LICENSE"]
+PACKAGE = ["action.yml", ".github/gate-requirements.txt"]
 
 
 def evaluate(text, context):
@@ -48,7 +49,8 @@ def test_a_good_pull_request_passes_and_a_forged_one_fails(replays, tmp_path, tm
     ignored = shutil.ignore_patterns("__pycache__")
     shutil.copytree(ROOT / "pacbench", tmp_path / "pacbench", ignore=ignored)
     for name in [*PACKAGE, ".gitignore"]:
-        shutil.copy(ROOT / name, tmp_path)
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        shutil.copy(ROOT / name, tmp_path / name)
     entry = start_pull_request(replays)
     git("add", "pacbench", ".gitignore", *PACKAGE)
     git("commit", "--quiet", "--message", "Add the verifier")
@@ -60,7 +62,6 @@ def test_a_good_pull_request_passes_and_a_forged_one_fails(replays, tmp_path, tm
         "GITHUB_ACTION_PATH": str(tmp_path),
         "GITHUB_STEP_SUMMARY": str(runner / "summary.md"),
         "RUNNER_TEMP": str(runner),
-        "PACBENCH_ENGINE": "pure",
     }
     workflow = yaml.safe_load((ROOT / ".github/workflows/leaderboard.yml").read_text())
 
@@ -87,3 +88,9 @@ def test_a_good_pull_request_passes_and_a_forged_one_fails(replays, tmp_path, tm
     assert code == 1
     assert "::error file=replays/slow/seed-007.zst," in output
     assert "::error file=pacbench/__main__.py," in output
+
+
+def test_the_action_installs_versions_that_the_package_accepts():
+    lines = (ROOT / ".github/gate-requirements.txt").read_text().splitlines()
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert {line for line in lines if not line.startswith("#")} < set(project["dependencies"])
