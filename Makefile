@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-models bench fuzz
+.PHONY: demo test test-installs test-models bench fuzz
 
 demo: .venv/has-pacbench
 	$(BIN)/python examples/demo.py
@@ -13,6 +13,9 @@ test: .venv/has-dev
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/zizmor --offline --quiet .github/workflows action.yml
 	$(BIN)/pytest -n auto
+
+test-installs: .venv/has-dev
+	.ci/check-installs
 
 test-models: .venv/has-dev .venv/has-examples
 	$(BIN)/pytest -m models

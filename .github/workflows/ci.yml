@@ -19,10 +19,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
         with:
-          python-version: |
-            3.13
-            3.12
-            3.11
+          python-version: "3.11"
       - run: bash .ci/run
 
   test:

@@ -8,7 +8,25 @@ on:
 permissions: {}
 
 jobs:
+  installs:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
+        with:
+          python-version: |
+            3.13
+            3.12
+            3.11
+      - run: make test-installs
+
   wheels:
+    needs: installs
     strategy:
       matrix:
         os: [ubuntu-latest, macos-latest, windows-latest]
