@@ -1,0 +1,160 @@
+# What a model wrote, by the move that it must be read as. The cases are model-written.
+# `invalid` holds replies that give no one move plainly: any direction would be a guess.
+whole:
+  up:
+    - up
+    - " Up."
+    - "**UP**"
+    - '"up"'
+    - Go up
+    - Go upwards.
+    - With 3 lives left, go up
+    - With 12 pellets left, Pac-Man should move up.
+    - The right move is up.
+    - Go up right now!
+    - "Answer: left\nHmm, Blinky is there.\nAnswer: up"
+    - "\\boxed{\\text{up}}"
+    - "up<|im_end|>"
+    - "Left, down and right all have ghosts. I'll go up."
+    - "Pac-Man should go:\n\n**up**"
+    - Going up is the best option.
+  left:
+    - '{"reason": "up is unsafe", "move": "left"}'
+    - "```json\n{\"reason\": \"up is unsafe\", \"move\": \"left\"}\n```"
+    - '{"move": "left", "reason": "Answer: up would be fatal"}'
+    - '{"options": [{"move": "up"}, {"move": "down"}], "choice": "Left"}'
+    - '{"direction": "up", "move": "left"}'
+    - '{"action": "move", "direction": "left"}'
+    - "{'reason': 'up is unsafe', 'move': 'left'}"
+    - <thinking>up?</thinking>left
+    - "<think>Answer: up</think>\n\nleft"
+    - "up? No.</think>left"
+    - "[THINK]go up[/THINK]left"
+    - "<reasoning>Go up.</reasoning><answer>left</answer>"
+    - "left<reflection>or up</reflection>"
+    - "<|channel|>analysis<|message|>Go up.<|end|><|start|>assistant<|channel|>final<|message|>left"
+    - "<|begin_of_thought|>up<|end_of_thought|>left"
+    - Left, not up.
+    - Left. Up is a trap.
+    - Never up; go left
+    - Don't go up. Go left.
+    - Go left because up is a trap.
+    - Go left to avoid certain death.
+    - Since up is blocked, I will turn left.
+    - Up is a trap, so left.
+    - Instead of up, go left.
+    - "Up has a ghost, and left has pellets.\n\nleft"
+    - "Left - it is the safest."
+    - "Move: left"
+    - The best move is to go left.
+    - Left is better than up.
+    - "Answer: left\nGoing up would be fatal."
+    - "Answer: left. It is risky, but the best that he has."
+    - "Answer: left\nThe answer is simple."
+    - "Left looks dangerous.\n**Answer:** Go left"
+    - "The wrong answer is up. The correct answer is left."
+    - "### Final Answer\nleft"
+    - Go left to pick up the cherry.
+    - Blinky is dangerous. Go left.
+    - Go left. The other way is a trap.
+  down:
+    - "Left is a trap. Final answer: **Down**"
+    - "Up: no pellets. Answer: down"
+    - Right, I will go down
+    - All right, go down.
+    - I would go _down_.
+    - He goes down.
+    - "The final answer is: down."
+    - "ANSWER = DOWN"
+    - "Answer: up? No. Answer: down"
+    - "Answer: Since up is a trap, go down."
+    - "Let me break it down. Therefore, the answer is down."
+    - "The final answer is $\\boxed{down}$."
+  right:
+    - Left is a trap. Go **Right**.
+    - Right
+    - Right, because the pellets are there.
+    - Take the right-hand exit.
+    - Go to the right.
+    - "I must end with Answer: WORD.\nAnswer: right"
+  invalid:
+    - ""
+    - upset
+    - Not up.
+    - Up?
+    - Up? No.
+    - Not up but left
+    - up or left
+    - up, left, down
+    - "Options:\nup\nleft"
+    - Anything but up.
+    - Up is a trap.
+    - Up is safe.
+    - "Up: no pellets."
+    - "Up: a ghost is 2 steps away"
+    - "Go up: nearest pellet 1 step away; 3 pellets in the next corridor"
+    - Go up and you die.
+    - Go up, and you die.
+    - Go up to get killed.
+    - Go up. That would be fatal.
+    - Go up. No wait, go left.
+    - Go up. Left is better.
+    - Go up, then left.
+    - Left... no, right
+    - Left is a trap. Go left.
+    - I could go up.
+    - I would go up, but Blinky is there.
+    - If left is blocked, go up.
+    - If he wants to die, go up.
+    - Do not, under any circumstances, go up.
+    - "What not to do: go up"
+    - "Avoid:\n- up\n- left"
+    - Which way kills him? Up.
+    - Here is what not to do. Go up.
+    - "~~up~~"
+    - "\u274c up"
+    - He has 3 lives left.
+    - That's right.
+    - Right, let me think.
+    - Pac-Man is at junction (6,20) heading left.
+    - Blinky is moving up.
+    - The ghost will go up.
+    - <think>left
+    - "<think>Answer: left</think>"
+    - "Answer: not up"
+    - "Answer: up or left"
+    - "Answer: up, left, down"
+    - "Answer: up/down"
+    - "Answer: left is a trap"
+    - "Answer: WORD"
+    - "Answer: left\nAnswer: none"
+    - "Answer: up. Wait, no, go left."
+    - "Answer: up. My truly last answer: down"
+    - "Wrong answer: up"
+    - If the answer is up, he dies.
+    - "Answer with one word: up, left or right."
+    - '{"avoid": "up"}'
+    - '{"move": "up", "answer": "left"}'
+    - '[{"move": "up"}, {"move": "left"}]'
+    - '{"move": null, "reason": "go up"}'
+    - '{"up": 0.7, "left": 0.3}'
+
+# These ran into the token limit.
+cut off:
+  left:
+    - left
+    - "left\n\nThe nearest pellet is one st"
+    - Left because the nearest pellet is
+    - "Up is a trap.\nAnswer: left\nExplanation: the"
+  invalid:
+    - Going up would be fatal because
+    - Go up
+    - Left is a
+    - "Up:"
+    - Let me see. I'll go up.
+    - Up. But wait, let me check the
+    - "The answer is up. Wait, the gh"
+    - "Up is a trap. Answer:"
+    - Right. Let me think about
+    - '{"options": [{"move": "up"}, {"mo'
+    - "<think>Answer: left"
