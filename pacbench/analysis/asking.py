@@ -21,7 +21,14 @@ def player_like(recorded: Player, protocol: str | None, fallback: str = "odds") 
         )
     if protocol in (None, recorded.protocol):
         return recorded
-    return Player(protocol or fallback, recorded.model, recorded.view, recorded.prompt)
+    return Player(
+        protocol or fallback,
+        recorded.model,
+        recorded.view,
+        recorded.prompt,
+        system=recorded.system,
+        think=recorded.think,
+    )
 
 
 def sample_questions(

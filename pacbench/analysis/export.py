@@ -39,4 +39,4 @@ def training_rows(replay: Replay, player: Player) -> Iterator[dict[str, Any]]:
                 "points_to_end": replay.ending.score - before.score,
             },
         }
-        yield row if messages is None else row | {"messages": messages}
+        yield row | {"messages": messages} if messages else row

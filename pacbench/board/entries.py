@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from pacbench.analysis.totals import Totals, total
 from pacbench.errors import ManifestError, PacbenchError, ReplayError, reason
-from pacbench.referee import DEFAULT_DEADLINE_MS, Ending
+from pacbench.referee import DEFAULT_DEADLINE_MS, PAUSED, Ending
 from pacbench.replay.batch import map_files, replays_in, summarise_file
 from pacbench.replay.manifest import ENTRY_ID, ENTRY_ID_RULE, MANIFEST_NAME, Manifest, read_manifest
 from pacbench.replay.player import HTTP_PROTOCOLS, IN_PROCESS_PROTOCOLS
-from pacbench.replay.records import Settings, show
+from pacbench.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings, show
 from pacbench.replay.summary import GameSummary
 from pacbench.seeds import RANKED_SEEDS, file_name, format_seeds
 
@@ -126,9 +126,12 @@ def shortfalls_of(
         )
     if extra := seeds - set(RANKED_SEEDS):
         yield f"extra seeds {format_seeds(extra)}", "Remove them: an entry has seeds 0-99 only."
-    if settings.deadline_ms != (standard := DEFAULT_DEADLINE_MS[settings.clock]):
+    least = DEFAULT_DEADLINE_MS[settings.clock]
+    most = LONGEST_RANKED_DEADLINE_MS if settings.clock == PAUSED else least
+    if not least <= settings.deadline_ms <= most:
+        allowed = f"{least} to {most}" if most > least else least
         yield (
-            f"a deadline of {settings.deadline_ms} ms, not {standard}",
+            f"a deadline of {settings.deadline_ms} ms, not {allowed}",
             "Record into a new folder without --deadline-ms.",
         )
     if (protocol := settings.player.protocol) not in [*HTTP_PROTOCOLS, *IN_PROCESS_PROTOCOLS]:

@@ -12,6 +12,7 @@ from urllib.parse import quote
 from pacbench.analysis.totals import HIGH_RETRY_RATE, percent_text
 from pacbench.board.entries import BASELINE, Entry
 from pacbench.board.ranking import Board, Standing
+from pacbench.referee import DEFAULT_DEADLINE_MS
 from pacbench.text import json_text, minutes, printable
 
 
@@ -35,9 +36,16 @@ def cost_text(entry: Entry) -> str:
 
 
 def setup_text(entry: Entry) -> str:
-    player = entry.settings.player
+    player, deadline_ms = entry.settings.player, entry.settings.deadline_ms
     prompt = f"v{player.prompt}" if player.prompt else None
-    return " ".join(filter(None, [player.protocol, player.view, prompt]))
+    is_usual_deadline = deadline_ms == DEFAULT_DEADLINE_MS[entry.settings.clock]
+    parts = [
+        " ".join(filter(None, [player.protocol, player.view, prompt])),
+        f"think {player.think}" if player.think else None,
+        "system prompt" if player.system else None,
+        None if is_usual_deadline else f"{deadline_ms / 1000:g} s deadline",
+    ]
+    return ", ".join(filter(None, parts))
 
 
 PLAY = [

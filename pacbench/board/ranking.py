@@ -41,7 +41,7 @@ class Standing(NamedTuple):
         return "-" if self.rank is None else f"{self.rank}{'=' if self.is_tied else ''}"
 
     def fields(self) -> dict[str, Any]:
-        entry, player = self.entry, self.entry.settings.player.header()
+        entry, player = self.entry, self.entry.settings.player
         return {
             "id": entry.id,
             "name": entry.name,
@@ -50,10 +50,16 @@ class Standing(NamedTuple):
             "clock": entry.settings.clock,
             "rank": self.rank,
             **asdict(entry.totals),
-            **{key: player.get(key) for key in ("protocol", "model", "view", "prompt")},
+            "protocol": player.protocol,
+            "model": player.model,
+            "view": player.view,
+            "prompt": player.prompt,
             "by": entry.by,
             "url": entry.url,
             "recorded": entry.manifest.recorded if entry.manifest else None,
+            "think": player.think,
+            "system": player.system,
+            "deadline_ms": entry.settings.deadline_ms,
         }
 
 

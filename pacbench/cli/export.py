@@ -13,6 +13,7 @@ from pacbench.errors import ReplayError, UsageError
 from pacbench.files import writing
 from pacbench.players.protocols import PROTOCOLS
 from pacbench.questions.observation import VIEWS
+from pacbench.questions.prompts import PROMPTS
 from pacbench.replay.batch import is_replay_name, summarise_file
 from pacbench.replay.runs import run_files
 from pacbench.replay.verification import load_replay
@@ -27,13 +28,19 @@ from pacbench.text import count
     "--protocol", type=click.Choice(list(PROTOCOLS)), help="[default: the run's, or odds]"
 )
 @click.option("--view", type=click.Choice(VIEWS), help="[default: the run's, or full]")
+@click.option("--prompt", type=click.Choice(list(PROMPTS)), help="[default: the run's, or 1]")
 @click.option(
     "--messages-only",
     is_flag=True,
     help="Write chat `messages` and nothing else, as fine-tuning services want.",
 )
 def command(
-    run: str, out: Path, protocol: str | None, view: str | None, messages_only: bool
+    run: str,
+    out: Path,
+    protocol: str | None,
+    view: str | None,
+    prompt: int | None,
+    messages_only: bool,
 ) -> None:
     """Write training rows from verified games.
 
@@ -42,7 +49,7 @@ def command(
     if messages_only:
         protocol = protocol or "chat"
         if not PROTOCOLS[protocol].is_text:
-            raise UsageError("--messages-only is for the chat protocol")
+            raise UsageError("--messages-only is for a text protocol, such as chat")
     files = run_files(run)
     _protect_replays(out, Path(run))
     rows = ranked = 0
@@ -51,7 +58,7 @@ def command(
             replay = load_replay(file)
             ranked += replay.seed in RANKED_SEEDS
             player = player_like(replay.settings.player, protocol)
-            player = replace(player, view=view or player.view)
+            player = replace(player, view=view or player.view, prompt=prompt or player.prompt)
             for row in training_rows(replay, player):
                 kept = {"messages": row["messages"]} if messages_only else row
                 stream.write(orjson.dumps(kept, option=orjson.OPT_APPEND_NEWLINE))

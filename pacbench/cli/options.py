@@ -23,35 +23,40 @@ class Number(click.FloatRange):
         return number
 
 
-def endpoint_options(command: Command) -> Command:
-    options = [
-        click.option(
-            "--api-key-env",
-            metavar="VARIABLE",
-            help="The variable that holds the key. [default: PACBENCH_API_KEY]",
-        ),
-        click.option(
-            "--header-env",
-            metavar="NAME=VARIABLE",
-            multiple=True,
-            help="Send a secret header, from a variable. Repeatable.",
-        ),
-        click.option(
-            "--max-rpm",
-            type=Number(0.01),
-            help="Requests a minute, at most. Pacing is off the clock.",
-        ),
-        click.option(
-            "--patience",
-            type=Number(0, 86_400),
-            default=60,
-            show_default=True,
-            help="Seconds to wait out an outage, or a model that is loading.",
-        ),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+def several(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def add(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return add
+
+
+endpoint_options = several(
+    click.option(
+        "--api-key-env",
+        metavar="VARIABLE",
+        help="The variable that holds the key. [default: PACBENCH_API_KEY]",
+    ),
+    click.option(
+        "--header-env",
+        metavar="NAME=VARIABLE",
+        multiple=True,
+        help="Send a secret header, from a variable. Repeatable.",
+    ),
+    click.option(
+        "--max-rpm",
+        type=Number(0.01),
+        help="Requests a minute, at most. Pacing is off the clock.",
+    ),
+    click.option(
+        "--patience",
+        type=Number(0, 86_400),
+        default=60,
+        show_default=True,
+        help="Seconds to wait out an outage, or a model that is loading.",
+    ),
+)
 
 
 def require_utf8(**values: str | None) -> None:

@@ -1,5 +1,4 @@
 import asyncio
-import json
 import os
 import shlex
 import subprocess
@@ -8,23 +7,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-import orjson
 
 from pacbench.analysis.totals import total
 from pacbench.cli.console import remark, result
-from pacbench.cli.options import endpoint_options, require_utf8
+from pacbench.cli.options import endpoint_options
 from pacbench.cli.progress import showing_progress
-from pacbench.errors import PacbenchError, UsageError
+from pacbench.cli.shaping import bot_player, endpoint_player, shaping_options
+from pacbench.errors import PacbenchError
 from pacbench.players.access import Access
 from pacbench.players.bots import BOTS, bot
-from pacbench.players.protocols import PROTOCOLS, guess_protocol
-from pacbench.questions.observation import FULL, VIEWS
-from pacbench.questions.prompts import DEFAULT_PROMPT
+from pacbench.players.protocols import PROTOCOLS
 from pacbench.recording.output import Credits, Output
 from pacbench.recording.report import result_lines, warnings
 from pacbench.recording.session import Session
 from pacbench.referee import DEFAULT_DEADLINE_MS, MAX_DEADLINE_MS, REALTIME
-from pacbench.replay.fields import is_too_deep
 from pacbench.replay.player import Player
 from pacbench.replay.records import Settings
 from pacbench.seeds import parse_seeds
@@ -32,9 +28,6 @@ from pacbench.text import count
 
 if TYPE_CHECKING:
     from pacbench.players.endpoint import Endpoint
-
-_SHAPING_FLAGS = ("protocol", "model", "view", "prefill", "extra_body")
-_MAX_PLAYER_BYTES = 65_536
 
 
 @click.command()
@@ -60,11 +53,7 @@ _MAX_PLAYER_BYTES = 65_536
     type=click.IntRange(1, MAX_DEADLINE_MS),
     help="When the backup rule moves. [default: 2000, or 30000 when paused]",
 )
-@click.option("--protocol", type=click.Choice(list(PROTOCOLS)), help="[default: from the URL]")
-@click.option("--model", help="The model to ask for.")
-@click.option("--view", type=click.Choice(VIEWS), help="`routes` leaves the board out.")
-@click.option("--prefill", metavar="TEXT", help="Start a chat model's reply for it.")
-@click.option("--extra-body", metavar="JSON", help="Fields to add to every request.")
+@shaping_options
 @endpoint_options
 @click.option("--name", help="The name on the leaderboard. [default: the folder's]")
 @click.option("--by", metavar="LOGIN", help="Your GitHub login.")
@@ -81,10 +70,7 @@ def command(player: str, out: Path, seeds: str | None, clock: str, **flags: Any)
     if player.startswith("bot:") or player in BOTS:
         name = player.removeprefix("bot:")
         ask = bot(name)
-        for flag in _SHAPING_FLAGS:
-            if flags[flag] is not None:
-                raise UsageError(f"--{flag.replace('_', '-')} is for endpoints, not for a bot")
-        settings = Settings(clock, deadline_ms, Player("bot", name))
+        settings = Settings(clock, deadline_ms, bot_player(name, flags))
         _record(output, settings, 1, lambda session: session.record_in_process(ask))
     else:
         endpoint, described = _endpoint(player, flags)
@@ -98,49 +84,13 @@ def command(player: str, out: Path, seeds: str | None, clock: str, **flags: Any)
 
 def _endpoint(url: str, flags: dict[str, Any]) -> tuple["Endpoint", Player]:
     access = Access(url, flags["api_key_env"], flags["header_env"])
-    protocol = flags["protocol"] or guess_protocol(access.url)
-    require_utf8(model=flags["model"], prefill=flags["prefill"], extra_body=flags["extra_body"])
-    if flags["prefill"] and not PROTOCOLS[protocol].is_text:
-        raise UsageError(f"--prefill is for the chat protocol, and this is {protocol}")
-    extra_body = _parse_extra_body(flags["extra_body"])
-    player = Player(
-        protocol,
-        flags["model"],
-        flags["view"] or FULL,
-        DEFAULT_PROMPT,
-        flags["prefill"] or None,
-        extra_body or None,
-    )
-    stored = orjson.dumps(player.header())
-    if access.holds_secret(stored.decode()):
-        raise UsageError(
-            "--model, --prefill and --extra-body are stored in every replay, and one holds the key"
-        )
-    if len(stored) > _MAX_PLAYER_BYTES:
-        raise UsageError("--model, --prefill and --extra-body must come to less than 64 KiB")
+    player = endpoint_player(access, flags)
     from pacbench.players.endpoint import Endpoint
 
     parallel = flags["parallel"] or (4 if access.is_https else 1)
     return Endpoint(
-        access, PROTOCOLS[protocol], flags["patience"], flags["max_rpm"], parallel, remark
+        access, PROTOCOLS[player.protocol], flags["patience"], flags["max_rpm"], parallel, remark
     ), player
-
-
-def _parse_extra_body(text: str | None) -> dict[str, Any] | None:
-    if text is None:
-        return None
-    try:
-        fields = orjson.loads(text)
-    except json.JSONDecodeError as error:
-        raise UsageError(
-            f"--extra-body is not valid JSON at column {error.colno} ({error.msg})"
-        ) from None
-    if not isinstance(fields, dict) or is_too_deep(fields, 16):
-        raise UsageError('--extra-body must be a plain JSON object, such as {"seed": 1}')
-    for key in ("messages", "state", "input", "questions", "model", "stream"):
-        if key in fields:
-            raise UsageError(f'--extra-body cannot set "{key}", which pacbench decides')
-    return fields
 
 
 def _record(

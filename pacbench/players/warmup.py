@@ -1,75 +1,116 @@
 """The untimed questions before a run: is anyone there, and what do they accept?"""
 
-from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from pacbench.errors import EndpointError
 from pacbench.players.endpoint import Endpoint
+from pacbench.players.protocols import PROTOCOLS
 from pacbench.players.protocols.base import Exchange
+from pacbench.players.protocols.failures import Kind
 from pacbench.questions.routes import survey_maze
-from pacbench.referee import ANSWER, INVALID, MAX_SEED, Referee
-from pacbench.replay.player import Fields, Player
-from pacbench.replay.records import Settings
+from pacbench.referee import ANSWER, INVALID, MAX_SEED, PAUSED, TIMEOUT, Reply
+from pacbench.replay.player import Player
+from pacbench.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings
+from pacbench.text import listing
 
 _QUESTIONS = 3  # A model may refuse one question and still be worth recording.
+_MOST_QUESTIONS = 8  # For one that writes, and has been unclear so far.
 
 
 class WarmUp(NamedTuple):
     player: Player  # With its parameters settled.
-    latency_ms: int  # Of a warm answer.
+    replies: list[Reply]
+
+    @property
+    def latency_ms(self) -> int:
+        """Of a warm answer."""
+        return min(reply.latency_ms for reply in self.replies if reply.outcome == ANSWER)
 
 
 async def warm_up(endpoint: Endpoint, settings: Settings) -> WarmUp:
     survey_maze()
-    # Each question is new, so that no cache flatters the latency, and none is from a ranked game.
-    questions = [settings.referee(MAX_SEED - index) for index in range(_QUESTIONS)]
-    player, first = await _settle(endpoint, settings.player, questions[0])
-    exchanges = [first]
-    for question in questions[1:]:
-        if exchanges[-1].status is not None:
-            exchanges.append(await endpoint.ask_untimed(question, player))
-    answers = [each.reply for each in exchanges if each.reply.outcome == ANSWER]
+    try:
+        exchanges = await _ask_questions(endpoint, settings)
+    except EndpointError as error:
+        raise EndpointError(f"{error}{_paths_to_try(endpoint)}") from None
+    answers = [each for each in exchanges if each.is_answer]
     if not answers:
-        raise EndpointError(
-            f"{endpoint.access.shown} gave no usable answer to the warm-up: "
-            f"{exchanges[-1].reply.detail}. {_advice(endpoint, player, exchanges[-1])}"
-        )
-    latency_ms = min(reply.latency_ms for reply in answers)
-    if latency_ms > settings.deadline_ms:
-        endpoint.say(
-            f"Warning: even a warm answer took {latency_ms} ms, past the deadline of "
-            f"{settings.deadline_ms} ms, so the backup rule will make most moves. "
-            "To score judgement apart from speed, use --clock paused."
-        )
-    for remark in endpoint.protocol.remarks(answers):
+        raise _no_answer(endpoint, exchanges[-1])
+    for exchange in exchanges:
+        if objection := endpoint.protocol.objection(exchange):
+            raise EndpointError(objection)
+    found = WarmUp(answers[-1].player, [each.reply for each in exchanges])
+    for remark in [*endpoint.protocol.remarks(answers), *_remarks_on_time(found, settings)]:
         endpoint.say(remark)
-    return WarmUp(player, latency_ms)
+    return found
 
 
-async def _settle(endpoint: Endpoint, player: Player, question: Referee) -> tuple[Player, Exchange]:
-    protocol = endpoint.protocol
-    parameters = protocol.first_parameters(player)
-    if player.parameters is not None or parameters is None:
-        return player, await endpoint.ask_untimed(question, player)
-    tried: list[Fields] = []
-    usable: tuple[Player, Exchange] | None = None
-    while parameters is not None:
-        player = replace(player, parameters=parameters)
-        tried.append(parameters)
-        exchange = await endpoint.ask_untimed(question, player)
-        if exchange.reply.outcome == ANSWER:
-            usable = player, exchange
-        others = protocol.alternatives(player, exchange)
-        parameters = next((other for other in others if other not in tried), None)
-    return usable or (player, exchange)
+async def _ask_questions(endpoint: Endpoint, settings: Settings) -> list[Exchange]:
+    player = settings.player
+    exchanges: list[Exchange] = []
+    # Each question is new, so that no cache flatters the latency, and none is from a ranked game.
+    for index in range(_MOST_QUESTIONS):
+        ask = partial(endpoint.ask_untimed, settings.referee(MAX_SEED - index))
+        if settings.player.parameters is None:
+            exchange = await endpoint.protocol.negotiate(player, ask)
+        else:
+            exchange = await ask(player)
+        if exchange.failure and exchange.failure.kind is Kind.FATAL:
+            raise endpoint.stop_for(exchange.failure)
+        exchanges.append(exchange)
+        player = exchange.player
+        is_unclear = all(each.reply.outcome == INVALID for each in exchanges)
+        goes_on = len(exchanges) < _QUESTIONS or (endpoint.protocol.is_text and is_unclear)
+        if exchange.reply.outcome == TIMEOUT or not goes_on:
+            break
+    return exchanges
 
 
-def _advice(endpoint: Endpoint, player: Player, exchange: Exchange) -> str:
-    detail = (exchange.reply.detail or "").lower()
-    if exchange.status is None:
-        return "If the model needs longer to load, raise --patience."
-    if "context" in detail or "tokens_exceeded" in detail:
-        return "For a short context, try --view routes."
-    if "model" in detail and not player.model and exchange.reply.outcome != INVALID:
-        return "Name the model with --model."
-    return endpoint.protocol.advice(player, exchange)
+def _no_answer(endpoint: Endpoint, exchange: Exchange) -> EndpointError:
+    detail = (exchange.reply.detail or "").lower() if exchange.failure else ""
+    if exchange.reply.outcome == TIMEOUT:
+        advice = "If the model needs longer to load or to think, raise --patience."
+    elif "context" in detail or "tokens_exceeded" in detail:
+        advice = "For a short context, try --view routes."
+    elif "model" in detail and not exchange.player.model:
+        advice = "Name the model with --model."
+    else:
+        advice = endpoint.protocol.advice(exchange)
+    return EndpointError(
+        f"{endpoint.access.shown} gave no usable answer to the warm-up: "
+        f"{exchange.reply.detail}. {advice.removesuffix('.')}{_paths_to_try(endpoint) or '.'}"
+    )
+
+
+def _paths_to_try(endpoint: Endpoint) -> str:
+    """SDKs take a base address, so users give one here too."""
+    if not urlsplit(endpoint.access.url).path.rstrip("/").endswith(("/v1", "/v1beta")):
+        return ""
+    paths = [each.usual_path for each in PROTOCOLS.values() if each.usual_path]
+    return f". The URL needs the whole path: add {listing(paths, 'or')}"
+
+
+def _remarks_on_time(found: WarmUp, settings: Settings) -> list[str]:
+    deadline_ms = settings.deadline_ms
+    # The first may have waited for the model to load.
+    slowest_ms = max(reply.latency_ms for reply in found.replies[1:] or found.replies)
+    if settings.clock == PAUSED:
+        longer_ms = min(LONGEST_RANKED_DEADLINE_MS, max(60_000, round(4 * slowest_ms, -4)))
+        remedy = f"Allow longer, as with --deadline-ms {longer_ms}, which still makes a full entry."
+        if deadline_ms >= LONGEST_RANKED_DEADLINE_MS:
+            remedy = "No full entry has a longer one, so have the model think less."
+    else:
+        remedy = "For a longer deadline, and judgement scored apart from speed, use --clock paused."
+    if found.latency_ms > deadline_ms:
+        return [
+            f"Warning: even a warm answer took {found.latency_ms} ms, past the deadline of "
+            f"{deadline_ms} ms, so the backup rule will make most moves. {remedy}"
+        ]
+    if slowest_ms > 0.6 * deadline_ms:
+        return [
+            f"Warning: a warm answer took {slowest_ms} ms, near the deadline of {deadline_ms} ms, "
+            f"so harder questions may miss it. {remedy}"
+        ]
+    return []

@@ -12,7 +12,13 @@ class Prompt(NamedTuple):
     criteria: Callable[[Game], dict[str, str]]
     state: Callable[[Game, str], dict[str, Any]]
     chat: Callable[[Game, str], str]
+    answer: str = "{}"  # How a reply that does as it is asked gives a direction.
+    invites_reasoning: bool = False
 
 
-PROMPTS = {1: Prompt(wording.instructions, wording.criteria, wording.state, wording.chat_prompt)}
+_FIRST = Prompt(wording.instructions, wording.criteria, wording.state, wording.ask_for_a_word)
+PROMPTS = {
+    1: _FIRST,
+    2: _FIRST._replace(chat=wording.ask_for_reasons, answer="Answer: {}", invites_reasoning=True),
+}
 DEFAULT_PROMPT = 1

@@ -1,5 +1,6 @@
 """What a player's header says about its questions, and whether this version can ask them."""
 
+from pacbench.engine.state import Game
 from pacbench.questions.observation import FULL, VIEWS
 from pacbench.questions.prompts import DEFAULT_PROMPT, PROMPTS, Prompt
 from pacbench.replay.player import HTTP_PROTOCOLS, Player
@@ -23,3 +24,9 @@ def unknown_setting(player: Player) -> tuple[str, str] | None:
     }
     keys = [*(key for key in is_known if not is_known[key]), *player.misshapen_keys()]
     return (keys[0], show(player.header()[keys[0]])) if keys else None
+
+
+def chat_messages(game: Game, player: Player) -> list[dict[str, str]]:
+    """The system prompt, if there is one, and the question."""
+    system = [{"role": "system", "content": player.system}] if player.system else []
+    return [*system, {"role": "user", "content": prompt_of(player).chat(game, view_of(player))}]

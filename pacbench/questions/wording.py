@@ -1,4 +1,4 @@
-"""The game in words: prompt 1. Recorded runs depend on every character, so it never changes."""
+"""The game in words. Recorded runs depend on every character, so none ever changes."""
 
 from typing import Any, Final
 
@@ -130,7 +130,7 @@ def state(game: Game, view: str) -> dict[str, Any]:
     }
 
 
-def chat_prompt(game: Game, view: str) -> str:
+def _situation(game: Game, view: str) -> str:
     """Fixed text comes first, where a server's prefix cache can reuse it."""
     lines = [_GOAL]
     if view == FULL:
@@ -146,7 +146,25 @@ def chat_prompt(game: Game, view: str) -> str:
     lines.append(_whereabouts(game))
     if game.fright > 0:
         lines.append(f"The ghosts are frightened for {_seconds(game.fright // 2)} more seconds.")
-    options = criteria(game)
-    words = listing(list(options), "or")
-    question = f"Which way should Pac-Man go? Answer with one word: {words}."
-    return "\n".join([*lines, *options.values(), question])
+    return "\n".join([*lines, *criteria(game).values()])
+
+
+def _choices(game: Game) -> str:
+    return listing([DIRECTION_NAMES[way] for way in EXITS[game.pacman.tile]], "or")
+
+
+def ask_for_a_word(game: Game, view: str) -> str:
+    """Prompt 1."""
+    return (
+        f"{_situation(game, view)}\n"
+        f"Which way should Pac-Man go? Answer with one word: {_choices(game)}."
+    )
+
+
+def ask_for_reasons(game: Game, view: str) -> str:
+    """Prompt 2."""
+    return (
+        f"{_situation(game, view)}\n"
+        "Which way should Pac-Man go? You may reason briefly first. End your reply with the line "
+        f'"Answer: WORD", where WORD is {_choices(game)}.'
+    )

@@ -56,8 +56,9 @@ class Session:
 
         async with endpoint:
             try:
-                player, self.warm_latency_ms = await warm_up(endpoint, self.run.settings)
-                self.run.settings = self.run.settings._replace(player=player)
+                warm = await warm_up(endpoint, self.run.settings)
+                self.warm_latency_ms = warm.latency_ms
+                self.run.settings = self.run.settings._replace(player=warm.player)
                 await self._recheck(endpoint)
             except EndpointError as error:
                 if self.run.to_play:

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 # Each has a module of its name in players/protocols/.
-HTTP_PROTOCOLS = ("odds", "systemone", "decisions", "chat")
+HTTP_PROTOCOLS = ("odds", "systemone", "decisions", "chat", "anthropic", "gemini", "responses")
 IN_PROCESS_PROTOCOLS = ("bot", "python")
+
+MAX_PLAYER_BYTES = 65_536  # What a recorder takes from its user.
 
 Fields = Mapping[str, Any]
 
@@ -17,6 +19,8 @@ _TYPES = {
     "prompt": int,
     "prefill": str,
     "extra_body": dict,
+    "system": str,
+    "think": str,
     "parameters": dict,
 }
 
@@ -29,6 +33,8 @@ class Player:
     prompt: int | None = None
     prefill: str | None = None
     extra_body: Fields | None = None
+    system: str | None = None
+    think: str | None = None
     parameters: Fields | None = None  # What the warm-up settled on.
     unknown: Fields = field(
         default_factory=dict

@@ -15,6 +15,7 @@ from pacbench.rulebook import DEFAULT_RULES, REFEREES
 
 FORMAT: Final = 1
 MAX_DETAIL_LENGTH: Final = 200
+LONGEST_RANKED_DEADLINE_MS: Final = 600_000  # On the paused clock.
 
 
 class Settings(NamedTuple):

@@ -55,5 +55,5 @@ def test_a_broken_endpoint_is_a_stop_and_no_accusation(cli, serve):
 def test_a_newer_prompt_is_named(cli, serve, tmp_path):
     url = serve(first_legal).url
     cli("record", url, "-o", "game.zst")
-    relabel(tmp_path, player=ODDS_PLAYER | {"prompt": 2})
-    assert "whose prompt is 2" in cli("audit", "game.zst", url).err
+    relabel(tmp_path, player=ODDS_PLAYER | {"prompt": 7})
+    assert "whose prompt is 7" in cli("audit", "game.zst", url).err

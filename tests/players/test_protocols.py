@@ -4,25 +4,23 @@ import re
 
 import pytest
 from openai.types import Decision
-from openai.types.chat import ChatCompletion
 from openai.types.chat.completion_create_params import CompletionCreateParamsNonStreaming
 from openai.types.decision_create_params import DecisionCreateParams
 from playing import DATA, STANDARD, lines_of
-from pydantic import TypeAdapter
 from servers import Response
 from typesafe_sdk._schemas.models import SystemOneRequest, SystemOneResponse
+from writers import CHAT, completion, validated, writer
 
+from pacbench.engine.maze import DIRECTION_NAMES
 from pacbench.errors import UnusableAnswerError
 from pacbench.players.answers import parse_json
 from pacbench.players.protocols import PROTOCOLS, guess_protocol
 from pacbench.replay.player import Player
 
-CHAT = "/v1/chat/completions"
-
 
 def read(protocol, body, **settings):
     document = parse_json(body) if isinstance(body, bytes) else body
-    return PROTOCOLS[protocol].read(document, Player(protocol, **settings))
+    return PROTOCOLS[protocol].read(document, Player(protocol, **settings), DIRECTION_NAMES)
 
 
 def captured(name):
@@ -37,6 +35,9 @@ def captured(name):
         ("/api/alpha/decisions", "systemone"),
         ("/v1/decisions/", "decisions"),
         ("/chat/completions?api-version=1", "chat"),
+        ("/v1/messages", "anthropic"),
+        ("/v1beta/models/gemini-3-flash:generateContent?key=1", "gemini"),
+        ("/openai/v1/responses", "responses"),
     ],
 )
 def test_the_protocol_is_guessed_from_the_path(path, protocol):
@@ -73,12 +74,6 @@ def test_odds_that_add_up_to_infinity_are_invalid():
         read("odds", {"up": 1e308, "UP": 1e308})
 
 
-def validated(kind, body):
-    """Pydantic drops unknown keys and checks lists lazily, so compare what comes out."""
-    adapter = TypeAdapter(kind)
-    return json.loads(adapter.dump_json(adapter.validate_python(body), exclude_unset=True))
-
-
 @pytest.mark.parametrize("view", ["full", "routes"])
 @pytest.mark.parametrize(
     ("protocol", "kind"),
@@ -93,6 +88,9 @@ def test_requests_fit_the_official_types(protocol, kind, view):
         STANDARD.referee(0), Player(protocol, "m", view, prefill="Go")
     )
     assert validated(kind, body) == body
+
+
+USAGE = {"prompt_tokens": 340, "completion_tokens": 20, "total_tokens": 360, "cost": 0.001}
 
 
 def systemone_reply(request):
@@ -118,34 +116,13 @@ def decisions_reply(request):
     return Decision(model="m-1", usage=usage, answers=[answer]).model_dump(mode="json")
 
 
-def completion(content, tokens=None, **message):
-    positions = [
-        {
-            "token": next(iter(top)),
-            "logprob": 0,
-            "top_logprobs": [{"token": word, "logprob": math.log(p)} for word, p in top.items()],
-        }
-        for top in tokens or []
-    ]
-    choice = {
-        "index": 0,
-        "finish_reason": "length",
-        "message": {"role": "assistant", "content": content, **message},
-        "logprobs": {"content": positions} if tokens else None,
-    }
-    usage = {"prompt_tokens": 340, "completion_tokens": 20, "total_tokens": 360, "cost": 0.001}
-    fields = {"id": "1", "created": 0, "object": "chat.completion", "model": "m-1", "usage": usage}
-    return ChatCompletion(choices=[choice], **fields).model_dump(mode="json")
-
-
-def chat_reply(request):
-    way = re.search(r"^Go (\w+):", request.body["messages"][0]["content"], re.M)[1]
-    return completion(way, [{way: 0.99}] if request.body.get("logprobs") else None)
-
-
 @pytest.mark.parametrize(
     ("path", "behaviour"),
-    [("/v1/systemone", systemone_reply), ("/v1/decisions", decisions_reply), (CHAT, chat_reply)],
+    [
+        ("/v1/systemone", systemone_reply),
+        ("/v1/decisions", decisions_reply),
+        (CHAT, writer(usage=USAGE)),
+    ],
 )
 def test_replies_in_the_official_types_play_and_audit(cli, serve, path, behaviour):
     server = serve(behaviour)
@@ -231,9 +208,9 @@ def test_captured_logprobs_add_up_by_spelling():
     odds = read("chat", captured("200-prefill")["body"], prefill="Pac-Man should go").odds
     assert odds["up"] == pytest.approx(math.exp(-0.9072467) + math.exp(-6.8985014))
     assert odds["down"] == pytest.approx(math.exp(-2.4501240))
-    assert 0 < sum(read("chat", captured("200-logprobs")["body"]).odds.values()) < 0.5
-    with pytest.raises(UnusableAnswerError, match="no single direction: To answer this"):
-        read("chat", captured("200-no-logprobs")["body"])
+    for name in ("200-logprobs", "200-no-logprobs"):  # "To", with 8% on the directions
+        with pytest.raises(UnusableAnswerError, match="ran out of room before its answer: To"):
+            read("chat", captured(name)["body"])
 
 
 @pytest.mark.parametrize(
@@ -256,94 +233,8 @@ def test_captured_failures_stop_the_warm_up_in_the_servers_words(cli, serve, nam
     ran.expect(3, err=said)
 
 
-@pytest.mark.parametrize(
-    ("body", "odds", "choice"),
-    [
-        (
-            completion("**Left", [{"**": 1}, {"Left": 0.5, " up": 0.25}]),
-            {"left": 0.5, "up": 0.25},
-            None,
-        ),
-        (completion("Left, not up."), None, "left"),
-        (completion("I would go _down_."), None, "down"),
-        (completion("<think>up?</think>\nright", [{"up": 1}]), None, "right"),
-        (completion("right", [{"up": 1}], reasoning="up?"), None, "right"),
-        (completion("Never up; go left"), None, "left"),
-    ],
-)
-def test_chat_reads_logprobs_or_else_the_written_word(body, odds, choice):
-    reply = read("chat", body, prefill="Never up; go")
-    assert (reply.odds, reply.choice) == (odds and pytest.approx(odds), choice)
-
-
-@pytest.mark.parametrize("content", ["", "upset", "Not up but left", "<think>left"])
-def test_chat_does_not_guess(content):
-    with pytest.raises(UnusableAnswerError):
-        read("chat", completion(content))
-
-
-def refusal(message, param=None):
-    return Response({"error": {"message": message, "param": param}}, 400)
-
-
-def reasoning_model(request):
-    body = request.body
-    if "max_tokens" in body:
-        return refusal("Unsupported. Use 'max_completion_tokens' instead.", "max_tokens")
-    if body.get("logprobs") and body.get("reasoning_effort") != "none":
-        return refusal("Not supported with this model.", "logprobs")
-    if body.get("top_logprobs", 0) > 5:
-        return refusal("Must be at most 5.", "top_logprobs")
-    if body["max_completion_tokens"] < 16:
-        return refusal("max_tokens or model output limit was reached")
-    return chat_reply(request)
-
-
-def curt_server(request):
-    is_plain = not {"logprobs", "temperature"} & set(request.body)
-    return chat_reply(request) if is_plain else refusal("Bad request")
-
-
-def thinking_model(request):
-    if request.body.get("reasoning_effort") == "none":
-        return chat_reply(request)
-    return completion("", [{"Okay": 1}], reasoning="Okay")
-
-
-def wordy_model(request):
-    way = chat_reply(request)["choices"][0]["message"]["content"]
-    return completion("He" if request.body["max_tokens"] == 1 else f"He goes {way}.", [{"He": 1}])
-
-
-LOGPROBS = {"temperature": 0, "logprobs": True, "top_logprobs": 20}
-
-
-@pytest.mark.parametrize(
-    ("behaviour", "parameters"),
-    [
-        (chat_reply, LOGPROBS | {"max_tokens": 1}),
-        (thinking_model, LOGPROBS | {"max_tokens": 1, "reasoning_effort": "none"}),
-        (wordy_model, LOGPROBS | {"max_tokens": 16}),
-        (curt_server, {"max_tokens": 16}),
-        (
-            reasoning_model,
-            LOGPROBS | {"max_completion_tokens": 16, "top_logprobs": 5, "reasoning_effort": "none"},
-        ),
-    ],
-)
-def test_chat_settles_its_parameters_once_for_the_whole_run(cli, serve, behaviour, parameters):
-    cli("record", serve(behaviour).url + CHAT, "-o", "run", "--seeds", 0).expect(0)
-    assert lines_of("run/seed-000.zst")[0]["player"]["parameters"] == parameters
-    lenient = serve(chat_reply)
-    cli("record", lenient.url + CHAT, "-o", "run", "--seeds", "0-1").expect(0)
-    assert all(
-        request.body == {"messages": request.body["messages"], **parameters}
-        for request in lenient.requests
-    )
-
-
 def test_prefill_and_extra_body_shape_the_request_and_the_header(cli, serve):
-    server = serve(chat_reply)
+    server = serve(writer())
     extra = {"seed": 1, "temperature": None}
     flags = ("--prefill", "Go", "--extra-body", json.dumps(extra), "--view", "routes")
     cli("record", server.url + CHAT, "-o", "game.zst", *flags)

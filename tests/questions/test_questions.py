@@ -143,7 +143,7 @@ def test_the_backup_goes_straight_or_takes_the_first_turn(facing, move):
 
 
 @pytest.mark.parametrize("view", VIEWS)
-@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("protocol", ["odds", "systemone", "decisions", "chat"])
 def test_prompt_1_never_changes(protocol, view):
     """One request in full, and a hash of every request in a game of three levels."""
     player = Player(protocol, "m", view)

@@ -1,38 +1,58 @@
 """What every protocol must do, and how most of them do it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pacbench.players.answers import dig
-from pacbench.players.protocols import failures
+from pacbench.players.protocols.failures import Failure, common_failure
 from pacbench.players.protocols.usage import Usage, common_usage
-from pacbench.referee import Referee, Reply
-from pacbench.replay.player import Fields, Player
+from pacbench.referee import ANSWER, Referee, Reply
+from pacbench.replay.player import Player
 
 
 class Exchange(NamedTuple):
-    """How a question ended. The status is None if no reply came."""
+    """How a question ended. With no reply from the server, it has no document and no failure."""
 
+    player: Player
     reply: Reply
-    status: int | None = None
     document: Any = None
+    failure: Failure | None = None
+
+    @property
+    def is_answer(self) -> bool:
+        return self.reply.outcome == ANSWER
+
+
+Ask = Callable[[Player], Awaitable[Exchange]]
 
 
 class Protocol(ABC):
     path_endings: tuple[str, ...] = ()  # A URL that ends in one is taken to speak this protocol.
-    is_text = False  # Whether the model writes its answer.
+    usual_path = ""  # What follows /v1.
+    is_text = False  # Whether the model writes its answer, and so has prompts and thoughts.
+    takes_prefill = False
 
     @abstractmethod
     def question(self, referee: Referee, player: Player) -> dict[str, Any]:
         """The request, before the model's name and the user's own fields are added."""
 
     @abstractmethod
-    def read(self, document: Any, player: Player) -> Reply:
+    def read(self, document: Any, player: Player, legal: Sequence[str]) -> Reply:
         """The answer in a parsed body. Raises UnusableAnswerError, and nothing else."""
 
     def request(self, referee: Referee, player: Player) -> dict[str, Any]:
-        body = ({"model": player.model} if player.model else {}) | self.question(referee, player)
+        body = self.naming(player) | self.question(referee, player)
+        return self.with_extra_body(body, player)
+
+    def naming(self, player: Player) -> dict[str, Any]:
+        return {"model": player.model} if player.model else {}
+
+    def model_in(self, url: str) -> str | None:
+        """For an API that names the model in its address."""
+        return None
+
+    def with_extra_body(self, body: dict[str, Any], player: Player) -> dict[str, Any]:
         for key, value in (player.extra_body or {}).items():
             if value is None:
                 body.pop(key, None)
@@ -49,28 +69,31 @@ class Protocol(ABC):
     def served_by(self, document: Any) -> object:
         return dig(document, "model")
 
-    def error_text(self, document: Any) -> str | None:
-        return failures.error_text(document)
+    def words(self, document: Any, player: Player) -> tuple[str, str]:
+        """What the model said, unless that is just a direction, and what it thought."""
+        return "", ""
 
-    def embedded_status(self, document: Any) -> int | None:
-        return failures.embedded_status(document)
+    def failure(self, status: int, document: Any, headers: Mapping[str, str]) -> Failure | None:
+        """What went wrong, if the response is an error in any of this API's shapes."""
+        return common_failure(status, document, headers)
 
-    def conversation(self, referee: Referee, player: Player, move: str) -> list[Fields] | None:
-        """The question and this answer as chat messages, if the protocol is one of text."""
+    def conversation(self, referee: Referee, player: Player, move: str) -> list[dict[str, str]]:
+        """The question and this answer as chat messages. Empty unless the protocol is of text."""
+        return []
+
+    async def negotiate(self, player: Player, ask: Ask) -> Exchange:
+        """Asks one question until it is settled how to. The exchange has the settled player."""
+        return await ask(player)
+
+    def objection(self, exchange: Exchange) -> str | None:
+        """Why a run must not go ahead as the warm-up left it, though the model answers."""
         return None
 
-    def first_parameters(self, player: Player) -> Fields | None:
-        """Where the warm-up starts. None if there is nothing to negotiate."""
-        return None
-
-    def alternatives(self, player: Player, exchange: Exchange) -> Iterator[Fields]:
-        """The parameters to try after this exchange, likeliest first. None if all is well."""
-        return iter(())
-
-    def advice(self, player: Player, exchange: Exchange) -> str:
+    def advice(self, exchange: Exchange) -> str:
         """What to try when the warm-up got no usable answer."""
-        return f"It was asked in the {player.protocol} protocol: check the URL, and --protocol."
+        name = exchange.player.protocol
+        return f"It was asked in the {name} protocol: check the URL, and --protocol."
 
-    def remarks(self, answers: list[Reply]) -> Iterator[str]:
+    def remarks(self, exchanges: list[Exchange]) -> Iterator[str]:
         """What the user should know about the warm-up's answers."""
         return iter(())

@@ -1,166 +1,166 @@
-"""`chat`: OpenAI-compatible chat completions, read from logprobs or else from the written word."""
+"""`chat`: OpenAI-compatible chat completions."""
 
-import math
-import re
-import string
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pacbench.errors import UnusableAnswerError
-from pacbench.players.answers import as_number, dig, direction_named, sum_odds
-from pacbench.players.protocols.base import Exchange, Protocol
-from pacbench.questions.shaping import prompt_of, view_of
-from pacbench.referee import ANSWER, Referee, Reply
+from pacbench.players.answers import dig
+from pacbench.players.protocols.base import Exchange
+from pacbench.players.protocols.failures import Failure, Kind
+from pacbench.players.protocols.negotiation import OFF, ROOM_FOR_A_WORD, ROOM_TO_THINK
+from pacbench.players.protocols.text import TextProtocol, items, joined, listed_tokens, merged
+from pacbench.players.protocols.usage import tokens
+from pacbench.players.reading import Writing
+from pacbench.questions.shaping import prompt_of
 from pacbench.replay.player import Fields, Player
 
-FIRST_PARAMETERS = {"max_tokens": 1, "temperature": 0, "logprobs": True, "top_logprobs": 20}
+_ONE_TOKEN = {"max_tokens": 1, "temperature": 0, "logprobs": True, "top_logprobs": 20}
+_NO_THINKING = {"reasoning_effort": "none"}
+_NO_THINKING_IN_TEMPLATE = {"chat_template_kwargs": {"enable_thinking": False}}
+_LENGTH_KEYS = ("max_completion_tokens", "max_tokens")
+_THINKING_KEYS = ("reasoning_effort", "reasoning", "thinking", "think", "chat_template_kwargs")
+_LONG_ENOUGH_TO_THINK = 256
+_BROKEN_OFF = ("network_error", "insufficient_system_resource", "error", "abort", "server_error")
 
-# Beside ASCII: typographic quotes, and the marks that tokenizers use for a space or a newline.
-_DECORATION = string.whitespace + string.punctuation + "\u201c\u201d\u2018\u2019\u2581\u0120\u010a"
-_ROOM_FOR_A_WORD = 16  # Also the least that some providers accept.
-_WORD = re.compile(r"[^\W_]+")
 
-
-class Chat(Protocol):
+class Chat(TextProtocol):
     path_endings = ("/chat/completions",)
-    is_text = True
+    usual_path = "/chat/completions"
+    takes_prefill = True
+    room_path = ("max_tokens",)
 
-    def question(self, referee: Referee, player: Player) -> dict[str, Any]:
-        messages = [
-            {"role": "user", "content": prompt_of(player).chat(referee.game, view_of(player))}
-        ]
-        if player.prefill:
-            messages.append({"role": "assistant", "content": player.prefill})
-        return {"messages": messages, **(player.parameters or FIRST_PARAMETERS)}
+    def envelope(self, system: str | None, turns: list[dict[str, str]]) -> dict[str, Any]:
+        return {"messages": ([{"role": "system", "content": system}] if system else []) + turns}
 
-    def read(self, document: Any, player: Player) -> Reply:
-        message = dig(document, "choices", 0, "message")
+    def raw_writing(self, document: Any) -> Writing:
+        choice, usage = dig(document, "choices", 0), dig(document, "usage")
+        message, finish = dig(choice, "message"), dig(choice, "finish_reason")
         if not isinstance(message, dict):
             raise UnusableAnswerError("the reply has no choices[0].message")
-        if message.get("refusal"):
-            raise UnusableAnswerError("the model refused")
-        # A thinking model's logprobs describe its thoughts, not its answer.
-        if not has_thoughts(document) and (odds := _odds_of_first_word(document)):
-            return Reply(ANSWER, odds=odds)
-        return Reply(ANSWER, choice=_written_direction(written_text(document, player)))
+        content = message.get("content")
+        counted = dig(usage, "completion_tokens_details", "reasoning_tokens")
+        is_refused = message.get("refusal") or finish == "content_filter"
+        return Writing(
+            content if isinstance(content, str) else joined(content),
+            _thought(message),
+            has_thought=bool(tokens(counted, dig(usage, "reasoning_tokens"))),
+            is_cut_off=finish in ("length", "max_tokens", "model_length"),
+            refusal="the model refused" if is_refused else None,
+            tokens=listed_tokens(dig(choice, "logprobs", "content")),
+        )
 
-    def conversation(self, referee: Referee, player: Player, move: str) -> list[Fields]:
-        answer = f"{(player.prefill or '').rstrip()} {move}".lstrip()
-        return [
-            self.question(referee, player)["messages"][0],
-            {"role": "assistant", "content": answer},
-        ]
+    def failure(self, status: int, document: Any, headers: Mapping[str, str]) -> Failure | None:
+        failure = super().failure(status, document, headers)
+        finish = dig(document, "choices", 0, "finish_reason")
+        if failure is None and finish in _BROKEN_OFF:
+            return Failure(Kind.OUTAGE, status, f"the reply broke off with {finish}")
+        if failure and failure.kind is Kind.FATAL:
+            said = (failure.said or "").lower()
+            is_of_parameters = {403: "logprobs" in said, 404: "no endpoints found" in said}
+            return failure._replace(is_negotiable=is_of_parameters.get(failure.status, False))
+        return failure
 
-    def first_parameters(self, player: Player) -> Fields:
-        return FIRST_PARAMETERS
+    def first_parameters(self, player: Player) -> dict[str, Any]:
+        if player.think not in (None, OFF):
+            return {"max_tokens": ROOM_TO_THINK, "reasoning_effort": player.think}
+        roomy = {"max_tokens": ROOM_TO_THINK, "temperature": 0}
+        first = roomy if prompt_of(player).invites_reasoning else _ONE_TOKEN
+        return {**first, **(_NO_THINKING if player.think == OFF else {})}
 
-    def alternatives(self, player: Player, exchange: Exchange) -> Iterator[Fields]:
-        current, document = dict(player.parameters or {}), exchange.document
-        if exchange.status in (400, 422):
-            complaint = f"{dig(document, 'error', 'param')} {self.error_text(document)}".lower()
-            yield from _after_refusal(current, complaint)
-        elif exchange.status == 200:
-            if has_thoughts(document):
-                yield current | {"reasoning_effort": "none"}
-            if exchange.reply.odds is None or not written_text(document, player):
-                yield _roomier(current)
+    def room(self, parameters: Fields) -> int:
+        return tokens(*map(parameters.get, _LENGTH_KEYS)) or 0
 
-    def advice(self, player: Player, exchange: Exchange) -> str:
-        if dig(exchange.document, "choices"):
-            return 'Turn its thinking off with --extra-body, or try --prefill "Pac-Man should go".'
-        return super().advice(player, exchange)
+    def with_room(self, parameters: Fields, tokens: int) -> Fields:
+        key = next(key for key in _LENGTH_KEYS if key in parameters)
+        # The logprobs of a long reply run to megabytes, and say nothing of its answer.
+        kept = _without_logprobs(parameters) if tokens > ROOM_FOR_A_WORD else parameters
+        return {**kept, key: tokens}
 
-    def remarks(self, answers: list[Reply]) -> Iterator[str]:
-        masses = [sum(reply.odds.values()) for reply in answers if reply.odds]
-        if not masses:
-            yield "The server gives no logprobs, so the move is read from the written word."
-        elif max(masses) < 0.5:
+    def remedies(self, player: Player, current: Fields, complaint: str) -> Iterator[Fields]:
+        plain = self._plain(player, current)
+        if "reasoning" in complaint and player.think in (None, OFF):
+            if player.think == OFF:  # A model that never thinks may not know the parameter.
+                yield _without(current, "reasoning_effort")
+            if "reasoning_effort" in current:
+                yield plain
+        if "max_completion_tokens" in complaint and "max_tokens" in current:
+            yield _renamed_length(current)
+        if "_tokens" in complaint and self.room(current) < ROOM_FOR_A_WORD:
+            yield self.with_room(current, ROOM_FOR_A_WORD)
+        if "limit was reached" in complaint:  # OpenAI's way to say that a thought was cut off.
+            yield self.with_room(current, ROOM_TO_THINK)
+        if "temperature" in complaint:
+            yield _without(current, "temperature")
+        if "top_logprobs" in complaint and "top_logprobs" in current:
+            yield {**current, "top_logprobs": 5}
+        if "logprobs" in complaint and "logprobs" in current:
+            if _may_stop_thinking(player):
+                yield {**current, **_NO_THINKING}  # Reasoning models give them only so.
+            yield plain
+
+    def reductions(self, player: Player, current: Fields) -> Iterator[Fields]:
+        yield self._plain(player, current)
+        yield _without(current, "temperature")
+        if player.think in (None, OFF):
+            yield _without(current, "reasoning_effort")
+        if "max_tokens" in current:
+            yield _renamed_length(current)
+        if self.room(current) >= ROOM_TO_THINK:
+            yield self.with_room(current, self.room(current) // 4)
+
+    def quieter(self, player: Player, current: Fields) -> Iterator[Fields]:
+        if _may_stop_thinking(player):
+            yield {**current, **_NO_THINKING}
+        if player.think == OFF:
+            yield merged(current, _NO_THINKING_IN_TEMPLATE)
+
+    def remarks(self, exchanges: list[Exchange]) -> Iterator[str]:
+        player = exchanges[-1].player
+        if player.think is None and dig(player.parameters, "reasoning_effort") == "none":
             yield (
-                f"Warning: the model puts at most {max(masses):.0%} on starting its reply with a "
-                'direction. Small models do better with --prefill "Pac-Man should go".'
+                "The warm-up turned thinking off, so this run scores the model without it. To "
+                "let it think, use --think medium --clock paused."
             )
+        yield from super().remarks(exchanges)
+
+    def _plain(self, player: Player, current: Fields) -> Fields:
+        """No logprobs, and nothing that was added to get them."""
+        plain = _without_logprobs(current)
+        if player.think is None:
+            plain = _without(plain, "reasoning_effort")
+        return self.with_room(plain, max(self.room(plain), ROOM_FOR_A_WORD))
 
 
 PROTOCOL = Chat()
 
 
-def _content(document: Any) -> str:
-    content = dig(document, "choices", 0, "message", "content")
-    if isinstance(content, list):
-        return "".join(text for part in content if isinstance(text := dig(part, "text"), str))
-    return content if isinstance(content, str) else ""
+def _thought(message: dict[str, Any]) -> str:
+    details = message.get("reasoning_details")
+    places = [
+        message.get("reasoning"),
+        message.get("reasoning_content"),
+        joined(details) or joined(details, "summary"),
+        "".join(joined(dig(part, "thinking")) for part in items(message.get("content"))),
+    ]
+    return next((text for text in places if isinstance(text, str) and text.strip()), "")
 
 
-def has_thoughts(document: Any) -> bool:
-    message = dig(document, "choices", 0, "message")
-    aside = dig(message, "reasoning") or dig(message, "reasoning_content")
-    return bool(aside) or "<think>" in _content(document)
+def _may_stop_thinking(player: Player) -> bool:
+    """Not if the user's own settings ask for thought, or make room for it."""
+    extra = player.extra_body or {}
+    makes_room = (tokens(*map(extra.get, _LENGTH_KEYS)) or 0) >= _LONG_ENOUGH_TO_THINK
+    has_a_say = makes_room or any(key in extra for key in _THINKING_KEYS)
+    is_free = player.think is None and not has_a_say and not prompt_of(player).invites_reasoning
+    return player.think == OFF or is_free
 
 
-def written_text(document: Any, player: Player) -> str:
-    """What the model itself wrote, without the prefill that some servers repeat, or thoughts."""
-    text = _content(document).removeprefix(player.prefill or "")
-    return text.rpartition("</think>")[2].partition("<think>")[0].strip(_DECORATION)
-
-
-def _bare(token: object) -> str:
-    return token.strip(_DECORATION) if isinstance(token, str) else ""
-
-
-def _odds_of_first_word(document: Any) -> dict[str, float]:
-    positions = dig(document, "choices", 0, "logprobs", "content")
-    if not isinstance(positions, list) or not positions:
-        return {}
-    first = next((each for each in positions if _bare(dig(each, "token"))), positions[0])
-    listed = dig(first, "top_logprobs")
-    candidates = listed if isinstance(listed, list) and listed else [first]
-    return sum_odds(
-        (_bare(dig(each, "token")), _probability(dig(each, "logprob"))) for each in candidates
-    )
-
-
-def _probability(logprob: object) -> float | None:
-    if logprob is None:  # How servers write minus infinity.
-        return None
-    try:
-        return math.exp(as_number(logprob))
-    except OverflowError:
-        return math.inf
-
-
-def _written_direction(text: str) -> str:
-    words = [direction_named(word) for word in _WORD.findall(text)]
-    named = [word for word in words if word]
-    if named and (words[0] or len(set(named)) == 1):
-        return named[0]
-    if not text:
-        raise UnusableAnswerError("the model wrote no answer")
-    raise UnusableAnswerError(f"the reply names no single direction: {text}")
-
-
-def _after_refusal(current: dict[str, Any], complaint: str) -> Iterator[dict[str, Any]]:
-    plain = _roomier(_without(current, "logprobs", "top_logprobs"))
-    if "reasoning" in complaint and "reasoning_effort" in current:
-        yield _without(plain, "reasoning_effort")
-    if "max_completion_tokens" in complaint and "max_tokens" in current:
-        yield _without(current, "max_tokens") | {"max_completion_tokens": current["max_tokens"]}
-    if "_tokens" in complaint:
-        yield _roomier(current)
-    if "temperature" in complaint:
-        yield _without(current, "temperature")
-    if "top_logprobs" in complaint and "top_logprobs" in current:
-        yield current | {"top_logprobs": 5}
-    if "logprobs" in complaint:
-        yield current | {"reasoning_effort": "none"}  # Reasoning models give them only so.
-    # The server names no culprit, or the remedy failed: ask for less and less.
-    yield _without(plain, "reasoning_effort")
-    yield _without(plain, "reasoning_effort", "temperature")
-
-
-def _without(parameters: dict[str, Any], *keys: str) -> dict[str, Any]:
+def _without(parameters: Fields, *keys: str) -> Fields:
     return {key: value for key, value in parameters.items() if key not in keys}
 
 
-def _roomier(parameters: dict[str, Any]) -> dict[str, Any]:
-    length = "max_tokens" if "max_tokens" in parameters else "max_completion_tokens"
-    return parameters | {length: _ROOM_FOR_A_WORD}
+def _without_logprobs(parameters: Fields) -> Fields:
+    return _without(parameters, "logprobs", "top_logprobs")
+
+
+def _renamed_length(parameters: Fields) -> Fields:
+    return {**_without(parameters, "max_tokens"), "max_completion_tokens": parameters["max_tokens"]}

@@ -1,5 +1,6 @@
 """`decisions`: OpenAI's Decisions API."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import orjson
@@ -15,6 +16,7 @@ from pacbench.replay.player import Player
 
 class Decisions(Protocol):
     path_endings = ("/decisions",)
+    usual_path = "/decisions"
 
     def question(self, referee: Referee, player: Player) -> dict[str, Any]:
         game, prompt = referee.game, prompt_of(player)
@@ -29,7 +31,7 @@ class Decisions(Protocol):
         state = orjson.dumps(prompt.state(game, view_of(player))).decode()
         return {"input": state, "questions": [question]}
 
-    def read(self, document: Any, player: Player) -> Reply:
+    def read(self, document: Any, player: Player, legal: Sequence[str]) -> Reply:
         answer = dig(document, "answers", 0)
         if not isinstance(answer, dict):
             raise UnusableAnswerError("the reply has no answers[0]")

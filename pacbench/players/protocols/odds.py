@@ -1,6 +1,6 @@
 """`odds`: the game as JSON in, four probabilities out."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pacbench.errors import UnusableAnswerError
@@ -16,7 +16,7 @@ class Odds(Protocol):
     def question(self, referee: Referee, player: Player) -> dict[str, Any]:
         return observe(referee, view_of(player))
 
-    def read(self, document: Any, player: Player) -> Reply:
+    def read(self, document: Any, player: Player, legal: Sequence[str]) -> Reply:
         return read_odds(document)
 
 

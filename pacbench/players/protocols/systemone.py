@@ -1,5 +1,6 @@
 """`systemone`: TypeSafe's System One API, which Jevman's endpoints also speak."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from pacbench.errors import UnusableAnswerError
@@ -14,6 +15,7 @@ QUESTION = "pacman"
 
 class SystemOne(Protocol):
     path_endings = ("/systemone", "/alpha/decisions")
+    usual_path = "/systemone"
 
     def question(self, referee: Referee, player: Player) -> dict[str, Any]:
         game, prompt = referee.game, prompt_of(player)
@@ -24,7 +26,7 @@ class SystemOne(Protocol):
         }
         return {"state": prompt.state(game, view_of(player)), "questions": {QUESTION: question}}
 
-    def read(self, document: Any, player: Player) -> Reply:
+    def read(self, document: Any, player: Player, legal: Sequence[str]) -> Reply:
         answer = dig(document, "answers", QUESTION)
         if not isinstance(answer, dict):
             raise UnusableAnswerError(f"the reply has no answers.{QUESTION}")

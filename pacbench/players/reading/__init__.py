@@ -57,7 +57,8 @@ def opening_move(writing: Writing) -> str | None:
     """The move that a reply opens with, so that its first words would have been enough."""
     if writing.has_thought:
         return None
-    return bare_direction(writing.text) or plain_move(tidy(writing.text[:_LONGEST_READ]), True)
+    text = tidy(writing.text[:_LONGEST_READ]) + ("" if writing.is_cut_off else "\n")
+    return bare_direction(writing.text) or plain_move(text, is_cut_off=True)
 
 
 def _written_move(writing: Writing, prefill: str | None) -> str:

@@ -1,0 +1,66 @@
+"""Turns one HTTP response into a reply for the referee, with notes that are safe to store."""
+
+from typing import Any
+
+from pacbench.errors import UnusableAnswerError
+from pacbench.players.access import Access
+from pacbench.players.answers import parse_json
+from pacbench.players.protocols.base import Exchange, Protocol
+from pacbench.players.protocols.failures import TOO_LARGE, Failure, Kind, error_text
+from pacbench.players.transport import Response
+from pacbench.referee import ERROR, INVALID, Referee, Reply, choose_move
+from pacbench.replay.player import Player
+from pacbench.replay.records import MAX_DETAIL_LENGTH
+
+
+class Interpreter:
+    def __init__(self, protocol: Protocol, access: Access) -> None:
+        self._protocol = protocol
+        self._access = access
+
+    def exchange(self, response: Response, referee: Referee, player: Player) -> Exchange:
+        """It takes no notice of the deadline."""
+        document = parse_json(response.body or b"")
+        failure = self._protocol.failure(response.status, document, response.headers)
+        if failure is None and response.body is None:
+            failure = TOO_LARGE
+        elif failure and not failure.said:
+            failure = failure._replace(said=_start_of(response))
+        if failure and (response.status != 200 or failure.kind is not Kind.REFUSAL):
+            reply = Reply(ERROR, detail=complaint(failure))
+        else:
+            reply = self._read(response, document, referee, player)
+        reply.latency_ms = response.latency_ms
+        self._add_notes(reply, response, document, player)
+        return Exchange(player, reply, document, failure)
+
+    def _read(self, response: Response, document: Any, referee: Referee, player: Player) -> Reply:
+        if response.body is None:
+            return Reply(ERROR, detail=TOO_LARGE.said)
+        if document is None:
+            return Reply(INVALID, detail=f"the reply is not JSON: {_start_of(response) or 'empty'}")
+        try:
+            reply = self._protocol.read(document, player, referee.legal())
+            choose_move(reply, referee.exits())
+        except UnusableAnswerError as error:
+            said = error_text(document)
+            return Reply(INVALID, detail=f"{error} ({said})" if said else str(error))
+        return reply
+
+    def _add_notes(self, reply: Reply, response: Response, document: Any, player: Player) -> None:
+        usage = self._protocol.usage(document, response.headers)
+        reply.tokens_in, reply.tokens_out, reply.cost_usd = usage[:3]
+        if reply.detail is not None:
+            reply.detail = self._access.for_file(reply.detail, MAX_DETAIL_LENGTH)
+        if isinstance(model := self._protocol.served_by(document), str) and model:
+            reply.served_by = self._access.for_file(model, MAX_DETAIL_LENGTH)
+
+
+def complaint(failure: Failure) -> str:
+    if failure.status == 200:
+        return failure.said or "an error"
+    return f"HTTP {failure.status}" + (f" ({failure.said})" if failure.said else "")
+
+
+def _start_of(response: Response) -> str:
+    return (response.body or b"")[:2000].decode(errors="replace").strip()

@@ -1,0 +1,231 @@
+"""Anthropic's, Google's and OpenAI's own APIs, held to the types in their SDKs."""
+
+import json
+
+import pytest
+from anthropic.types import Message
+from anthropic.types.message_create_params import MessageCreateParamsNonStreaming
+from google.genai import types as google
+from openai.types.responses import Response as OpenAIResponse
+from openai.types.responses.response_create_params import ResponseCreateParamsNonStreaming
+from playing import lines_of
+from servers import WARM_UP, Response, except_at
+from writers import refusal, validated, written
+
+KEY = "sk-0123456789abcdef"
+THOUGHT = "Go down? No. " * 10
+REPLY = "{Other} is a trap. Answer: {way}"
+
+
+def claude(request, thought=THOUGHT, stop=None):
+    assert validated(MessageCreateParamsNonStreaming, request.body) == request.body
+    thinking, text, is_cut_off, _ = written(REPLY, request, request.body["max_tokens"], thought)
+    blocks = [{"type": "thinking", "thinking": thinking, "signature": "x"}] if thinking else []
+    usage = {"input_tokens": 40, "cache_read_input_tokens": 300, "output_tokens": 20}
+    return Message(
+        id="1",
+        type="message",
+        role="assistant",
+        model="m-1",
+        content=[*blocks, {"type": "text", "text": text}],
+        stop_reason=stop or ("max_tokens" if is_cut_off else "end_turn"),
+        usage=usage,
+    ).model_dump(mode="json")
+
+
+def gemini(request, thought=THOUGHT, stop=None):
+    body = request.body
+    assert set(body) <= {"contents", "systemInstruction", "generationConfig"}
+    for content in [*body["contents"], body.get("systemInstruction", {})]:
+        google.Content.model_validate(content)  # These types forbid unknown keys.
+    room = google.GenerationConfig.model_validate(body["generationConfig"]).max_output_tokens
+    thinking, text, is_cut_off, _ = written(REPLY, request, room, thought)
+    parts = [{"text": thinking, "thought": True}] if thinking else []
+    candidate = {
+        "content": {"role": "model", "parts": [*parts, {"text": text}]},
+        "finishReason": stop or ("MAX_TOKENS" if is_cut_off else "STOP"),
+    }
+    thoughts = 15 if thinking else 0
+    usage = {
+        "promptTokenCount": 340,
+        "candidatesTokenCount": 20 - thoughts,
+        "thoughtsTokenCount": thoughts,
+    }
+    reply = google.GenerateContentResponse(
+        candidates=[candidate], usageMetadata=usage, modelVersion="m-1"
+    )
+    return reply.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+
+def gpt(request, thought=THOUGHT, stop=None):
+    assert validated(ResponseCreateParamsNonStreaming, request.body) == request.body
+    room = request.body["max_output_tokens"]
+    thinking, text, is_cut_off, _ = written(REPLY, request, room, thought)
+
+    def message(text, phase):
+        content = [{"type": "output_text", "text": text, "annotations": []}]
+        fields = {"id": "2", "type": "message", "role": "assistant", "status": "completed"}
+        return fields | {"content": content, "phase": phase}
+
+    summary = [{"type": "summary_text", "text": thinking}]
+    output = [{"id": "1", "type": "reasoning", "summary": summary}] if thinking else []
+    output += [message("Answer: nowhere", "commentary")] if thinking else []
+    stop = stop or ("max_output_tokens" if is_cut_off else None)
+    usage = {
+        "input_tokens": 340,
+        "output_tokens": 20,
+        "total_tokens": 360,
+        "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
+        "output_tokens_details": {"reasoning_tokens": 15 if thinking else 0},
+    }
+    return OpenAIResponse(
+        id="1",
+        created_at=0,
+        model="m-1",
+        object="response",
+        output=[*output, message(text, "final_answer")],
+        status="incomplete" if stop else "completed",
+        incomplete_details=stop and {"reason": stop},
+        parallel_tool_calls=False,
+        tool_choice="none",
+        tools=[],
+        usage=usage,
+    ).model_dump(mode="json")
+
+
+APIS = {
+    "anthropic": ("/v1/messages", claude),
+    "gemini": ("/v1beta/models/m:generateContent", gemini),
+    "responses": ("/v1/responses", gpt),
+}
+
+
+def record(cli, serve, protocol, behaviour, *flags):
+    server = serve(behaviour)
+    url = server.url + APIS[protocol][0]
+    return server, cli("record", url, "-o", "game.zst", "--model", "m", "--clock", "paused", *flags)
+
+
+@pytest.mark.parametrize(
+    ("protocol", "headers"),
+    [
+        ("anthropic", {"Authorization": f"Bearer {KEY}", "Anthropic-Version": "2026-10-21"}),
+        ("gemini", {"X-Goog-Api-Key": KEY}),
+        ("responses", {"Authorization": f"Bearer {KEY}"}),
+    ],
+)
+def test_each_records_audits_and_exports(cli, serve, monkeypatch, protocol, headers):
+    monkeypatch.setenv("PACBENCH_API_KEY", KEY)
+    path, behaviour = APIS[protocol]
+    server, ran = record(cli, serve, protocol, behaviour, "--system", "Be brave.")
+    ran.expect(0, out="Backups     0%")
+    header, first, *_ = lines_of("game.zst")
+    assert header["player"]["protocol"] == protocol
+    assert [first[key] for key in ("tokens_in", "tokens_out", "served_by")] == [340, 20, "m-1"]
+    sent = server.requests[0].headers
+    assert {name: sent[name] for name in sent if KEY in sent[name] or name in headers} == headers
+    rows = [json.loads(line) for line in cli("export", "game.zst", "-o", "-").out.splitlines()]
+    assert [row["request"] for row in rows] == [each.body for each in server.requests[WARM_UP:]]
+    assert [turn["role"] for turn in rows[0]["messages"]] == ["system", "user", "assistant"]
+    assert "Be brave." in json.dumps(rows[0]["request"])
+    cli("audit", "game.zst", server.url + path).expect(0, out="Agreement   100.0%")
+
+
+@pytest.mark.parametrize(
+    ("protocol", "level", "refused", "sent"),
+    [
+        ("anthropic", "high", None, '"output_config": {"effort": "high"}'),
+        ("anthropic", "low", "adaptive", '{"type": "enabled", "budget_tokens": 1024}'),
+        ("anthropic", "3000", None, '"budget_tokens": 3000'),
+        ("anthropic", "off", None, '{"type": "disabled"}'),
+        ("anthropic", "off", "disabled", '{"type": "between_tools"}'),
+        ("gemini", "minimal", None, '"thinkingLevel": "MINIMAL"'),
+        ("gemini", "medium", "thinkingLevel", '"thinkingBudget": 4096'),
+        ("gemini", "off", None, '"thinkingBudget": 0'),
+        ("responses", "xhigh", None, '{"effort": "xhigh", "summary": "auto"}'),
+        ("responses", "low", "summary", '{"effort": "low"}'),
+        ("responses", "off", None, '{"effort": "none"}'),
+    ],
+)
+def test_think_maps_to_each_api(cli, serve, protocol, level, refused, sent):
+    def behaviour(request):
+        if refused and refused in json.dumps(request.body):
+            return refusal("Not for this model.")
+        return APIS[protocol][1](request, "" if level == "off" else THOUGHT)
+
+    server, ran = record(cli, serve, protocol, behaviour, "--think", level, "--view", "routes")
+    ran.expect(0, out="Backups     0%")
+    assert sent in json.dumps(server.requests[-1].body)
+    assert lines_of("game.zst")[0]["player"]["think"] == level
+
+
+@pytest.mark.parametrize("protocol", APIS)
+def test_a_long_thought_gets_more_room(cli, serve, protocol):
+    def behaviour(request):
+        return APIS[protocol][1](request, THOUGHT * (200 if request.number < 2 else 1))
+
+    _, ran = record(cli, serve, protocol, behaviour)
+    ran.expect(0, out="Backups     0%", err="32768")
+
+
+@pytest.mark.parametrize(
+    ("protocol", "stop"),
+    [("anthropic", "refusal"), ("gemini", "SAFETY"), ("responses", "content_filter")],
+)
+def test_a_stopped_reply_is_invalid_whatever_it_says(cli, serve, protocol, stop):
+    model = APIS[protocol][1]
+    record(cli, serve, protocol, except_at([1], lambda request: model(request, stop=stop), model))
+    assert "refused" in lines_of("game.zst")[2]["detail"]
+
+
+def google_error(status, message, **detail):
+    return Response([{"error": {"code": status, "message": message, "details": [detail]}}], status)
+
+
+def anthropic_error(status, kind, message, **fields):
+    return Response(
+        {"type": "error", "error": {"type": kind, "message": message, **fields}}, status
+    )
+
+
+@pytest.mark.parametrize(
+    ("protocol", "response"),
+    [
+        ("anthropic", anthropic_error(529, "overloaded_error", "Overloaded")),
+        ("anthropic", anthropic_error(200, "overloaded_error", "Overloaded")),
+        ("gemini", google_error(429, "Check your plan and billing details.", retryDelay="0.1s")),
+        ("responses", Response({"status": "failed", "error": {"code": "server_error"}})),
+    ],
+)
+def test_each_apis_outages_are_asked_again(cli, serve, protocol, response):
+    record(cli, serve, protocol, except_at([1], lambda _: response, APIS[protocol][1]))
+    decision = lines_of("game.zst")[2]
+    assert (decision["outcome"], decision["retries"]) == ("answer", 1)
+
+
+SPEND_CAP = {"error_code": "enforced_spend_limit_reached"}
+
+
+@pytest.mark.parametrize(
+    ("protocol", "response", "said"),
+    [
+        ("anthropic", anthropic_error(429, "rate_limit_error", "No.", details=SPEND_CAP), "credit"),
+        ("anthropic", anthropic_error(400, "x", "Your credit balance is too low"), "needs credit"),
+        ("gemini", google_error(400, "Bad key.", reason="API_KEY_INVALID"), "(Bad key.): put the"),
+        ("gemini", google_error(429, "Slow down.", retryDelay="3600s"), "a pause of 3600 s"),
+        ("responses", Response({"error": {"type": "insufficient_quota"}}, 429), "needs credit"),
+    ],
+)
+def test_each_apis_lasting_errors_stop_at_once(cli, serve, protocol, response, said):
+    server, ran = record(
+        cli, serve, protocol, except_at([1], lambda _: response, APIS[protocol][1])
+    )
+    ran.expect(3, err=said)
+    assert len(server.requests) == WARM_UP + 2
+
+
+def test_geminis_model_comes_from_its_url(cli, serve):
+    url = serve(gemini).url + APIS["gemini"][0]
+    cli("record", url, "-o", "game.zst", "--model", "other").expect(2, err="goes by the URL")
+    cli("record", url, "-o", "game.zst").expect(0)
+    assert lines_of("game.zst")[0]["player"]["model"] == "m"

@@ -1,0 +1,70 @@
+"""Language models for tests. They write until their room runs out, in the official SDKs' types."""
+
+import functools
+import json
+import math
+import re
+
+from openai.types.chat import ChatCompletion
+from pydantic import TypeAdapter
+from servers import Response
+
+CHAT = "/v1/chat/completions"
+_adapter_for = functools.cache(TypeAdapter)
+
+
+def validated(kind, body):
+    """Pydantic drops unknown keys and checks lists lazily, so compare what comes out."""
+    adapter = _adapter_for(kind)
+    return json.loads(adapter.dump_json(adapter.validate_python(body), exclude_unset=True))
+
+
+def ways_in(request):
+    """The move that every test model means, and one that it does not."""
+    return re.findall(r"Go (up|left|down|right): ", json.dumps(request.body))[:2]
+
+
+def written(template, request, room, thought=""):
+    """The thought and the text that fit, whether they were cut off, and the text's tokens."""
+    way, other = ways_in(request)
+    text = template.format(way=way, other=other, Way=way.title(), Other=other.title())
+    thinking, words = (re.findall(r"\s*(?:\w+|<[^>]+>|\S)", each) for each in (thought, text))
+    kept = words[: max(0, room - len(thinking))]
+    return "".join(thinking[:room]), "".join(kept), len(thinking) + len(words) > room, kept
+
+
+def completion(content, tokens=(), finish="stop", usage=None, **message):
+    positions = [
+        {
+            "token": token,
+            "logprob": math.log(0.99),
+            "top_logprobs": [{"token": token, "logprob": math.log(0.99)}],
+        }
+        for token in tokens
+    ]
+    choice = {
+        "index": 0,
+        "finish_reason": finish,
+        "message": {"role": "assistant", "content": content, **message},
+        "logprobs": {"content": positions} if tokens else None,
+    }
+    fields = {"id": "1", "created": 0, "object": "chat.completion", "model": "m-1", "usage": usage}
+    return ChatCompletion(choices=[choice], **fields).model_dump(mode="json")
+
+
+def writer(template="{way}", thought="", usage=None):
+    """A chat server."""
+
+    def behaviour(request):
+        body = request.body
+        room = body.get("max_completion_tokens") or body.get("max_tokens") or 10**6
+        thinking, text, is_cut_off, tokens = written(template, request, room, thought)
+        finish = "length" if is_cut_off or len(tokens) == room else "stop"
+        listed = tokens if body.get("logprobs") else ()
+        return completion(text, listed, finish, usage, reasoning=thinking or None)
+
+    return behaviour
+
+
+def refusal(message, param=None, status=400):
+    return Response({"error": {"message": message, "param": param}}, status)
