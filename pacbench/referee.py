@@ -48,7 +48,10 @@ class Reply:
         self.tokens_in: int | None = None
         self.tokens_out: int | None = None
         self.cost_usd: float | None = None
+        self.is_cost_estimated = False
         self.served_by: str | None = None
+        self.said: str | None = None
+        self.thought: str | None = None
 
 
 class Decision:

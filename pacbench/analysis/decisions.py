@@ -4,7 +4,8 @@ from typing import Any
 
 from pacbench.questions.observation import place
 from pacbench.referee import Reply
-from pacbench.replay.records import Replay, decision_fields
+from pacbench.replay.records import MAX_DETAIL_LENGTH, MAX_SAID_LENGTH, Replay, decision_fields
+from pacbench.text import last_part, shorten
 
 
 def probabilities(reply: Reply) -> dict[str, float]:
@@ -22,6 +23,7 @@ def decision_log(replay: Replay) -> list[dict[str, Any]]:
         {
             "decision": index,
             **decision_fields(decision),
+            **_bounded_notes(decision.reply),
             **place(referee.game.pacman),
             "score": referee.game.score,
             "legal": referee.legal(),
@@ -29,3 +31,12 @@ def decision_log(replay: Replay) -> list[dict[str, Any]]:
         }
         for index, (referee, decision) in enumerate(replay.questions())
     ]
+
+
+def _bounded_notes(reply: Reply) -> dict[str, str]:
+    """A replay may hold longer ones than any recorder writes."""
+    notes = {
+        "served_by": shorten(reply.served_by or "", MAX_DETAIL_LENGTH),
+        "said": last_part(reply.said or "", MAX_SAID_LENGTH),
+    }
+    return {key: note for key, note in notes.items() if note}

@@ -11,6 +11,7 @@ from pacbench.replay.runs import load_one_game
 from pacbench.text import count, json_text
 from pacbench.views.narration import clock_text, death_reports
 
+_SAID_LENGTH = 60
 _ROW = "{:>4}  {:>6}  {:<7}  {:>4} {:>4} {:>4} {:>5}  {:<5}  {:>5}  {:>4}  {:>6}  {}"
 
 
@@ -40,6 +41,12 @@ def command(file: str, as_json: bool) -> None:
     )
     for number, death in enumerate(deaths, 1):
         result(f"Death {number} at {clock_text(death['tick'])}: {death['summary']}")
+        last_chance = log[(death["escape"] or death)["decision"]]
+        for kind in ("thought", "said"):
+            if kind in last_chance:
+                result(f"  At decision {last_chance['decision']} it {kind}:")
+                for line in last_chance[kind].splitlines():
+                    result(f"    | {line}")
     if not deaths:
         result("He was never caught.")
 
@@ -51,6 +58,9 @@ def _log_line(row: dict[str, Any]) -> str:
         for way in DIRECTION_NAMES
     ]
     note = "" if row["outcome"] == ANSWER else f"backup ({row['outcome']}) {row.get('detail', '')}"
+    if "said" in row:
+        words = " ".join(row["said"].split())
+        note += f' "{"..." if len(words) > _SAID_LENGTH else ""}{words[-_SAID_LENGTH:]}"'
     return _ROW.format(
         row["decision"],
         clock_text(row["tick"]),
@@ -60,5 +70,5 @@ def _log_line(row: dict[str, Any]) -> str:
         row["latency_ms"],
         row["wait"] or "",
         row["score"],
-        note,
+        note.strip(),
     ).rstrip()

@@ -22,7 +22,7 @@ from pacbench.recording.report import result_lines, warnings
 from pacbench.recording.session import Session
 from pacbench.referee import DEFAULT_DEADLINE_MS, MAX_DEADLINE_MS, REALTIME
 from pacbench.replay.player import Player
-from pacbench.replay.records import Settings
+from pacbench.replay.records import MAX_THOUGHT_LENGTH, USUAL_THOUGHT_LENGTH, Settings
 from pacbench.seeds import parse_seeds
 from pacbench.text import count
 
@@ -54,6 +54,14 @@ if TYPE_CHECKING:
     help="When the backup rule moves. [default: 2000, or 30000 when paused]",
 )
 @shaping_options
+@click.option(
+    "--keep-thoughts",
+    type=click.IntRange(0, MAX_THOUGHT_LENGTH),
+    default=USUAL_THOUGHT_LENGTH,
+    show_default=True,
+    metavar="N",
+    help="Store the last N characters of each thought.",
+)
 @endpoint_options
 @click.option("--name", help="The name on the leaderboard. [default: the folder's]")
 @click.option("--by", metavar="LOGIN", help="Your GitHub login.")
@@ -89,7 +97,13 @@ def _endpoint(url: str, flags: dict[str, Any]) -> tuple["Endpoint", Player]:
 
     parallel = flags["parallel"] or (4 if access.is_https else 1)
     return Endpoint(
-        access, PROTOCOLS[player.protocol], flags["patience"], flags["max_rpm"], parallel, remark
+        access,
+        PROTOCOLS[player.protocol],
+        flags["patience"],
+        flags["max_rpm"],
+        parallel,
+        remark,
+        flags["keep_thoughts"],
     ), player
 
 

@@ -61,7 +61,7 @@ def endpoint_player(access: Access, flags: dict[str, Any]) -> Player:
         think=_think_level(flags["think"]),
     )
     stored = orjson.dumps(player.header())
-    if access.holds_secret(stored.decode()):
+    if access.secrets.are_in(stored.decode()):
         raise UsageError(f"{_STORED} are stored in every replay, and one holds the key")
     if len(stored) > MAX_PLAYER_BYTES:
         raise UsageError(f"{_STORED} must come to less than 64 KiB")

@@ -4,14 +4,14 @@ import os
 import re
 from base64 import b64encode
 from collections.abc import Sequence
-from urllib.parse import parse_qsl, quote, unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from pacbench.errors import UsageError
-from pacbench.text import printable, shorten
+from pacbench.players.secrets import Secrets
+from pacbench.text import last_part, printable, shorten
 
 DEFAULT_KEY_VARIABLES = ("PACBENCH_API_KEY", "BENCH_ENDPOINT_TOKEN")
 
-_GIVEAWAY_LENGTH = 8  # Servers echo keys in part, so any run this long counts as the key.
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _VARIABLE_NAME = re.compile(r"[A-Z_][A-Z0-9_]*")
 
@@ -36,51 +36,34 @@ class Access:
         self.is_https = parts.scheme == "https"
         self.key = _key(key_variable)
         self.headers = _secret_headers(header_variables)
-        secrets = [value for _, value in parse_qsl(parts.query) if len(value) >= _GIVEAWAY_LENGTH]
+        secrets = [self.key or ""]
         if parts.username is not None:
             login = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
             self.headers["Authorization"] = f"Basic {b64encode(login.encode()).decode()}"
             secrets.append(unquote(parts.password or parts.username))
         secrets += [re.sub("^(Bearer|Basic) ", "", value) for value in self.headers.values()]
-        secrets += [self.key] if self.key else []
-        self._giveaways = {piece for secret in secrets for piece in _pieces(secret)}
+        self.secrets = Secrets(secrets, parse_qsl(parts.query))
         addresses = [self.url, host, parts.path, parts.query]
         if parts.hostname and "." in parts.hostname:  # A bare one may be any word, such as `llama`.
             addresses.append(parts.hostname)
         self._addresses = [address for address in addresses if len(address) > 1]
         self.shown = self.for_message(f"{parts.scheme}://{host}{parts.path}")
 
-    def holds_secret(self, text: str) -> bool:
-        """Shorter keys are placeholders for local servers, which often share a model's name."""
-        return any(len(piece) == _GIVEAWAY_LENGTH and piece in text for piece in self._giveaways)
+    # Each hides before it shortens, so that a cut never leaves a part of a secret showing.
 
     def for_message(self, text: str, limit: int = 300) -> str:
-        return _clean(text, list(self._giveaways), limit)
+        return shorten(self.secrets.hidden(printable(text[: limit * 10]).strip()), limit)
 
     def for_file(self, text: str, limit: int) -> str:
-        return _clean(text, [*self._giveaways, *self._addresses], limit)
+        line = printable(text[: limit * 10]).strip()
+        return shorten(self.secrets.hidden(line, self._addresses), limit)
 
-
-def _pieces(secret: str) -> list[str]:
-    spellings = (secret, quote(secret, safe=""), secret.replace("/", "\\/"), repr(secret)[1:-1])
-    return [
-        spelling[start : start + _GIVEAWAY_LENGTH]
-        for spelling in spellings
-        if spelling
-        for start in range(max(1, len(spelling) - _GIVEAWAY_LENGTH + 1))
-    ]
-
-
-def _clean(text: str, hidden: list[str], limit: int) -> str:
-    """Hide before shortening, so that a cut never leaves the start of a secret showing."""
-    text = printable(text[: limit * 10]).strip()
-    chars = list(text)
-    for piece in hidden:
-        start = text.find(piece)
-        while start >= 0:
-            chars[start : start + len(piece)] = "\0" * len(piece)
-            start = text.find(piece, start + 1)
-    return shorten(re.sub("\0+", "[hidden]", "".join(chars)), limit)
+    def words_for_file(self, text: str, limit: int) -> str | None:
+        """The end of what a model wrote, with its line breaks."""
+        if not text or not limit:
+            return None
+        whole = text[-limit - 1000 :].encode(errors="replace").decode()  # No lone surrogates.
+        return last_part(self.secrets.hidden(whole, self._addresses), limit)
 
 
 def _key(key_variable: str | None) -> str | None:

@@ -41,10 +41,11 @@ class Endpoint:
         max_rpm: float | None = None,
         games_at_once: int = 1,
         say: Callable[[str], None] = lambda remark: None,
+        thought_length: int = 0,
     ) -> None:
         self.access = access
         self.protocol = protocol
-        self._interpreter = Interpreter(protocol, access)
+        self._interpreter = Interpreter(protocol, access, thought_length)
         self.patience = patience
         self.games_at_once = games_at_once
         self._interval = 60 / max_rpm if max_rpm else 0

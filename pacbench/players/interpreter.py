@@ -1,5 +1,6 @@
 """Turns one HTTP response into a reply for the referee, with notes that are safe to store."""
 
+from contextlib import suppress
 from typing import Any
 
 from pacbench.errors import UnusableAnswerError
@@ -10,11 +11,13 @@ from pacbench.players.protocols.failures import TOO_LARGE, Failure, Kind, error_
 from pacbench.players.transport import Response
 from pacbench.referee import ERROR, INVALID, Referee, Reply, choose_move
 from pacbench.replay.player import Player
-from pacbench.replay.records import MAX_DETAIL_LENGTH
+from pacbench.replay.records import MAX_DETAIL_LENGTH, MAX_SAID_LENGTH
+from pacbench.text import shorten
 
 
 class Interpreter:
-    def __init__(self, protocol: Protocol, access: Access) -> None:
+    def __init__(self, protocol: Protocol, access: Access, thought_length: int) -> None:
+        self._thought_length = thought_length
         self._protocol = protocol
         self._access = access
 
@@ -53,7 +56,15 @@ class Interpreter:
         if reply.detail is not None:
             reply.detail = self._access.for_file(reply.detail, MAX_DETAIL_LENGTH)
         if isinstance(model := self._protocol.served_by(document), str) and model:
-            reply.served_by = self._access.for_file(model, MAX_DETAIL_LENGTH)
+            is_as_asked = model == player.model  # Then it is in the header, and is no secret.
+            name = shorten(model, MAX_DETAIL_LENGTH)
+            reply.served_by = (
+                name if is_as_asked else self._access.for_file(model, MAX_DETAIL_LENGTH)
+            )
+        with suppress(UnusableAnswerError):
+            said, thought = self._protocol.words(document, player)
+            reply.said = self._access.words_for_file(said, MAX_SAID_LENGTH)
+            reply.thought = self._access.words_for_file(thought, self._thought_length)
 
 
 def complaint(failure: Failure) -> str:

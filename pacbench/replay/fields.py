@@ -93,6 +93,11 @@ def _read_notes(line: dict[str, Any], reply: Reply) -> None:
     reply.retries = _optional_count(line, "retries") or 0
     reply.tokens_in = _optional_count(line, "tokens_in")
     reply.tokens_out = _optional_count(line, "tokens_out")
+    # Readers once ignored these three keys, so no value of theirs can make a replay invalid.
+    said, thought = line.get("said"), line.get("thought")
+    reply.said = said if isinstance(said, str) else None
+    reply.thought = thought if isinstance(thought, str) else None
+    reply.is_cost_estimated = line.get("cost_is_estimate") is True
     cost = line.get("cost_usd")
     if cost is not None:
         reply.cost_usd = _amount(cost, "cost_usd")

@@ -9,12 +9,16 @@ from typing import Any, Final, NamedTuple
 import orjson
 
 from pacbench.referee import Decision, Ending, Referee
-from pacbench.replay.container import compress
+from pacbench.replay.container import MAX_FILE_BYTES, MAX_TEXT_BYTES, compress
 from pacbench.replay.player import Player
 from pacbench.rulebook import DEFAULT_RULES, REFEREES
+from pacbench.text import last_part
 
 FORMAT: Final = 1
 MAX_DETAIL_LENGTH: Final = 200
+MAX_SAID_LENGTH: Final = 500
+USUAL_THOUGHT_LENGTH: Final = 2000
+MAX_THOUGHT_LENGTH: Final = 100_000
 LONGEST_RANKED_DEADLINE_MS: Final = 600_000  # On the paused clock.
 
 
@@ -65,20 +69,28 @@ class Replay:
             referee.play(decision.reply)
 
     def to_bytes(self) -> bytes:
-        header = {
-            "pacbench": FORMAT,
-            "rules": self.settings.rules,
-            "seed": self.seed,
-            "clock": self.settings.clock,
-            "deadline_ms": self.settings.deadline_ms,
-            "player": self.settings.player.header(),
-        }
-        decisions = [decision_fields(decision) for decision in self.decisions]
-        lines = [orjson.dumps(line) for line in [header, *decisions, self.ending._asdict()]]
-        return compress(b"\n".join(lines) + b"\n")
+        """The model's words are cut shorter until the file fits: no game is lost to its notes."""
+        words = [each.reply.thought or "" for each in self.decisions]
+        longest_words = max(MAX_SAID_LENGTH, *map(len, words))
+        while True:
+            text = self.to_text(longest_words)
+            if len(text) <= MAX_TEXT_BYTES or longest_words == 0:
+                data = compress(text)
+                if len(data) <= MAX_FILE_BYTES or longest_words == 0:
+                    return data
+            longest_words = longest_words * 2 // 3
+
+    def to_text(self, longest_words: int = MAX_THOUGHT_LENGTH) -> bytes:
+        decisions = [decision_fields(decision, longest_words) for decision in self.decisions]
+        lines = [header_fields(self.settings, self.seed), *decisions, self.ending._asdict()]
+        return b"".join([orjson.dumps(line) + b"\n" for line in lines])
 
 
-def decision_fields(decision: Decision) -> dict[str, Any]:
+def header_fields(settings: Settings, seed: int) -> dict[str, Any]:
+    return {"pacbench": FORMAT, "rules": settings.rules, "seed": seed} | settings.fields()
+
+
+def decision_fields(decision: Decision, longest_words: int = MAX_THOUGHT_LENGTH) -> dict[str, Any]:
     reply = decision.reply
     fields = {
         "tick": decision.tick,
@@ -94,7 +106,10 @@ def decision_fields(decision: Decision) -> dict[str, Any]:
         "tokens_in": reply.tokens_in,
         "tokens_out": reply.tokens_out,
         "cost_usd": reply.cost_usd,
+        "cost_is_estimate": reply.is_cost_estimated or None,
         "served_by": reply.served_by,
+        "said": last_part(reply.said or "", longest_words) or None,
+        "thought": last_part(reply.thought or "", longest_words) or None,
     }
     return {key: value for key, value in fields.items() if value is not None}
 

@@ -22,7 +22,19 @@ _EVENT_NAMES = {
     state.OPENED_ROUND: "round",
 }
 _SCALARS = Frame._fields[:-2]
-_LOGGED = ("tick", "outcome", "latency_ms", "move", "wait", "detail", "x", "y", "legal")
+_LOGGED = (
+    "tick",
+    "outcome",
+    "latency_ms",
+    "move",
+    "wait",
+    "detail",
+    "said",
+    "thought",
+    "x",
+    "y",
+    "legal",
+)
 
 
 def _packed_frames(film: Film) -> str:

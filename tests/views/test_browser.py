@@ -28,6 +28,7 @@ def viewer(tmp_path_factory):
     folder = tmp_path_factory.mktemp("viewer")
     game = shutil.copyfile(KNOWN / "mixed-a.jsonl", folder / "game.zst")
     rewrite(game, lambda lines: lines[BACKUP + 1].update(detail=HOSTILE))
+    rewrite(game, lambda lines: lines[39 + 1].update(said=HOSTILE, thought="Left\nor up?"))
     write_manifest(folder, HOSTILE, None)
     assert run(["watch", str(game), "-o", str(folder / "game.html")]) == 0
     return (folder / "game.html").as_uri()
@@ -124,6 +125,16 @@ def test_html_in_a_name_or_a_detail_stays_text(page, viewer):
     open_viewer(page, f"{viewer}#tick={DECISIONS[BACKUP]['tick']}")
     expect(page.locator("h1")).to_have_text(HOSTILE)
     expect(page.locator("#note")).to_contain_text(HOSTILE)
+    expect(page.locator("img")).to_have_count(0)
+
+
+def test_the_models_words_show_as_text_at_a_last_chance(page, viewer):
+    open_viewer(page, f"{viewer}#tick=0")
+    expect(page.locator("#words")).to_be_empty()
+    page.click("#deaths summary")
+    page.locator("#deaths button").first.click()
+    for place in ("#words", "#deaths .words"):
+        expect(page.locator(place)).to_have_text(f"It thought: Left or up?It said: {HOSTILE}")
     expect(page.locator("img")).to_have_count(0)
 
 

@@ -20,6 +20,12 @@ function timingText({ outcome, latency_ms: latency, wait }) {
   return wait ? `${cause}, waited ${(wait / 60).toFixed(2)} s` : cause;
 }
 
+function wordsOf(decision) {
+  return ["thought", "said"]
+    .filter((kind) => decision[kind])
+    .map((kind) => element("p", kind, element("b", "", `It ${kind}: `), decision[kind]));
+}
+
 function makePanels(game, film, jumpTo) {
   const fatal = new Set(game.deaths.map((death) => death.decision));
   const rows = game.decisions.map((decision, index) => {
@@ -43,8 +49,14 @@ function makePanels(game, film, jumpTo) {
   for (const death of game.deaths) {
     const button = element("button", "", clockText(death.tick));
     button.title = "Go to the last chance before this death";
-    button.onclick = () => jumpTo(game.decisions[(death.escape ?? death).decision].frame);
-    byId("deaths").append(element("li", "", button, element("span", "", death.summary)));
+    const lastChance = game.decisions[(death.escape ?? death).decision];
+    button.onclick = () => jumpTo(lastChance.frame);
+    const story = element("div", "", element("span", "", death.summary));
+    if (lastChance.said || lastChance.thought) {
+      const words = element("div", "words", ...wordsOf(lastChance));
+      story.append(element("details", "", element("summary", "", "Its words then"), words));
+    }
+    byId("deaths").append(element("li", "", button, story));
   }
   if (!game.deaths.length) byId("deaths").append(element("li", "muted", "He was never caught."));
 
@@ -68,6 +80,8 @@ function makePanels(game, film, jumpTo) {
     return element("div", isTaken ? "taken" : isLegal ? "" : "wall", way, figure, bar);
   }
 
+  byId("words").hidden = !game.decisions.some(({ said, thought }) => said || thought);
+
   let current = null;
   function showDecision(index) {
     const decision = game.decisions[index];
@@ -89,6 +103,8 @@ function makePanels(game, film, jumpTo) {
     byId("decision").textContent = index;
     byId("junction").textContent = `junction (${decision.x},${decision.y})`;
     byId("odds").replaceChildren(...DIRECTIONS.map((way) => oddsCell(decision, way)));
+    byId("words").replaceChildren(...wordsOf(decision));
+    byId("words").scrollTop = byId("words").scrollHeight; // The answer comes last.
     const lead = decision.outcome === "answer" ? "Answered in " : "Moved by ";
     const detail = decision.detail ? ` (${decision.detail})` : "";
     byId("note").textContent = lead + timingText(decision) + detail;

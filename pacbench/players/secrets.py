@@ -1,0 +1,55 @@
+"""Keeps keys out of text, without taking every name for one."""
+
+import re
+from collections.abc import Iterable
+from urllib.parse import quote
+
+_GIVEAWAY_LENGTH = 8  # Servers echo keys in part, so any run this long counts as the key.
+# Local servers want some key, and are given a word such as `llama`, which is in models' names too.
+_PLACEHOLDER = re.compile(r".{1,7}|[A-Za-z][a-z.-]{7,11}|sk-no-key-required")
+_PUBLIC_NAME = re.compile("version|model|deployment|region|location|format", re.IGNORECASE)
+_SECRET_NAME = re.compile("key|token|secret|sig|auth|pass|code|cred|session", re.IGNORECASE)
+_READS_LIKE_A_NAME = re.compile(r"(?:(?:[a-z]{1,12}|[a-z0-9]{1,4})(?:[-._/ ]|$))+")
+
+
+class Secrets:
+    """A real key is hidden even in part. What may be only a name is hidden as a whole word."""
+
+    def __init__(self, credentials: Iterable[str], query: Iterable[tuple[str, str]]) -> None:
+        keys, words = [], []
+        for credential in filter(None, credentials):
+            (words if _PLACEHOLDER.fullmatch(credential) else keys).append(credential)
+        for name, value in query:
+            is_long = len(value) >= _GIVEAWAY_LENGTH
+            if is_long and _SECRET_NAME.search(name):
+                keys.append(value)
+            elif is_long and not _PUBLIC_NAME.search(name):
+                (words if _READS_LIKE_A_NAME.fullmatch(value[:64]) else keys).append(value)
+        self._pieces = {piece for key in keys for piece in _pieces(key)}
+        self._words = [re.compile(rf"(?<![\w./-]){re.escape(w)}(?![\w/-]|[.:]\w)") for w in words]
+
+    def are_in(self, text: str) -> bool:
+        return any(piece in text for piece in self._pieces)
+
+    def hidden(self, text: str, others: Iterable[str] = ()) -> str:
+        spans = [found.span() for word in self._words for found in word.finditer(text)]
+        for piece in [*self._pieces, *others]:
+            start = text.find(piece)
+            while start >= 0:
+                spans.append((start, start + len(piece)))
+                start = text.find(piece, start + 1)
+        parts, position = [], -1
+        for start, end in sorted(spans):
+            if start > position:
+                parts += [text[max(position, 0) : start], "[hidden]"]
+            position = max(position, end)
+        return "".join([*parts, text[max(position, 0) :]])
+
+
+def _pieces(secret: str) -> list[str]:
+    spellings = (secret, quote(secret, safe=""), secret.replace("/", "\\/"), repr(secret)[1:-1])
+    return [
+        spelling[start : start + _GIVEAWAY_LENGTH]
+        for spelling in spellings
+        for start in range(len(spelling) - _GIVEAWAY_LENGTH + 1)
+    ]
