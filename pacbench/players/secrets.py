@@ -16,7 +16,8 @@ class Secrets:
     """A real key is hidden even in part. What may be only a name is hidden as a whole word."""
 
     def __init__(self, credentials: Iterable[str], query: Iterable[tuple[str, str]]) -> None:
-        keys, words = [], []
+        keys: list[str] = []
+        words: list[str] = []
         for credential in filter(None, credentials):
             (words if _PLACEHOLDER.fullmatch(credential) else keys).append(credential)
         for name, value in query:

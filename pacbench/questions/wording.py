@@ -165,6 +165,6 @@ def ask_for_reasons(game: Game, view: str) -> str:
     """Prompt 2."""
     return (
         f"{_situation(game, view)}\n"
-        "Which way should Pac-Man go? You may reason briefly first. End your reply with the line "
-        f'"Answer: WORD", where WORD is {_choices(game)}.'
+        "Which way should Pac-Man go? Explain your reasoning first. "
+        f'Then end with "Answer: WORD", replacing WORD with your move: {_choices(game)}.'
     )
