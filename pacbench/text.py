@@ -51,6 +51,13 @@ def listing(words: list[str], conjunction: str = "and") -> str:
     return f"{', '.join(words[:-1])} {conjunction} {words[-1]}"
 
 
+def money(usd: float, *, is_estimate: bool = False) -> str:
+    figure = (
+        f"${usd:.2g}" if 1e-4 <= usd < 0.01 else f"${usd:.6f}" if 0 < usd < 1e-4 else f"${usd:,.2f}"
+    )
+    return f"{figure} (estimated)" if is_estimate else figure
+
+
 def minutes(seconds: float) -> str:
     whole = int(seconds)
     return f"{whole // 60}:{whole % 60:02}"

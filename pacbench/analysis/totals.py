@@ -8,6 +8,7 @@ from statistics import fmean, stdev
 
 from pacbench.engine.tables import TICKS_PER_SECOND
 from pacbench.referee import BACKUP_CAUSES
+from pacbench.replay.fields import MAX_COUNT
 from pacbench.replay.summary import GameSummary
 
 # Retries are off the clock, so a server could use them to buy thinking time.
@@ -37,10 +38,19 @@ class Totals:
     latency_p95_ms: int
     cost_per_game_usd: float | None
     served_by: list[str]
+    cost_is_estimate: bool
+    tokens_in: int | None
+    tokens_out: int | None
 
     @property
     def score_text(self) -> str:
         return f"{self.mean:,.0f}" + ("" if self.margin is None else f" ± {self.margin:,.0f}")
+
+    @property
+    def tokens_text(self) -> str | None:
+        if self.tokens_in is None and self.tokens_out is None:
+            return None
+        return f"{self.tokens_in or 0:,} in, {self.tokens_out or 0:,} out"
 
     @property
     def backup_causes_text(self) -> str:
@@ -92,4 +102,12 @@ def total(games: list[GameSummary]) -> Totals:
         latency_p95_ms=percentile(latencies, 95),
         cost_per_game_usd=fmean(costs) if len(costs) == len(games) else None,
         served_by=[model for model, _ in models.most_common(5)],
+        cost_is_estimate=len(costs) == len(games) and any(g.is_cost_estimated for g in games),
+        tokens_in=_sum_of_known(game.tokens_in for game in games),
+        tokens_out=_sum_of_known(game.tokens_out for game in games),
     )
+
+
+def _sum_of_known(counts: Iterable[int | None]) -> int | None:
+    known = [count for count in counts if count is not None]
+    return min(sum(known), MAX_COUNT) if known else None

@@ -13,7 +13,7 @@ from pacbench.analysis.totals import HIGH_RETRY_RATE, percent_text
 from pacbench.board.entries import BASELINE, Entry
 from pacbench.board.ranking import Board, Standing
 from pacbench.referee import DEFAULT_DEADLINE_MS
-from pacbench.text import json_text, minutes, printable
+from pacbench.text import json_text, minutes, money, printable
 
 
 class Column(NamedTuple):
@@ -32,7 +32,7 @@ def retries_text(entry: Entry) -> str:
 
 def cost_text(entry: Entry) -> str:
     cost = entry.totals.cost_per_game_usd
-    return "unknown" if cost is None else f"${cost:.2g}" if 0 < cost < 0.01 else f"${cost:,.2f}"
+    return "unknown" if cost is None else money(cost, is_estimate=entry.totals.cost_is_estimate)
 
 
 def setup_text(entry: Entry) -> str:
@@ -64,6 +64,7 @@ SERVICE = [
     Column("Median ms", lambda entry: f"{entry.totals.latency_median_ms:,}"),
     Column("p95 ms", lambda entry: f"{entry.totals.latency_p95_ms:,}"),
     Column("Cost/game", cost_text),
+    Column("Tokens", lambda entry: entry.totals.tokens_text or "unknown"),
     Column("Protocol", setup_text),
 ]
 UNRANKED = [

@@ -3,7 +3,7 @@
 from pacbench.analysis.totals import Totals, percent_text
 from pacbench.referee import TIMEOUT
 from pacbench.replay.records import Settings
-from pacbench.text import count
+from pacbench.text import count, money
 
 _FREQUENT_BACKUPS = 0.02
 _FREQUENT_WAITS = 0.10
@@ -22,8 +22,14 @@ def result_lines(totals: Totals, settings: Settings) -> list[str]:
             f"Latency     median {totals.latency_median_ms:,} ms, p95 {totals.latency_p95_ms:,} ms;"
             f" {percent_text(totals.wait_rate)} of questions made him wait"
         )
-    if totals.cost_per_game_usd is not None:
-        lines.append(f"Cost        ${totals.cost_per_game_usd:.4f} a game")
+    if totals.retry_rate:
+        lines.append(f"Retries     {percent_text(totals.retry_rate)} of questions were asked again")
+    if totals.tokens_text:
+        lines.append(f"Tokens      {totals.tokens_text}")
+    if (cost := totals.cost_per_game_usd) is not None:
+        each = money(cost) if 0 < cost < 1e-4 else f"${cost:.4f}"
+        whole = money(cost * totals.games, is_estimate=totals.cost_is_estimate)
+        lines.append(f"Cost        {each} a game, and in all {whole}")
     return lines
 
 
@@ -43,13 +49,14 @@ def warnings(
     if timeouts >= _FREQUENT_BACKUPS:
         found.append(
             f"{percent_text(timeouts)} of answers missed the deadline, so the backup rule moved. "
-            "Serve the model faster, shorten its input with --view routes, or use --clock paused."
+            "Serve the model faster, shorten its input with --view routes, or use --clock paused "
+            "and a longer --deadline-ms."
         )
     if (mistakes := totals.backup_rate - timeouts) >= _FREQUENT_BACKUPS:
         example = f" (the last: {last_failure})" if last_failure else ""
         found.append(
             f"{percent_text(mistakes)} of answers were errors or unusable{example}, so the backup "
-            "rule moved. Each must favour a direction in `legal`; `pacbench inspect` lists them."
+            "rule moved. Each must give a legal direction; `pacbench inspect` lists them."
         )
     if totals.wait_rate - totals.backup_rate >= _FREQUENT_WAITS:
         found.append(
