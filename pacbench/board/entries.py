@@ -124,6 +124,15 @@ def shortfalls_of(
             f"missing seeds {format_seeds(missing)}",
             "Run the same `pacbench record` command without --seeds, to finish seeds 0-99.",
         )
+    yield from lasting_shortfalls(entry_id, settings, seeds)
+    if manifest is None:
+        yield f"no {MANIFEST_NAME}", "Run the same `pacbench record` command with --name and --by."
+
+
+def lasting_shortfalls(
+    entry_id: str, settings: Settings, seeds: set[int]
+) -> Iterator[tuple[str, str]]:
+    """Those that no more recording can make up for, each as a cause and a remedy."""
     if extra := seeds - set(RANKED_SEEDS):
         yield f"extra seeds {format_seeds(extra)}", "Remove them: an entry has seeds 0-99 only."
     least = DEFAULT_DEADLINE_MS[settings.clock]
@@ -136,8 +145,6 @@ def shortfalls_of(
         )
     if (protocol := settings.player.protocol) not in [*HTTP_PROTOCOLS, *IN_PROCESS_PROTOCOLS]:
         yield f"the unknown protocol {show(protocol)}", "Record with `pacbench record URL`."
-    if manifest is None:
-        yield f"no {MANIFEST_NAME}", "Run the same `pacbench record` command with --name and --by."
     if not ENTRY_ID.fullmatch(entry_id):
         yield "a folder name that is not a valid id", f"Rename it: {ENTRY_ID_RULE}."
 
