@@ -125,12 +125,6 @@ class Referee:
     def backup_move(self) -> int:
         return way_onward(self.game.pacman.tile, self.game.pacman.direction)
 
-    def repeats(self, reply: Reply, decision: Decision) -> bool:
-        """Whether a new reply to the open question is an answer that makes the recorded move."""
-        if reply.outcome != ANSWER:
-            return False
-        return DIRECTION_NAMES[choose_move(reply, self.exits())] == decision.move
-
     def _is_clock_running(self) -> bool:
         return self.clock == REALTIME and self._round_answered == self.game.rounds
 

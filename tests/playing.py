@@ -1,8 +1,11 @@
 """Games and replays for tests."""
 
 import json
+import os
+import sys
 from pathlib import Path
 
+import pytest
 import zstandard
 
 from pacbench.engine.actors import ROAMING, Ghost, PacMan
@@ -17,6 +20,8 @@ from pacbench.seeds import file_name
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
 KNOWN = DATA / "known-games"
+PACBENCH = [sys.executable, "-m", "pacbench"]
+posix_only = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals and limits")
 ODDS_PLAYER = {"protocol": "odds", "model": None, "view": "full", "prompt": 1}
 
 
@@ -109,3 +114,8 @@ def put_ghost(game, who, column, row, heading, state=ROAMING):
 
 def spot(tile):
     return column_of(tile), row_of(tile)
+
+
+def first_legal_ending(seed):
+    """How a game ends in which every answer is the first legal direction, and none is late."""
+    return play(seed, lambda referee: Reply(ANSWER, choice=referee.legal()[0])).ending._asdict()

@@ -1,14 +1,23 @@
 """Asking a run's recorded questions again."""
 
 import random
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, NamedTuple
 
+from pacbench.analysis.decisions import probabilities
+from pacbench.engine.maze import DIRECTION_NAMES
 from pacbench.errors import PacbenchError
+from pacbench.players.streak import FailureStreak
 from pacbench.questions.shaping import unknown_setting
-from pacbench.referee import ANSWER, Decision, Referee
+from pacbench.referee import ANSWER, Decision, Referee, Reply, choose_move
 from pacbench.replay.player import Player
 from pacbench.replay.summary import GameSummary
 from pacbench.replay.verification import load_replay
+
+if TYPE_CHECKING:
+    from pacbench.players.endpoint import Endpoint
+
+_SAME_ODDS = 0.1  # As a share of the whole. Caches and hardware move about 0.01.
 
 
 def player_like(recorded: Player, protocol: str | None, fallback: str = "odds") -> Player:
@@ -31,19 +40,62 @@ def player_like(recorded: Player, protocol: str | None, fallback: str = "odds") 
     )
 
 
-def sample_questions(
-    games: Mapping[str, GameSummary], size: int, seed: int
-) -> Iterator[tuple[Referee, Decision]]:
-    """Drawn evenly from the questions that the model itself answered."""
+class Recorded(NamedTuple):
+    """A question of a game, and the decision that was made there."""
+
+    referee: Referee
+    decision: Decision
+
+
+def sample_questions(games: Mapping[str, GameSummary], size: int, seed: int) -> list[Recorded]:
+    """Drawn evenly from the questions that the model itself answered, in random order."""
     answered = [
         (file, index)
         for file, game in games.items()
         for index in range(game.ending.decisions - game.ending.backups)
     ]
-    chosen: dict[str, set[int]] = {}
-    for file, index in random.Random(seed).sample(answered, min(size, len(answered))):
-        chosen.setdefault(file, set()).add(index)
-    for file, indexes in chosen.items():
-        questions = load_replay(file).questions()
-        own = (question for question in questions if question[1].reply.outcome == ANSWER)
-        yield from (question for index, question in enumerate(own) if index in indexes)
+    chosen = random.Random(seed).sample(answered, min(size, len(answered)))
+    found: dict[tuple[str, int], Recorded | None] = dict.fromkeys(chosen)
+    for file in dict.fromkeys(file for file, _ in chosen):
+        own = (each for each in load_replay(file).questions() if each[1].reply.outcome == ANSWER)
+        for index, (referee, decision) in enumerate(own):
+            if (file, index) in found:
+                found[file, index] = Recorded(referee.clone(), decision)
+    return [question for question in found.values() if question]
+
+
+class Asker:
+    """Asks with no deadline, and stops when the endpoint breaks."""
+
+    def __init__(self, endpoint: "Endpoint", player: Player) -> None:
+        self._endpoint = endpoint
+        self._player = player
+        self._failures = FailureStreak()
+
+    async def __call__(self, referee: Referee) -> Reply:
+        reply = (await self._endpoint.ask_untimed(referee, self._player)).reply
+        self._failures.note(reply)
+        if self._failures.is_too_long:
+            await self._failures.settle(self._endpoint.is_well)
+        return reply
+
+
+def move_of(reply: Reply, referee: Referee) -> str:
+    return DIRECTION_NAMES[choose_move(reply, referee.exits())]
+
+
+def answers_differ(first: Reply, second: Reply, referee: Referee) -> bool:
+    """In the odds, or in the move, by more than rounding could turn a near-tie."""
+    odds = [each for each in (_shares(first, referee), _shares(second, referee)) if each]
+    if len(odds) == 2 and sum(abs(odds[0][w] - odds[1][w]) for w in odds[0]) / 2 > _SAME_ODDS:
+        return True
+    one, other = move_of(first, referee), move_of(second, referee)
+    is_near_tie = odds and all(abs(each[one] - each[other]) <= 2 * _SAME_ODDS for each in odds)
+    return one != other and not is_near_tie
+
+
+def _shares(reply: Reply, referee: Referee) -> dict[str, float]:
+    shares = probabilities(reply)
+    legal = {way: shares.get(way, 0) for way in referee.legal()}
+    whole = sum(legal.values())
+    return {way: share / whole for way, share in legal.items()} if whole else {}

@@ -9,22 +9,22 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pacbench.analysis.totals import total
+from pacbench.board.entries import lasting_shortfalls
+from pacbench.cli.connecting import asking_options, connect
 from pacbench.cli.console import remark, result
-from pacbench.cli.options import endpoint_options
 from pacbench.cli.progress import showing_progress
-from pacbench.cli.shaping import bot_player, endpoint_player, shaping_options
-from pacbench.errors import PacbenchError
-from pacbench.players.access import Access
-from pacbench.players.bots import BOTS, bot
-from pacbench.players.protocols import PROTOCOLS
+from pacbench.cli.shaping import bot_named, bot_player
+from pacbench.errors import PacbenchError, UsageError
+from pacbench.players.bots import bot
+from pacbench.recording.forecast import forecast
 from pacbench.recording.output import Credits, Output
+from pacbench.recording.recheck import ChangedModelError
 from pacbench.recording.report import result_lines, warnings
 from pacbench.recording.session import Session
 from pacbench.referee import DEFAULT_DEADLINE_MS, MAX_DEADLINE_MS, REALTIME
-from pacbench.replay.player import Player
-from pacbench.replay.records import MAX_THOUGHT_LENGTH, USUAL_THOUGHT_LENGTH, Settings
-from pacbench.seeds import parse_seeds
-from pacbench.text import count
+from pacbench.replay.records import Settings
+from pacbench.seeds import RANKED_SEEDS, parse_seeds
+from pacbench.text import count, listing
 
 if TYPE_CHECKING:
     from pacbench.players.endpoint import Endpoint
@@ -32,9 +32,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("player")
-@click.option(
-    "--out", "-o", required=True, type=Path, help="A folder, or a .zst file for one game."
-)
+@click.option("--out", "-o", type=Path, help="A folder, or a .zst file for one game.")
 @click.option("--seeds", help="As in 0-99, 7 or 1,5-9. [default: 0-99, or 0 for a file]")
 @click.option(
     "--parallel",
@@ -53,58 +51,74 @@ if TYPE_CHECKING:
     type=click.IntRange(1, MAX_DEADLINE_MS),
     help="When the backup rule moves. [default: 2000, or 30000 when paused]",
 )
-@shaping_options
-@click.option(
-    "--keep-thoughts",
-    type=click.IntRange(0, MAX_THOUGHT_LENGTH),
-    default=USUAL_THOUGHT_LENGTH,
-    show_default=True,
-    metavar="N",
-    help="Store the last N characters of each thought.",
-)
-@endpoint_options
+@asking_options
 @click.option("--name", help="The name on the leaderboard. [default: the folder's]")
 @click.option("--by", metavar="LOGIN", help="Your GitHub login.")
 @click.option("--url", help="An https page about the model.")
-def command(player: str, out: Path, seeds: str | None, clock: str, **flags: Any) -> None:
+def command(player: str, out: Path | None, seeds: str | None, clock: str, **flags: Any) -> None:
     """Play games and record them.
 
     PLAYER is an endpoint's URL, or bot:backup, bot:random, bot:greedy or bot:search. Run the same
-    command again to resume: finished games are kept, and never played twice.
+    command again to resume: no answer is asked for twice.
     """
+    if out is None and not flags["dry_run"]:
+        raise UsageError("Missing option '--out' / '-o'.")
     chosen = None if seeds is None else parse_seeds(seeds)
-    output = Output(out, chosen, Credits(flags["name"], flags["by"], flags["url"]))
+    credits = Credits(flags["name"], flags["by"], flags["url"])
     deadline_ms = flags["deadline_ms"] or DEFAULT_DEADLINE_MS[clock]
-    if player.startswith("bot:") or player in BOTS:
-        name = player.removeprefix("bot:")
-        ask = bot(name)
-        settings = Settings(clock, deadline_ms, bot_player(name, flags))
+    output = None if out is None else Output(out, chosen, credits)
+    if name := bot_named(player):
+        ask, described = bot(name), bot_player(name, flags)
+    else:
+        endpoint, described = connect(player, flags)
+    settings = Settings(clock, deadline_ms, described)
+    if output and (credits.by or "replays" in output.folder.absolute().parent.parts):
+        _warn_if_never_ranked(output, settings)
+    if output is None or flags["dry_run"]:
+        asyncio.run(_dry_run(endpoint, settings, output, len(chosen or RANKED_SEEDS)))
+    elif name:
         _record(output, settings, 1, lambda session: session.record_in_process(ask))
     else:
-        endpoint, described = _endpoint(player, flags)
         _record(
             output,
-            Settings(clock, deadline_ms, described),
+            settings,
             endpoint.games_at_once,
             lambda session: asyncio.run(session.record_endpoint(endpoint)),
         )
 
 
-def _endpoint(url: str, flags: dict[str, Any]) -> tuple["Endpoint", Player]:
-    access = Access(url, flags["api_key_env"], flags["header_env"])
-    player = endpoint_player(access, flags)
-    from pacbench.players.endpoint import Endpoint
+def _warn_if_never_ranked(output: Output, settings: Settings) -> None:
+    found = lasting_shortfalls(output.folder.resolve().name, settings, set(output.seeds))
+    causes = ["one file, not a folder"] if output.is_one_file else [cause for cause, _ in found]
+    if causes:
+        remark(f"Warning: this run can never be a full entry: it has {listing(causes)}.")
 
-    parallel = flags["parallel"] or (4 if access.is_https else 1)
-    return Endpoint(
-        access,
-        PROTOCOLS[player.protocol],
-        flags["patience"],
-        flags["max_rpm"],
-        parallel,
-        remark,
-        flags["keep_thoughts"],
-    ), player
+
+async def _dry_run(
+    endpoint: "Endpoint", settings: Settings, output: Output | None, games: int
+) -> None:
+    from pacbench.players.warmup import warm_up
+
+    if output:
+        output.look()
+        run = Session(output, settings).run
+        settings, games = run.settings, len(run.to_play)
+    async with endpoint:
+        warm = await warm_up(endpoint, settings)
+    for line in forecast(endpoint, warm, games):
+        result(line)
+
+
+def _what_is_kept(session: Session, output: Output) -> str | None:
+    finished = len(list(session.run.games))
+    answers = sum(len(game.referee.decisions) for game in session.journal.unfinished().values())
+    kept = [count(finished, "finished game")] if finished else []
+    kept += [f"{count(answers, 'answer')} of games under way"] if answers else []
+    return (
+        f"Kept {listing(kept)} in {output.folder}. Run the same command to resume."
+        if kept
+        else None
+    )
 
 
 def _record(
@@ -116,13 +130,10 @@ def _record(
         try:
             play(session)
         except (PacbenchError, KeyboardInterrupt) as error:
-            kept = (
-                f"Kept {count(len(run.games), 'finished game')} in {output.path}. "
-                "Run the same command to resume."
-            )
-            if run.games and isinstance(error, KeyboardInterrupt):
+            kept = None if isinstance(error, ChangedModelError) else _what_is_kept(session, output)
+            if kept and isinstance(error, KeyboardInterrupt):
                 remark(kept)
-            elif run.games:
+            elif kept:
                 error.add_note(kept)
             raise
     games = list(run.games.values())

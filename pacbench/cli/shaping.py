@@ -11,6 +11,7 @@ import orjson
 from pacbench.cli.options import require_utf8, several
 from pacbench.errors import UsageError, reason
 from pacbench.players.access import Access
+from pacbench.players.bots import BOTS
 from pacbench.players.protocols import PROTOCOLS, guess_protocol
 from pacbench.questions.observation import FULL, VIEWS
 from pacbench.questions.prompts import DEFAULT_PROMPT, PROMPTS
@@ -39,9 +40,15 @@ shaping_options = several(
 )
 
 
+def bot_named(player: str) -> str | None:
+    if player.startswith("bot:") or player in BOTS:
+        return player.removeprefix("bot:") or "?"
+    return None
+
+
 def bot_player(name: str, flags: dict[str, Any]) -> Player:
-    for flag in _FLAGS:
-        if flags[flag] is not None:
+    for flag in (*_FLAGS, "price", "max_cost", "dry_run"):
+        if flags[flag] not in (None, False):
             raise UsageError(f"--{flag.replace('_', '-')} is for endpoints, not for a bot")
     return Player("bot", name)
 

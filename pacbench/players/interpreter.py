@@ -34,8 +34,10 @@ class Interpreter:
         else:
             reply = self._read(response, document, referee, player)
         reply.latency_ms = response.latency_ms
-        self._add_notes(reply, response, document, player)
-        return Exchange(player, reply, document, failure)
+        usage = self._protocol.usage(document, response.headers)
+        reply.tokens_in, reply.tokens_out, reply.cost_usd = usage[:3]
+        self._add_words(reply, document, player)
+        return Exchange(player, reply, document, failure, usage)
 
     def _read(self, response: Response, document: Any, referee: Referee, player: Player) -> Reply:
         if response.body is None:
@@ -50,9 +52,7 @@ class Interpreter:
             return Reply(INVALID, detail=f"{error} ({said})" if said else str(error))
         return reply
 
-    def _add_notes(self, reply: Reply, response: Response, document: Any, player: Player) -> None:
-        usage = self._protocol.usage(document, response.headers)
-        reply.tokens_in, reply.tokens_out, reply.cost_usd = usage[:3]
+    def _add_words(self, reply: Reply, document: Any, player: Player) -> None:
         if reply.detail is not None:
             reply.detail = self._access.for_file(reply.detail, MAX_DETAIL_LENGTH)
         if isinstance(model := self._protocol.served_by(document), str) and model:
@@ -68,7 +68,7 @@ class Interpreter:
 
 
 def complaint(failure: Failure) -> str:
-    if failure.status == 200:
+    if failure.status in (200, None):
         return failure.said or "an error"
     return f"HTTP {failure.status}" + (f" ({failure.said})" if failure.said else "")
 

@@ -33,8 +33,9 @@ class Response(NamedTuple):
 class NoResponseError(Exception):
     """The connection failed or stalled. `waited_ms` is None if the request was never sent."""
 
-    def __init__(self, cause: str, waited_ms: int | None) -> None:
+    def __init__(self, cause: str, waited_ms: int | None, is_silence: bool) -> None:
         super().__init__(cause)
+        self.is_silence = is_silence
         self.waited_ms = waited_ms
 
 
@@ -140,7 +141,8 @@ class Transport:
         except aiohttp.InvalidURL:
             raise UsageError("the URL, or the proxy's, is not valid") from None
         except (aiohttp.ClientError, OSError) as error:
-            raise NoResponseError(_describe(error), stopwatch.elapsed_ms()) from None
+            is_silence = stopwatch.timeout.expired()
+            raise NoResponseError(_describe(error), stopwatch.elapsed_ms(), is_silence) from None
 
 
 async def _read_capped(response: aiohttp.ClientResponse) -> bytes | None:

@@ -4,11 +4,12 @@ from functools import partial
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from pacbench.errors import EndpointError
-from pacbench.players.endpoint import Endpoint
+from pacbench.errors import EndpointError, UsageError
+from pacbench.players.endpoint import Control, Endpoint
 from pacbench.players.protocols import PROTOCOLS
 from pacbench.players.protocols.base import Exchange
 from pacbench.players.protocols.failures import Kind
+from pacbench.players.spending import BudgetError
 from pacbench.questions.routes import survey_maze
 from pacbench.referee import ANSWER, INVALID, MAX_SEED, PAUSED, TIMEOUT, Reply
 from pacbench.replay.player import Player
@@ -28,11 +29,18 @@ class WarmUp(NamedTuple):
         """Of a warm answer."""
         return min(reply.latency_ms for reply in self.replies if reply.outcome == ANSWER)
 
+    @property
+    def slowest_ms(self) -> int:
+        """Without the first, which may have waited for the model to load."""
+        return max(reply.latency_ms for reply in self.replies[1:] or self.replies)
+
 
 async def warm_up(endpoint: Endpoint, settings: Settings) -> WarmUp:
     survey_maze()
     try:
         exchanges = await _ask_questions(endpoint, settings)
+    except BudgetError:
+        raise
     except EndpointError as error:
         raise EndpointError(f"{error}{_paths_to_try(endpoint)}") from None
     answers = [each for each in exchanges if each.is_answer]
@@ -42,8 +50,11 @@ async def warm_up(endpoint: Endpoint, settings: Settings) -> WarmUp:
         if objection := endpoint.protocol.objection(exchange):
             raise EndpointError(objection)
     found = WarmUp(answers[-1].player, [each.reply for each in exchanges])
+    control = settings.referee(MAX_SEED - exchanges.index(answers[-1]))
+    endpoint.control = Control(control, found.player, found.slowest_ms)
     for remark in [*endpoint.protocol.remarks(answers), *_remarks_on_time(found, settings)]:
         endpoint.say(remark)
+    _check_prices(endpoint)
     return found
 
 
@@ -60,12 +71,24 @@ async def _ask_questions(endpoint: Endpoint, settings: Settings) -> list[Exchang
         if exchange.failure and exchange.failure.kind is Kind.FATAL:
             raise endpoint.stop_for(exchange.failure)
         exchanges.append(exchange)
-        player = exchange.player
+        if not (exchange.failure and exchange.failure.kind is Kind.CRASH):
+            player = exchange.player
         is_unclear = all(each.reply.outcome == INVALID for each in exchanges)
         goes_on = len(exchanges) < _QUESTIONS or (endpoint.protocol.is_text and is_unclear)
         if exchange.reply.outcome == TIMEOUT or not goes_on:
             break
     return exchanges
+
+
+def _check_prices(endpoint: Endpoint) -> None:
+    meter = endpoint.meter
+    if meter.limit_usd is not None and not meter.knows_prices:
+        raise UsageError(
+            "--max-cost cannot work, as no price is known: the server reports no cost, so it must "
+            "count tokens, and you must give --price IN,OUT"
+        )
+    if meter.estimated_from:
+        endpoint.say(f"The server reports no cost, so it is estimated from {meter.estimated_from}.")
 
 
 def _no_answer(endpoint: Endpoint, exchange: Exchange) -> EndpointError:
@@ -94,8 +117,7 @@ def _paths_to_try(endpoint: Endpoint) -> str:
 
 def _remarks_on_time(found: WarmUp, settings: Settings) -> list[str]:
     deadline_ms = settings.deadline_ms
-    # The first may have waited for the model to load.
-    slowest_ms = max(reply.latency_ms for reply in found.replies[1:] or found.replies)
+    slowest_ms = found.slowest_ms
     if settings.clock == PAUSED:
         longer_ms = min(LONGEST_RANKED_DEADLINE_MS, max(60_000, round(4 * slowest_ms, -4)))
         remedy = f"Allow longer, as with --deadline-ms {longer_ms}, which still makes a full entry."

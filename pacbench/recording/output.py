@@ -81,6 +81,11 @@ class Output:
             self._read_existing()
             yield
 
+    def look(self) -> None:
+        """Reads what is there, and writes nothing."""
+        if self.folder.is_dir():
+            self._read_existing()
+
     def _remove_if_empty(self) -> None:
         with suppress(OSError):
             self.folder.rmdir()
@@ -116,6 +121,13 @@ class Output:
                     f"{self.path_of(seed)} was recorded with other settings (its {difference}): "
                     "use the same settings, or another output"
                 )
+
+    @property
+    def would_rename(self) -> bool:
+        """Whether the credits would present the games that are here as another model's."""
+        old, new = self.manifest, self._credits
+        is_new = old and (new.name not in (None, old.name) or new.url not in (None, old.url))
+        return bool(self.existing and is_new)
 
     def write_manifest(self) -> None:
         if self.is_one_file:

@@ -30,7 +30,7 @@ def verify_bytes(data: bytes) -> Replay:
     seed, settings = read_header(header)
     referee = settings.referee(seed)
     while not referee.game.is_over():
-        _verify_decision(referee, lines.next())
+        verify_decision(referee, lines.next())
     replay = Replay(settings, referee)
     _verify_ending(replay, lines.next())
     if lines.has_more():
@@ -38,7 +38,7 @@ def verify_bytes(data: bytes) -> Replay:
     return replay
 
 
-def _verify_decision(referee: Referee, line: dict[str, Any] | None) -> None:
+def verify_decision(referee: Referee, line: dict[str, Any] | None) -> None:
     index, tick = len(referee.decisions), referee.game.tick
     try:
         if line is None:

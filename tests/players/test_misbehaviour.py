@@ -11,7 +11,7 @@ import trustme
 from playing import lines_of
 from servers import WARM_UP, Response, except_at, first_legal
 
-from pacbench.players import endpoint
+from pacbench.players import patience
 
 FOR_EVER = range(10**9)
 
@@ -38,7 +38,7 @@ def test_nothing_listening_stops_and_leaves_nothing(cli, tmp_path):
 
 
 def test_a_handler_that_crashes_is_waited_for_aloud(cli, serve, monkeypatch):
-    monkeypatch.setattr(endpoint, "_START_UP_SECONDS", 0)
+    monkeypatch.setattr(patience, "_START_UP_SECONDS", 0)
     ran = cli("record", serve(lambda _: None).url, "-o", "run", "--patience", 0.5)
     assert (ran.code, ran.err.count("Waiting up to")) == (3, 1)
     assert "(the connection was dropped): look at the server's log" in ran.err
@@ -112,19 +112,17 @@ def test_a_mistake_costs_a_backup_move(cli, serve, response, outcome, detail):
     assert decision["wait"] > 0
 
 
-@pytest.mark.parametrize(("failures", "outcome"), [(2, "answer"), (3, "error")])
-def test_a_500_gets_two_quick_retries(cli, serve, failures, outcome):
-    server = serve(except_at(range(1, 1 + failures), lambda _: Response(b"oops", 500)))
-    decision = record_one(cli, server)[1]
-    assert (decision["outcome"], decision["retries"]) == (outcome, 2)
-
-
 @pytest.mark.parametrize(
     "response",
     [
-        *(Response(status=status) for status in (408, 429, 502, 503, 529)),
+        *(Response(status=status) for status in (408, 409, 429, 500, 502, 503, 529)),
         Response({"error": {"code": 429, "message": "Slow down"}}),
         Response({"choices": [{"error": {"code": "502"}}]}),
+        Response([{"error": {"code": 503, "message": "From Google"}}], 503),
+        *(
+            Response({"choices": [{"message": {"content": ""}, "error": {"code": code}}]})
+            for code in (409, 500)
+        ),
         Response(b"{", headers={"Content-Length": 100}),
         None,
     ],
@@ -181,6 +179,12 @@ def test_max_rpm_spaces_the_requests(cli, serve):
         (None, "the connection was dropped"),
         (Response(status=401), "PACBENCH_API_KEY"),
         (Response(status=402), "credit"),
+        (Response({"error": {"code": "insufficient_quota"}}, 429), "waiting will not help"),
+        (
+            Response({"error": {"message": "Failed", "metadata": {"raw": "Why"}}}, 502),
+            "Failed: Why",
+        ),
+        (Response(status=500), "unavailable for 0.2 s (HTTP 500)"),
         (Response(status=403), "HTTP 403"),
         (Response(status=404), "path"),
         (Response(status=307, headers={"Location": "/elsewhere"}), "redirect to /elsewhere"),
@@ -204,29 +208,10 @@ def test_a_stop_keeps_finished_games_and_the_run_resumes(cli, serve, tmp_path, r
     assert lines_of("run/seed-001.zst")[-1] == lines_of("calm/seed-001.zst")[-1]
 
 
-def test_a_game_that_an_outage_ended_is_not_scored(cli, serve, tmp_path):
-    def break_on_the_last_life(request):
-        is_broken = request.body["lives"] == 1 or len(broken) > 0
-        broken.extend([request] * is_broken)
-        return Response(b"nonsense") if is_broken else first_legal(request)
-
-    broken = []
-    ran = cli("record", serve(break_on_the_last_life).url, "-o", "run", "--seeds", "0-1")
-    assert (ran.code, len(broken), broken[-1].body["lives"] > 1) == (3, 10, True)
-    assert not list(tmp_path.glob("run/*.zst"))
-
-
 def test_nine_failures_in_a_row_do_not_stop_the_run(cli, serve):
     server = serve(except_at(range(9), lambda _: Response(b"nonsense")))
     ran = cli("record", server.url, "-o", "run", "--seeds", "0-1")
     ran.expect(0, err="errors or unusable (the last: the reply is not JSON: nonsense)")
-
-
-def test_ten_timeouts_with_no_reply_stop_the_run(cli, serve, monkeypatch):
-    monkeypatch.setattr(endpoint, "_RUN_ON_SECONDS", 0.03)
-    server = serve(except_at(FOR_EVER, lambda _: server.closing.wait() and None))
-    ran = cli("record", server.url, "-o", "run", "--deadline-ms", 20)
-    ran.expect(3, err="10 questions in a row got no usable answer (the last: no reply came)")
 
 
 def test_a_tls_failure_stops(cli, serve):

@@ -4,7 +4,7 @@ import json
 import time
 
 import pytest
-from playing import lines_of
+from playing import first_legal_ending, lines_of
 from servers import WARM_UP, Response
 from writers import CHAT, refusal, writer
 
@@ -111,23 +111,14 @@ SERVERS = {
 }
 
 
-@pytest.fixture(scope="module")
-def meant_game():
-    from playing import play
-
-    from pacbench.referee import ANSWER, Reply
-
-    return play(0, lambda referee: Reply(ANSWER, choice=referee.legal()[0])).ending.digest
-
-
 @pytest.mark.parametrize("name", SERVERS)
-def test_every_move_is_the_one_meant_with_no_handmade_flag(cli, serve, meant_game, name):
+def test_every_move_is_the_one_meant_with_no_handmade_flag(cli, serve, name):
     behaviour, flags, parameters = SERVERS[name]
     command = ("-o", "run", "--clock", "paused", *flags)
     ran = cli("record", serve(behaviour).url + CHAT, *command, "--seeds", 0).expect(0)
     header, *_, end = lines_of("run/seed-000.zst")
     assert header["player"]["parameters"] == parameters
-    assert (end["digest"], end["backups"]) == (meant_game, 0)
+    assert end == first_legal_ending(0)
     assert ("turned thinking off" in ran.err) == (name in ("may think", "OpenAI")), ran.err
 
 
@@ -196,7 +187,7 @@ def test_a_system_prompt_from_a_windows_file_is_sent_stored_and_exported(cli, se
     cli("record", server.url + CHAT, "-o", "runs/a", "--seeds", 0, *flags).expect(0)
     system, question = server.requests[WARM_UP].body["messages"]
     assert system == {"role": "system", "content": "Be brave,\nZoë."}
-    assert question["content"].endswith('"Answer: WORD", where WORD is up, left or right.')
+    assert question["content"].endswith("replacing WORD with your move: up, left or right.")
     row = json.loads(cli("export", "runs/a", "-o", "-").out.splitlines()[0])
     assert row["request"] == server.requests[WARM_UP].body
     assert row["messages"] == [system, question, {"role": "assistant", "content": "Answer: up"}]

@@ -10,13 +10,10 @@ from contextlib import contextmanager
 
 import pytest
 import trustme
-from playing import ROOT, contents, lines_of
-from servers import WARM_UP, first_legal, nearest_pellet
+from playing import PACBENCH, ROOT, contents, lines_of, posix_only
+from servers import WARM_UP, first_legal
 
 from pacbench.players.bots import BOTS
-
-posix_only = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals and limits")
-PACBENCH = [sys.executable, "-m", "pacbench"]
 
 
 def test_the_example_endpoint_records_and_verifies(cli, tmp_path):
@@ -133,8 +130,8 @@ def test_a_full_disk_loses_nothing(cli, serve, tmp_path, monkeypatch):
         patch.setattr(os, "fsync", fsync)
         ran = cli(*command)
     ran.expect(1, err="seed-002.zst: no space left on device")
-    assert len(contents(tmp_path / "run")) == 3
-    assert "Reused 2 games" in cli(*command).err
+    assert len(list(tmp_path.glob("run/seed-*"))) == 2
+    cli(*command).expect(0, err="Reused 2 games").expect(0, err="Resuming 1 game")
 
 
 @posix_only
@@ -163,13 +160,6 @@ def test_an_unwritable_output_fails_before_the_first_request(cli, serve, tmp_pat
     ran = cli("record", server.url, "-o", out)
     ran.expect(1, err="cannot write")
     assert server.requests == []
-
-
-@pytest.mark.parametrize("seeds", ["0-1", "0-2"])
-def test_a_retrained_model_is_noticed_even_in_a_finished_run(cli, serve, seeds):
-    cli("record", serve(first_legal).url, "-o", "run", "--seeds", "0-1")
-    ran = cli("record", serve(nearest_pellet).url, "-o", "run", "--seeds", seeds)
-    ran.expect(0, err="of 5 recorded questions differently")
 
 
 def test_credits_can_be_filled_in_after_the_server_has_gone(cli, serve, tmp_path):
@@ -210,7 +200,7 @@ def test_a_file_that_appears_during_the_game_is_not_overwritten(cli, serve, tmp_
         return first_legal(request)
 
     cli("record", serve(behaviour).url, "-o", "game.zst").expect(1)
-    assert contents(tmp_path) == {"game.zst": b"mine"}
+    assert contents(tmp_path)["game.zst"] == b"mine"
 
 
 @pytest.mark.parametrize(
@@ -231,6 +221,14 @@ def test_a_file_that_appears_during_the_game_is_not_overwritten(cli, serve, tmp_
         (["bot:backup", "--model", "x"], "not for a bot"),
         (["bot:backup", "--patience", "nan"], "--patience"),
         (["bot:backup", "--parallel", "0"], "--parallel"),
+        (["bot:backup", "--dry-run"], "not for a bot"),
+        (["http://127.0.0.1:1", "--think", "high"], "--think is for the chat protocol"),
+        (["http://127.0.0.1:1", "--prompt", "2"], "--prompt is for the chat protocol"),
+        (["http://127.0.0.1:1/responses", "--prefill", "Go"], "this is responses"),
+        (["http://127.0.0.1:1/responses", "--think", "a lot"], "--think takes off"),
+        (["http://127.0.0.1:1/responses", "--system", "@none.txt"], "cannot read none.txt"),
+        (["http://127.0.0.1:1", "--price", "1,5,10"], "as in 1.25,10"),
+        (["http://127.0.0.1:1", "--max-cost", "0"], "--max-cost"),
         (["http://127.0.0.1:1", "--prefill", "Go"], "chat protocol"),
         (["http://127.0.0.1:1", "--extra-body", "{'a': 1}"], "not valid JSON at column 2"),
         (["http://127.0.0.1:1", "--extra-body", '{"stream": true}'], "cannot set"),

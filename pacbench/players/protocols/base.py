@@ -12,12 +12,13 @@ from pacbench.replay.player import Player
 
 
 class Exchange(NamedTuple):
-    """How a question ended. With no reply from the server, it has no document and no failure."""
+    """How a question ended."""
 
     player: Player
     reply: Reply
     document: Any = None
     failure: Failure | None = None
+    usage: Usage = Usage()
 
     @property
     def is_answer(self) -> bool:

@@ -57,7 +57,7 @@ class Chat(TextProtocol):
         if failure and failure.kind is Kind.FATAL:
             said = (failure.said or "").lower()
             is_of_parameters = {403: "logprobs" in said, 404: "no endpoints found" in said}
-            return failure._replace(is_negotiable=is_of_parameters.get(failure.status, False))
+            return failure._replace(is_negotiable=is_of_parameters.get(failure.status or 0, False))
         return failure
 
     def first_parameters(self, player: Player) -> dict[str, Any]:

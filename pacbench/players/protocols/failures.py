@@ -36,12 +36,13 @@ class Kind(Enum):
     FATAL = auto()  # No request can succeed until someone acts.
     OUTAGE = auto()  # It should pass, and is never the model's doing.
     CRASH = auto()  # The server's doing or the model's: only another question can tell.
+    SILENCE = auto()  # The same, for a request that got no reply.
     REFUSAL = auto()  # Of this request.
 
 
 class Failure(NamedTuple):
     kind: Kind
-    status: int
+    status: int | None
     said: str | None = None  # The server's own words.
     advice: str = ""
     retry_after: float = 0

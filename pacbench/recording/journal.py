@@ -1,0 +1,155 @@
+"""The answers of games under way, kept as they come, so that none is bought twice."""
+
+import hashlib
+import os
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import orjson
+
+from pacbench.errors import PacbenchError, ReplayError, reason
+from pacbench.files import PARTIAL_SUFFIX
+from pacbench.players.streak import is_failure
+from pacbench.recording.output import Output
+from pacbench.referee import ANSWER, TIMEOUT, Decision, Referee, Reply
+from pacbench.replay.fields import read_header
+from pacbench.replay.lines import Lines
+from pacbench.replay.records import Settings, decision_fields, header_fields
+from pacbench.replay.verification import verify_decision
+
+JOURNAL_SUFFIX = ".pacbench-journal"
+
+
+class UnfinishedGame(NamedTuple):
+    settings: Settings
+    referee: Referee
+    warm_up: Any  # What the model then answered to the warm-up, to know it again by.
+
+
+class Journal:
+    """A hidden file beside each game's own: its header, and a line for each decision so far.
+
+    The name holds a hash of the settings, so a command with other settings spoils nothing.
+    """
+
+    def __init__(self, output: Output, settings: Settings) -> None:
+        self._output = output
+        unsettled = settings._replace(player=replace(settings.player, parameters=None))
+        self._key = orjson.dumps(unsettled.fields(), option=orjson.OPT_SORT_KEYS)
+        self._handles: dict[int, int] = {}
+        self._trusted_sizes: dict[int, int] = {}
+
+    def _path(self, seed: int) -> Path:
+        tag = hashlib.sha256(b"%d %s" % (seed, self._key)).hexdigest()[:8]
+        game = self._output.path_of(seed)
+        return game.with_name(f".{game.name[:100]}.{tag}{JOURNAL_SUFFIX}")
+
+    def _all_paths(self) -> set[Path]:
+        output = self._output
+        start = f".{output.path.name[:100]}." if output.is_one_file else "."
+        found = output.folder.glob(f".*{JOURNAL_SUFFIX}")
+        return {path for path in found if path.name.startswith(start)}
+
+    def unfinished(self) -> dict[int, UnfinishedGame]:
+        there = self._all_paths()
+        seeds = [seed for seed in self._output.seeds if there and self._path(seed) in there]
+        games = {
+            seed: _read(self._path(seed)) for seed in seeds if seed not in self._output.existing
+        }
+        return {seed: game for seed, game in games.items() if game and game.referee.decisions}
+
+    def strays(self) -> list[Path]:
+        """Those that this command could not resume, whatever its seeds."""
+        games = {path: _read(path) for path in sorted(self._all_paths())}
+        return [
+            p for p, game in games.items() if not game or p != self._path(game.referee.game.seed)
+        ]
+
+    def begin(self, settings: Settings, warm_up: Any) -> None:
+        self._settings, self._warm_up = settings, warm_up
+
+    def note(self, referee: Referee) -> None:
+        """Keeps the newest decision. Once written, it outlives any kill of this process."""
+        seed, decision = referee.game.seed, referee.decisions[-1]
+        try:
+            if seed not in self._handles:
+                self._start(seed, referee.decisions[:-1])
+            self._append(seed, decision)
+        except OSError as error:
+            raise PacbenchError(f"cannot write {self._path(seed)}: {reason(error)}") from None
+
+    def _start(self, seed: int, earlier: list[Decision]) -> None:
+        """Writes it anew beside the old, which may end in a torn line."""
+        path = self._path(seed)
+        header = header_fields(self._settings, seed) | {"warm_up": self._warm_up}
+        lines = [header, *map(decision_fields, earlier)]
+        text = b"".join(orjson.dumps(line) + b"\n" for line in lines)
+        partial = path.with_suffix(PARTIAL_SUFFIX)
+        partial.write_bytes(text)
+        partial.replace(path)
+        self._handles[seed] = os.open(path, os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0))
+        self._trusted_sizes[seed] = len(text)
+
+    def _append(self, seed: int, decision: Decision) -> None:
+        handle = self._handles[seed]
+        line = orjson.dumps(decision_fields(decision), option=orjson.OPT_APPEND_NEWLINE)
+        while line:
+            line = line[os.write(handle, line) :]
+        if not is_failure(decision.reply):
+            self._trusted_sizes[seed] = os.lseek(handle, 0, os.SEEK_CUR)
+
+    def forget_last_failures(self) -> None:
+        """For when the endpoint has broken, which is then their likely cause."""
+        for seed, handle in self._handles.items():
+            with suppress(OSError):
+                os.ftruncate(handle, self._trusted_sizes[seed])
+
+    def discard(self, seed: int) -> None:
+        if seed in self._handles:
+            os.close(self._handles.pop(seed))
+        with suppress(OSError):
+            self._path(seed).unlink()
+
+    def sweep(self) -> None:
+        """For when every game is saved."""
+        for seed in self._output.seeds if self._all_paths() else ():
+            self.discard(seed)
+        for path in self.strays():
+            with suppress(OSError):
+                path.unlink()
+
+    def close(self) -> None:
+        while self._handles:
+            os.close(self._handles.popitem()[1])
+
+
+def _read(path: Path) -> UnfinishedGame | None:
+    """As far as it verifies. None if not even its header does."""
+    try:
+        lines = Lines(path.read_bytes())
+        header = lines.next() or {}
+        seed, settings = read_header(header)
+    except (OSError, ReplayError):
+        return None
+    referee = settings.referee(seed)
+    replies: list[Reply] = []
+    with suppress(ReplayError):
+        while not referee.game.is_over():
+            verify_decision(referee, lines.next())
+            replies.append(referee.decisions[-1].reply)
+    while replies and _may_be_an_outage(replies[-1]):
+        replies.pop()
+    referee = settings.referee(seed)
+    for reply in replies:
+        referee.play(reply)
+    return UnfinishedGame(settings, referee, header.get("warm_up"))
+
+
+def _may_be_an_outage(reply: Reply) -> bool:
+    """Of a failure that no later answer has shown to be the model's, and that it did not write."""
+    is_late = reply.outcome == TIMEOUT and reply.detail is None  # As a replay stores one.
+    return not (
+        reply.outcome == ANSWER or is_late or reply.said or reply.thought or reply.tokens_out
+    )
