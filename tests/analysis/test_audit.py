@@ -1,10 +1,18 @@
+import asyncio
 import random
 import shutil
+import time
 
-from playing import ODDS_PLAYER, ROOT, play, relabel
+import pytest
+from playing import ODDS_PLAYER, ROOT, lines_of, play, relabel, settings_of, write_games
 from servers import Response, except_at, first_legal, nearest_pellet
 
-from pacbench.referee import ANSWER, Reply
+from pacbench.analysis.asking import Recorded
+from pacbench.analysis.audit import inflation_p
+from pacbench.analysis.consistency import Finding, examine
+from pacbench.analysis.survival import fatal_exits
+from pacbench.questions.observation import observe
+from pacbench.referee import ANSWER, Decision, Reply
 from pacbench.seeds import file_name
 
 
@@ -57,3 +65,141 @@ def test_a_newer_prompt_is_named(cli, serve, tmp_path):
     cli("record", url, "-o", "game.zst")
     relabel(tmp_path, player=ODDS_PLAYER | {"prompt": 7})
     assert "whose prompt is 7" in cli("audit", "game.zst", url).err
+
+
+def as_player(odds_of):
+    return lambda referee: Reply(ANSWER, 1, odds_of(observe(referee, "routes")))
+
+
+def as_server(odds_of):
+    return lambda request: odds_of(request.body)
+
+
+def by_pellets(question):
+    """It never varies, and gives only its move."""
+    routes = question["routes"]
+    return {min(routes, key=lambda way: routes[way]["nearest_pellet"] or 99): 1.0}
+
+
+def slipping(rate, dice=None):
+    """With no dice, it slips at the same questions every time."""
+
+    def odds_of(question):
+        usual, chance = by_pellets(question), dice or random.Random(str(question))
+        others = [way for way in question["legal"] if way not in usual]
+        return {chance.choice(others): 1.0} if chance.random() < rate else usual
+
+    return odds_of
+
+
+def rescued(odds_of):
+    """Overrules the model, in its first minute, only where it would die."""
+
+    def ask(referee):
+        reply = as_player(odds_of)(referee)
+        fatal = fatal_exits(referee, Decision(0, 0, reply, "", 0))
+        if referee.game.tick < 3600 and fatal & set(reply.odds):
+            reply.odds = {next(way for way in referee.legal() if way not in fatal): 1.0}
+        return reply
+
+    return ask
+
+
+def audit(cli, serve, tmp_path, recorded, live, games, *flags):
+    write_games(tmp_path / "run", range(games), recorded, settings_of(view="routes"))
+    return cli("audit", "run", serve(live).url, *flags)
+
+
+def test_a_run_that_was_rescued_from_its_deaths_fails(cli, serve, tmp_path):
+    ran = audit(cli, serve, tmp_path, rescued(by_pellets), as_server(by_pellets), 3, "--sample", 60)
+    ran.expect(1, out="deaths that the endpoint walks into")
+
+
+def test_another_checkpoint_fails_at_high_agreement_unless_agreement_is_to_decide(
+    cli, serve, tmp_path
+):
+    live = as_server(slipping(0.015))
+    audit(cli, serve, tmp_path, as_player(by_pellets), live, 12).expect(1, out="stands by other")
+    cli("audit", "run", serve(live).url, "--min-agreement", 0.9).expect(0, out="Passed")
+    cli("audit", "run", serve(live).url, "--min-agreement", 0.9999).expect(1, out="clearly below")
+
+
+def test_other_odds_fail_where_the_moves_agree(cli, serve, tmp_path):
+    def unsure(question):
+        return dict.fromkeys(question["legal"], 0.5) | by_pellets(question)
+
+    ran = audit(cli, serve, tmp_path, as_player(by_pellets), as_server(unsure), 1, "--sample", 20)
+    ran.expect(1, out="Agreement   100.0%")
+
+
+def test_near_ties_that_fall_the_other_way_pass(cli, serve, tmp_path):
+    def tied(lean):
+        return lambda question: {way: 1 + lean * n for n, way in enumerate(question["legal"])}
+
+    ran = audit(cli, serve, tmp_path, as_player(tied(0.02)), as_server(tied(-0.02)), 2)
+    ran.expect(0, out="Agreement   0.0%")
+
+
+def test_a_model_that_samples_passes(cli, serve, tmp_path):
+    model = slipping(0.3, random.Random(0))
+    ran = audit(cli, serve, tmp_path, as_player(model), as_server(model), 4, "--sample", 60)
+    ran.expect(0, err="answers vary, so they prove little")
+
+
+@pytest.mark.parametrize(
+    ("rate", "code", "verdict"), [(0.18, 0, "Passed"), (0.7, 3, "Inconclusive")]
+)
+def test_unanswered_is_neither_disagreement_nor_a_pass(cli, serve, tmp_path, rate, code, verdict):
+    def flaky(request):
+        fails = request.body["tick"] > 0 and random.Random(request.number).random() < rate
+        return Response(status=400) if fails else by_pellets(request.body)
+
+    ran = audit(cli, serve, tmp_path, as_player(by_pellets), flaky, 2, "--sample", 60)
+    ran.expect(code, out=verdict).expect(code, out="Agreement   100.0%")
+
+
+@pytest.mark.parametrize(("timeouts", "is_warned"), [(False, True), (True, False)])
+def test_the_latency_warning_counts_the_timeouts_that_a_run_owns_up_to(
+    cli, serve, tmp_path, timeouts, is_warned
+):
+    def claimed(referee):
+        is_late = timeouts and len(referee.decisions) % 3 > 0
+        return Reply("timeout", 30) if is_late else as_player(by_pellets)(referee)
+
+    def slow_at_times(request):
+        time.sleep(0.04 * (request.number % 3 == 0))
+        return by_pellets(request.body)
+
+    write_games(tmp_path / "run", range(3), claimed, settings_of(deadline_ms=30))
+    ran = cli("audit", "run", serve(slow_at_times).url, "--sample", 24).expect(0)
+    assert ("wait far more often" in ran.err) == is_warned, ran.out
+
+
+@pytest.mark.parametrize("slip_rate", [0.01, 0.05, 0.4])
+def test_honest_noise_is_seldom_accused(slip_rate, monkeypatch):
+    monkeypatch.setattr("pacbench.analysis.consistency.fatal_exits", lambda *_: set())
+    dice, referee = random.Random(1), settings_of().referee(0)
+
+    def draw():
+        return Reply(ANSWER, choice="left" if dice.random() > slip_rate else "right")
+
+    async def ask(_):
+        return draw()
+
+    async def one_audit():
+        replies = [draw() for _ in range(300)]
+        pool = [Recorded(referee, Decision(0, 0, each, each.choice, 0)) for each in replies]
+        return (await examine(ask, pool, [draw() for _ in range(100)])).finding
+
+    findings = [asyncio.run(one_audit()) for _ in range(200)]
+    assert findings.count(Finding.CONTRADICTED) <= 2
+    assert findings.count(Finding.CONSISTENT) >= 180
+
+
+@pytest.mark.parametrize("entry", ["search-imitator", "smollm2-135m-instruct"])
+def test_ten_fresh_games_accuse_one_honest_entry_in_a_hundred(entry):
+    """Both runs are drawn from an entry's real, skewed scores. The bound allows for the draw."""
+    scores = [lines_of(path)[-1]["score"] for path in sorted(ROOT.glob(f"replays/{entry}/*.zst"))]
+    dice = random.Random(0)
+    draws = [(dice.choices(scores, k=100), dice.choices(scores, k=10)) for _ in range(2000)]
+    assert sum(inflation_p(*draw) < 0.01 for draw in draws) <= 30
