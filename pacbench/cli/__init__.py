@@ -9,7 +9,7 @@ from importlib import import_module
 import click
 
 from pacbench import __version__
-from pacbench.cli.console import remark
+from pacbench.cli.console import remark, set_up_streams, write_or_give_up
 from pacbench.errors import PacbenchError, reason
 
 COMMANDS = [
@@ -84,14 +84,7 @@ def run(arguments: list[str] | None = None) -> int:
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # A Windows pipe would refuse most names.
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    set_up_streams()
     gc.set_threshold(50_000)  # Games make many objects and no cycles: collecting often is waste.
     code = run()
-    try:
-        sys.stdout.flush()
-    except OSError:  # The reader left, as `head` does. Python would complain again on exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        code = code or 1
-    sys.exit(code)
+    sys.exit(code if write_or_give_up(sys.stdout) else code or 1)

@@ -1,8 +1,22 @@
 """Results go to stdout and everything else to stderr, one harmless line at a time."""
 
+import io
+import os
 import sys
+from contextlib import suppress
+from typing import TextIO
 
 from pacbench.text import printable
+
+
+def set_up_streams() -> None:
+    for name in ("stdin", "stdout", "stderr"):
+        # The next file to be opened would take a closed stream's number, and then its output.
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "r" if name == "stdin" else "w"))  # noqa: SIM115
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # A Windows pipe would refuse most names.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 def result(line: str = "") -> None:
@@ -10,5 +24,18 @@ def result(line: str = "") -> None:
 
 
 def remark(line: str) -> None:
-    sys.stdout.flush()
-    print(printable(line), file=sys.stderr, flush=True)
+    """Work goes on when nobody is left to read about it."""
+    with suppress(OSError):
+        sys.stdout.flush()
+    write_or_give_up(sys.stderr, printable(line) + "\n")
+
+
+def write_or_give_up(stream: TextIO, text: str = "") -> bool:
+    """False if the reader has left, as `head` does. Later writes then go nowhere."""
+    try:
+        stream.write(text)
+        stream.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        return False
+    return True

@@ -2,6 +2,7 @@ import asyncio
 import os
 import shlex
 import subprocess
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,7 @@ import click
 from pacbench.analysis.totals import total
 from pacbench.board.entries import lasting_shortfalls
 from pacbench.cli.connecting import asking_options, connect
-from pacbench.cli.console import remark, result
+from pacbench.cli.console import remark, result, write_or_give_up
 from pacbench.cli.progress import showing_progress
 from pacbench.cli.shaping import bot_named, bot_player
 from pacbench.errors import PacbenchError, UsageError
@@ -24,7 +25,7 @@ from pacbench.recording.session import Session
 from pacbench.referee import DEFAULT_DEADLINE_MS, MAX_DEADLINE_MS, REALTIME
 from pacbench.replay.records import Settings
 from pacbench.seeds import RANKED_SEEDS, parse_seeds
-from pacbench.text import count, listing
+from pacbench.text import count, listing, printable
 
 if TYPE_CHECKING:
     from pacbench.players.endpoint import Endpoint
@@ -139,11 +140,16 @@ def _record(
     games = list(run.games.values())
     totals = total(games)
     for line in result_lines(totals, settings):
-        result(line)
+        _report(line)
     at_once = min(parallel, len(run.to_play))
     for warning in warnings(totals, at_once, session.warm_latency_ms, run.failures.last_detail):
         remark(f"Warning: {warning}")
     worst = output.path_of(min(games, key=lambda game: (game.ending.score, game.seed)).seed)
     quote = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    result(f"Next        {quote(['pacbench', 'verify', str(output.path)])}")
-    result(f"            {quote(['pacbench', 'watch', str(worst)])}")
+    _report(f"Next        {quote(['pacbench', 'verify', str(output.path)])}")
+    _report(f"            {quote(['pacbench', 'watch', str(worst)])}")
+
+
+def _report(line: str) -> None:
+    """The games are the result, so the run is a success even if nobody reads this."""
+    write_or_give_up(sys.stdout, printable(line) + "\n")

@@ -78,13 +78,25 @@ def map_files(
     if jobs == 1 or len(first) < _WORTH_A_POOL:
         yield from map(work, chain(first, files))
         return
-    import signal
     from concurrent.futures import ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(
-        jobs, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
-    )
+    pool = ProcessPoolExecutor(jobs, initializer=_start_worker)
     try:
         yield from pool.map(work, chain(first, files), chunksize=_CHUNK)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _start_worker() -> None:
+    """It leaves Ctrl-C to its parent, and ends with it, however that is killed."""
+    import signal
+    from multiprocessing import parent_process
+    from threading import Thread
+
+    def end_with_parent() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    Thread(target=end_with_parent, daemon=True).start()
