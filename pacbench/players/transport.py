@@ -1,22 +1,20 @@
 """One timed HTTP exchange."""
 
 import asyncio
-import ipaddress
+import errno
 import os
-import ssl
 import time
-import urllib.request
 from collections.abc import Mapping
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
 import aiohttp
 
 from pacbench import __version__
 from pacbench.errors import EndpointError, UsageError
 from pacbench.players.access import Access
+from pacbench.players.network import handshake_error, proxy_for, tls_advice, tls_context
 
 MAX_BODY_BYTES = 1 << 20
 _CONNECT_SECONDS = 10
@@ -66,7 +64,7 @@ def _open_session(headers: Mapping[str, str], *, reuse: bool) -> aiohttp.ClientS
     # The body is one chunk, and the headers go out with it.
     trace.on_request_chunk_sent.append(_on_sent)
     return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0, force_close=not reuse),
+        connector=aiohttp.TCPConnector(limit=0, force_close=not reuse, ssl=tls_context()),
         headers={
             "Content-Type": "application/json",
             "User-Agent": f"pacbench/{__version__}",
@@ -90,7 +88,7 @@ class Transport:
     def __init__(self, access: Access, headers: Mapping[str, str], games_at_once: int) -> None:
         self._headers = headers
         self._access = access
-        self._proxy = _proxy_for(access.url)
+        self._proxy = proxy_for(access.url)
         self._is_reuse_on_trial = not access.is_https and games_at_once == 1
         self._slow_in_a_row = 0
         self._session = _open_session(headers, reuse=access.is_https or self._is_reuse_on_trial)
@@ -132,15 +130,14 @@ class Transport:
                 content = await _read_capped(response)
                 latency_ms = stopwatch.elapsed_ms() or 0
                 return Response(response.status, response.headers, content, latency_ms)
-        except (aiohttp.ClientSSLError, ssl.SSLError) as error:
-            cause = getattr(error, "certificate_error", None) or error.__cause__ or error
-            raise EndpointError(
-                f"TLS failed with {self._access.shown} ({self._access.for_message(str(cause))}): "
-                "check the certificate, or use http:// if the server has no TLS"
-            ) from None
         except aiohttp.InvalidURL:
             raise UsageError("the URL, or the proxy's, is not valid") from None
         except (aiohttp.ClientError, OSError) as error:
+            if tls_error := handshake_error(error):
+                cause = self._access.for_message(str(tls_error))
+                raise EndpointError(
+                    f"TLS failed with {self._access.shown} ({cause}): {tls_advice(tls_error)}"
+                ) from None
             is_silence = stopwatch.timeout.expired()
             raise NoResponseError(_describe(error), stopwatch.elapsed_ms(), is_silence) from None
 
@@ -163,21 +160,14 @@ def _describe(error: Exception) -> str:
     if isinstance(error, aiohttp.ClientConnectorDNSError):
         return "the host name was not found"
     if isinstance(error, aiohttp.ClientConnectorError):
-        return os.strerror(error.errno).lower() if error.errno else "cannot connect"
+        return _why_not_connected(error.os_error)
     if isinstance(error, aiohttp.ClientResponseError):
         return "the reply is not HTTP"
     return "the connection was dropped"
 
 
-def _proxy_for(url: str) -> str | None:
-    """Looked up once: aiohttp's own lookup would add a millisecond to every answer."""
-    parts = urlsplit(url)
-    host = parts.hostname or ""
-    try:
-        is_local = ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        is_local = host == "localhost"
-    if is_local or urllib.request.proxy_bypass(host):
-        return None
-    proxy = urllib.request.getproxies().get(parts.scheme)
-    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
+def _why_not_connected(error: OSError) -> str:
+    if isinstance(error, ConnectionRefusedError):  # Windows gives it the number of another error.
+        return "connection refused"
+    is_known = error.errno in errno.errorcode and not hasattr(error, "winerror")
+    return os.strerror(error.errno).lower() if error.errno and is_known else "cannot connect"

@@ -220,6 +220,8 @@ def test_a_tls_failure_stops(cli, serve):
     ran = cli("record", serve(first_legal, tls=context).url, "-o", "run")
     ran.expect(3, err="TLS failed")
     assert "certificate verify failed" in ran.err
+    assert "SSL_CERT_FILE" in ran.err
+    assert "http://" not in ran.err
 
 
 def test_queueing_is_named_with_its_remedy(cli, serve):
