@@ -27,7 +27,7 @@ def writing(path: Path, *, overwrite: bool = True) -> Iterator[BinaryIO]:
         with partial.open("wb") as file:
             yield file
             file.flush()
-            os.fsync(file.fileno())
+            _sync(file.fileno())
         if overwrite:
             partial.replace(target)
         else:
@@ -54,6 +54,14 @@ def _link_new(source: Path, path: Path) -> None:
         source.rename(path)
 
 
+def _sync(handle: int) -> None:
+    try:
+        os.fsync(handle)
+    except OSError as error:  # Some mounts cannot sync. Any other error means that data is lost.
+        if error.errno not in (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP):
+            raise
+
+
 def _sync_folder(folder: Path) -> None:
     if sys.platform != "win32":
         with suppress(OSError):  # Some network file systems cannot.
@@ -71,9 +79,14 @@ def locked(folder: Path) -> Iterator[None]:
         f"another pacbench is recording into {folder}: wait for it, or choose another folder"
     )
     if sys.platform == "win32":
+        import msvcrt
+
+        # The lock is on a byte, so a file that a power cut has left behind blocks nobody.
+        handle = os.open(folder / ".pacbench-lock", os.O_CREAT | os.O_RDWR | os.O_TEMPORARY)
         try:
-            handle = os.open(folder / ".pacbench-lock", os.O_CREAT | os.O_EXCL | os.O_TEMPORARY)
-        except FileExistsError:
+            msvcrt.locking(handle, msvcrt.LK_NBLCK, 1)
+        except OSError:
+            os.close(handle)
             raise taken from None
     else:
         import fcntl

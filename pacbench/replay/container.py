@@ -65,6 +65,11 @@ def _decompress(data: bytes) -> bytes:
             piece: bytes = stream.decompress(data[start : start + _PIECE_BYTES])
         except zstandard.ZstdError as error:
             cause = str(error).rpartition(": ")[2]
+            if "too much memory" in cause:
+                raise ReplayError(
+                    "it was compressed with a window of over 128 MiB, the limit for a replay: "
+                    "unpack it with `zstd -d --long=31`, and compress it without --long"
+                ) from None
             raise ReplayError(f"the zstd data is damaged ({cause})") from None
         size += len(piece)
         if size > MAX_TEXT_BYTES:

@@ -134,6 +134,15 @@ def test_a_full_disk_loses_nothing(cli, serve, tmp_path, monkeypatch):
     cli(*command).expect(0, err="Reused 2 games").expect(0, err="Resuming 1 game")
 
 
+def test_a_disk_that_cannot_sync_still_takes_games(cli, monkeypatch):
+    def fsync(handle):
+        raise OSError(errno.EINVAL, os.strerror(errno.EINVAL))
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    cli("record", "bot:backup", "-o", "run", "--seeds", 0).expect(0)
+    cli("verify", "run").expect(0)
+
+
 @posix_only
 def test_a_disk_that_takes_no_bytes_fails_before_the_first_request(serve):
     server = serve(first_legal)

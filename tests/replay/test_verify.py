@@ -21,8 +21,15 @@ def streamed(data, level):
     return stream.compress(data) + stream.flush()
 
 
+def with_window(bits):
+    parameters = zstandard.ZstdCompressionParameters(window_log=bits)
+    stream = zstandard.ZstdCompressor(compression_params=parameters).compressobj()
+    return stream.compress(TEXT) + stream.flush()
+
+
 READABLE = {
     "decompressed": TEXT,
+    "zstd --long": with_window(27),
     "no content size": streamed(TEXT, 19),
     "CRLF and a BOM": b"\xef\xbb\xbf" + TEXT.replace(b"\n", b"\r\n"),
     "a BOM inside the frame": zstandard.compress(b"\xef\xbb\xbf" + TEXT),
@@ -43,6 +50,7 @@ UNREADABLE = {
     "a skippable frame": (GOOD + b"\x50\x2a\x4d\x18\0\0\0\0", "trailing data"),
     "two games": (TEXT + TEXT, "trailing data"),
     "a bad checksum": (GOOD[:-1] + bytes([GOOD[-1] ^ 1]), "damaged"),
+    "a huge window": (with_window(30), "window of over 128 MiB"),
     "gzip": (gzip.compress(TEXT), "gzip"),
     "LFS": (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
     "a bomb": (streamed(bytes(64 << 20), 1), "more than 4 MiB"),
