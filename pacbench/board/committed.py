@@ -1,7 +1,8 @@
 """Entries as a commit holds them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from pacbench.board import git
@@ -37,6 +38,7 @@ class Rival(NamedTuple):
     scores: list[int]
     digests: set[str]
     is_full: bool
+    openings: dict[int, int]  # By seed: the questions that it shares with the submitted game.
 
 
 class Snapshot:
@@ -71,11 +73,16 @@ class Snapshot:
         games = dict(zip(replays, map_files(summarise_bytes, replays.values()), strict=True))
         return build_entry(entry_id, f"{self.root}/{entry_id}", games, self.manifest(entry_id))
 
-    def rival(self, entry_id: str) -> Rival:
+    def states(self, entry_id: str) -> dict[int, list[object]]:
+        games = map(read_claims, self._replays(entry_id).values())
+        return {game.seed: list(game.states) for game in games}
+
+    def rival(self, entry_id: str, submitted: dict[int, list[object]]) -> Rival:
         """Takes its games at their word. Raises BrokenEntryError if they cannot be read."""
         folder, manifest = f"{self.root}/{entry_id}", self.manifest(entry_id)
         try:
             games = [read_claims(data) for data in self._replays(entry_id).values()]
+            openings = {g.seed: _shared_start(submitted.get(g.seed, []), g.states) for g in games}
             if isinstance(manifest, ManifestError):
                 raise manifest
             if not games:
@@ -90,6 +97,7 @@ class Snapshot:
             [game.score for game in games],
             {game.digest for game in games},
             not any(shortfalls_of(entry_id, settings, seeds, manifest)),
+            openings,
         )
 
     def _replays(self, entry_id: str) -> dict[str, bytes]:
@@ -98,6 +106,11 @@ class Snapshot:
             raise BrokenEntryError(problems)
         names = [name for name in files if name != MANIFEST_NAME]
         return dict(zip(names, git.read_blobs([files[name] for name in names]), strict=True))
+
+
+def _shared_start(first: Iterable[object], second: Iterable[object]) -> int:
+    pairs = zip(first, second, strict=False)
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
 
 
 def _file_problems(folder: str, files: dict[str, TreeFile]) -> Iterator[Problem]:

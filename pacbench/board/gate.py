@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from pacbench.board import git
 from pacbench.board.committed import PLAIN_FILE, Rival, Snapshot, mode_problem
+from pacbench.board.copying import likeness
 from pacbench.board.entries import BASELINE, BrokenEntryError, Entry, Problem
 from pacbench.board.ranking import Mark, Standing, rank_entries
 from pacbench.replay.manifest import MANIFEST_NAME, Manifest, name_key
@@ -64,11 +65,14 @@ class _Review:
                 submitted.append(self.head.entry(entry_id))
             except BrokenEntryError as error:
                 verdict.problems += error.problems
-        rivals = list(self._rivals(touched, verdict)) if submitted else []
+        # Only a maintainer can submit several entries at once, and may copy anyway.
+        states = self.head.states(submitted[0].id) if len(submitted) == 1 else {}
+        rivals = list(self._rivals(touched, states, verdict)) if submitted else []
         for entry in submitted:
             verdict.problems += [*entry.shortfalls, *self._name_problems(entry, touched)]
             if not self.is_maintainer:
-                verdict.problems += self._credit_problems(entry, rivals)
+                verdict.problems += self._credit_problems(entry)
+            self._judge_copying(entry, rivals, verdict)
         if not verdict.problems:
             marks = [Mark.of(each.settings, each.scores) for each in rivals if each.is_full]
             verdict.standings = rank_entries(submitted, marks).standings
@@ -116,11 +120,13 @@ class _Review:
             cause = "the base has changed this entry since the branch point"
             yield Problem(folder, cause, "Update your branch from the base.")
 
-    def _rivals(self, touched: list[str], verdict: Verdict) -> Iterator[Rival]:
+    def _rivals(
+        self, touched: list[str], states: dict[int, list[object]], verdict: Verdict
+    ) -> Iterator[Rival]:
         for entry_id in self.base.folders:
             if entry_id not in touched:
                 try:
-                    yield self.base.rival(entry_id)
+                    yield self.base.rival(entry_id, states)
                 except BrokenEntryError as error:
                     verdict.notes.append(f"The rank leaves out a broken entry of the base: {error}")
 
@@ -131,7 +137,7 @@ class _Review:
                 cause = f'the name "{entry.name}" is already taken by the entry {other}'
                 yield Problem(f"{entry.folder}/{MANIFEST_NAME}", cause, "Choose another name.")
 
-    def _credit_problems(self, entry: Entry, others: list[Rival]) -> Iterator[Problem]:
+    def _credit_problems(self, entry: Entry) -> Iterator[Problem]:
         if entry.kind == BASELINE:
             cause = "it is a baseline, played in process, and only maintainers add those"
             yield Problem(entry.folder, cause, "Serve the model over HTTP, and record its URL.")
@@ -139,12 +145,11 @@ class _Review:
             cause = f'"by" is {entry.by or "null"}, not the pull request\'s author'
             remedy = f"Run the same `pacbench record` command with --by {self.author or 'LOGIN'}."
             yield Problem(f"{entry.folder}/{MANIFEST_NAME}", cause, remedy)
-        digests = {ending.digest for ending in entry.endings.values()}
-        for other in others:
-            if other.settings.clock != entry.settings.clock or _same_login(other.by, entry.by):
-                continue
-            shared = digests & other.digests
-            if 2 * len(shared) > len(digests):
-                cause = f"{len(shared)} of its games have the same digests as the entry {other.id}"
-                remedy = "Submit your own model's games. If these are, ask a maintainer to."
-                yield Problem(entry.folder, cause, remedy)
+
+    def _judge_copying(self, entry: Entry, rivals: list[Rival], verdict: Verdict) -> None:
+        found = likeness(entry, [each for each in rivals if not _same_login(each.by, entry.by)])
+        if found and found.is_copy and not self.is_maintainer:
+            remedy = "Submit your own model's games. If these are, ask a maintainer to."
+            verdict.problems.append(Problem(entry.folder, found.text, remedy))
+        elif found:
+            verdict.notes.append(f"Worth a look, in {entry.id}: {found.text}.")

@@ -1,8 +1,6 @@
 """The `pacbench` command. Each subcommand is a module, imported only when it runs."""
 
 import gc
-import io
-import os
 import sys
 from importlib import import_module
 

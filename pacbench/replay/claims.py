@@ -1,5 +1,6 @@
 """What a replay says of itself, unchecked. It is for files that were verified before."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from pacbench.errors import ReplayError
@@ -14,6 +15,7 @@ class Claims(NamedTuple):
     settings: Settings
     score: int
     digest: str
+    states: Iterator[object]  # At each question. They are parsed only as they are taken.
 
 
 def read_claims(data: bytes) -> Claims:
@@ -23,4 +25,9 @@ def read_claims(data: bytes) -> Claims:
     score, digest = ending.get("score"), ending.get("digest")
     if not isinstance(score, int) or not isinstance(digest, str):
         raise ReplayError("it has no end line")
-    return Claims(seed, settings, score, digest)
+    return Claims(seed, settings, score, digest, _states(lines))
+
+
+def _states(lines: Lines) -> Iterator[object]:
+    while (line := lines.next()) and "outcome" in line:
+        yield line.get("state")

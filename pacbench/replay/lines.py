@@ -29,8 +29,8 @@ class Lines:
         return None
 
     def last(self) -> dict[str, Any]:
-        self._number = len(self._lines) - 1
-        return self.next() or {}
+        """Without moving on."""
+        return self._parse(self._lines[-1])
 
     def _parse(self, text: bytes) -> dict[str, Any]:
         try:

@@ -2,7 +2,7 @@ import os
 import shutil
 
 import pytest
-from playing import cycling, relabel, rewrite, settings_of, write_games, write_manifest
+from playing import cycling, lines_of, relabel, rewrite, settings_of, write_games, write_manifest
 from repositories import commit, git, replace_games, start_pull_request
 
 
@@ -59,6 +59,26 @@ def mix_settings(entry):
 def copy_bobs_games(entry):
     for seed in range(51):
         shutil.copy(entry.parent / "slower" / f"seed-{seed:03}.zst", entry)
+
+
+def bobs_games_until(share, bob):
+    """Then they turn another way, so that no game ends as Bob's does."""
+
+    def copy(entry):
+        for seed in range(100):
+            bobs = lines_of(entry.parent / "slower" / f"seed-{seed:03}.zst")[1:-1]
+            turn = int((len(bobs) - 1) * share)
+
+            def ask(referee, bobs=bobs, turn=turn):
+                reply = bob(referee)
+                if len(referee.decisions) == turn:
+                    other = next(way for way in referee.legal() if way != bobs[turn]["move"])
+                    reply.odds = {other: 1.0}
+                return reply
+
+            write_games(entry, [seed], ask)
+
+    return copy
 
 
 def take_over_bobs_entry(entry):
@@ -221,3 +241,21 @@ def test_entries_on_the_base_are_ranked_at_their_word_and_not_simulated(gate, en
 def test_an_unreadable_entry_on_the_base_blocks_nobody(gate, entry):
     move_the_base(lambda: (entry.parent / "slower" / "seed-000.zst").write_text("?"))
     gate().expect(0, out="leaves out a broken entry of the base")
+
+
+def test_a_copy_with_other_last_moves_is_refused(gate, entry):
+    """Bob's games are played promptly here, so that each last move matters."""
+    write_games(entry.parent / "slower", range(100), cycling(0))
+    git("add", "replays/slower")
+    git("commit", "--quiet", "--message", "Speed up")
+    git("branch", "--force", "main")
+    bobs_games_until(1, cycling(0))(entry)
+    commit()
+    gate().expect(1, out="of its decisions lie in openings that it shares with slower")
+    gate("--maintainer", "alice").expect(0, out="Worth a look")
+
+
+def test_half_shared_openings_are_only_remarked_on(gate, entry):
+    bobs_games_until(0.6, cycling(2000))(entry)
+    commit()
+    gate().expect(0, out="Worth a look, in slow: ")
