@@ -14,6 +14,7 @@ from pacbench.replay.claims import read_claims
 from pacbench.replay.container import MAX_FILE_BYTES
 from pacbench.replay.manifest import MANIFEST_NAME, MAX_MANIFEST_BYTES, Manifest, parse_manifest
 from pacbench.replay.records import Settings
+from pacbench.replay.summary import GameSummary
 
 PLAIN_FILE = "100644"
 _MOST_FILES = 200  # Enough to name the extra seeds of an honest mistake.
@@ -71,7 +72,14 @@ class Snapshot:
         """Re-simulates its games. Raises BrokenEntryError."""
         replays = self._replays(entry_id)
         games = dict(zip(replays, map_files(summarise_bytes, replays.values()), strict=True))
-        return build_entry(entry_id, f"{self.root}/{entry_id}", games, self.manifest(entry_id))
+        folder, remedy = f"{self.root}/{entry_id}", "Commit the file as `pacbench record` wrote it."
+        if problems := [
+            Problem(f"{folder}/{name}", f"it holds {game.excess}, which no recorder writes", remedy)
+            for name, game in games.items()
+            if isinstance(game, GameSummary) and game.excess
+        ]:
+            raise BrokenEntryError(problems)
+        return build_entry(entry_id, folder, games, self.manifest(entry_id))
 
     def states(self, entry_id: str) -> dict[int, list[object]]:
         games = map(read_claims, self._replays(entry_id).values())
@@ -123,6 +131,8 @@ def _file_problems(folder: str, files: dict[str, TreeFile]) -> Iterator[Problem]
         limit = MAX_MANIFEST_BYTES if name == MANIFEST_NAME else MAX_FILE_BYTES
         if file.mode != PLAIN_FILE:
             yield mode_problem(path, file)
+        elif name.startswith("._") or name == ".DS_Store":
+            yield Problem(path, "it is metadata that macOS left", "Remove it with `git rm`.")
         elif name != MANIFEST_NAME and ("/" in name or not name.endswith(".zst")):
             remedy = f"Remove it: an entry is seed-000.zst to seed-099.zst and {MANIFEST_NAME}."
             yield Problem(path, "it is a stray file", remedy)

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from pacbench.analysis.totals import Totals, total
 from pacbench.errors import ManifestError, PacbenchError, ReplayError, reason
+from pacbench.questions.shaping import unknown_setting
 from pacbench.referee import DEFAULT_DEADLINE_MS, PAUSED, Ending
 from pacbench.replay.batch import map_files, replays_in, summarise_file
 from pacbench.replay.manifest import ENTRY_ID, ENTRY_ID_RULE, MANIFEST_NAME, Manifest, read_manifest
-from pacbench.replay.player import HTTP_PROTOCOLS, IN_PROCESS_PROTOCOLS
-from pacbench.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings, show
+from pacbench.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings
 from pacbench.replay.summary import GameSummary
 from pacbench.seeds import RANKED_SEEDS, file_name, format_seeds
 
@@ -143,8 +143,8 @@ def lasting_shortfalls(
             f"a deadline of {settings.deadline_ms} ms, not {allowed}",
             "Record into a new folder without --deadline-ms.",
         )
-    if (protocol := settings.player.protocol) not in [*HTTP_PROTOCOLS, *IN_PROCESS_PROTOCOLS]:
-        yield f"the unknown protocol {show(protocol)}", "Record with `pacbench record URL`."
+    if not settings.player.is_in_process and (unknown := unknown_setting(settings.player)):
+        yield "the unknown {} {}".format(*unknown), "Record with `pacbench record URL`."
     if not ENTRY_ID.fullmatch(entry_id):
         yield "a folder name that is not a valid id", f"Rename it: {ENTRY_ID_RULE}."
 

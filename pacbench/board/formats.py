@@ -13,7 +13,7 @@ from pacbench.analysis.totals import HIGH_RETRY_RATE, percent_text
 from pacbench.board.entries import BASELINE, Entry
 from pacbench.board.ranking import Board, Standing
 from pacbench.referee import DEFAULT_DEADLINE_MS
-from pacbench.text import json_text, minutes, money, printable
+from pacbench.text import json_text, minutes, money, printable, shorten
 
 
 class Column(NamedTuple):
@@ -45,7 +45,7 @@ def setup_text(entry: Entry) -> str:
         "system prompt" if player.system else None,
         None if is_usual_deadline else f"{deadline_ms / 1000:g} s deadline",
     ]
-    return ", ".join(filter(None, parts))
+    return ", ".join(shorten(part, 60) for part in parts if part)
 
 
 PLAY = [

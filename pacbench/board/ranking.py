@@ -9,6 +9,7 @@ from pacbench.analysis.totals import margin_of
 from pacbench.board.entries import MODEL, Entry
 from pacbench.referee import DEFAULT_DEADLINE_MS
 from pacbench.replay.records import Settings
+from pacbench.text import shorten
 
 
 def ranks(scores: Sequence[tuple[float, float]]) -> list[int]:
@@ -50,17 +51,21 @@ class Standing(NamedTuple):
             "clock": entry.settings.clock,
             "rank": self.rank,
             **asdict(entry.totals),
-            "protocol": player.protocol,
-            "model": player.model,
-            "view": player.view,
+            "protocol": _bounded(player.protocol),
+            "model": _bounded(player.model),
+            "view": _bounded(player.view),
             "prompt": player.prompt,
             "by": entry.by,
             "url": entry.url,
             "recorded": entry.manifest.recorded if entry.manifest else None,
-            "think": player.think,
-            "system": player.system,
+            "think": _bounded(player.think),
+            "system": _bounded(player.system, 2000),
             "deadline_ms": entry.settings.deadline_ms,
         }
+
+
+def _bounded(text: str | None, limit: int = 200) -> str | None:
+    return text and shorten(text, limit)
 
 
 class Table(NamedTuple):

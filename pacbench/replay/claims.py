@@ -21,6 +21,7 @@ class Claims(NamedTuple):
 def read_claims(data: bytes) -> Claims:
     lines = Lines(unpack(data))
     seed, settings = read_header(lines.next() or {})
+    settings = settings._replace(player=settings.player.bounded())
     ending = lines.last()
     score, digest = ending.get("score"), ending.get("digest")
     if not isinstance(score, int) or not isinstance(digest, str):

@@ -3,6 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
+from zlib import crc32
+
+import orjson
+
+from pacbench.text import shorten
 
 # Each has a module of its name in players/protocols/.
 HTTP_PROTOCOLS = ("odds", "systemone", "decisions", "chat", "anthropic", "gemini", "responses")
@@ -12,6 +17,8 @@ MAX_PLAYER_BYTES = 65_536  # What a recorder takes from its user.
 
 Fields = Mapping[str, Any]
 
+_ROOM_FOR_PARAMETERS = 1024
+_OVERSIZED = "oversized player of"
 _TYPES = {
     "protocol": str,
     "model": str,
@@ -62,4 +69,12 @@ class Player:
 
     def misshapen_keys(self) -> list[str]:
         """Known keys that hold the wrong kind of value."""
-        return [key for key in self.unknown if key in _TYPES]
+        return [key for key in self.unknown if key in _TYPES or key == _OVERSIZED]
+
+    def bounded(self) -> Self:
+        """Itself, unless no recorder wrote it so large. Then a stand-in that tells it apart."""
+        stored = orjson.dumps(self.header())
+        if len(stored) <= MAX_PLAYER_BYTES + _ROOM_FOR_PARAMETERS:
+            return self
+        size = f"{len(stored):,} bytes, CRC {crc32(stored):08x}"
+        return type(self)(shorten(self.protocol, 80), unknown={_OVERSIZED: size})

@@ -53,7 +53,8 @@ class Settings(NamedTuple):
 class Replay:
     """A finished game, with every figure taken from the referee that played it."""
 
-    def __init__(self, settings: Settings, referee: Referee) -> None:
+    def __init__(self, settings: Settings, referee: Referee, text_size: int = 0) -> None:
+        self.text_size = text_size  # Of the file that it came from, unpacked.
         self.settings = settings
         self.seed = referee.game.seed
         self.decisions = referee.decisions

@@ -3,10 +3,22 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from pacbench.referee import ANSWER, BACKUP_CAUSES, Ending
-from pacbench.replay.records import Replay, Settings
+from pacbench.replay.player import MAX_PLAYER_BYTES
+from pacbench.replay.records import (
+    MAX_DETAIL_LENGTH,
+    MAX_SAID_LENGTH,
+    MAX_THOUGHT_LENGTH,
+    Replay,
+    Settings,
+)
+from pacbench.text import shorten
+
+_MOST_NAMES: Final = 20
+_LINE_BYTES: Final = 600  # A decision with every field but its texts.
+_ESCAPE_BYTES: Final = 12  # The longest way to write one character.
 
 
 class GameSummary(NamedTuple):
@@ -24,6 +36,7 @@ class GameSummary(NamedTuple):
     is_cost_estimated: bool
     tokens_in: int | None
     tokens_out: int | None
+    excess: str | None  # What the file holds that no recorder writes.
 
 
 def summarise(replay: Replay) -> GameSummary:
@@ -51,11 +64,14 @@ def summarise(replay: Replay) -> GameSummary:
             tokens_in = (tokens_in or 0) + reply.tokens_in
         if reply.tokens_out is not None:
             tokens_out = (tokens_out or 0) + reply.tokens_out
-        if reply.served_by is not None and reply.served_by not in served_by:
-            served_by.append(reply.served_by)
+        if reply.served_by is not None and len(served_by) < _MOST_NAMES:
+            name = shorten(reply.served_by, MAX_DETAIL_LENGTH)
+            if name not in served_by:
+                served_by.append(name)
+    settings = replay.settings._replace(player=replay.settings.player.bounded())
     return GameSummary(
         replay.seed,
-        replay.settings,
+        settings,
         replay.ending,
         replay.pellets_eaten,
         replay.ghosts_eaten,
@@ -68,4 +84,18 @@ def summarise(replay: Replay) -> GameSummary:
         is_cost_estimated,
         tokens_in,
         tokens_out,
+        _excess(replay) if settings == replay.settings else "a header of over 64 KiB",
     )
+
+
+def _excess(replay: Replay) -> str | None:
+    allowed_bytes = 2 * MAX_PLAYER_BYTES
+    for decision in replay.decisions:
+        reply = decision.reply
+        served_by, said = len(reply.served_by or ""), len(reply.said or "")
+        thought = len(reply.thought or "")
+        if served_by > MAX_DETAIL_LENGTH or said > MAX_SAID_LENGTH or thought > MAX_THOUGHT_LENGTH:
+            return f"a note of {max(served_by, said, thought):,} characters"
+        characters = served_by + said + thought + len(reply.detail or "")
+        allowed_bytes += _LINE_BYTES + _ESCAPE_BYTES * characters
+    return "fields that pacbench does not know" if replay.text_size > allowed_bytes else None

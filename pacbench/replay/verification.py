@@ -23,7 +23,8 @@ def load_replay(path: str) -> Replay:
 
 def verify_bytes(data: bytes) -> Replay:
     """The verified game in a file's bytes. Any other bytes raise ReplayError."""
-    lines = Lines(unpack(data))
+    text = unpack(data)
+    lines = Lines(text)
     header = lines.next()
     if header is None:
         raise ReplayError("the file holds no text")
@@ -31,7 +32,7 @@ def verify_bytes(data: bytes) -> Replay:
     referee = settings.referee(seed)
     while not referee.game.is_over():
         verify_decision(referee, lines.next())
-    replay = Replay(settings, referee)
+    replay = Replay(settings, referee, len(text))
     _verify_ending(replay, lines.next())
     if lines.has_more():
         raise ReplayError("there is trailing data after the end line")

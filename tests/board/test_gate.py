@@ -2,7 +2,16 @@ import os
 import shutil
 
 import pytest
-from playing import cycling, lines_of, relabel, rewrite, settings_of, write_games, write_manifest
+from playing import (
+    ODDS_PLAYER,
+    cycling,
+    lines_of,
+    relabel,
+    rewrite,
+    settings_of,
+    write_games,
+    write_manifest,
+)
 from repositories import commit, git, replace_games, start_pull_request
 
 
@@ -96,6 +105,11 @@ def nest_a_game(entry):
     write_games(entry / "more", [0], cycling(1400))
 
 
+def add_to_line(number, **fields):
+    return lambda entry: rewrite(entry / "seed-000.zst", lambda lines: lines[number].update(fields))
+
+
+HUGE = "x" * 1_200_000
 ALWAYS = {
     "a forged score": (forge_score, "seed-007.zst: it does not verify: end line"),
     "a missing seed": (lambda e: (e / "seed-050.zst").unlink(), "missing seeds 50. Run the same"),
@@ -105,6 +119,12 @@ ALWAYS = {
     "mixed settings": (mix_settings, 'seed-000.zst: the settings are mixed: its model is "b"'),
     "another deadline": (other_deadline, "a deadline of 5000 ms, not 2000"),
     "an unknown protocol": (lambda e: relabel(e, player={"protocol": "x"}), "unknown protocol"),
+    "an unknown prompt": (lambda e: relabel(e, player=ODDS_PLAYER | {"prompt": 7}), "prompt 7"),
+    "an unknown view": (lambda e: relabel(e, player=ODDS_PLAYER | {"view": "x" * 9999}), "view"),
+    "a huge header": (add_to_line(0, player=ODDS_PLAYER | {"view": HUGE}), "over 64 KiB"),
+    "a huge note": (add_to_line(1, served_by=HUGE), "a note of 1,200,000 characters"),
+    "a huge unknown field": (add_to_line(1, later=HUGE), "fields that pacbench does not know"),
+    "macOS metadata": (lambda e: (e / "._seed-000.zst").write_text("x"), "Remove it with `git rm`"),
     "a bad manifest": (lambda e: (e / "submission.json").write_text("{\n x"), "line 2, column 2"),
     "no manifest": (lambda e: (e / "submission.json").unlink(), "no submission.json"),
     "a bad id": (lambda e: e.rename(e.parent / "My_Model"), "not a valid id"),
@@ -136,6 +156,7 @@ def test_each_refusal_says_what_to_do(gate, entry, summary, fault):
     ran.expect(1)
     assert any(message in line for line in annotations), ran.out
     assert summary().startswith("## Submission refused")
+    assert len(summary() + ran.out) < 50_000
     assert gate("--maintainer", "carol", "--maintainer", "ALICE").code == (fault in ALWAYS)
 
 

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import pickle
 import re
 import shutil
 import statistics
@@ -21,6 +22,7 @@ from playing import (
 from pacbench.board.ranking import ranks
 from pacbench.errors import ManifestError
 from pacbench.referee import Reply
+from pacbench.replay.batch import summarise_file
 from pacbench.replay.manifest import parse_manifest
 
 
@@ -192,3 +194,24 @@ def test_the_readmes_rows_are_what_the_games_score(cli, tmp_path):
         scores = [lines_of(path)[-1]["score"] for path in paths]
         assert score == f"{statistics.fmean(scores):,.0f} ± {statistics.stdev(scores) / 5:,.0f}"
         assert (high_score, len(scores)) == (f"{max(scores):,}", 100)
+
+
+def test_an_entry_that_nobody_could_audit_is_not_ranked(cli, replays):
+    relabel(replays / "slow", player=ODDS_PLAYER | {"prompt": 7, "view": "made-up"})
+    assert [row["reason"] for row in board(cli)["unranked"]] == ['the unknown view "made-up"']
+
+
+@pytest.mark.parametrize("length", [60_000, 1_200_000])
+def test_only_a_bounded_part_of_any_text_is_kept_or_printed(cli, tmp_path, length):
+    def swell(lines):
+        lines[0]["player"] |= {"view": "v" * length}
+        for number, line in enumerate(lines[1:-1]):
+            line["served_by"] = f"{number}" + "s" * 50_000
+
+    game = write_games(tmp_path / "replays" / "a", [0], cycling(1500)) / "seed-000.zst"
+    rewrite(game, swell)
+    assert len(pickle.dumps(summarise_file(str(game)))) < 80_000
+    for form in ("table", "markdown", "csv", "json"):
+        assert len(cli("leaderboard", "--format", form).expect(0).out) < 5000
+    cli("site", "-o", "site").expect(0)
+    assert max(page.stat().st_size for page in tmp_path.glob("site/**/*.html")) < 200_000
