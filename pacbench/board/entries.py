@@ -1,7 +1,7 @@
 """An entry: one folder of games. The leaderboard and the gate judge it by this one standard."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -16,6 +16,7 @@ from pacbench.replay.manifest import ENTRY_ID, ENTRY_ID_RULE, MANIFEST_NAME, Man
 from pacbench.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings
 from pacbench.replay.summary import GameSummary
 from pacbench.seeds import RANKED_SEEDS, file_name, format_seeds
+from pacbench.text import shorten
 
 MODEL = "model"
 BASELINE = "baseline"
@@ -149,9 +150,9 @@ def lasting_shortfalls(
         yield "a folder name that is not a valid id", f"Rename it: {ENTRY_ID_RULE}."
 
 
-def load_entries(root: Path) -> list[Entry]:
+def load_entries(root: Path, say: Callable[[str], None]) -> list[Entry]:
     """Re-simulates every game. Raises if any entry is broken, naming each that is."""
-    folders = {folder: replays_in(str(folder)) for folder in _entry_folders(root)}
+    folders = {folder: replays_in(str(folder)) for folder in _entry_folders(root, say)}
     verdicts = map_files(summarise_file, chain.from_iterable(folders.values()))
     entries: list[Entry] = []
     broken: dict[str, list[Problem]] = {}
@@ -173,16 +174,21 @@ def load_entries(root: Path) -> list[Entry]:
     return entries
 
 
-def _entry_folders(root: Path) -> list[Path]:
+def _entry_folders(root: Path, say: Callable[[str], None]) -> list[Path]:
     try:
         folders = sorted(
             path for path in root.iterdir() if path.is_dir() and not path.name.startswith(".")
         )
     except OSError as error:
         raise PacbenchError(f"cannot read {root}: {reason(error)}") from None
-    if not folders and not replays_in(str(root)):
-        raise PacbenchError(f"{root} holds no entry: record one with `-o {root / 'my-model'}`")
-    return folders or [root]
+    with_games = [folder for folder in folders if replays_in(str(folder))]
+    if not with_games and replays_in(str(root)):
+        return [root]
+    if without := [folder.name for folder in folders if folder not in with_games]:
+        say(f"Left out, with no games in them: {shorten(', '.join(without), 300)}.")
+    if not with_games:
+        say(f"{root} holds no entry yet: record one with `-o {root / 'my-model'}`.")
+    return with_games
 
 
 def _manifest_in(folder: Path) -> Manifest | ManifestError | None:

@@ -6,6 +6,7 @@ import click
 from pacbench.board.entries import load_entries
 from pacbench.board.formats import FORMATS
 from pacbench.board.ranking import rank_entries
+from pacbench.cli.console import remark
 
 
 @click.command()
@@ -18,4 +19,4 @@ def command(folder: Path, form: str) -> None:
 
     DIR holds a folder for each entry, and is replays by default.
     """
-    sys.stdout.write(FORMATS[form](rank_entries(load_entries(folder))))
+    sys.stdout.write(FORMATS[form](rank_entries(load_entries(folder, remark))))

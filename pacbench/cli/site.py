@@ -4,7 +4,7 @@ import click
 
 from pacbench.board.entries import load_entries
 from pacbench.board.ranking import rank_entries
-from pacbench.cli.console import result
+from pacbench.cli.console import remark, result
 from pacbench.errors import UsageError
 
 
@@ -21,5 +21,5 @@ def command(folder: Path, out: Path) -> None:
 
     if out.resolve().is_relative_to(folder.resolve()):
         raise UsageError(f"{out} is inside {folder}, where it would be taken for an entry")
-    publish(build_site(rank_entries(load_entries(folder))), out)
+    publish(build_site(rank_entries(load_entries(folder, remark))), out)
     result(str(out / "index.html"))

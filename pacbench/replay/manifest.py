@@ -15,9 +15,11 @@ from pacbench.text import JOINERS, as_utf8
 MANIFEST_NAME = "submission.json"
 MAX_MANIFEST_BYTES = 16_384
 MAX_NAME_LENGTH = 80
-ENTRY_ID = re.compile(r"[a-z0-9][a-z0-9.-]{0,63}")
+# Windows cannot check out a folder that is named like a device, or that ends in a dot.
+ENTRY_ID = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$))[a-z0-9][a-z0-9.-]{0,63}(?<!\.)")
 ENTRY_ID_RULE = (
-    "up to 64 lower-case letters, digits, dots and hyphens, starting with a letter or a digit"
+    "up to 64 lower-case letters, digits, dots and hyphens, starting with a letter or a digit, "
+    "not ending in a dot, and not a name that Windows reserves, such as con or aux"
 )
 
 _LOGIN = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,38}(\[bot\])?")

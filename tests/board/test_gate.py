@@ -128,6 +128,8 @@ ALWAYS = {
     "a bad manifest": (lambda e: (e / "submission.json").write_text("{\n x"), "line 2, column 2"),
     "no manifest": (lambda e: (e / "submission.json").unlink(), "no submission.json"),
     "a bad id": (lambda e: e.rename(e.parent / "My_Model"), "not a valid id"),
+    "a device's id": (lambda e: e.rename(e.parent / "aux.v2"), "Windows reserves"),
+    "a dot at the end": (lambda e: e.rename(e.parent / "mine."), "not a valid id"),
     "a taken name": (lambda e: write_manifest(e, "SLOW er", "alice"), "already taken"),
     "a stray file": (lambda e: (e / "notes.txt").write_text("hi"), "notes.txt: it is a stray"),
     "a stray folder": (nest_a_game, "more/seed-000.zst: it is a stray"),

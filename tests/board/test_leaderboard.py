@@ -215,3 +215,19 @@ def test_only_a_bounded_part_of_any_text_is_kept_or_printed(cli, tmp_path, lengt
         assert len(cli("leaderboard", "--format", form).expect(0).out) < 5000
     cli("site", "-o", "site").expect(0)
     assert max(page.stat().st_size for page in tmp_path.glob("site/**/*.html")) < 200_000
+
+
+def test_folders_with_no_games_block_nothing(cli, replays):
+    for name in ("__MACOSX", "stopped", "slow/logs"):
+        (replays / name).mkdir()
+    (replays / "__MACOSX" / "._seed-000.zst").write_text("metadata")
+    write_manifest(replays / "stopped", "Stopped", "carol")
+    cli("leaderboard").expect(0, out="Slower", err="no games in them: __MACOSX, stopped.")
+    cli("leaderboard", "replays/slow").expect(0, out="Slow")
+
+
+def test_with_few_games_the_margin_is_students(cli, tmp_path):
+    folder = write_games(tmp_path / "replays" / "a", range(3), cycling(1500))
+    scores = [lines_of(path)[-1]["score"] for path in folder.iterdir()]
+    margin = 4.3027 * statistics.stdev(scores) / 3**0.5  # t with 2 degrees of freedom, at 97.5%
+    assert board(cli)["unranked"][0]["margin"] == pytest.approx(margin, rel=1e-4)
