@@ -2,9 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
 from statistics import fmean, stdev
+from typing import Any
 
 from pacbench.engine.tables import TICKS_PER_SECOND
 from pacbench.referee import BACKUP_CAUSES
@@ -14,6 +15,8 @@ from pacbench.replay.summary import GameSummary
 # Retries are off the clock, so a server could use them to buy thinking time.
 HIGH_RETRY_RATE = 0.05
 
+_MOST_GAMES_FOR_T = 61  # With more, it is below 2.
+
 
 @dataclass(frozen=True)
 class Totals:
@@ -21,7 +24,7 @@ class Totals:
 
     games: int
     mean: float
-    margin: float | None
+    standard_error: float | None  # One game has none.
     high_score: int
     survival_seconds: float
     longest_seconds: float
@@ -43,6 +46,17 @@ class Totals:
     tokens_out: int | None
 
     @property
+    def margin(self) -> float | None:
+        error = self.standard_error
+        return None if error is None else error * errors_in_a_margin(self.games)
+
+    def fields(self) -> dict[str, Any]:
+        renamed = {"standard_error": "margin"}
+        return {renamed.get(k, k): value for k, value in asdict(self).items()} | {
+            "margin": self.margin
+        }
+
+    @property
     def score_text(self) -> str:
         return f"{self.mean:,.0f}" + ("" if self.margin is None else f" ± {self.margin:,.0f}")
 
@@ -58,9 +72,17 @@ class Totals:
         return ", ".join(f"{cause} {percent_text(rate)}" for cause, rate in rates if rate)
 
 
-def margin_of(scores: list[int]) -> float | None:
-    """Two standard errors. One game has none."""
-    return 2 * stdev(scores) / math.sqrt(len(scores)) if len(scores) > 1 else None
+def standard_error_of(values: Sequence[float]) -> float | None:
+    return stdev(values) / math.sqrt(len(values)) if len(values) > 1 else None
+
+
+def errors_in_a_margin(games: int) -> float:
+    """For 95%: two, or Student's t where that is more."""
+    if games > _MOST_GAMES_FOR_T:
+        return 2
+    from scipy.special import stdtrit  # Only here: the gate runs without SciPy.
+
+    return float(stdtrit(games - 1, 0.975))
 
 
 def percentile(values: Iterable[int], percent: int) -> int:
@@ -85,7 +107,7 @@ def total(games: list[GameSummary]) -> Totals:
     return Totals(
         games=len(games),
         mean=fmean(scores),
-        margin=margin_of(scores),
+        standard_error=standard_error_of(scores),
         high_score=max(scores),
         survival_seconds=fmean(seconds),
         longest_seconds=max(seconds),

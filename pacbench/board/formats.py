@@ -73,7 +73,7 @@ UNRANKED = [
     Column("Reason", lambda entry: entry.unranked_because),
 ]
 _LEGEND = (
-    "Score is the mean ± 2 standard errors, and = marks a tie. Survived, Pellets and Ghosts are "
+    "Score is the mean ± a 95% margin, and = marks a tie. Survived, Pellets and Ghosts are "
     f"means per game; Level is the best. Retries are high above {HIGH_RETRY_RATE:.0%}."
 )
 

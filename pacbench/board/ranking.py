@@ -1,11 +1,11 @@
 """Who stands where. Entries whose intervals overlap are tied."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, NamedTuple, Self
 
-from pacbench.analysis.totals import margin_of
+from pacbench.analysis.totals import errors_in_a_margin, standard_error_of
 from pacbench.board.entries import MODEL, Entry
 from pacbench.referee import DEFAULT_DEADLINE_MS
 from pacbench.replay.records import Settings
@@ -29,7 +29,11 @@ class Mark(NamedTuple):
 
     @classmethod
     def of(cls, settings: Settings, scores: list[int]) -> Self:
-        return cls(settings, fmean(scores), margin_of(scores) or 0)
+        return cls(
+            settings,
+            fmean(scores),
+            (standard_error_of(scores) or 0) * errors_in_a_margin(len(scores)),
+        )
 
 
 class Standing(NamedTuple):
@@ -50,7 +54,7 @@ class Standing(NamedTuple):
             "rules": entry.settings.rules,
             "clock": entry.settings.clock,
             "rank": self.rank,
-            **asdict(entry.totals),
+            **entry.totals.fields(),
             "protocol": _bounded(player.protocol),
             "model": _bounded(player.model),
             "view": _bounded(player.view),
