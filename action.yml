@@ -7,15 +7,17 @@ branding:
 inputs:
   base:
     description: The commit to merge into.
-    default: ${{ github.event.pull_request.base.sha }}
+    default: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
   head:
     description: The pull request's last commit. It is read as data and never run.
-    default: ${{ github.event.pull_request.head.sha }}
+    default: ${{ github.event.pull_request.head.sha || github.event.merge_group.head_sha }}
   author:
     description: The login that the entry's "by" must match.
     default: ${{ github.event.pull_request.user.login }}
   maintainers:
-    description: Logins that may change any entry, separated by spaces, commas or lines.
+    description: >-
+      Logins that may change any entry, separated by spaces, commas or lines. Those in the base's
+      .github/pacbench-maintainers.txt are added.
     default: ""
   dir:
     description: The folder that holds the entries, from the repository's top.
@@ -52,7 +54,12 @@ runs:
           echo "::error::This is not a pull request event: give the inputs base, head and author."
           exit 1
         fi
-        arguments=("--base=$BASE" "--head=$HEAD" "--author=$AUTHOR" "--dir=$DIR")
+        arguments=("--base=$BASE" "--head=$HEAD" "--dir=$DIR")
+        if [ "${GITHUB_EVENT_NAME:-}" = merge_group ]; then
+          arguments+=(--merge-queue)
+        else
+          arguments+=("--author=$AUTHOR")
+        fi
         set -o noglob
         for login in ${MAINTAINERS//,/ }; do
           arguments+=("--maintainer=$login")

@@ -1,7 +1,7 @@
 name: leaderboard
 
 # No path filter and no condition: a required check that is skipped stays pending or passes.
-on: pull_request
+on: [pull_request, merge_group]
 
 permissions: {}
 
@@ -18,7 +18,7 @@ jobs:
           persist-credentials: false
       - name: Switch to the base branch's verifier
         env:
-          BASE: ${{ github.event.pull_request.base.sha }}
+          BASE: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
         run: git checkout --quiet --detach "$BASE"
       # The runner's own Python is new enough.
       - uses: ./ # zizmor: ignore[self-repository]

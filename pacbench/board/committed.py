@@ -1,5 +1,6 @@
 """Entries as a commit holds them."""
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import takewhile
@@ -15,7 +16,9 @@ from pacbench.replay.container import MAX_FILE_BYTES
 from pacbench.replay.manifest import MANIFEST_NAME, MAX_MANIFEST_BYTES, Manifest, parse_manifest
 from pacbench.replay.records import Settings
 from pacbench.replay.summary import GameSummary
+from pacbench.text import as_utf8
 
+MAINTAINERS_FILE = ".github/pacbench-maintainers.txt"
 PLAIN_FILE = "100644"
 _MOST_FILES = 200  # Enough to name the extra seeds of an honest mistake.
 _OTHER_MODES = {
@@ -23,6 +26,15 @@ _OTHER_MODES = {
     "160000": ("it is a submodule", "Commit the files themselves."),
     "100755": ("it is executable", "Run `git update-index --chmod=-x` on it, and commit."),
 }
+
+
+def maintainers_in(commit: str) -> list[str]:
+    """A fork's pull request gets no repository variables, so they are kept in a file."""
+    file = git.files_under(commit, MAINTAINERS_FILE).get(MAINTAINERS_FILE)
+    if file is None or file.mode != PLAIN_FILE or file.size > MAX_MANIFEST_BYTES:
+        return []
+    text = as_utf8(git.read_blobs([file])[0]).decode(errors="replace")
+    return re.findall(r"[^\s,;@]+", re.sub("#.*", "", text))
 
 
 def mode_problem(path: str, file: TreeFile) -> Problem:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from pacbench.board import git
-from pacbench.board.committed import PLAIN_FILE, Rival, Snapshot, mode_problem
+from pacbench.board.committed import PLAIN_FILE, Rival, Snapshot, maintainers_in, mode_problem
 from pacbench.board.copying import likeness
 from pacbench.board.entries import BASELINE, BrokenEntryError, Entry, Problem
 from pacbench.board.ranking import Mark, Standing, rank_entries
@@ -25,17 +25,32 @@ def _same_login(first: str | None, second: str | None) -> bool:
 
 
 def judge(
-    base: str, head: str, root: str, author: str | None, maintainers: Sequence[str]
+    base: str,
+    head: str,
+    root: str,
+    author: str | None,
+    maintainers: Sequence[str],
+    *,
+    is_merge_queue: bool = False,
 ) -> Verdict:
+    """A merge queue names no author, and holds pull requests whose authors were judged before."""
     base, head = git.commit_of(base), git.commit_of(head)
     points = git.branch_points(base, head)
     changed = sorted({path for point in points for path in git.changed_paths(point, head)})
-    if not any(_is_under(root, path) for path in changed):
-        return Verdict(notes=[f"Nothing under {root}/ changed, so there is nothing to judge."])
-    is_maintainer = any(_same_login(author, login) for login in maintainers)
-    forks = [Snapshot(point, root) for point in points]
-    review = _Review(Snapshot(base, root), Snapshot(head, root), forks, author, is_maintainer)
-    return review.verdict(changed)
+    if any(_is_under(root, path) for path in changed):
+        logins = [*maintainers, *maintainers_in(base)]
+        is_maintainer = is_merge_queue or any(_same_login(author, login) for login in logins)
+        forks = [Snapshot(point, root) for point in points]
+        review = _Review(Snapshot(base, root), Snapshot(head, root), forks, author, is_maintainer)
+        verdict = review.verdict(changed)
+    else:
+        verdict = Verdict(notes=[f"Nothing under {root}/ changed, so there is nothing to judge."])
+    names = {path.removeprefix(f"{root}/").split("/")[0] for path in git.uncommitted_paths(root)}
+    verdict.notes += [
+        f"{root}/{name} has files that are not committed yet, and those were not judged."
+        for name in sorted(names)[:10]
+    ]
+    return verdict
 
 
 def _is_under(root: str, path: str) -> bool:
@@ -80,6 +95,8 @@ class _Review:
         return verdict
 
     def _caveats(self) -> list[str]:
+        if self.author is None and self.is_maintainer:
+            return ["This is a merge queue: scope, ownership and copying were checked before it."]
         if self.author is None:
             return ["No --author was given, so who owns the entry was not checked."]
         if self.is_maintainer:

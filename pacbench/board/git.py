@@ -87,3 +87,16 @@ def read_blobs(files: list[TreeFile]) -> list[bytes]:
         blobs.append(stream[start : start + file.size])
         position = start + file.size + 1
     return blobs
+
+
+def uncommitted_paths(folder: str) -> list[str]:
+    """New files, and what is staged. A bare repository has none."""
+    top = _run("rev-parse", "--show-toplevel")
+    if top.returncode:
+        return []
+    git = ("-C", os.fsdecode(top.stdout.rstrip(b"\n")))
+    listing = _run(*git, "ls-files", "-z", "--others", "--exclude-standard", "--", folder).stdout
+    listing += _run(
+        *git, "diff-index", "-z", "--cached", "--name-only", "HEAD", "--", folder
+    ).stdout
+    return [_path(raw) for raw in listing.split(b"\0") if raw]

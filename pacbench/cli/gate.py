@@ -20,8 +20,16 @@ from pacbench.text import count, shorten
 @click.option(
     "--dir", "root", default="replays", show_default=True, help="From the repository's top."
 )
+@click.option(
+    "--merge-queue", is_flag=True, help="Check the games and names, but not who may send them."
+)
 def command(
-    base: str, head: str, author: str | None, maintainer: tuple[str, ...], root: str
+    base: str,
+    head: str,
+    author: str | None,
+    maintainer: tuple[str, ...],
+    root: str,
+    merge_queue: bool,
 ) -> int:
     """Judge a leaderboard pull request from git objects.
 
@@ -33,7 +41,14 @@ def command(
     if author is not None and not author.strip():
         raise UsageError("--author is empty: give the login of the pull request's author")
     maintainers = [login.removeprefix("@") for login in maintainer]
-    verdict = judge(base, head, root, author and author.removeprefix("@"), maintainers)
+    verdict = judge(
+        base,
+        head,
+        root,
+        author and author.removeprefix("@"),
+        maintainers,
+        is_merge_queue=merge_queue,
+    )
     problems = verdict.problems
     for problem in problems[: github.MOST_PROBLEMS]:
         result(f"FAIL {shorten(str(problem), 1000)}")

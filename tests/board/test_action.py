@@ -20,7 +20,7 @@ PACKAGE = ["action.yml", ".github/gate-requirements.txt"]
 
 def evaluate(text, context):
     def value(match):
-        return next(filter(None, (context[name.strip()] for name in match[1].split("||"))), "")
+        return next(filter(None, (context.get(name.strip()) for name in match[1].split("||"))), "")
 
     return re.sub(r"\$\{\{(.*?)\}\}", value, text)
 
@@ -65,22 +65,37 @@ def test_a_good_pull_request_passes_and_a_forged_one_fails(replays, tmp_path, tm
     }
     workflow = yaml.safe_load((ROOT / ".github/workflows/leaderboard.yml").read_text())
 
-    def check():
+    def check(event="pull_request"):
         commit()
+        base, head = git("rev-parse", "main"), git("rev-parse", "pull")
         context = {
-            "github.event.pull_request.base.sha": git("rev-parse", "main"),
-            "github.event.pull_request.head.sha": git("rev-parse", "pull"),
-            "github.event.pull_request.user.login": "alice",
             "github.repository_owner": "owner",
             "vars.PACBENCH_MAINTAINERS": "carol, dave\n*",
         }
-        outcome = run_steps(workflow["jobs"]["gate"]["steps"], context, environment)
+        context |= {
+            "pull_request": {
+                "github.event.pull_request.base.sha": base,
+                "github.event.pull_request.head.sha": head,
+                "github.event.pull_request.user.login": "alice",
+            },
+            "merge_group": {
+                "github.event.merge_group.base_sha": base,
+                "github.event.merge_group.head_sha": head,
+            },
+        }[event]
+        assert event in workflow[True]  # YAML reads the key `on` as a boolean.
+        steps = workflow["jobs"]["gate"]["steps"]
+        outcome = run_steps(steps, context, environment | {"GITHUB_EVENT_NAME": event})
         git("switch", "--quiet", "pull")
         return outcome
 
     code, output = check()
     assert code == 0, output
     assert "It would take rank 1" in (runner / "summary.md").read_text("utf-8")
+
+    code, output = check("merge_group")
+    assert code == 0, output
+    assert "This is a merge queue" in output
 
     rewrite(entry / "seed-007.zst", lambda lines: lines[-1].update(score=99_999))
     (tmp_path / "pacbench" / "__main__.py").write_text("print('Passed.')")

@@ -13,6 +13,7 @@ from playing import (
     write_manifest,
 )
 from repositories import commit, git, replace_games, start_pull_request
+from servers import first_legal
 
 
 @pytest.fixture
@@ -282,3 +283,45 @@ def test_half_shared_openings_are_only_remarked_on(gate, entry):
     bobs_games_until(0.6, cycling(2000))(entry)
     commit()
     gate().expect(0, out="Worth a look, in slow: ")
+
+
+def test_maintainers_are_read_from_the_base_and_not_from_the_head(gate, entry, tmp_path):
+    relabel(entry, player={"protocol": "bot"})
+    listing = tmp_path / ".github" / "pacbench-maintainers.txt"
+    listing.parent.mkdir()
+    listing.write_bytes("# Not bob\r\ncarol, @ALICE\r\n".encode("utf-8-sig"))
+    commit()
+    gate().expect(1, out="it is a baseline")
+    git("switch", "--quiet", "main")
+    git("checkout", "pull", "--", ".github")
+    commit()
+    gate().expect(0, out="The author is a maintainer")
+    gate("--author", "bob").expect(1)
+
+
+def test_a_merge_queue_checks_games_and_names_but_no_author(cli, entry):
+    queue = ("gate", "--base", "main", "--head", "pull", "--merge-queue")
+    (entry.parent.parent / "README.md").write_text("From another pull request in the queue")
+    commit()
+    cli(*queue).expect(0)
+    write_manifest(entry, "Slower", "alice")
+    commit()
+    cli(*queue).expect(1, out="already taken")
+
+
+@pytest.mark.parametrize("is_staged", [False, True])
+def test_an_entry_that_is_not_committed_is_mentioned(gate, entry, is_staged):
+    if is_staged:
+        git("add", "--all")
+    gate().expect(0, out="replays/slow has files that are not committed yet")
+
+
+def test_the_documented_way_to_update_an_entry_passes(cli, gate, serve, entry):
+    commit()
+    git("branch", "--force", "main")
+    command = ("record", serve(first_legal).url, "-o", entry, "--name", "Slow v2", "--by", "alice")
+    cli(*command).expect(1, err=f"delete {entry} and run the same command")
+    git("rm", "--quiet", "-r", entry)
+    cli(*command).expect(0)
+    commit()
+    gate().expect(0, out="Slow v2 (slow) scores")
