@@ -51,6 +51,7 @@ class Rival(NamedTuple):
     scores: list[int]
     digests: set[str]
     is_full: bool
+    questions: int
     openings: dict[int, int]  # By seed: the questions that it shares with the submitted game.
 
 
@@ -117,6 +118,7 @@ class Snapshot:
             [game.score for game in games],
             {game.digest for game in games},
             not any(shortfalls_of(entry_id, settings, seeds, manifest)),
+            sum(game.decisions for game in games),
             openings,
         )
 

@@ -24,6 +24,15 @@ def likeness(entry: Entry, others: list[Rival]) -> Likeness | None:
         if 2 * (shared := len(digests & other.digests)) > len(digests):
             text = f"{shared} of its games have the same digests as the entry {other.id}"
             return Likeness(text, is_copy=True)
+        # A copy that plays on past the other's last death has more decisions of its own.
+        if (
+            other.is_full
+            and (taken := sum(other.openings.values())) > _REFUSED_SHARE * other.questions
+        ):
+            text = (
+                f"its games open with {taken:,} of the {other.questions:,} decisions of {other.id}"
+            )
+            return Likeness(text, is_copy=True)
     share, text = _shared_openings(entry, same_clock)
     if share > _REFUSED_SHARE:
         return Likeness(text, is_copy=True)

@@ -15,6 +15,7 @@ class Claims(NamedTuple):
     settings: Settings
     score: int
     digest: str
+    decisions: int
     states: Iterator[object]  # At each question. They are parsed only as they are taken.
 
 
@@ -23,10 +24,10 @@ def read_claims(data: bytes) -> Claims:
     seed, settings = read_header(lines.next() or {})
     settings = settings._replace(player=settings.player.bounded())
     ending = lines.last()
-    score, digest = ending.get("score"), ending.get("digest")
-    if not isinstance(score, int) or not isinstance(digest, str):
+    score, digest, decisions = map(ending.get, ("score", "digest", "decisions"))
+    if not (isinstance(score, int) and isinstance(digest, str) and isinstance(decisions, int)):
         raise ReplayError("it has no end line")
-    return Claims(seed, settings, score, digest, _states(lines))
+    return Claims(seed, settings, score, digest, decisions, _states(lines))
 
 
 def _states(lines: Lines) -> Iterator[object]:

@@ -275,7 +275,7 @@ def test_a_copy_with_other_last_moves_is_refused(gate, entry):
     git("branch", "--force", "main")
     bobs_games_until(1, cycling(0))(entry)
     commit()
-    gate().expect(1, out="of its decisions lie in openings that it shares with slower")
+    gate().expect(1, out=" decisions of slower. Submit your own")
     gate("--maintainer", "alice").expect(0, out="Worth a look")
 
 
@@ -325,3 +325,15 @@ def test_the_documented_way_to_update_an_entry_passes(cli, gate, serve, entry):
     cli(*command).expect(0)
     commit()
     gate().expect(0, out="Slow v2 (slow) scores")
+
+
+def test_a_copy_of_two_entries_is_refused(gate, entry):
+    carols = shutil.copytree(entry, entry.parent / "other")
+    write_manifest(carols, "Other", "carol")
+    git("add", carols)
+    git("commit", "--quiet", "--message", "Add another")
+    git("branch", "--force", "main")
+    for seed in range(50):
+        shutil.copy(entry.parent / "slower" / f"seed-{seed:03}.zst", entry)
+    commit()
+    gate().expect(1, out="100% of its decisions lie in openings that it shares with")

@@ -142,7 +142,7 @@ def test_joined_emoji_in_a_name_are_shown_whole(cli, replays):
 
 
 def test_a_header_cannot_write_to_the_terminal(cli, replays):
-    relabel(replays / "slow", player=ODDS_PLAYER | {"view": "\x1b[2J\n::error::x"})
+    relabel(replays / "slow", player=ODDS_PLAYER | {"think": "\x1b[2J\n::error::x"})
     assert "\\x1b[2J ::error::x" in cli("leaderboard").out
 
 
