@@ -24,7 +24,7 @@ bench: .venv/has-pacbench .venv-compiled/has-pacbench
 	$(BIN)/python benchmarks/run.py .venv .venv-compiled
 
 fuzz: .venv/has-fuzz
-	for reader in replay manifest odds systemone decisions chat; do \
+	for reader in replay manifest odds systemone decisions chat anthropic gemini responses; do \
 		$(BIN)/python fuzz/readers.py $$reader -max_total_time=180 || exit; \
 	done
 

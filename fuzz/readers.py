@@ -14,10 +14,10 @@ import atheris
 
 with atheris.instrument_imports(include=["pacbench"], exclude=["pacbench.engine"]):
     from pacbench.analysis.totals import total
-    from pacbench.errors import EndpointError, ManifestError, ReplayError
+    from pacbench.errors import ManifestError, ReplayError
     from pacbench.players.access import Access
-    from pacbench.players.endpoint import Endpoint
-    from pacbench.players.protocols import PROTOCOLS, chat
+    from pacbench.players.interpreter import Interpreter
+    from pacbench.players.protocols import PROTOCOLS
     from pacbench.players.transport import Response
     from pacbench.referee import Decision, new_referee
     from pacbench.replay.container import compress
@@ -54,18 +54,16 @@ def read_manifest(data: bytes) -> None:
     assert parse_manifest(manifest.to_bytes()) == manifest
 
 
-def answer_reader(protocol: str):
-    player = Player(protocol, prefill="Go", parameters=chat.FIRST_PARAMETERS)
-    endpoint = Endpoint(Access("http://127.0.0.1:1"), PROTOCOLS[protocol])  # It is never connected.
+def answer_reader(name: str):
+    protocol, player = PROTOCOLS[name], Player(name, prefill="Go")
+    interpreter = Interpreter(protocol, Access("http://127.0.0.1:1"), 2000)  # It never connects.
 
     def read(data: bytes) -> None:
         for status in (200, 400):
-            with suppress(EndpointError):
-                exchange = endpoint.judge(Response(status, {}, data, 5), QUESTION, player, 2000)
-                if isinstance(exchange, tuple):
-                    list(endpoint.protocol.alternatives(player, exchange))
-                    line = decision_fields(Decision(0, 0, exchange.reply, "left", 0))
-                    read_reply(orjson.loads(orjson.dumps(line)), 2000)
+            exchange = interpreter.exchange(Response(status, {}, data, 5), QUESTION, player)
+            protocol.advice(exchange)
+            line = decision_fields(Decision(0, 0, exchange.reply, "left", 0))
+            read_reply(orjson.loads(orjson.dumps(line)), 2000)
 
     return read
 
@@ -79,11 +77,19 @@ def samples(reader: str) -> list[bytes]:
         return [path.read_bytes() for path in ROOT.glob("replays/*/submission.json")]
     odds = {"left": 0.7, "right": "0.3"}
     listed = [{"value": way, "probability": share} for way, share in odds.items()]
+    text = {"type": "text", "text": '<think>up</think>Not up. {"move": "left"} Answer: left'}
     bodies = [
         odds | {"model": "m", "usage": {"input_tokens": 1, "cost": 0.1}},
         {"odds": odds, "costUsd": 1, "detail": [{"loc": ["body", "x"], "msg": "m"}]},
         {"answers": {"pacman": {"type": "choice", "choice": "left", "probabilities": odds}}},
         {"answers": [{"type": "choice", "choice": "left", "probabilities": listed}]},
+        {"content": [{"type": "thinking", "thinking": "Up?"}, text], "stop_reason": "end_turn"},
+        {
+            "candidates": [{"content": {"parts": [text]}, "finishReason": "STOP"}],
+            "usageMetadata": {},
+        },
+        {"output": [{"type": "message", "content": [text]}], "status": "completed"},
+        [{"error": {"code": 429, "details": [{"retryDelay": "1s"}], "metadata": {"raw": "{}"}}}],
         *(json.loads(path.read_bytes())["body"] for path in DATA.glob("llama-server/*.json")),
     ]
     return [json.dumps(body).encode() for body in bodies]
