@@ -1,4 +1,4 @@
-"""Each row of the table in docs/protocols.md, against real servers."""
+"""Each row of the table in docs/running.md, against real servers."""
 
 import socket
 import ssl
