@@ -10,7 +10,7 @@ from enum import Enum, auto
 from itertools import chain, cycle, islice
 
 from pacbench.analysis.asking import Recorded, answers_differ, move_of
-from pacbench.analysis.survival import fatal_exits
+from pacbench.analysis.judging import fatal_exits
 from pacbench.referee import ANSWER, Referee, Reply
 
 MOST_ROUNDS = 10

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from pacbench.analysis.decisions import probabilities
-from pacbench.analysis.survival import survives
+from pacbench.analysis.search import Search
 from pacbench.engine.maze import DIRECTION_NAMES, EXITS, row_of
 from pacbench.engine.state import DIED, Game
 from pacbench.engine.tables import GHOST_NAMES, TICKS_PER_SECOND
@@ -82,7 +82,8 @@ def _last_escape(games: list[Game], decisions: list[Decision], catch: Catch) -> 
         exits = [
             DIRECTION_NAMES[way]
             for way in EXITS[game.pacman.tile]
-            if DIRECTION_NAMES[way] != decision.move and survives(game, way, decision.wait, until)
+            if DIRECTION_NAMES[way] != decision.move
+            and Search().survives(game, way, decision.wait, until)
         ]
         if exits:
             odds = probabilities(decision.reply)

@@ -89,6 +89,12 @@ class Game:
         if self.on_event is not None:
             self.on_event(self, event, points, ghost)
 
+    def blind_clone(self) -> Game:
+        """With a seed that no game has, so that a search cannot foresee a blue ghost's turns."""
+        twin = self.clone()
+        twin.seed = -1
+        return twin
+
     def clone(self) -> Game:
         twin = Game(self.seed, self.level)
         twin.tick = self.tick

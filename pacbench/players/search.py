@@ -12,7 +12,6 @@ from pacbench.engine.tables import DOT_POINTS
 from pacbench.questions.routes import distances_from
 
 _DEPTH: Final = 4  # junctions
-_STAND_IN_SEED: Final = -1  # No game has it, so the bot cannot foresee a blue ghost's turns.
 _CLEARED_POINTS: Final = 3_000
 _DEATH: Final = -1_000_000_000_000
 _HALF_WORTH_TICKS: Final = 240
@@ -20,8 +19,7 @@ _TICKS_A_STEP: Final = 8
 
 
 def best_way(game: Game) -> int:
-    blind = game.clone()
-    blind.seed = _STAND_IN_SEED
+    blind = game.blind_clone()
     ways = EXITS[game.pacman.tile]
     values = [_value_of(blind, way, _DEPTH, game.tick) for way in ways]
     return ways[values.index(max(values))]

@@ -107,6 +107,11 @@ def _exit(junction: int, way: int) -> _Exit:
     return _exits[key]
 
 
+def corridor(junction: int, way: int) -> list[int]:
+    """The tiles up to the next junction, inclusive. The list is shared, so it must not change."""
+    return _exit(junction, way).corridor
+
+
 def survey_maze() -> None:
     """Measure every exit now, so that no game holds up another's clock by doing it later."""
     for tile in TILES:

@@ -10,7 +10,7 @@ from servers import Response, except_at, first_legal, nearest_pellet
 from pacbench.analysis.asking import Recorded
 from pacbench.analysis.audit import inflation_p
 from pacbench.analysis.consistency import Finding, examine
-from pacbench.analysis.survival import fatal_exits
+from pacbench.analysis.judging import fatal_exits
 from pacbench.questions.observation import observe
 from pacbench.referee import ANSWER, Decision, Reply
 from pacbench.seeds import file_name

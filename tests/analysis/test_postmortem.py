@@ -1,7 +1,7 @@
 from playing import KNOWN, STANDARD, position, put_ghost
 
 from pacbench.analysis.postmortem import post_mortems
-from pacbench.analysis.survival import survives
+from pacbench.analysis.search import Search
 from pacbench.engine.actors import BLINKY
 from pacbench.engine.maze import DOWN, UP
 from pacbench.players.bots import bot
@@ -14,9 +14,9 @@ GAME = load_replay(str(KNOWN / "mixed-a.jsonl"))
 def test_survival_depends_on_the_exit_and_on_the_wait():
     game = position(6, 20)
     put_ghost(game, BLINKY, 6, 17, DOWN)
-    assert not survives(game, UP, 0, 180)
-    assert survives(game, DOWN, 0, 180)
-    assert not survives(game, DOWN, 60, 180)
+    assert not Search().survives(game, UP, 0, 180)
+    assert Search().survives(game, DOWN, 0, 180)
+    assert not Search().survives(game, DOWN, 60, 180)
 
 
 def test_a_known_games_deaths_and_last_chances():

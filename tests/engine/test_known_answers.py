@@ -3,7 +3,7 @@ import struct
 import pytest
 from playing import KNOWN, cycling, cycling_way, play, position, spot
 
-from pacbench.analysis.survival import survives
+from pacbench.analysis.search import Search
 from pacbench.engine import maze
 from pacbench.engine.actors import BLINKY, ENTERING, EYES, ROAMING, Ghost
 from pacbench.engine.chance import draw
@@ -138,7 +138,7 @@ def test_openings_are_safe_for_47_ticks_and_can_be_survived_for_300(level, after
         if after_death:
             game.lives, game.global_counter = 2, 0
         open_round(game)
-        assert any(survives(game, way, 0, 300) for way in EXITS[game.pacman.tile])
+        assert any(Search().survives(game, way, 0, 300) for way in EXITS[game.pacman.tile])
         for _ in range(47):
             advance(game)
         assert game.rounds == 1
