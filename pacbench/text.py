@@ -51,6 +51,11 @@ def listing(words: list[str], conjunction: str = "and") -> str:
     return f"{', '.join(words[:-1])} {conjunction} {words[-1]}"
 
 
+def share_text(share: float) -> str:
+    """Halves round up, as they do in the viewer."""
+    return f"{int(share * 100 + 0.5)}%"
+
+
 def money(usd: float, *, is_estimate: bool = False) -> str:
     figure = (
         f"${usd:.2g}" if 1e-4 <= usd < 0.01 else f"${usd:.6f}" if 0 < usd < 1e-4 else f"${usd:,.2f}"

@@ -8,7 +8,7 @@ from pacbench.cli.console import result
 from pacbench.engine.maze import DIRECTION_NAMES
 from pacbench.referee import ANSWER
 from pacbench.replay.runs import load_one_game
-from pacbench.text import count, json_text
+from pacbench.text import count, json_text, share_text
 from pacbench.views.narration import clock_text, death_reports
 
 _SAID_LENGTH = 60
@@ -54,7 +54,7 @@ def command(file: str, as_json: bool) -> None:
 def _log_line(row: dict[str, Any]) -> str:
     odds = row["probabilities"]
     cells = [
-        "#" if way not in row["legal"] else f"{odds[way]:.0%}" if way in odds else "."
+        "#" if way not in row["legal"] else share_text(odds[way]) if way in odds else "."
         for way in DIRECTION_NAMES
     ]
     note = "" if row["outcome"] == ANSWER else f"backup ({row['outcome']}) {row.get('detail', '')}"

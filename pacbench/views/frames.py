@@ -61,27 +61,29 @@ class Film:
     question_frames: list[int] = field(default_factory=list)
 
     def shoot(self, game: Game) -> None:
-        pellets = bytes(game.pellets)
-        if self.frames and self.frames[-1].pellets == pellets:
-            pellets = self.frames[-1].pellets
-        self.frames.append(
-            Frame(
-                game.tick,
-                game.score,
-                game.lives,
-                game.level.number,
-                game.fruit_timer > 0,
-                game.freeze > 0,
-                *_place(game.pacman),
-                [_ghost_frame(game, ghost) for ghost in game.ghosts()],
-                pellets,
-            )
-        )
+        frame = frame_of(game)
+        if self.frames and self.frames[-1].pellets == frame.pellets:  # Shared, to save memory.
+            frame = frame._replace(pellets=self.frames[-1].pellets)
+        self.frames.append(frame)
 
     def note(self, game: Game, kind: int, points: int, ghost: int) -> None:
         self.events.append(Event(len(self.frames), kind, points, ghost))
         if kind == state.OPENED_ROUND:
             self.shoot(game)
+
+
+def frame_of(game: Game) -> Frame:
+    return Frame(
+        game.tick,
+        game.score,
+        game.lives,
+        game.level.number,
+        game.fruit_timer > 0,
+        game.freeze > 0,
+        *_place(game.pacman),
+        [_ghost_frame(game, ghost) for ghost in game.ghosts()],
+        bytes(game.pellets),
+    )
 
 
 def film_of(replay: Replay) -> Film:

@@ -5,28 +5,25 @@ import math
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cache
-from itertools import compress
 from typing import NamedTuple
 
-from PIL import Image, ImageColor, ImageDraw, ImageFont
+from PIL import Image, ImageColor
 
 from pacbench.analysis.decisions import probabilities
 from pacbench.engine import state
-from pacbench.engine.maze import DIRECTION_NAMES, RIGHT, UP
+from pacbench.engine.maze import DIRECTION_NAMES, UP
 from pacbench.referee import ANSWER
 from pacbench.replay.records import Replay
-from pacbench.text import shorten
-from pacbench.views import artwork, sprites
+from pacbench.text import share_text, shorten
+from pacbench.views import artwork, scene, sprites
 from pacbench.views.artwork import COLOURS
-from pacbench.views.frames import Frame, film_of, fruit_of
-from pacbench.views.narration import clock_text
-from pacbench.views.sprites import SCALE, STEPS
+from pacbench.views.frames import Frame, film_of
+from pacbench.views.scene import stamp, write
+from pacbench.views.sprites import STEPS
 
 _TICKS_PER_PICTURE = 3
 _PICTURE_MS = 50
 _MOST_TICKS = 3600  # More than a minute is played faster, which bounds size and memory.
-_BAR = 30
-_SIZE = (artwork.WIDTH * SCALE, artwork.HEIGHT * SCALE + 2 * _BAR)
 _ODDS_TICKS = 24
 _DYING_MOUTHS = range(60, 361, 30)
 
@@ -36,6 +33,7 @@ class _Shot(NamedTuple):
     ms: int = _PICTURE_MS
     dying_mouth: int | None = None
     is_flashing: bool = False
+    is_last: bool = False  # Of the whole game.
 
 
 def speed_up(first_tick: int, last_tick: int) -> int:
@@ -81,30 +79,6 @@ def _palette() -> Image.Image:
     return palette
 
 
-@cache
-def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(size)
-
-
-def _stamp(picture: Image.Image, sprite: Image.Image, x: float, y: float) -> None:
-    corner = (int(x * SCALE) - sprite.width // 2, int(y * SCALE) + _BAR - sprite.height // 2)
-    picture.paste(sprite, corner, sprite)
-
-
-def _write(
-    picture: Image.Image, text: str, x: float, y: float, colour: str, size: int, anchor: str = "mm"
-) -> None:
-    ImageDraw.Draw(picture).text(
-        (x * SCALE, y * SCALE + _BAR),
-        text,
-        COLOURS[colour],
-        _font(size),
-        anchor,
-        stroke_width=2,
-        stroke_fill=COLOURS["floor"],
-    )
-
-
 class _Painter:
     def __init__(self, replay: Replay, name: str) -> None:
         self._replay = replay
@@ -113,8 +87,7 @@ class _Painter:
         self._bonuses = [
             event for event in self._film.events if event.kind in (state.ATE_GHOST, state.ATE_FRUIT)
         ]
-        self._board_key: tuple[bytes, bool] | None = None
-        self._board = Image.new("RGB", _SIZE)
+        self._legal = [referee.legal() for referee, _ in replay.questions()]
 
     def shots(self, first_tick: int, last_tick: int) -> Iterator[_Shot]:
         stride = _TICKS_PER_PICTURE * speed_up(first_tick, last_tick)
@@ -131,45 +104,29 @@ class _Painter:
                 yield _Shot(index, 500)
             elif (frame.tick - first_tick) % stride == 0 or frame.tick == last_tick:
                 yield _Shot(index)
+        if last_tick >= self._replay.ending.ticks:
+            mouth = 360 if self._replay.ending.end == "lives" else None
+            yield _Shot(len(self._film.frames) - 1, dying_mouth=mouth, is_last=True)
 
     def paint(self, shot: _Shot) -> Image.Image:
         frame = self._film.frames[shot.frame]
-        picture = self._board_of(frame, shot.is_flashing).copy()
-        if frame.has_fruit:
-            _stamp(picture, sprites.fruit(fruit_of(frame.level)), *artwork.FRUIT_SPOT)
+        picture = scene.backdrop(frame, self._caption, shot.is_flashing)
         if shot.dying_mouth is None:
             self._paint_play(picture, shot.frame, frame)
         elif shot.dying_mouth < 360:
-            _stamp(picture, sprites.pacman(UP, shot.dying_mouth), frame.x, frame.y)
-        _write(picture, f"{frame.score:,}", 4, -7, "white", 20, "lm")
-        status = f"Level {frame.level}    {clock_text(frame.tick)[:-2]}"
-        _write(picture, status, artwork.WIDTH - 4, -7, "white", 15, "rm")
-        for life in range(frame.lives):
-            _stamp(picture, sprites.pacman(RIGHT, 70), 10 + 16 * life, artwork.HEIGHT + 7.5)
+            stamp(picture, sprites.pacman(UP, shot.dying_mouth), frame.x, frame.y)
+        if shot.is_last:
+            words = "GAME OVER" if self._replay.ending.end == "lives" else "TIME IS UP"
+            write(picture, words, *artwork.FRUIT_SPOT, "pacman", 20)
         return picture
-
-    def _board_of(self, frame: Frame, is_flashing: bool) -> Image.Image:
-        if self._board_key != (frame.pellets, is_flashing):
-            self._board_key = (frame.pellets, is_flashing)
-            self._board = board = Image.new("RGB", _SIZE, COLOURS["floor"])
-            board.paste(sprites.maze(COLOURS["white" if is_flashing else "edge"]), (0, _BAR))
-            for x, y, is_energizer in compress(artwork.PELLET_SPOTS, frame.pellets):
-                _stamp(board, sprites.pellet(is_energizer), x, y)
-            _write(board, self._caption, artwork.WIDTH - 4, artwork.HEIGHT + 7.5, "white", 14, "rm")
-        return self._board
 
     def _paint_play(self, picture: Image.Image, index: int, frame: Frame) -> None:
         self._paint_decision(picture, index, frame)
-        if not frame.is_frozen:
-            mouth = 10 + 20 * abs((frame.x + frame.y) // 2 % 8 - 4)
-            _stamp(picture, sprites.pacman(frame.direction, mouth), frame.x, frame.y)
-        for who, ghost in enumerate(frame.ghosts):
-            sprite = sprites.ghost(who, ghost.direction, ghost.look, frame.tick // 9 % 2)
-            _stamp(picture, sprite, ghost.x, ghost.y)
+        scene.paint_actors(picture, frame)
         for bonus in self._bonuses:
             if 0 <= index - bonus.frame < 60:
                 spot = self._film.frames[bonus.frame]
-                _write(picture, str(bonus.points), spot.x, spot.y, "white", 15)
+                write(picture, str(bonus.points), spot.x, spot.y, "white", 15)
 
     def _paint_decision(self, picture: Image.Image, index: int, frame: Frame) -> None:
         number = bisect_right(self._film.question_frames, index) - 1
@@ -178,17 +135,17 @@ class _Painter:
         is_answer = decision.reply.outcome == ANSWER
         since_move = frame.tick - decision.tick - decision.wait
         if since_move < 0:
-            _stamp(picture, sprites.ring(COLOURS["backup"]), frame.x, frame.y)
-            _write(picture, "waiting", _inside(frame.x, 14), _above(frame.y), "backup", 13)
+            stamp(picture, sprites.ring(COLOURS["backup"]), frame.x, frame.y)
+            write(picture, "waiting", _inside(frame.x, 14), _above(frame.y), "backup", 13)
         elif since_move < _ODDS_TICKS and not is_answer:
-            _write(picture, "backup", _inside(junction.x, 14), _above(junction.y), "backup", 13)
+            write(picture, "backup", _inside(junction.x, 14), _above(junction.y), "backup", 13)
         elif since_move < _ODDS_TICKS:
             for way, share in probabilities(decision.reply).items():
-                if share >= 0.005 or way == decision.move:
+                if way in self._legal[number] and (share >= 0.005 or way == decision.move):
                     across, down = STEPS[DIRECTION_NAMES.index(way)]
                     x, y = _inside(junction.x + across * 17, 9), junction.y + down * 12
                     colour = "answer" if way == decision.move else "white"
-                    _write(picture, f"{share:.0%}", x, y, colour, 13)
+                    write(picture, share_text(share), x, y, colour, 13)
 
 
 def _inside(x: int, margin: int) -> int:

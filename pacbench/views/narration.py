@@ -7,7 +7,7 @@ from pacbench.analysis.postmortem import Death, post_mortems
 from pacbench.engine.tables import TICKS_PER_SECOND
 from pacbench.referee import ANSWER, Decision
 from pacbench.replay.records import Replay
-from pacbench.text import listing
+from pacbench.text import listing, share_text
 
 
 def clock_text(tick: int) -> str:
@@ -40,4 +40,4 @@ def _summary(death: Death, last: Decision) -> str:
     )
     if escape.probability is None:
         return f"{text}."
-    return f"{text}; the model put {escape.probability:.0%} on {escape.exit}."
+    return f"{text}; the model put {share_text(escape.probability)} on {escape.exit}."

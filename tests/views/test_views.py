@@ -3,8 +3,8 @@ import re
 from pathlib import Path
 
 import pytest
-from PIL import Image, ImageChops, ImageSequence
-from playing import KNOWN, lines_of, rewrite, write_games
+from PIL import Image, ImageChops, ImageDraw, ImageSequence
+from playing import KNOWN, lines_of, rewrite, write_games, write_manifest
 
 from pacbench.referee import ANSWER, Reply
 from pacbench.replay.verification import load_replay
@@ -94,3 +94,35 @@ def test_a_forged_game_is_never_shown(cli, tmp_path, command):
     rewrite(forged, lambda lines: lines[-1].update(score=99_999))
     ran = cli(*command, forged)
     assert (ran.code, ran.out, list(tmp_path.iterdir())) == (1, "", [forged])
+
+
+@pytest.fixture
+def lettered(monkeypatch):
+    """Every text that is drawn, in order."""
+    texts, draw = [], ImageDraw.ImageDraw.text
+    monkeypatch.setattr(
+        ImageDraw.ImageDraw,
+        "text",
+        lambda self, at, text, *rest, **named: (
+            texts.append(text),
+            draw(self, at, text, *rest, **named),
+        ),
+    )
+    return texts
+
+
+def test_a_gif_prints_no_odds_on_walls_no_boxes_and_ends_with_game_over(
+    cli, tmp_path, monkeypatch, lettered
+):
+    def ask(referee):
+        walls = {way: 5.0 for way in ("up", "left", "down", "right") if way not in referee.legal()}
+        return Reply(ANSWER, 1, walls | {referee.legal()[0]: 3.0})
+
+    monkeypatch.setattr("pacbench.views.scene._SYSTEM_FONTS", ())
+    path = write_games(tmp_path, [0], ask) / "seed-000.zst"
+    write_manifest(tmp_path, "Zoë 模型", None)
+    cli("watch", path, "-o", "game.gif", "--from", 28).expect(0)
+    assert {text for text in lettered if "%" in text} <= {"38%", "100%"}
+    assert "38%" in lettered  # Three eighths: a half rounds up.
+    assert "Zoe ??, seed 0" in lettered
+    assert lettered[-1] == "GAME OVER"
