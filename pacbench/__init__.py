@@ -12,18 +12,21 @@ from pacbench.errors import (
 )
 
 if TYPE_CHECKING:
-    from pacbench.api import Game, Result, record, verify
+    from pacbench.analysis.judging import Judgement
+    from pacbench.api import Game, Result, read_reply, record, verify
 
 __version__ = "0.1.0"
 __all__ = [
     "EndpointError",
     "Game",
+    "Judgement",
     "ManifestError",
     "PacbenchError",
     "ReplayError",
     "Result",
     "UnusableAnswerError",
     "UsageError",
+    "read_reply",
     "record",
     "verify",
 ]

@@ -9,13 +9,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-import orjson
-
+from pacbench.analysis.judging import Judgement, judge
+from pacbench.engine.maze import DIRECTION_NAMES
 from pacbench.errors import PacbenchError, UnusableAnswerError, UsageError
 from pacbench.files import write_file
 from pacbench.players.answers import stated_answer
 from pacbench.players.protocols import odds
-from pacbench.questions.observation import observe
+from pacbench.players.reading import Writing, read_move
+from pacbench.questions.observation import FULL, VIEWS, observe
+from pacbench.questions.prompts import DEFAULT_PROMPT, PROMPTS
+from pacbench.questions.shaping import chat_messages
 from pacbench.recording.output import Credits, Output
 from pacbench.recording.session import Session
 from pacbench.referee import (
@@ -29,7 +32,7 @@ from pacbench.referee import (
     Reply,
     choose_move,
 )
-from pacbench.replay.fields import read_reply
+from pacbench.replay import fields
 from pacbench.replay.player import Player
 from pacbench.replay.records import MAX_DETAIL_LENGTH, Replay, Settings, decision_fields
 from pacbench.replay.verification import load_replay
@@ -73,10 +76,25 @@ class Game:
     def score(self) -> int:
         return self._referee.game.score
 
-    def question(self) -> Question:
+    def question(self, view: str = FULL) -> Question:
         """The open question, as the body of an `odds` request."""
         self._require(over=False)
-        return _question(self._referee)
+        return observe(self._referee, _checked_view(view))
+
+    def messages(
+        self, *, prompt: int = DEFAULT_PROMPT, view: str = FULL, system: str | None = None
+    ) -> list[dict[str, str]]:
+        """The open question as chat messages, exactly as `pacbench record` sends them."""
+        self._require(over=False)
+        if prompt not in PROMPTS:
+            raise UsageError(f"the prompt must be one of {list(PROMPTS)}, not {prompt!r}")
+        player = Player("python", view=_checked_view(view), prompt=prompt, system=system)
+        return chat_messages(self._referee.game, player)
+
+    def judge(self) -> Judgement:
+        """The right exits at the open question, as `pacbench review` finds them."""
+        self._require(over=False)
+        return judge(self._referee.game)
 
     def answer(self, answer: Answer, latency_ms: int = 0) -> str:
         """Give a direction or probabilities, run to the next question, and return the move made.
@@ -117,7 +135,7 @@ class Game:
         seed, inputs = state["_referee"]
         self._referee = self._settings.referee(seed)
         for line in inputs:
-            self._referee.play(read_reply(line, self._settings.deadline_ms))
+            self._referee.play(fields.read_reply(line, self._settings.deadline_ms))
 
     def _require(self, *, over: bool) -> None:
         if self.over != over:
@@ -139,7 +157,7 @@ def record(
     """
 
     def ask(referee: Referee) -> Reply:
-        question = _question(referee)
+        question = observe(referee)
         started = time.perf_counter()
         answer = player(question)
         latency_ms = math.ceil((time.perf_counter() - started) * 1000)
@@ -158,16 +176,19 @@ def record(
     return [Result._of(seed, session.run.games[seed].ending) for seed in output.seeds]
 
 
+def read_reply(text: str, legal: Iterable[str] = DIRECTION_NAMES, *, cut_off: bool = False) -> str:
+    """The move in a written reply, as `pacbench record` reads it. Raises UnusableAnswerError."""
+    ways = list(legal)
+    move = read_move(Writing(text, is_cut_off=cut_off).without_tags(None), ways).choice
+    if move not in ways:
+        raise UnusableAnswerError(f"the choice {move!r} is not a legal direction")
+    return move
+
+
 def verify(path: str | os.PathLike[str]) -> Result:
     """Re-simulate a replay. Raises ReplayError, naming the first thing that is wrong."""
     replay = load_replay(os.fspath(path))
     return Result._of(replay.seed, replay.ending)
-
-
-def _question(referee: Referee) -> Question:
-    """The caller's own copy, just as an endpoint would parse it."""
-    question: Question = orjson.loads(orjson.dumps(observe(referee)))
-    return question
 
 
 def _settings(clock: str, name: str) -> Settings:
@@ -175,6 +196,12 @@ def _settings(clock: str, name: str) -> Settings:
         raise UsageError(f"the clock must be 'realtime' or 'paused', not {clock!r}")
     player = Player("python", shorten(printable(name), MAX_DETAIL_LENGTH))
     return Settings(clock, DEFAULT_DEADLINE_MS[clock], player)
+
+
+def _checked_view(view: str) -> str:
+    if view not in VIEWS:
+        raise UsageError(f"the view must be 'full' or 'routes', not {view!r}")
+    return view
 
 
 def _checked_seed(seed: int) -> int:

@@ -6,6 +6,8 @@ import sys
 
 import pytest
 from playing import KNOWN, ROOT, lines_of
+from servers import WARM_UP
+from writers import CHAT, writer
 
 import pacbench
 
@@ -121,3 +123,37 @@ def test_the_documented_examples_run():
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text("utf-8"), re.S)
     done = subprocess.run([sys.executable, "-c", "\n".join(blocks)], capture_output=True, text=True)
     assert (done.returncode, done.stderr, len(done.stdout.splitlines())) == (0, "", len(blocks))
+
+
+@pytest.mark.parametrize(("prompt", "view"), [(1, "full"), (2, "routes")])
+def test_messages_are_what_record_sends(cli, serve, prompt, view):
+    server = serve(writer())
+    flags = ("--prompt", prompt, "--view", view, "--system", "Be brave.")
+    cli("record", server.url + CHAT, "-o", "game.zst", *flags).expect(0)
+    game = pacbench.Game(0)
+    for request in server.requests[WARM_UP:]:
+        assert (
+            game.messages(prompt=prompt, view=view, system="Be brave.") == request.body["messages"]
+        )
+        game.answer(first_legal(game.question()))
+    assert game.over
+
+
+def test_a_reply_is_read_as_record_reads_it():
+    assert pacbench.read_reply("<think>up?</think>Left is a trap. Go **Right**.") == "right"
+    for arguments, options in [
+        (["Not up."], {}),
+        (["up", ["left"]], {}),
+        (["Go up"], {"cut_off": True}),
+    ]:
+        with pytest.raises(pacbench.UnusableAnswerError):
+            pacbench.read_reply(*arguments, **options)
+
+
+def test_a_question_is_the_callers_own():
+    game = pacbench.Game(0)
+    before = copy.deepcopy(game.question())
+    spoilt = game.question()
+    spoilt["pellets"][0]["x"] = spoilt["pacman"]["x"] = -1
+    spoilt["legal"].clear()
+    assert game.question() == before

@@ -28,12 +28,11 @@ ROUTES: Final = "routes"
 VIEWS: Final = [FULL, ROUTES]
 
 _BARE_MAZE: Final = "\n".join(LAYOUT).translate(str.maketrans("H_.o", "#   ")).encode()
-# Every request shares these spots, so a request must be copied before other code gets it.
 _PELLET_FACTS: Final = [
     (
         tile,
         row_of(tile) * (COLUMNS + 1) + column_of(tile),
-        {"x": column_of(tile), "y": row_of(tile)},
+        {"x": column_of(tile), "y": row_of(tile)},  # Copied for each request: that is quickest.
     )
     for tile in PELLETS
 ]
@@ -82,17 +81,27 @@ def board(game: Game) -> dict[str, Any]:
     for tile, offset, spot in compress(_PELLET_FACTS, game.pellets):
         if IS_ENERGIZER[tile]:
             cells[offset] = ord("o")
-            power_pellets.append(spot)
+            power_pellets.append(spot.copy())
         else:
             cells[offset] = ord(".")
-            pellets.append(spot)
+            pellets.append(spot.copy())
     return {"maze": cells.decode().split("\n"), "pellets": pellets, "power_pellets": power_pellets}
 
 
 def _route_facts(game: Game, way: int) -> dict[str, Any]:
-    facts: dict[str, Any] = route(game, way)._asdict()
-    del facts["first_to_junction"]
-    return facts
+    facts = route(game, way)
+    return {
+        "length": facts.length,
+        "pellets": facts.pellets,
+        "nearest_pellet": facts.nearest_pellet,
+        "nearest_power_pellet": facts.nearest_power_pellet,
+        "nearest_ghost": facts.nearest_ghost,
+        "ghost_approaching": facts.ghost_approaching,
+        "ghosts_in_corridor": facts.ghosts_in_corridor,
+        "ghost_to_junction": facts.ghost_to_junction,
+        "nearest_frightened": facts.nearest_frightened,
+        "fruit": facts.fruit,
+    }
 
 
 def observe(referee: Referee, view: str = FULL) -> dict[str, Any]:
