@@ -1,17 +1,17 @@
-"""A small policy that learns from exported games, and the endpoint that serves it.
+"""A small policy that learns from exported games.
 
-    python examples/policy.py train models/teacher.jsonl models/policy.pt
-    python examples/policy.py serve models/policy.pt
+    python examples/policy.py models/teacher.jsonl
+    pacbench serve examples/policy.py:decide
 
-One network scores each exit from its route facts. docs/fine-tuning.md is the walk-through.
+One network scores each exit from its route facts. docs/training.md is the walk-through.
 """
 
 import argparse
 import json
+from functools import cache
 from pathlib import Path
 
 import torch
-from serving import serve
 from torch import nn
 
 DIRECTIONS = ["up", "left", "down", "right"]
@@ -24,6 +24,8 @@ DISTANCES = [
     "fruit",
 ]
 FEATURES = 2 * len(DISTANCES) + 8
+WEIGHTS = Path("models/policy.pt")
+torch.set_num_threads(1)
 
 
 def exit_features(question: dict, direction: str) -> list[float]:
@@ -64,7 +66,7 @@ class Policy(nn.Module):
         return self.layers(features)[..., 0].masked_fill(~legal, -torch.inf)
 
 
-def train(rows_path: Path, weights_path: Path, epochs: int = 30) -> None:
+def train(rows_path: Path, epochs: int = 30) -> None:
     torch.manual_seed(0)
     with rows_path.open(encoding="utf-8") as file:
         rows = [json.loads(line) for line in file]
@@ -83,38 +85,24 @@ def train(rows_path: Path, weights_path: Path, epochs: int = 30) -> None:
         schedule.step()
     agreed = policy(features[split:], legal[split:]).argmax(1) == moves[split:]
     print(f"Trained on {split:,} moves; agrees with {agreed.float().mean():.0%} of the rest.")
-    weights_path.parent.mkdir(parents=True, exist_ok=True)
-    torch.save(policy.state_dict(), weights_path)
+    WEIGHTS.parent.mkdir(parents=True, exist_ok=True)
+    torch.save(policy.state_dict(), WEIGHTS)
 
 
-def serve_policy(weights_path: Path, port: int) -> None:
+@cache
+def trained() -> Policy:
     policy = Policy()
-    policy.load_state_dict(torch.load(weights_path, weights_only=True))
-
-    @torch.inference_mode()
-    def answer(question: dict) -> dict:
-        odds = policy(*encode([question]))[0].softmax(0)
-        return dict(zip(DIRECTIONS, odds.tolist(), strict=True))
-
-    serve(answer, port)
+    policy.load_state_dict(torch.load(WEIGHTS, weights_only=True))
+    return policy
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description="Train a small policy, or serve one.")
-    commands = parser.add_subparsers(dest="command", required=True)
-    training = commands.add_parser("train")
-    training.add_argument("rows", type=Path, help="from `pacbench export`")
-    training.add_argument("weights", type=Path)
-    serving = commands.add_parser("serve")
-    serving.add_argument("weights", type=Path)
-    serving.add_argument("--port", type=int, default=8787)
-    arguments = parser.parse_args()
-    torch.set_num_threads(1)
-    if arguments.command == "train":
-        train(arguments.rows, arguments.weights)
-    else:
-        serve_policy(arguments.weights, arguments.port)
+@torch.inference_mode()
+def decide(question: dict) -> dict[str, float]:
+    odds = trained()(*encode([question]))[0].softmax(0)
+    return dict(zip(DIRECTIONS, odds.tolist(), strict=True))
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=f"Train a small policy, and write {WEIGHTS}.")
+    parser.add_argument("rows", type=Path, help="from `pacbench export`")
+    train(parser.parse_args().rows)

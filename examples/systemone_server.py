@@ -7,10 +7,12 @@ It takes a reranker (cross-encoder) or an encoder-decoder. For chat models, use 
 """
 
 import argparse
+from contextlib import suppress
 
 import torch
 import transformers
-from serving import serve
+
+from pacbench.players.serving import FunctionServer
 
 
 class Reranker:
@@ -77,7 +79,9 @@ def main() -> None:
         usage = {"input_tokens": tokens, "output_tokens": 0}
         return {"model": arguments.model, "answers": answers, "usage": usage}
 
-    serve(answer, arguments.port)
+    with FunctionServer(answer, "127.0.0.1", arguments.port) as server, suppress(KeyboardInterrupt):
+        print(f"Listening on {server.url}", flush=True)
+        server.serve_forever()
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ COMMANDS = [
     "gate",
     "audit",
     "export",
+    "serve",
 ]
 INTERRUPTED = 130
 
