@@ -7,6 +7,7 @@ from pacbench.errors import UsageError
 from pacbench.referee import MAX_SEED
 
 RANKED_SEEDS = range(100)
+QUIZ_SEEDS = range(3_000_000_000, 3_000_100_000)
 MAX_GAMES = 1_000_000
 
 _RANGE = re.compile(r"\s*([0-9]{1,20})\s*(?:[-\u2013]\s*([0-9]{1,20})\s*)?")

@@ -95,7 +95,7 @@ def _ghosts(game: Game) -> dict[str, dict[str, Any]]:
     }
 
 
-def _maze_with_actors(game: Game) -> list[str]:
+def maze_with_actors(game: Game) -> list[str]:
     rows = [list(row) for row in board(game)["maze"]]
     if showing := fruit(game):
         rows[showing["y"]][showing["x"]] = "F"
@@ -115,7 +115,7 @@ def state(game: Game, view: str) -> dict[str, Any]:
     showing = fruit(game)
     if showing:
         showing["seconds_left"] = _seconds(showing.pop("ticks"))
-    picture = {"maze": _maze_with_actors(game), "legend": _LEGEND} if view == FULL else {}
+    picture = {"maze": maze_with_actors(game), "legend": _LEGEND} if view == FULL else {}
     return {
         **picture,
         "mode": mode(game),
@@ -134,7 +134,7 @@ def _situation(game: Game, view: str) -> str:
     """Fixed text comes first, where a server's prefix cache can reuse it."""
     lines = [_GOAL]
     if view == FULL:
-        lines += [f"Legend: {_LEGEND}", "", *_maze_with_actors(game), ""]
+        lines += [f"Legend: {_LEGEND}", "", *maze_with_actors(game), ""]
         lines += [
             "{name} is at ({x},{y}) heading {dir}, {state}.".format(name=name.title(), **ghost)
             for name, ghost in _ghosts(game).items()

@@ -159,4 +159,13 @@ def test_verify_loads_no_heavy_library():
     script = "import sys, pacbench.cli as c; c.run(['verify', sys.argv[1]]); print(*sys.modules)"
     loaded = set(python("-c", script, KNOWN / "all-timeouts.jsonl").stdout.decode().split())
     assert "zstandard" in loaded
-    assert not loaded & {"scipy", "aiohttp", "jinja2", "PIL", "rich", "asyncio"}
+    assert not loaded & {
+        "scipy",
+        "aiohttp",
+        "jinja2",
+        "PIL",
+        "rich",
+        "asyncio",
+        "gymnasium",
+        "numpy",
+    }

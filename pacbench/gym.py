@@ -1,0 +1,146 @@
+"""The game as a Gymnasium environment: `gymnasium.make("pacbench.gym:PacBench-v0")`."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+try:
+    import gymnasium
+    import numpy as np
+    from numpy.typing import NDArray
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        'pacbench.gym needs Gymnasium: in a clone of pacbench, run `pip install ".[gym]"`',
+        name=error.name,
+    ) from None
+
+from pacbench.api import Game
+from pacbench.engine.maze import DIRECTION_NAMES
+from pacbench.errors import UsageError
+from pacbench.questions import features
+from pacbench.questions.observation import FULL, ROUTES, observe
+from pacbench.questions.wording import maze_with_actors
+from pacbench.referee import ANSWER, INVALID, TIMEOUT, Reply
+from pacbench.seeds import QUIZ_SEEDS
+
+__all__ = ["ACTIONS", "PacBenchEnv", "encode"]
+
+ACTIONS = tuple(DIRECTION_NAMES)
+
+_VIEWS = {"routes": ROUTES, "grid": FULL}
+_GRID_SHAPE = (len(features.PLANES), features.GRID_SIDE, features.GRID_SIDE)
+_FIRST_TRAINING_SEED = 1_000_000  # Past the leaderboard's, and those that people pick by hand.
+
+Observation = NDArray[Any]
+
+
+def encode(request: Mapping[str, Any], observation: str = "routes") -> Observation:
+    """The environment's observation, from the body of an `odds` request."""
+    if _view_for(observation) == ROUTES:
+        return np.array(features.route_features(dict(request)), np.float32)
+    if "pellets" not in request:
+        raise UsageError("the grid needs the maze, so record without --view routes")
+    return np.frombuffer(features.grid_planes(dict(request)), np.uint8).reshape(_GRID_SHAPE)
+
+
+def _view_for(observation: str) -> str:
+    if observation not in _VIEWS:
+        raise UsageError(f"the observation must be 'routes' or 'grid', not {observation!r}")
+    return _VIEWS[observation]
+
+
+class PacBenchEnv(gymnasium.Env[Observation, int]):
+    """One step is one junction, and its reward the points scored. docs/training.md has the rest."""
+
+    metadata = {"render_modes": ["rgb_array", "ansi"], "render_fps": 2}  # noqa: RUF012
+
+    def __init__(
+        self, observation: str = "routes", latency_ms: float = 0, render_mode: str | None = None
+    ) -> None:
+        if not 0 <= latency_ms < math.inf:
+            raise UsageError("latency_ms must be a number that is not negative")
+        if render_mode not in (None, *self.metadata["render_modes"]):
+            raise UsageError(f"render_mode must be 'rgb_array' or 'ansi', not {render_mode!r}")
+        self._view = _view_for(observation)
+        self._observation = observation
+        self._latency_ms = math.ceil(latency_ms)
+        self.render_mode = render_mode
+        self.action_space = gymnasium.spaces.Discrete(len(ACTIONS))  # type: ignore[assignment]
+        self.observation_space = (
+            gymnasium.spaces.Box(0, 1, (features.ROUTE_FEATURES,), np.float32)
+            if self._view == ROUTES
+            else gymnasium.spaces.Box(0, 255, _GRID_SHAPE, np.uint8)
+        )
+        self.game = Game(_FIRST_TRAINING_SEED, name="gym")
+        self._request = self.game.question(self._view)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        super().reset(seed=seed)
+        if unknown := set(options or ()) - {"game"}:
+            raise UsageError(f"the only option is 'game', not {min(unknown)!r}")
+        chosen = (options or {}).get("game")
+        if chosen is None:
+            chosen = int(self.np_random.integers(_FIRST_TRAINING_SEED, QUIZ_SEEDS.start))
+        self.game = Game(chosen, name="gym")
+        self._request = self.game.question(self._view)
+        return encode(self._request, self._observation), self._info(died=False, backup=False)
+
+    def step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        if self.game.over:
+            raise gymnasium.error.ResetNeeded("the game is over: call reset()")
+        if not 0 <= action < len(ACTIONS):
+            raise UsageError(f"the action must be 0, 1, 2 or 3, not {action!r}")
+        referee = self.game._referee
+        state, way = referee.game, ACTIONS[int(action)]
+        score, lives = state.score, state.lives
+        if self._latency_ms > referee.deadline_ms:
+            reply = Reply(TIMEOUT, referee.deadline_ms)
+        elif way in self._request["legal"]:
+            reply = Reply(ANSWER, self._latency_ms, choice=way)
+        else:
+            reply = Reply(INVALID, self._latency_ms, detail=f"{way} is not a legal direction")
+        referee.play(reply)
+        self._request = self._last_request() if state.is_over() else observe(referee, self._view)
+        return (
+            encode(self._request, self._observation),
+            float(state.score - score),
+            state.lives == 0,
+            state.lives > 0 and state.is_over(),
+            self._info(died=state.lives < lives, backup=reply.outcome != ANSWER),
+        )
+
+    def _last_request(self) -> dict[str, Any]:
+        """A game ends between junctions, where nothing is asked: so the last routes stand in."""
+        state = self.game._referee.game
+        return self._request | {"lives": state.lives, "tick": state.tick}
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        legal = self._request["legal"]
+        return np.array([way in legal for way in ACTIONS])
+
+    def _info(self, *, died: bool, backup: bool) -> dict[str, Any]:
+        state = self.game._referee.game
+        return {
+            "action_mask": self.action_masks().view(np.int8),
+            "died": died,
+            "backup": backup,
+            "lives": state.lives,
+            "score": state.score,
+            "game": state.seed,
+        }
+
+    def render(self) -> Any:
+        state = self.game._referee.game
+        if self.render_mode == "ansi":
+            heading = f"Score {state.score}  Lives {state.lives}  Level {state.level.number}"
+            return "\n".join([heading, *maze_with_actors(state), ""])
+        if self.render_mode == "rgb_array":
+            from pacbench.views.scene import still
+
+            return np.array(still(state))
+        return None
+
+
+gymnasium.register("PacBench-v0", entry_point=f"{__name__}:PacBenchEnv")
