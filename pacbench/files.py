@@ -3,6 +3,7 @@
 import errno
 import os
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -43,6 +44,17 @@ def writing(path: Path, *, overwrite: bool = True) -> Iterator[BinaryIO]:
 def write_file(path: Path, data: bytes, *, overwrite: bool = True) -> None:
     with writing(path, overwrite=overwrite) as file:
         file.write(data)
+
+
+def require_writable(folder: Path, output: Path) -> None:
+    """Fails now, and not after the first request has been paid for."""
+    nearest = next(each for each in (folder, *folder.absolute().parents) if os.path.lexists(each))
+    try:
+        with tempfile.TemporaryFile(suffix=PARTIAL_SUFFIX, dir=nearest) as probe:
+            probe.write(bytes(4096))
+            probe.flush()
+    except OSError as error:
+        raise PacbenchError(f"cannot write to {output}: {reason(error)}") from None
 
 
 def _link_new(source: Path, path: Path) -> None:

@@ -4,7 +4,7 @@ import random
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from pacbench.analysis.decisions import probabilities
+from pacbench.analysis.decisions import legal_shares
 from pacbench.engine.maze import DIRECTION_NAMES
 from pacbench.errors import PacbenchError
 from pacbench.players.streak import FailureStreak
@@ -86,16 +86,9 @@ def move_of(reply: Reply, referee: Referee) -> str:
 
 def answers_differ(first: Reply, second: Reply, referee: Referee) -> bool:
     """In the odds, or in the move, by more than rounding could turn a near-tie."""
-    odds = [each for each in (_shares(first, referee), _shares(second, referee)) if each]
+    odds = [shares for reply in (first, second) if (shares := legal_shares(reply, referee.legal()))]
     if len(odds) == 2 and sum(abs(odds[0][w] - odds[1][w]) for w in odds[0]) / 2 > _SAME_ODDS:
         return True
     one, other = move_of(first, referee), move_of(second, referee)
     is_near_tie = odds and all(abs(each[one] - each[other]) <= 2 * _SAME_ODDS for each in odds)
     return one != other and not is_near_tie
-
-
-def _shares(reply: Reply, referee: Referee) -> dict[str, float]:
-    shares = probabilities(reply)
-    legal = {way: shares.get(way, 0) for way in referee.legal()}
-    whole = sum(legal.values())
-    return {way: share / whole for way, share in legal.items()} if whole else {}

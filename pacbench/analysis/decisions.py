@@ -1,5 +1,6 @@
 """A game's decisions, with where each was made."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from pacbench.questions.observation import place
@@ -16,6 +17,13 @@ def probabilities(reply: Reply) -> dict[str, float]:
         return {}
     whole = sum(value / largest for value in odds.values())  # Scaled first, so it cannot overflow.
     return {way: round(value / largest / whole, 6) for way, value in odds.items()}
+
+
+def legal_shares(reply: Reply, legal: Sequence[str]) -> dict[str, float]:
+    """The odds of the legal exits alone, scaled to add up to 1."""
+    shares = probabilities(reply)
+    whole = sum(shares.get(way, 0) for way in legal)
+    return {way: shares.get(way, 0) / whole for way in legal} if whole else {}
 
 
 def decision_log(replay: Replay) -> list[dict[str, Any]]:

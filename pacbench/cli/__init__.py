@@ -15,6 +15,8 @@ COMMANDS = [
     "verify",
     "inspect",
     "watch",
+    "review",
+    "quiz",
     "compare",
     "leaderboard",
     "site",
@@ -39,10 +41,10 @@ class _Commands(click.Group):
 
 def _show_version(context: click.Context, _: click.Parameter, is_asked: bool) -> None:
     if is_asked:
-        from pacbench.engine import tick
+        from pacbench.build import IS_COMPILED
         from pacbench.rulebook import REFEREES
 
-        engine = "pure Python" if str(tick.__file__).endswith(".py") else "compiled"
+        engine = "compiled" if IS_COMPILED else "pure Python"
         click.echo(f"pacbench {__version__} (rules {', '.join(REFEREES)}, {engine} engine)")
         context.exit()
 

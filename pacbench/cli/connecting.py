@@ -40,8 +40,10 @@ asking_options = several(
 )
 
 
-def connect(url: str, flags: dict[str, Any], over_https: int = 4) -> tuple["Endpoint", Player]:
-    """`over_https` is how many requests go at once by default, where a server is likely hosted."""
+def connect(
+    url: str, flags: dict[str, Any], *, over_http: int, over_https: int
+) -> tuple["Endpoint", Player]:
+    """The last two say how many requests go at once, unless --parallel does."""
     access = Access(url, flags["api_key_env"], flags["header_env"])
     player = endpoint_player(access, flags)
     meter = Meter(access.url, _price(flags["price"]), flags["max_cost"])
@@ -53,7 +55,7 @@ def connect(url: str, flags: dict[str, Any], over_https: int = 4) -> tuple["Endp
         patience=flags["patience"],
         max_rpm=flags["max_rpm"],
         games_at_once=_within_file_limit(
-            flags["parallel"] or (over_https if access.is_https else 1)
+            flags["parallel"] or (over_https if access.is_https else over_http)
         ),
         say=remark,
         thought_length=flags["keep_thoughts"],

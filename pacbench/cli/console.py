@@ -2,6 +2,7 @@
 
 import io
 import os
+import shlex
 import sys
 from contextlib import suppress
 from typing import TextIO
@@ -21,6 +22,16 @@ def set_up_streams() -> None:
 
 def result(line: str = "") -> None:
     sys.stdout.write(printable(line) + "\n")
+
+
+def command_line(*arguments: object) -> str:
+    """A pacbench command that can be pasted into this system's shell."""
+    words = ["pacbench", *map(str, arguments)]
+    if os.name == "nt":
+        from subprocess import list2cmdline
+
+        return list2cmdline(words)
+    return shlex.join(words)
 
 
 def remark(line: str) -> None:

@@ -4,14 +4,17 @@ from typing import Any
 import click
 
 from pacbench.analysis.decisions import decision_log
-from pacbench.cli.console import result
+from pacbench.analysis.judged import judgements
+from pacbench.build import IS_COMPILED, SLOW_JUDGING
+from pacbench.cli.console import remark, result
 from pacbench.engine.maze import DIRECTION_NAMES
 from pacbench.referee import ANSWER
 from pacbench.replay.runs import load_one_game
-from pacbench.text import count, json_text, share_text
+from pacbench.text import count, json_text, listing, share_text
 from pacbench.views.narration import clock_text, death_reports
 
 _SAID_LENGTH = 60
+_QUICK_TO_JUDGE = 100
 _ROW = "{:>4}  {:>6}  {:<7}  {:>4} {:>4} {:>4} {:>5}  {:<5}  {:>5}  {:>4}  {:>6}  {}"
 
 
@@ -22,6 +25,11 @@ def command(file: str, as_json: bool) -> None:
     """Show a game's decisions, and why he died."""
     replay = load_one_game(file)
     log, deaths, ending = decision_log(replay), death_reports(replay), replay.ending
+    if not IS_COMPILED and len(log) > _QUICK_TO_JUDGE:
+        remark(SLOW_JUDGING)
+    for row, judgement in zip(log, judgements(replay), strict=True):
+        is_wrong = row["outcome"] == ANSWER and judgement.is_wrong(row["move"])
+        row |= {"skill": judgement.skill, "right": list(judgement.right), "wrong": is_wrong}
     if as_json:
         report = {"seed": replay.seed, **replay.settings.fields(), **ending._asdict()}
         report |= {"decisions": log, "deaths": deaths}
@@ -58,6 +66,8 @@ def _log_line(row: dict[str, Any]) -> str:
         for way in DIRECTION_NAMES
     ]
     note = "" if row["outcome"] == ANSWER else f"backup ({row['outcome']}) {row.get('detail', '')}"
+    if row["wrong"]:
+        note = f"wrong ({row['skill']}): better {listing(row['right'], 'or')}"
     if "said" in row:
         words = " ".join(row["said"].split())
         note += f' "{"..." if len(words) > _SAID_LENGTH else ""}{words[-_SAID_LENGTH:]}"'

@@ -1,7 +1,4 @@
 import asyncio
-import os
-import shlex
-import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -12,12 +9,12 @@ import click
 from pacbench.analysis.totals import total
 from pacbench.board.entries import lasting_shortfalls
 from pacbench.cli.connecting import asking_options, connect
-from pacbench.cli.console import remark, result, write_or_give_up
+from pacbench.cli.console import command_line, remark, result, write_or_give_up
 from pacbench.cli.progress import showing_progress
 from pacbench.cli.shaping import bot_named, bot_player
 from pacbench.errors import PacbenchError, UsageError
 from pacbench.players.bots import bot
-from pacbench.recording.forecast import forecast
+from pacbench.recording.forecast import forecast_games
 from pacbench.recording.output import Credits, Output
 from pacbench.recording.recheck import ChangedModelError
 from pacbench.recording.report import result_lines, warnings
@@ -71,7 +68,7 @@ def command(player: str, out: Path | None, seeds: str | None, clock: str, **flag
     if name := bot_named(player):
         ask, described = bot(name), bot_player(name, flags)
     else:
-        endpoint, described = connect(player, flags)
+        endpoint, described = connect(player, flags, over_http=1, over_https=4)
     settings = Settings(clock, deadline_ms, described)
     if output and (credits.by or "replays" in output.folder.absolute().parent.parts):
         _warn_if_never_ranked(output, settings)
@@ -106,7 +103,7 @@ async def _dry_run(
         settings, games = run.settings, len(run.to_play)
     async with endpoint:
         warm = await warm_up(endpoint, settings)
-    for line in forecast(endpoint, warm, games):
+    for line in forecast_games(endpoint, warm, games):
         result(line)
 
 
@@ -145,9 +142,9 @@ def _record(
     for warning in warnings(totals, at_once, session.warm_latency_ms, run.failures.last_detail):
         remark(f"Warning: {warning}")
     worst = output.path_of(min(games, key=lambda game: (game.ending.score, game.seed)).seed)
-    quote = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    _report(f"Next        {quote(['pacbench', 'verify', str(output.path)])}")
-    _report(f"            {quote(['pacbench', 'watch', str(worst)])}")
+    _report(f"Next        {command_line('verify', output.path)}")
+    _report(f"            {command_line('review', output.path)}")
+    _report(f"            {command_line('watch', worst)}")
 
 
 def _report(line: str) -> None:

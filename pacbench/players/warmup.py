@@ -35,7 +35,7 @@ class WarmUp(NamedTuple):
         return max(reply.latency_ms for reply in self.replies[1:] or self.replies)
 
 
-async def warm_up(endpoint: Endpoint, settings: Settings) -> WarmUp:
+async def warm_up(endpoint: Endpoint, settings: Settings, *, is_timed: bool = True) -> WarmUp:
     survey_maze()
     try:
         exchanges = await _ask_questions(endpoint, settings)
@@ -52,7 +52,8 @@ async def warm_up(endpoint: Endpoint, settings: Settings) -> WarmUp:
     found = WarmUp(answers[-1].player, [each.reply for each in exchanges])
     control = settings.referee(MAX_SEED - exchanges.index(answers[-1]))
     endpoint.control = Control(control, found.player, found.slowest_ms)
-    for remark in [*endpoint.protocol.remarks(answers), *_remarks_on_time(found, settings)]:
+    on_time = _remarks_on_time(found, settings) if is_timed else []
+    for remark in [*endpoint.protocol.remarks(answers), *on_time]:
         endpoint.say(remark)
     _check_prices(endpoint)
     return found

@@ -13,11 +13,22 @@ if TYPE_CHECKING:
 _QUESTIONS_A_GAME = (20, 360)
 
 
-def forecast(endpoint: "Endpoint", warm: "WarmUp", games: int) -> list[str]:
+def forecast_games(endpoint: "Endpoint", warm: "WarmUp", games: int) -> list[str]:
     fewest, most = (games * each for each in _QUESTIONS_A_GAME)
-    lines = [
-        f"Questions   {fewest:,} to {most:,} in {count(games, 'game')}, more the better it plays"
-    ]
+    line = f"Questions   {fewest:,} to {most:,} in {count(games, 'game')}, more the better it plays"
+    return [line, *_forecast(endpoint, warm, fewest, most, min(endpoint.games_at_once, games))]
+
+
+def forecast_quiz(endpoint: "Endpoint", warm: "WarmUp", questions: int) -> list[str]:
+    """The range allows for questions that are half as long as the warm-up's, or twice."""
+    rest = _forecast(endpoint, warm, questions / 2, questions * 2, endpoint.games_at_once)
+    return [f"Questions   {questions:,}", *rest]
+
+
+def _forecast(
+    endpoint: "Endpoint", warm: "WarmUp", fewest: float, most: float, at_once: int
+) -> list[str]:
+    lines = []
     tokens_in = _mean([reply.tokens_in for reply in warm.replies])
     tokens_out = _mean([reply.tokens_out for reply in warm.replies]) or 0
     if tokens_in is None:
@@ -35,14 +46,10 @@ def forecast(endpoint: "Endpoint", warm: "WarmUp", games: int) -> list[str]:
         lines.append(
             f"Cost        {money(fewest * cost)} to {money(most * cost)}, estimated from {source}"
         )
-    at_once = max(1, min(endpoint.games_at_once, games))
     latency = fmean(reply.latency_ms for reply in warm.replies[1:] or warm.replies) / 1000
-    hours = max(latency / at_once, endpoint.seconds_between_requests) / 3600
-    lines.append(
-        f"Time        {_hours(fewest * hours)} to {_hours(most * hours)} hours, "
-        f"with {count(at_once, 'game')} at once"
-    )
-    return lines
+    hours = max(latency / max(1, at_once), endpoint.seconds_between_requests) / 3600
+    time = f"{_hours(fewest * hours)} to {_hours(most * hours)} hours"
+    return [*lines, f"Time        {time}, with {count(at_once, 'request')} at once"]
 
 
 def _mean(values: list[float | None]) -> float | None:

@@ -1,7 +1,6 @@
 """Where a run's games go. Nothing that is there is ever overwritten."""
 
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from pacbench.errors import ManifestError, PacbenchError, ReplayError, UsageError, reason
-from pacbench.files import PARTIAL_SUFFIX, locked, write_file
+from pacbench.files import PARTIAL_SUFFIX, locked, require_writable, write_file
 from pacbench.replay.batch import replays_in, summarise_file
 from pacbench.replay.manifest import (
     MANIFEST_NAME,
@@ -73,11 +72,9 @@ class Output:
                     stack.enter_context(locked(self.folder))
                     for leftover in self.folder.glob(f".*{PARTIAL_SUFFIX}"):
                         leftover.unlink()
-                with tempfile.TemporaryFile(suffix=PARTIAL_SUFFIX, dir=self.folder) as probe:
-                    probe.write(bytes(4096))
-                    probe.flush()
             except OSError as error:
                 raise PacbenchError(f"cannot write to {self.path}: {reason(error)}") from None
+            require_writable(self.folder, self.path)
             self._read_existing()
             yield
 

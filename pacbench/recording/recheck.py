@@ -61,7 +61,11 @@ async def are_its_own(ask: Ask, games: Sequence[UnfinishedGame], warm_up: Sequen
             if decision.reply.outcome == ANSWER:
                 pool.append(Recorded(referee.clone(), decision))
             referee.play(decision.reply)
-    _, evidence = await _recheck(ask, pool[-_POOL:], _QUESTIONS)
+    return await gave_these_answers(ask, pool[-_POOL:])
+
+
+async def gave_these_answers(ask: Ask, pool: Sequence[Recorded]) -> bool:
+    _, evidence = await _recheck(ask, pool, _QUESTIONS)
     may_be_noise = evidence.finding is Finding.UNSETTLED and evidence.odd_answers > 0
     return evidence.finding is Finding.CONSISTENT or may_be_noise
 

@@ -69,20 +69,25 @@ def available_cores() -> int:
 
 
 def map_files(
-    work: Callable[[File], Result], files: Iterable[File], jobs: int | None = None
+    work: Callable[[File], Result],
+    files: Iterable[File],
+    jobs: int | None = None,
+    *,
+    is_slow_work: bool = False,
 ) -> Iterator[Result]:
     """Results in order, as they come. Few files are not worth starting processes for."""
     files = iter(files)
-    first = list(islice(files, _WORTH_A_POOL))
+    chunk, worth_a_pool = (1, 2) if is_slow_work else (_CHUNK, _WORTH_A_POOL)
+    first = list(islice(files, worth_a_pool))
     jobs = min(jobs or available_cores(), available_cores(), 61)  # 61 is Windows' limit.
-    if jobs == 1 or len(first) < _WORTH_A_POOL:
+    if jobs == 1 or len(first) < worth_a_pool:
         yield from map(work, chain(first, files))
         return
     from concurrent.futures import ProcessPoolExecutor
 
     pool = ProcessPoolExecutor(jobs, initializer=_start_worker)
     try:
-        yield from pool.map(work, chain(first, files), chunksize=_CHUNK)
+        yield from pool.map(work, chain(first, files), chunksize=chunk)
     finally:
         pool.shutdown(cancel_futures=True)
 

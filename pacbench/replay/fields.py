@@ -26,6 +26,8 @@ MAX_COST_USD: Final = 1e9  # Keeps every sum of costs finite.
 
 
 def read_header(line: dict[str, Any]) -> tuple[int, Settings]:
+    if "pacbench" not in line and "pacbench_quiz" in line:
+        raise ReplayError("this is a quiz file, not a replay: `review` and `compare` read it")
     if "pacbench" not in line:
         raise ReplayError('this is not a replay: its first line has no "pacbench" field')
     version = line["pacbench"]
@@ -44,6 +46,10 @@ def read_header(line: dict[str, Any]) -> tuple[int, Settings]:
     if not isinstance(clock, str) or clock not in DEFAULT_DEADLINE_MS:
         raise _wrong(line, "clock", '"realtime" or "paused"')
     deadline_ms = _whole_number(line, "deadline_ms", 1, MAX_DEADLINE_MS)
+    return seed, Settings(clock, deadline_ms, read_player(line), rules)
+
+
+def read_player(line: dict[str, Any]) -> Player:
     player = line.get("player")
     if not isinstance(player, dict) or not isinstance(player.get("protocol"), str):
         raise _wrong(line, "player", "an object that names a protocol")
@@ -53,7 +59,7 @@ def read_header(line: dict[str, Any]) -> tuple[int, Settings]:
         _whole_number(player, "prompt", 1, MAX_COUNT)
     if is_too_deep(player, 32):
         raise ReplayError("player is nested too deeply")
-    return seed, Settings(clock, deadline_ms, Player.from_header(player), rules)
+    return Player.from_header(player)
 
 
 def is_too_deep(value: object, levels: int) -> bool:

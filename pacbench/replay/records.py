@@ -8,7 +8,7 @@ from typing import Any, Final, NamedTuple
 
 import orjson
 
-from pacbench.referee import Decision, Ending, Referee
+from pacbench.referee import Decision, Ending, Referee, Reply
 from pacbench.replay.container import MAX_FILE_BYTES, MAX_TEXT_BYTES, compress
 from pacbench.replay.player import Player
 from pacbench.rulebook import DEFAULT_RULES, REFEREES
@@ -92,16 +92,20 @@ def header_fields(settings: Settings, seed: int) -> dict[str, Any]:
 
 
 def decision_fields(decision: Decision, longest_words: int = MAX_THOUGHT_LENGTH) -> dict[str, Any]:
-    reply = decision.reply
+    played = {"move": decision.move, "wait": decision.wait}
+    place = {"tick": decision.tick, "state": state_text(decision.state)}
+    return place | reply_fields(decision.reply, played, longest_words)
+
+
+def reply_fields(
+    reply: Reply, played: dict[str, Any] | None = None, longest_words: int = MAX_THOUGHT_LENGTH
+) -> dict[str, Any]:
     fields = {
-        "tick": decision.tick,
-        "state": state_text(decision.state),
         "outcome": reply.outcome,
         "latency_ms": reply.latency_ms,
         "odds": reply.odds,
         "choice": reply.choice,
-        "move": decision.move,
-        "wait": decision.wait,
+        **(played or {}),
         "detail": reply.detail,
         "retries": reply.retries or None,
         "tokens_in": reply.tokens_in,

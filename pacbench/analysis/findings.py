@@ -1,0 +1,125 @@
+"""A review's faults in plain words. Each is claimed only where the figures leave little doubt."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pacbench.analysis.judged import BACKUP, WAITING
+from pacbench.analysis.judging import DODGE, GRAZE, HUNT, TRAP
+from pacbench.analysis.rates import Rate
+from pacbench.analysis.review import SURE, Review
+from pacbench.engine.maze import DIRECTION_NAMES
+from pacbench.text import share_text
+
+_MOST = 5
+_STRICT = 1.6  # A review makes about twenty checks, so each errs about once in a thousand.
+_BIAS_RATIO = 1.5
+_BIAS_ERRORS = 3.09  # p < 0.001
+_LEAST_CASES = 8
+_EXITS = {"up": "upward", "left": "left-hand", "down": "downward", "right": "right-hand"}
+
+
+class _SkillWords(NamedTuple):
+    blind: str
+    weak: str
+    does: str
+    weight: float  # How much of a score hangs on it.
+
+
+_SKILLS = {
+    DODGE: _SkillWords("Does not see ghosts", "Walks into ghosts", "takes a safe exit", 0.9),
+    GRAZE: _SkillWords("Does not see pellets", "Passes up pellets", "takes the richest exit", 0.7),
+    TRAP: _SkillWords("Does not see traps", "Walks into traps", "stays out of one", 0.4),
+    HUNT: _SkillWords("Does not see big prizes", "Passes up big prizes", "goes for one", 0.4),
+}
+
+
+class Finding(NamedTuple):
+    kind: str
+    subject: str
+    text: str
+
+
+def findings(review: Review) -> list[Finding]:
+    """The worst first. A cause, such as a bias, comes before the weak skills that it brings."""
+    checks = (_biases, _skills, _slowness, _backups, _dithering, _confidence)
+    weighed = sorted((each for check in checks for each in check(review)), reverse=True)
+    return [finding for _, finding in weighed[:_MOST]]
+
+
+Weighed = Iterator[tuple[float, Finding]]
+
+
+def _biases(review: Review) -> Weighed:
+    for way, rate in review.biases.items():
+        others = review.wrongly_taken(other for other in DIRECTION_NAMES if other != way)
+        is_large = rate.share >= _BIAS_RATIO * others.share and rate.hits.total() >= _LEAST_CASES
+        if is_large and rate.errors_above(others) > _BIAS_ERRORS:
+            text = (
+                f"Takes the {_EXITS[way]} exit {share_text(rate.share)} of the times that it is "
+                f"wrong, against {share_text(others.share)} for the other exits."
+            )
+            yield 0.5 + rate.share - others.share, Finding("bias", way, text)
+
+
+def _skills(review: Review) -> Weighed:
+    for name, (rate, chance) in review.skills.items():
+        words, high = _SKILLS[name], rate.interval(_STRICT)[1]
+        # How far from chance to perfect it is, at the very most.
+        reach = (high - chance) / (1 - chance)
+        if rate.questions < _LEAST_CASES or reach > 0.75:
+            continue
+        if high < chance:
+            lead = f"{words.weak} more than chance would"
+        else:
+            lead = words.blind if reach < 0.35 and rate.interval()[0] <= chance else words.weak
+        text = (
+            f"{lead}: it {words.does} {share_text(rate.share)} of the time, where chance "
+            f"gives {share_text(chance)}."
+        )
+        shortfall = min(1, (1 - rate.share) / (1 - chance))
+        yield words.weight * shortfall, Finding("skill", name, text)
+
+
+def _share_of_deaths(review: Review, cause: str) -> float:
+    """0 unless it is clearly more than one in twenty."""
+    deaths = review.deaths.total()
+    rate = Rate.of((number, number < review.deaths[cause]) for number in range(deaths))
+    return rate.share if rate.interval(_STRICT)[0] > 0.05 else 0
+
+
+def _slowness(review: Review) -> Weighed:
+    if share := _share_of_deaths(review, WAITING):
+        text = (
+            f"Answers too slowly: {review.deaths[WAITING]} of its {review.deaths.total()} deaths "
+            "came from waiting at a junction where it chose a safe exit."
+        )
+        yield 0.5 + share, Finding("slowness", WAITING, text)
+
+
+def _backups(review: Review) -> Weighed:
+    share = review.backups / max(1, review.backups + len(review.moves))
+    if share >= 0.05 or _share_of_deaths(review, BACKUP):
+        text = (
+            f"Leaves {share_text(share)} of its moves to the backup rule, by late or unusable "
+            f"answers. Those cost {review.deaths[BACKUP]} of its {review.deaths.total()} lives."
+        )
+        yield 0.5 + share, Finding("backups", BACKUP, text)
+
+
+def _dithering(review: Review) -> Weighed:
+    rate = review.dithering
+    if rate.interval(_STRICT)[0] > 0.15:  # Random play does it on about a tenth of its moves.
+        text = f"Goes back and forth without eating on {share_text(rate.share)} of its moves."
+        yield 0.4 + rate.share, Finding("dithering", "moves", text)
+
+
+def _confidence(review: Review) -> Weighed:
+    odds = review.odds
+    if odds and odds.when_sure.questions >= _LEAST_CASES:
+        rate = odds.when_sure
+        if rate.interval(_STRICT)[1] < SURE:
+            text = (
+                f"Is too sure of itself: when it puts {share_text(SURE)} or more on a move, that "
+                f"move is right {share_text(rate.share)} of the time."
+            )
+            yield SURE - rate.share, Finding("confidence", "overconfident", text)

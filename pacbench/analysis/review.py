@@ -1,0 +1,127 @@
+"""What a run's judged moves add up to."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import NamedTuple
+
+from pacbench.analysis.judged import JudgedGame, Move, judge_file
+from pacbench.analysis.judging import DODGE, SKILLS, TRAP
+from pacbench.analysis.rates import Rate
+from pacbench.engine.maze import DIRECTION_NAMES
+from pacbench.referee import Ending
+from pacbench.replay.batch import map_files
+
+SURE = 0.9
+
+_WORST_MOVES = 5
+
+
+class Skill(NamedTuple):
+    rate: Rate
+    chance: float
+
+
+class Odds(NamedTuple):
+    on_fatal_exits: float | None  # The mean, where some exits are fatal and some are not,
+    even_split: float | None  # and what odds that knew nothing would put there.
+    when_sure: Rate  # Of being right.
+
+
+@dataclass
+class Review:
+    id: str
+    moves: list[Move]
+    games: int = 0  # None of these is for a quiz.
+    backups: int = 0
+    deaths: Counter[str] = field(default_factory=Counter)
+    files: dict[int, str] = field(default_factory=dict)  # By seed.
+
+    @property
+    def judged(self) -> list[Move]:
+        return [move for move in self.moves if move.judgement.skill]
+
+    @property
+    def skills(self) -> dict[str, Skill]:
+        found = {}
+        for name in SKILLS:
+            moves = [move for move in self.moves if move.judgement.skill == name]
+            chances = [len(move.judgement.right) / len(move.legal) for move in moves]
+            found[name] = Skill(_rate(moves, lambda move: move.is_right), fmean(chances or [0]))
+        return found
+
+    def wrongly_taken(self, ways: Iterable[str]) -> Rate:
+        """Of the times that one of these exits is open and wrong."""
+        return Rate.of(
+            (move.seed, move.way == way)
+            for way in ways
+            for move in self.moves
+            if move.way and way in move.legal and move.judgement.is_wrong(way)
+        )
+
+    @property
+    def biases(self) -> dict[str, Rate]:
+        return {way: self.wrongly_taken([way]) for way in DIRECTION_NAMES}
+
+    @property
+    def dithering(self) -> Rate:
+        return _rate(self.moves, lambda move: move.is_dithering)
+
+    @property
+    def odds(self) -> Odds | None:
+        """None for a model that puts everything on its move, as that says nothing more."""
+        moves = [move for move in self.judged if move.odds]
+        if all(max(move.odds.values()) == 1 for move in moves):
+            return None
+        risky = [move for move in moves if move.judgement.skill in (DODGE, TRAP)]
+        fatal = [[m.odds[way] for way in m.legal if m.judgement.is_wrong(way)] for m in risky]
+        even = [len(odds) / len(move.legal) for odds, move in zip(fatal, risky, strict=True)]
+        sure = [move for move in moves if move.odds[move.way or ""] >= SURE]
+        return Odds(
+            fmean(map(sum, fatal)) if risky else None,
+            fmean(even) if risky else None,
+            _rate(sure, lambda move: move.is_right),
+        )
+
+    @property
+    def worst_moves(self) -> list[Move]:
+        """Those that cost a life, the surest and earliest first, and then the most points."""
+
+        def harm(move: Move) -> tuple[float, ...]:
+            is_fatal = move.judgement.skill in (DODGE, TRAP)
+            sureness = round(move.odds.get(move.way or "", 1), 2)
+            return move.cost_a_life, is_fatal, move.judgement.lead, sureness, -move.decision
+
+        wrong = [move for move in self.judged if move.way and not move.is_right]
+        return sorted(wrong, key=harm, reverse=True)[:_WORST_MOVES]
+
+
+def _rate(moves: Iterable[Move], is_hit: Callable[[Move], bool]) -> Rate:
+    return Rate.of((move.seed, is_hit(move)) for move in moves)
+
+
+def sample_of(endings: Mapping[str, Ending], questions: int | None) -> list[str]:
+    """The first files that together hold no more questions than that, and at least one."""
+    files: list[str] = []
+    total = 0
+    for file, ending in endings.items():
+        total += ending.decisions - ending.backups
+        if questions is not None and total > questions and files:
+            break
+        files.append(file)
+    return files
+
+
+def review_games(
+    run_id: str, files: list[str], on_game: Callable[[JudgedGame], None] = lambda game: None
+) -> Review:
+    review = Review(run_id, [])
+    for game in map_files(judge_file, files, is_slow_work=True):
+        review.moves += game.moves
+        review.games += 1
+        review.backups += game.backups
+        review.deaths += game.deaths
+        review.files |= {move.seed: game.file for move in game.moves[:1]}
+        on_game(game)
+    return review
