@@ -1,7 +1,7 @@
 """Is the difference between two runs real?"""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean, variance
 
@@ -63,3 +63,13 @@ def compare(a: Mapping[int, int], b: Mapping[int, int]) -> Comparison:
 
 def p_text(p_value: float) -> str:
     return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
+
+
+def holm(p_values: Sequence[float | None]) -> list[float | None]:
+    """Each raised so that the chance of any false claim among them stays at its level."""
+    ordered = sorted((p, index) for index, p in enumerate(p_values) if p is not None)
+    adjusted: list[float | None] = [None] * len(p_values)
+    least = 0.0
+    for place, (p, index) in enumerate(ordered):
+        least = adjusted[index] = min(1.0, max(least, p * (len(ordered) - place)))
+    return adjusted
