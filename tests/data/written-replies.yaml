@@ -35,6 +35,10 @@ whole:
     - "<|channel|>analysis<|message|>Go up.<|end|><|start|>assistant<|channel|>final<|message|>left"
     - "<|begin_of_thought|>up<|end_of_thought|>left"
     - Left, not up.
+    - "Pac-Man should go left.\n\nAnswer: WORD"
+    - "Pac-Man should go right.\n\nAnswer: WORD: left"
+    - "Answer: WORD, going left."
+    - "Answer: WORD, indicating that Pac-Man should go left."
     - Left. Up is a trap.
     - Never up; go left
     - Don't go up. Go left.
@@ -145,6 +149,7 @@ cut off:
     - left
     - "left\n\nThe nearest pellet is one st"
     - Left because the nearest pellet is
+    - "Pac-Man should go left.\n1. He is at junction (6,5) heading up.\n2. A dangerous ghost is 9 st"
     - "Up is a trap.\nAnswer: left\nExplanation: the"
   invalid:
     - Going up would be fatal because
@@ -152,6 +157,7 @@ cut off:
     - Left is a
     - "Up:"
     - Let me see. I'll go up.
+    - "Pac-Man should go left.\n1. A ghost is near, so he should go down to avoid it.\n2. The"
     - Up. But wait, let me check the
     - "The answer is up. Wait, the gh"
     - "Up is a trap. Answer:"

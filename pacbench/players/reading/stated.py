@@ -31,6 +31,8 @@ _MARKER = re.compile(
     r"(?:(?:final )?answer|final (?:move|choice|decision|direction))"
     r"(?: ?[:=]| -|\n|(?P<verb> (?:is|would be|will be|should be)\b:?))\s?"
 )
+# Small models copy it from prompt 2, and may give their move after it.
+_PLACEHOLDER = re.compile(r"^word\b[,:=( -]*(?:(?:as|indicating that|meaning|which is) |going )?")
 _VALUE = re.compile(rf"[-(<> ]*(?:{COMMITMENT})?{DIRECTION}")
 _ALTERNATIVE = re.compile(rf"[)>]?,? ?(?:or |and |/|\| ?|, |then )+(?:maybe |go )?{DIRECTION}")
 
@@ -39,8 +41,13 @@ def stated_move(text: str, is_cut_off: bool) -> str | None:
     """The last stated answer. Raises UnusableAnswerError if that one is unclear or withdrawn."""
     marked = tidy(_WRAPPED.sub(_as_marker, _with_json_as_markers(text)))
     for marker in reversed(list(_MARKER.finditer(marked))):
-        rest = marked[marker.end() :]
-        if _MARKER.match(rest) or (marker["verb"] and not directions_in(next(sentences(rest), ""))):
+        rest = _PLACEHOLDER.sub("", marked[marker.end() :])
+        is_echo = marked.startswith("word", marker.end()) and not directions_in(rest)
+        if (
+            is_echo
+            or _MARKER.match(rest)
+            or (marker["verb"] and not directions_in(next(sentences(rest), "")))
+        ):
             continue  # "The answer is simple" states nothing.
         if move := _value_of(rest) or plain_move(rest, is_cut_off):
             return move

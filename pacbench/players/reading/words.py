@@ -15,6 +15,7 @@ _DECORATION = re.compile(
 # A direction's word in another sense: "3 lives left", "right now", "pick up".
 _IDIOM = re.compile(
     r"\b(?:(?:lives|life|pellets?|dots?|seconds?|ticks?|time|none|nothing) (?:are |is )?left"
+    r"|(?<=\d\) )heading (?:up|left|down|right)|dangerous(?= ghosts?\b)"  # From the question.
     r"|left (?:over|with|behind)"
     r"|right (?:now|away|behind|there|here|next|after|before|into|at you|on top)"
     r"|(?:all|that's|that is|you're|you are) right"
