@@ -106,7 +106,7 @@ def sample_of(endings: Mapping[str, Ending], questions: int | None) -> list[str]
     files: list[str] = []
     total = 0
     for file, ending in endings.items():
-        total += ending.decisions - ending.backups
+        total += ending.decisions
         if questions is not None and total > questions and files:
             break
         files.append(file)
