@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-installs test-models bench fuzz
+.PHONY: demo test lint-js test-installs test-models bench fuzz
 
 demo: .venv/has-pacbench
 	$(BIN)/python examples/demo.py
@@ -13,6 +13,9 @@ test: .venv/has-dev
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/zizmor --offline --quiet .github/workflows action.yml
 	$(BIN)/pytest -n auto
+
+lint-js: node_modules/.has-eslint
+	node_modules/.bin/eslint .
 
 test-installs: .venv/has-dev
 	.ci/check-installs
@@ -27,6 +30,10 @@ fuzz: .venv/has-fuzz
 	for reader in replay manifest odds systemone decisions chat anthropic gemini responses; do \
 		$(BIN)/python fuzz/readers.py $$reader -max_total_time=180 || exit; \
 	done
+
+node_modules/.has-eslint: package.json
+	npm install --silent --no-package-lock --no-audit --no-fund
+	touch $@
 
 .venv/has-pacbench: pyproject.toml
 	$(PYTHON) -m venv .venv

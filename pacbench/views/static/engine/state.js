@@ -1,0 +1,67 @@
+// Everything that a game remembers. The rules that change it are in the modules beside this.
+
+import { BLINKY, CLYDE, INKY, PINKY, ghostAtStart, pacmanAt } from "./actors.js";
+import { draw } from "./chance.js";
+import { PELLETS } from "./maze.js";
+import { LIVES, MAX_TICKS, levelOf } from "./tables.js";
+
+export const COUNTER_OFF = -1;
+
+export const levelState = (number) => ({
+  level: levelOf(number),
+  pellets: new Uint8Array(PELLETS.length).fill(1),
+  pelletsLeft: PELLETS.length,
+  inkyCounter: 0,
+  clydeCounter: 0,
+  globalCounter: COUNTER_OFF,
+});
+
+export const roundState = () => ({
+  pacman: pacmanAt(0, 0),
+  ghosts: [BLINKY, PINKY, INKY, CLYDE].map(ghostAtStart),
+  fright: 0, // half-steps
+  freeze: 0,
+  chain: 0,
+  elroy: 0,
+  fruitTimer: 0,
+  noDotTimer: 0,
+  modeClock: 0,
+  modeFlips: 0,
+  blueTurns: 0,
+  houseMovesNext: false,
+});
+
+// The two onlookers must not change the game, and a clone has none.
+export const firstState = (seed) => ({
+  seed,
+  tick: 0,
+  score: 0,
+  lives: LIVES,
+  rounds: 0,
+  ...levelState(1),
+  ...roundState(),
+  onTick: null,
+  onEvent: null,
+});
+
+export const cloneOf = (game) => ({
+  ...game,
+  pellets: game.pellets.slice(),
+  pacman: { ...game.pacman },
+  ghosts: game.ghosts.map((ghost) => ({ ...ghost })),
+  onTick: null,
+  onEvent: null,
+});
+
+export const isOver = (game) => game.lives === 0 || game.tick >= MAX_TICKS;
+export const isChasing = (game) => game.modeFlips % 2 === 1;
+
+export function drawForRound(game, label, choices) {
+  return draw(game.seed, `${game.level.number}:${LIVES - game.lives}:${label}`, choices);
+}
+
+// Scores an event. Nothing else adds to the score.
+export function report(game, kind, points = 0, ghost = null) {
+  game.score += points;
+  game.onEvent?.(game, kind, points, ghost);
+}
