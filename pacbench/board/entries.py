@@ -13,6 +13,7 @@ from pacbench.questions.shaping import unknown_setting
 from pacbench.referee import DEFAULT_DEADLINE_MS, PAUSED, Ending
 from pacbench.replay.batch import map_files, replays_in, summarise_file
 from pacbench.replay.manifest import ENTRY_ID, ENTRY_ID_RULE, MANIFEST_NAME, Manifest, read_manifest
+from pacbench.replay.player import HUMAN
 from pacbench.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings
 from pacbench.replay.summary import GameSummary
 from pacbench.seeds import RANKED_SEEDS, file_name, format_seeds
@@ -64,6 +65,8 @@ class Entry:
 
     @property
     def kind(self) -> str:
+        if self.settings.player.protocol == HUMAN:
+            return HUMAN
         return BASELINE if self.settings.player.is_in_process else MODEL
 
     @property
@@ -146,6 +149,8 @@ def lasting_shortfalls(
         )
     if not settings.player.is_in_process and (unknown := unknown_setting(settings.player)):
         yield "the unknown {} {}".format(*unknown), "Record with `pacbench record URL`."
+    if settings.player.protocol == HUMAN:
+        yield "a person as its player", "Only models are ranked."
     if not ENTRY_ID.fullmatch(entry_id):
         yield "a folder name that is not a valid id", f"Rename it: {ENTRY_ID_RULE}."
 

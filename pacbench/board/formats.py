@@ -73,9 +73,12 @@ UNRANKED = [
     Column("Reason", lambda entry: entry.unranked_because),
 ]
 _LEGEND = (
-    "Score is the mean ± a 95% margin, and = marks a tie. Survived, Pellets and Ghosts are "
-    f"means per game; Level is the best. Retries are high above {HIGH_RETRY_RATE:.0%}."
+    "Score is the mean ± a 95% margin, and Rank the range that those margins allow. Survived, "
+    "Pellets and Ghosts are means per game; Level is the best. "
+    f"Retries are high above {HIGH_RETRY_RATE:.0%}."
 )
+_EMPTY = "There are no entries yet."
+_FIRST_COLUMNS = ("id", "name", "kind", "rules", "clock", "rank", "games", "mean", "margin")
 
 
 def _sections(board: Board) -> list[tuple[str, list[Column], list[Standing]]]:
@@ -83,6 +86,10 @@ def _sections(board: Board) -> list[tuple[str, list[Column], list[Standing]]]:
     for table in board.tables:
         sections += [(table.title, PLAY, table.standings), ("", SERVICE, table.standings)]
     return [*sections, ("Not ranked", UNRANKED, board.unranked)] if board.unranked else sections
+
+
+def _legend(board: Board) -> str:
+    return _LEGEND if board.tables or board.unranked else _EMPTY
 
 
 def _baseline_mark(entry: Entry) -> str:
@@ -108,7 +115,7 @@ def as_table(board: Board) -> str:
             cells = [entry.name + _baseline_mark(entry), *(each.cell(entry) for each in columns)]
             table.add_row(standing.rank_text, *map(printable, cells))
         console.print(*([title] if title else []), table)
-    return "".join(f"{line.rstrip()}\n" for line in [*text.getvalue().splitlines(), _LEGEND])
+    return "".join(f"{line.rstrip()}\n" for line in [*text.getvalue().splitlines(), _legend(board)])
 
 
 def markdown_text(text: str) -> str:
@@ -136,7 +143,7 @@ def as_markdown(board: Board) -> str:
         (f"### {title}\n\n" if title else "") + markdown_table(columns, standings)
         for title, columns, standings in _sections(board)
     ]
-    return "\n".join([*blocks, f"{_LEGEND}\n"])
+    return "\n".join([*blocks, f"{_legend(board)}\n"])
 
 
 def _csv_cell(value: Any) -> Any:
@@ -158,7 +165,7 @@ def as_csv(board: Board) -> str:
         fields["reason"] = standing.entry.unranked_because
         rows.append({key: _csv_cell(value) for key, value in fields.items()})
     text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
+    writer = csv.DictWriter(text, list(rows[0] if rows else _FIRST_COLUMNS), lineterminator="\n")
     writer.writeheader()
     writer.writerows(rows)
     return text.getvalue()

@@ -29,7 +29,7 @@ def standing_line(standing: Standing) -> str:
     place = (
         "It is a baseline, so it takes no rank"
         if standing.rank is None
-        else f"It would take rank {standing.rank}{' (tied)' if standing.is_tied else ''}"
+        else f"It would take rank {standing.rank_text}"
     )
     flag = " Its retry rate is high." if entry.totals.high_retry_rate else ""
     return (

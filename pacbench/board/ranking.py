@@ -1,4 +1,4 @@
-"""Who stands where. Entries whose intervals overlap are tied."""
+"""Who stands where. An entry could hold any rank that its interval does not rule out."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,6 +16,14 @@ def ranks(scores: Sequence[tuple[float, float]]) -> list[int]:
     """For each (mean, margin): 1 plus the number of intervals that lie wholly above its own."""
     return [
         1 + sum(other - other_margin > mean + margin for other, other_margin in scores)
+        for mean, margin in scores
+    ]
+
+
+def worst_ranks(scores: Sequence[tuple[float, float]]) -> list[int]:
+    """For each: the number of intervals, its own too, that do not lie wholly below it."""
+    return [
+        sum(other + other_margin >= mean - margin for other, other_margin in scores)
         for mean, margin in scores
     ]
 
@@ -39,11 +47,17 @@ class Mark(NamedTuple):
 class Standing(NamedTuple):
     entry: Entry
     rank: int | None = None
-    is_tied: bool = False
+    worst_rank: int | None = None
 
     @property
     def rank_text(self) -> str:
-        return "-" if self.rank is None else f"{self.rank}{'=' if self.is_tied else ''}"
+        if self.rank is None:
+            return "-"
+        return (
+            str(self.rank)
+            if self.rank == self.worst_rank
+            else f"{self.rank}\u2013{self.worst_rank}"
+        )
 
     def fields(self) -> dict[str, Any]:
         entry, player = self.entry, self.entry.settings.player
@@ -62,6 +76,7 @@ class Standing(NamedTuple):
             "by": entry.by,
             "url": entry.url,
             "recorded": entry.manifest.recorded if entry.manifest else None,
+            "worst_rank": self.worst_rank,
             "think": _bounded(player.think),
             "system": _bounded(player.system, 2000),
             "deadline_ms": entry.settings.deadline_ms,
@@ -118,9 +133,6 @@ def _standings(entries: list[Entry], unlisted: Sequence[Mark]) -> list[Standing]
         if _table_of(mark.settings) == _table_of(entries[0].settings)
         and not mark.settings.player.is_in_process
     ]
-    places = ranks(scores)
+    places = zip(ranks(scores), worst_ranks(scores), strict=True)
     place_of = {entry.id: place for entry, place in zip(models, places, strict=False)}
-    return [
-        Standing(entry, place := place_of.get(entry.id), places.count(place or 0) > 1)
-        for entry in entries
-    ]
+    return [Standing(entry, *place_of.get(entry.id, (None, None))) for entry in entries]

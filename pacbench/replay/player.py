@@ -11,7 +11,8 @@ from pacbench.text import shorten
 
 # Each has a module of its name in players/protocols/.
 HTTP_PROTOCOLS = ("odds", "systemone", "decisions", "chat", "anthropic", "gemini", "responses")
-IN_PROCESS_PROTOCOLS = ("bot", "python")
+HUMAN = "human"
+IN_PROCESS_PROTOCOLS = ("bot", "python", HUMAN)
 
 MAX_PLAYER_BYTES = 65_536  # What a recorder takes from its user.
 

@@ -19,7 +19,7 @@ from playing import (
     write_manifest,
 )
 
-from pacbench.board.ranking import ranks
+from pacbench.board.ranking import ranks, worst_ranks
 from pacbench.errors import ManifestError
 from pacbench.referee import Reply
 from pacbench.replay.batch import summarise_file
@@ -231,3 +231,22 @@ def test_with_few_games_the_margin_is_students(cli, tmp_path):
     scores = [lines_of(path)[-1]["score"] for path in folder.iterdir()]
     margin = 4.3027 * statistics.stdev(scores) / 3**0.5  # t with 2 degrees of freedom, at 97.5%
     assert board(cli)["unranked"][0]["margin"] == pytest.approx(margin, rel=1e-4)
+
+
+def test_overlapping_intervals_give_a_range_of_ranks(cli, replays):
+    scores = [(1993, 153), (1900, 113), (1693, 125), (900, 50)]
+    assert list(zip(ranks(scores), worst_ranks(scores), strict=True)) == [
+        (1, 2),
+        (1, 3),
+        (2, 3),
+        (4, 4),
+    ]
+    write_manifest(shutil.copytree(replays / "slow", replays / "twin"), "Twin", "alice")
+    assert [(row["rank"], row["worst_rank"]) for row in board(cli)["entries"]] == [
+        (1, 2),
+        (1, 2),
+        (3, 3),
+    ]
+    for form in ("table", "markdown"):
+        cli("leaderboard", "--format", form).expect(0, out="1\u20132 ")
+    cli("leaderboard", "--format", "csv").expect(0, out="worst_rank")
