@@ -53,7 +53,7 @@ def listing(words: list[str], conjunction: str = "and") -> str:
 
 def share_text(share: float) -> str:
     """Halves round up, as they do in the viewer."""
-    return f"{int(share * 100 + 0.5)}%"
+    return f"{int(share * 100 + 0.5 + 1e-9)}%"
 
 
 def money(usd: float, *, is_estimate: bool = False) -> str:

@@ -11,6 +11,7 @@ from servers import Server
 from pacbench.board import committed
 from pacbench.cli import run
 from pacbench.replay import batch
+from pacbench.views import site
 
 settings.register_profile(
     "seeded",
@@ -21,6 +22,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+site.JUDGED_QUESTIONS = 1  # One game of each entry, to keep the tests quick.
 
 
 class Ran(NamedTuple):

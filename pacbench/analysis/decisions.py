@@ -27,6 +27,8 @@ def legal_shares(reply: Reply, legal: Sequence[str]) -> dict[str, float]:
 
 
 def decision_log(replay: Replay) -> list[dict[str, Any]]:
+    """`waited` is less than `wait`, or `moved` false, where the life or the game ended first."""
+    next_ticks = [*(decision.tick for decision in replay.decisions[1:]), replay.ending.ticks]
     return [
         {
             "decision": index,
@@ -36,6 +38,8 @@ def decision_log(replay: Replay) -> list[dict[str, Any]]:
             "score": referee.game.score,
             "legal": referee.legal(),
             "probabilities": probabilities(decision.reply),
+            "waited": min(decision.wait, next_ticks[index] - decision.tick),
+            "moved": next_ticks[index] > decision.tick + decision.wait,
         }
         for index, (referee, decision) in enumerate(replay.questions())
     ]

@@ -15,6 +15,7 @@ COMMANDS = [
     "verify",
     "inspect",
     "watch",
+    "play",
     "review",
     "quiz",
     "compare",

@@ -11,7 +11,7 @@ from pacbench.engine.maze import DIRECTION_NAMES
 from pacbench.referee import ANSWER
 from pacbench.replay.runs import load_one_game
 from pacbench.text import count, json_text, listing, share_text
-from pacbench.views.narration import clock_text, death_reports
+from pacbench.views.narration import clock_text, death_reports, seconds_text
 
 _SAID_LENGTH = 60
 _QUICK_TO_JUDGE = 100
@@ -40,8 +40,12 @@ def command(file: str, as_json: bool) -> None:
     killers = {death["decision"]: death["ghost"].title() for death in deaths}
     for row in log:
         result(_log_line(row))
-        if row["decision"] in killers:
-            result(f"      caught by {killers[row['decision']]}")
+        ending_text = f"caught by {killers[row['decision']]}" if row["decision"] in killers else ""
+        if not row["moved"]:
+            waited = seconds_text(row["waited"], 2)
+            result(f"      {ending_text or 'time up'} after {waited} of waiting: he never moved")
+        elif ending_text:
+            result(f"      {ending_text}")
     result()
     result(
         f"Seed {replay.seed}: {ending.score:,} points in {clock_text(ending.ticks)}, level "
@@ -78,7 +82,7 @@ def _log_line(row: dict[str, Any]) -> str:
         *cells,
         row["move"],
         row["latency_ms"],
-        row["wait"] or "",
+        row["waited"] or "",
         row["score"],
         note.strip(),
     ).rstrip()

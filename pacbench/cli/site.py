@@ -1,17 +1,35 @@
+import os
+import re
 from pathlib import Path
 
 import click
 
 from pacbench.board.entries import load_entries
 from pacbench.board.ranking import rank_entries
+from pacbench.build import IS_COMPILED, SLOW_JUDGING
 from pacbench.cli.console import remark, result
+from pacbench.cli.progress import Status, showing
 from pacbench.errors import UsageError
+from pacbench.views.addresses import Homes, github_pages_of
+
+# They go into commands that visitors paste, so nothing in them may mean anything to a shell.
+_ADDRESS = re.compile(r"https?://[\w.-]+(?::\d+)?(?:/[\w.@%+~/-]*)?", re.ASCII)
+_FOLDER = re.compile(r"\w[\w./-]*", re.ASCII)
 
 
 @click.command()
 @click.argument("folder", type=Path, default="replays", metavar="[DIR]")
 @click.option("--out", "-o", required=True, type=Path, help="The folder to write the site into.")
-def command(folder: Path, out: Path) -> None:
+@click.option(
+    "--repo", metavar="URL", help="The leaderboard's repository. [default: GitHub Actions']"
+)
+@click.option("--source", metavar="URL", help="pacbench's own repository, if that is another.")
+@click.option(
+    "--site-url", metavar="URL", help="Where it will be served. [default: --repo's GitHub Pages]"
+)
+def command(
+    folder: Path, out: Path, repo: str | None, source: str | None, site_url: str | None
+) -> None:
     """Build the static leaderboard site.
 
     Every game in DIR (replays by default) is verified first. Other files in OUT are left alone.
@@ -21,5 +39,33 @@ def command(folder: Path, out: Path) -> None:
 
     if out.resolve().is_relative_to(folder.resolve()):
         raise UsageError(f"{out} is inside {folder}, where it would be taken for an entry")
-    publish(build_site(rank_entries(load_entries(folder, remark))), out)
+    repo = _checked("--repo", repo or _repository_in_actions())
+    site_url = _checked("--site-url", site_url or (repo and github_pages_of(repo)))
+    in_repository = folder.as_posix() if _FOLDER.fullmatch(folder.as_posix()) else "replays"
+    homes = Homes(repo, _checked("--source", source), site_url and f"{site_url}/", in_repository)
+    entries, done = load_entries(folder, remark), 0
+    if entries and not IS_COMPILED:
+        remark(f"{SLOW_JUDGING} Until then, each entry's skills rest on a small sample.")
+
+    def on_entry() -> None:
+        nonlocal done
+        done += 1
+        report(False)
+
+    with showing(len(entries), lambda: Status(done, f"{done}/{len(entries)} entries")) as report:
+        files = build_site(rank_entries(entries), homes, on_entry)
+    publish(files, out)
     result(str(out / "index.html"))
+
+
+def _repository_in_actions() -> str | None:
+    name = os.environ.get("GITHUB_REPOSITORY")
+    return name and f"{os.environ.get('GITHUB_SERVER_URL') or 'https://github.com'}/{name}"
+
+
+def _checked(flag: str, url: str | None) -> str | None:
+    if url and not _ADDRESS.fullmatch(url):
+        raise UsageError(
+            f"{flag} must be a plain web address, such as https://github.com/you/board"
+        )
+    return url.rstrip("/") if url else None

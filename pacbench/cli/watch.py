@@ -1,16 +1,12 @@
-import os
-import sys
-import tempfile
-import webbrowser
 from pathlib import Path
 
 import click
 
-from pacbench.cli.console import remark, result
+from pacbench.cli.browser import deliver
+from pacbench.cli.console import remark
 from pacbench.cli.options import Number
 from pacbench.engine.tables import TICKS_PER_SECOND
 from pacbench.errors import ManifestError, UsageError
-from pacbench.files import write_file
 from pacbench.replay.manifest import MANIFEST_NAME, read_manifest
 from pacbench.replay.records import Replay
 from pacbench.replay.runs import load_one_game
@@ -26,31 +22,29 @@ _GIF_SECONDS = 60
 @click.option(
     "--to", "end", type=Number(0, 1e6), metavar="SECONDS", help="Where it ends. [default: 60 s on]"
 )
-def command(file: Path, out: Path | None, start: float | None, end: float | None) -> None:
+@click.option("--decision", type=click.IntRange(0), metavar="N", help="Open the viewer there.")
+def command(
+    file: Path, out: Path | None, decision: int | None, start: float | None, end: float | None
+) -> None:
     """Watch a game in the browser, or make a GIF of it."""
     suffix = out.suffix.lower() if out else ".html"
     if suffix not in (".html", ".htm", ".gif"):
         raise UsageError(f"{out} must end in .html or .gif")
     if suffix != ".gif" and (start is not None or end is not None):
         raise UsageError("--from and --to are for a GIF: add -o game.gif")
+    if suffix == ".gif" and decision is not None:
+        raise UsageError("--decision is for the viewer: a GIF takes --from and --to")
     replay = load_one_game(str(file))
+    if decision is not None and decision >= (total := len(replay.decisions)):
+        raise UsageError(f"--decision {decision} is past the end: they go from 0 to {total - 1}")
     name = _player_name(file, replay)
     if suffix == ".gif":
         data = _gif(replay, name, start or 0, end)
     else:
         from pacbench.views.viewer import viewer_page
 
-        data = viewer_page(replay, name)
-    path = out or Path(tempfile.mkdtemp(prefix="pacbench-"), f"seed-{replay.seed}.html")
-    write_file(path, data)
-    result(str(path))
-    if out is None and not (_has_display() and webbrowser.open(path.as_uri())):
-        remark("No browser could be opened here: open that file in one.")
-
-
-def _has_display() -> bool:
-    is_desktop = sys.platform in ("darwin", "win32")
-    return is_desktop or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
+        data = viewer_page(replay, name, first_decision=decision)
+    deliver(data, out, f"seed-{replay.seed}.html")
 
 
 def _player_name(file: Path, replay: Replay) -> str:

@@ -34,6 +34,7 @@ COLOURS = {
     "white": "#f4f6ff",
     "answer": "#5fe6a8",
     "backup": "#ff9542",
+    "better": "#d7a6ff",
 }
 GHOST_COLOURS = ["#ff4545", "#ff9fdd", "#3fe0f0", "#ffb04a"]
 FRUIT_COLOURS = {

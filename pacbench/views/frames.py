@@ -1,18 +1,16 @@
-"""A verified game as a stream of frames and events."""
+"""A verified game as a stream of frames and events, for pictures."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pacbench.engine import state
-from pacbench.engine.actors import EATEN, ENTERING, EYES, ROAMING, Actor, Ghost
-from pacbench.engine.ghosts import target
+from pacbench.engine.actors import EATEN, ENTERING, EYES, Actor, Ghost
 from pacbench.engine.state import Game
 from pacbench.engine.tables import Level
 from pacbench.replay.records import Replay
 
 # How a ghost looks.
 NORMAL, BLUE, FLASHING, ONLY_EYES, UNSEEN = range(5)
-NO_TARGET = -128
 
 _FLASHING_HALF_STEPS = 240
 _FLASH_HALF_STEPS = 28
@@ -23,8 +21,6 @@ class GhostFrame(NamedTuple):
     y: int
     direction: int
     look: int
-    target_column: int
-    target_row: int
 
 
 class Frame(NamedTuple):
@@ -107,9 +103,7 @@ def _place(actor: Actor) -> tuple[int, int, int]:
 
 
 def _ghost_frame(game: Game, ghost: Ghost) -> GhostFrame:
-    has_target = ghost.state == EYES or (ghost.state == ROAMING and not ghost.blue)
-    aim = target(game, ghost) if has_target else (NO_TARGET, NO_TARGET)
-    return GhostFrame(*_place(ghost), _look(game, ghost), *aim)
+    return GhostFrame(*_place(ghost), _look(game, ghost))
 
 
 def _look(game: Game, ghost: Ghost) -> int:

@@ -15,6 +15,12 @@ def clock_text(tick: int) -> str:
     return f"{tenths // 600}:{tenths % 600 / 10:04.1f}"
 
 
+def seconds_text(ticks: int, digits: int) -> str:
+    """Halves round up, as they do in the viewer."""
+    units = (ticks * 10**digits + TICKS_PER_SECOND // 2) // TICKS_PER_SECOND
+    return f"{units / 10**digits:.{digits}f} s"
+
+
 def death_reports(replay: Replay) -> list[dict[str, Any]]:
     """Each post-mortem's fields, and a `summary` for people."""
     return [
@@ -35,7 +41,7 @@ def _summary(death: Death, last: Decision) -> str:
     mover = "he went" if escape.outcome == ANSWER else "the backup rule sent him"
     text += (
         f". Last chance: decision {escape.decision} at ({escape.x},{escape.y}), "
-        f"{(death.tick - escape.tick) / TICKS_PER_SECOND:.1f} s earlier, where {mover} "
+        f"{seconds_text(death.tick - escape.tick, 1)} earlier, where {mover} "
         f"{escape.move}. He could have survived by going {listing(escape.exits, 'or')}"
     )
     if escape.probability is None:

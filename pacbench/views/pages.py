@@ -1,7 +1,6 @@
 """Renders the templates. Everything that they are given is escaped."""
 
 from functools import cache
-from importlib.resources import files
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -9,14 +8,15 @@ from markupsafe import Markup
 
 from pacbench import __version__
 from pacbench.analysis.totals import percent_text
-from pacbench.text import count, minutes
+from pacbench.text import count, minutes, share_text
 from pacbench.views import artwork
+from pacbench.views.scripts import script, static_text
 
 
 @cache
 def _asset(name: str) -> Markup:
-    """Styles and scripts go inside each page, so that one file is enough to share."""
-    return Markup((files("pacbench.views") / "static" / name).read_text(encoding="utf-8"))
+    """Styles and scripts go inside a page, so that one file is enough to share."""
+    return Markup(script(name) if name.endswith(".js") else static_text(name))
 
 
 @cache
@@ -35,6 +35,7 @@ def _environment() -> Environment:
         "minutes": minutes,
         "percent": percent_text,
         "counted": count,
+        "share": share_text,
     }
     return environment
 

@@ -1,105 +1,88 @@
-"""The viewer: one page that holds a game's frames, and draws them. It simulates nothing."""
+"""The pages that watch and play a game. They hold only inputs: the browser does the simulating."""
 
-import struct
-import zlib
-from base64 import b64encode
-from operator import sub
-from typing import Any
+import hashlib
+from functools import cache
+from typing import Any, NamedTuple
 
-from pacbench.analysis.decisions import decision_log
-from pacbench.engine import state
-from pacbench.replay.records import Replay
-from pacbench.views import artwork
-from pacbench.views.frames import NO_TARGET, Film, Frame, GhostFrame, film_of, fruit_of
-from pacbench.views.narration import death_reports
+from pacbench.analysis.decisions import probabilities
+from pacbench.board.entries import BASELINE
+from pacbench.engine.maze import DIRECTION_NAMES
+from pacbench.referee import ANSWER, PAUSED, Decision
+from pacbench.replay.records import MAX_SAID_LENGTH, MAX_THOUGHT_LENGTH, Replay, Settings
+from pacbench.text import last_part
 from pacbench.views.pages import render
+from pacbench.views.scripts import script, static_text
 
-_EVENT_NAMES = {
-    state.ATE_FRUIT: "fruit",
-    state.ATE_GHOST: "ghost",
-    state.DIED: "death",
-    state.CLEARED_LEVEL: "cleared",
-    state.OPENED_ROUND: "round",
-}
-_SCALARS = Frame._fields[:-2]
-_LOGGED = (
-    "tick",
-    "outcome",
-    "latency_ms",
-    "move",
-    "wait",
-    "detail",
-    "said",
-    "thought",
-    "x",
-    "y",
-    "legal",
-)
+_ODDS_SCALE = 10_000
+_STYLES = ("base.css", "screen.css", "viewer.css")
 
 
-def _packed_frames(film: Film) -> str:
-    """Column by column, each value as the change from the last, which deflates very well."""
-    rows = [
-        (*frame[: len(_SCALARS)], *(value for ghost in frame.ghosts for value in ghost))
-        for frame in film.frames
-    ]
-    column_format = struct.Struct(f"<{len(rows)}h")
-    columns = [
-        column_format.pack(*map(sub, column, (0, *column))) for column in zip(*rows, strict=True)
-    ]
-    return b64encode(zlib.compress(b"".join(columns))).decode()
+class Rival(NamedTuple):
+    """An entry, as the play page lists it. `folder` has its games' pages, if there are any."""
+
+    name: str
+    tags: list[str]
+    scores: dict[int, int]
+    folder: str | None = None
+    command: str | None = None
 
 
-def _pellet_changes(film: Film) -> list[list[int]]:
-    """For each pellet, the frames at which it goes, comes back, goes again, and so on."""
-    changes: list[list[int]] = [[] for _ in artwork.PELLET_SPOTS]
-    last = film.frames[0].pellets
-    for index, frame in enumerate(film.frames):
-        if frame.pellets is not last:
-            for pellet, (before, now) in enumerate(zip(last, frame.pellets, strict=True)):
-                if before != now:
-                    changes[pellet].append(index)
-            last = frame.pellets
-    return changes
+def tags_of(settings: Settings) -> list[str]:
+    """What sets an entry's games apart from a model's on the realtime clock."""
+    tags = [BASELINE] if settings.player.is_in_process else []
+    return [*tags, "paused clock"] if settings.clock == PAUSED else tags
 
 
-def _game_data(replay: Replay) -> dict[str, Any]:
-    film = film_of(replay)
+@cache
+def shared_assets() -> dict[str, bytes]:
+    """What a site's game pages all load. The names change with the content, to get past caches."""
+    texts = {"css": "".join(map(static_text, _STYLES)), "js": script("viewer/player.js")}
     return {
-        "frameCount": len(film.frames),
-        "fields": _SCALARS,
-        "ghostFields": GhostFrame._fields,
-        "frames": _packed_frames(film),
-        "noTarget": NO_TARGET,
-        "pelletChanges": _pellet_changes(film),
-        "events": [
-            event._asdict() | {"kind": _EVENT_NAMES[event.kind]}
-            for event in film.events
-            if event.kind in _EVENT_NAMES
-        ],
-        "decisions": [
-            {key: row[key] for key in _LOGGED if key in row}
-            | {"frame": frame, "odds": row["probabilities"]}
-            for row, frame in zip(decision_log(replay), film.question_frames, strict=True)
-        ],
-        "deaths": death_reports(replay),
-        "end": replay.ending.end,
-        "art": {
-            "walls": artwork.wall_path(),
-            "pellets": artwork.PELLET_SPOTS,
-            "door": artwork.DOOR,
-            "house": artwork.HOUSE,
-            "fruitSpot": artwork.FRUIT_SPOT,
-            "colours": artwork.COLOURS,
-            "ghostColours": artwork.GHOST_COLOURS,
-            "fruitColours": [
-                artwork.FRUIT_COLOURS[fruit_of(level)]
-                for level in range(1, replay.ending.level + 1)
-            ],
-        },
+        f"assets/viewer-{hashlib.sha256(text.encode()).hexdigest()[:8]}.{kind}": text.encode()
+        for kind, text in texts.items()
     }
 
 
-def viewer_page(replay: Replay, name: str, back: str | None = None) -> bytes:
-    """`back` is the address of the page that lists this game."""
-    return render("viewer.html", replay=replay, name=name, back=back, game=_game_data(replay))
+def viewer_page(
+    replay: Replay, name: str, *, is_on_site: bool = False, first_decision: int | None = None
+) -> bytes:
+    game = {
+        "rules": replay.settings.rules,
+        "seed": replay.seed,
+        "clock": replay.settings.clock,
+        "deadline_ms": replay.settings.deadline_ms,
+        "inputs": list(map(_input, replay.decisions)),
+        "ending": replay.ending._asdict(),
+        "first_decision": first_decision,
+    }
+    shared = [f"../../{path}" for path in shared_assets()] if is_on_site else None
+    return render("viewer.html", replay=replay, name=name, game=game, shared=shared, styles=_STYLES)
+
+
+def _input(decision: Decision) -> list[Any]:
+    """The odds are only shown, so they are cut short: 100 pages of them must stay small."""
+    reply = decision.reply
+    odds = probabilities(reply)
+    shares = [
+        int(odds[way] * _ODDS_SCALE + 1e-6) if way in odds else None for way in DIRECTION_NAMES
+    ]
+    notes = {
+        "detail": reply.detail,
+        "said": last_part(reply.said or "", MAX_SAID_LENGTH),
+        "thought": last_part(reply.thought or "", MAX_THOUGHT_LENGTH),
+    }
+    fields = [
+        reply.latency_ms,
+        decision.move if reply.outcome == ANSWER else reply.outcome,
+        shares if odds else None,
+        {key: note for key, note in notes.items() if note} or None,
+    ]
+    while fields[-1] is None:
+        fields.pop()
+    return fields
+
+
+def play_page(rivals: list[Rival], seed: int | None, home: str | None = None) -> bytes:
+    """With no seed, the page draws one of the leaderboard's."""
+    board = {"seed": seed, "entries": [rival._asdict() for rival in rivals]}
+    return render("play.html", board=board, home=home)

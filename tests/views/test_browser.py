@@ -1,26 +1,21 @@
-"""The viewer and the site in a real browser."""
+"""The viewer in a real browser."""
 
-import functools
-import re
+import json
 import shutil
-import threading
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import pytest
-from playing import KNOWN, lines_of, rewrite, write_manifest
-from playwright.sync_api import expect, sync_playwright
+from playing import KNOWN, ROOT, lines_of, rewrite, write_manifest
+from playwright.sync_api import expect
 
 from pacbench.cli import run
-
-CHROMIUM = next(
-    filter(None, map(shutil.which, ["google-chrome", "chromium", "chromium-browser"])), None
-)
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="the browser tests need Chromium on the PATH")
+from pacbench.text import listing, share_text
 
 HOSTILE = "</script><img src=x onerror=alert(1)><!--&amp;"
 _, *DECISIONS, END = lines_of(KNOWN / "mixed-a.jsonl")
 BACKUP = next(index for index, each in enumerate(DECISIONS) if each["outcome"] != "answer")
-expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
@@ -32,23 +27,6 @@ def viewer(tmp_path_factory):
     write_manifest(folder, HOSTILE, None)
     assert run(["watch", str(game), "-o", str(folder / "game.html")]) == 0
     return (folder / "game.html").as_uri()
-
-
-@pytest.fixture
-def page():
-    """Fails its test on any console error, dialog or request that leaves the machine."""
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM)
-        page = browser.new_page(viewport={"width": 1280, "height": 800})
-        page.requested, trouble = [], []
-        page.on("request", lambda request: page.requested.append(request.url))
-        page.on("console", lambda message: trouble.append(message.text))
-        page.on("pageerror", trouble.append)
-        page.on("dialog", trouble.append)
-        yield page
-        browser.close()
-    assert trouble == []
-    assert all(url.startswith(("file:", "http://127.0.0.1:")) for url in page.requested)
 
 
 def open_viewer(page, url):
@@ -94,6 +72,7 @@ def test_stepping_visits_every_decision(page, viewer):
     open_viewer(page, f"{viewer}#tick=0")
     visited = page.evaluate(
         """count => Array.from({length: count}, () => {
+            const byId = (id) => document.getElementById(id);
             const here = [byId("decision").textContent, byId("link").hash];
             byId("next").click();
             return here;
@@ -103,20 +82,11 @@ def test_stepping_visits_every_decision(page, viewer):
     assert visited == [[str(n), f"#tick={each['tick']}"] for n, each in enumerate(DECISIONS)]
 
 
-def test_the_viewer_shows_the_same_post_mortems_as_inspect(page, viewer, cli):
-    open_viewer(page, f"{viewer}#tick=0")
-    report = cli("inspect", KNOWN / "mixed-a.jsonl").out
-    shown = page.locator("#deaths span").all_inner_texts()
-    assert [text in report for text in shown] == [True] * 3
-    page.locator("#deaths button").first.click()
-    assert f"decision {page.inner_text('#decision')} at" in shown[0]
-
-
 def test_the_overlay_of_targets_toggles_by_key(page, viewer):
     open_viewer(page, f"{viewer}#tick=30")
     pictures = []
     for _ in range(3):
-        pictures.append(page.evaluate("byId('maze').toDataURL()"))
+        pictures.append(page.evaluate("document.getElementById('maze').toDataURL()"))
         page.keyboard.press("t")
     assert pictures[0] == pictures[2] != pictures[1]
 
@@ -138,31 +108,123 @@ def test_the_models_words_show_as_text_at_a_last_chance(page, viewer):
     expect(page.locator("img")).to_have_count(0)
 
 
-class QuietHandler(SimpleHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
+SLOW_GAME = ROOT / "replays" / "smollm2-135m-instruct" / "seed-085.zst"
 
 
-@pytest.mark.parametrize(("scheme", "width"), [("file", 390), ("http", 1280)])
-def test_the_site_works_from_disk_and_under_a_sub_path(page, cli, replays, tmp_path, scheme, width):
-    write_manifest(replays / "slow", HOSTILE, "alice", 'https://example.com/"><img>')
-    cli("site", "-o", "sub/path").expect(0)
-    best = max(lines_of(path)[-1]["score"] for path in replays.glob("slow/*.zst"))
-    page.set_viewport_size({"width": width, "height": 800})
-    handler = functools.partial(QuietHandler, directory=tmp_path)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        root = tmp_path.as_uri() if scheme == "file" else f"http://127.0.0.1:{server.server_port}"
-        page.goto(f"{root}/sub/path/index.html")
-        page.locator("iframe").scroll_into_view_if_needed()
-        expect(page.frame_locator("iframe").locator("#score")).to_have_text(re.compile("^[1-9]"))
-        expect(page.locator(".ranking tbody .rank").first).to_contain_text("1")
-        for link in (".ranking tbody a", "a.card", None):
-            expect(page.locator("main, header").first).to_contain_text(HOSTILE)
-            expect(page.locator("img")).to_have_count(0)
-            assert page.evaluate("document.documentElement.scrollWidth") <= width
-            if link:
-                page.locator(link).first.press("Enter")
-                page.wait_for_url("**/slow/index.html" if "ranking" in link else "**/seed-*.html")
-        expect(page.locator("header")).to_contain_text(f"verified at {best:,} points")
-        server.shutdown()
+@pytest.fixture(scope="module")
+def slow_viewer(tmp_path_factory):
+    path = tmp_path_factory.mktemp("viewer") / "slow.html"
+    assert run(["watch", str(SLOW_GAME), "-o", str(path)]) == 0
+    return path.as_uri()
+
+
+def test_the_page_judges_explains_and_rounds_as_inspect_does(page, slow_viewer, cli):
+    open_viewer(page, f"{slow_viewer}#tick=0")
+    expect(page.locator("#verdict")).to_have_text("✓ verified in your browser: 790 points")
+    expect(page.locator("body")).to_have_attribute("data-judged", "true")
+    report = json.loads(cli("inspect", SLOW_GAME, "--json").out)
+    rows = page.locator("#log button").evaluate_all(
+        "rows => rows.map((row) => [row.title, row.children[3].firstChild.data])"
+    )
+    assert {each["wrong"] for each in report["decisions"]} == {True, False}
+    for (title, move), each in zip(rows, report["decisions"], strict=True):
+        verdict = f"Wrong ({each['skill']}): better {listing(each['right'], 'or')}"
+        assert title == (verdict if each["wrong"] else "")
+        odds = each["probabilities"].get(each["move"])
+        assert move == each["move"] + ("" if odds is None else f" {share_text(odds)}")
+    stories = page.locator("#deaths span").all_inner_texts()
+    assert stories == [death["summary"] for death in report["deaths"]]
+    page.locator("#deaths button").first.click()
+    assert f"decision {page.inner_text('#decision')} at" in stories[0]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        (f'"score":{END["score"]}', '"score":99999', "another score"),
+        (END["digest"], END["digest"][::-1], "another digest"),
+        ('"seed":2000', '"seed":2001', "refused"),
+        ('"inputs":[', '"inputs":[[0,"timeout"],', "refused"),
+    ],
+)
+def test_a_tampered_page_is_refused(page, viewer, tmp_path, old, new, cause):
+    text = Path(url2pathname(urlsplit(viewer).path)).read_text("utf-8")
+    assert old in text
+    (tmp_path / "forged.html").write_text(text.replace(old, new), "utf-8")
+    page.goto((tmp_path / "forged.html").as_uri())
+    expect(page.locator("#verdict")).to_contain_text(cause)
+    assert "verified" not in page.inner_text("body")
+    expect(page.locator("#maze")).to_be_hidden()
+
+
+def test_the_address_follows_and_a_rounds_first_decision_reloads_as_itself(page, slow_viewer):
+    open_viewer(page, f"{slow_viewer}#tick=0")
+    page.locator("#log button").nth(5).click()
+    page.check("#targets")
+    page.click("#link")
+    expect(page.locator("#link")).to_have_text("Copied")
+    assert page.evaluate("navigator.clipboard.readText()") == page.url
+    page.reload()
+    expect(page.locator("#decision")).to_have_text("5")
+    expect(page.locator("#legend")).to_contain_text("Pinky aims four tiles ahead")
+    expect(page.locator("#mode")).to_have_text("scatter")
+    page.keyboard.press(",")  # The death, in the same tick.
+    page.reload()
+    expect(page.locator("#decision")).to_have_text("4")
+
+
+def test_a_move_that_was_never_made_is_shown_so(page, slow_viewer, cli):
+    open_viewer(page, f"{slow_viewer}#decision=27")
+    expect(page.locator("#note")).to_contain_text("caught after 0.98 s, never moved")
+    expect(page.locator("#odds .taken")).to_have_count(0)
+    expect(page.locator("#odds .wall")).to_have_text("left6% wall")
+    cli("inspect", SLOW_GAME).expect(
+        0, out="caught by Pinky after 0.98 s of waiting: he never moved"
+    )
+
+
+def test_watch_opens_at_a_decision(page, cli, tmp_path):
+    cli("watch", SLOW_GAME, "-o", "at.html", "--decision", 19).expect(0)
+    open_viewer(page, (tmp_path / "at.html").as_uri())
+    expect(page.locator("#decision")).to_have_text("19")
+    expect(page.locator("#note")).to_contain_text("Last chance: right would have saved him")
+    count_marks = """() => {
+        const maze = document.getElementById("maze");
+        const { data } = maze.getContext("2d").getImageData(0, 0, maze.width, maze.height);
+        return new Uint32Array(data.buffer).filter((pixel) => pixel === 0xffffa6d7).length;
+    }"""
+    assert page.evaluate(count_marks) > 0
+
+
+@pytest.mark.parametrize("control", ["#next", "#targets", "#speed"])
+def test_the_keys_go_on_working_after_a_click(page, slow_viewer, control):
+    open_viewer(page, f"{slow_viewer}#decision=10")
+    if control == "#speed":
+        page.focus(control)
+        page.select_option(control, "2")
+    else:
+        page.click(control)
+    before = int(page.inner_text("#decision")), page.is_checked("#targets")
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator("#decision")).to_have_text(str(before[0] - 1))
+    page.keyboard.press("Space")
+    expect(page.locator("#play")).to_have_text("Pause")
+    assert page.is_checked("#targets") == before[1]
+
+
+@pytest.mark.parametrize(("width", "height"), [(390, 700), (844, 390), (740, 360)])
+def test_on_a_phone_the_maze_stays_in_sight_and_nothing_jumps(page, slow_viewer, width, height):
+    page.set_viewport_size({"width": width, "height": height})
+    open_viewer(page, f"{slow_viewer}#tick=0")
+    expect(page.locator("#odds")).to_be_in_viewport(ratio=1)
+    places = set()
+    for number in (3, 4, 20, 27):
+        page.locator("#log button").nth(number).click()
+        expect(page.locator("#maze")).to_be_in_viewport(ratio=0.95)
+        places.add(page.evaluate("document.querySelector('.log').offsetTop"))
+    log, footer = (page.locator(name).bounding_box() for name in (".log", "footer"))
+    assert len(places) == 1
+    assert log["y"] + log["height"] <= footer["y"]
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    cut_off = "cells => cells.filter((cell) => cell.scrollWidth > cell.clientWidth).length"
+    assert page.locator("#log button > :last-child").evaluate_all(cut_off) == 0

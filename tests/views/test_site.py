@@ -1,11 +1,30 @@
 import hashlib
+import html
 import json
 import os
 import re
 import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
-from playing import cycling, rewrite, write_games
+import yaml
+from playing import (
+    ROOT,
+    cycling,
+    posix_only,
+    relabel,
+    rewrite,
+    settings_of,
+    write_games,
+    write_manifest,
+)
+from repositories import git
+
+from pacbench.referee import Reply
 
 
 @pytest.fixture
@@ -18,7 +37,7 @@ def runs(tmp_path):
 def test_every_link_is_relative_and_leads_somewhere(cli, runs, tmp_path):
     cli("site", "-o", "site").expect(0)
     pages = list(tmp_path.glob("site/**/*.html"))
-    assert len(pages) == 1 + 2 * 4
+    assert len(pages) == 2 + 2 * 4
     for page in pages:
         for link in re.findall(r'(?:href|src)="([^"#]+)', page.read_text("utf-8")):
             assert link.startswith("data:") or (page.parent / link).is_file()
@@ -55,3 +74,87 @@ def test_it_does_not_overwrite_anothers_page(cli, runs, tmp_path):
 def test_a_forged_game_stops_the_build(cli, runs):
     rewrite(runs / "one/seed-001.zst", lambda lines: lines[-1].update(score=99_999))
     assert (cli("site", "-o", "site").code, os.listdir()) == (1, ["replays"])
+
+
+def text_of(path):
+    page = re.sub(r"(?s)<(script|style|head)>.*?</\1>", "", Path(path).read_text("utf-8"))
+    return " ".join(html.unescape(re.sub("<[^>]+>", " ", page)).split())
+
+
+def test_a_paused_only_board_leads_with_its_model(cli, replays):
+    shutil.rmtree(replays / "slow")
+    relabel(replays / "slower", player={"protocol": "bot", "model": "random"})
+    paused = settings_of("paused", 60_000, view="routes")
+    write_games(replays / "calm", range(100), lambda referee: Reply("error", 1), paused)
+    write_manifest(replays / "calm", "Calm", "carol")
+    cli("site", "-o", "site", "--repo", "https://github.com/Carol/board.git").expect(0)
+    text = text_of("site/index.html")
+    order = [
+        "Calm leads on the paused clock",
+        "Ranking on the paused clock The ghosts wait for each answer",
+        "routes",
+        "Ranking on the realtime clock The ghosts move while a model thinks",
+        "Slower picks an exit at random",
+        "High scores The best single game of the models on the paused clock",
+    ]
+    assert re.search(".*".join(order), text), text
+    folder = "https://carol.github.io/board/entries/calm/"
+    assert Path("site/entries/calm/badge.md").read_text("utf-8").endswith(f"({folder}index.html)\n")
+    assert "paused" in ElementTree.parse("site/entries/calm/badge.svg").getroot().get("aria-label")
+    assert f'"og:url" content="{folder}"' in Path("site/entries/calm/index.html").read_text("utf-8")
+    assert "Chance Slower baseline avoids a ghost" in text_of("site/entries/calm/index.html")
+
+
+@pytest.mark.parametrize(
+    "url", ["javascript:alert(1)", "https://a.b/$(rm)", "https://me:key@a.b/c"]
+)
+def test_an_address_that_a_shell_or_a_browser_would_act_on_is_refused(cli, runs, url):
+    cli("site", "-o", "site", "--repo", url).expect(2, err="plain web address")
+
+
+def run_script(script, cwd, **variables):
+    """This pacbench stands in for the one that the steps would install."""
+    installs = ("python -m pip install", "pip install", "python3 -m venv", ". .venv/bin/activate")
+    lines = [line for line in script.splitlines() if not line.startswith(installs)]
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        ["bash", "-ec", "\n".join(["trap 'kill $(jobs -p) 2>/dev/null || true' EXIT", *lines])],
+        cwd=cwd,
+        env=os.environ | {"PATH": path} | variables,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+@posix_only
+def test_a_new_board_builds_empty_and_its_own_steps_enter_a_model(cli, tmp_path):
+    """The Pages workflow in the docs, and then the commands on the page that it builds."""
+    board = tmp_path / "board"
+    (board / "replays").mkdir(parents=True)
+    (board / "replays" / ".gitkeep").touch()
+    git("init", "--quiet", board)
+    git("-C", board, "add", ".")
+    git("-C", board, "commit", "--quiet", "--message", "Start")
+    blocks = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/maintaining.md").read_text("utf-8"))
+    (workflow,) = [each for each in map(yaml.safe_load, blocks) if each["name"] == "pages"]
+    steps = "\n".join(step["run"] for step in workflow["jobs"]["build"]["steps"] if "run" in step)
+    said = run_script(steps, board, RUNNER_TEMP=str(tmp_path), GITHUB_REPOSITORY="carol/board")
+    assert "holds no entry yet" in said
+    assert "There are no entries yet." in text_of("site/index.html")
+    for form in ("table", "markdown", "csv", "json"):
+        cli("leaderboard", "board/replays", "--format", form).expect(0, err="no entry yet")
+
+    submit = Path("site/index.html").read_text("utf-8").partition('id="submit"')[2]
+    pasted = html.unescape("\n".join(re.findall(r"(?s)<pre>(.*?)</pre>", submit)))
+    assert "pip install git+https://github.com/OWNER/pacbench" in pasted
+    with socket.socket() as spare:
+        spare.bind(("127.0.0.1", 0))
+        port = spare.getsockname()[1]
+    pasted = pasted.replace("https://github.com/carol/board", str(board)).replace("8787", str(port))
+    pasted = pasted.replace(":decide &", f":decide --port {port} &")
+    author = {
+        f"GIT_{who}_{what}": "a" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
+    }
+    assert "It would take rank 1" in run_script(pasted, tmp_path, **author)

@@ -1,0 +1,24 @@
+"""Hands a page or a picture to the user."""
+
+import os
+import sys
+import tempfile
+import webbrowser
+from pathlib import Path
+
+from pacbench.cli.console import remark, result
+from pacbench.files import write_file
+
+
+def deliver(data: bytes, out: Path | None, name: str) -> None:
+    """With no output named, it goes to a temporary file of this name, which is opened."""
+    path = out or Path(tempfile.mkdtemp(prefix="pacbench-"), name)
+    write_file(path, data)
+    result(str(path))
+    if out is None and not (_has_display() and webbrowser.open(path.as_uri())):
+        remark("No browser could be opened here: open that file in one.")
+
+
+def _has_display() -> bool:
+    is_desktop = sys.platform in ("darwin", "win32")
+    return is_desktop or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))

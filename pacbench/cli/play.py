@@ -1,0 +1,42 @@
+import random
+from pathlib import Path
+
+import click
+
+from pacbench.cli.browser import deliver
+from pacbench.cli.console import command_line, remark
+from pacbench.errors import ManifestError, ReplayError, UsageError
+from pacbench.referee import MAX_SEED
+from pacbench.replay.manifest import MANIFEST_NAME, read_manifest
+from pacbench.replay.verification import load_replay
+from pacbench.seeds import RANKED_SEEDS, file_name
+
+
+@click.command()
+@click.option("--seed", type=click.IntRange(0, MAX_SEED), help="[default: one of 0-99, at random]")
+@click.option("--out", "-o", type=Path, help="Write a .html file, and open nothing.")
+@click.option(
+    "--dir",
+    "folder",
+    type=Path,
+    default="replays",
+    show_default=True,
+    help="The entries to play against.",
+)
+def command(seed: int | None, out: Path | None, folder: Path) -> None:
+    """Play a game yourself, in the browser, under the models' rules."""
+    from pacbench.views.viewer import Rival, play_page, tags_of
+
+    if out and out.suffix.lower() not in (".html", ".htm"):
+        raise UsageError(f"{out} must end in .html")
+    seed = random.choice(RANKED_SEEDS) if seed is None else seed
+    rivals = []
+    for path in sorted(folder.glob(f"*/{file_name(seed)}")):
+        try:
+            replay, name = load_replay(str(path)), read_manifest(path.with_name(MANIFEST_NAME)).name
+        except (ReplayError, ManifestError) as error:
+            remark(f"Warning: {path.parent} is left out: {error}")
+            continue
+        scores, watch = {replay.seed: replay.ending.score}, command_line("watch", path)
+        rivals.append(Rival(name, tags_of(replay.settings), scores, command=watch))
+    deliver(play_page(rivals, seed), out, "play.html")

@@ -1,0 +1,114 @@
+// The page on which a person plays.
+
+import { DIRECTIONS, columnOf, isOpen, rowOf } from "../engine/maze.js";
+import { TICKS_PER_SECOND } from "../engine/tables.js";
+import { makePainter, showHud } from "../painter.js";
+import { byId } from "../text.js";
+import { Match } from "./match.js";
+import { showResults } from "./results.js";
+import { listenForSteering } from "./steering.js";
+
+const MAX_SEED = 0xffffffff;
+const RANKED_SEEDS = 100;
+const LONGEST_STEP_MS = 250; // After a hitch, he is not rushed through what nobody saw.
+const ARROWS = { up: "↑", left: "←", down: "↓", right: "→" };
+
+function startPlaying({ seed: fixedSeed, entries }) {
+  const painter = makePainter(byId("maze"));
+  let match = null;
+  let owedTicks = 0;
+  let animation = null;
+
+  // One of: ready, playing, paused, over. The style sheet shows what belongs to each.
+  const stage = () => document.body.dataset.stage;
+
+  function enterStage(name) {
+    document.body.dataset.stage = name;
+    cancelAnimationFrame(animation);
+    if (name === "playing") animation = requestAnimationFrame(run);
+    if (name === "over") showResults(match, entries);
+    showMatch();
+  }
+
+  function begin(seed) {
+    [match, owedTicks] = [new Match(seed), 0];
+    byId("seed").textContent = seed;
+    history.replaceState(null, "", `#seed=${seed}`);
+    document.body.classList.toggle("starts-high", match.referee.game.pacman.y < 124);
+    enterStage("ready");
+    scrollTo(0, 0);
+  }
+
+  // Ticks follow the clock and not the frames, so every screen plays at the same speed.
+  function run(now, before = now) {
+    owedTicks += (Math.min(now - before, LONGEST_STEP_MS) * TICKS_PER_SECOND) / 1000;
+    for (; owedTicks >= 1 && !match.isFinished; owedTicks--) match.tick();
+    if (match.isFinished) {
+      enterStage("over");
+      byId("results").scrollIntoView({ block: "nearest" });
+      return;
+    }
+    showMatch();
+    animation = requestAnimationFrame((later) => run(later, now));
+  }
+
+  function annotate() {
+    const { queued, waiting, referee } = match;
+    if (waiting) {
+      const wait = referee.waitFor(referee.deadlineMs);
+      painter.countdown(waiting.frames[0].pacman, 1 - waiting.shown / wait, "which way?");
+    }
+    if (queued && !match.isResting && !match.isFinished) {
+      const tile = match.nextJunction;
+      const colour = isOpen(tile, DIRECTIONS.indexOf(queued)) ? ART.colours.answer : ART.ghostColours[0];
+      painter.arrow({ x: columnOf(tile) * 8 + 4, y: rowOf(tile) * 8 + 4 }, queued, 13, colour);
+    }
+  }
+
+  function showMatch() {
+    const { waiting, film, frame, queued } = match;
+    const share = match.isResting || stage() === "over" ? 0 : Math.min(owedTicks, 0.99);
+    if (waiting) painter.paint({ ...waiting, events: [], rests: new Map() }, waiting.shown + share, 1, annotate);
+    else painter.paint(film, frame + share, match.rest, annotate);
+    const shown = waiting?.frames[waiting.shown] ?? film.frames[frame];
+    if (stage() === "over") painter.banner(shown.lives ? "TIME UP" : "GAME OVER", ART.ghostColours[0]);
+    else if (match.isAsked && !match.referee.isClockRunning) painter.banner("READY", ART.colours.pacman);
+    showHud(shown);
+    byId("queued").textContent = queued ? `${ARROWS[queued]} ${queued}` : "none";
+  }
+
+  function steer(way) {
+    if (stage() === "over") return false;
+    match.queued = way;
+    if (stage() !== "playing") enterStage("playing");
+    return true;
+  }
+
+  const pause = () => stage() === "playing" && enterStage("paused");
+  const togglePause = () => (stage() === "paused" ? enterStage("playing") : pause());
+  const randomSeed = () => Math.floor(Math.random() * RANKED_SEEDS);
+
+  function linkedSeed() {
+    const text = new URLSearchParams(location.hash.slice(1)).get("seed");
+    return /^\d+$/.test(text) && Number(text) <= MAX_SEED ? Number(text) : null;
+  }
+
+  listenForSteering(byId("surface"), steer);
+  addEventListener("keydown", (event) => {
+    if (![" ", "p", "Escape"].includes(event.key) || !["playing", "paused"].includes(stage())) return;
+    event.preventDefault();
+    document.activeElement.blur();
+    togglePause();
+  });
+  document.addEventListener("visibilitychange", () => document.hidden && pause());
+  addEventListener("blur", pause);
+  addEventListener("resize", showMatch);
+  addEventListener("hashchange", () => begin(linkedSeed() ?? match.referee.game.seed));
+  byId("pause").onclick = togglePause;
+  byId("again").onclick = () => begin(match.referee.game.seed);
+  byId("another").onclick = () => begin(randomSeed());
+  byId("another").hidden = fixedSeed !== null;
+  begin(linkedSeed() ?? fixedSeed ?? randomSeed());
+}
+
+startPlaying(JSON.parse(byId("board").textContent));
