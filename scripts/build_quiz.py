@@ -13,6 +13,7 @@ import orjson
 from pacbench.analysis.judging import SKILLS, Judgement, judge
 from pacbench.analysis.quiz import BASELINES, Position
 from pacbench.engine.chance import draw
+from pacbench.engine.maze import DIRECTION_NAMES
 from pacbench.players.bots import bot
 from pacbench.referee import ANSWER, PAUSED, Referee, Reply, new_referee
 from pacbench.seeds import QUIZ_SEEDS
@@ -36,10 +37,13 @@ def questions(seed: int) -> list[Referee]:
 
 
 def with_imbalance(before: Counter, referee: Referee, judgement: Judgement) -> Counter:
-    """For each direction: the times that it is right, less those that chance would give."""
+    """How much more often than by chance each direction is right, and going straight on."""
     after, legal = before.copy(), referee.legal()
+    heading = DIRECTION_NAMES[referee.game.pacman.direction]
     for way in legal:
-        after[way] += (way in judgement.right) - Fraction(len(judgement.right), len(legal))
+        excess = (way in judgement.right) - Fraction(len(judgement.right), len(legal))
+        after[way] += excess
+        after["straight on"] += excess if way == heading else 0
     return after
 
 
