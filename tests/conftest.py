@@ -1,4 +1,5 @@
 import functools
+import gc
 import os
 import shutil
 from typing import NamedTuple
@@ -25,6 +26,10 @@ settings.load_profile("seeded")
 
 
 site.JUDGED_QUESTIONS = 1  # One game of each entry, to keep the tests quick.
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Sweeping the SDKs' types again would stall a recorder in this process.
 
 
 class Ran(NamedTuple):

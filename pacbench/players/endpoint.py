@@ -13,7 +13,7 @@ import orjson
 
 from pacbench.errors import EndpointError
 from pacbench.players.access import Access
-from pacbench.players.heartbeat import Heartbeat
+from pacbench.players.heartbeat import STALL_SECONDS, Heartbeat
 from pacbench.players.interpreter import Interpreter, complaint
 from pacbench.players.patience import Patience
 from pacbench.players.protocols.base import Exchange, Protocol
@@ -214,6 +214,8 @@ class Endpoint:
         """An answer is not bought again where its timing makes no difference."""
         if exchange.failure:
             return exchange.failure.kind is Kind.SILENCE
+        if exchange.reply.latency_ms < STALL_SECONDS * 1000:  # It came before, or after.
+            return self._is_late(question, exchange.reply)
         is_clock_running = question.is_timed and question.referee.clock == REALTIME
         return is_clock_running or self._is_late(question, exchange.reply)
 

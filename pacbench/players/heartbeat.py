@@ -4,7 +4,7 @@ import asyncio
 import time
 
 _BEAT_SECONDS = 0.05
-_STALL_SECONDS = 0.25
+STALL_SECONDS = 0.25
 
 
 class Heartbeat:
@@ -33,7 +33,7 @@ class Heartbeat:
         before, now = self._last, (time.monotonic(), time.time())
         self._last = now
         # On some systems, only the wall clock runs while the machine sleeps.
-        if max(now[0] - before[0], now[1] - before[1]) > _STALL_SECONDS:
+        if max(now[0] - before[0], now[1] - before[1]) > STALL_SECONDS:
             self._stalls += 1
         else:
             self._awake_seconds += now[0] - before[0]
