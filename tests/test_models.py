@@ -13,8 +13,8 @@ EXAMPLES = ROOT / "examples"
 
 
 @contextmanager
-def serving(script, *arguments):
-    command = [sys.executable, EXAMPLES / script, *arguments, "--port", "0"]
+def serving(*arguments):
+    command = [sys.executable, *arguments, "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield server.stdout.readline().split()[-1]
@@ -24,7 +24,7 @@ def serving(script, *arguments):
 
 @pytest.mark.parametrize("model", ["cross-encoder/ms-marco-MiniLM-L6-v2", "google/flan-t5-small"])
 def test_a_hugging_face_model_plays_and_passes_its_audit(cli, model):
-    with serving("systemone_server.py", model) as url:
+    with serving(EXAMPLES / "systemone_server.py", model) as url:
         url += "/v1/systemone"
         ran = cli("record", url, "--view", "routes", "--seeds", "1000-1001", "-o", "run")
         assert "Backups     0% of" in ran.out
@@ -35,10 +35,25 @@ def test_a_hugging_face_model_plays_and_passes_its_audit(cli, model):
 def test_a_policy_trained_on_search_beats_random_on_unseen_seeds(cli):
     cli("record", "bot:search", "--seeds", "1000-1004", "-o", "teacher")
     cli("export", "teacher", "-o", "rows.jsonl")
-    subprocess.run(
-        [sys.executable, EXAMPLES / "policy.py", "train", "rows.jsonl", "p.pt"], check=True
-    )
-    with serving("policy.py", "serve", "p.pt") as url:
+    subprocess.run([sys.executable, EXAMPLES / "policy.py", "rows.jsonl"], check=True)
+    with serving("-m", "pacbench", "serve", f"{EXAMPLES}/policy.py:decide") as url:
         cli("record", url, "--seeds", "0-19", "-o", "policy")
     found = json.loads(cli("compare", "policy", ROOT / "replays" / "bot-random", "--json").out)
+    assert found["interval"][0] > 0
+
+
+@pytest.mark.parametrize("observation", ["routes", "grid"])
+@pytest.mark.filterwarnings("error")
+def test_stable_baselines_checker_passes(observation):
+    import gymnasium
+    from stable_baselines3.common.env_checker import check_env
+
+    check_env(gymnasium.make("pacbench.gym:PacBench-v0", observation=observation).unwrapped)
+
+
+def test_half_a_minute_of_ppo_beats_random_over_http(cli):
+    subprocess.run([sys.executable, EXAMPLES / "ppo.py", "--minutes", "0.5"], check=True)
+    with serving("-m", "pacbench", "serve", f"{EXAMPLES}/ppo.py:decide") as url:
+        cli("record", url, "--seeds", "0-19", "-o", "ppo").expect(0, out="Backups     0%")
+    found = json.loads(cli("compare", "ppo", ROOT / "replays" / "bot-random", "--json").out)
     assert found["interval"][0] > 0
