@@ -44,7 +44,7 @@ node_modules/.has-eslint: package.json
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
 	touch $@
 
-.venv-compiled/has-pacbench: pyproject.toml setup.py $(shell find pacbench -name '*.py')
+.venv-compiled/has-pacbench: pyproject.toml setup.py $(shell find pacbench -type f ! -name '*.pyc')
 	$(PYTHON) -m venv .venv-compiled
-	PACBENCH_ENGINE=compiled .venv-compiled/bin/python -m pip install --quiet .
+	PACBENCH_ENGINE=compiled .venv-compiled/bin/python -m pip install --quiet '.[bench]'
 	touch $@

@@ -158,6 +158,10 @@ def main() -> None:
         size()
         hostile_files(compiled, Path(scratch))
         action()
+    python = compiled.with_name("python")
+    subprocess.run([python, ROOT / "benchmarks/stepping.py"], check=True)
+    ranking = subprocess.check_output([python, ROOT / "benchmarks/quiz_ranking.py"], text=True)
+    row("The quiz's rank correlation with mean scores", ranking.strip())
 
 
 if __name__ == "__main__":
