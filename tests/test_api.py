@@ -119,8 +119,9 @@ def test_verify_names_the_file():
         pacbench.verify("nowhere.zst")
 
 
-def test_the_documented_examples_run():
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text("utf-8"), re.S)
+@pytest.mark.parametrize("page", ["python.md", "training.md"])
+def test_the_documented_examples_run(page):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.S)
     done = subprocess.run([sys.executable, "-c", "\n".join(blocks)], capture_output=True, text=True)
     assert (done.returncode, done.stderr, len(done.stdout.splitlines())) == (0, "", len(blocks))
 

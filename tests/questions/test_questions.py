@@ -7,7 +7,7 @@ from playing import DATA, KNOWN, STANDARD, position, put_ghost
 from pacbench.engine.actors import BLINKY, CLYDE, EYES, INKY, PINKY
 from pacbench.engine.maze import DOWN, LEFT, RIGHT
 from pacbench.players.protocols import PROTOCOLS
-from pacbench.questions import wording
+from pacbench.questions import features, wording
 from pacbench.questions.observation import VIEWS, observe
 from pacbench.referee import ANSWER, Reply, new_referee
 from pacbench.replay.player import Player
@@ -140,6 +140,20 @@ def test_the_backup_goes_straight_or_takes_the_first_turn(facing, move):
     referee = STANDARD.referee(0)
     referee.game = position(15, 5, facing)
     assert referee.backup_move() == move
+
+
+@pytest.mark.parametrize(
+    ("shape", "sha256"),
+    [
+        (lambda referee: wording.ask_for_reasons(referee.game, "full"), "1f1b2af55c07f2b6"),
+        (lambda referee: features.route_features(observe(referee)), "f222474412c70fe8"),
+        (lambda referee: features.grid_planes(observe(referee)).hex(), "f66b33c74b77ec5b"),
+    ],
+    ids=["prompt 2", "routes", "grid"],
+)
+def test_prompt_2_and_the_observations_never_change(shape, sha256):
+    shown = [shape(referee) for referee, _ in load_replay(str(KNOWN / "mixed-b.jsonl")).questions()]
+    assert hashlib.sha256(json.dumps(shown).encode()).hexdigest()[:16] == sha256
 
 
 @pytest.mark.parametrize("view", VIEWS)
