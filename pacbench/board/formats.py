@@ -78,6 +78,16 @@ _LEGEND = (
     f"Retries are high above {HIGH_RETRY_RATE:.0%}."
 )
 _EMPTY = "There are no entries yet."
+# They follow the first release's columns, which a program may read by position.
+_LATER_COLUMNS = (
+    "worst_rank",
+    "think",
+    "system",
+    "deadline_ms",
+    "cost_is_estimate",
+    "tokens_in",
+    "tokens_out",
+)
 _FIRST_COLUMNS = ("id", "name", "kind", "rules", "clock", "rank", "games", "mean", "margin")
 
 
@@ -163,6 +173,7 @@ def as_csv(board: Board) -> str:
         fields = standing.fields()
         fields |= {f"{cause}_rate": rate for cause, rate in fields.pop("backup_rates").items()}
         fields["reason"] = standing.entry.unranked_because
+        fields |= {key: fields.pop(key) for key in _LATER_COLUMNS}
         rows.append({key: _csv_cell(value) for key, value in fields.items()})
     text = io.StringIO()
     writer = csv.DictWriter(text, list(rows[0] if rows else _FIRST_COLUMNS), lineterminator="\n")

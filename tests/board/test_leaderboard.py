@@ -250,3 +250,13 @@ def test_overlapping_intervals_give_a_range_of_ranks(cli, replays):
     for form in ("table", "markdown"):
         cli("leaderboard", "--format", form).expect(0, out="1\u20132 ")
     cli("leaderboard", "--format", "csv").expect(0, out="worst_rank")
+
+
+def test_csv_columns_keep_their_places(cli, replays):
+    released = (
+        "id,name,kind,rules,clock,rank,games,mean,margin,high_score,survival_seconds,"
+        "longest_seconds,pellets,ghosts_eaten,best_level,questions,backup_rate,retry_rate,"
+        "high_retry_rate,wait_rate,latency_median_ms,latency_p95_ms,cost_per_game_usd,served_by,"
+        "protocol,model,view,prompt,by,url,recorded,timeout_rate,error_rate,invalid_rate,reason,"
+    )
+    assert cli("leaderboard", "--format", "csv").out.startswith(released)
