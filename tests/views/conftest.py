@@ -1,20 +1,34 @@
+import os
 import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-CHROMIUM = next(
-    filter(None, map(shutil.which, ["google-chrome", "chromium", "chromium-browser"])), None
+IS_FIREFOX = os.environ.get("PACBENCH_BROWSER") == "firefox"
+NAMES = (
+    ["firefox", "firefox-esr"] if IS_FIREFOX else ["google-chrome", "chromium", "chromium-browser"]
 )
+PROGRAM = next(filter(None, map(shutil.which, NAMES)), None)
+# A stock Firefox can emulate no media features, and grants no permissions.
+NO_EMULATION = dict.fromkeys(
+    ["color_scheme", "reduced_motion", "forced_colors", "contrast"], "null"
+)
+OPTIONS = NO_EMULATION if IS_FIREFOX else {"permissions": ["clipboard-read", "clipboard-write"]}
 expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
 def browser():
-    if not CHROMIUM:
-        pytest.skip("the browser tests need Chromium on the PATH")
+    if not PROGRAM:
+        pytest.skip(f"the browser tests need {NAMES[1]} on the PATH")
     with sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=CHROMIUM)
+        if IS_FIREFOX:
+            reads_clipboard = {"dom.events.testing.asyncClipboard": True}
+            launched = playwright.firefox.launch(
+                channel="moz-firefox", executable_path=PROGRAM, firefox_user_prefs=reads_clipboard
+            )
+        else:
+            launched = playwright.chromium.launch(executable_path=PROGRAM)
         yield launched
         launched.close()
 
@@ -22,9 +36,7 @@ def browser():
 @pytest.fixture
 def page(browser):
     """Fails its test on any console error, dialog or request that leaves the machine."""
-    page = browser.new_page(
-        viewport={"width": 1280, "height": 800}, permissions=["clipboard-read", "clipboard-write"]
-    )
+    page = browser.new_page(viewport={"width": 1280, "height": 800}, **OPTIONS)
     page.requested, trouble = [], []
     page.on("request", lambda request: page.requested.append(request.url))
     page.on("console", lambda message: trouble.append(message.text))

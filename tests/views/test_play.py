@@ -8,6 +8,8 @@ from playwright.sync_api import expect
 
 # A screen of so many frames a second. Keys are real events, pressed between its frames.
 SCREEN = """
+const addressFor = URL.createObjectURL;
+URL.createObjectURL = (blob) => addressFor((window.offered = blob));
 let callback = null, now = 0;
 window.requestAnimationFrame = (next) => { callback = next; return 1; };
 window.cancelAnimationFrame = () => { callback = null; };
@@ -35,15 +37,24 @@ def run_for(page, seconds, hertz=10):
     page.evaluate("([seconds, hertz]) => runFor(seconds, hertz)", [seconds, hertz])
 
 
+def download(page, folder):
+    path = folder / page.get_attribute("#download", "download")
+    folder.mkdir(parents=True, exist_ok=True)
+    if page.context.browser.browser_type.name == "firefox":  # Its driver is told of no downloads.
+        path.write_text(page.evaluate("offered.text()"))
+        return path
+    with page.expect_download() as started:
+        page.click("#download")
+    started.value.save_as(path)
+    return path
+
+
 def test_a_game_by_keys_verifies_to_the_score_on_screen(game, cli, tmp_path):
     for key in ["ArrowRight", "ArrowDown", "a", "ArrowUp", "d", "s"] * 3:
         game.keyboard.press(key)
         run_for(game, 1.3)
     run_for(game, 600)
-    with game.expect_download() as download:
-        game.click("#download")
-    name = download.value.suggested_filename
-    download.value.save_as(tmp_path / "runs" / "me" / name)
+    name = download(game, tmp_path / "runs" / "me").name
     header, *decisions, end = lines_of(tmp_path / "runs" / "me" / name)
     assert header["player"] == {"protocol": "human"}
     assert any(each["wait"] and each["outcome"] == "answer" for each in decisions)
@@ -66,9 +77,7 @@ def test_a_turn_is_queued_for_the_next_junction_and_otherwise_he_goes_straight(g
     run_for(game, 0.1)
     expect(game.locator("#queued")).to_have_text("↓ down")
     run_for(game, 600)
-    with game.expect_download() as download:
-        game.click("#download")
-    moves = [(each["move"], each["wait"]) for each in lines_of(download.value.path())[1:4]]
+    moves = [(each["move"], each["wait"]) for each in lines_of(download(game, tmp_path))[1:4]]
     assert moves == [("right", 0), ("right", 0), ("down", 0)]
 
 
