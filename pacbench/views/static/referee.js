@@ -59,8 +59,9 @@ export class Referee {
 
   ending() {
     const { game } = this;
-    const totals = packState(game).subarray(0, TOTALS_SIZE);
-    const hashed = Uint8Array.from([...this.#states, totals].flatMap((state) => [...state]));
+    const last = packState(game);
+    const hashed = new Uint8Array(this.#states.length * last.length + TOTALS_SIZE);
+    [...this.#states, last.subarray(0, TOTALS_SIZE)].forEach((state, at) => hashed.set(state, at * last.length));
     return {
       end: game.lives ? "time" : "lives",
       score: game.score,

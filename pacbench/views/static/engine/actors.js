@@ -35,3 +35,11 @@ export function ghostAtStart(who) {
     blue: false,
   };
 }
+
+export const clonePacman = ({ x, y, direction, credit, standing, pause }) => ({
+  x, y, direction, credit, standing, pause,
+});
+
+export const cloneGhost = ({ who, x, y, direction, state, credit, nextTile, plan, reverse, blue }) => ({
+  who, x, y, direction, state, credit, nextTile, plan, reverse, blue,
+});

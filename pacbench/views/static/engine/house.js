@@ -50,6 +50,7 @@ export function countPellet(game) {
 }
 
 export function releaseByCounters(game) {
+  if (!game.ghosts.some(isWaiting)) return;
   const [, pinky, inky, clyde] = game.ghosts;
   if (game.globalCounter === COUNTER_OFF) {
     release(pinky);

@@ -1,6 +1,6 @@
 // Everything that a game remembers. The rules that change it are in the modules beside this.
 
-import { BLINKY, CLYDE, INKY, PINKY, ghostAtStart, pacmanAt } from "./actors.js";
+import { BLINKY, CLYDE, INKY, PINKY, cloneGhost, clonePacman, ghostAtStart, pacmanAt } from "./actors.js";
 import { draw } from "./chance.js";
 import { PELLETS } from "./maze.js";
 import { LIVES, MAX_TICKS, levelOf } from "./tables.js";
@@ -31,8 +31,7 @@ export const roundState = () => ({
   houseMovesNext: false,
 });
 
-// The two onlookers must not change the game, and a clone has none.
-export const firstState = (seed) => ({
+export const firstState = (seed) => cloneOf({
   seed,
   tick: 0,
   score: 0,
@@ -40,17 +39,18 @@ export const firstState = (seed) => ({
   rounds: 0,
   ...levelState(1),
   ...roundState(),
-  onTick: null,
-  onEvent: null,
 });
 
+// Spelt out: spread copies take many shapes, which makes every rule several times slower.
 export const cloneOf = (game) => ({
-  ...game,
-  pellets: game.pellets.slice(),
-  pacman: { ...game.pacman },
-  ghosts: game.ghosts.map((ghost) => ({ ...ghost })),
-  onTick: null,
-  onEvent: null,
+  seed: game.seed, tick: game.tick, score: game.score, lives: game.lives, rounds: game.rounds,
+  level: game.level, pellets: game.pellets.slice(), pelletsLeft: game.pelletsLeft,
+  inkyCounter: game.inkyCounter, clydeCounter: game.clydeCounter, globalCounter: game.globalCounter,
+  pacman: clonePacman(game.pacman), ghosts: game.ghosts.map(cloneGhost),
+  fright: game.fright, freeze: game.freeze, chain: game.chain, elroy: game.elroy,
+  fruitTimer: game.fruitTimer, noDotTimer: game.noDotTimer, modeClock: game.modeClock,
+  modeFlips: game.modeFlips, blueTurns: game.blueTurns, houseMovesNext: game.houseMovesNext,
+  onTick: null, onEvent: null, // Onlookers. They must not change the game, and a clone has none.
 });
 
 export const isOver = (game) => game.lives === 0 || game.tick >= MAX_TICKS;

@@ -27,7 +27,7 @@ function oddsCell(decision, way) {
   const bar = element("i", "");
   bar.style.setProperty("--share", percent(share ?? Number(isTaken)));
   const className = isTaken ? (decision.moved ? "taken" : "meant") : isLegal ? "" : "wall";
-  return element("div", className, way, element("span", "", isLegal ? figure : `${figure} wall`), bar);
+  return element("div", className, way, element("span", "", isLegal ? figure : figure ? `${figure} wall` : "(wall)"), bar);
 }
 
 export class Panels {
