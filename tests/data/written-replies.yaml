@@ -35,6 +35,10 @@ whole:
     - "<|channel|>analysis<|message|>Go up.<|end|><|start|>assistant<|channel|>final<|message|>left"
     - "<|begin_of_thought|>up<|end_of_thought|>left"
     - Left, not up.
+    - move=left
+    - Choose left over up.
+    - Up looks tempting. However, I will go left.
+    - Go left, the ghost is on the right.
     - "Pac-Man should go left.\n\nAnswer: WORD"
     - "Pac-Man should go right.\n\nAnswer: WORD: left"
     - "Answer: WORD, going left."
@@ -104,6 +108,10 @@ whole:
     - Go up. No wait, go left.
     - Go up. Left is better.
     - Go up, then left.
+    - Left, down and right all have ghosts.
+    - Go up. Blinky will catch him there.
+    - Right, the ghost is on the left.
+    - "Answer: up\nNo wait, that is a trap."
     - Left... no, right
     - Left is a trap. Go left.
     - I could go up.

@@ -50,7 +50,7 @@ _PRAISES = re.compile(
 _NAMES = re.compile(rf"{_CLAUSE}(?:going |to the )?{DIRECTION}")
 
 _OPENER = (
-    "(?:so|ok|okay|well|yes|sure|alright|therefore|thus|hence|overall|finally|now|definitely"
+    "(?:so|ok|okay|well|yes|sure|alright|therefore|thus|hence|overall|finally|now|definitely|however"
     "|in (?:short|conclusion|summary|one word)|conclusion|verdict|result|recommendation|response"
     "|reply|output|solution|one word|assistant)"
 )
@@ -70,7 +70,7 @@ _FILLER = re.compile(
 )
 REASON = re.compile(
     r",? \(?(?:because|since|as|so that|so (?:he|i|we|you) can|in order to|towards?|away from"
-    r"|not (?:up|left|down|right)|rather than|instead of|than|avoiding|for (?:the|more|safety)"
+    r"|not (?:up|left|down|right)|rather than|instead of|than|over|avoiding|for (?:the|more|safety)"
     r"|(?:to|and) (?:eat|avoid|escape|get|collect|reach|grab|stay|flee|evade|maximi[sz]e|score|keep"
     r"|dodge|chase|catch|clear|survive|be safe|gain|pick|\(idiom\))|to the (?:near|pellet|power))"
 )
@@ -176,5 +176,10 @@ def _supports(tail: str, way: str) -> bool:
         return False
     if REASON.match(tail):
         return True
+    if re.match(r", (?:the|an?|there)\b", tail) and directions_in(tail) - {
+        way
+    }:  # "Go down, the ghost is on the left"
+        is_about_another = way not in directions_in(tail) and not NEGATION.search(tail)
+        return is_about_another and _sets_aside(tail, way)
     has_doubt = NEGATION.search(tail) or _THREAT.search(tail) or directions_in(tail)
     return bool(_ASIDE.match(tail)) and not has_doubt

@@ -29,10 +29,13 @@ _MARKER = re.compile(
     r"(?:(?:so|thus|therefore|hence|and|ok|i think|i believe|that|here is|here's|my|the|our|his"
     r"|best|correct|real|actual|one-word|short|revised|corrected|updated) ){0,6}"
     r"(?:(?:final )?answer|final (?:move|choice|decision|direction))"
-    r"(?: ?[:=]| -|\n|(?P<verb> (?:is|would be|will be|should be)\b:?))\s?"
+    r"(?::| -|\n|(?P<verb> (?:is|would be|will be|should be)\b:?))\s?"
 )
 # Small models copy it from prompt 2, and may give their move after it.
 _PLACEHOLDER = re.compile(r"^word\b[,:=( -]*(?:(?:as|indicating that|meaning|which is) |going )?")
+_SECOND_THOUGHT = re.compile(
+    r"(?:(?:no|nope|but|oh|hmm+) )?(?:no|nope|wait|oops|scratch that)\b(?! \w)"
+)
 _VALUE = re.compile(rf"[-(<> ]*(?:{COMMITMENT})?{DIRECTION}")
 _ALTERNATIVE = re.compile(rf"[)>]?,? ?(?:or |and |/|\| ?|, |then )+(?:maybe |go )?{DIRECTION}")
 
@@ -74,9 +77,7 @@ def _value_of(rest: str) -> str | None:
 
 def _is_withdrawn(later: list[str], way: str) -> bool:
     """A stated answer outweighs doubts about it, but not a plain no, or a turn to another."""
-    if any(
-        re.match(r"(?:no|nope|wait|but wait|oops|scratch that)\b(?! \w)", part) for part in later
-    ):
+    if any(re.match(_SECOND_THOUGHT, part) for part in later):
         return True
     names_another = any(directions_in(part) - {way} for part in later)
     return names_another and takes_back(later, way)

@@ -16,7 +16,7 @@ _DECORATION = re.compile(
 _IDIOM = re.compile(
     r"\b(?:(?:lives|life|pellets?|dots?|seconds?|ticks?|time|none|nothing) (?:are |is )?left"
     r"|(?<=\d\) )heading (?:up|left|down|right)|dangerous(?= ghosts?\b)"  # From the question.
-    r"|left (?:over|with|behind)"
+    r"|left (?:over(?! up| down| right)|with|behind)"
     r"|right (?:now|away|behind|there|here|next|after|before|into|at you|on top)"
     r"|(?:all|that's|that is|you're|you are) right"
     r"|(?:end|ends|ended|pick(?=\w* up (?:a|the|some|more|\d))\w*|eat|eats|catch|catches|give|set"
@@ -25,13 +25,14 @@ _IDIOM = re.compile(
 )
 _RIGHT_AS_CORRECT = re.compile(r"\bthe right (?=answer|move|choice|decision|call|thing|one\b)")
 _RIGHT_AS_WELL = re.compile(
-    r"^(?:all )?right[,.!]\s+(?=(?:so|let|let's|i|i'll|ok|okay|now|we|here|go)\b)"
+    r"^(?:all )?right(?:[,.!]\s+(?=(?:so|let|i|ok|okay|now|we|here|go)\b)|, (?=(?:the|there|an?)\b))"
 )
 
 DOOM = re.compile(
     r"\b(?:trap|trapped|fatal|deadly|lethal|death|dead|die|dies|dying|kill\w*|suicid\w*|caught"
     r"|danger\w*|unsafe|risky|mistake|wrong|bad|worst|worse|terrible|blocked|illegal|wall"
-    r"|los[et]\w*|losing|doom\w*|disast\w*|blunder|foolish|unwise|useless|pointless|impossible)\b"
+    r"|los[et]\w*|losing|doom\w*|disast\w*|blunder|foolish|unwise|useless|pointless|impossible"
+    r"|(?:catch|get)(?:es|s)? (?:him|me|you))\b"
 )
 NEGATION = re.compile(r"\b(?:not|never|no|nor|neither|cannot|avoid\w*|without)\b|n't\b")
 RETRACTION = re.compile(
@@ -51,7 +52,7 @@ def tidy(text: str) -> str:
     text = unicodedata.normalize("NFKC", text).lower().replace("\u2019", "'")
     text = re.sub(r"~~[^~\n]{0,200}~~", " struck out ", text)
     text = _DECORATION.sub(" ", _MARKUP.sub(" ", text))
-    text = re.sub(r"[\u2013\u2014]|--?>|=>", " - ", text)
+    text = re.sub(r"[\u2013\u2014]|--?>|=>", " - ", text).replace("=", ": ")
     text = "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
     text = re.sub(r" (?=[,.:;!?)])", "", text).replace(":\n", ": ")
     text = _RIGHT_AS_CORRECT.sub("the best ", _RIGHT_AS_WELL.sub("well, ", text))
