@@ -29,7 +29,7 @@ def row(what: str, measured: str) -> None:
 
 
 def corpus(folder: Path, games: int) -> Path:
-    """Copies of the leaderboard's entries."""
+    """Copies of the leaderboard's entries, in order of name."""
     entries = itertools.cycle(sorted(path.parent for path in ROOT.glob("replays/*/seed-000.zst")))
     for number in range(games // 100):
         shutil.copytree(next(entries), folder / f"entry-{number}")

@@ -25,7 +25,8 @@ _IDIOM = re.compile(
 )
 _RIGHT_AS_CORRECT = re.compile(r"\bthe right (?=answer|move|choice|decision|call|thing|one\b)")
 _RIGHT_AS_WELL = re.compile(
-    r"^(?:all )?right(?:[,.!]\s+(?=(?:so|let|i|ok|okay|now|we|here|go)\b)|, (?=(?:the|there|an?)\b))"
+    r"^(?:all )?right(?:[,.!]\s+(?=(?:so|let|i|ok|okay|now|we|here|go)\b)"
+    r"|, (?=(?:the|there|an?)\b))"
 )
 
 DOOM = re.compile(
