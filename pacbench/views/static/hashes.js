@@ -34,7 +34,8 @@ export function sha256(bytes) {
       const choice = (rotated(e, 6) ^ rotated(e, 11) ^ rotated(e, 25)) + ((e & f) ^ (~e & g));
       const sum = (h + choice + ROUND_KEYS[round] + words[round]) | 0;
       const vote = (rotated(a, 2) ^ rotated(a, 13) ^ rotated(a, 22)) + ((a & b) ^ (a & c) ^ (b & c));
-      [a, b, c, d, e, f, g, h] = [(sum + vote) | 0, a, b, c, (d + sum) | 0, e, f, g];
+      h = g; g = f; f = e; e = (d + sum) | 0;
+      d = c; c = b; b = a; a = (sum + vote) | 0;
     }
     const before = state;
     state = [a, b, c, d, e, f, g, h].map((word, index) => (word + before[index]) | 0);
@@ -43,7 +44,8 @@ export function sha256(bytes) {
 }
 
 function nextWord(words, round) {
-  const [early, late] = [words[round - 15], words[round - 2]];
+  const early = words[round - 15];
+  const late = words[round - 2];
   const first = rotated(early, 7) ^ rotated(early, 18) ^ (early >>> 3);
   const second = rotated(late, 17) ^ rotated(late, 19) ^ (late >>> 10);
   return words[round - 16] + first + words[round - 7] + second;

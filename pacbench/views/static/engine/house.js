@@ -1,6 +1,6 @@
 // The ghost house: who may leave, and how ghosts move inside it.
 
-import { BLINKY, DOORSTEP, LEAVING, ROAMING, WAITING, movePixel } from "./actors.js";
+import { BLINKY, CLYDE, DOORSTEP, INKY, LEAVING, PINKY, ROAMING, WAITING, movePixel } from "./actors.js";
 import { DOOR_X, DOOR_Y, DOWN, LEFT, RIGHT, UP } from "./maze.js";
 import { COUNTER_OFF } from "./state.js";
 import { GLOBAL_CLYDE, GLOBAL_INKY, GLOBAL_PINKY, SEAT_X } from "./tables.js";
@@ -50,8 +50,7 @@ export function countPellet(game) {
 }
 
 export function releaseByCounters(game) {
-  if (!game.ghosts.some(isWaiting)) return;
-  const [, pinky, inky, clyde] = game.ghosts;
+  const { [PINKY]: pinky, [INKY]: inky, [CLYDE]: clyde } = game.ghosts;
   if (game.globalCounter === COUNTER_OFF) {
     release(pinky);
     if (game.inkyCounter >= game.level.inkyLimit) release(inky);

@@ -45,7 +45,7 @@ function runHalfStep(game, withPacman) {
     }
     if (meetsAGhost(game)) return collide(game);
   }
-  for (const ghost of game.ghosts) roam(game, ghost);
+  for (let who = 0; who < 4; who++) roam(game, game.ghosts[who]);
   if (withPacman && meetsAGhost(game)) return collide(game);
   if (game.fright > 0) runFrightTimer(game);
   releaseByCounters(game);
@@ -54,14 +54,19 @@ function runHalfStep(game, withPacman) {
 }
 
 function moveEyes(game) {
-  for (const ghost of game.ghosts) {
+  for (let who = 0; who < 4; who++) { // By index, which is quick even before the browser optimises it.
+    const ghost = game.ghosts[who];
     if (ghost.state === EYES) flyHome(game, ghost);
     else if (ghost.state === ENTERING) enter(ghost);
   }
 }
 
 const meets = (game, ghost) => ghost.state === ROAMING && tileOf(ghost) === tileOf(game.pacman);
-const meetsAGhost = (game) => game.ghosts.some((ghost) => meets(game, ghost));
+
+function meetsAGhost(game) {
+  const { ghosts } = game;
+  return meets(game, ghosts[0]) || meets(game, ghosts[1]) || meets(game, ghosts[2]) || meets(game, ghosts[3]);
+}
 
 function collide(game) {
   const met = game.ghosts.filter((ghost) => meets(game, ghost));
