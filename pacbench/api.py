@@ -16,12 +16,13 @@ from pacbench.files import write_file
 from pacbench.players.answers import stated_answer
 from pacbench.players.protocols import odds
 from pacbench.players.reading import Writing, read_move
-from pacbench.questions.observation import FULL, VIEWS, observe
+from pacbench.questions.observation import FULL, VIEWS, own_observation
 from pacbench.questions.prompts import DEFAULT_PROMPT, PROMPTS
 from pacbench.questions.shaping import chat_messages
 from pacbench.recording.output import Credits, Output
 from pacbench.recording.session import Session
 from pacbench.referee import (
+    ANSWER,
     DEFAULT_DEADLINE_MS,
     INVALID,
     MAX_SEED,
@@ -79,7 +80,7 @@ class Game:
     def question(self, view: str = FULL) -> Question:
         """The open question, as the body of an `odds` request."""
         self._require(over=False)
-        return observe(self._referee, _checked_view(view))
+        return own_observation(self._referee, _checked_view(view))
 
     def messages(
         self, *, prompt: int = DEFAULT_PROMPT, view: str = FULL, system: str | None = None
@@ -138,7 +139,7 @@ class Game:
             self._referee.play(fields.read_reply(line, self._settings.deadline_ms))
 
     def _require(self, *, over: bool) -> None:
-        if self.over != over:
+        if self._referee.game.is_over() != over:
             raise PacbenchError("the game is over" if self.over else "the game is not over yet")
 
 
@@ -157,7 +158,7 @@ def record(
     """
 
     def ask(referee: Referee) -> Reply:
-        question = observe(referee)
+        question = own_observation(referee)
         started = time.perf_counter()
         answer = player(question)
         latency_ms = math.ceil((time.perf_counter() - started) * 1000)
@@ -216,6 +217,8 @@ def _reply(referee: Referee, answer: Answer, latency_ms: int) -> Reply:
         late = Reply(TIMEOUT, referee.deadline_ms)
         late.is_late = True
         return late
+    if type(answer) is str and answer in referee.legal():  # The usual case, and much the quickest.
+        return Reply(ANSWER, latency_ms, None, answer)
     reply = stated_answer(answer, {}) if isinstance(answer, str) else odds.read_odds(answer)
     choose_move(reply, referee.exits())
     reply.latency_ms = latency_ms

@@ -61,6 +61,8 @@ class Interpreter:
             reply.served_by = (
                 name if is_as_asked else self._access.for_file(model, MAX_DETAIL_LENGTH)
             )
+        if not self._protocol.is_text:
+            return
         with suppress(UnusableAnswerError):
             said, thought = self._protocol.words(document, player)
             reply.said = self._access.words_for_file(said, MAX_SAID_LENGTH)

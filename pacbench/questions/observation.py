@@ -27,15 +27,10 @@ FULL: Final = "full"
 ROUTES: Final = "routes"
 VIEWS: Final = [FULL, ROUTES]
 
-_BARE_MAZE: Final = "\n".join(LAYOUT).translate(str.maketrans("H_.o", "#   ")).encode()
-_PELLET_FACTS: Final = [
-    (
-        tile,
-        row_of(tile) * (COLUMNS + 1) + column_of(tile),
-        {"x": column_of(tile), "y": row_of(tile)},  # Copied for each request: that is quickest.
-    )
-    for tile in PELLETS
-]
+_FULL_MAZE: Final = "\n".join(LAYOUT).translate(str.maketrans("H_", "# ")).encode()
+_OFFSETS: Final = [row_of(tile) * (COLUMNS + 1) + column_of(tile) for tile in PELLETS]
+_SPOTS: Final = [{"x": column_of(tile), "y": row_of(tile)} for tile in PELLETS]
+_POWER_INDEXES: Final = [index for index, tile in enumerate(PELLETS) if IS_ENERGIZER[tile]]
 
 
 def shown_column(tile: int) -> int:
@@ -75,17 +70,29 @@ def fruit(game: Game) -> dict[str, Any] | None:
 
 
 def board(game: Game) -> dict[str, Any]:
-    cells = bytearray(_BARE_MAZE)
-    pellets: list[dict[str, int]] = []
-    power_pellets: list[dict[str, int]] = []
-    for tile, offset, spot in compress(_PELLET_FACTS, game.pellets):
-        if IS_ENERGIZER[tile]:
-            cells[offset] = ord("o")
-            power_pellets.append(spot.copy())
-        else:
-            cells[offset] = ord(".")
-            pellets.append(spot.copy())
-    return {"maze": cells.decode().split("\n"), "pellets": pellets, "power_pellets": power_pellets}
+    """Every request shares the pellets' spots: code that may change one needs `own_observation`."""
+    cells, dots = bytearray(_FULL_MAZE), bytearray(game.pellets)
+    left = bytes(dots)
+    for index in range(len(left)):
+        if left[index] == 0:
+            cells[_OFFSETS[index]] = ord(" ")
+    for index in _POWER_INDEXES:
+        dots[index] = 0
+    return {
+        "maze": cells.decode().split("\n"),
+        "pellets": list(compress(_SPOTS, dots)),
+        "power_pellets": [_SPOTS[index] for index in _POWER_INDEXES if left[index] == 1],
+    }
+
+
+def _ghost_facts(game: Game, ghost: Ghost) -> dict[str, Any]:
+    return {
+        "name": GHOST_NAMES[ghost.who],
+        "x": shown_column(ghost.tile),
+        "y": row_of(ghost.tile),
+        "dir": DIRECTION_NAMES[ghost.direction],
+        "state": ghost_state(game, ghost),
+    }
 
 
 def _route_facts(game: Game, way: int) -> dict[str, Any]:
@@ -106,11 +113,8 @@ def _route_facts(game: Game, way: int) -> dict[str, Any]:
 
 def observe(referee: Referee, view: str = FULL) -> dict[str, Any]:
     game = referee.game
-    return (board(game) if view == FULL else {}) | {
-        "ghosts": [
-            {"name": GHOST_NAMES[ghost.who], **place(ghost), "state": ghost_state(game, ghost)}
-            for ghost in game.ghosts()
-        ],
+    facts = {
+        "ghosts": [_ghost_facts(game, ghost) for ghost in game.ghosts()],
         "odds": True,
         "pacman": place(game.pacman),
         "legal": referee.legal(),
@@ -125,3 +129,14 @@ def observe(referee: Referee, view: str = FULL) -> dict[str, Any]:
         "deadline_ms": referee.deadline_ms,
         "free_ms": referee.free_ms(),
     }
+    return board(game) | facts if view == FULL else facts
+
+
+def own_observation(referee: Referee, view: str = FULL) -> dict[str, Any]:
+    """One that shares nothing with any other."""
+    request = observe(referee, view)
+    if view == FULL:
+        for key in ("pellets", "power_pellets"):
+            spots: list[dict[str, int]] = request[key]
+            request[key] = [spot.copy() for spot in spots]
+    return request

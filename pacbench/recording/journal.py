@@ -39,7 +39,7 @@ class Journal:
         unsettled = settings._replace(player=replace(settings.player, parameters=None))
         self._key = orjson.dumps(unsettled.fields(), option=orjson.OPT_SORT_KEYS)
         self._handles: dict[int, int] = {}
-        self._trusted_sizes: dict[int, int] = {}
+        self._failures_from: dict[int, int] = {}  # Where each game's last failures start.
 
     def _path(self, seed: int) -> Path:
         tag = hashlib.sha256(b"%d %s" % (seed, self._key)).hexdigest()[:8]
@@ -90,21 +90,22 @@ class Journal:
         partial.write_bytes(text)
         partial.replace(path)
         self._handles[seed] = os.open(path, os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0))
-        self._trusted_sizes[seed] = len(text)
 
     def _append(self, seed: int, decision: Decision) -> None:
         handle = self._handles[seed]
         line = orjson.dumps(decision_fields(decision), option=orjson.OPT_APPEND_NEWLINE)
+        if not is_failure(decision.reply):
+            self._failures_from.pop(seed, None)
+        elif seed not in self._failures_from:
+            self._failures_from[seed] = os.lseek(handle, 0, os.SEEK_END)
         while line:
             line = line[os.write(handle, line) :]
-        if not is_failure(decision.reply):
-            self._trusted_sizes[seed] = os.lseek(handle, 0, os.SEEK_CUR)
 
     def forget_last_failures(self) -> None:
         """For when the endpoint has broken, which is then their likely cause."""
-        for seed, handle in self._handles.items():
+        for seed in self._handles.keys() & self._failures_from.keys():
             with suppress(OSError):
-                os.ftruncate(handle, self._trusted_sizes[seed])
+                os.ftruncate(self._handles[seed], self._failures_from[seed])
 
     def discard(self, seed: int) -> None:
         if seed in self._handles:

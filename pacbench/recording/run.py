@@ -31,7 +31,7 @@ class Run:
         self._held: list[Replay] = []
 
     def _start(self, seed: int) -> Referee:
-        referee = self.under_way.setdefault(seed, self.settings.referee(seed))
+        referee = self.under_way[seed] = self.under_way.get(seed) or self.settings.referee(seed)
         self._hold_if_over(referee)
         return referee
 
