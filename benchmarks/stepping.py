@@ -3,6 +3,7 @@
 import random
 import time
 from collections.abc import Callable
+from itertools import compress
 from pathlib import Path
 from statistics import median
 
@@ -21,12 +22,13 @@ ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
 def environment(name: str, **options: str) -> Callable[[], None]:
     env = gymnasium.make(name, **options)
     _, info = env.reset(seed=0)
+    actions = range(env.action_space.n)
 
     def step() -> None:
         nonlocal info
         mask = info.get("action_mask")
-        actions = range(env.action_space.n) if mask is None else mask.nonzero()[0]
-        *_, terminated, truncated, info = env.step(dice.choice(actions))
+        legal = actions if mask is None else list(compress(actions, mask.tolist()))
+        _, _, terminated, truncated, info = env.step(dice.choice(legal))
         if terminated or truncated:
             _, info = env.reset()
 

@@ -1,7 +1,7 @@
 """The game as a Gymnasium environment: `gymnasium.make("pacbench.gym:PacBench-v0")`."""
 
 import math
-from collections.abc import Mapping
+from itertools import compress, product
 from typing import Any
 
 try:
@@ -16,6 +16,7 @@ except ModuleNotFoundError as error:
 
 from pacbench.api import Game
 from pacbench.engine.maze import DIRECTION_NAMES
+from pacbench.engine.state import Game as State
 from pacbench.errors import UsageError
 from pacbench.questions import features
 from pacbench.questions.observation import FULL, ROUTES, observe
@@ -31,16 +32,21 @@ _VIEWS = {"routes": ROUTES, "grid": FULL}
 _GRID_SHAPE = (len(features.PLANES), features.GRID_SIDE, features.GRID_SIDE)
 _FIRST_TRAINING_SEED = 1_000_000  # Past the leaderboard's, and those that people pick by hand.
 
+_FLOAT32 = np.dtype(np.float32)
+_MASKS = {
+    tuple(compress(ACTIONS, mask)): np.array(mask, np.int8) for mask in product((0, 1), repeat=4)
+}
+
 Observation = NDArray[Any]
 
 
-def encode(request: Mapping[str, Any], observation: str = "routes") -> Observation:
+def encode(request: dict[str, Any], observation: str = "routes") -> Observation:
     """The environment's observation, from the body of an `odds` request."""
     if _view_for(observation) == ROUTES:
-        return np.array(features.route_features(dict(request)), np.float32)
+        return np.array(features.route_features(request), np.float32)
     if "pellets" not in request:
         raise UsageError("the grid needs the maze, so record without --view routes")
-    return np.frombuffer(features.grid_planes(dict(request)), np.uint8).reshape(_GRID_SHAPE)
+    return np.frombuffer(features.grid_planes(request), np.uint8).reshape(_GRID_SHAPE)
 
 
 def _view_for(observation: str) -> str:
@@ -62,7 +68,6 @@ class PacBenchEnv(gymnasium.Env[Observation, int]):
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise UsageError(f"render_mode must be 'rgb_array' or 'ansi', not {render_mode!r}")
         self._view = _view_for(observation)
-        self._observation = observation
         self._latency_ms = math.ceil(latency_ms)
         self.render_mode = render_mode
         self.action_space = gymnasium.spaces.Discrete(len(ACTIONS))  # type: ignore[assignment]
@@ -72,7 +77,7 @@ class PacBenchEnv(gymnasium.Env[Observation, int]):
             else gymnasium.spaces.Box(0, 255, _GRID_SHAPE, np.uint8)
         )
         self.game = Game(_FIRST_TRAINING_SEED, name="gym")
-        self._request = self.game.question(self._view)
+        self._look()
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -84,46 +89,54 @@ class PacBenchEnv(gymnasium.Env[Observation, int]):
         if chosen is None:
             chosen = int(self.np_random.integers(_FIRST_TRAINING_SEED, QUIZ_SEEDS.start))
         self.game = Game(chosen, name="gym")
-        self._request = self.game.question(self._view)
-        return encode(self._request, self._observation), self._info(died=False, backup=False)
+        self._look()
+        return self._observation(), self._info(self.game._referee.game, died=False, backup=False)
 
     def step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        if self.game.over:
+        referee, number = self.game._referee, int(action)
+        state = referee.game
+        if state.is_over():
             raise gymnasium.error.ResetNeeded("the game is over: call reset()")
-        if not 0 <= action < len(ACTIONS):
+        if not 0 <= number < len(ACTIONS):
             raise UsageError(f"the action must be 0, 1, 2 or 3, not {action!r}")
-        referee = self.game._referee
-        state, way = referee.game, ACTIONS[int(action)]
-        score, lives = state.score, state.lives
+        score, lives, way = state.score, state.lives, ACTIONS[number]
         if self._latency_ms > referee.deadline_ms:
             reply = Reply(TIMEOUT, referee.deadline_ms)
-        elif way in self._request["legal"]:
-            reply = Reply(ANSWER, self._latency_ms, choice=way)
+        elif way in self._legal:
+            reply = Reply(ANSWER, self._latency_ms, None, way)
         else:
             reply = Reply(INVALID, self._latency_ms, detail=f"{way} is not a legal direction")
         referee.play(reply)
-        self._request = self._last_request() if state.is_over() else observe(referee, self._view)
+        is_over = state.is_over()
+        if not is_over:  # A game ends between junctions, where nothing is asked.
+            self._look()
         return (
-            encode(self._request, self._observation),
+            self._observation(),
             float(state.score - score),
             state.lives == 0,
-            state.lives > 0 and state.is_over(),
-            self._info(died=state.lives < lives, backup=reply.outcome != ANSWER),
+            is_over and state.lives > 0,
+            self._info(state, state.lives < lives, reply.outcome != ANSWER),
         )
 
-    def _last_request(self) -> dict[str, Any]:
-        """A game ends between junctions, where nothing is asked: so the last routes stand in."""
-        state = self.game._referee.game
-        return self._request | {"lives": state.lives, "tick": state.tick}
+    def _look(self) -> None:
+        referee = self.game._referee
+        self._legal = tuple(referee.legal())
+        if self._view == ROUTES:
+            self._seen = features.as_float32(features.live_route_features(referee.game))
+        else:
+            self._seen = bytes(features.grid_planes(observe(referee)))
+
+    def _observation(self) -> Observation:
+        if self._view == ROUTES:
+            return np.frombuffer(bytearray(self._seen), _FLOAT32)
+        return np.frombuffer(bytearray(self._seen), np.uint8).reshape(_GRID_SHAPE)
 
     def action_masks(self) -> NDArray[np.bool_]:
-        legal = self._request["legal"]
-        return np.array([way in legal for way in ACTIONS])
+        return _MASKS[self._legal].astype(np.bool_)
 
-    def _info(self, *, died: bool, backup: bool) -> dict[str, Any]:
-        state = self.game._referee.game
+    def _info(self, state: State, died: bool, backup: bool) -> dict[str, Any]:
         return {
-            "action_mask": self.action_masks().view(np.int8),
+            "action_mask": _MASKS[self._legal].copy(),
             "died": died,
             "backup": backup,
             "lives": state.lives,

@@ -3,23 +3,22 @@
 
 from __future__ import annotations
 
+from struct import Struct
 from typing import Any, Final
 
-from pacbench.engine.maze import COLUMNS, DIRECTION_NAMES, LAYOUT, ROWS
+from pacbench.engine.maze import COLUMNS, DIRECTION_NAMES, LAYOUT, ROWS, is_open, row_of
+from pacbench.engine.state import Game
 from pacbench.engine.tables import LIVES, MAX_TICKS
+from pacbench.questions.observation import ghost_state, mode, shown_column
+from pacbench.questions.routes import Route, route
 
-_DISTANCES: Final = [
-    "nearest_pellet",
-    "nearest_power_pellet",
-    "nearest_ghost",
-    "ghost_to_junction",
-    "nearest_frightened",
-    "fruit",
-]
 _FAR: Final = 64  # steps, and what stands for none
-EXIT_FEATURES: Final = 2 * len(_DISTANCES) + 7
+EXIT_FEATURES: Final = 19
 GAME_FEATURES: Final = 10
 ROUTE_FEATURES: Final = 4 * EXIT_FEATURES + GAME_FEATURES
+
+_NO_EXIT: Final = [0.0] * EXIT_FEATURES
+_pack_floats: Final = Struct(f"{ROUTE_FEATURES}f").pack
 
 PLANES: Final = [
     "walls",
@@ -46,45 +45,84 @@ _WALLS: Final = bytes(
 
 def route_features(request: dict[str, Any]) -> list[float]:
     """Each exit's, in the order up, left, down, right, and then the game's. All are 0 to 1."""
-    pacman: dict[str, Any] = request["pacman"]
-    routes: dict[str, dict[str, Any]] = request["routes"]
-    back = DIRECTION_NAMES[DIRECTION_NAMES.index(pacman["dir"]) ^ 2]
-    values: list[float] = []
-    for way in DIRECTION_NAMES:
-        if way in routes:
-            _add_exit(values, routes[way], way == back)
-        else:
-            values += [0.0] * EXIT_FEATURES
-    ghosts: list[dict[str, Any]] = request["ghosts"]
-    planes = [_GHOST_PLANES[ghost["state"]] for ghost in ghosts]
-    values += [
-        _share(pacman["x"], COLUMNS - 1),
-        _share(pacman["y"], ROWS - 1),
-        _share(request["frightened_ticks"], 360),
-        1.0 if request["mode"] == "chase" else 0.0,
-        _share(planes.count(5), 4),
-        _share(planes.count(6), 4),
-        0.0 if request["fruit"] is None else 1.0,
-        _share(request["lives"], LIVES),
-        _share(request["level"], 10),
-        _share(request["tick"], MAX_TICKS),
-    ]
+    pacman, routes = request["pacman"], request["routes"]
+    values = _exit_features(
+        [_route_in(routes[way]) if way in routes else None for way in DIRECTION_NAMES],
+        DIRECTION_NAMES.index(pacman["dir"]),
+    )
+    states = [ghost["state"] for ghost in request["ghosts"]]
+    _add_scene(
+        values, pacman["x"], pacman["y"], request["frightened_ticks"], request["mode"], states
+    )
+    _add_totals(
+        values, request["fruit"] is not None, request["lives"], request["level"], request["tick"]
+    )
     return values
 
 
-def _add_exit(values: list[float], route: dict[str, Any], is_back: bool) -> None:
-    length: int = route["length"]
-    values.append(1.0)
-    values.append(1.0 if is_back else 0.0)
-    values.append(_share(length, 24))
-    values.append(_share(route["pellets"], 24))
-    values.append(1.0 if route["ghost_approaching"] else 0.0)
-    values.append(1.0 if route["ghosts_in_corridor"] else 0.0)
-    values.append(_share(_steps(route["ghost_to_junction"]) - length + 8, 16))  # his lead there
-    for key in _DISTANCES:
-        steps = _steps(route[key])
-        values.append(_share(steps, _FAR))
-        values.append(_share(4, 4 + steps))
+def live_route_features(game: Game) -> list[float]:
+    """The same, without the cost of making the request."""
+    tile = game.pacman.tile
+    routes = [route(game, way) if is_open(tile, way) else None for way in range(4)]
+    values = _exit_features(routes, game.pacman.direction)
+    states = [ghost_state(game, ghost) for ghost in game.ghosts()]
+    _add_scene(values, shown_column(tile), row_of(tile), game.fright // 2, mode(game), states)
+    _add_totals(values, game.fruit_timer > 0, game.lives, game.level.number, game.tick)
+    return values
+
+
+def as_float32(values: list[float]) -> bytes:
+    """NumPy takes these far more quickly than a list."""
+    return _pack_floats(*values)
+
+
+def _route_in(facts: dict[str, Any]) -> Route:
+    return Route._make([facts.get(name) for name in Route._fields])
+
+
+def _exit_features(routes: list[Route | None], heading: int) -> list[float]:
+    values: list[float] = []
+    for way, facts in enumerate(routes):
+        if facts is None:
+            values += _NO_EXIT
+            continue
+        values.append(1.0)
+        values.append(1.0 if way == heading ^ 2 else 0.0)
+        values.append(_share(facts.length, 24))
+        values.append(_share(facts.pellets, 24))
+        values.append(1.0 if facts.ghost_approaching else 0.0)
+        values.append(1.0 if facts.ghosts_in_corridor else 0.0)
+        values.append(_share(_steps(facts.ghost_to_junction) - facts.length + 8, 16))  # his lead
+        _add_distance(values, facts.nearest_pellet)
+        _add_distance(values, facts.nearest_power_pellet)
+        _add_distance(values, facts.nearest_ghost)
+        _add_distance(values, facts.ghost_to_junction)
+        _add_distance(values, facts.nearest_frightened)
+        _add_distance(values, facts.fruit)
+    return values
+
+
+def _add_distance(values: list[float], distance: int | None) -> None:
+    values.append(_share(_steps(distance), _FAR))
+    values.append(_share(4, 4 + _steps(distance)))
+
+
+def _add_scene(
+    values: list[float], x: int, y: int, fright: int, mode: str, states: list[str]
+) -> None:
+    values.append(_share(x, COLUMNS - 1))
+    values.append(_share(y, ROWS - 1))
+    values.append(_share(fright, 360))
+    values.append(1.0 if mode == "chase" else 0.0)
+    values.append(_share(states.count("chase") + states.count("scatter"), 4))
+    values.append(_share(states.count("frightened"), 4))
+
+
+def _add_totals(values: list[float], has_fruit: bool, lives: int, level: int, tick: int) -> None:
+    values.append(1.0 if has_fruit else 0.0)
+    values.append(_share(lives, LIVES))
+    values.append(_share(level, 10))
+    values.append(_share(tick, MAX_TICKS))
 
 
 def _steps(distance: int | None) -> int:

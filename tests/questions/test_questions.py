@@ -156,6 +156,13 @@ def test_prompt_2_and_the_observations_never_change(shape, sha256):
     assert hashlib.sha256(json.dumps(shown).encode()).hexdigest()[:16] == sha256
 
 
+def test_features_from_a_game_are_those_from_its_request():
+    for referee, _ in load_replay(str(KNOWN / "mixed-b.jsonl")).questions():
+        assert features.live_route_features(referee.game) == features.route_features(
+            observe(referee)
+        )
+
+
 @pytest.mark.parametrize("view", VIEWS)
 @pytest.mark.parametrize("protocol", ["odds", "systemone", "decisions", "chat"])
 def test_prompt_1_never_changes(protocol, view):
