@@ -27,7 +27,8 @@ function oddsCell(decision, way) {
   const bar = element("i", "");
   bar.style.setProperty("--share", percent(share ?? Number(isTaken)));
   const className = isTaken ? (decision.moved ? "taken" : "meant") : isLegal ? "" : "wall";
-  return element("div", className, way, element("span", "", isLegal ? figure : figure ? `${figure} wall` : "(wall)"), bar);
+  const wallLabel = figure ? `${figure} wall` : "(wall)";
+  return element("div", className, way, element("span", "", isLegal ? figure : wallLabel), bar);
 }
 
 export class Panels {
