@@ -12,8 +12,7 @@ from pacbench.errors import (
 )
 
 if TYPE_CHECKING:
-    from pacbench.analysis.judging import Judgement
-    from pacbench.api import Game, Result, read_reply, record, verify
+    from pacbench.api import Game, Judgement, Result, read_reply, record, verify
 
 __version__ = "0.1.0"
 __all__ = [

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from pacbench.analysis.judging import Judgement, judge
+from pacbench.analysis.judging import Judgement as Judgement
+from pacbench.analysis.judging import judge
 from pacbench.engine.maze import DIRECTION_NAMES
 from pacbench.errors import PacbenchError, UnusableAnswerError, UsageError
 from pacbench.files import write_file
