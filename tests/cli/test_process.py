@@ -5,6 +5,7 @@ import select
 import shlex
 import signal
 import subprocess
+from contextlib import suppress
 
 import pytest
 from playing import PACBENCH, ROOT, posix_only
@@ -55,4 +56,5 @@ def test_workers_end_with_a_terminated_verify():
                     return
             pytest.fail("a worker is still alive")
         finally:
-            subprocess.run(["kill", f"-{signal.SIGKILL}", "--", f"-{verifier.pid}"], check=False)
+            with suppress(ProcessLookupError):
+                os.killpg(verifier.pid, signal.SIGKILL)
