@@ -5,9 +5,9 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 IS_FIREFOX = os.environ.get("PACBENCH_BROWSER") == "firefox"
-NAMES = (
-    ["firefox", "firefox-esr"] if IS_FIREFOX else ["google-chrome", "chromium", "chromium-browser"]
-)
+# The headless shell is the same browser without its windows, and takes a third less time.
+CHROMIUMS = ["chromium-headless-shell", "google-chrome", "chromium", "chromium-browser"]
+NAMES = ["firefox", "firefox-esr"] if IS_FIREFOX else CHROMIUMS
 PROGRAM = next(filter(None, map(shutil.which, NAMES)), None)
 # A stock Firefox can emulate no media features, and grants no permissions.
 NO_EMULATION = dict.fromkeys(
@@ -20,7 +20,7 @@ expect.set_options(timeout=30_000)
 @pytest.fixture(scope="module")
 def browser():
     if not PROGRAM:
-        pytest.skip(f"the browser tests need {NAMES[1]} on the PATH")
+        pytest.skip(f"the browser tests need one of {', '.join(NAMES)} on the PATH")
     with sync_playwright() as playwright:
         if IS_FIREFOX:
             reads_clipboard = {"dom.events.testing.asyncClipboard": True}
