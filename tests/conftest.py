@@ -28,6 +28,11 @@ settings.load_profile("seeded")
 site.JUDGED_QUESTIONS = 1  # One game of each entry, to keep the tests quick.
 
 
+def pytest_itemcollected(item):
+    if "browser" in item.fixturenames:
+        item.add_marker("browser")
+
+
 def pytest_collection_finish():
     gc.freeze()  # Sweeping the SDKs' types again would stall a recorder in this process.
 
