@@ -43,7 +43,7 @@ def _value_of(before: Game, way: int, depth: int, now: int) -> int:
         return value
     if depth == 1:
         distances = distances_from(game.pacman.tile)
-        steps = distances.to_nearest(game, distances.pellets) or 0
+        steps = distances.to_nearest(bytes(game.pellets), distances.pellets) or 0
         return value + _worth(DOT_POINTS, ticks_away + steps * _TICKS_A_STEP)
     back = opposite(game.pacman.direction)
     onward = [each for each in EXITS[game.pacman.tile] if each != back]

@@ -77,7 +77,17 @@ def as_float32(values: list[float]) -> bytes:
 
 
 def _route_in(facts: dict[str, Any]) -> Route:
-    return Route._make([facts.get(name) for name in Route._fields])
+    out = Route(facts["length"])
+    out.pellets = facts["pellets"]
+    out.nearest_pellet = facts["nearest_pellet"]
+    out.nearest_power_pellet = facts["nearest_power_pellet"]
+    out.nearest_ghost = facts["nearest_ghost"]
+    out.ghost_approaching = facts["ghost_approaching"]
+    out.ghosts_in_corridor = facts["ghosts_in_corridor"]
+    out.ghost_to_junction = facts["ghost_to_junction"]
+    out.nearest_frightened = facts["nearest_frightened"]
+    out.fruit = facts["fruit"]
+    return out
 
 
 def _exit_features(routes: list[Route | None], heading: int) -> list[float]:
@@ -103,8 +113,7 @@ def _exit_features(routes: list[Route | None], heading: int) -> list[float]:
 
 
 def _add_distance(values: list[float], distance: int | None) -> None:
-    values.append(_share(_steps(distance), _FAR))
-    values.append(_share(4, 4 + _steps(distance)))
+    values.extend(_FAR_AND_NEAR[_steps(distance)])
 
 
 def _add_scene(
@@ -131,6 +140,9 @@ def _steps(distance: int | None) -> int:
 
 def _share(part: int, whole: int) -> float:
     return float(max(0, min(part, whole))) / float(whole)
+
+
+_FAR_AND_NEAR: Final = [[_share(steps, _FAR), _share(4, 4 + steps)] for steps in range(256)]
 
 
 def grid_planes(request: dict[str, Any]) -> bytearray:

@@ -3,7 +3,6 @@
 
 from __future__ import annotations
 
-from itertools import compress
 from typing import Any, Final
 
 from pacbench.engine.actors import LEAVING, ROAMING, WAITING, Actor, Ghost
@@ -30,7 +29,7 @@ VIEWS: Final = [FULL, ROUTES]
 _FULL_MAZE: Final = "\n".join(LAYOUT).translate(str.maketrans("H_", "# ")).encode()
 _OFFSETS: Final = [row_of(tile) * (COLUMNS + 1) + column_of(tile) for tile in PELLETS]
 _SPOTS: Final = [{"x": column_of(tile), "y": row_of(tile)} for tile in PELLETS]
-_POWER_INDEXES: Final = [index for index, tile in enumerate(PELLETS) if IS_ENERGIZER[tile]]
+_IS_POWER: Final = bytes([IS_ENERGIZER[tile] for tile in PELLETS])
 
 
 def shown_column(tile: int) -> int:
@@ -69,20 +68,19 @@ def fruit(game: Game) -> dict[str, Any] | None:
     }
 
 
-def board(game: Game) -> dict[str, Any]:
-    """Every request shares the pellets' spots: code that may change one needs `own_observation`."""
-    cells, dots = bytearray(_FULL_MAZE), bytearray(game.pellets)
-    left = bytes(dots)
-    for index in range(len(left)):
-        if left[index] == 0:
+def board(game: Game, is_shared: bool = True) -> dict[str, Any]:
+    """Shared, it holds the same spots as every other, so nothing may change one."""
+    cells, uneaten = bytearray(_FULL_MAZE), bytes(game.pellets)
+    dots: list[dict[str, int]] = []
+    power_pellets: list[dict[str, int]] = []
+    for index, spot in enumerate(_SPOTS):
+        if uneaten[index] == 0:
             cells[_OFFSETS[index]] = ord(" ")
-    for index in _POWER_INDEXES:
-        dots[index] = 0
-    return {
-        "maze": cells.decode().split("\n"),
-        "pellets": list(compress(_SPOTS, dots)),
-        "power_pellets": [_SPOTS[index] for index in _POWER_INDEXES if left[index] == 1],
-    }
+        elif _IS_POWER[index]:
+            power_pellets.append(spot if is_shared else spot.copy())
+        else:
+            dots.append(spot if is_shared else spot.copy())
+    return {"maze": cells.decode().split("\n"), "pellets": dots, "power_pellets": power_pellets}
 
 
 def _ghost_facts(game: Game, ghost: Ghost) -> dict[str, Any]:
@@ -111,7 +109,7 @@ def _route_facts(game: Game, way: int) -> dict[str, Any]:
     }
 
 
-def observe(referee: Referee, view: str = FULL) -> dict[str, Any]:
+def observe(referee: Referee, view: str = FULL, is_shared: bool = True) -> dict[str, Any]:
     game = referee.game
     facts = {
         "ghosts": [_ghost_facts(game, ghost) for ghost in game.ghosts()],
@@ -129,14 +127,13 @@ def observe(referee: Referee, view: str = FULL) -> dict[str, Any]:
         "deadline_ms": referee.deadline_ms,
         "free_ms": referee.free_ms(),
     }
-    return board(game) | facts if view == FULL else facts
+    if view != FULL:
+        return facts
+    request = board(game, is_shared)
+    request.update(facts)
+    return request
 
 
 def own_observation(referee: Referee, view: str = FULL) -> dict[str, Any]:
     """One that shares nothing with any other."""
-    request = observe(referee, view)
-    if view == FULL:
-        for key in ("pellets", "power_pellets"):
-            spots: list[dict[str, int]] = request[key]
-            request[key] = [spot.copy() for spot in spots]
-    return request
+    return observe(referee, view, is_shared=False)

@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from typing import Final, NamedTuple
+from typing import Final
 
 from pacbench.engine.actors import ROAMING, Ghost
 from pacbench.engine.maze import (
@@ -12,6 +12,8 @@ from pacbench.engine.maze import (
     FRUIT_Y,
     IS_ENERGIZER,
     IS_JUNCTION,
+    NO_PELLET,
+    PELLET_INDEX,
     PELLETS,
     TILES,
     neighbour,
@@ -26,18 +28,21 @@ FRUIT_TILE: Final = tile_at(FRUIT_X // 8, FRUIT_Y // 8)
 _UNREACHED: Final = 255
 
 
-class Route(NamedTuple):
-    length: int
-    pellets: int
-    nearest_pellet: int | None
-    nearest_power_pellet: int | None
-    nearest_ghost: int | None
-    ghost_approaching: bool
-    ghosts_in_corridor: list[str]
-    ghost_to_junction: int | None
-    nearest_frightened: int | None
-    fruit: int | None
-    first_to_junction: str | None  # The ghost that `ghost_to_junction` counts from.
+class Route:
+    """A plain class, which compiles to a struct. None stands for no such thing in reach."""
+
+    def __init__(self, length: int) -> None:
+        self.length = length
+        self.pellets = 0
+        self.nearest_pellet: int | None = None
+        self.nearest_power_pellet: int | None = None
+        self.nearest_ghost: int | None = None
+        self.ghost_approaching = False
+        self.ghosts_in_corridor: list[str] = []
+        self.ghost_to_junction: int | None = None
+        self.nearest_frightened: int | None = None
+        self.fruit: int | None = None
+        self.first_to_junction: str | None = None  # The ghost that `ghost_to_junction` counts from.
 
 
 class Distances:
@@ -54,24 +59,19 @@ class Distances:
                     steps[beyond] = steps[tile] + 1
                     reached.append(beyond)
         self.steps = bytes(steps)
-        self.pellets = [tile for tile in reached if tile in _PELLET_TILES]
-        self.power_pellets = [tile for tile in reached if IS_ENERGIZER[tile]]
+        self.pellets = _pellets_among(reached)  # Nearest first.
+        self.power_pellets = _pellets_among([tile for tile in reached if IS_ENERGIZER[tile]])
 
-    def to_nearest(self, game: Game, pellets: list[int]) -> int | None:
-        for tile in pellets:
-            if game.has_pellet(tile):
-                return self.steps[tile]
+    def to_nearest(self, uneaten: bytes, pellets: bytes) -> int | None:
+        for rank in range(len(pellets)):
+            if uneaten[pellets[rank]] == 1:
+                return self.steps[PELLETS[pellets[rank]]]
         return None
 
-    def nearest(self, ghosts: list[Ghost]) -> Ghost | None:
-        best: Ghost | None = None
-        for ghost in ghosts:
-            if self.steps[ghost.tile] < (_UNREACHED if best is None else self.steps[best.tile]):
-                best = ghost
-        return best
 
-    def to_ghost(self, ghost: Ghost | None) -> int | None:
-        return None if ghost is None else self.steps[ghost.tile]
+def _pellets_among(tiles: list[int]) -> bytes:
+    """Their places in `Game.pellets`."""
+    return bytes([PELLET_INDEX[tile] for tile in tiles if PELLET_INDEX[tile] != NO_PELLET])
 
 
 class _Exit:
@@ -86,10 +86,10 @@ class _Exit:
             way = way_onward(tile, way)
             tile = neighbour(tile, way)
             self.corridor.append(tile)
+        self.pellets = _pellets_among(self.corridor)
         self.from_far_end = distances_from(tile)
 
 
-_PELLET_TILES: Final = frozenset(PELLETS)
 _distances: Final[dict[int, Distances]] = {}
 _exits: Final[dict[int, _Exit]] = {}
 
@@ -102,9 +102,10 @@ def distances_from(tile: int) -> Distances:
 
 def _exit(junction: int, way: int) -> _Exit:
     key = junction * 4 + way
-    if key not in _exits:
-        _exits[key] = _Exit(junction, way)
-    return _exits[key]
+    out = _exits.get(key)
+    if out is None:
+        out = _exits[key] = _Exit(junction, way)
+    return out
 
 
 def corridor(junction: int, way: int) -> list[int]:
@@ -122,25 +123,40 @@ def survey_maze() -> None:
 
 def route(game: Game, way: int) -> Route:
     """The facts about one exit of the junction where Pac-Man stands."""
-    out = _exit(game.pacman.tile, way)
+    out, uneaten = _exit(game.pacman.tile, way), bytes(game.pellets)
     distances = out.distances
-    roaming = [ghost for ghost in game.ghosts() if ghost.state == ROAMING]
-    dangerous = [ghost for ghost in roaming if not ghost.blue]
-    nearest = distances.nearest(dangerous)
-    first = out.from_far_end.nearest(dangerous)
-    return Route(
-        len(out.corridor),
-        len([tile for tile in out.corridor if game.has_pellet(tile)]),
-        distances.to_nearest(game, distances.pellets),
-        distances.to_nearest(game, distances.power_pellets),
-        distances.to_ghost(nearest),
-        nearest is not None and _is_approaching(nearest, out),
-        [GHOST_NAMES[ghost.who] for ghost in dangerous if ghost.tile in out.corridor],
-        out.from_far_end.to_ghost(first),
-        distances.to_ghost(distances.nearest([ghost for ghost in roaming if ghost.blue])),
-        distances.steps[FRUIT_TILE] if game.fruit_timer > 0 else None,
-        None if first is None else GHOST_NAMES[first.who],
-    )
+    facts = Route(len(out.corridor))
+    for rank in range(len(out.pellets)):
+        facts.pellets += uneaten[out.pellets[rank]]
+    facts.nearest_pellet = distances.to_nearest(uneaten, distances.pellets)
+    facts.nearest_power_pellet = distances.to_nearest(uneaten, distances.power_pellets)
+    if game.fruit_timer > 0:
+        facts.fruit = distances.steps[FRUIT_TILE]
+    for ghost in game.ghosts():
+        if ghost.state == ROAMING:
+            _add_ghost(facts, ghost, out)
+    return facts
+
+
+def _add_ghost(facts: Route, ghost: Ghost, out: _Exit) -> None:
+    steps = out.distances.steps[ghost.tile]
+    if ghost.blue:
+        if _is_nearer(steps, facts.nearest_frightened):
+            facts.nearest_frightened = steps
+        return
+    if _is_nearer(steps, facts.nearest_ghost):
+        facts.nearest_ghost = steps
+        facts.ghost_approaching = _is_approaching(ghost, out)
+    if steps <= facts.length:  # The corridor is the only way to anything farther.
+        facts.ghosts_in_corridor.append(GHOST_NAMES[ghost.who])
+    to_junction = out.from_far_end.steps[ghost.tile]
+    if _is_nearer(to_junction, facts.ghost_to_junction):
+        facts.ghost_to_junction = to_junction
+        facts.first_to_junction = GHOST_NAMES[ghost.who]
+
+
+def _is_nearer(steps: int, nearest: int | None) -> bool:
+    return steps < (_UNREACHED if nearest is None else nearest)
 
 
 def _is_approaching(ghost: Ghost, out: _Exit) -> bool:
