@@ -35,12 +35,12 @@ def environment(name: str, **options: str) -> Callable[[], None]:
     return step
 
 
-def plain_game() -> Callable[[], None]:
+def plain_game(view: str) -> Callable[[], None]:
     game = pacbench.Game(1000)
 
     def step() -> None:
         nonlocal game
-        game.answer(dice.choice(game.question()["legal"]))
+        game.answer(dice.choice(game.question(view)["legal"]))
         if game.over:
             game = pacbench.Game(dice.randrange(1000, 10**6))
 
@@ -49,7 +49,7 @@ def plain_game() -> Callable[[], None]:
 
 def rate(step: Callable[[], None]) -> float:
     started, steps = time.process_time(), 0
-    while (seconds := time.process_time() - started) < 0.5:
+    while (seconds := time.process_time() - started) < 0.2:
         for _ in range(100):
             step()
         steps += 100
@@ -63,9 +63,10 @@ def main() -> None:
         '`PacBench-v0`, `observation="grid"`': environment(
             "pacbench.gym:PacBench-v0", observation="grid"
         ),
-        "`Game`, with `question()`": plain_game(),
+        "`Game`, with `question()`": plain_game("full"),
+        '`Game`, with `question("routes")`': plain_game("routes"),
     }
-    rounds = [[rate(step) for step in steppers.values()] for _ in range(5)]  # Side by side.
+    rounds = [[rate(step) for step in steppers.values()] for _ in range(25)]  # Side by side.
     for index, name in enumerate(steppers):
         steps, ratio = median(r[index] for r in rounds), median(r[index] / r[0] for r in rounds)
         scale = f", {ratio:.1f} times ALE" if index else ""
