@@ -42,6 +42,8 @@ whole:
     - "Pac-Man should go left.\n\nAnswer: WORD"
     - "Pac-Man should go right.\n\nAnswer: WORD: left"
     - "Answer: WORD, going left."
+    - "Answer: WORD, explaining the reasoning behind the move: Pac-Man should go left."
+    - Considering all the factors, going left would be the best direction for Pac-Man to go.
     - "Answer: WORD, indicating that Pac-Man should go left."
     - Left. Up is a trap.
     - Never up; go left
@@ -139,6 +141,7 @@ whole:
     - "Answer: up/down"
     - "Answer: left is a trap"
     - "Answer: WORD"
+    - "Answer: WORD, explaining the reasoning: up, the ghost is there."
     - "Answer: left\nAnswer: none"
     - "Answer: up. Wait, no, go left."
     - "Answer: up. My truly last answer: down"

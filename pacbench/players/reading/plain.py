@@ -65,8 +65,8 @@ _SUPPOSING = re.compile(
 )
 _FILLER = re.compile(
     r"(?:-hand| now| here| next| instead(?! of)| again| it is|,? please| \(idiom\)| exit| path| way"
-    r"| corridor| direction| route| turn| for pac-?man| from here| in this (?:case|situation)"
-    r"| (?:at|from) (?:this|the) junction| at junction \(\d+, ?\d+\))*"
+    r"| corridor| direction| route| turn| for pac-?man| to (?:go|take)$| from here"
+    r"| in this (?:case|situation)| (?:at|from) (?:this|the) junction| at junction \(\d+, ?\d+\))*"
 )
 REASON = re.compile(
     r",? \(?(?:because|since|as|so that|so (?:he|i|we|you) can|in order to|towards?|away from"

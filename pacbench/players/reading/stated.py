@@ -33,6 +33,7 @@ _MARKER = re.compile(
 )
 # Small models copy it from prompt 2, and may give their move after it.
 _PLACEHOLDER = re.compile(r"^word\b[,:=( -]*(?:(?:as|indicating that|meaning|which is) |going )?")
+_EXPLAINING = re.compile(r"explaining (?:the|your|my) reasoning(?: behind (?:the|this) move)?: ?")
 _SECOND_THOUGHT = re.compile(
     r"(?:(?:no|nope|but|oh|hmm+) )?(?:no|nope|wait|oops|scratch that)\b(?! \w)"
 )
@@ -52,7 +53,11 @@ def stated_move(text: str, is_cut_off: bool) -> str | None:
             or (marker["verb"] and not directions_in(next(sentences(rest), "")))
         ):
             continue  # "The answer is simple" states nothing.
-        if move := _value_of(rest) or plain_move(rest, is_cut_off):
+        if explaining := _EXPLAINING.match(rest):  # What follows is prose, not a value.
+            move = plain_move(rest[explaining.end() :], is_cut_off)
+        else:
+            move = _value_of(rest) or plain_move(rest, is_cut_off)
+        if move:
             return move
         if is_cut_off:
             return None
