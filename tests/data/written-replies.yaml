@@ -46,6 +46,8 @@ whole:
     - Considering all the factors, going left would be the best direction for Pac-Man to go.
     - "Answer: WORD, indicating that Pac-Man should go left."
     - Left. Up is a trap.
+    - Left is the best direction to avoid the ghost.
+    - Go left so that he won't get eaten.
     - Never up; go left
     - Don't go up. Go left.
     - Go left because up is a trap.
@@ -141,6 +143,8 @@ whole:
     - "Answer: up/down"
     - "Answer: left is a trap"
     - "Answer: WORD"
+    - Up is the best direction for Pac-Man to avoid.
+    - Up is the best way to get hit by Blinky.
     - "Answer: WORD, explaining the reasoning: up, the ghost is there."
     - "Answer: left\nAnswer: none"
     - "Answer: up. Wait, no, go left."

@@ -45,6 +45,8 @@ REJECTIONS = [
     *("Go {} and he dies", "If he goes {}, he dies", "Rule out {}", "Forget {}", "{} is no good"),
     *("{} is not the best move", "Stay away from {}", "It would be a mistake to go {}"),
     *("{}, no way", "I doubt that {} is best", "Only a fool would go {}", "{} loses"),
+    *("{} is the best direction to avoid", "{} is the best exit to stay away from right now"),
+    *("{} is the best way to avoid, as Blinky is there", "{} is the best way to get eaten"),
 ]
 ways = st.sampled_from(DIRECTION_NAMES)
 styles = st.sampled_from(["{}", "**{}**", '"{}"', "`{}`"])

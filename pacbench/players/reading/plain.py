@@ -74,6 +74,12 @@ REASON = re.compile(
     r"|(?:to|and) (?:eat|avoid|escape|get|collect|reach|grab|stay|flee|evade|maximi[sz]e|score|keep"
     r"|dodge|chase|catch|clear|survive|be safe|gain|pick|\(idiom\))|to the (?:near|pellet|power))"
 )
+# With no object, what is avoided is the direction itself: "up is the best way to avoid".
+_SHUNS_IT = re.compile(
+    r"\b(?:avoid(?:ed)?|away from|clear of|out of)"
+    r"(?: here| now| taking| going| for now| at all costs| \(idiom\))*"
+    r"(?:$|[,:(]| [-(]| because| since| as )"
+)
 _ASIDE = re.compile(
     r"(?:,| -| \(|:(?! nearest pellet))"  # With a colon, that only repeats the question.
     r".*\b(?:safe\w*|best|clear|(?:nearest|closest|more|most) pellets?)\b"
@@ -173,6 +179,8 @@ def _supports(tail: str, way: str) -> bool:
     if not tail:
         return True
     if RETRACTION.search(tail) or re.search(r"\b(?:if|then)\b", tail) or is_damning(tail, way):
+        return False
+    if _SHUNS_IT.search(tail):
         return False
     if REASON.match(tail):
         return True
