@@ -40,7 +40,8 @@ node_modules/.has-eslint: package.json
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-.venv/has-%: .venv/has-pacbench
+.venv/has-%: pyproject.toml
+	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
 	touch $@
 
