@@ -37,4 +37,4 @@ def generated(number: int) -> str:
 
 if __name__ == "__main__":
     print(*map_files(stored, find_replays("replays")), sep="\n")
-    print(*map(generated, range(GENERATED_GAMES)), sep="\n")
+    print(*map_files(generated, range(GENERATED_GAMES)), sep="\n")
