@@ -13,16 +13,16 @@ from pacbench.players.bots import bot
 from pacbench.questions.observation import observe
 from pacbench.referee import ANSWER, Referee, Reply, new_referee
 
-Player = Callable[[Referee], str]
+PlayerInfo = Callable[[Referee], str]
 GAMES = 40
 dice = random.Random(0)
 
 
-def baseline(name: str) -> Player:
+def baseline(name: str) -> PlayerInfo:
     return lambda referee: bot(name)(referee).choice
 
 
-def slipping(player: Player, rate: float, to: str | None = None) -> Player:
+def slipping(player: PlayerInfo, rate: float, to: str | None = None) -> PlayerInfo:
     def choose(referee: Referee) -> str:
         if dice.random() >= rate or (to and to not in referee.legal()):
             return player(referee)
@@ -31,7 +31,7 @@ def slipping(player: Player, rate: float, to: str | None = None) -> Player:
     return choose
 
 
-def weighing(pellets: float, ghosts: float, prey: float) -> Player:
+def weighing(pellets: float, ghosts: float, prey: float) -> PlayerInfo:
     def worth(route: dict) -> float:
         lead = (route["ghost_to_junction"] or 99) - route["length"]
         danger = bool(route["ghosts_in_corridor"] and route["ghost_approaching"]) + (lead < 2) / 2
@@ -64,7 +64,7 @@ PLAYERS = [
 ]
 
 
-def mean_score(player: Player) -> float:
+def mean_score(player: PlayerInfo) -> float:
     scores = []
     for seed in range(GAMES):
         referee = new_referee(seed, "paused", 30_000)

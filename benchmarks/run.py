@@ -17,7 +17,7 @@ from measuring import measure, serving
 
 from pacbench.players.bots import bot
 from pacbench.referee import ANSWER, Reply
-from pacbench.replay.player import Player
+from pacbench.replay.player_info import PlayerInfo
 from pacbench.replay.records import Replay, Settings
 from pacbench.replay.verification import load_replay
 
@@ -103,7 +103,7 @@ def recording(pure: Path, compiled: Path, scratch: Path) -> None:
 def size() -> None:
     """Greedy play, with four probabilities of 17 digits at every junction."""
     dice, greedy = random.Random(0), bot("greedy")
-    settings = Settings("realtime", 2000, Player("odds", None, "full", 1))
+    settings = Settings("realtime", 2000, PlayerInfo("odds", None, "full", 1))
     sizes = []
     for seed in range(100):
         referee = settings.referee(seed)

@@ -11,7 +11,7 @@ import ale_py
 import gymnasium
 
 import pacbench
-from pacbench.analysis.judging import judge
+from pacbench.analysis.judge import judge
 from pacbench.replay.verification import load_replay
 
 ROOT = Path(__file__).parent.parent

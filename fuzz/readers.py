@@ -15,15 +15,15 @@ import atheris
 with atheris.instrument_imports(include=["pacbench"], exclude=["pacbench.engine"]):
     from pacbench.analysis.totals import total
     from pacbench.errors import ManifestError, ReplayError
-    from pacbench.players.access import Access
-    from pacbench.players.interpreter import Interpreter
-    from pacbench.players.protocols import PROTOCOLS
-    from pacbench.players.transport import Response
+    from pacbench.providers.access import Access
+    from pacbench.providers.decoding import Decoder
+    from pacbench.providers.protocols import PROTOCOLS
+    from pacbench.providers.transport import Response
     from pacbench.referee import Decision, new_referee
     from pacbench.replay.container import compress
     from pacbench.replay.fields import read_reply
     from pacbench.replay.manifest import parse_manifest
-    from pacbench.replay.player import Player
+    from pacbench.replay.player_info import PlayerInfo
     from pacbench.replay.records import decision_fields
     from pacbench.replay.summary import summarise
     from pacbench.replay.verification import verify_bytes
@@ -55,12 +55,12 @@ def read_manifest(data: bytes) -> None:
 
 
 def answer_reader(name: str):
-    protocol, player = PROTOCOLS[name], Player(name, prefill="Go")
-    interpreter = Interpreter(protocol, Access("http://127.0.0.1:1"), 2000)  # It never connects.
+    protocol, player = PROTOCOLS[name], PlayerInfo(name, prefill="Go")
+    decoder = Decoder(protocol, Access("http://127.0.0.1:1"), 2000)  # It never connects.
 
     def read(data: bytes) -> None:
         for status in (200, 400):
-            exchange = interpreter.exchange(Response(status, {}, data, 5), QUESTION, player)
+            exchange = decoder.exchange(Response(status, {}, data, 5), QUESTION, player)
             protocol.advice(exchange)
             line = decision_fields(Decision(0, 0, exchange.reply, "left", 0))
             read_reply(orjson.loads(orjson.dumps(line)), 2000)

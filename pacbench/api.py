@@ -9,17 +9,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from pacbench.analysis.judging import Judgement as Judgement
-from pacbench.analysis.judging import judge
+from pacbench.analysis.judge import Judgement as Judgement
+from pacbench.analysis.judge import judge
 from pacbench.engine.maze import DIRECTION_NAMES
 from pacbench.errors import PacbenchError, UnusableAnswerError, UsageError
 from pacbench.files import write_file
-from pacbench.players.answers import stated_answer
-from pacbench.players.protocols import odds
-from pacbench.players.reading import Writing, read_move
+from pacbench.questions.messages import chat_messages
 from pacbench.questions.observation import FULL, VIEWS, own_observation
 from pacbench.questions.prompts import DEFAULT_PROMPT, PROMPTS
-from pacbench.questions.shaping import chat_messages
+from pacbench.reading import Writing, read_move
+from pacbench.reading.answers import read_odds, stated_answer
 from pacbench.recording.output import Credits, Output
 from pacbench.recording.session import Session
 from pacbench.referee import (
@@ -35,7 +34,7 @@ from pacbench.referee import (
     choose_move,
 )
 from pacbench.replay import fields
-from pacbench.replay.player import Player
+from pacbench.replay.player_info import PlayerInfo
 from pacbench.replay.records import MAX_DETAIL_LENGTH, Replay, Settings, decision_fields
 from pacbench.replay.verification import load_replay
 from pacbench.text import printable, shorten
@@ -90,7 +89,7 @@ class Game:
         self._require(over=False)
         if prompt not in PROMPTS:
             raise UsageError(f"the prompt must be one of {list(PROMPTS)}, not {prompt!r}")
-        player = Player("python", view=_checked_view(view), prompt=prompt, system=system)
+        player = PlayerInfo("python", view=_checked_view(view), prompt=prompt, system=system)
         return chat_messages(self._referee.game, player)
 
     def judge(self) -> Judgement:
@@ -196,7 +195,7 @@ def verify(path: str | os.PathLike[str]) -> Result:
 def _settings(clock: str, name: str) -> Settings:
     if clock not in DEFAULT_DEADLINE_MS:
         raise UsageError(f"the clock must be 'realtime' or 'paused', not {clock!r}")
-    player = Player("python", shorten(printable(name), MAX_DETAIL_LENGTH))
+    player = PlayerInfo("python", shorten(printable(name), MAX_DETAIL_LENGTH))
     return Settings(clock, DEFAULT_DEADLINE_MS[clock], player)
 
 
@@ -220,7 +219,7 @@ def _reply(referee: Referee, answer: Answer, latency_ms: int) -> Reply:
         return late
     if type(answer) is str and answer in referee.legal():  # The usual case, and much the quickest.
         return Reply(ANSWER, latency_ms, None, answer)
-    reply = stated_answer(answer, {}) if isinstance(answer, str) else odds.read_odds(answer)
+    reply = stated_answer(answer, {}) if isinstance(answer, str) else read_odds(answer)
     choose_move(reply, referee.exits())
     reply.latency_ms = latency_ms
     return reply

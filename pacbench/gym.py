@@ -16,7 +16,7 @@ except ModuleNotFoundError as error:
 
 from pacbench.api import Game
 from pacbench.engine.maze import DIRECTION_NAMES
-from pacbench.engine.state import Game as State
+from pacbench.engine.state import GameState
 from pacbench.errors import UsageError
 from pacbench.questions import features
 from pacbench.questions.observation import FULL, ROUTES, observe
@@ -134,7 +134,7 @@ class PacBenchEnv(gymnasium.Env[Observation, int]):
     def action_masks(self) -> NDArray[np.bool_]:
         return _MASKS[self._legal].astype(np.bool_)
 
-    def _info(self, state: State, died: bool, backup: bool) -> dict[str, Any]:
+    def _info(self, state: GameState, died: bool, backup: bool) -> dict[str, Any]:
         return {
             "action_mask": _MASKS[self._legal].copy(),
             "died": died,
@@ -150,7 +150,7 @@ class PacBenchEnv(gymnasium.Env[Observation, int]):
             heading = f"Score {state.score}  Lives {state.lives}  Level {state.level.number}"
             return "\n".join([heading, *maze_with_actors(state), ""])
         if self.render_mode == "rgb_array":
-            from pacbench.views.scene import still
+            from pacbench.drawing.scene import still
 
             return np.array(still(state))
         return None

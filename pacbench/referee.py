@@ -10,7 +10,7 @@ from zlib import crc32
 from pacbench.engine.game import new_game, take_turn
 from pacbench.engine.maze import DIRECTION_NAMES, EXITS, way_onward
 from pacbench.engine.packing import TOTALS_SIZE, pack_state
-from pacbench.engine.state import Game
+from pacbench.engine.state import GameState
 from pacbench.engine.tables import TICKS_PER_SECOND
 from pacbench.errors import UnusableAnswerError
 
@@ -97,7 +97,7 @@ def choose_move(reply: Reply, exits: list[int]) -> int:
 class Referee:
     """One game, from question to question. A question is open until `game.is_over()`."""
 
-    def __init__(self, game: Game, clock: str, deadline_ms: int) -> None:
+    def __init__(self, game: GameState, clock: str, deadline_ms: int) -> None:
         self.game = game
         self.clock = clock
         self.deadline_ms = deadline_ms

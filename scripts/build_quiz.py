@@ -10,7 +10,7 @@ from fractions import Fraction
 
 import orjson
 
-from pacbench.analysis.judging import SKILLS, Judgement, judge
+from pacbench.analysis.judge import SKILLS, Judgement, judge
 from pacbench.analysis.quiz import BASELINES, Position
 from pacbench.engine.chance import draw
 from pacbench.engine.maze import DIRECTION_NAMES

@@ -9,10 +9,10 @@ from hypothesis import HealthCheck, settings
 from playing import write_entry
 from servers import Server
 
-from pacbench.board import committed
 from pacbench.cli import run
+from pacbench.display import site
 from pacbench.replay import batch
-from pacbench.views import site
+from pacbench.submissions import committed
 
 settings.register_profile(
     "seeded",

@@ -10,10 +10,10 @@ import zstandard
 
 from pacbench.engine.actors import ROAMING, Ghost, PacMan
 from pacbench.engine.maze import DIRECTION_NAMES, LEFT, column_of, opposite, row_of, tile_at
-from pacbench.engine.state import Game
+from pacbench.engine.state import GameState
 from pacbench.engine.tables import GHOST_NAMES, Level
 from pacbench.referee import ANSWER, Reply
-from pacbench.replay.player import Player
+from pacbench.replay.player_info import PlayerInfo
 from pacbench.replay.records import Replay, Settings
 from pacbench.seeds import file_name
 
@@ -26,7 +26,7 @@ ODDS_PLAYER = {"protocol": "odds", "model": None, "view": "full", "prompt": 1}
 
 
 def settings_of(clock="realtime", deadline_ms=2000, **player):
-    return Settings(clock, deadline_ms, Player.from_header(ODDS_PLAYER | player))
+    return Settings(clock, deadline_ms, PlayerInfo.from_header(ODDS_PLAYER | player))
 
 
 STANDARD = settings_of()
@@ -97,7 +97,7 @@ def contents(folder):
 
 def position(column=1, row=29, facing=LEFT, level=1, seed=0):
     """A fresh round, with Pac-Man standing on a tile."""
-    game = Game(seed, Level(level))
+    game = GameState(seed, Level(level))
     game.pacman = PacMan(8 * column + 3, 8 * row + 4)
     game.pacman.direction = facing
     return game

@@ -4,33 +4,33 @@ import random
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from pacbench.analysis.decisions import legal_shares
+from pacbench.analysis.decision_log import legal_shares
 from pacbench.engine.maze import DIRECTION_NAMES
 from pacbench.errors import PacbenchError
 from pacbench.players.streak import FailureStreak
-from pacbench.questions.shaping import unknown_setting
+from pacbench.questions.messages import unknown_setting
 from pacbench.referee import ANSWER, Decision, Referee, Reply, choose_move
-from pacbench.replay.player import Player
+from pacbench.replay.player_info import PlayerInfo
 from pacbench.replay.summary import GameSummary
 from pacbench.replay.verification import load_replay
 
 if TYPE_CHECKING:
-    from pacbench.players.endpoint import Endpoint
+    from pacbench.providers.endpoint import Endpoint
 
 _SAME_ODDS = 0.1  # As a share of the whole. Caches and hardware move about 0.01.
 
 
-def player_like(recorded: Player, protocol: str | None, fallback: str = "odds") -> Player:
+def player_like(recorded: PlayerInfo, protocol: str | None, fallback: str = "odds") -> PlayerInfo:
     """A player that is asked as the recorded one was, as far as the chosen protocol allows."""
     if recorded.is_in_process:
-        return Player(protocol or fallback)
+        return PlayerInfo(protocol or fallback)
     if unknown := unknown_setting(recorded):
         raise PacbenchError(
             "this pacbench cannot rebuild the requests of a run whose {} is {}".format(*unknown)
         )
     if protocol in (None, recorded.protocol):
         return recorded
-    return Player(
+    return PlayerInfo(
         protocol or fallback,
         recorded.model,
         recorded.view,
@@ -67,7 +67,7 @@ def sample_questions(games: Mapping[str, GameSummary], size: int, seed: int) -> 
 class Asker:
     """Asks with no deadline, and stops when the endpoint breaks."""
 
-    def __init__(self, endpoint: "Endpoint", player: Player) -> None:
+    def __init__(self, endpoint: "Endpoint", player: PlayerInfo) -> None:
         self._endpoint = endpoint
         self._player = player
         self._failures = FailureStreak()

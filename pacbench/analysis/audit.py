@@ -9,7 +9,7 @@ from typing import NamedTuple
 from scipy import stats
 
 from pacbench.analysis.asking import Recorded, move_of, sample_questions
-from pacbench.analysis.consistency import MOST_ROUNDS, Ask, Evidence, Finding, examine
+from pacbench.analysis.consistency import MOST_ROUNDS, Ask, Consistency, Evidence, examine
 from pacbench.analysis.totals import percentile
 from pacbench.errors import PacbenchError
 from pacbench.referee import ANSWER, MAX_SEED, TIMEOUT, Reply
@@ -85,7 +85,7 @@ class Audit:
                 f"only {agreement.answered} of {agreement.asked} questions got a usable answer. "
                 "Mend the endpoint, and audit again."
             )
-        if self.evidence and self.evidence.finding is Finding.UNSETTLED:
+        if self.evidence and self.evidence.finding is Consistency.UNSETTLED:
             return (
                 f"the endpoint stands by other answers to {self.evidence.odd_records} of "
                 f"{self.evidence.questions} questions, too few to tell from noise. Raise --sample."

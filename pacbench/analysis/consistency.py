@@ -10,7 +10,7 @@ from enum import Enum, auto
 from itertools import chain, cycle, islice
 
 from pacbench.analysis.asking import Recorded, answers_differ, move_of
-from pacbench.analysis.judging import fatal_exits
+from pacbench.analysis.judge import fatal_exits
 from pacbench.referee import ANSWER, Referee, Reply
 
 MOST_ROUNDS = 10
@@ -23,7 +23,7 @@ _MOST_DISPUTES = 40  # In one round. More would cost requests, and add nothing.
 Ask = Callable[[Referee], Awaitable[Reply]]
 
 
-class Finding(Enum):
+class Consistency(Enum):
     CONSISTENT = auto()
     CONTRADICTED = auto()
     UNSETTLED = auto()
@@ -57,12 +57,16 @@ class Evidence:
         return self.saves_p < _PROOF
 
     @property
-    def finding(self) -> Finding:
+    def finding(self) -> Consistency:
         if self.has_too_many_odd_records or self.has_too_many_saves:
-            return Finding.CONTRADICTED
+            return Consistency.CONTRADICTED
         # With no noise of its own, nothing explains even one odd record.
         is_explained = self.odd_answers > 0 and self.odd_records_p > _NO_SUSPICION
-        return Finding.CONSISTENT if is_explained or not self.odd_records else Finding.UNSETTLED
+        return (
+            Consistency.CONSISTENT
+            if is_explained or not self.odd_records
+            else Consistency.UNSETTLED
+        )
 
 
 def _chance_of_at_least(hits: int, misses: int, share: float) -> float:
@@ -89,7 +93,7 @@ async def examine(
     await examination.ask_round(iter(risky))
     later = chain(sorted(set(others) - set(risky)), cycle(range(len(pool))))
     for _ in range(rounds - 1):
-        if examination.evidence.finding is Finding.UNSETTLED:
+        if examination.evidence.finding is Consistency.UNSETTLED:
             await examination.ask_round(islice(later, max(size, _MOST_DISPUTES // 2)))
     return examination.evidence
 

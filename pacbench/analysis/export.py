@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pacbench.players.protocols import PROTOCOLS
+from pacbench.providers.protocols import PROTOCOLS
 from pacbench.referee import ANSWER
-from pacbench.replay.player import Player
+from pacbench.replay.player_info import PlayerInfo
 from pacbench.replay.records import Replay
 
 
-def training_rows(replay: Replay, player: Player) -> Iterator[dict[str, Any]]:
+def training_rows(replay: Replay, player: PlayerInfo) -> Iterator[dict[str, Any]]:
     """A row for each move that the player chose itself, with requests shaped for `player`."""
     referee = replay.settings.referee(replay.seed)
     game, protocol = referee.game, PROTOCOLS[player.protocol]

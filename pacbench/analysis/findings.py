@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pacbench.analysis.judged import BACKUP, WAITING
-from pacbench.analysis.judging import DODGE, GRAZE, HUNT, TRAP
+from pacbench.analysis.game_review import BACKUP, WAITING
+from pacbench.analysis.judge import DODGE, GRAZE, HUNT, TRAP
 from pacbench.analysis.rates import Rate
 from pacbench.analysis.review import SURE, Review
 from pacbench.engine.maze import DIRECTION_NAMES

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from pacbench.analysis.decisions import probabilities
-from pacbench.analysis.search import Search
+from pacbench.analysis.decision_log import probabilities
+from pacbench.analysis.lookahead import Search
 from pacbench.engine.maze import DIRECTION_NAMES, EXITS, row_of
-from pacbench.engine.state import DIED, Game
+from pacbench.engine.state import DIED, GameState
 from pacbench.engine.tables import GHOST_NAMES, TICKS_PER_SECOND
 from pacbench.questions.observation import place, shown_column
 from pacbench.referee import Decision
@@ -49,7 +49,7 @@ def catches(replay: Replay) -> list[Catch]:
     found = []
     referee = replay.settings.referee(replay.seed)
 
-    def note(game: Game, event: int, _points: int, ghost: int) -> None:
+    def note(game: GameState, event: int, _points: int, ghost: int) -> None:
         if event == DIED:
             x, y = shown_column(game.pacman.tile), row_of(game.pacman.tile)
             last = len(referee.decisions) - 1
@@ -72,7 +72,7 @@ def post_mortems(replay: Replay) -> list[Death]:
     return deaths
 
 
-def _last_escape(games: list[Game], decisions: list[Decision], catch: Catch) -> Escape | None:
+def _last_escape(games: list[GameState], decisions: list[Decision], catch: Catch) -> Escape | None:
     for index in range(catch.decision, -1, -1):
         game, decision = games[index], decisions[index]
         if game.rounds != games[catch.decision].rounds:

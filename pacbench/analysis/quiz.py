@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import orjson
 
-from pacbench.analysis.decisions import legal_shares
-from pacbench.analysis.judged import Move
-from pacbench.analysis.judging import Judgement
+from pacbench.analysis.decision_log import legal_shares
+from pacbench.analysis.game_review import Move
+from pacbench.analysis.judge import Judgement
 from pacbench.analysis.review import Review
 from pacbench.engine.maze import DIRECTION_NAMES
 from pacbench.referee import ANSWER, DEFAULT_DEADLINE_MS, PAUSED, Referee, Reply

@@ -13,7 +13,7 @@ from pacbench.errors import ReplayError, UnusableAnswerError, reason
 from pacbench.referee import ANSWER, MAX_DEADLINE_MS, Reply, choose_move
 from pacbench.replay.fields import read_player, read_reply
 from pacbench.replay.lines import Lines
-from pacbench.replay.player import Player
+from pacbench.replay.player_info import PlayerInfo
 from pacbench.replay.records import reply_fields, show
 from pacbench.text import as_utf8
 
@@ -26,7 +26,7 @@ _MAX_BYTES = 256 << 20  # Room for the longest thoughts on every position.
 @dataclass
 class Answers:
     quiz: str
-    player: Player
+    player: PlayerInfo
     warm_up: Any = None  # What the model answered to the warm-up, to know it again by.
     replies: dict[int, Reply] = field(default_factory=dict)  # By position.
 

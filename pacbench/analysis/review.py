@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import NamedTuple
 
-from pacbench.analysis.judged import JudgedGame, Move, judge_file
-from pacbench.analysis.judging import DODGE, SKILLS, TRAP
+from pacbench.analysis.game_review import JudgedGame, Move, judge_file
+from pacbench.analysis.judge import DODGE, SKILLS, TRAP
 from pacbench.analysis.rates import Rate
 from pacbench.engine.maze import DIRECTION_NAMES
 from pacbench.referee import Ending
@@ -23,7 +23,7 @@ class Skill(NamedTuple):
     chance: float
 
 
-class Odds(NamedTuple):
+class Confidence(NamedTuple):
     on_fatal_exits: float | None  # The mean, where some exits are fatal and some are not,
     even_split: float | None  # and what odds that knew nothing would put there.
     when_sure: Rate  # Of being right.
@@ -69,7 +69,7 @@ class Review:
         return _rate(self.moves, lambda move: move.is_dithering)
 
     @property
-    def odds(self) -> Odds | None:
+    def odds(self) -> Confidence | None:
         """None for a model that puts everything on its move, as that says nothing more."""
         moves = [move for move in self.judged if move.odds]
         if all(max(move.odds.values()) == 1 for move in moves):
@@ -78,7 +78,7 @@ class Review:
         fatal = [[m.odds[way] for way in m.legal if m.judgement.is_wrong(way)] for m in risky]
         even = [len(odds) / len(move.legal) for odds, move in zip(fatal, risky, strict=True)]
         sure = [move for move in moves if move.odds[move.way or ""] >= SURE]
-        return Odds(
+        return Confidence(
             fmean(map(sum, fatal)) if risky else None,
             fmean(even) if risky else None,
             _rate(sure, lambda move: move.is_right),

@@ -11,17 +11,17 @@ from pacbench.cli.console import remark, result
 from pacbench.cli.options import Number, endpoint_options, require_utf8
 from pacbench.cli.progress import showing_progress
 from pacbench.errors import EndpointError, UsageError
-from pacbench.players.access import Access
-from pacbench.players.protocols import PROTOCOLS, guess_protocol
+from pacbench.providers.access import Access
+from pacbench.providers.protocols import PROTOCOLS, guess_protocol
 from pacbench.recording.run import Run
-from pacbench.replay.player import Player
+from pacbench.replay.player_info import PlayerInfo
 from pacbench.replay.runs import load_run
 from pacbench.replay.summary import GameSummary
 from pacbench.seeds import MAX_GAMES
 
 if TYPE_CHECKING:
     from pacbench.analysis.audit import Audit
-    from pacbench.players.endpoint import Endpoint
+    from pacbench.providers.endpoint import Endpoint
 
 
 @click.command()
@@ -67,7 +67,7 @@ def command(run: str, url: str, **flags: Any) -> int:
     recorded = next(iter(games.values())).settings.player
     player = player_like(recorded, flags["protocol"], guess_protocol(access.url))
     player = replace(player, model=flags["model"] or player.model)
-    from pacbench.players.endpoint import Endpoint
+    from pacbench.providers.endpoint import Endpoint
 
     endpoint = Endpoint(
         access,
@@ -91,11 +91,11 @@ def command(run: str, url: str, **flags: Any) -> int:
 
 
 async def _audit(
-    endpoint: "Endpoint", player: Player, games: dict[str, GameSummary], flags: dict[str, Any]
+    endpoint: "Endpoint", player: PlayerInfo, games: dict[str, GameSummary], flags: dict[str, Any]
 ) -> "Audit":
     from pacbench.analysis.audit import audit, fresh_seeds, inflation_p
     from pacbench.analysis.comparison import p_text
-    from pacbench.players.warmup import warm_up
+    from pacbench.providers.warmup import warm_up
 
     recorded = list(games.values())
     settings = recorded[0].settings

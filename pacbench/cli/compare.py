@@ -9,7 +9,7 @@ import click
 from pacbench.analysis.quiz_file import is_quiz_file, read_answers
 from pacbench.cli.console import remark, result
 from pacbench.errors import ReplayError, UsageError
-from pacbench.replay.player import Player
+from pacbench.replay.player_info import PlayerInfo
 from pacbench.replay.runs import load_run
 from pacbench.text import count, json_text
 
@@ -50,7 +50,7 @@ def command(runs: tuple[str, ...], as_json: bool) -> None:
 
 def _scores(paths: tuple[str, ...]) -> list[dict[int, int]]:
     runs = [list(load_run(path).values()) for path in paths]
-    first, *others = (run[0].settings._replace(player=Player("any")) for run in runs)
+    first, *others = (run[0].settings._replace(player=PlayerInfo("any")) for run in runs)
     if difference := next(filter(None, map(first.difference, others)), None):
         remark(f"Warning: the runs were not played alike: in A, {difference}.")
     return [{game.seed: game.ending.score for game in run} for run in runs]

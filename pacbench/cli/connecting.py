@@ -11,14 +11,14 @@ from pacbench.cli.console import remark
 from pacbench.cli.options import Number, endpoint_options, several
 from pacbench.cli.shaping import endpoint_player, shaping_options
 from pacbench.errors import UsageError
-from pacbench.players.access import Access
-from pacbench.players.protocols import PROTOCOLS
 from pacbench.players.spending import Meter, Price
-from pacbench.replay.player import Player
+from pacbench.providers.access import Access
+from pacbench.providers.protocols import PROTOCOLS
+from pacbench.replay.player_info import PlayerInfo
 from pacbench.replay.records import MAX_THOUGHT_LENGTH, USUAL_THOUGHT_LENGTH
 
 if TYPE_CHECKING:
-    from pacbench.players.endpoint import Endpoint
+    from pacbench.providers.endpoint import Endpoint
 
 _SPARE_FILES = 16
 _FILES_A_GAME = 2  # Its connection, and its journal.
@@ -42,12 +42,12 @@ asking_options = several(
 
 def connect(
     url: str, flags: dict[str, Any], *, over_http: int, over_https: int
-) -> tuple["Endpoint", Player]:
+) -> tuple["Endpoint", PlayerInfo]:
     """The last two say how many requests go at once, unless --parallel does."""
     access = Access(url, flags["api_key_env"], flags["header_env"])
     player = endpoint_player(access, flags)
     meter = Meter(access.url, _price(flags["price"]), flags["max_cost"])
-    from pacbench.players.endpoint import Endpoint
+    from pacbench.providers.endpoint import Endpoint
 
     endpoint = Endpoint(
         access,

@@ -11,7 +11,7 @@ from pacbench.analysis.export import training_rows
 from pacbench.cli.console import remark
 from pacbench.errors import ReplayError, UsageError
 from pacbench.files import writing
-from pacbench.players.protocols import PROTOCOLS
+from pacbench.providers.protocols import PROTOCOLS
 from pacbench.questions.observation import VIEWS
 from pacbench.questions.prompts import PROMPTS
 from pacbench.replay.batch import is_replay_name, summarise_file

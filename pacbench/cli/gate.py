@@ -3,10 +3,10 @@ import posixpath
 
 import click
 
-from pacbench.board import github
-from pacbench.board.gate import judge
 from pacbench.cli.console import remark, result
 from pacbench.errors import UsageError, reason
+from pacbench.submissions import github
+from pacbench.submissions.gate import judge
 from pacbench.text import count, shorten
 
 

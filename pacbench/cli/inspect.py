@@ -3,15 +3,16 @@ from typing import Any
 
 import click
 
-from pacbench.analysis.decisions import decision_log
-from pacbench.analysis.judged import judgements
+from pacbench.analysis.decision_log import decision_log
+from pacbench.analysis.game_review import judgements
 from pacbench.build import IS_COMPILED, SLOW_JUDGING
 from pacbench.cli.console import remark, result
+from pacbench.display.narration import death_reports, seconds_text
+from pacbench.drawing.frames import clock_text
 from pacbench.engine.maze import DIRECTION_NAMES
 from pacbench.referee import ANSWER
 from pacbench.replay.runs import load_one_game
 from pacbench.text import count, json_text, listing, share_text
-from pacbench.views.narration import clock_text, death_reports, seconds_text
 
 _SAID_LENGTH = 60
 _QUICK_TO_JUDGE = 100

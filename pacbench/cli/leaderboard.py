@@ -3,10 +3,10 @@ from pathlib import Path
 
 import click
 
-from pacbench.board.entries import load_entries
-from pacbench.board.formats import FORMATS
-from pacbench.board.ranking import rank_entries
 from pacbench.cli.console import remark
+from pacbench.submissions.entries import load_entries
+from pacbench.submissions.formats import FORMATS
+from pacbench.submissions.ranking import rank_entries
 
 
 @click.command()

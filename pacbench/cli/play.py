@@ -25,7 +25,7 @@ from pacbench.seeds import RANKED_SEEDS, file_name
 )
 def command(seed: int | None, out: Path | None, folder: Path) -> None:
     """Play a game yourself, in the browser, under the models' rules."""
-    from pacbench.views.viewer import Rival, play_page, tags_of
+    from pacbench.display.viewer import Rival, play_page, tags_of
 
     if out and out.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"{out} must end in .html")

@@ -8,6 +8,7 @@ import click
 
 from pacbench.analysis.quiz import DEFAULT_QUIZ, baseline_marks, mark_of, positions
 from pacbench.analysis.quiz_file import Answers
+from pacbench.analysis.review_text import SKILL_NOTES, skill_fields, skill_text
 from pacbench.cli.connecting import asking_options, connect
 from pacbench.cli.console import command_line, remark, result
 from pacbench.cli.progress import Status, showing
@@ -19,10 +20,9 @@ from pacbench.recording.forecast import forecast_quiz
 from pacbench.recording.quizzing import Sitting
 from pacbench.recording.recheck import ChangedModelError
 from pacbench.text import count, json_text, money
-from pacbench.views.reviews import SKILL_NOTES, skill_fields, skill_text
 
 if TYPE_CHECKING:
-    from pacbench.players.endpoint import Endpoint
+    from pacbench.providers.endpoint import Endpoint
 
 
 @click.command()

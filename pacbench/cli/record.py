@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pacbench.analysis.totals import total
-from pacbench.board.entries import lasting_shortfalls
 from pacbench.cli.connecting import asking_options, connect
 from pacbench.cli.console import command_line, remark, result, write_or_give_up
 from pacbench.cli.progress import showing_progress
@@ -22,10 +21,11 @@ from pacbench.recording.session import Session
 from pacbench.referee import DEFAULT_DEADLINE_MS, MAX_DEADLINE_MS, REALTIME
 from pacbench.replay.records import Settings
 from pacbench.seeds import RANKED_SEEDS, parse_seeds
+from pacbench.submissions.entries import lasting_shortfalls
 from pacbench.text import count, listing, printable
 
 if TYPE_CHECKING:
-    from pacbench.players.endpoint import Endpoint
+    from pacbench.providers.endpoint import Endpoint
 
 
 @click.command()
@@ -95,7 +95,7 @@ def _warn_if_never_ranked(output: Output, settings: Settings) -> None:
 async def _dry_run(
     endpoint: "Endpoint", settings: Settings, output: Output | None, games: int
 ) -> None:
-    from pacbench.players.warmup import warm_up
+    from pacbench.providers.warmup import warm_up
 
     if output:
         output.look()

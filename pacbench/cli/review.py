@@ -5,15 +5,15 @@ from pathlib import Path
 import click
 
 from pacbench.analysis.findings import findings
-from pacbench.analysis.judged import JudgedGame
+from pacbench.analysis.game_review import JudgedGame
 from pacbench.analysis.quiz_file import is_quiz_file, read_answers
 from pacbench.analysis.review import Review, review_games, sample_of
+from pacbench.analysis.review_text import move_text, review_fields, table_lines
 from pacbench.build import IS_COMPILED, SLOW_JUDGING
 from pacbench.cli.console import command_line, remark, result
 from pacbench.cli.progress import Status, showing
 from pacbench.replay.runs import load_run
 from pacbench.text import json_text, printable
-from pacbench.views.reviews import move_text, review_fields, table_lines
 
 
 @click.command()

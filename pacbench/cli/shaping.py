@@ -10,13 +10,13 @@ import orjson
 
 from pacbench.cli.options import require_utf8, several
 from pacbench.errors import UsageError, reason
-from pacbench.players.access import Access
 from pacbench.players.bots import BOTS
-from pacbench.players.protocols import PROTOCOLS, guess_protocol
+from pacbench.providers.access import Access
+from pacbench.providers.protocols import PROTOCOLS, guess_protocol
 from pacbench.questions.observation import FULL, VIEWS
 from pacbench.questions.prompts import DEFAULT_PROMPT, PROMPTS
 from pacbench.replay.fields import is_too_deep
-from pacbench.replay.player import MAX_PLAYER_BYTES, Player
+from pacbench.replay.player_info import MAX_PLAYER_BYTES, PlayerInfo
 from pacbench.text import as_utf8, listing
 
 _TEXT_FLAGS = ("prefill", "system", "think")
@@ -46,18 +46,18 @@ def bot_named(player: str) -> str | None:
     return None
 
 
-def bot_player(name: str, flags: dict[str, Any]) -> Player:
+def bot_player(name: str, flags: dict[str, Any]) -> PlayerInfo:
     for flag in (*_FLAGS, "price", "max_cost", "dry_run"):
         if flags[flag] not in (None, False):
             raise UsageError(f"--{flag.replace('_', '-')} is for endpoints, not for a bot")
-    return Player("bot", name)
+    return PlayerInfo("bot", name)
 
 
-def endpoint_player(access: Access, flags: dict[str, Any]) -> Player:
+def endpoint_player(access: Access, flags: dict[str, Any]) -> PlayerInfo:
     name = flags["protocol"] or guess_protocol(access.url)
     require_utf8(**{flag: flags[flag] for flag in ("model", "extra_body", *_TEXT_FLAGS)})
     _require_support(name, flags)
-    player = Player(
+    player = PlayerInfo(
         name,
         _model(flags["model"], PROTOCOLS[name].model_in(access.url)),
         flags["view"] or FULL,

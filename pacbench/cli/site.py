@@ -4,13 +4,13 @@ from pathlib import Path
 
 import click
 
-from pacbench.board.entries import load_entries
-from pacbench.board.ranking import rank_entries
 from pacbench.build import IS_COMPILED, SLOW_JUDGING
 from pacbench.cli.console import remark, result
 from pacbench.cli.progress import Status, showing
+from pacbench.display.addresses import Homes, github_pages_of
 from pacbench.errors import UsageError
-from pacbench.views.addresses import Homes, github_pages_of
+from pacbench.submissions.entries import load_entries
+from pacbench.submissions.ranking import rank_entries
 
 # They go into commands that visitors paste, so nothing in them may mean anything to a shell.
 _ADDRESS = re.compile(r"https?://[\w.-]+(?::\d+)?(?:/[\w.@%+~/-]*)?", re.ASCII)
@@ -34,8 +34,8 @@ def command(
 
     Every game in DIR (replays by default) is verified first. Other files in OUT are left alone.
     """
-    from pacbench.views.publishing import publish
-    from pacbench.views.site import build_site
+    from pacbench.display.publishing import publish
+    from pacbench.display.site import build_site
 
     if out.resolve().is_relative_to(folder.resolve()):
         raise UsageError(f"{out} is inside {folder}, where it would be taken for an entry")

@@ -41,7 +41,7 @@ def command(
     if suffix == ".gif":
         data = _gif(replay, name, start or 0, end)
     else:
-        from pacbench.views.viewer import viewer_page
+        from pacbench.display.viewer import viewer_page
 
         data = viewer_page(replay, name, first_decision=decision)
     deliver(data, out, f"seed-{replay.seed}.html")
@@ -55,7 +55,7 @@ def _player_name(file: Path, replay: Replay) -> str:
 
 
 def _gif(replay: Replay, name: str, start: float, end: float | None) -> bytes:
-    from pacbench.views.gif import animated_gif, speed_up
+    from pacbench.display.gif import animated_gif, speed_up
 
     length = replay.ending.ticks / TICKS_PER_SECOND
     if start >= length:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from pacbench.engine.actors import BLINKY, CLYDE, INKY, PINKY, PacMan, ghost_at_start
 from pacbench.engine.maze import JUNCTIONS, PELLET_COUNT, column_of, row_of
-from pacbench.engine.state import CLEARED_LEVEL, COUNTER_OFF, DIED, NOBODY, OPENED_ROUND, Game
+from pacbench.engine.state import CLEARED_LEVEL, COUNTER_OFF, DIED, NOBODY, OPENED_ROUND, GameState
 from pacbench.engine.tables import HEAD_START_CHOICES, START_CLEARANCE, Level
 from pacbench.engine.tick import run_tick
 
@@ -15,14 +15,14 @@ if TYPE_CHECKING:
     from mypy_extensions import i64
 
 
-def new_game(seed: i64) -> Game:
+def new_game(seed: i64) -> GameState:
     """A game at its first question."""
-    game = Game(seed, Level(1))
+    game = GameState(seed, Level(1))
     open_round(game)
     return game
 
 
-def take_turn(game: Game, direction: i64, wait: i64) -> i64:
+def take_turn(game: GameState, direction: i64, wait: i64) -> i64:
     """Stand for `wait` ticks, turn, and run to the next question or to the end of the game.
 
     Returns the ticks that he ran for. Dying while he stands voids the turn.
@@ -40,7 +40,7 @@ def take_turn(game: Game, direction: i64, wait: i64) -> i64:
     return game.tick - answered_at
 
 
-def advance(game: Game) -> None:
+def advance(game: GameState) -> None:
     """Play one tick, and open the next round if this one ends."""
     game.tick += 1
     outcome = run_tick(game, True)
@@ -56,7 +56,7 @@ def advance(game: Game) -> None:
         open_round(game)
 
 
-def _set_up_next_level(game: Game) -> None:
+def _set_up_next_level(game: GameState) -> None:
     game.level = Level(game.level.number + 1)
     game.pellets = bytearray(b"\1" * PELLET_COUNT)
     game.pellets_left = PELLET_COUNT
@@ -65,7 +65,7 @@ def _set_up_next_level(game: Game) -> None:
     game.global_counter = COUNTER_OFF
 
 
-def open_round(game: Game) -> None:
+def open_round(game: GameState) -> None:
     _reset_round(game)
     for _ in range(game.draw_for_round("hold", HEAD_START_CHOICES)):
         run_tick(game, False)
@@ -76,7 +76,7 @@ def open_round(game: Game) -> None:
     game.report(OPENED_ROUND, 0, NOBODY)
 
 
-def _reset_round(game: Game) -> None:
+def _reset_round(game: GameState) -> None:
     game.blinky = ghost_at_start(BLINKY)
     game.pinky = ghost_at_start(PINKY)
     game.inky = ghost_at_start(INKY)
@@ -94,7 +94,7 @@ def _reset_round(game: Game) -> None:
     game.house_moves_next = False
 
 
-def _is_clear_of_ghosts(game: Game, junction: i64) -> bool:
+def _is_clear_of_ghosts(game: GameState, junction: i64) -> bool:
     for ghost in game.ghosts():
         across = abs(column_of(ghost.tile) - column_of(junction))
         down = abs(row_of(ghost.tile) - row_of(junction))

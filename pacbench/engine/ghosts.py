@@ -35,19 +35,19 @@ from pacbench.engine.maze import (
     signed_column,
     way_onward,
 )
-from pacbench.engine.state import Game
+from pacbench.engine.state import GameState
 from pacbench.engine.tables import CLYDE_SHYNESS, PIXEL_COST, SCATTER_TARGETS, TICKS_PER_SECOND
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
 
 
-def is_hunting(game: Game, ghost: Ghost) -> bool:
+def is_hunting(game: GameState, ghost: Ghost) -> bool:
     """Whether the ghost aims at Pac-Man, not at its corner."""
     return game.is_chasing() or (ghost.who == BLINKY and game.elroy > 0)
 
 
-def target(game: Game, ghost: Ghost) -> tuple[i64, i64]:
+def target(game: GameState, ghost: Ghost) -> tuple[i64, i64]:
     if ghost.state == EYES:
         return column_of(DOORSTEP), row_of(DOORSTEP)
     if not is_hunting(game, ghost):
@@ -61,7 +61,7 @@ def target(game: Game, ghost: Ghost) -> tuple[i64, i64]:
     return _inky_target(game)
 
 
-def _ahead_of_pacman(game: Game, tiles: i64) -> tuple[i64, i64]:
+def _ahead_of_pacman(game: GameState, tiles: i64) -> tuple[i64, i64]:
     column, row = signed_column(game.pacman.tile), row_of(game.pacman.tile)
     facing = game.pacman.direction
     if facing == UP:
@@ -71,7 +71,7 @@ def _ahead_of_pacman(game: Game, tiles: i64) -> tuple[i64, i64]:
     return (column - tiles if facing == LEFT else column + tiles), row
 
 
-def _inky_target(game: Game) -> tuple[i64, i64]:
+def _inky_target(game: GameState) -> tuple[i64, i64]:
     column, row = _ahead_of_pacman(game, 2)
     blinky = game.blinky
     if blinky.state == LEAVING or blinky.state == ENTERING:
@@ -79,7 +79,7 @@ def _inky_target(game: Game) -> tuple[i64, i64]:
     return 2 * column - signed_column(blinky.next_tile), 2 * row - row_of(blinky.next_tile)
 
 
-def _clyde_target(game: Game) -> tuple[i64, i64]:
+def _clyde_target(game: GameState) -> tuple[i64, i64]:
     column, row = _ahead_of_pacman(game, 0)
     if _squared_distance(game.clyde.next_tile, column, row) >= CLYDE_SHYNESS:
         return column, row
@@ -91,7 +91,7 @@ def _squared_distance(tile: i64, column: i64, row: i64) -> i64:
     return across * across + down * down
 
 
-def _turn_towards_target(game: Game, ghost: Ghost) -> i64:
+def _turn_towards_target(game: GameState, ghost: Ghost) -> i64:
     column, row = target(game, ghost)
     junction = ghost.next_tile
     best_way: i64 = UP
@@ -108,7 +108,7 @@ def _turn_towards_target(game: Game, ghost: Ghost) -> i64:
     return best_way
 
 
-def _turn_at_random(game: Game, ghost: Ghost) -> i64:
+def _turn_at_random(game: GameState, ghost: Ghost) -> i64:
     way = game.draw_for_round(f"turn:{game.blue_turns}", 4)
     game.blue_turns += 1
     while way == opposite(ghost.direction) or not is_open(ghost.next_tile, way):
@@ -116,7 +116,7 @@ def _turn_at_random(game: Game, ghost: Ghost) -> i64:
     return way
 
 
-def leave_centre(game: Game, ghost: Ghost) -> None:
+def leave_centre(game: GameState, ghost: Ghost) -> None:
     """Take the turn that was planned a tile ago, and plan the next."""
     ghost.direction = opposite(ghost.direction) if ghost.reverse else ghost.plan
     ghost.reverse = False
@@ -129,7 +129,7 @@ def leave_centre(game: Game, ghost: Ghost) -> None:
         ghost.plan = _turn_towards_target(game, ghost)
 
 
-def roam(game: Game, ghost: Ghost) -> None:
+def roam(game: GameState, ghost: Ghost) -> None:
     """Advance at the first speed that applies: tunnel, blue, Elroy, normal."""
     if ghost.state != ROAMING:
         return
@@ -148,7 +148,7 @@ def roam(game: Game, ghost: Ghost) -> None:
         ghost.move_pixel()
 
 
-def fly_home(game: Game, eyes: Ghost) -> None:
+def fly_home(game: GameState, eyes: Ghost) -> None:
     if eyes.at_centre:
         leave_centre(game, eyes)
     eyes.move_pixel()
@@ -156,7 +156,7 @@ def fly_home(game: Game, eyes: Ghost) -> None:
         eyes.state = ENTERING
 
 
-def run_mode_clock(game: Game) -> None:
+def run_mode_clock(game: GameState) -> None:
     """Every flip falls on a whole second, so the table is read only then."""
     game.mode_clock += 1
     if game.mode_clock % TICKS_PER_SECOND == 0 and game.mode_clock in game.level.mode_flips:
@@ -165,7 +165,7 @@ def run_mode_clock(game: Game) -> None:
             ghost.reverse = True
 
 
-def frighten(game: Game) -> None:
+def frighten(game: GameState) -> None:
     game.chain = 0
     game.fright = game.level.fright_half_steps
     for ghost in game.ghosts():
@@ -173,7 +173,7 @@ def frighten(game: Game) -> None:
         ghost.blue = True
 
 
-def run_fright_timer(game: Game) -> None:
+def run_fright_timer(game: GameState) -> None:
     game.fright -= 1
     any_blue = game.blinky.blue or game.pinky.blue or game.inky.blue or game.clyde.blue
     if game.fright == 0 or not any_blue:
@@ -182,7 +182,7 @@ def run_fright_timer(game: Game) -> None:
             ghost.blue = False
 
 
-def recompute_elroy(game: Game) -> None:
+def recompute_elroy(game: GameState) -> None:
     """For when pellets are few. A waiting Clyde holds Elroy as it is, so a death suspends it."""
     if game.clyde.state != WAITING:
         game.elroy = 2 if game.pellets_left <= game.level.elroy_2_pellets else 1

@@ -7,14 +7,14 @@ from typing import Final
 
 from pacbench.engine.actors import BLINKY, DOORSTEP, LEAVING, ROAMING, WAITING, Ghost
 from pacbench.engine.maze import DOOR_X, DOOR_Y, DOWN, LEFT, RIGHT, UP
-from pacbench.engine.state import COUNTER_OFF, Game
+from pacbench.engine.state import COUNTER_OFF, GameState
 from pacbench.engine.tables import GLOBAL_CLYDE, GLOBAL_INKY, GLOBAL_PINKY, SEAT_X
 
 CEILING_Y: Final = 112
 FLOOR_Y: Final = 120
 
 
-def enter(game: Game, ghost: Ghost) -> None:
+def enter(game: GameState, ghost: Ghost) -> None:
     seat = SEAT_X[ghost.who]
     if ghost.y < FLOOR_Y:
         ghost.direction = DOWN
@@ -55,7 +55,7 @@ def _leave(ghost: Ghost) -> None:
         ghost.next_tile = DOORSTEP
 
 
-def count_pellet(game: Game) -> None:
+def count_pellet(game: GameState) -> None:
     """Pinky's limit is 0 on every level, so a pellet that counts for her needs no counter."""
     game.no_dot_timer = 0
     if game.global_counter != COUNTER_OFF:
@@ -67,7 +67,7 @@ def count_pellet(game: Game) -> None:
             game.inky_counter += 1
 
 
-def release_by_counters(game: Game) -> None:
+def release_by_counters(game: GameState) -> None:
     if game.global_counter == COUNTER_OFF:
         _release(game.pinky)
         if game.inky_counter >= game.level.inky_limit:
@@ -82,7 +82,7 @@ def release_by_counters(game: Game) -> None:
         game.global_counter = COUNTER_OFF
 
 
-def run_no_dot_timer(game: Game) -> None:
+def run_no_dot_timer(game: GameState) -> None:
     game.no_dot_timer += 1
     if game.no_dot_timer >= game.level.no_dot_ticks:
         game.no_dot_timer = 0

@@ -6,13 +6,13 @@ from __future__ import annotations
 from struct import Struct
 from typing import Final
 
-from pacbench.engine.state import Game
+from pacbench.engine.state import GameState
 
 TOTALS_SIZE: Final = 10  # tick, score, lives, level
 _pack: Final = Struct("<IIBB3B5B5B5B5BHH244s").pack
 
 
-def pack_state(game: Game) -> bytes:
+def pack_state(game: GameState) -> bytes:
     pacman, blinky, pinky, inky, clyde = game.pacman, game.blinky, game.pinky, game.inky, game.clyde
     return _pack(
         game.tick, game.score, game.lives, game.level.number,

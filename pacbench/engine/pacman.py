@@ -17,7 +17,7 @@ from pacbench.engine.maze import (
     PELLET_INDEX,
     way_onward,
 )
-from pacbench.engine.state import ATE_DOT, ATE_ENERGIZER, ATE_FRUIT, NOBODY, Game
+from pacbench.engine.state import ATE_DOT, ATE_ENERGIZER, ATE_FRUIT, NOBODY, GameState
 from pacbench.engine.tables import (
     DOT_PAUSE,
     DOT_POINTS,
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from mypy_extensions import i64
 
 
-def act(game: Game) -> None:
+def act(game: GameState) -> None:
     pacman = game.pacman
     if pacman.standing:
         return
@@ -60,7 +60,7 @@ def act(game: Game) -> None:
             pacman.direction = way_onward(pacman.tile, pacman.direction)
 
 
-def _eat_pellet(game: Game, tile: i64) -> None:
+def _eat_pellet(game: GameState, tile: i64) -> None:
     game.pellets[PELLET_INDEX[tile]] = 0
     game.pellets_left -= 1
     game.pellets_eaten += 1

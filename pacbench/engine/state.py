@@ -14,7 +14,7 @@ from pacbench.engine.tables import LIVES, MAX_TICKS, Level
 if TYPE_CHECKING:
     from mypy_extensions import i64
 
-# Events, as told to `Game.on_event`.
+# Events, as told to `GameState.on_event`.
 ATE_DOT: Final = 0
 ATE_ENERGIZER: Final = 1
 ATE_FRUIT: Final = 2
@@ -27,7 +27,7 @@ NOBODY: Final = -1
 COUNTER_OFF: Final = -1
 
 
-class Game:
+class GameState:
     def __init__(self, seed: i64, level: Level) -> None:
         self.seed = seed
         self.level = level
@@ -64,8 +64,8 @@ class Game:
         self.house_moves_next = False
 
         # Onlookers. They must not change the game, and a clone has none.
-        self.on_tick: Callable[[Game], None] | None = None
-        self.on_event: Callable[[Game, int, int, int], None] | None = None
+        self.on_tick: Callable[[GameState], None] | None = None
+        self.on_event: Callable[[GameState, int, int, int], None] | None = None
 
     def ghosts(self) -> list[Ghost]:
         return [self.blinky, self.pinky, self.inky, self.clyde]
@@ -89,14 +89,14 @@ class Game:
         if self.on_event is not None:
             self.on_event(self, event, points, ghost)
 
-    def blind_clone(self) -> Game:
+    def blind_clone(self) -> GameState:
         """With a seed that no game has, so that a search cannot foresee a blue ghost's turns."""
         twin = self.clone()
         twin.seed = -1
         return twin
 
-    def clone(self) -> Game:
-        twin = Game(self.seed, self.level)
+    def clone(self) -> GameState:
+        twin = GameState(self.seed, self.level)
         twin.tick = self.tick
         twin.score = self.score
         twin.lives = self.lives

@@ -15,7 +15,7 @@ from pacbench.engine.ghosts import (
 )
 from pacbench.engine.house import enter, move_inside, release_by_counters, run_no_dot_timer
 from pacbench.engine.pacman import act
-from pacbench.engine.state import ATE_GHOST, CLEARED_LEVEL, DIED, NOBODY, Game
+from pacbench.engine.state import ATE_GHOST, CLEARED_LEVEL, DIED, NOBODY, GameState
 from pacbench.engine.tables import FIRST_GHOST_POINTS, FREEZE_TICKS
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 PLAY_ON: Final = -1
 
 
-def run_tick(game: Game, with_pacman: bool) -> i64:
+def run_tick(game: GameState, with_pacman: bool) -> i64:
     outcome: i64 = PLAY_ON
     if game.freeze > 0:
         _run_frozen_tick(game)
@@ -45,7 +45,7 @@ def run_tick(game: Game, with_pacman: bool) -> i64:
     return outcome
 
 
-def _run_frozen_tick(game: Game) -> None:
+def _run_frozen_tick(game: GameState) -> None:
     _move_eyes(game)
     _move_eyes(game)
     game.freeze -= 1
@@ -55,7 +55,7 @@ def _run_frozen_tick(game: Game) -> None:
                 ghost.state = EYES
 
 
-def _run_half_step(game: Game, with_pacman: bool) -> i64:
+def _run_half_step(game: GameState, with_pacman: bool) -> i64:
     if game.homebound > 0:
         _move_eyes(game)
     if with_pacman:
@@ -80,21 +80,21 @@ def _run_half_step(game: Game, with_pacman: bool) -> i64:
     return PLAY_ON
 
 
-def _move_eyes(game: Game) -> None:
+def _move_eyes(game: GameState) -> None:
     _go_home(game, game.blinky)
     _go_home(game, game.pinky)
     _go_home(game, game.inky)
     _go_home(game, game.clyde)
 
 
-def _go_home(game: Game, ghost: Ghost) -> None:
+def _go_home(game: GameState, ghost: Ghost) -> None:
     if ghost.state == EYES:
         fly_home(game, ghost)
     elif ghost.state == ENTERING:
         enter(game, ghost)
 
 
-def _move_house(game: Game) -> None:
+def _move_house(game: GameState) -> None:
     if game.house_moves_next:
         move_inside(game.blinky)
         move_inside(game.pinky)
@@ -103,7 +103,7 @@ def _move_house(game: Game) -> None:
     game.house_moves_next = not game.house_moves_next
 
 
-def _meets_a_ghost(game: Game) -> bool:
+def _meets_a_ghost(game: GameState) -> bool:
     tile = game.pacman.tile
     return (
         (game.blinky.tile == tile and game.blinky.state == ROAMING)
@@ -113,7 +113,7 @@ def _meets_a_ghost(game: Game) -> bool:
     )
 
 
-def _collide(game: Game) -> i64:
+def _collide(game: GameState) -> i64:
     tile = game.pacman.tile
     met = [ghost for ghost in game.ghosts() if ghost.tile == tile and ghost.state == ROAMING]
     for ghost in met:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pacbench.engine.chance import draw
 from pacbench.engine.maze import DIRECTION_NAMES
 from pacbench.errors import UsageError
-from pacbench.players.search import best_way
+from pacbench.players.search_bot import best_way
 from pacbench.questions.routes import route
 from pacbench.referee import ANSWER, Referee, Reply
 from pacbench.text import listing

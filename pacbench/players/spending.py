@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from pacbench.errors import EndpointError
-from pacbench.players.protocols.usage import Usage, dollars
+from pacbench.players.usage import Usage, dollars
 from pacbench.referee import Reply
 from pacbench.text import money
 

@@ -7,7 +7,7 @@ from struct import Struct
 from typing import Any, Final
 
 from pacbench.engine.maze import COLUMNS, DIRECTION_NAMES, LAYOUT, ROWS, is_open, row_of
-from pacbench.engine.state import Game
+from pacbench.engine.state import GameState
 from pacbench.engine.tables import LIVES, MAX_TICKS
 from pacbench.questions.observation import ghost_state, mode, shown_column
 from pacbench.questions.routes import Route, route
@@ -60,7 +60,7 @@ def route_features(request: dict[str, Any]) -> list[float]:
     return values
 
 
-def live_route_features(game: Game) -> list[float]:
+def live_route_features(game: GameState) -> list[float]:
     """The same, without the cost of making the request."""
     tile = game.pacman.tile
     routes = [route(game, way) if is_open(tile, way) else None for way in range(4)]

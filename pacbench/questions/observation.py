@@ -17,7 +17,7 @@ from pacbench.engine.maze import (
     row_of,
     signed_column,
 )
-from pacbench.engine.state import Game
+from pacbench.engine.state import GameState
 from pacbench.engine.tables import GHOST_NAMES
 from pacbench.questions.routes import FRUIT_TILE, route
 from pacbench.referee import Referee
@@ -42,7 +42,7 @@ def place(actor: Actor) -> dict[str, Any]:
     return {"x": shown_column(actor.tile), "y": row_of(actor.tile), "dir": direction}
 
 
-def ghost_state(game: Game, ghost: Ghost) -> str:
+def ghost_state(game: GameState, ghost: Ghost) -> str:
     if ghost.state == WAITING or ghost.state == LEAVING:
         return "house"
     if ghost.state != ROAMING:
@@ -52,11 +52,11 @@ def ghost_state(game: Game, ghost: Ghost) -> str:
     return "chase" if is_hunting(game, ghost) else "scatter"
 
 
-def mode(game: Game) -> str:
+def mode(game: GameState) -> str:
     return "chase" if game.is_chasing() else "scatter"
 
 
-def fruit(game: Game) -> dict[str, Any] | None:
+def fruit(game: GameState) -> dict[str, Any] | None:
     if game.fruit_timer == 0:
         return None
     return {
@@ -68,7 +68,7 @@ def fruit(game: Game) -> dict[str, Any] | None:
     }
 
 
-def board(game: Game, is_shared: bool = True) -> dict[str, Any]:
+def board(game: GameState, is_shared: bool = True) -> dict[str, Any]:
     """Shared, it holds the same spots as every other, so nothing may change one."""
     cells, uneaten = bytearray(_FULL_MAZE), bytes(game.pellets)
     dots: list[dict[str, int]] = []
@@ -83,7 +83,7 @@ def board(game: Game, is_shared: bool = True) -> dict[str, Any]:
     return {"maze": cells.decode().split("\n"), "pellets": dots, "power_pellets": power_pellets}
 
 
-def _ghost_facts(game: Game, ghost: Ghost) -> dict[str, Any]:
+def _ghost_facts(game: GameState, ghost: Ghost) -> dict[str, Any]:
     return {
         "name": GHOST_NAMES[ghost.who],
         "x": shown_column(ghost.tile),
@@ -93,7 +93,7 @@ def _ghost_facts(game: Game, ghost: Ghost) -> dict[str, Any]:
     }
 
 
-def _route_facts(game: Game, way: int) -> dict[str, Any]:
+def _route_facts(game: GameState, way: int) -> dict[str, Any]:
     facts = route(game, way)
     return {
         "length": facts.length,

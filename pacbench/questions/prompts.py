@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from pacbench.engine.state import Game
+from pacbench.engine.state import GameState
 from pacbench.questions import wording
 
 
 class Prompt(NamedTuple):
-    instructions: Callable[[Game], str]
-    criteria: Callable[[Game], dict[str, str]]
-    state: Callable[[Game, str], dict[str, Any]]
-    chat: Callable[[Game, str], str]
+    instructions: Callable[[GameState], str]
+    criteria: Callable[[GameState], dict[str, str]]
+    state: Callable[[GameState, str], dict[str, Any]]
+    chat: Callable[[GameState, str], str]
     answer: str = "{}"  # How a reply that does as it is asked gives a direction.
     invites_reasoning: bool = False
 

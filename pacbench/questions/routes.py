@@ -21,7 +21,7 @@ from pacbench.engine.maze import (
     tile_at,
     way_onward,
 )
-from pacbench.engine.state import Game
+from pacbench.engine.state import GameState
 from pacbench.engine.tables import GHOST_NAMES
 
 FRUIT_TILE: Final = tile_at(FRUIT_X // 8, FRUIT_Y // 8)
@@ -70,7 +70,7 @@ class Distances:
 
 
 def _pellets_among(tiles: list[int]) -> bytes:
-    """Their places in `Game.pellets`."""
+    """Their places in `GameState.pellets`."""
     return bytes([PELLET_INDEX[tile] for tile in tiles if PELLET_INDEX[tile] != NO_PELLET])
 
 
@@ -121,7 +121,7 @@ def survey_maze() -> None:
                 _exit(tile, way)
 
 
-def route(game: Game, way: int) -> Route:
+def route(game: GameState, way: int) -> Route:
     """The facts about one exit of the junction where Pac-Man stands."""
     out, uneaten = _exit(game.pacman.tile, way), bytes(game.pellets)
     distances = out.distances

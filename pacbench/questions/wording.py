@@ -3,7 +3,7 @@
 from typing import Any, Final
 
 from pacbench.engine.maze import DIRECTION_NAMES, EXITS
-from pacbench.engine.state import Game
+from pacbench.engine.state import GameState
 from pacbench.engine.tables import GHOST_NAMES, TICKS_PER_SECOND
 from pacbench.questions.observation import FULL, board, fruit, ghost_state, mode, place
 from pacbench.questions.routes import Route, route
@@ -23,7 +23,7 @@ _LEGEND: Final = (
 _LETTERS: Final = "BKIC"
 
 
-def criteria(game: Game) -> dict[str, str]:
+def criteria(game: GameState) -> dict[str, str]:
     """A line for each legal direction. Endpoints parse these, so they are a wire format."""
     return {
         DIRECTION_NAMES[way]: (
@@ -33,7 +33,7 @@ def criteria(game: Game) -> dict[str, str]:
     }
 
 
-def _clauses(game: Game, facts: Route) -> list[str]:
+def _clauses(game: GameState, facts: Route) -> list[str]:
     clauses = [
         *_away("nearest pellet", facts.nearest_pellet),
         f"{count(facts.pellets, 'pellet')} in the next corridor",
@@ -74,11 +74,11 @@ def _danger_clauses(facts: Route) -> list[str]:
     return [*clauses, race]
 
 
-def _whereabouts(game: Game) -> str:
+def _whereabouts(game: GameState) -> str:
     return "Pac-Man is at junction ({x},{y}) heading {dir}.".format_map(place(game.pacman))
 
 
-def instructions(game: Game) -> str:
+def instructions(game: GameState) -> str:
     return f"{_GOAL} {_whereabouts(game)} Which way should he go?"
 
 
@@ -86,7 +86,7 @@ def _seconds(ticks: int) -> float:
     return ticks * 10 // TICKS_PER_SECOND / 10
 
 
-def _ghosts(game: Game) -> dict[str, dict[str, Any]]:
+def _ghosts(game: GameState) -> dict[str, dict[str, Any]]:
     plainer = {"chase": "normal", "scatter": "normal"}
     states = [ghost_state(game, ghost) for ghost in game.ghosts()]
     return {
@@ -95,7 +95,7 @@ def _ghosts(game: Game) -> dict[str, dict[str, Any]]:
     }
 
 
-def maze_with_actors(game: Game) -> list[str]:
+def maze_with_actors(game: GameState) -> list[str]:
     rows = [list(row) for row in board(game)["maze"]]
     if showing := fruit(game):
         rows[showing["y"]][showing["x"]] = "F"
@@ -110,7 +110,7 @@ def maze_with_actors(game: Game) -> list[str]:
     return ["".join(row) for row in rows]
 
 
-def state(game: Game, view: str) -> dict[str, Any]:
+def state(game: GameState, view: str) -> dict[str, Any]:
     """The `state` of the decision protocols."""
     showing = fruit(game)
     if showing:
@@ -130,7 +130,7 @@ def state(game: Game, view: str) -> dict[str, Any]:
     }
 
 
-def _situation(game: Game, view: str) -> str:
+def _situation(game: GameState, view: str) -> str:
     """Fixed text comes first, where a server's prefix cache can reuse it."""
     lines = [_GOAL]
     if view == FULL:
@@ -149,11 +149,11 @@ def _situation(game: Game, view: str) -> str:
     return "\n".join([*lines, *criteria(game).values()])
 
 
-def _choices(game: Game) -> str:
+def _choices(game: GameState) -> str:
     return listing([DIRECTION_NAMES[way] for way in EXITS[game.pacman.tile]], "or")
 
 
-def ask_for_a_word(game: Game, view: str) -> str:
+def ask_for_a_word(game: GameState, view: str) -> str:
     """Prompt 1."""
     return (
         f"{_situation(game, view)}\n"
@@ -161,7 +161,7 @@ def ask_for_a_word(game: Game, view: str) -> str:
     )
 
 
-def ask_for_reasons(game: Game, view: str) -> str:
+def ask_for_reasons(game: GameState, view: str) -> str:
     """Prompt 2."""
     return (
         f"{_situation(game, view)}\n"

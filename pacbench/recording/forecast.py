@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from pacbench.text import count, money
 
 if TYPE_CHECKING:
-    from pacbench.players.endpoint import Endpoint
-    from pacbench.players.warmup import WarmUp
+    from pacbench.providers.endpoint import Endpoint
+    from pacbench.providers.warmup import WarmUp
 
 # From the leaderboard's weakest entry to its strongest: a model that lives longer is asked more.
 _QUESTIONS_A_GAME = (20, 360)

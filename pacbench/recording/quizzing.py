@@ -17,12 +17,12 @@ from pacbench.players.spending import BudgetError
 from pacbench.players.streak import FailureStreak
 from pacbench.recording.recheck import ChangedModelError, gave_these_answers, signature
 from pacbench.referee import DEFAULT_DEADLINE_MS, ERROR, PAUSED, TIMEOUT, Decision, Referee, Reply
-from pacbench.replay.player import Player
+from pacbench.replay.player_info import PlayerInfo
 from pacbench.replay.records import Settings
 
 if TYPE_CHECKING:
-    from pacbench.players.endpoint import Endpoint
-    from pacbench.players.warmup import WarmUp
+    from pacbench.providers.endpoint import Endpoint
+    from pacbench.providers.warmup import WarmUp
 
 _RECHECK_POOL = 20
 
@@ -30,7 +30,7 @@ _RECHECK_POOL = 20
 class Sitting:
     """One command's share of a quiz. With no path, it can only warm up."""
 
-    def __init__(self, path: Path | None, player: Player, questions: int) -> None:
+    def __init__(self, path: Path | None, player: PlayerInfo, questions: int) -> None:
         self.answers = _resumed(path, player) or Answers(DEFAULT_QUIZ, player)
         self.to_ask = [n for n in range(questions) if n not in self.answers.replies]
         self.on_answer: Callable[[], None] = lambda: None
@@ -42,7 +42,7 @@ class Sitting:
                 keep(number, ask(self._question(number)))
 
     async def warm_up(self, endpoint: "Endpoint") -> "WarmUp":
-        from pacbench.players.warmup import warm_up
+        from pacbench.providers.warmup import warm_up
 
         settings = _settings(self.answers.player)
         warm = await warm_up(endpoint, settings, is_timed=False)
@@ -134,11 +134,11 @@ class Sitting:
             write_whole()  # In order.
 
 
-def _settings(player: Player) -> Settings:
+def _settings(player: PlayerInfo) -> Settings:
     return Settings(PAUSED, DEFAULT_DEADLINE_MS[PAUSED], player)
 
 
-def _resumed(path: Path | None, player: Player) -> Answers | None:
+def _resumed(path: Path | None, player: PlayerInfo) -> Answers | None:
     if path is None or not os.path.lexists(path):
         return None
     if not is_quiz_file(str(path)):

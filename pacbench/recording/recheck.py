@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from pacbench.analysis.asking import Recorded, answers_differ, sample_questions
-from pacbench.analysis.consistency import Ask, Evidence, Finding, examine
-from pacbench.analysis.decisions import probabilities
+from pacbench.analysis.consistency import Ask, Consistency, Evidence, examine
+from pacbench.analysis.decision_log import probabilities
 from pacbench.errors import PacbenchError
 from pacbench.recording.journal import UnfinishedGame
 from pacbench.recording.output import Output
@@ -30,14 +30,14 @@ async def recheck_finished(
     size = _QUESTIONS_BEFORE_RENAMING if output.would_rename else _QUESTIONS
     changed, evidence = await _recheck(ask, pool, size)
     finding = evidence.finding
-    if finding is Finding.CONSISTENT:
+    if finding is Consistency.CONSISTENT:
         return
     news = (
         f"the endpoint now answers {changed} of {min(size, len(pool))} recorded questions "
         f"differently, so the games in {output.path} seem to be another model's. To replace them, "
         f"delete {output.path} and run the same command; to keep both, use another --out and --name"
     )
-    if output.would_rename or (has_more_to_play and finding is Finding.CONTRADICTED):
+    if output.would_rename or (has_more_to_play and finding is Consistency.CONTRADICTED):
         raise ChangedModelError(news)
     say(f"Warning: {news}.")
 
@@ -66,8 +66,8 @@ async def are_its_own(ask: Ask, games: Sequence[UnfinishedGame], warm_up: Sequen
 
 async def gave_these_answers(ask: Ask, pool: Sequence[Recorded]) -> bool:
     _, evidence = await _recheck(ask, pool, _QUESTIONS)
-    may_be_noise = evidence.finding is Finding.UNSETTLED and evidence.odd_answers > 0
-    return evidence.finding is Finding.CONSISTENT or may_be_noise
+    may_be_noise = evidence.finding is Consistency.UNSETTLED and evidence.odd_answers > 0
+    return evidence.finding is Consistency.CONSISTENT or may_be_noise
 
 
 async def _recheck(ask: Ask, pool: Sequence[Recorded], size: int) -> tuple[int, Evidence]:

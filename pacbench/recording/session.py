@@ -18,8 +18,8 @@ from pacbench.replay.records import Replay, Settings
 from pacbench.text import count
 
 if TYPE_CHECKING:
-    from pacbench.players.endpoint import Endpoint
-    from pacbench.players.warmup import WarmUp
+    from pacbench.providers.endpoint import Endpoint
+    from pacbench.providers.warmup import WarmUp
 
 
 class Session:
@@ -82,7 +82,7 @@ class Session:
         self.journal.sweep()
 
     async def _warm_up(self, endpoint: "Endpoint") -> "WarmUp":
-        from pacbench.players.warmup import warm_up
+        from pacbench.providers.warmup import warm_up
 
         run = self.run
         warm = await warm_up(endpoint, run.settings)

@@ -16,7 +16,7 @@ from pacbench.referee import (
     TIMEOUT,
     Reply,
 )
-from pacbench.replay.player import Player
+from pacbench.replay.player_info import PlayerInfo
 from pacbench.replay.records import FORMAT, MAX_DETAIL_LENGTH, Settings, show
 from pacbench.rulebook import REFEREES
 from pacbench.text import listing
@@ -49,7 +49,7 @@ def read_header(line: dict[str, Any]) -> tuple[int, Settings]:
     return seed, Settings(clock, deadline_ms, read_player(line), rules)
 
 
-def read_player(line: dict[str, Any]) -> Player:
+def read_player(line: dict[str, Any]) -> PlayerInfo:
     player = line.get("player")
     if not isinstance(player, dict) or not isinstance(player.get("protocol"), str):
         raise _wrong(line, "player", "an object that names a protocol")
@@ -59,7 +59,7 @@ def read_player(line: dict[str, Any]) -> Player:
         _whole_number(player, "prompt", 1, MAX_COUNT)
     if is_too_deep(player, 32):
         raise ReplayError("player is nested too deeply")
-    return Player.from_header(player)
+    return PlayerInfo.from_header(player)
 
 
 def is_too_deep(value: object, levels: int) -> bool:

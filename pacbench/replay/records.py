@@ -10,7 +10,7 @@ import orjson
 
 from pacbench.referee import Decision, Ending, Referee, Reply
 from pacbench.replay.container import MAX_FILE_BYTES, MAX_TEXT_BYTES, compress
-from pacbench.replay.player import Player
+from pacbench.replay.player_info import PlayerInfo
 from pacbench.rulebook import DEFAULT_RULES, REFEREES
 from pacbench.text import last_part
 
@@ -27,7 +27,7 @@ class Settings(NamedTuple):
 
     clock: str
     deadline_ms: int
-    player: Player
+    player: PlayerInfo
     rules: str = DEFAULT_RULES
 
     def referee(self, seed: int) -> Referee:

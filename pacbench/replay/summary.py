@@ -6,7 +6,7 @@ from __future__ import annotations
 from typing import Final, NamedTuple
 
 from pacbench.referee import ANSWER, BACKUP_CAUSES, Ending
-from pacbench.replay.player import MAX_PLAYER_BYTES
+from pacbench.replay.player_info import MAX_PLAYER_BYTES
 from pacbench.replay.records import (
     MAX_DETAIL_LENGTH,
     MAX_SAID_LENGTH,

@@ -9,8 +9,8 @@ from servers import Response, except_at, first_legal, nearest_pellet
 
 from pacbench.analysis.asking import Recorded
 from pacbench.analysis.audit import inflation_p
-from pacbench.analysis.consistency import Finding, examine
-from pacbench.analysis.judging import fatal_exits
+from pacbench.analysis.consistency import Consistency, examine
+from pacbench.analysis.judge import fatal_exits
 from pacbench.questions.observation import observe
 from pacbench.referee import ANSWER, Decision, Reply
 from pacbench.seeds import file_name
@@ -192,8 +192,8 @@ def test_honest_noise_is_seldom_accused(slip_rate, monkeypatch):
         return (await examine(ask, pool, [draw() for _ in range(100)])).finding
 
     findings = [asyncio.run(one_audit()) for _ in range(200)]
-    assert findings.count(Finding.CONTRADICTED) <= 2
-    assert findings.count(Finding.CONSISTENT) >= 180
+    assert findings.count(Consistency.CONTRADICTED) <= 2
+    assert findings.count(Consistency.CONSISTENT) >= 180
 
 
 @pytest.mark.parametrize("entry", ["search-imitator", "smollm2-135m-instruct"])

@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from playing import KNOWN, position, put_ghost
 
-from pacbench.analysis.judging import judge
-from pacbench.analysis.search import Search
+from pacbench.analysis.judge import judge
+from pacbench.analysis.lookahead import Search
 from pacbench.engine.actors import BLINKY, PINKY
 from pacbench.engine.game import take_turn
 from pacbench.engine.maze import DOWN, EXITS, LEFT, PELLETS, RIGHT, UP, tile_at

@@ -1,7 +1,7 @@
 from playing import KNOWN, STANDARD, position, put_ghost
 
+from pacbench.analysis.lookahead import Search
 from pacbench.analysis.postmortem import post_mortems
-from pacbench.analysis.search import Search
 from pacbench.engine.actors import BLINKY
 from pacbench.engine.maze import DOWN, UP
 from pacbench.players.bots import bot

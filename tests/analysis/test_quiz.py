@@ -12,7 +12,7 @@ from servers import WARM_UP, Response, except_at, first_legal, nearest_pellet
 from writers import CHAT, writer
 
 from pacbench.analysis.comparison import holm
-from pacbench.analysis.judging import SKILLS, judge
+from pacbench.analysis.judge import SKILLS, judge
 from pacbench.analysis.quiz import DEFAULT_QUIZ, positions, spelt_out
 from pacbench.seeds import QUIZ_SEEDS
 

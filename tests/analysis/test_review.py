@@ -8,8 +8,8 @@ import pytest
 from playing import ROOT, cycling, write_games
 
 from pacbench.analysis.findings import findings
-from pacbench.analysis.judged import Move
-from pacbench.analysis.judging import Judgement
+from pacbench.analysis.game_review import Move
+from pacbench.analysis.judge import Judgement
 from pacbench.analysis.quiz import DEFAULT_QUIZ, positions, spelt_out
 from pacbench.analysis.rates import Rate
 from pacbench.analysis.review import Review

@@ -3,7 +3,7 @@ import struct
 import pytest
 from playing import KNOWN, cycling, cycling_way, play, position, spot
 
-from pacbench.analysis.search import Search
+from pacbench.analysis.lookahead import Search
 from pacbench.engine import maze
 from pacbench.engine.actors import BLINKY, ENTERING, EYES, ROAMING, Ghost
 from pacbench.engine.chance import draw

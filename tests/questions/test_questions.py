@@ -6,11 +6,11 @@ from playing import DATA, KNOWN, STANDARD, position, put_ghost
 
 from pacbench.engine.actors import BLINKY, CLYDE, EYES, INKY, PINKY
 from pacbench.engine.maze import DOWN, LEFT, RIGHT
-from pacbench.players.protocols import PROTOCOLS
+from pacbench.providers.protocols import PROTOCOLS
 from pacbench.questions import features, wording
 from pacbench.questions.observation import VIEWS, observe
 from pacbench.referee import ANSWER, Reply, new_referee
-from pacbench.replay.player import Player
+from pacbench.replay.player_info import PlayerInfo
 from pacbench.replay.verification import load_replay
 
 GOLDEN = json.loads((DATA / "golden-requests.json").read_bytes())
@@ -167,7 +167,7 @@ def test_features_from_a_game_are_those_from_its_request():
 @pytest.mark.parametrize("protocol", ["odds", "systemone", "decisions", "chat"])
 def test_prompt_1_never_changes(protocol, view):
     """One request in full, and a hash of every request in a game of three levels."""
-    player = Player(protocol, "m", view)
+    player = PlayerInfo(protocol, "m", view)
     questions = load_replay(str(KNOWN / "mixed-b.jsonl")).questions()
     requests = [PROTOCOLS[protocol].request(referee, player) for referee, _ in questions]
     text = json.dumps(requests)

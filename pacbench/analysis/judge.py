@@ -1,0 +1,62 @@
+"""Which exits of a junction are right, and which skill that takes. docs/review.md defines them."""
+
+from typing import NamedTuple
+
+from pacbench.analysis.lookahead import Search
+from pacbench.engine.maze import DIRECTION_NAMES, EXITS
+from pacbench.engine.state import GameState
+from pacbench.referee import Decision, Referee
+
+DODGE, TRAP, GRAZE, HUNT = SKILLS = ("dodge", "trap", "graze", "hunt")
+
+_SAFE_TICKS = 300
+_POINTS_TICKS = 150
+_AS_GOOD_POINTS = 20
+_GRAZE_LEAD = 50
+_HUNT_LEAD = 150
+_NEAR_TICKS = 120
+
+
+class Judgement(NamedTuple):
+    """`skill` is None, and `right` empty, where no exit is clearly better than another."""
+
+    skill: str | None
+    right: tuple[str, ...]
+    safe: tuple[str, ...]
+    lead: int = 0  # In points, over the best of the wrong exits.
+
+    def is_wrong(self, move: str) -> bool:
+        return self.skill is not None and move not in self.right
+
+
+def judge(position: GameState) -> Judgement:
+    """For an instant answer, and without knowing how blue ghosts will turn."""
+    game, search = position.blind_clone(), Search()
+    after = {DIRECTION_NAMES[way]: search.after(game, way) for way in EXITS[game.pacman.tile]}
+    safe = tuple(way for way in after if search.lives_on(game, after[way], game.tick + _SAFE_TICKS))
+    if len(safe) == len(after):
+        until = game.tick + _POINTS_TICKS
+        found = _by_points({way: search.most_points(game, after[way], until) for way in after})
+    elif safe:
+        is_plain = all(after[way].lives < game.lives for way in after if way not in safe)
+        found = Judgement(DODGE if is_plain else TRAP, safe, safe)
+    else:
+        found = Judgement(None, (), ())
+    return Judgement(None, (), safe) if search.has_given_up else found
+
+
+def _by_points(points: dict[str, int]) -> Judgement:
+    best = max(points.values())
+    right = tuple(way for way in points if points[way] >= best - _AS_GOOD_POINTS)
+    lead = min((best - points[way] for way in points if way not in right), default=0)
+    if lead < _GRAZE_LEAD:
+        return Judgement(None, (), tuple(points))
+    return Judgement(GRAZE if lead < _HUNT_LEAD else HUNT, right, tuple(points), lead)
+
+
+def fatal_exits(referee: Referee, decision: Decision) -> set[str]:
+    """With hindsight: those that kill him within two seconds, unless all do."""
+    game, wait, search = referee.game, decision.wait, Search()
+    until = game.tick + wait + _NEAR_TICKS
+    fatal = {way for way in referee.exits() if not search.survives(game, way, wait, until)}
+    return {DIRECTION_NAMES[way] for way in fatal} if len(fatal) < len(referee.exits()) else set()

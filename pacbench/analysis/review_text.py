@@ -1,0 +1,142 @@
+"""Reviews as text and as JSON."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from pacbench.analysis.findings import findings
+from pacbench.analysis.game_review import BACKUP, CAUSES, OTHER, WAITING, WRONG_EXIT, Move
+from pacbench.analysis.judge import DODGE, SKILLS, TRAP
+from pacbench.analysis.rates import Rate
+from pacbench.analysis.review import SURE, Review, Skill
+from pacbench.engine.maze import DIRECTION_NAMES
+from pacbench.text import listing, share_text
+
+SKILL_NOTES = {
+    "dodge": "avoids a ghost",
+    "trap": "sees a trap coming",
+    "graze": "finds the pellets",
+    "hunt": "takes a big prize",
+}
+CAUSE_NAMES = {
+    WRONG_EXIT: "a wrong exit",
+    WAITING: "waiting",
+    BACKUP: "a backup move",
+    OTHER: "other",
+}
+
+
+def rate_fields(rate: Rate) -> dict[str, Any]:
+    low, high = rate.interval()
+    figures = {"rate": rate.share, "low": low, "high": high}
+    return {"questions": rate.questions} | (figures if rate.questions else dict.fromkeys(figures))
+
+
+def skill_fields(review: Review) -> dict[str, dict[str, Any]]:
+    return {
+        name: rate_fields(rate) | {"chance": chance if rate.questions else None}
+        for name, (rate, chance) in review.skills.items()
+    }
+
+
+def review_fields(review: Review) -> dict[str, Any]:
+    odds = review.odds
+    return {
+        "id": review.id,
+        "questions": len(review.moves),
+        "judged": len(review.judged),
+        "games": review.games,
+        "skills": skill_fields(review),
+        "findings": [finding._asdict() for finding in findings(review)],
+        "wrong_exits_taken": {way: rate_fields(rate) for way, rate in review.biases.items()},
+        "dithering": rate_fields(review.dithering) if review.games else None,
+        "deaths": {cause: review.deaths[cause] for cause in CAUSES} if review.games else None,
+        "odds": odds and odds._asdict() | {"when_sure": rate_fields(odds.when_sure)},
+        "worst_moves": [
+            {
+                "file": review.files.get(move.seed),
+                "decision": move.decision,
+                "skill": move.judgement.skill,
+                "move": move.way,
+                "right": move.judgement.right,
+            }
+            for move in review.worst_moves
+        ],
+    }
+
+
+def skill_text(skill: Skill) -> str:
+    if not skill.rate.questions:
+        return "no questions"
+    low, high = (share_text(end) for end in skill.rate.interval())
+    share, chance = share_text(skill.rate.share), share_text(skill.chance)
+    return f"{share} ({low[:-1]}-{high}) of {skill.rate.questions:,}, chance {chance}"
+
+
+def move_text(move: Move) -> str:
+    judgement = move.judgement
+    odds = f" at {share_text(move.odds[move.way])}" if move.odds and move.way else ""
+    if judgement.skill in (DODGE, TRAP):
+        loss = "which cost a life" if move.cost_a_life else "which was not safe"
+    else:
+        loss = f"which gave up {judgement.lead:,} points or more"
+    return f"went {move.way}{odds} instead of {listing(list(judgement.right), 'or')}, {loss}"
+
+
+def table_lines(reviews: list[Review]) -> Iterator[str]:
+    """The reviews side by side."""
+    rows = [
+        ["", *(review.id for review in reviews)],
+        *([label, *map(cell, reviews)] for label, cell in _rows(reviews)),
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield "   ".join(
+            cell.ljust(width) for cell, width in zip(row, widths, strict=True)
+        ).rstrip()
+
+
+def _rows(reviews: list[Review]) -> Iterator[tuple[str, Callable[[Review], str]]]:
+    yield "Moves", lambda review: f"{len(review.moves):,}, of which {len(review.judged):,} judged"
+    yield "Right (95% interval)", lambda review: ""
+    for name in SKILLS:
+        yield f"  {name}: {SKILL_NOTES[name]}", partial(_skill_cell, name)
+    yield "Taken when wrong", lambda review: ""
+    for way in DIRECTION_NAMES:
+        yield f"  {way}", partial(_bias_cell, way)
+    if any(review.games for review in reviews):
+        yield "Back and forth", lambda review: _rate_text(review.dithering) if review.games else "-"
+        yield "Deaths by", lambda review: ""
+        for cause in CAUSES:
+            yield f"  {CAUSE_NAMES[cause]}", partial(_deaths_cell, cause)
+    if any(review.odds for review in reviews):
+        yield "Odds on fatal exits", _fatal_odds_cell
+        yield f"Right when {share_text(SURE)} sure", _sure_cell
+
+
+def _rate_text(rate: Rate) -> str:
+    return f"{share_text(rate.share)} of {rate.questions:,}" if rate.questions else "-"
+
+
+def _skill_cell(name: str, review: Review) -> str:
+    return skill_text(review.skills[name])
+
+
+def _bias_cell(way: str, review: Review) -> str:
+    return _rate_text(review.wrongly_taken([way]))
+
+
+def _deaths_cell(cause: str, review: Review) -> str:
+    return f"{review.deaths[cause]:,}" if review.games else "-"
+
+
+def _fatal_odds_cell(review: Review) -> str:
+    odds = review.odds
+    if not odds or odds.on_fatal_exits is None or odds.even_split is None:
+        return "-"
+    return f"{share_text(odds.on_fatal_exits)}, an even split {share_text(odds.even_split)}"
+
+
+def _sure_cell(review: Review) -> str:
+    odds = review.odds
+    return _rate_text(odds.when_sure) if odds else "-"

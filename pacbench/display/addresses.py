@@ -1,0 +1,37 @@
+"""Where things are: on the site, and around it."""
+
+import hashlib
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from pacbench.replay.manifest import ENTRY_ID
+from pacbench.seeds import file_name
+from pacbench.submissions.entries import Entry
+
+
+class Homes(NamedTuple):
+    """Each is an https address, or None where it is not known."""
+
+    repository: str | None = None
+    source: str | None = None  # The repository that pacbench is installed from, if another.
+    site: str | None = None  # It ends in a slash.
+    folder: str = "replays"  # The entries', in the repository.
+
+
+def github_pages_of(repository: str) -> str | None:
+    found = re.fullmatch(r"https://github\.com/([\w-]+)/([\w.-]+?)(?:\.git)?/?", repository)
+    if not found:
+        return None
+    host = f"{found[1].lower()}.github.io"
+    return f"https://{host}/" if found[2].lower() == host else f"https://{host}/{found[2]}/"
+
+
+def address(entry: Entry) -> str:
+    """An unranked folder may have any name, which is not always safe in a link."""
+    is_safe = ENTRY_ID.fullmatch(entry.id)
+    return f"entries/{entry.id if is_safe else hashlib.sha256(entry.id.encode()).hexdigest()[:12]}"
+
+
+def game_page(seed: int) -> str:
+    return f"{Path(file_name(seed)).stem}.html"

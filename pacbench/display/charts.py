@@ -1,0 +1,63 @@
+"""The geometry of the site's charts. The templates draw them."""
+
+import math
+from bisect import bisect_left
+from collections import Counter
+from typing import NamedTuple
+
+from pacbench.submissions.ranking import Standing
+
+_LATENCY_LIMITS_MS = [10, 30, 100, 300, 1000, 2000]
+
+
+class ScoreAxis:
+    """Logarithmic, because the best baseline scores many times what models do."""
+
+    def __init__(self, standings: list[Standing]) -> None:
+        totals = [standing.entry.totals for standing in standings]
+        self._low = max(10, min(each.mean - (each.margin or 0) for each in totals)) / 1.3
+        self._high = max(10, *(each.mean + (each.margin or 0) for each in totals)) * 1.3
+        multiples = (1, 3) if self._high / self._low > 8 else (1, 1.5, 2, 3, 5, 7)
+        marks = [round(multiple * 10**power) for power in range(1, 6) for multiple in multiples]
+        self.marks = [mark for mark in marks if 4 < self.at(mark) < 96]
+
+    def at(self, score: float) -> float:
+        """As a percentage of the axis."""
+        share = math.log(max(score, self._low) / self._low) / math.log(self._high / self._low)
+        return round(100 * share, 2)
+
+
+class Bar(NamedTuple):
+    label: str
+    description: str
+    number: int
+    height: float  # As a percentage of the tallest.
+
+
+def _bars(bins: list[tuple[str, str, int]]) -> list[Bar]:
+    tallest = max(number for _, _, number in bins)
+    return [Bar(*each, round(100 * each[2] / tallest, 1)) for each in bins]
+
+
+def score_bars(scores: list[int]) -> list[Bar]:
+    widths = (multiple * 10**power for power in range(1, 7) for multiple in (1, 2, 5))
+    width = next(each for each in widths if max(scores) // each - min(scores) // each < 14)
+    counts = Counter(score // width * width for score in scores)
+    return _bars(
+        [
+            (short_number(start), f"{start:,} to {start + width - 1:,} points", counts[start])
+            for start in range(min(counts), max(counts) + 1, width)
+        ]
+    )
+
+
+def latency_bars(latencies: list[int]) -> list[Bar]:
+    counts = Counter(bisect_left(_LATENCY_LIMITS_MS, latency) for latency in latencies)
+    labels = [f"≤{short_number(limit)}" for limit in _LATENCY_LIMITS_MS]
+    if len(labels) in counts:
+        labels.append(f">{short_number(_LATENCY_LIMITS_MS[-1])}")
+    return _bars([(label, f"{label} ms", counts[index]) for index, label in enumerate(labels)])
+
+
+def short_number(number: int) -> str:
+    return f"{number / 1000:g}k" if number >= 1000 else str(number)

@@ -1,0 +1,156 @@
+"""Part of a game as an animated GIF, small enough for a pull request."""
+
+import io
+import math
+from bisect import bisect_right
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from PIL import Image, ImageColor
+
+from pacbench.analysis.decision_log import probabilities
+from pacbench.drawing import artwork, scene, sprites
+from pacbench.drawing.artwork import COLOURS
+from pacbench.drawing.frames import Frame, film_of
+from pacbench.drawing.scene import stamp, write
+from pacbench.drawing.sprites import STEPS
+from pacbench.engine import state
+from pacbench.engine.maze import DIRECTION_NAMES, UP
+from pacbench.referee import ANSWER
+from pacbench.replay.records import Replay
+from pacbench.text import share_text, shorten
+
+_TICKS_PER_PICTURE = 3
+_PICTURE_MS = 50
+_MOST_TICKS = 3600  # More than a minute is played faster, which bounds size and memory.
+_ODDS_TICKS = 24
+_DYING_MOUTHS = range(60, 361, 30)
+
+
+class _Shot(NamedTuple):
+    frame: int
+    ms: int = _PICTURE_MS
+    dying_mouth: int | None = None
+    is_flashing: bool = False
+    is_last: bool = False  # Of the whole game.
+
+
+def speed_up(first_tick: int, last_tick: int) -> int:
+    return max(1, math.ceil((last_tick - first_tick) / _MOST_TICKS))
+
+
+def animated_gif(replay: Replay, name: str, first_tick: int, last_tick: int) -> bytes:
+    painter = _Painter(replay, name)
+    shots = list(painter.shots(first_tick, last_tick))
+    pictures = (
+        painter.paint(shot).quantize(palette=_palette(), dither=Image.Dither.NONE) for shot in shots
+    )
+    durations = [shot.ms for shot in shots[:-1]] + [1500]
+    data = io.BytesIO()
+    next(pictures).save(
+        data,
+        "GIF",
+        save_all=True,
+        append_images=pictures,
+        duration=durations if len(shots) > 1 else durations[0],
+        loop=0,
+        palette=bytes(_palette().getpalette() or []),
+        optimize=True,
+    )
+    return data.getvalue()
+
+
+@cache
+def _palette() -> Image.Image:
+    """One palette for every picture: each colour, and its blends into the floor."""
+    floor = ImageColor.getrgb(COLOURS["floor"])
+    colours = [*COLOURS.values(), *artwork.GHOST_COLOURS, *artwork.FRUIT_COLOURS.values()]
+    blends = dict.fromkeys(
+        tuple(
+            (dark * (4 - share) + light * share) // 4
+            for dark, light in zip(floor, ImageColor.getrgb(colour), strict=True)
+        )
+        for colour in colours
+        for share in (4, 3, 2, 1)
+    )
+    palette = Image.new("P", (1, 1))
+    palette.putpalette([channel for blend in blends for channel in blend])
+    return palette
+
+
+class _Painter:
+    def __init__(self, replay: Replay, name: str) -> None:
+        self._replay = replay
+        self._caption = f"{shorten(name, 32)}, seed {replay.seed}"
+        self._film = film_of(replay)
+        self._bonuses = [
+            event for event in self._film.events if event.kind in (state.ATE_GHOST, state.ATE_FRUIT)
+        ]
+        self._legal = [referee.legal() for referee, _ in replay.questions()]
+
+    def shots(self, first_tick: int, last_tick: int) -> Iterator[_Shot]:
+        stride = _TICKS_PER_PICTURE * speed_up(first_tick, last_tick)
+        kinds = {event.frame: event.kind for event in self._film.events}
+        for index, frame in enumerate(self._film.frames):
+            if not first_tick <= frame.tick <= last_tick:
+                continue
+            if kinds.get(index) == state.DIED:
+                yield _Shot(index, 400)
+                yield from (_Shot(index, 60, dying_mouth=mouth) for mouth in _DYING_MOUTHS)
+            elif kinds.get(index) == state.CLEARED_LEVEL:
+                yield from (_Shot(index, 200, is_flashing=beat % 2 == 1) for beat in range(5))
+            elif kinds.get(index) == state.OPENED_ROUND:
+                yield _Shot(index, 500)
+            elif (frame.tick - first_tick) % stride == 0 or frame.tick == last_tick:
+                yield _Shot(index)
+        if last_tick >= self._replay.ending.ticks:
+            mouth = 360 if self._replay.ending.end == "lives" else None
+            yield _Shot(len(self._film.frames) - 1, dying_mouth=mouth, is_last=True)
+
+    def paint(self, shot: _Shot) -> Image.Image:
+        frame = self._film.frames[shot.frame]
+        picture = scene.backdrop(frame, self._caption, shot.is_flashing)
+        if shot.dying_mouth is None:
+            self._paint_play(picture, shot.frame, frame)
+        elif shot.dying_mouth < 360:
+            stamp(picture, sprites.pacman(UP, shot.dying_mouth), frame.x, frame.y)
+        if shot.is_last:
+            words = "GAME OVER" if self._replay.ending.end == "lives" else "TIME IS UP"
+            write(picture, words, *artwork.FRUIT_SPOT, "pacman", 20)
+        return picture
+
+    def _paint_play(self, picture: Image.Image, index: int, frame: Frame) -> None:
+        self._paint_decision(picture, index, frame)
+        scene.paint_actors(picture, frame)
+        for bonus in self._bonuses:
+            if 0 <= index - bonus.frame < 60:
+                spot = self._film.frames[bonus.frame]
+                write(picture, str(bonus.points), spot.x, spot.y, "white", 15)
+
+    def _paint_decision(self, picture: Image.Image, index: int, frame: Frame) -> None:
+        number = bisect_right(self._film.question_frames, index) - 1
+        decision = self._replay.decisions[number]
+        junction = self._film.frames[self._film.question_frames[number]]
+        is_answer = decision.reply.outcome == ANSWER
+        since_move = frame.tick - decision.tick - decision.wait
+        if since_move < 0:
+            stamp(picture, sprites.ring(COLOURS["backup"]), frame.x, frame.y)
+            write(picture, "waiting", _inside(frame.x, 14), _above(frame.y), "backup", 13)
+        elif since_move < _ODDS_TICKS and not is_answer:
+            write(picture, "backup", _inside(junction.x, 14), _above(junction.y), "backup", 13)
+        elif since_move < _ODDS_TICKS:
+            for way, share in probabilities(decision.reply).items():
+                if way in self._legal[number] and (share >= 0.005 or way == decision.move):
+                    across, down = STEPS[DIRECTION_NAMES.index(way)]
+                    x, y = _inside(junction.x + across * 17, 9), junction.y + down * 12
+                    colour = "answer" if way == decision.move else "white"
+                    write(picture, share_text(share), x, y, colour, 13)
+
+
+def _inside(x: int, margin: int) -> int:
+    return max(margin, min(artwork.WIDTH - margin, x))
+
+
+def _above(y: int) -> int:
+    return y - 12 if y > 16 else y + 12

@@ -1,0 +1,44 @@
+"""Renders the templates. Everything that they are given is escaped."""
+
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from pacbench import __version__
+from pacbench.analysis.totals import percent_text
+from pacbench.display.scripts import script, static_text
+from pacbench.drawing import artwork
+from pacbench.text import count, minutes, share_text
+
+
+@cache
+def _asset(name: str) -> Markup:
+    """Styles and scripts go inside a page, so that one file is enough to share."""
+    return Markup(script(name) if name.endswith(".js") else static_text(name))
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("pacbench.display"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    environment.globals |= {"asset": _asset, "art": artwork, "version": __version__}
+    environment.filters |= {
+        "number": "{:,.0f}".format,
+        "minutes": minutes,
+        "percent": percent_text,
+        "counted": count,
+        "share": share_text,
+    }
+    return environment
+
+
+def render(template: str, **values: Any) -> bytes:
+    return _environment().get_template(template).render(values).encode(errors="replace")

@@ -1,0 +1,88 @@
+"""The pages that watch and play a game. They hold only inputs: the browser does the simulating."""
+
+import hashlib
+from functools import cache
+from typing import Any, NamedTuple
+
+from pacbench.analysis.decision_log import probabilities
+from pacbench.display.rendering import render
+from pacbench.display.scripts import script, static_text
+from pacbench.engine.maze import DIRECTION_NAMES
+from pacbench.referee import ANSWER, PAUSED, Decision
+from pacbench.replay.records import MAX_SAID_LENGTH, MAX_THOUGHT_LENGTH, Replay, Settings
+from pacbench.submissions.entries import BASELINE
+from pacbench.text import last_part
+
+_ODDS_SCALE = 10_000
+_STYLES = ("base.css", "screen.css", "viewer.css")
+
+
+class Rival(NamedTuple):
+    """An entry, as the play page lists it. `folder` has its games' pages, if there are any."""
+
+    name: str
+    tags: list[str]
+    scores: dict[int, int]
+    folder: str | None = None
+    command: str | None = None
+
+
+def tags_of(settings: Settings) -> list[str]:
+    """What sets an entry's games apart from a model's on the realtime clock."""
+    tags = [BASELINE] if settings.player.is_in_process else []
+    return [*tags, "paused clock"] if settings.clock == PAUSED else tags
+
+
+@cache
+def shared_assets() -> dict[str, bytes]:
+    """What a site's game pages all load. The names change with the content, to get past caches."""
+    texts = {"css": "".join(map(static_text, _STYLES)), "js": script("viewer/player.js")}
+    return {
+        f"assets/viewer-{hashlib.sha256(text.encode()).hexdigest()[:8]}.{kind}": text.encode()
+        for kind, text in texts.items()
+    }
+
+
+def viewer_page(
+    replay: Replay, name: str, *, is_on_site: bool = False, first_decision: int | None = None
+) -> bytes:
+    game = {
+        "rules": replay.settings.rules,
+        "seed": replay.seed,
+        "clock": replay.settings.clock,
+        "deadline_ms": replay.settings.deadline_ms,
+        "inputs": list(map(_input, replay.decisions)),
+        "ending": replay.ending._asdict(),
+        "first_decision": first_decision,
+    }
+    shared = [f"../../{path}" for path in shared_assets()] if is_on_site else None
+    return render("viewer.html", replay=replay, name=name, game=game, shared=shared, styles=_STYLES)
+
+
+def _input(decision: Decision) -> list[Any]:
+    """The odds are only shown, so they are cut short: 100 pages of them must stay small."""
+    reply = decision.reply
+    odds = probabilities(reply)
+    shares = [
+        int(odds[way] * _ODDS_SCALE + 1e-6) if way in odds else None for way in DIRECTION_NAMES
+    ]
+    notes = {
+        "detail": reply.detail,
+        "said": last_part(reply.said or "", MAX_SAID_LENGTH),
+        "thought": last_part(reply.thought or "", MAX_THOUGHT_LENGTH),
+    }
+    fields = [
+        reply.latency_ms,
+        decision.move if reply.outcome == ANSWER else reply.outcome,
+        shares if odds else None,
+        {key: note for key, note in notes.items() if note} or None,
+    ]
+    while fields[-1] is None:
+        fields.pop()
+    return fields
+
+
+def play_page(rivals: list[Rival], seed: int | None, home: str | None = None) -> bytes:
+    """With no seed, the page draws one of the leaderboard's."""
+    board = {"seed": seed, "entries": [rival._asdict() for rival in rivals]}
+    return render("play.html", board=board, home=home)

@@ -1,0 +1,1 @@
+"""Models behind HTTP: reaching them, their wire formats, and telling their outages apart."""

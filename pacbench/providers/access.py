@@ -1,0 +1,96 @@
+"""Where an endpoint is and how to get in, and how to keep both out of files and messages."""
+
+import os
+import re
+from base64 import b64encode
+from collections.abc import Sequence
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from pacbench.errors import UsageError
+from pacbench.providers.secrets import Secrets
+from pacbench.text import last_part, printable, shorten
+
+DEFAULT_KEY_VARIABLES = ("PACBENCH_API_KEY", "BENCH_ENDPOINT_TOKEN")
+
+_HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
+_VARIABLE_NAME = re.compile(r"[A-Z_][A-Z0-9_]*")
+
+
+class Access:
+    def __init__(
+        self, url: str, key_variable: str | None = None, header_variables: Sequence[str] = ()
+    ) -> None:
+        try:
+            parts = urlsplit(url.strip())
+            is_usable = parts.hostname and parts.hostname.encode("idna") and parts.port != 0
+        except ValueError:
+            raise UsageError("the URL has a host or a port that makes no sense") from None
+        is_plain = url.isprintable() and " " not in (parts.hostname or "")
+        if parts.scheme not in ("http", "https") or not is_usable or not is_plain:
+            raise UsageError(
+                "the URL must start with http:// or https:// and name a host, "
+                "as in http://127.0.0.1:8787"
+            )
+        host = parts.netloc.rpartition("@")[2]
+        self.url = parts._replace(netloc=host, fragment="").geturl()
+        self.is_https = parts.scheme == "https"
+        self.key = _key(key_variable)
+        self.headers = _secret_headers(header_variables)
+        secrets = [self.key or ""]
+        if parts.username is not None:
+            login = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
+            self.headers["Authorization"] = f"Basic {b64encode(login.encode()).decode()}"
+            secrets.append(unquote(parts.password or parts.username))
+        secrets += [re.sub("^(Bearer|Basic) ", "", value) for value in self.headers.values()]
+        self.secrets = Secrets(secrets, parse_qsl(parts.query))
+        addresses = [self.url, host, parts.path, parts.query]
+        if parts.hostname and "." in parts.hostname:  # A bare one may be any word, such as `llama`.
+            addresses.append(parts.hostname)
+        self._addresses = [address for address in addresses if len(address) > 1]
+        self.shown = self.for_message(f"{parts.scheme}://{host}{parts.path}")
+
+    # Each hides before it shortens, so that a cut never leaves a part of a secret showing.
+
+    def for_message(self, text: str, limit: int = 300) -> str:
+        return shorten(self.secrets.hidden(printable(text[: limit * 10]).strip()), limit)
+
+    def for_file(self, text: str, limit: int) -> str:
+        line = printable(text[: limit * 10]).strip()
+        return shorten(self.secrets.hidden(line, self._addresses), limit)
+
+    def words_for_file(self, text: str, limit: int) -> str | None:
+        """The end of what a model wrote, with its line breaks."""
+        if not text or not limit:
+            return None
+        whole = text[-limit - 1000 :].encode(errors="replace").decode()  # No lone surrogates.
+        return last_part(self.secrets.hidden(whole, self._addresses), limit)
+
+
+def _key(key_variable: str | None) -> str | None:
+    if key_variable is None:
+        usable = [name for name in DEFAULT_KEY_VARIABLES if os.environ.get(name, "").strip()]
+        key_variable = usable[0] if usable else None
+    if key_variable is None:
+        return None
+    return _read_variable(key_variable, "--api-key-env").removeprefix("Bearer ")
+
+
+def _secret_headers(header_variables: Sequence[str]) -> dict[str, str]:
+    headers = {}
+    for pair in header_variables:
+        name, equals, variable = pair.partition("=")
+        if not equals or not _HEADER_NAME.fullmatch(name):
+            raise UsageError("--header-env takes NAME=VARIABLE, as in X-Api-Key=MY_KEY")
+        headers[name.title()] = _read_variable(variable, "--header-env")
+    return headers
+
+
+def _read_variable(name: str, flag: str) -> str:
+    value = os.environ.get(name, "").strip()
+    if not value and not _VARIABLE_NAME.fullmatch(name):  # It may be the key itself: don't echo.
+        raise UsageError(f"{flag} takes the name of an environment variable that is set, not a key")
+    if not value:
+        raise UsageError(f"{flag} names the environment variable {name}, which is empty or not set")
+    if not (value.isascii() and value.isprintable()):
+        raise UsageError(f"{name} holds a line break or another character that no header can carry")
+    return value

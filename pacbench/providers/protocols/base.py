@@ -1,0 +1,101 @@
+"""What every protocol must do, and how most of them do it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from pacbench.players.usage import Usage
+from pacbench.providers.protocols.failures import Failure, common_failure
+from pacbench.providers.protocols.usage import common_usage
+from pacbench.reading.answers import dig
+from pacbench.referee import ANSWER, Referee, Reply
+from pacbench.replay.player_info import PlayerInfo
+
+
+class Exchange(NamedTuple):
+    """How a question ended."""
+
+    player: PlayerInfo
+    reply: Reply
+    document: Any = None
+    failure: Failure | None = None
+    usage: Usage = Usage()
+
+    @property
+    def is_answer(self) -> bool:
+        return self.reply.outcome == ANSWER
+
+
+Ask = Callable[[PlayerInfo], Awaitable[Exchange]]
+
+
+class Protocol(ABC):
+    path_endings: tuple[str, ...] = ()  # A URL that ends in one is taken to speak this protocol.
+    usual_path = ""  # What follows /v1.
+    is_text = False  # Whether the model writes its answer, and so has prompts and thoughts.
+    takes_prefill = False
+
+    @abstractmethod
+    def question(self, referee: Referee, player: PlayerInfo) -> dict[str, Any]:
+        """The request, before the model's name and the user's own fields are added."""
+
+    @abstractmethod
+    def read(self, document: Any, player: PlayerInfo, legal: Sequence[str]) -> Reply:
+        """The answer in a parsed body. Raises UnusableAnswerError, and nothing else."""
+
+    def request(self, referee: Referee, player: PlayerInfo) -> dict[str, Any]:
+        body = self.naming(player) | self.question(referee, player)
+        return self.with_extra_body(body, player)
+
+    def naming(self, player: PlayerInfo) -> dict[str, Any]:
+        return {"model": player.model} if player.model else {}
+
+    def model_in(self, url: str) -> str | None:
+        """For an API that names the model in its address."""
+        return None
+
+    def with_extra_body(self, body: dict[str, Any], player: PlayerInfo) -> dict[str, Any]:
+        for key, value in (player.extra_body or {}).items():
+            if value is None:
+                body.pop(key, None)
+            else:
+                body[key] = value
+        return body
+
+    def headers(self, key: str | None) -> dict[str, str]:
+        return {"Authorization": f"Bearer {key}"} if key else {}
+
+    def usage(self, document: Any, headers: Mapping[str, str]) -> Usage:
+        return common_usage(document, headers)
+
+    def served_by(self, document: Any) -> object:
+        return dig(document, "model")
+
+    def words(self, document: Any, player: PlayerInfo) -> tuple[str, str]:
+        """What the model said, unless that is just a direction, and what it thought."""
+        return "", ""
+
+    def failure(self, status: int, document: Any, headers: Mapping[str, str]) -> Failure | None:
+        """What went wrong, if the response is an error in any of this API's shapes."""
+        return common_failure(status, document, headers)
+
+    def conversation(self, referee: Referee, player: PlayerInfo, move: str) -> list[dict[str, str]]:
+        """The question and this answer as chat messages. Empty unless the protocol is of text."""
+        return []
+
+    async def negotiate(self, player: PlayerInfo, ask: Ask) -> Exchange:
+        """Asks one question until it is settled how to. The exchange has the settled player."""
+        return await ask(player)
+
+    def objection(self, exchange: Exchange) -> str | None:
+        """Why a run must not go ahead as the warm-up left it, though the model answers."""
+        return None
+
+    def advice(self, exchange: Exchange) -> str:
+        """What to try when the warm-up got no usable answer."""
+        name = exchange.player.protocol
+        return f"It was asked in the {name} protocol: check the URL, and --protocol."
+
+    def remarks(self, exchanges: list[Exchange]) -> Iterator[str]:
+        """What the user should know about the warm-up's answers."""
+        return iter(())

@@ -1,0 +1,46 @@
+"""`decisions`: OpenAI's Decisions API."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import orjson
+
+from pacbench.errors import UnusableAnswerError
+from pacbench.providers.protocols.base import Protocol
+from pacbench.providers.protocols.systemone import QUESTION
+from pacbench.questions.messages import prompt_of, view_of
+from pacbench.reading.answers import dig, stated_answer, sum_odds
+from pacbench.referee import Referee, Reply
+from pacbench.replay.player_info import PlayerInfo
+
+
+class Decisions(Protocol):
+    path_endings = ("/decisions",)
+    usual_path = "/decisions"
+
+    def question(self, referee: Referee, player: PlayerInfo) -> dict[str, Any]:
+        game, prompt = referee.game, prompt_of(player)
+        question = {
+            "type": "choice",
+            "name": QUESTION,
+            "instructions": prompt.instructions(game),
+            "choices": [
+                {"value": way, "description": text} for way, text in prompt.criteria(game).items()
+            ],
+        }
+        state = orjson.dumps(prompt.state(game, view_of(player))).decode()
+        return {"input": state, "questions": [question]}
+
+    def read(self, document: Any, player: PlayerInfo, legal: Sequence[str]) -> Reply:
+        answer = dig(document, "answers", 0)
+        if not isinstance(answer, dict):
+            raise UnusableAnswerError("the reply has no answers[0]")
+        if answer.get("type") == "refusal":
+            raise UnusableAnswerError("the model refused")
+        listed = answer.get("probabilities")
+        entries = listed if isinstance(listed, list) else []
+        odds = sum_odds((dig(entry, "value"), dig(entry, "probability")) for entry in entries)
+        return stated_answer(answer.get("choice"), odds)
+
+
+PROTOCOL = Decisions()

@@ -1,0 +1,124 @@
+"""The shapes that errors take, and what each one means for a run."""
+
+import math
+import re
+import time
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+from pacbench.reading.answers import as_number, dig, parse_json
+
+KEY_ADVICE = "put the key in PACBENCH_API_KEY, or name its variable with --api-key-env"
+
+_BILLING_ADVICE = "the account needs credit, or a higher spending limit; waiting will not help"
+_FATAL = {
+    401: KEY_ADVICE,
+    402: _BILLING_ADVICE,
+    403: f"check that the key may use this model; {KEY_ADVICE}",
+    404: "check the URL's path, and --model",
+}
+_BILLING_CODE = re.compile("insufficient_quota|billing|credit_balance|spend(?:ing)?_(?:limit|cap)")
+_BILLING_WORDS = re.compile("credit balance is too low|spend(?:ing)? (?:cap|limit)", re.IGNORECASE)
+_TEXT_PATHS: list[tuple[str | int, ...]] = [
+    ("error",),
+    ("error", "message"),
+    ("choices", 0, "error", "message"),
+    ("message",),
+    ("detail",),
+    ("detail", "message"),
+    ("detail", "error_type"),
+]
+
+
+class Kind(Enum):
+    FATAL = auto()  # No request can succeed until someone acts.
+    OUTAGE = auto()  # It should pass, and is never the model's doing.
+    CRASH = auto()  # The server's doing or the model's: only another question can tell.
+    SILENCE = auto()  # The same, for a request that got no reply.
+    REFUSAL = auto()  # Of this request.
+
+
+class Failure(NamedTuple):
+    kind: Kind
+    status: int | None
+    said: str | None = None  # The server's own words.
+    advice: str = ""
+    retry_after: float = 0
+    is_negotiable: bool = False  # A fatal one that other parameters may avoid.
+
+
+TOO_LARGE = Failure(Kind.REFUSAL, 200, "the reply is larger than 1 MiB")
+
+
+def common_failure(status: int, document: Any, headers: Mapping[str, str]) -> Failure | None:
+    if isinstance(document, list) and len(document) == 1:  # As from Google's compatible API.
+        document = document[0]
+    error = dig(document, "error") or dig(document, "choices", 0, "error")
+    if status == 200:
+        codes = [as_number(dig(error, key)) for key in ("code", "status")] if error else []
+        status = next((int(code) for code in codes if 400 <= code < 600), 200)
+        if status == 200:
+            return None
+    said, pause = error_text(document), _retry_after(headers, error)
+    if 300 <= status < 400:
+        said = "a redirect to " + headers.get("Location", "nowhere").partition("?")[0]
+        advice = "redirects are not followed, so give the final URL"
+        return Failure(Kind.FATAL, status, said, advice)
+    if status in (400, 429) and _is_about_billing(error, said):
+        return Failure(Kind.FATAL, status, said, _BILLING_ADVICE)
+    if status == 400 and "API_KEY_INVALID" in _details(error, "reason"):
+        return Failure(Kind.FATAL, status, said, KEY_ADVICE)
+    if status in (408, 409, 429) or 500 < status < 600 or (status == 402 and pause):
+        return Failure(Kind.OUTAGE, status, said, retry_after=pause)
+    if status in _FATAL:
+        return Failure(Kind.FATAL, status, said, _FATAL[status])
+    return Failure(Kind.CRASH if status == 500 else Kind.REFUSAL, status, said, retry_after=pause)
+
+
+def error_text(document: Any) -> str | None:
+    """A server's own words for what went wrong, wherever its API puts them."""
+    text = _own_text(document)
+    raw = dig(document, "error", "metadata", "raw")  # OpenRouter passes a provider's error on.
+    if isinstance(raw, str):
+        raw = _own_text(parse_json(raw.encode(errors="replace"))) or raw
+    cause = raw if isinstance(raw, str) else _own_text(raw)
+    return ": ".join(filter(None, [text, cause])) or None
+
+
+def _own_text(document: Any) -> str | None:
+    if isinstance(document, list):
+        document = dig(document, 0)
+    for path in _TEXT_PATHS:
+        if isinstance(text := dig(document, *path), str) and text:
+            return text
+    text, field = dig(document, "detail", 0, "msg"), dig(document, "detail", 0, "loc", 1)
+    if isinstance(text, str):
+        return f"{field}: {text}" if isinstance(field, str) else text
+    return None
+
+
+def _is_about_billing(error: Any, said: str | None) -> bool:
+    """By its code, mostly: Google's passing rate limits also speak of quota and billing."""
+    codes = [dig(error, key) for key in ("type", "code", "error_code")]
+    codes.append(dig(error, "details", "error_code"))
+    is_coded = any(isinstance(code, str) and _BILLING_CODE.search(code) for code in codes)
+    return is_coded or bool(_BILLING_WORDS.search(said or ""))
+
+
+def _details(error: Any, key: str) -> list[str]:
+    """From the list of details in Google's errors."""
+    details = dig(error, "details")
+    values = [dig(each, key) for each in details] if isinstance(details, list) else []
+    return [value for value in values if isinstance(value, str)]
+
+
+def _retry_after(headers: Mapping[str, str], error: Any) -> float:
+    text = headers.get("Retry-After", "")
+    waits = [as_number(headers.get("retry-after-ms")) / 1000, as_number(text)]
+    try:
+        waits.append(parsedate_to_datetime(text).timestamp() - time.time())
+    except (ValueError, OverflowError):
+        waits += [as_number(delay.removesuffix("s")) for delay in _details(error, "retryDelay")]
+    return next((seconds for seconds in waits if 0 <= seconds < math.inf), 0)

@@ -1,0 +1,137 @@
+"""Finds parameters under which a server lets a model finish its answer. None suit every server."""
+
+from collections import deque
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from pacbench.providers.protocols.base import Ask, Exchange
+from pacbench.providers.protocols.failures import TOO_LARGE
+from pacbench.reading import Writing, opening_move
+from pacbench.reading.answers import dig
+from pacbench.replay.player_info import Fields, PlayerInfo
+
+if TYPE_CHECKING:
+    from pacbench.providers.protocols.written import TextProtocol
+
+OFF = "off"
+ROOM_FOR_A_WORD = 16  # Also the least that some providers accept.
+ROOM_TO_THINK = 8192
+
+_ROOMS = (ROOM_FOR_A_WORD, ROOM_TO_THINK, 4 * ROOM_TO_THINK)
+_LEAST_HALVED_ROOM = 256
+_MOST_TRIES = 40
+
+
+class Negotiation:
+    def __init__(self, protocol: "TextProtocol", player: PlayerInfo, ask: Ask) -> None:
+        self._protocol = protocol
+        self._player = player
+        self._ask = ask
+        self._tried: list[Fields] = []
+
+    async def settle(self) -> Exchange:
+        """Parameters that were settled on an earlier question change only for want of room."""
+        if self._player.parameters is None:
+            current = await self._accepted(self._protocol.first_parameters(self._player))
+        else:
+            current = await self._try(self._player.parameters)
+        assert current is not None  # Nothing had been tried.
+        while writing := self._protocol.writing_in(current):
+            better = await self._without_thought(current, writing)
+            better = better or await self._with_more_room(current, writing)
+            if better is None:
+                break
+            current = better
+        return current
+
+    def _as_sent(self, parameters: Fields | None) -> Fields:
+        return self._protocol.with_extra_body(dict(parameters or {}), self._player)
+
+    def _room(self, exchange: Exchange) -> int:
+        return self._protocol.room(self._as_sent(exchange.player.parameters))
+
+    async def _try(self, parameters: Fields) -> Exchange | None:
+        """None if it would send nothing new, as when --extra-body overrules the change."""
+        sent = self._as_sent(parameters)
+        if sent in self._tried or len(self._tried) >= _MOST_TRIES:
+            return None
+        self._tried.append(sent)
+        return await self._ask(replace(self._player, parameters=parameters))
+
+    async def _accepted(self, parameters: Fields) -> Exchange | None:
+        """Adapts to a refusal by what the server names, or else by one thing less at a time."""
+        protocol, queue, last = self._protocol, deque([parameters]), None
+        while queue:
+            current = queue.popleft()
+            last = (exchange := await self._try(current)) or last
+            if exchange is None:
+                continue
+            complaint = _complaint(exchange)
+            if complaint is None:
+                return exchange
+            remedies = list(protocol.remedies(self._player, current, complaint))
+            room = protocol.room(current)
+            if room > _LEAST_HALVED_ROOM and ("token" in complaint or "context" in complaint):
+                remedies.append(protocol.with_room(current, room // 2))
+            queue.extendleft(reversed(remedies))
+            queue.extend(protocol.reductions(self._player, current))
+        return last
+
+    async def _without_thought(self, current: Exchange, writing: Writing) -> Exchange | None:
+        """Settings that work are left as they are, unless thinking was to be off."""
+        if not writing.has_thought or (current.is_answer and self._player.think != OFF):
+            return None
+        for parameters in self._protocol.quieter(self._player, current.player.parameters or {}):
+            exchange = await self._try(parameters)
+            heard = exchange and self._protocol.writing_in(exchange)
+            if heard and not heard.has_thought:
+                return exchange
+        return None
+
+    async def _with_more_room(self, current: Exchange, writing: Writing) -> Exchange | None:
+        protocol, parameters = self._protocol, current.player.parameters or {}
+        room = self._room(current)
+        if not room:  # The user has lifted the limit.
+            return None
+        is_short = _is_short_of_room(current, writing, room)
+        if not is_short and not _may_go_on(current, writing, room):
+            return None
+        least = ROOM_TO_THINK if writing.has_thought else 0
+        larger = [each for each in _ROOMS if each > room and each >= least]
+        roomier = (
+            await self._accepted(protocol.with_room(parameters, larger[0])) if larger else None
+        )
+        whole = roomier and protocol.writing_in(roomier)
+        if not roomier or not whole or self._room(roomier) <= room:
+            return None
+        was_enough = not is_short and opening_move(whole) == opening_move(writing)
+        return None if was_enough else roomier
+
+
+def _complaint(exchange: Exchange) -> str | None:
+    """What the server objects to, if other parameters might satisfy it."""
+    failure = exchange.failure
+    if failure is None:
+        return None
+    if failure is TOO_LARGE:
+        return "logprobs"
+    if failure.is_negotiable or failure.status in (400, 422):
+        return f"{dig(exchange.document, 'error', 'param')} {failure.said}".lower()
+    return None
+
+
+def _is_short_of_room(exchange: Exchange, writing: Writing, room: int) -> bool:
+    if room < ROOM_FOR_A_WORD:  # One token is enough only with its odds.
+        return not (exchange.is_answer and exchange.reply.odds and not writing.has_thought)
+    if not exchange.is_answer:
+        return writing.is_cut_off or not writing.text
+    if room == ROOM_FOR_A_WORD:  # Reasons that come before the answer will not always be so short.
+        return opening_move(writing) is None and not exchange.player.prefill
+    return (exchange.reply.tokens_out or 0) > room // 2  # Harder questions take longer.
+
+
+def _may_go_on(exchange: Exchange, writing: Writing, room: int) -> bool:
+    """Whether the rest of a usable reply is worth a look: `Left` may go on `is a trap`."""
+    if not writing.is_cut_off or exchange.player.prefill or room > ROOM_FOR_A_WORD:
+        return False
+    return not writing.is_bare or (room < ROOM_FOR_A_WORD and not writing.text.islower())

@@ -1,0 +1,75 @@
+"""`responses`: OpenAI's Responses API."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pacbench.errors import UnusableAnswerError
+from pacbench.players.usage import tokens
+from pacbench.providers.protocols.failures import Failure, Kind, error_text
+from pacbench.providers.protocols.negotiation import OFF, ROOM_TO_THINK
+from pacbench.providers.protocols.written import TextProtocol, items, joined, listed_tokens, merged
+from pacbench.reading import Writing
+from pacbench.reading.answers import dig
+from pacbench.replay.player_info import Fields, PlayerInfo
+
+_UNFINISHED = ("failed", "cancelled", "queued", "in_progress")
+
+
+class Responses(TextProtocol):
+    path_endings = ("/responses",)
+    usual_path = "/responses"
+    room_path = ("max_output_tokens",)
+
+    def envelope(self, system: str | None, turns: list[dict[str, str]]) -> dict[str, Any]:
+        return ({"instructions": system} if system else {}) | {"input": turns[0]["content"]}
+
+    def raw_writing(self, document: Any) -> Writing:
+        output = dig(document, "output")
+        if not isinstance(output, list):
+            raise UnusableAnswerError("the reply has no output")
+        answer: list[Any] = []
+        thoughts: list[Any] = []
+        for item in output:
+            parts = items(dig(item, "content"))
+            if dig(item, "type") == "reasoning" or dig(item, "phase") == "commentary":
+                thoughts += parts or items(dig(item, "summary"))
+            elif dig(item, "type") == "message":
+                answer += parts
+        stop = dig(document, "incomplete_details", "reason")
+        is_refused = stop == "content_filter" or any(dig(p, "type") == "refusal" for p in answer)
+        counted = dig(document, "usage", "output_tokens_details", "reasoning_tokens")
+        return Writing(
+            joined(answer),
+            joined(thoughts, separator="\n"),
+            has_thought=bool(tokens(counted)),
+            is_cut_off=dig(document, "status") == "incomplete",
+            refusal="the model refused" if is_refused else None,
+            tokens=[token for part in answer for token in listed_tokens(dig(part, "logprobs"))],
+        )
+
+    def failure(self, status: int, document: Any, headers: Mapping[str, str]) -> Failure | None:
+        state, code = dig(document, "status"), dig(document, "error", "code")
+        if status != 200 or state not in _UNFINISHED:
+            return super().failure(status, document, headers)
+        if code in ("rate_limit_exceeded", "insufficient_quota"):
+            return super().failure(429, document, headers)
+        kind = Kind.OUTAGE if code in (None, "server_error") else Kind.CRASH
+        return Failure(kind, status, error_text(document) or f"the response is {state}")
+
+    def first_parameters(self, player: PlayerInfo) -> dict[str, Any]:
+        first = {"max_output_tokens": ROOM_TO_THINK, "store": False}
+        if player.think is None:
+            return first
+        if player.think == OFF:
+            return {**first, "reasoning": {"effort": "none"}}
+        return {**first, "reasoning": {"effort": player.think, "summary": "auto"}}
+
+    def reductions(self, player: PlayerInfo, current: Fields) -> Iterator[Fields]:
+        if player.think == OFF:  # A model that never thinks may not know the parameter.
+            yield merged(current, {"reasoning": None})
+        elif player.think:  # Not every account may see summaries.
+            yield merged(current, {"reasoning": {"summary": None}})
+        yield merged(current, {"store": None})
+
+
+PROTOCOL = Responses()

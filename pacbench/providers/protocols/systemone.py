@@ -1,0 +1,40 @@
+"""`systemone`: TypeSafe's System One API, which Jevman's endpoints also speak."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pacbench.errors import UnusableAnswerError
+from pacbench.providers.protocols.base import Protocol
+from pacbench.questions.messages import prompt_of, view_of
+from pacbench.reading.answers import dig, stated_answer, sum_odds
+from pacbench.referee import Referee, Reply
+from pacbench.replay.player_info import PlayerInfo
+
+QUESTION = "pacman"
+
+
+class SystemOne(Protocol):
+    path_endings = ("/systemone", "/alpha/decisions")
+    usual_path = "/systemone"
+
+    def question(self, referee: Referee, player: PlayerInfo) -> dict[str, Any]:
+        game, prompt = referee.game, prompt_of(player)
+        question = {
+            "type": "choice",
+            "instructions": prompt.instructions(game),
+            "criteria": prompt.criteria(game),
+        }
+        return {"state": prompt.state(game, view_of(player)), "questions": {QUESTION: question}}
+
+    def read(self, document: Any, player: PlayerInfo, legal: Sequence[str]) -> Reply:
+        answer = dig(document, "answers", QUESTION)
+        if not isinstance(answer, dict):
+            raise UnusableAnswerError(f"the reply has no answers.{QUESTION}")
+        if answer.get("type") == "refusal":
+            raise UnusableAnswerError("the model refused")
+        probabilities = answer.get("probabilities")
+        odds = sum_odds(probabilities.items()) if isinstance(probabilities, dict) else {}
+        return stated_answer(answer.get("choice"), odds)
+
+
+PROTOCOL = SystemOne()

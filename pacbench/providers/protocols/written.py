@@ -1,0 +1,178 @@
+"""What the protocols share in which a model writes its answer."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import orjson
+
+from pacbench.errors import UnusableAnswerError
+from pacbench.providers.protocols.base import Ask, Exchange, Protocol
+from pacbench.providers.protocols.negotiation import OFF, Negotiation
+from pacbench.questions.messages import chat_messages, prompt_of
+from pacbench.reading import Writing, read_move
+from pacbench.reading.answers import dig
+from pacbench.reading.logprobs import Token
+from pacbench.referee import Referee, Reply
+from pacbench.replay.player_info import Fields, PlayerInfo
+
+_PREFILL = '--prefill "Pac-Man should go"'
+
+
+class TextProtocol(Protocol):
+    is_text = True
+    room_path: tuple[str, ...]  # Where the parameters limit the length of a reply.
+
+    @abstractmethod
+    def envelope(self, system: str | None, turns: list[dict[str, str]]) -> dict[str, Any]:
+        """The part of a request that holds these chat messages."""
+
+    @abstractmethod
+    def raw_writing(self, document: Any) -> Writing:
+        """Raises UnusableAnswerError if the body has another shape."""
+
+    @abstractmethod
+    def first_parameters(self, player: PlayerInfo) -> dict[str, Any]:
+        """Where the warm-up starts."""
+
+    def remedies(self, player: PlayerInfo, current: Fields, complaint: str) -> Iterator[Fields]:
+        """Parameters that answer a server's complaint, likeliest first."""
+        return iter(())
+
+    def reductions(self, player: PlayerInfo, current: Fields) -> Iterator[Fields]:
+        """Each with one thing less, for a server that names no culprit."""
+        return iter(())
+
+    def quieter(self, player: PlayerInfo, current: Fields) -> Iterator[Fields]:
+        """Parameters that may stop a model from thinking, where the user allows that."""
+        return iter(())
+
+    def room(self, parameters: Fields) -> int:
+        limit = dig(parameters, *self.room_path)
+        return limit if isinstance(limit, int) else 0
+
+    def with_room(self, parameters: Fields, tokens: int) -> Fields:
+        change: Any = tokens
+        for key in reversed(self.room_path):
+            change = {key: change}
+        return merged(parameters, change)
+
+    def question(self, referee: Referee, player: PlayerInfo) -> dict[str, Any]:
+        turns = chat_messages(referee.game, player)[-1:]
+        if player.prefill:
+            turns.append({"role": "assistant", "content": player.prefill})
+        parameters = (
+            self.first_parameters(player) if player.parameters is None else player.parameters
+        )
+        return {**self.envelope(player.system, turns), **parameters}
+
+    def with_extra_body(self, body: dict[str, Any], player: PlayerInfo) -> dict[str, Any]:
+        return merged(body, player.extra_body or {})
+
+    def writing(self, document: Any, player: PlayerInfo) -> Writing:
+        return self.raw_writing(document).without_tags(player.prefill)
+
+    def read(self, document: Any, player: PlayerInfo, legal: Sequence[str]) -> Reply:
+        return read_move(self.writing(document, player), legal, player.prefill)
+
+    def words(self, document: Any, player: PlayerInfo) -> tuple[str, str]:
+        writing = self.writing(document, player)
+        return "" if writing.is_bare else writing.text, writing.thought
+
+    def writing_in(self, exchange: Exchange) -> Writing | None:
+        """None unless the model was heard."""
+        if exchange.failure or exchange.document is None:
+            return None
+        try:
+            return self.writing(exchange.document, exchange.player)
+        except UnusableAnswerError:
+            return None
+
+    def conversation(self, referee: Referee, player: PlayerInfo, move: str) -> list[dict[str, str]]:
+        answer = prompt_of(player).answer.format(move)
+        if player.prefill:
+            answer = f"{player.prefill.rstrip()} {move}".lstrip()
+        return [*chat_messages(referee.game, player), {"role": "assistant", "content": answer}]
+
+    async def negotiate(self, player: PlayerInfo, ask: Ask) -> Exchange:
+        return await Negotiation(self, player, ask).settle()
+
+    def objection(self, exchange: Exchange) -> str | None:
+        writing = self.writing_in(exchange)
+        if exchange.player.think == OFF and writing and writing.has_thought:
+            return "the model thinks in spite of --think off: use --think low, or leave --think out"
+        return None
+
+    def advice(self, exchange: Exchange) -> str:
+        player, writing = exchange.player, self.writing_in(exchange)
+        if exchange.failure and exchange.failure.status in (400, 422):
+            if player.prefill:
+                return "Many models take no --prefill: try without it."
+            if player.think:
+                return "Try another --think level, or leave --think out."
+            if player.extra_body:
+                return "Try without --extra-body."
+        if writing is None:
+            return super().advice(exchange)
+        if writing.has_thought and writing.is_cut_off:
+            return "Give the server a longer context, or have it think less, as with --think low."
+        ideas = ["--prompt 2" if player.prompt == 1 else "--prompt 1"]
+        ideas += [_PREFILL] if self.takes_prefill and not player.prefill else []
+        return f"Try {' or '.join(ideas)}, or say how to answer with --system."
+
+    def remarks(self, exchanges: list[Exchange]) -> Iterator[str]:
+        player = exchanges[-1].player
+        if (parameters := player.parameters) != self.first_parameters(player):
+            yield f"The requests will have {orjson.dumps(parameters).decode()}."
+        writings = [writing for each in exchanges if (writing := self.writing_in(each))]
+        thinks = any(writing.has_thought for writing in writings)
+        if player.think not in (None, OFF) and not thinks:
+            yield "Warning: no sign of thinking came back: the server may ignore --think."
+        masses = [sum(each.reply.odds.values()) for each in exchanges if each.reply.odds]
+        if not masses:
+            yield "The move is read from the written answer, as no logprobs describe it."
+        elif max(masses) < 0.5 and not player.prefill:
+            yield (
+                f"Warning: the model puts at most {max(masses):.0%} on starting its reply with a "
+                f"direction. Small models do better with {_PREFILL}."
+            )
+
+
+def merged(body: Fields, changes: Fields) -> dict[str, Any]:
+    """Objects are merged key by key, and a null removes its key."""
+    result = dict(body)
+    for key, value in changes.items():
+        if value is None:
+            result.pop(key, None)
+        elif isinstance(value, dict) and isinstance(result.get(key), dict):
+            result[key] = merged(result[key], value)
+        else:
+            result[key] = value
+    return result
+
+
+def thinking_budget(level: str | None) -> int | None:
+    """In tokens, for models that take no level by name."""
+    return {"low": 1024, "medium": 4096, "high": 16_384}.get(level or "")
+
+
+def items(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def joined(parts: Any, key: str = "text", separator: str = "") -> str:
+    return separator.join(text for part in items(parts) if isinstance(text := dig(part, key), str))
+
+
+def listed_tokens(positions: Any) -> list[Token]:
+    """From logprobs in the shape of chat completions."""
+    return [
+        Token(
+            dig(position, "token"),
+            [
+                (dig(each, "token"), dig(each, "logprob"))
+                for each in items(dig(position, "top_logprobs")) or [position]
+            ],
+        )
+        for position in items(positions)
+    ]

@@ -1,0 +1,76 @@
+"""The one reader of written replies. When in doubt it refuses: a guess would be scored."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pacbench.errors import UnusableAnswerError
+from pacbench.reading import logprobs
+from pacbench.reading.logprobs import Token
+from pacbench.reading.plain import plain_move
+from pacbench.reading.stated import stated_move
+from pacbench.reading.thoughts import split_thoughts
+from pacbench.reading.words import bare_direction, tidy
+from pacbench.referee import ANSWER, Reply
+
+_LONGEST_READ = 20_000  # characters
+
+
+class Writing(NamedTuple):
+    """What a model wrote, in whichever protocol."""
+
+    text: str
+    thought: str = ""
+    has_thought: bool = False  # Also where the server shows none of it.
+    is_cut_off: bool = False
+    refusal: str | None = None
+    tokens: Sequence[Token] = ()
+
+    def without_tags(self, prefill: str | None) -> "Writing":
+        """Moves tagged thoughts out of the text, and drops the prefill that some servers repeat."""
+        text, thought = split_thoughts(self.text.removeprefix(prefill or ""))
+        return self._replace(
+            text=text,
+            thought="\n".join(filter(None, [self.thought.strip(), thought])),
+            has_thought=self.has_thought or bool(self.thought.strip()) or bool(thought),
+        )
+
+    @property
+    def is_bare(self) -> bool:
+        return bare_direction(self.text) is not None
+
+
+def read_move(writing: Writing, legal: Sequence[str], prefill: str | None = None) -> Reply:
+    """Raises UnusableAnswerError unless the model plainly meant one move."""
+    if writing.refusal:
+        raise UnusableAnswerError(writing.refusal)
+    is_one_word = len(writing.text.split()) == 1 and (writing.is_bare or writing.is_cut_off)
+    if is_one_word and not writing.has_thought:
+        odds = logprobs.odds_of_only_word(writing.tokens, writing.text, legal)
+        if odds:  # The reply is no more than its odds, so they decide.
+            return Reply(ANSWER, odds=odds)
+    move = _written_move(writing, prefill)
+    odds = logprobs.odds_behind(move, writing.tokens, writing.text, writing.has_thought, legal)
+    return Reply(ANSWER, odds=odds or None, choice=move)
+
+
+def opening_move(writing: Writing) -> str | None:
+    """The move that a reply opens with, so that its first words would have been enough."""
+    if writing.has_thought:
+        return None
+    text = tidy(writing.text[:_LONGEST_READ]) + ("" if writing.is_cut_off else "\n")
+    return bare_direction(writing.text) or plain_move(text, is_cut_off=True)
+
+
+def _written_move(writing: Writing, prefill: str | None) -> str:
+    text, is_cut_off = writing.text, writing.is_cut_off
+    if move := bare_direction(text) or stated_move(text[-_LONGEST_READ:], is_cut_off):
+        return move
+    if text and len(text) <= _LONGEST_READ:
+        for reading in [text, f"{prefill.strip()} {text}"] if prefill else [text]:
+            if move := plain_move(tidy(reading), is_cut_off):
+                return move
+    if is_cut_off:
+        raise UnusableAnswerError(f"the reply ran out of room before its answer: {text or 'empty'}")
+    if not text:
+        raise UnusableAnswerError("the model wrote no answer")
+    raise UnusableAnswerError(f"the reply names no single direction: {text}")

@@ -1,0 +1,193 @@
+"""Reads prose that marks no answer. It must commit to one move, and never take that back."""
+
+import re
+from typing import NamedTuple
+
+from pacbench.reading.words import (
+    DIRECTION,
+    DOOM,
+    NEGATION,
+    RETRACTION,
+    directions_in,
+    is_damning,
+    sentences,
+)
+
+_LONGEST_SENTENCE = 600
+
+_VERB = "(?:go|move|turn|head|take|choose|pick|select|steer|continue|proceed|run|flee|escape)"
+_GOING = "(?:going|moving|turning|heading|taking|choosing|continuing)"
+_TO = "(?::| him| pac-?man| going| with| straight| back| to| the| direction| of){0,4} "
+_SURELY = "(?: definitely| therefore| clearly| now| just| simply| thus| probably)?"
+_WHO = "(?:i|we|he|you|pac[- ]?man|the player)"
+_WILL = (
+    "(?:'ll|'d| will| would| should| must| shall| ought to| had better"
+    "|(?:'m| am| is| are) going to| (?:needs?|ha(?:s|ve)|chooses?|decides?|wants?) to)"
+)
+_NOUN = "(?:move|direction|choice|decision|action)"
+_BEST = "(?:best|better|safest|safer|optimal|correct|only safe|wisest|recommended|chosen)"
+_THING = rf"(?:{_NOUN}|option|way|path|route|exit|bet|answer|course of action)"
+_IS = "(?: is| would be| will be| should be| seems(?: to be)?| looks(?: like)?)"
+
+# What leads up to the direction, as in "Pac-Man should go" or "the best move is".
+COMMITMENT = (
+    rf"(?:i (?:think|believe|would say) (?:that )?)?(?:"
+    rf"(?:let's |just |please |it(?:'s| is) {_BEST} to )?{_VERB}{_TO}"
+    rf"|{_WHO}{_SURELY}{_WILL}?{_SURELY} {_VERB}(?:e?s)?{_TO}"
+    rf"|(?:i'm |i am )(?:going|moving|turning|choosing){_TO}"
+    rf"|i(?:'d| would)? (?:recommend|suggest|say|prefer)"
+    rf"(?: {_GOING}| (?:that )?{_WHO} {_VERB})?{_TO}"
+    rf"|(?:(?:the |my |his |your |pac-?man's )?{_BEST} {_THING}|(?:the |my )?(?:next )?{_NOUN}"
+    rf"|the (?:way|direction) (?:that )?{_WHO} should {_VERB})"
+    rf"(?: here| now| for {_WHO})?(?: to {_VERB})?(?:{_IS}|(?=:))(?: to {_VERB}| {_GOING})?{_TO})"
+)
+_CLAUSE = r"(?:^|(?<=[,:-] )|(?<=\bso )|(?<=\btherefore )|(?<=\bthus )|(?<=\bhence ))"
+_COMMITS = re.compile(rf"{_CLAUSE}{COMMITMENT}{DIRECTION}")
+_PRAISES = re.compile(
+    rf"{_CLAUSE}(?:i think )?(?:{_GOING} )?(?:to )?(?:the )?{DIRECTION}(?: {_THING})?{_IS}{_SURELY}"
+    rf"(?: the| my| his)? (?:{_BEST}(?: {_THING})?|way to go|answer|choice)"
+)
+_NAMES = re.compile(rf"{_CLAUSE}(?:going |to the )?{DIRECTION}")
+
+_OPENER = (
+    "(?:so|ok|okay|well|yes|sure|alright|therefore|thus|hence|overall|finally|now|definitely|however"
+    "|in (?:short|conclusion|summary|one word)|conclusion|verdict|result|recommendation|response"
+    "|reply|output|solution|one word|assistant)"
+)
+_OPENERS = re.compile(rf"(?:{_OPENER}[,:]? )*|.*\b(?:so|therefore|thus|hence),? ")
+_GROUNDS = re.compile(
+    rf"(?:{_OPENER},? )*(?:since|because|as|given|with|to|based on|considering|looking at|from"
+    r"|in (?:this|order)|at (?:this|the|junction)|for safety|of (?:these|the))\b"
+)
+_SUPPOSING = re.compile(
+    r"\b(?:if|unless|suppose|supposing|assuming|whether|when|otherwise|or|either|normally|usually"
+    r"|example|next junction,|later|after that|earlier|last time)(?!\w)"
+)
+_FILLER = re.compile(
+    r"(?:-hand| now| here| next| instead(?! of)| again| it is|,? please| \(idiom\)| exit| path| way"
+    r"| corridor| direction| route| turn| for pac-?man| to (?:go|take)$| from here"
+    r"| in this (?:case|situation)| (?:at|from) (?:this|the) junction| at junction \(\d+, ?\d+\))*"
+)
+REASON = re.compile(
+    r",? \(?(?:because|since|as|so that|so (?:he|i|we|you) can|in order to|towards?|away from"
+    r"|not (?:up|left|down|right)|rather than|instead of|than|over|avoiding|for (?:the|more|safety)"
+    r"|(?:to|and) (?:eat|avoid|escape|get|collect|reach|grab|stay|flee|evade|maximi[sz]e|score|keep"
+    r"|dodge|chase|catch|clear|survive|be safe|gain|pick|\(idiom\))|to the (?:near|pellet|power))"
+)
+# With no object, what is avoided is the direction itself: "up is the best way to avoid".
+_SHUNS_IT = re.compile(
+    r"\b(?:avoid(?:ed)?|away from|clear of|out of)"
+    r"(?: here| now| taking| going| for now| at all costs| \(idiom\))*"
+    r"(?:$|[,:(]| [-(]| because| since| as )"
+)
+_ASIDE = re.compile(
+    r"(?:,| -| \(|:(?! nearest pellet))"  # With a colon, that only repeats the question.
+    r".*\b(?:safe\w*|best|clear|(?:nearest|closest|more|most) pellets?)\b"
+)
+_THREAT = re.compile(r"\b(?:ghosts?|blinky|pinky|inky|clyde|fewer|farther|further|longer|empty)\b")
+_PRAISE = re.compile(r"\b(?:better|best|safer|safest|also|too[.!]|as well|equally)")
+_WARNING = re.compile(r"\b(?:not to do|(?:n't|not|never|avoid) (?:do )?(?:this|the following))")
+_REFUSING = (
+    r"(?:\bnot|n't|\bnever|\bcannot|\bavoid\w*|instead of|rather than|except|anything but)"
+    rf"(?: ever| want| to| the| {_VERB}| {_GOING}){{0,4}}"
+)
+_CONDEMNED = (
+    r"(?::| is| would be| leads to| means| looks| seems)(?: an?| too| very| certain| clearly)*"
+    rf" (?:{DOOM.pattern}|not (?:safe|good|an option)|out\b)"
+)
+
+
+class _Choice(NamedTuple):
+    way: str
+    is_settled: bool  # Whether more words could no longer turn the sentence round.
+
+
+def plain_move(text: str, is_cut_off: bool) -> str | None:
+    """A reply that was cut off must open with its answer, or it may have been only a first idea."""
+    parts = list(sentences(text))
+    choices = {
+        index: choice
+        for index, part in enumerate(parts)
+        if (choice := _choice_in(part, parts[index - 1] if index else ""))
+    }
+    ways = {choice.way for choice in choices.values()}
+    if len(ways) != 1:
+        return None
+    way = ways.pop()
+    if is_cut_off and not (0 in choices and choices[0].is_settled):
+        return None
+    if re.search(rf"{_REFUSING} {way}\b|\b{way}{_CONDEMNED}", text):
+        return None
+    later = parts[max(choices) + 1 :]
+    is_in_doubt = takes_back(later, way) or not all(_sets_aside(part, way) for part in later)
+    return None if is_in_doubt else way
+
+
+def takes_back(later: list[str], way: str) -> bool:
+    """Whether the sentences after an answer withdraw it, or commit to another."""
+    for part in later:
+        choice = _choice_in(part, "")
+        if RETRACTION.search(part) or is_damning(part, way) or (choice and choice.way != way):
+            return True
+    return False
+
+
+def _sets_aside(sentence: str, way: str) -> bool:
+    """Whether the sentence is no reason to think that another direction is meant."""
+    if not directions_in(sentence) - {way}:
+        return True
+    is_against = any(each.search(sentence) for each in (DOOM, NEGATION, _THREAT))
+    return is_against and not _PRAISE.search(sentence)
+
+
+def _choice_in(sentence: str, previous: str) -> _Choice | None:
+    words = sentence.rstrip(".!;\n")
+    if "?" in sentence or len(words) > _LONGEST_SENTENCE or _introduces_a_mistake(previous):
+        return None
+    for pattern in (_COMMITS, _PRAISES, _NAMES):
+        for found in pattern.finditer(words):
+            way, lead = found["way"], words[: found.start()]
+            tail = _FILLER.sub("", words[found.end() :], count=1)
+            if pattern is _NAMES:
+                is_list = re.search(rf"{DIRECTION}\n", previous)
+                is_led_well = bool(_OPENERS.fullmatch(lead)) and not is_list
+            else:
+                is_led_well = _leads_to_a_move(lead, way)
+            if is_led_well and not _SUPPOSING.search(lead) and _supports(tail, way):
+                return _Choice(way, words != sentence or bool(REASON.match(tail)))
+    return None
+
+
+def _introduces_a_mistake(previous: str) -> bool:
+    if "?" in previous:
+        return bool(DOOM.search(previous) or NEGATION.search(previous))
+    is_about_what_follows = re.search(r"\b(?:worst|wrong|bad) (?:move|way|idea|answer)", previous)
+    return bool(
+        _WARNING.search(previous) or (is_about_what_follows and not directions_in(previous))
+    )
+
+
+def _leads_to_a_move(lead: str, way: str) -> bool:
+    if _OPENERS.fullmatch(lead):
+        return True
+    if lead.endswith(": ") or is_damning(lead, way) or _COMMITS.search(lead):
+        return False
+    return bool(_GROUNDS.match(lead) or directions_in(lead) - {way})
+
+
+def _supports(tail: str, way: str) -> bool:
+    if not tail:
+        return True
+    if RETRACTION.search(tail) or re.search(r"\b(?:if|then)\b", tail) or is_damning(tail, way):
+        return False
+    if _SHUNS_IT.search(tail):
+        return False
+    if REASON.match(tail):
+        return True
+    if re.match(r", (?:the|an?|there)\b", tail) and directions_in(tail) - {
+        way
+    }:  # "Go down, the ghost is on the left"
+        is_about_another = way not in directions_in(tail) and not NEGATION.search(tail)
+        return is_about_another and _sets_aside(tail, way)
+    has_doubt = NEGATION.search(tail) or _THREAT.search(tail) or directions_in(tail)
+    return bool(_ASIDE.match(tail)) and not has_doubt

@@ -1,0 +1,124 @@
+"""Finds an answer that a reply marks as one: `Answer: left`, a JSON field, a tag or a box."""
+
+import json
+import re
+from itertools import islice
+
+from pacbench.errors import UnusableAnswerError
+from pacbench.reading.plain import COMMITMENT, REASON, plain_move, takes_back
+from pacbench.reading.words import (
+    DIRECTION,
+    DOOM,
+    bare_direction,
+    directions_in,
+    sentences,
+    tidy,
+)
+
+_KEYS = ("answer", "finalanswer", "move", "bestmove", "nextmove", "choice", "action", "decision")
+_MOST_OBJECTS = 200
+
+_WRAPPED = re.compile(
+    r"<(answer|final_answer|final|move|direction)>(?P<tagged>[^<]{0,400})(?:</\1>|\Z)"
+    r"|\\boxed\{(?P<boxed>(?:[^{}]|\{[^{}]{0,40}\}){0,80})\}",
+    re.IGNORECASE,
+)
+# Only these words may come before it in its clause: "the wrong answer" marks nothing.
+_MARKER = re.compile(
+    r"(?:^|(?<=[\n(>])|(?<=[.!?,;:)-] )|(?<=[.!?]))"
+    r"(?:(?:so|thus|therefore|hence|and|ok|i think|i believe|that|here is|here's|my|the|our|his"
+    r"|best|correct|real|actual|one-word|short|revised|corrected|updated) ){0,6}"
+    r"(?:(?:final )?answer|final (?:move|choice|decision|direction))"
+    r"(?::| -|\n|(?P<verb> (?:is|would be|will be|should be)\b:?))\s?"
+)
+# Small models copy it from prompt 2, and may give their move after it.
+_PLACEHOLDER = re.compile(r"^word\b[,:=( -]*(?:(?:as|indicating that|meaning|which is) |going )?")
+_EXPLAINING = re.compile(r"explaining (?:the|your|my) reasoning(?: behind (?:the|this) move)?: ?")
+_SECOND_THOUGHT = re.compile(
+    r"(?:(?:no|nope|but|oh|hmm+) )?(?:no|nope|wait|oops|scratch that)\b(?! \w)"
+)
+_VALUE = re.compile(rf"[-(<> ]*(?:{COMMITMENT})?{DIRECTION}")
+_ALTERNATIVE = re.compile(rf"[)>]?,? ?(?:or |and |/|\| ?|, |then )+(?:maybe |go )?{DIRECTION}")
+
+
+def stated_move(text: str, is_cut_off: bool) -> str | None:
+    """The last stated answer. Raises UnusableAnswerError if that one is unclear or withdrawn."""
+    marked = tidy(_WRAPPED.sub(_as_marker, _with_json_as_markers(text)))
+    for marker in reversed(list(_MARKER.finditer(marked))):
+        rest = _PLACEHOLDER.sub("", marked[marker.end() :])
+        is_echo = marked.startswith("word", marker.end()) and not directions_in(rest)
+        if (
+            is_echo
+            or _MARKER.match(rest)
+            or (marker["verb"] and not directions_in(next(sentences(rest), "")))
+        ):
+            continue  # "The answer is simple" states nothing.
+        if explaining := _EXPLAINING.match(rest):  # What follows is prose, not a value.
+            move = plain_move(rest[explaining.end() :], is_cut_off)
+        else:
+            move = _value_of(rest) or plain_move(rest, is_cut_off)
+        if move:
+            return move
+        if is_cut_off:
+            return None
+        raise UnusableAnswerError(f"the stated answer is no single direction: {rest or 'empty'}")
+    return None
+
+
+def _value_of(rest: str) -> str | None:
+    found = _VALUE.match(rest)
+    if not found:
+        return None
+    way, tail = found["way"], rest[found.end() :]
+    has_ended = re.match(r"$|[\n.!;,:)>]| [-(]| [^\w\s]", tail) or REASON.match(tail)
+    if not has_ended or _ALTERNATIVE.match(tail):
+        return None
+    later = list(sentences(tail.lstrip(",:)> -")))
+    for part in later:
+        if "answer" in part and directions_in(part) - {way} and not DOOM.search(part):
+            return None  # A later answer, in words that the marker does not know.
+    return None if _is_withdrawn(later, way) else way
+
+
+def _is_withdrawn(later: list[str], way: str) -> bool:
+    """A stated answer outweighs doubts about it, but not a plain no, or a turn to another."""
+    if any(re.match(_SECOND_THOUGHT, part) for part in later):
+        return True
+    names_another = any(directions_in(part) - {way} for part in later)
+    return names_another and takes_back(later, way)
+
+
+def _as_marker(wrapped: re.Match[str]) -> str:
+    return f"\nanswer: {wrapped['tagged'] or wrapped['boxed'] or 'nothing'}\n"
+
+
+def _with_json_as_markers(text: str) -> str:
+    """Only an object's own fields count: a reason or a list of options inside it does not."""
+    pieces, position = [], 0
+    for start in islice(re.finditer(r'\[\s*\{|\{\s*"', text), _MOST_OBJECTS):
+        if start.start() < position:
+            continue
+        try:
+            value, end = json.JSONDecoder(strict=False).raw_decode(text, start.start())
+        except (ValueError, RecursionError):
+            break  # What lies inside a broken object may be anything.
+        pieces += [text[position : start.start()], _json_as_marker(value)]
+        position = end
+    return "".join([*pieces, text[position:]])
+
+
+def _json_as_marker(value: object) -> str:
+    if isinstance(value, list) and len(value) == 1:
+        value = value[0]
+    fields = value.items() if isinstance(value, dict) else ()
+    named = {re.sub("[^a-z]", "", key.lower()): answer for key, answer in fields}
+    # "direction" may also be the way that he faces, so any other key comes first.
+    answers = [named[key] for key in _KEYS if key in named] or [named.get("direction")]
+    if len(answers) == 1 and isinstance(answers[0], dict):
+        return _json_as_marker(answers[0])
+    texts = [answer for answer in answers if isinstance(answer, str)]
+    ways = {bare_direction(each) for each in texts} - {None}
+    if not ways and (way := bare_direction(str(named.get("direction")))):
+        ways = {way}
+    stated = " or ".join(sorted(map(str, ways)) or texts)
+    return f"\nanswer: {stated}\n" if stated else "\n(data)\n"

@@ -1,0 +1,81 @@
+"""A header's `player`: who answered, and everything that shaped the requests."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+from zlib import crc32
+
+import orjson
+
+from pacbench.text import shorten
+
+# Each has a module of its name in providers/protocols/.
+HTTP_PROTOCOLS = ("odds", "systemone", "decisions", "chat", "anthropic", "gemini", "responses")
+HUMAN = "human"
+IN_PROCESS_PROTOCOLS = ("bot", "python", HUMAN)
+
+MAX_PLAYER_BYTES = 65_536  # What a recorder takes from its user.
+
+Fields = Mapping[str, Any]
+
+_ROOM_FOR_PARAMETERS = 1024
+_OVERSIZED = "oversized player of"
+_TYPES = {
+    "protocol": str,
+    "model": str,
+    "view": str,
+    "prompt": int,
+    "prefill": str,
+    "extra_body": dict,
+    "system": str,
+    "think": str,
+    "parameters": dict,
+}
+
+
+@dataclass(frozen=True)
+class PlayerInfo:
+    protocol: str
+    model: str | None = None
+    view: str | None = None
+    prompt: int | None = None
+    prefill: str | None = None
+    extra_body: Fields | None = None
+    system: str | None = None
+    think: str | None = None
+    parameters: Fields | None = None  # What the warm-up settled on.
+    unknown: Fields = field(
+        default_factory=dict
+    )  # Keys, or kinds of value, that mean nothing here.
+    stated: tuple[str, ...] = field(default=("protocol", "model"), compare=False)  # even if null
+
+    @classmethod
+    def from_header(cls, header: Fields) -> Self:
+        """Loses nothing: `header()` gives the same content back."""
+        known: dict[str, Any] = {
+            key: value for key, value in header.items() if type(value) is _TYPES.get(key)
+        }
+        unknown = {
+            key: value for key, value in header.items() if key not in known and value is not None
+        }
+        return cls(**known, unknown=unknown, stated=tuple(header))
+
+    def header(self) -> dict[str, Any]:
+        known = {key: value for key in _TYPES if (value := getattr(self, key)) is not None}
+        return {**dict.fromkeys(self.stated), **self.unknown, **known}
+
+    @property
+    def is_in_process(self) -> bool:
+        return self.protocol in IN_PROCESS_PROTOCOLS
+
+    def misshapen_keys(self) -> list[str]:
+        """Known keys that hold the wrong kind of value."""
+        return [key for key in self.unknown if key in _TYPES or key == _OVERSIZED]
+
+    def bounded(self) -> Self:
+        """Itself, unless no recorder wrote it so large. Then a stand-in that tells it apart."""
+        stored = orjson.dumps(self.header())
+        if len(stored) <= MAX_PLAYER_BYTES + _ROOM_FOR_PARAMETERS:
+            return self
+        size = f"{len(stored):,} bytes, CRC {crc32(stored):08x}"
+        return type(self)(shorten(self.protocol, 80), unknown={_OVERSIZED: size})

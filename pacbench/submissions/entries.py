@@ -1,0 +1,204 @@
+"""An entry: one folder of games. The leaderboard and the gate judge it by this one standard."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+from pacbench.analysis.totals import Totals, total
+from pacbench.errors import ManifestError, PacbenchError, ReplayError, reason
+from pacbench.questions.messages import unknown_setting
+from pacbench.referee import DEFAULT_DEADLINE_MS, PAUSED, Ending
+from pacbench.replay.batch import map_files, replays_in, summarise_file
+from pacbench.replay.manifest import ENTRY_ID, ENTRY_ID_RULE, MANIFEST_NAME, Manifest, read_manifest
+from pacbench.replay.player_info import HUMAN
+from pacbench.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings
+from pacbench.replay.summary import GameSummary
+from pacbench.seeds import RANKED_SEEDS, file_name, format_seeds
+from pacbench.text import shorten
+
+MODEL = "model"
+BASELINE = "baseline"
+_MOST_SHOWN = 10
+
+
+class Problem(NamedTuple):
+    path: str
+    cause: str
+    remedy: str
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.cause}. {self.remedy}"
+
+
+class BrokenEntryError(PacbenchError):
+    def __init__(self, problems: list[Problem]) -> None:
+        super().__init__(str(problems[0]))
+        self.problems = problems
+
+
+@dataclass(frozen=True)
+class Entry:
+    """Valid games under one header. It is ranked only if it has no shortfall."""
+
+    id: str
+    folder: str
+    manifest: Manifest | None
+    settings: Settings
+    endings: dict[int, Ending]
+    totals: Totals
+    shortfalls: list[Problem]
+
+    @property
+    def name(self) -> str:
+        return self.manifest.name if self.manifest else self.id
+
+    @property
+    def by(self) -> str | None:
+        return self.manifest.by if self.manifest else None
+
+    @property
+    def url(self) -> str | None:
+        return self.manifest.url if self.manifest else None
+
+    @property
+    def kind(self) -> str:
+        if self.settings.player.protocol == HUMAN:
+            return HUMAN
+        return BASELINE if self.settings.player.is_in_process else MODEL
+
+    @property
+    def unranked_because(self) -> str:
+        return "; ".join(shortfall.cause for shortfall in self.shortfalls)
+
+
+def build_entry(
+    entry_id: str,
+    folder: str,
+    files: Mapping[str, GameSummary | ReplayError],
+    manifest: Manifest | ManifestError | None,
+) -> Entry:
+    """`files` holds the verdict on each replay, by name. Raises BrokenEntryError."""
+    problems = list(_faults(folder, files))
+    if isinstance(manifest, ManifestError):
+        remedy = "Mend it, or delete it and run the same `pacbench record` command again."
+        problems.append(Problem(f"{folder}/{MANIFEST_NAME}", str(manifest), remedy))
+    if problems or isinstance(manifest, ManifestError):
+        raise BrokenEntryError(problems)
+    games = [game for game in files.values() if isinstance(game, GameSummary)]
+    endings = dict(sorted((game.seed, game.ending) for game in games))
+    settings = games[0].settings
+    shortfalls = [
+        Problem(folder, cause, remedy)
+        for cause, remedy in shortfalls_of(entry_id, settings, set(endings), manifest)
+    ]
+    return Entry(entry_id, folder, manifest, settings, endings, total(games), shortfalls)
+
+
+def _faults(folder: str, files: Mapping[str, GameSummary | ReplayError]) -> Iterator[Problem]:
+    if not files:
+        yield Problem(folder, "it holds no replay", "Record its games, or remove the folder.")
+    games = {name: game for name, game in files.items() if isinstance(game, GameSummary)}
+    headers = [game.settings for game in games.values()]
+    usual = max(headers[:100], key=headers[:100].count, default=None)
+    for name, game in files.items():
+        path = f"{folder}/{name}"
+        if isinstance(game, ReplayError):
+            remedy = "Restore the file as `pacbench record` wrote it."
+            yield Problem(path, f"it does not verify: {game}", remedy)
+        elif name != (proper := file_name(game.seed)):
+            if proper in games and games[proper].seed == game.seed:
+                cause = f"it repeats seed {game.seed}, which is in {proper}"
+                yield Problem(path, cause, "Delete it: each seed is played once.")
+            else:
+                cause = f"it is misnamed: it holds seed {game.seed}"
+                yield Problem(path, cause, f"Rename it to {proper}.")
+        elif usual and (difference := game.settings.difference(usual)):
+            cause = f"the settings are mixed: its {difference}"
+            yield Problem(path, cause, "Record all the games with one command, in a new folder.")
+
+
+def shortfalls_of(
+    entry_id: str, settings: Settings, seeds: set[int], manifest: Manifest | None
+) -> Iterator[tuple[str, str]]:
+    if missing := set(RANKED_SEEDS) - seeds:
+        yield (
+            f"missing seeds {format_seeds(missing)}",
+            "Run the same `pacbench record` command without --seeds, to finish seeds 0-99.",
+        )
+    yield from lasting_shortfalls(entry_id, settings, seeds)
+    if manifest is None:
+        yield f"no {MANIFEST_NAME}", "Run the same `pacbench record` command with --name and --by."
+
+
+def lasting_shortfalls(
+    entry_id: str, settings: Settings, seeds: set[int]
+) -> Iterator[tuple[str, str]]:
+    """Those that no more recording can make up for, each as a cause and a remedy."""
+    if extra := seeds - set(RANKED_SEEDS):
+        yield f"extra seeds {format_seeds(extra)}", "Remove them: an entry has seeds 0-99 only."
+    least = DEFAULT_DEADLINE_MS[settings.clock]
+    most = LONGEST_RANKED_DEADLINE_MS if settings.clock == PAUSED else least
+    if not least <= settings.deadline_ms <= most:
+        allowed = f"{least} to {most}" if most > least else least
+        yield (
+            f"a deadline of {settings.deadline_ms} ms, not {allowed}",
+            "Record into a new folder without --deadline-ms.",
+        )
+    if not settings.player.is_in_process and (unknown := unknown_setting(settings.player)):
+        yield "the unknown {} {}".format(*unknown), "Record with `pacbench record URL`."
+    if settings.player.protocol == HUMAN:
+        yield "a person as its player", "Only models are ranked."
+    if not ENTRY_ID.fullmatch(entry_id):
+        yield "a folder name that is not a valid id", f"Rename it: {ENTRY_ID_RULE}."
+
+
+def load_entries(root: Path, say: Callable[[str], None]) -> list[Entry]:
+    """Re-simulates every game. Raises if any entry is broken, naming each that is."""
+    folders = {folder: replays_in(str(folder)) for folder in _entry_folders(root, say)}
+    verdicts = map_files(summarise_file, chain.from_iterable(folders.values()))
+    entries: list[Entry] = []
+    broken: dict[str, list[Problem]] = {}
+    for folder, paths in folders.items():
+        entry_id = os.fsencode(Path(os.path.abspath(folder)).name).decode(errors="replace")
+        files = {os.path.basename(path): next(verdicts) for path in paths}
+        try:
+            entries.append(build_entry(entry_id, folder.as_posix(), files, _manifest_in(folder)))
+        except BrokenEntryError as error:
+            broken[entry_id] = error.problems
+    if broken:
+        failure = PacbenchError(f"nothing is ranked while an entry is broken: {', '.join(broken)}")
+        for problems in broken.values():
+            for problem in problems[:_MOST_SHOWN]:
+                failure.add_note(str(problem))
+            if len(problems) > _MOST_SHOWN:
+                failure.add_note(f"... and {len(problems) - _MOST_SHOWN} more.")
+        raise failure
+    return entries
+
+
+def _entry_folders(root: Path, say: Callable[[str], None]) -> list[Path]:
+    try:
+        folders = sorted(
+            path for path in root.iterdir() if path.is_dir() and not path.name.startswith(".")
+        )
+    except OSError as error:
+        raise PacbenchError(f"cannot read {root}: {reason(error)}") from None
+    with_games = [folder for folder in folders if replays_in(str(folder))]
+    if not with_games and replays_in(str(root)):
+        return [root]
+    if without := [folder.name for folder in folders if folder not in with_games]:
+        say(f"Left out, with no games in them: {shorten(', '.join(without), 300)}.")
+    if not with_games:
+        say(f"{root} holds no entry yet: record one with `-o {root / 'my-model'}`.")
+    return with_games
+
+
+def _manifest_in(folder: Path) -> Manifest | ManifestError | None:
+    path = folder / MANIFEST_NAME
+    try:
+        return read_manifest(path) if os.path.lexists(path) else None
+    except ManifestError as error:
+        return error

@@ -1,0 +1,191 @@
+"""The leaderboard as a terminal table, Markdown, CSV and JSON. A submitter's text stays text."""
+
+import csv
+import html
+import io
+import re
+import unicodedata
+from collections.abc import Callable
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+from pacbench.analysis.totals import HIGH_RETRY_RATE, percent_text
+from pacbench.referee import DEFAULT_DEADLINE_MS
+from pacbench.submissions.entries import BASELINE, Entry
+from pacbench.submissions.ranking import Board, Standing
+from pacbench.text import json_text, minutes, money, printable, shorten
+
+
+class Column(NamedTuple):
+    heading: str
+    cell: Callable[[Entry], str]
+
+
+def backups_text(entry: Entry) -> str:
+    causes = entry.totals.backup_causes_text
+    return percent_text(entry.totals.backup_rate) + (f" ({causes})" if causes else "")
+
+
+def retries_text(entry: Entry) -> str:
+    return percent_text(entry.totals.retry_rate) + (" high" if entry.totals.high_retry_rate else "")
+
+
+def cost_text(entry: Entry) -> str:
+    cost = entry.totals.cost_per_game_usd
+    return "unknown" if cost is None else money(cost, is_estimate=entry.totals.cost_is_estimate)
+
+
+def setup_text(entry: Entry) -> str:
+    player, deadline_ms = entry.settings.player, entry.settings.deadline_ms
+    prompt = f"v{player.prompt}" if player.prompt else None
+    is_usual_deadline = deadline_ms == DEFAULT_DEADLINE_MS[entry.settings.clock]
+    parts = [
+        " ".join(filter(None, [player.protocol, player.view, prompt])),
+        f"think {player.think}" if player.think else None,
+        "system prompt" if player.system else None,
+        None if is_usual_deadline else f"{deadline_ms / 1000:g} s deadline",
+    ]
+    return ", ".join(shorten(part, 60) for part in parts if part)
+
+
+PLAY = [
+    Column("Score", lambda entry: entry.totals.score_text),
+    Column("High", lambda entry: f"{entry.totals.high_score:,}"),
+    Column("Survived", lambda entry: minutes(entry.totals.survival_seconds)),
+    Column("Longest", lambda entry: minutes(entry.totals.longest_seconds)),
+    Column("Pellets", lambda entry: f"{entry.totals.pellets:,.0f}"),
+    Column("Ghosts", lambda entry: f"{entry.totals.ghosts_eaten:.1f}"),
+    Column("Level", lambda entry: str(entry.totals.best_level)),
+]
+SERVICE = [
+    Column("Backups", backups_text),
+    Column("Retries", retries_text),
+    Column("Waits", lambda entry: percent_text(entry.totals.wait_rate)),
+    Column("Median ms", lambda entry: f"{entry.totals.latency_median_ms:,}"),
+    Column("p95 ms", lambda entry: f"{entry.totals.latency_p95_ms:,}"),
+    Column("Cost/game", cost_text),
+    Column("Tokens", lambda entry: entry.totals.tokens_text or "unknown"),
+    Column("Protocol", setup_text),
+]
+UNRANKED = [
+    PLAY[0],
+    Column("Games", lambda entry: str(entry.totals.games)),
+    Column("Reason", lambda entry: entry.unranked_because),
+]
+_LEGEND = (
+    "Score is the mean ± a 95% margin, and Rank the range that those margins allow. Survived, "
+    "Pellets and Ghosts are means per game; Level is the best. "
+    f"Retries are high above {HIGH_RETRY_RATE:.0%}."
+)
+_EMPTY = "There are no entries yet."
+# They follow the first release's columns, which a program may read by position.
+_LATER_COLUMNS = (
+    "worst_rank",
+    "think",
+    "system",
+    "deadline_ms",
+    "cost_is_estimate",
+    "tokens_in",
+    "tokens_out",
+)
+_FIRST_COLUMNS = ("id", "name", "kind", "rules", "clock", "rank", "games", "mean", "margin")
+
+
+def _sections(board: Board) -> list[tuple[str, list[Column], list[Standing]]]:
+    sections = []
+    for table in board.tables:
+        sections += [(table.title, PLAY, table.standings), ("", SERVICE, table.standings)]
+    return [*sections, ("Not ranked", UNRANKED, board.unranked)] if board.unranked else sections
+
+
+def _legend(board: Board) -> str:
+    return _LEGEND if board.tables or board.unranked else _EMPTY
+
+
+def _baseline_mark(entry: Entry) -> str:
+    return " (baseline)" if entry.kind == BASELINE else ""
+
+
+def as_table(board: Board) -> str:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    text = io.StringIO()
+    console = Console(
+        file=text, width=1000, color_system=None, markup=False, emoji=False, highlight=False
+    )
+    for title, columns, standings in _sections(board):
+        table = Table("Rank", "Entry", box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 0, 0, 1))
+        for column in columns:
+            is_words = column.heading in ("Protocol", "Reason")
+            table.add_column(column.heading, justify="left" if is_words else "right")
+        for standing in standings:
+            entry = standing.entry
+            cells = [entry.name + _baseline_mark(entry), *(each.cell(entry) for each in columns)]
+            table.add_row(standing.rank_text, *map(printable, cells))
+        console.print(*([title] if title else []), table)
+    return "".join(f"{line.rstrip()}\n" for line in [*text.getvalue().splitlines(), _legend(board)])
+
+
+def markdown_text(text: str) -> str:
+    return html.escape(re.sub(r"([\\`*_{}\[\]|!~$@:#])", r"\\\1", printable(text)), quote=False)
+
+
+def markdown_table(columns: list[Column], standings: list[Standing]) -> str:
+    rows = [
+        ["Rank", "Entry", *(column.heading for column in columns)],
+        ["---:", ":---", *["---:"] * len(columns)],
+    ]
+    for standing in standings:
+        entry = standing.entry
+        name = markdown_text(entry.name)
+        if entry.url:
+            name = f"[{name}]({quote(entry.url, safe=':/?#&=%+@,;')})"
+        # A colon between digits, as in 1:05, starts neither a link nor an emoji.
+        cells = [re.sub(r"(?<=\d)\\:(?=\d)", ":", markdown_text(c.cell(entry))) for c in columns]
+        rows.append([standing.rank_text, name + _baseline_mark(entry), *cells])
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+def as_markdown(board: Board) -> str:
+    blocks = [
+        (f"### {title}\n\n" if title else "") + markdown_table(columns, standings)
+        for title, columns, standings in _sections(board)
+    ]
+    return "\n".join([*blocks, f"{_legend(board)}\n"])
+
+
+def _csv_cell(value: Any) -> Any:
+    if isinstance(value, list):
+        value = " ".join(value)
+    if not isinstance(value, str):
+        return value
+    # A spreadsheet runs a cell that starts with one of these, and may split cells at a semicolon.
+    text = re.sub(r';(?=[\s"]*[=+\-@])', ";'", printable(value))
+    is_formula = unicodedata.normalize("NFKC", text).lstrip().startswith(tuple("=+-@"))
+    return f"'{text}" if is_formula else text
+
+
+def as_csv(board: Board) -> str:
+    rows = []
+    for standing in [*board.standings, *board.unranked]:
+        fields = standing.fields()
+        fields |= {f"{cause}_rate": rate for cause, rate in fields.pop("backup_rates").items()}
+        fields["reason"] = standing.entry.unranked_because
+        fields |= {key: fields.pop(key) for key in _LATER_COLUMNS}
+        rows.append({key: _csv_cell(value) for key, value in fields.items()})
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0] if rows else _FIRST_COLUMNS), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue()
+
+
+def as_json(board: Board) -> str:
+    unranked = [each.fields() | {"reason": each.entry.unranked_because} for each in board.unranked]
+    entries = [standing.fields() for standing in board.standings]
+    return json_text({"entries": entries, "unranked": unranked}, indent=True)
+
+
+FORMATS = {"table": as_table, "markdown": as_markdown, "csv": as_csv, "json": as_json}

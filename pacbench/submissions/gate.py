@@ -1,0 +1,172 @@
+"""Judges a pull request from git objects, running nothing of the head's."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from pacbench.replay.manifest import MANIFEST_NAME, Manifest, name_key
+from pacbench.submissions import git
+from pacbench.submissions.committed import PLAIN_FILE, Rival, Snapshot, maintainers_in, mode_problem
+from pacbench.submissions.copying import likeness
+from pacbench.submissions.entries import BASELINE, BrokenEntryError, Entry, Problem
+from pacbench.submissions.ranking import RankedScore, Standing, rank_entries
+
+_HOUSEKEEPING = ("README.md", ".gitkeep")
+
+
+@dataclass
+class Verdict:
+    problems: list[Problem] = field(default_factory=list)
+    standings: list[Standing] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def _same_login(first: str | None, second: str | None) -> bool:
+    return first is not None and second is not None and first.lower() == second.lower()
+
+
+def judge(
+    base: str,
+    head: str,
+    root: str,
+    author: str | None,
+    maintainers: Sequence[str],
+    *,
+    is_merge_queue: bool = False,
+) -> Verdict:
+    """A merge queue names no author, and holds pull requests whose authors were judged before."""
+    base, head = git.commit_of(base), git.commit_of(head)
+    points = git.branch_points(base, head)
+    changed = sorted({path for point in points for path in git.changed_paths(point, head)})
+    if any(_is_under(root, path) for path in changed):
+        logins = [*maintainers, *maintainers_in(base)]
+        is_maintainer = is_merge_queue or any(_same_login(author, login) for login in logins)
+        forks = [Snapshot(point, root) for point in points]
+        review = _Review(Snapshot(base, root), Snapshot(head, root), forks, author, is_maintainer)
+        verdict = review.verdict(changed)
+    else:
+        verdict = Verdict(notes=[f"Nothing under {root}/ changed, so there is nothing to judge."])
+    names = {path.removeprefix(f"{root}/").split("/")[0] for path in git.uncommitted_paths(root)}
+    verdict.notes += [
+        f"{root}/{name} has files that are not committed yet, and those were not judged."
+        for name in sorted(names)[:10]
+    ]
+    return verdict
+
+
+def _is_under(root: str, path: str) -> bool:
+    return path == root or path.startswith(f"{root}/")
+
+
+@dataclass
+class _Review:
+    base: Snapshot
+    head: Snapshot
+    forks: list[Snapshot]
+    author: str | None
+    is_maintainer: bool
+
+    def verdict(self, changed: list[str]) -> Verdict:
+        touched = sorted(set(filter(None, map(self.head.entry_of, changed))))
+        verdict = Verdict(problems=list(self._scope_problems(changed, touched)))
+        if len(touched) > 1 and not self.is_maintainer:
+            return verdict  # Or one pull request could have any number of games simulated.
+        submitted = []
+        for entry_id in touched:
+            verdict.problems += self._base_problems(entry_id)
+            if entry_id not in self.head.folders:
+                verdict.notes.append(f"The entry {entry_id} is removed.")
+                continue
+            try:
+                submitted.append(self.head.entry(entry_id))
+            except BrokenEntryError as error:
+                verdict.problems += error.problems
+        # Only a maintainer can submit several entries at once, and may copy anyway.
+        states = self.head.states(submitted[0].id) if len(submitted) == 1 else {}
+        rivals = list(self._rivals(touched, states, verdict)) if submitted else []
+        for entry in submitted:
+            verdict.problems += [*entry.shortfalls, *self._name_problems(entry, touched)]
+            if not self.is_maintainer:
+                verdict.problems += self._credit_problems(entry)
+            self._judge_copying(entry, rivals, verdict)
+        if not verdict.problems:
+            marks = [RankedScore.of(each.settings, each.scores) for each in rivals if each.is_full]
+            verdict.standings = rank_entries(submitted, marks).standings
+            verdict.notes += self._caveats()
+        return verdict
+
+    def _caveats(self) -> list[str]:
+        if self.author is None and self.is_maintainer:
+            return ["This is a merge queue: scope, ownership and copying were checked before it."]
+        if self.author is None:
+            return ["No --author was given, so who owns the entry was not checked."]
+        if self.is_maintainer:
+            return ["The author is a maintainer, so scope, ownership and copying were not checked."]
+        return []
+
+    def _scope_problems(self, changed: list[str], touched: list[str]) -> Iterator[Problem]:
+        root = self.head.root
+        for path in changed:
+            if self.head.entry_of(path):
+                continue
+            file = self.head.files.get(path)
+            is_housekeeping = self.is_maintainer and path.removeprefix(f"{root}/") in _HOUSEKEEPING
+            if file and file.mode != PLAIN_FILE:
+                yield mode_problem(path, file)
+            elif file and not is_housekeeping:
+                yield Problem(path, "it is a stray file", f"Keep to one folder, {root}/ID/.")
+            elif not self.is_maintainer:
+                remedy = "Send that change in a pull request of its own."
+                yield Problem(path, "it changed, and is outside the entry's folder", remedy)
+        if not self.is_maintainer:
+            for other in touched[1:]:
+                cause = f"it changed, and is outside the folder of the entry {touched[0]}"
+                yield Problem(f"{root}/{other}", cause, "Open one pull request for each entry.")
+
+    def _base_problems(self, entry_id: str) -> Iterator[Problem]:
+        files = self.base.folders.get(entry_id)
+        folder = f"{self.base.root}/{entry_id}"
+        manifest = self.base.manifest(entry_id)
+        owner = manifest.by if isinstance(manifest, Manifest) else None
+        may_change = self.is_maintainer or not self.author or _same_login(owner, self.author)
+        if files and not may_change:
+            cause = f"this id is taken: the entry is by {owner or 'the maintainers'}"
+            yield Problem(folder, f"{cause}, not {self.author}", "Use a new folder for yours.")
+        elif files != self.head.folders.get(entry_id) and any(
+            files != fork.folders.get(entry_id) for fork in self.forks
+        ):  # The merge would hold a mixture that nobody has checked.
+            cause = "the base has changed this entry since the branch point"
+            yield Problem(folder, cause, "Update your branch from the base.")
+
+    def _rivals(
+        self, touched: list[str], states: dict[int, list[object]], verdict: Verdict
+    ) -> Iterator[Rival]:
+        for entry_id in self.base.folders:
+            if entry_id not in touched:
+                try:
+                    yield self.base.rival(entry_id, states)
+                except BrokenEntryError as error:
+                    verdict.notes.append(f"The rank leaves out a broken entry of the base: {error}")
+
+    def _name_problems(self, entry: Entry, touched: list[str]) -> Iterator[Problem]:
+        for other in sorted({*self.base.folders, *touched} - {entry.id}):
+            manifest = (self.head if other in touched else self.base).manifest(other)
+            if isinstance(manifest, Manifest) and name_key(manifest.name) == name_key(entry.name):
+                cause = f'the name "{entry.name}" is already taken by the entry {other}'
+                yield Problem(f"{entry.folder}/{MANIFEST_NAME}", cause, "Choose another name.")
+
+    def _credit_problems(self, entry: Entry) -> Iterator[Problem]:
+        if entry.kind == BASELINE:
+            cause = "it is a baseline, played in process, and only maintainers add those"
+            yield Problem(entry.folder, cause, "Serve the model over HTTP, and record its URL.")
+        if entry.manifest and not _same_login(entry.by, self.author or entry.by):
+            cause = f'"by" is {entry.by or "null"}, not the pull request\'s author'
+            remedy = f"Run the same `pacbench record` command with --by {self.author or 'LOGIN'}."
+            yield Problem(f"{entry.folder}/{MANIFEST_NAME}", cause, remedy)
+
+    def _judge_copying(self, entry: Entry, rivals: list[Rival], verdict: Verdict) -> None:
+        found = likeness(entry, [each for each in rivals if not _same_login(each.by, entry.by)])
+        if found and found.is_copy and not self.is_maintainer:
+            remedy = "Submit your own model's games. If these are, ask a maintainer to."
+            verdict.problems.append(Problem(entry.folder, found.text, remedy))
+        elif found:
+            verdict.notes.append(f"Worth a look, in {entry.id}: {found.text}.")

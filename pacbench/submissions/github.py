@@ -1,0 +1,53 @@
+"""A verdict as GitHub Actions shows one: annotations and a job summary."""
+
+from pacbench.submissions.entries import Problem
+from pacbench.submissions.formats import PLAY, SERVICE, markdown_table, markdown_text
+from pacbench.submissions.gate import Verdict
+from pacbench.submissions.ranking import Standing
+from pacbench.text import printable, shorten
+
+MOST_ANNOTATIONS = 10  # GitHub shows no more for one step.
+MOST_PROBLEMS = 30
+LIMITS = (
+    "Verified means that the recorded answers earn exactly these scores. The files cannot prove "
+    "who or what chose the moves, how fast, or how many attempts were thrown away: "
+    "`pacbench audit` tests those against a live endpoint."
+)
+
+
+def _message(text: str) -> str:
+    return printable(shorten(text, 1000)).replace("%", "%25")
+
+
+def annotation(problem: Problem) -> str:
+    file = _message(problem.path).replace(":", "%3A").replace(",", "%2C")
+    return f"::error file={file},title=Submission refused::{_message(str(problem))}"
+
+
+def standing_line(standing: Standing) -> str:
+    entry = standing.entry
+    place = (
+        "It is a baseline, so it takes no rank"
+        if standing.rank is None
+        else f"It would take rank {standing.rank_text}"
+    )
+    flag = " Its retry rate is high." if entry.totals.high_retry_rate else ""
+    return (
+        f"{entry.name} ({entry.id}) scores {entry.totals.score_text} over {entry.totals.games} "
+        f"verified games. {place} on the {entry.settings.clock} clock.{flag}"
+    )
+
+
+def job_summary(verdict: Verdict) -> str:
+    blocks = ["## Submission refused" if verdict.problems else "## Leaderboard check passed"]
+    if verdict.problems:
+        shown = [shorten(str(problem), 1000) for problem in verdict.problems[:MOST_PROBLEMS]]
+        blocks.append("\n".join(f"- {markdown_text(line)}" for line in shown))
+    if len(verdict.problems) > MOST_PROBLEMS:
+        blocks.append(f"... and {len(verdict.problems) - MOST_PROBLEMS:,} more.")
+    blocks += [f"**Entry:** {markdown_text(standing_line(each))}" for each in verdict.standings]
+    if verdict.standings:
+        blocks += [markdown_table(columns, verdict.standings) for columns in (PLAY, SERVICE)]
+        blocks.append(LIMITS)
+    blocks += [markdown_text(note) for note in verdict.notes]
+    return "\n\n".join(blocks) + "\n"

@@ -1,1 +1,0 @@
-"""Ways to see a verified game. All draw on frames that the one engine makes by replaying it."""

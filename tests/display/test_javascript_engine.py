@@ -1,0 +1,61 @@
+"""The rules in JavaScript give the digests that the rules in Python gave."""
+
+import json
+import random
+
+import pytest
+from playing import KNOWN, ROOT, lines_of
+
+from pacbench.display.scripts import joined_modules
+from pacbench.players.bots import bot
+from pacbench.referee import ANSWER, MAX_SEED, TIMEOUT, Reply, new_referee
+from pacbench.replay.records import decision_fields
+
+PLAY_ALL = """
+return JSON.parse(games).map(([header, ...lines]) => {
+  const referee = new Referee(header.seed, header.clock, header.deadline_ms);
+  const isSame = lines.slice(0, -1).every(({ outcome, latency_ms, odds, choice, ...claimed }) => {
+    const decision = referee.play({ outcome, latency_ms, odds, choice });
+    return ["tick", "state", "move", "wait"].every((key) => decision[key] === claimed[key]);
+  });
+  return isSame && referee.ending();
+});
+"""
+
+
+def assert_same_games(page, games):
+    endings = page.evaluate(
+        f"(games) => {{{joined_modules('referee.js')}{PLAY_ALL}}}", json.dumps(games)
+    )
+    assert endings == [game[-1] for game in games]
+
+
+@pytest.mark.parametrize(
+    "folder", [KNOWN, *sorted(ROOT.glob("replays/*/"))], ids=lambda path: path.name
+)
+def test_every_stored_game(page, folder):
+    games = [lines_of(path) for path in folder.iterdir() if path.suffix in (".zst", ".jsonl")]
+    assert len(games) >= 12
+    assert_same_games(page, games)
+
+
+def generated(number):
+    """Mostly greedy play, so that games get far, with slips, waits and backups mixed in."""
+    dice, greedy = random.Random(number), bot("greedy")
+    header = {"seed": dice.randint(0, MAX_SEED), "clock": "realtime", "deadline_ms": 2000}
+    referee, slips = new_referee(*header.values()), dice.random() ** 2
+    while not referee.game.is_over():
+        if dice.random() > slips:
+            referee.play(greedy(referee))
+        elif dice.random() > 0.15:
+            odds = {way: dice.randint(1, 3) for way in referee.legal()}  # With ties.
+            referee.play(Reply(ANSWER, dice.randint(0, 1200), odds))
+        else:
+            referee.play(dice.choice([Reply(TIMEOUT, 2000), Reply("invalid", 5)]))
+    return [header, *map(decision_fields, referee.decisions), referee.ending()._asdict()]
+
+
+def test_200_generated_games(page):
+    games = list(map(generated, range(200)))
+    assert sum(game[-1]["backups"] > 0 for game in games) > 100
+    assert_same_games(page, games)
