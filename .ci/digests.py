@@ -7,9 +7,10 @@ import orjson
 
 from pacbench.players.bots import bot
 from pacbench.questions.observation import observe
-from pacbench.referee import ANSWER, MAX_SEED, TIMEOUT, Reply, new_referee
+from pacbench.referee import ANSWER, MAX_SEED, TIMEOUT, Reply
 from pacbench.replay.batch import find_replays, map_files
 from pacbench.replay.verification import load_replay
+from pacbench.rulebook import new_referee
 
 GENERATED_GAMES = 200
 

@@ -8,10 +8,11 @@ from statistics import fmean
 from scipy.stats import spearmanr
 
 from pacbench.analysis.quiz import DEFAULT_QUIZ, positions
-from pacbench.engine.maze import DIRECTION_NAMES, opposite
+from pacbench.engine.geometry import DIRECTION_NAMES, opposite
 from pacbench.players.bots import bot
 from pacbench.questions.observation import observe
-from pacbench.referee import ANSWER, Referee, Reply, new_referee
+from pacbench.referee import ANSWER, Referee, Reply
+from pacbench.rulebook import new_referee
 
 PlayerInfo = Callable[[Referee], str]
 GAMES = 40

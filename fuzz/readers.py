@@ -19,7 +19,7 @@ with atheris.instrument_imports(include=["pacbench"], exclude=["pacbench.engine"
     from pacbench.providers.decoding import Decoder
     from pacbench.providers.protocols import PROTOCOLS
     from pacbench.providers.transport import Response
-    from pacbench.referee import Decision, new_referee
+    from pacbench.referee import Decision
     from pacbench.replay.container import compress
     from pacbench.replay.fields import read_reply
     from pacbench.replay.manifest import parse_manifest
@@ -27,6 +27,7 @@ with atheris.instrument_imports(include=["pacbench"], exclude=["pacbench.engine"
     from pacbench.replay.records import decision_fields
     from pacbench.replay.summary import summarise
     from pacbench.replay.verification import verify_bytes
+    from pacbench.rulebook import new_referee
 
 import orjson
 

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from pacbench.analysis.judge import Judgement as Judgement
 from pacbench.analysis.judge import judge
-from pacbench.engine.maze import DIRECTION_NAMES
+from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.errors import PacbenchError, UnusableAnswerError, UsageError
 from pacbench.files import write_file
 from pacbench.questions.messages import chat_messages

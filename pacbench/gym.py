@@ -15,7 +15,7 @@ except ModuleNotFoundError as error:
     ) from None
 
 from pacbench.api import Game
-from pacbench.engine.maze import DIRECTION_NAMES
+from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.engine.state import GameState
 from pacbench.errors import UsageError
 from pacbench.questions import features

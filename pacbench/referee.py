@@ -7,8 +7,8 @@ from hashlib import sha256
 from typing import Final, NamedTuple
 from zlib import crc32
 
-from pacbench.engine.game import new_game, take_turn
-from pacbench.engine.maze import DIRECTION_NAMES, EXITS, way_onward
+from pacbench.engine.game import take_turn
+from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.engine.packing import TOTALS_SIZE, pack_state
 from pacbench.engine.state import GameState
 from pacbench.engine.tables import TICKS_PER_SECOND
@@ -117,13 +117,13 @@ class Referee:
         return twin
 
     def exits(self) -> list[int]:
-        return EXITS[self.game.pacman.tile]
+        return self.game.exits()
 
     def legal(self) -> list[str]:
         return [DIRECTION_NAMES[way] for way in self.exits()]
 
     def backup_move(self) -> int:
-        return way_onward(self.game.pacman.tile, self.game.pacman.direction)
+        return self.game.maze.way_onward(self.game.pacman.tile, self.game.pacman.direction)
 
     def _is_clock_running(self) -> bool:
         return self.clock == REALTIME and self._round_answered == self.game.rounds
@@ -168,7 +168,3 @@ class Referee:
             self.backups,
             sha256(hashed).hexdigest(),
         )
-
-
-def new_referee(seed: int, clock: str, deadline_ms: int) -> Referee:
-    return Referee(new_game(seed), clock, deadline_ms)

@@ -1,10 +1,31 @@
 """The rules that a replay may name. A new version is added beside the old, which never changes."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
-from pacbench.engine import tables
-from pacbench.referee import Referee, new_referee
+from pacbench.engine.arcade import ARCADE_MAZE, ARCADE_MIND
+from pacbench.engine.game import new_game
+from pacbench.engine.maze import Maze
+from pacbench.engine.state import GameState, Mind
+from pacbench.referee import Referee
 
-# Each starts a game from a seed, a clock and a deadline.
-REFEREES: dict[str, Callable[[int, str, int], Referee]] = {tables.RULES: new_referee}
-DEFAULT_RULES = tables.RULES
+
+class Rulebook(NamedTuple):
+    """What sets one version of the rules apart. The one engine plays them all."""
+
+    maze_for: Callable[[int], Maze]  # From the seed.
+    mind: Mind
+
+
+DEFAULT_RULES = "classic-1"
+RULEBOOKS = {"classic-1": Rulebook(lambda seed: ARCADE_MAZE, ARCADE_MIND)}
+
+
+def start_game(seed: int, rules: str = DEFAULT_RULES) -> GameState:
+    """A game at its first question."""
+    maze_for, mind = RULEBOOKS[rules]
+    return new_game(seed, maze_for(seed), mind)
+
+
+def new_referee(seed: int, clock: str, deadline_ms: int, rules: str = DEFAULT_RULES) -> Referee:
+    return Referee(start_game(seed, rules), clock, deadline_ms)

@@ -13,9 +13,10 @@ import orjson
 from pacbench.analysis.judge import SKILLS, Judgement, judge
 from pacbench.analysis.quiz import BASELINES, Position
 from pacbench.engine.chance import draw
-from pacbench.engine.maze import DIRECTION_NAMES
+from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.players.bots import bot
-from pacbench.referee import ANSWER, PAUSED, Referee, Reply, new_referee
+from pacbench.referee import ANSWER, PAUSED, Referee, Reply
+from pacbench.rulebook import new_referee
 from pacbench.seeds import QUIZ_SEEDS
 
 # A baseline, and how many of its moves in a hundred slip to a random exit.

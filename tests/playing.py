@@ -9,7 +9,8 @@ import pytest
 import zstandard
 
 from pacbench.engine.actors import ROAMING, Ghost, PacMan
-from pacbench.engine.maze import DIRECTION_NAMES, LEFT, column_of, opposite, row_of, tile_at
+from pacbench.engine.arcade import ARCADE_MAZE, ARCADE_MIND
+from pacbench.engine.geometry import DIRECTION_NAMES, LEFT, column_of, opposite, row_of, tile_at
 from pacbench.engine.state import GameState
 from pacbench.engine.tables import GHOST_NAMES, Level
 from pacbench.referee import ANSWER, Reply
@@ -97,7 +98,7 @@ def contents(folder):
 
 def position(column=1, row=29, facing=LEFT, level=1, seed=0):
     """A fresh round, with Pac-Man standing on a tile."""
-    game = GameState(seed, Level(level))
+    game = GameState(seed, ARCADE_MAZE, ARCADE_MIND, Level(level))
     game.pacman = PacMan(8 * column + 3, 8 * row + 4)
     game.pacman.direction = facing
     return game

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from pacbench.analysis.decision_log import legal_shares
-from pacbench.engine.maze import DIRECTION_NAMES
+from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.errors import PacbenchError
 from pacbench.players.streak import FailureStreak
 from pacbench.questions.messages import unknown_setting

@@ -7,7 +7,7 @@ from pacbench.analysis.game_review import BACKUP, WAITING
 from pacbench.analysis.judge import DODGE, GRAZE, HUNT, TRAP
 from pacbench.analysis.rates import Rate
 from pacbench.analysis.review import SURE, Review
-from pacbench.engine.maze import DIRECTION_NAMES
+from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.text import share_text
 
 _MOST = 5

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pacbench.analysis.decision_log import legal_shares
 from pacbench.analysis.judge import Judgement, judge
 from pacbench.analysis.postmortem import Catch, catches
-from pacbench.engine.maze import DIRECTION_NAMES, opposite
+from pacbench.engine.geometry import DIRECTION_NAMES, opposite
 from pacbench.referee import ANSWER, Decision
 from pacbench.replay.records import Replay
 from pacbench.replay.verification import load_replay

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from pacbench.analysis.lookahead import Search
-from pacbench.engine.maze import DIRECTION_NAMES, EXITS
+from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.engine.state import GameState
 from pacbench.referee import Decision, Referee
 
@@ -32,7 +32,7 @@ class Judgement(NamedTuple):
 def judge(position: GameState) -> Judgement:
     """For an instant answer, and without knowing how blue ghosts will turn."""
     game, search = position.blind_clone(), Search()
-    after = {DIRECTION_NAMES[way]: search.after(game, way) for way in EXITS[game.pacman.tile]}
+    after = {DIRECTION_NAMES[way]: search.after(game, way) for way in game.exits()}
     safe = tuple(way for way in after if search.lives_on(game, after[way], game.tick + _SAFE_TICKS))
     if len(safe) == len(after):
         until = game.tick + _POINTS_TICKS

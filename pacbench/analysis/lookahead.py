@@ -1,5 +1,5 @@
 # Compiled with mypyc: annotations are checked at run time.
-"""The one search over copies of a game: can he stay alive, and how much can he gain?
+"""The judge's search over copies of a game: can he stay alive, and how much can he gain?
 
 After the first turn, answers are instant and may reverse.
 """
@@ -9,10 +9,9 @@ from __future__ import annotations
 from typing import Final
 
 from pacbench.engine.game import take_turn
-from pacbench.engine.maze import EXITS, IS_ENERGIZER, opposite
+from pacbench.engine.geometry import FRUIT_TILE, opposite
 from pacbench.engine.state import GameState
 from pacbench.engine.tables import DOT_POINTS, MAX_TICKS, PIXEL_COST
-from pacbench.questions.routes import FRUIT_TILE, corridor
 
 CLEARED_POINTS: Final = 500
 NO_WAY: Final = -1
@@ -75,7 +74,7 @@ class Search:
 def _onward_first(game: GameState) -> list[int]:
     """Turning back is seldom best, and a good find early spares the rest."""
     back = opposite(game.pacman.direction)
-    exits = EXITS[game.pacman.tile]
+    exits = game.exits()
     return [way for way in exits if way != back] + [way for way in exits if way == back]
 
 
@@ -83,12 +82,12 @@ def _may_gain_more(game: GameState, way: int, until: int, bar: int) -> bool:
     """False only for a last corridor that holds nothing but dots, and too few."""
     if bar < 0 or game.fright > 0:
         return True
-    tiles = corridor(game.pacman.tile, way)
+    tiles = game.maze.corridor(game.pacman.tile, way).tiles
     dots = 0
     for tile in tiles:
         if game.has_pellet(tile):
             dots += 1
-            if IS_ENERGIZER[tile]:
+            if game.maze.is_energizer[tile]:
                 return True
         elif tile == FRUIT_TILE and game.fruit_timer > 0:
             return True

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pacbench.analysis.decision_log import probabilities
 from pacbench.analysis.lookahead import Search
-from pacbench.engine.maze import DIRECTION_NAMES, EXITS, row_of
+from pacbench.engine.geometry import DIRECTION_NAMES, row_of
 from pacbench.engine.state import DIED, GameState
 from pacbench.engine.tables import GHOST_NAMES, TICKS_PER_SECOND
 from pacbench.questions.observation import place, shown_column
@@ -81,7 +81,7 @@ def _last_escape(games: list[GameState], decisions: list[Decision], catch: Catch
         until = max(game.tick + _HORIZON_TICKS, catch.tick)
         exits = [
             DIRECTION_NAMES[way]
-            for way in EXITS[game.pacman.tile]
+            for way in game.exits()
             if DIRECTION_NAMES[way] != decision.move
             and Search().survives(game, way, decision.wait, until)
         ]

@@ -12,9 +12,9 @@ from pacbench.analysis.decision_log import legal_shares
 from pacbench.analysis.game_review import Move
 from pacbench.analysis.judge import Judgement
 from pacbench.analysis.review import Review
-from pacbench.engine.maze import DIRECTION_NAMES
+from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.referee import ANSWER, DEFAULT_DEADLINE_MS, PAUSED, Referee, Reply
-from pacbench.rulebook import REFEREES
+from pacbench.rulebook import new_referee
 
 QUIZZES = {"quiz-1": "classic-1"}  # Each with its rules. Like those, a set never changes.
 DEFAULT_QUIZ = "quiz-1"
@@ -34,7 +34,7 @@ class Position(NamedTuple):
     baselines: str  # The move of each of BASELINES.
 
     def referee(self, quiz: str) -> Referee:
-        referee = REFEREES[QUIZZES[quiz]](self.seed, PAUSED, DEFAULT_DEADLINE_MS[PAUSED])
+        referee = new_referee(self.seed, PAUSED, DEFAULT_DEADLINE_MS[PAUSED], QUIZZES[quiz])
         for way in spelt_out(self.moves):
             referee.play(Reply(ANSWER, choice=way))
         return referee

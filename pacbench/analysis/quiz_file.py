@@ -8,7 +8,7 @@ import orjson
 
 from pacbench.analysis.quiz import QUIZZES, positions, spelt_out
 from pacbench.analysis.review import Review
-from pacbench.engine.maze import DIRECTION_NAMES
+from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.errors import ReplayError, UnusableAnswerError, reason
 from pacbench.referee import ANSWER, MAX_DEADLINE_MS, Reply, choose_move
 from pacbench.replay.fields import read_player, read_reply

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pacbench.analysis.game_review import JudgedGame, Move, judge_file
 from pacbench.analysis.judge import DODGE, SKILLS, TRAP
 from pacbench.analysis.rates import Rate
-from pacbench.engine.maze import DIRECTION_NAMES
+from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.referee import Ending
 from pacbench.replay.batch import map_files
 

@@ -9,7 +9,7 @@ from pacbench.analysis.game_review import BACKUP, CAUSES, OTHER, WAITING, WRONG_
 from pacbench.analysis.judge import DODGE, SKILLS, TRAP
 from pacbench.analysis.rates import Rate
 from pacbench.analysis.review import SURE, Review, Skill
-from pacbench.engine.maze import DIRECTION_NAMES
+from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.text import listing, share_text
 
 SKILL_NOTES = {

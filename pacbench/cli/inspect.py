@@ -9,7 +9,7 @@ from pacbench.build import IS_COMPILED, SLOW_JUDGING
 from pacbench.cli.console import remark, result
 from pacbench.display.narration import death_reports, seconds_text
 from pacbench.drawing.frames import clock_text
-from pacbench.engine.maze import DIRECTION_NAMES
+from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.referee import ANSWER
 from pacbench.replay.runs import load_one_game
 from pacbench.text import count, json_text, listing, share_text

@@ -16,7 +16,7 @@ from pacbench.drawing.frames import Frame, film_of
 from pacbench.drawing.scene import stamp, write
 from pacbench.drawing.sprites import STEPS
 from pacbench.engine import state
-from pacbench.engine.maze import DIRECTION_NAMES, UP
+from pacbench.engine.geometry import DIRECTION_NAMES, UP
 from pacbench.referee import ANSWER
 from pacbench.replay.records import Replay
 from pacbench.text import share_text, shorten

@@ -41,8 +41,6 @@ def script(entry: str) -> str:
 
 def _art() -> dict[str, object]:
     return {
-        "walls": artwork.wall_path(),
-        "pellets": artwork.PELLET_SPOTS,
         "door": artwork.DOOR,
         "house": artwork.HOUSE,
         "fruitSpot": artwork.FRUIT_SPOT,

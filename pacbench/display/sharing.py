@@ -4,8 +4,8 @@ import io
 
 from pacbench.display.rendering import render
 from pacbench.drawing.scene import still
-from pacbench.engine.game import new_game
 from pacbench.referee import PAUSED
+from pacbench.rulebook import start_game
 from pacbench.submissions.entries import Entry
 from pacbench.submissions.formats import markdown_text
 
@@ -32,5 +32,5 @@ def snippet(entry: Entry, folder: str | None) -> str:
 
 def preview_picture() -> bytes:
     picture = io.BytesIO()
-    still(new_game(0)).save(picture, "PNG", optimize=True)
+    still(start_game(0)).save(picture, "PNG", optimize=True)
     return picture.getvalue()

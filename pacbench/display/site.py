@@ -136,6 +136,7 @@ def _entry_files(
         featured=featured_seeds(entry),
         score_bars=charts.score_bars([ending.score for ending in entry.endings.values()]),
         latency_bars=charts.latency_bars(latencies),
+        maze=entry.settings.referee(min(entry.endings)).game.maze,
         death_spots=Counter((death.x, death.y) for death in deaths).most_common(),
         killers=Counter(death.ghost for death in deaths),
         review=review,

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from pacbench.analysis.decision_log import probabilities
 from pacbench.display.rendering import render
 from pacbench.display.scripts import script, static_text
-from pacbench.engine.maze import DIRECTION_NAMES
+from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.referee import ANSWER, PAUSED, Decision
 from pacbench.replay.records import MAX_SAID_LENGTH, MAX_THOUGHT_LENGTH, Replay, Settings
 from pacbench.submissions.entries import BASELINE

@@ -1,17 +1,15 @@
-"""The maze's shapes and the colours, worked out once for the viewer, the site and the GIF."""
+"""A maze's shapes, and the colours that the viewer, the site and the GIF share."""
 
-from functools import cache
+from functools import lru_cache
 
-from pacbench.engine.maze import (
+from pacbench.engine.geometry import (
     COLUMNS,
-    IS_ENERGIZER,
-    LAYOUT,
-    PELLETS,
     ROWS,
     TUNNEL_ROW,
     column_of,
     row_of,
 )
+from pacbench.engine.maze import Maze
 
 Point = tuple[float, float]
 
@@ -19,9 +17,6 @@ WIDTH, HEIGHT = COLUMNS * 8, ROWS * 8
 DOOR = (104, 99, 16, 2)  # x, y, width, height
 HOUSE = (88, 104, 48, 24)
 FRUIT_SPOT = (112, 140)
-PELLET_SPOTS: list[tuple[int, int, bool]] = [
-    (column_of(tile) * 8 + 4, row_of(tile) * 8 + 4, bool(IS_ENERGIZER[tile])) for tile in PELLETS
-]
 
 COLOURS = {
     "floor": "#070a18",
@@ -50,28 +45,36 @@ _CORNER_RADIUS = 4
 _CORNER_STEPS = 6
 
 
-def _is_wall(column: int, row: int) -> bool:
+def _is_wall(maze: Maze, column: int, row: int) -> bool:
     if not (-1 <= column <= COLUMNS and -1 <= row <= ROWS):
         return False
     if 0 <= column < COLUMNS and 0 <= row < ROWS:
-        return LAYOUT[row][column] in "#H-"
+        return maze.layout[row][column] in "#H-"
     return row != TUNNEL_ROW
 
 
-def _is_solid(column: int, row: int) -> bool:
+def _is_solid(maze: Maze, column: int, row: int) -> bool:
     """Of the square between four tile centres: outlines run through the centres of wall tiles."""
-    return all(_is_wall(column + across, row + down) for across in (0, 1) for down in (0, 1))
+    return all(_is_wall(maze, column + across, row + down) for across in (0, 1) for down in (0, 1))
 
 
-@cache
-def wall_outlines() -> list[list[Point]]:
+def pellet_spots(maze: Maze) -> list[tuple[int, int, bool]]:
+    """Each pellet's centre, and whether it is an energizer."""
+    return [
+        (column_of(tile) * 8 + 4, row_of(tile) * 8 + 4, bool(maze.is_energizer[tile]))
+        for tile in maze.pellets
+    ]
+
+
+@lru_cache(maxsize=8)
+def wall_outlines(maze: Maze) -> list[list[Point]]:
     following: dict[tuple[int, int], tuple[int, int]] = {}
     for y in range(-1, ROWS):
         for x in range(-1, COLUMNS):
             corners = [(x, y), (x + 1, y), (x + 1, y + 1), (x, y + 1)]
             beyond = [(x, y - 1), (x + 1, y), (x, y + 1), (x - 1, y)]
             for side in range(4):
-                if _is_solid(x, y) and not _is_solid(*beyond[side]):
+                if _is_solid(maze, x, y) and not _is_solid(maze, *beyond[side]):
                     following[corners[side]] = corners[(side + 1) % 4]
     outlines = []
     while following:
@@ -95,8 +98,8 @@ def _rounded(loop: list[complex]) -> list[Point]:
     return points
 
 
-def wall_path() -> str:
-    """As an SVG path, which a canvas takes too."""
+def wall_path(maze: Maze) -> str:
+    """As an SVG path."""
     return "".join(
-        "M" + "L".join(f"{x:g} {y:g}" for x, y in outline) + "Z" for outline in wall_outlines()
+        "M" + "L".join(f"{x:g} {y:g}" for x, y in outline) + "Z" for outline in wall_outlines(maze)
     )

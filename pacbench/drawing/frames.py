@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from pacbench.engine import state
 from pacbench.engine.actors import EATEN, ENTERING, EYES, Actor, Ghost
+from pacbench.engine.maze import Maze
 from pacbench.engine.state import GameState
 from pacbench.engine.tables import TICKS_PER_SECOND, Level
 from pacbench.replay.records import Replay
@@ -36,6 +37,7 @@ class Frame(NamedTuple):
     y: int
     direction: int
     ghosts: list[GhostFrame]
+    maze: Maze
     pellets: bytes
 
 
@@ -78,6 +80,7 @@ def frame_of(game: GameState) -> Frame:
         game.freeze > 0,
         *_place(game.pacman),
         [_ghost_frame(game, ghost) for ghost in game.ghosts()],
+        game.maze,
         bytes(game.pellets),
     )
 

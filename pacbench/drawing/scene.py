@@ -11,7 +11,8 @@ from pacbench.drawing import artwork, sprites
 from pacbench.drawing.artwork import COLOURS
 from pacbench.drawing.frames import Frame, clock_text, frame_of, fruit_of
 from pacbench.drawing.sprites import SCALE
-from pacbench.engine.maze import RIGHT
+from pacbench.engine.geometry import RIGHT
+from pacbench.engine.maze import Maze
 from pacbench.engine.state import GameState
 
 Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
@@ -30,7 +31,7 @@ def still(game: GameState) -> Image.Image:
 
 def backdrop(frame: Frame, caption: str, is_flashing: bool = False) -> Image.Image:
     """Everything but the actors."""
-    picture = _board(frame.pellets, caption, is_flashing).copy()
+    picture = _board(frame.maze, frame.pellets, caption, is_flashing).copy()
     if frame.has_fruit:
         stamp(picture, sprites.fruit(fruit_of(frame.level)), *artwork.FRUIT_SPOT)
     write(picture, f"{frame.score:,}", 4, -7, "white", 20, "lm")
@@ -42,10 +43,10 @@ def backdrop(frame: Frame, caption: str, is_flashing: bool = False) -> Image.Ima
 
 
 @lru_cache(maxsize=1)
-def _board(pellets: bytes, caption: str, is_flashing: bool) -> Image.Image:
+def _board(maze: Maze, pellets: bytes, caption: str, is_flashing: bool) -> Image.Image:
     board = Image.new("RGB", _SIZE, COLOURS["floor"])
-    board.paste(sprites.maze(COLOURS["white" if is_flashing else "edge"]), (0, _BAR))
-    for x, y, is_energizer in compress(artwork.PELLET_SPOTS, pellets):
+    board.paste(sprites.walls(maze, COLOURS["white" if is_flashing else "edge"]), (0, _BAR))
+    for x, y, is_energizer in compress(artwork.pellet_spots(maze), pellets):
         stamp(board, sprites.pellet(is_energizer), x, y)
     write(board, caption, artwork.WIDTH - 4, artwork.HEIGHT + 7.5, "white", 14, "rm")
     return board

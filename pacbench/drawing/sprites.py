@@ -1,13 +1,14 @@
 """The GIF's pictures, drawn large and scaled down so that their edges are smooth."""
 
 import math
-from functools import cache
+from functools import cache, lru_cache
 
 from PIL import Image, ImageDraw
 
 from pacbench.drawing import artwork
 from pacbench.drawing.artwork import COLOURS, GHOST_COLOURS, Point
 from pacbench.drawing.frames import BLUE, FLASHING, NORMAL, ONLY_EYES
+from pacbench.engine.maze import Maze
 
 SCALE = 2
 STEPS = [(0, -1), (-1, 0), (0, 1), (1, 0)]
@@ -50,11 +51,11 @@ def _arc(radius: float, start: float, end: float) -> list[Point]:
     return [(radius * math.cos(angle), radius * math.sin(angle)) for angle in angles]
 
 
-@cache
-def maze(edge: str) -> Image.Image:
+@lru_cache(maxsize=8)
+def walls(maze: Maze, edge: str) -> Image.Image:
     sketch = _Sketch(artwork.WIDTH, artwork.HEIGHT)
     sketch.box((0, 0, artwork.WIDTH, artwork.HEIGHT), COLOURS["floor"], 0)
-    for outline in artwork.wall_outlines():
+    for outline in artwork.wall_outlines(maze):
         sketch.shape(outline, COLOURS["wall"])
         sketch.line([*outline, *outline[:2]], edge, 1.25)
     sketch.box(artwork.HOUSE, COLOURS["floor"], 2)

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
-from pacbench.engine.maze import DOOR_X, DOOR_Y, DOWN, LEFT, RING, UP, tile_at
+from pacbench.engine.geometry import DOOR_X, DOOR_Y, DOWN, LEFT, RING, UP, tile_at
 from pacbench.engine.tables import SEAT_X
 
 if TYPE_CHECKING:

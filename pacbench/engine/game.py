@@ -6,8 +6,17 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from pacbench.engine.actors import BLINKY, CLYDE, INKY, PINKY, PacMan, ghost_at_start
-from pacbench.engine.maze import JUNCTIONS, PELLET_COUNT, column_of, row_of
-from pacbench.engine.state import CLEARED_LEVEL, COUNTER_OFF, DIED, NOBODY, OPENED_ROUND, GameState
+from pacbench.engine.geometry import column_of, row_of
+from pacbench.engine.maze import Maze
+from pacbench.engine.state import (
+    CLEARED_LEVEL,
+    COUNTER_OFF,
+    DIED,
+    NOBODY,
+    OPENED_ROUND,
+    GameState,
+    Mind,
+)
 from pacbench.engine.tables import HEAD_START_CHOICES, START_CLEARANCE, Level
 from pacbench.engine.tick import run_tick
 
@@ -15,9 +24,9 @@ if TYPE_CHECKING:
     from mypy_extensions import i64
 
 
-def new_game(seed: i64) -> GameState:
+def new_game(seed: i64, maze: Maze, mind: Mind) -> GameState:
     """A game at its first question."""
-    game = GameState(seed, Level(1))
+    game = GameState(seed, maze, mind, Level(1))
     open_round(game)
     return game
 
@@ -58,8 +67,8 @@ def advance(game: GameState) -> None:
 
 def _set_up_next_level(game: GameState) -> None:
     game.level = Level(game.level.number + 1)
-    game.pellets = bytearray(b"\1" * PELLET_COUNT)
-    game.pellets_left = PELLET_COUNT
+    game.pellets = bytearray(b"\1" * len(game.maze.pellets))
+    game.pellets_left = len(game.maze.pellets)
     game.inky_counter = 0
     game.clyde_counter = 0
     game.global_counter = COUNTER_OFF
@@ -69,7 +78,7 @@ def open_round(game: GameState) -> None:
     _reset_round(game)
     for _ in range(game.draw_for_round("hold", HEAD_START_CHOICES)):
         run_tick(game, False)
-    safe = [junction for junction in JUNCTIONS if _is_clear_of_ghosts(game, junction)]
+    safe = [tile for tile in game.maze.junctions if _is_clear_of_ghosts(game, tile)]
     start = safe[game.draw_for_round("start", len(safe))]
     game.pacman = PacMan(8 * column_of(start) + 3, 8 * row_of(start) + 4)
     game.rounds += 1

@@ -1,5 +1,5 @@
 # Compiled with mypyc: annotations are checked at run time.
-"""Ghosts in the maze: their targets, turns and speeds."""
+"""Ghosts in the maze: their turns, speeds and modes."""
 
 from __future__ import annotations
 
@@ -7,36 +7,21 @@ from typing import TYPE_CHECKING
 
 from pacbench.engine.actors import (
     BLINKY,
-    CLYDE,
-    DOORSTEP,
     ENTERING,
-    EYES,
-    LEAVING,
-    PINKY,
     ROAMING,
     WAITING,
     Ghost,
 )
-from pacbench.engine.maze import (
+from pacbench.engine.geometry import (
     DOOR_X,
     DOOR_Y,
-    DOWN,
-    IS_JUNCTION,
-    IS_NO_UP,
     IS_TUNNEL,
-    LEFT,
-    UP,
     clockwise,
-    column_of,
-    is_open,
     neighbour,
     opposite,
-    row_of,
-    signed_column,
-    way_onward,
 )
 from pacbench.engine.state import GameState
-from pacbench.engine.tables import CLYDE_SHYNESS, PIXEL_COST, SCATTER_TARGETS, TICKS_PER_SECOND
+from pacbench.engine.tables import PIXEL_COST, TICKS_PER_SECOND
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
@@ -47,71 +32,10 @@ def is_hunting(game: GameState, ghost: Ghost) -> bool:
     return game.is_chasing() or (ghost.who == BLINKY and game.elroy > 0)
 
 
-def target(game: GameState, ghost: Ghost) -> tuple[i64, i64]:
-    if ghost.state == EYES:
-        return column_of(DOORSTEP), row_of(DOORSTEP)
-    if not is_hunting(game, ghost):
-        return SCATTER_TARGETS[ghost.who]
-    if ghost.who == BLINKY:
-        return _ahead_of_pacman(game, 0)
-    if ghost.who == PINKY:
-        return _ahead_of_pacman(game, 4)
-    if ghost.who == CLYDE:
-        return _clyde_target(game)
-    return _inky_target(game)
-
-
-def _ahead_of_pacman(game: GameState, tiles: i64) -> tuple[i64, i64]:
-    column, row = signed_column(game.pacman.tile), row_of(game.pacman.tile)
-    facing = game.pacman.direction
-    if facing == UP:
-        return column - tiles, row - tiles  # The arcade's overflow bug.
-    if facing == DOWN:
-        return column, row + tiles
-    return (column - tiles if facing == LEFT else column + tiles), row
-
-
-def _inky_target(game: GameState) -> tuple[i64, i64]:
-    column, row = _ahead_of_pacman(game, 2)
-    blinky = game.blinky
-    if blinky.state == LEAVING or blinky.state == ENTERING:
-        return 2 * column - 13, 2 * row - 14
-    return 2 * column - signed_column(blinky.next_tile), 2 * row - row_of(blinky.next_tile)
-
-
-def _clyde_target(game: GameState) -> tuple[i64, i64]:
-    column, row = _ahead_of_pacman(game, 0)
-    if _squared_distance(game.clyde.next_tile, column, row) >= CLYDE_SHYNESS:
-        return column, row
-    return SCATTER_TARGETS[CLYDE]
-
-
-def _squared_distance(tile: i64, column: i64, row: i64) -> i64:
-    across, down = signed_column(tile) - column, row_of(tile) - row
-    return across * across + down * down
-
-
-def _turn_towards_target(game: GameState, ghost: Ghost) -> i64:
-    column, row = target(game, ghost)
-    junction = ghost.next_tile
-    best_way: i64 = UP
-    best_distance: i64 = 1 << 30
-    way: i64
-    for way in range(4):
-        if way == opposite(ghost.direction) or not is_open(junction, way):
-            continue
-        if way == UP and IS_NO_UP[junction] and ghost.state == ROAMING:
-            continue
-        distance = _squared_distance(neighbour(junction, way), column, row)
-        if distance < best_distance:
-            best_way, best_distance = way, distance
-    return best_way
-
-
 def _turn_at_random(game: GameState, ghost: Ghost) -> i64:
     way = game.draw_for_round(f"turn:{game.blue_turns}", 4)
     game.blue_turns += 1
-    while way == opposite(ghost.direction) or not is_open(ghost.next_tile, way):
+    while way == opposite(ghost.direction) or not game.maze.is_open(ghost.next_tile, way):
         way = clockwise(way)
     return way
 
@@ -121,12 +45,12 @@ def leave_centre(game: GameState, ghost: Ghost) -> None:
     ghost.direction = opposite(ghost.direction) if ghost.reverse else ghost.plan
     ghost.reverse = False
     ghost.next_tile = neighbour(ghost.tile, ghost.direction)
-    if not IS_JUNCTION[ghost.next_tile]:
-        ghost.plan = way_onward(ghost.next_tile, ghost.direction)
+    if not game.maze.is_junction[ghost.next_tile]:
+        ghost.plan = game.maze.way_onward(ghost.next_tile, ghost.direction)
     elif ghost.blue and ghost.state == ROAMING:
         ghost.plan = _turn_at_random(game, ghost)
     else:
-        ghost.plan = _turn_towards_target(game, ghost)
+        ghost.plan = game.mind.turn(game, ghost)
 
 
 def roam(game: GameState, ghost: Ghost) -> None:
@@ -159,7 +83,9 @@ def fly_home(game: GameState, eyes: Ghost) -> None:
 def run_mode_clock(game: GameState) -> None:
     """Every flip falls on a whole second, so the table is read only then."""
     game.mode_clock += 1
-    if game.mode_clock % TICKS_PER_SECOND == 0 and game.mode_clock in game.level.mode_flips:
+    if game.mode_clock % TICKS_PER_SECOND != 0 or not game.mind.scatters:
+        return
+    if game.mode_clock in game.level.mode_flips:
         game.mode_flips += 1
         for ghost in game.ghosts():
             ghost.reverse = True

@@ -1,149 +1,137 @@
 # Compiled with mypyc: annotations are checked at run time.
-"""The maze and its geometry. A tile is one number: row * 32 + column."""
+"""One maze: its walls, its pellets, and the lengths of the paths through it."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
+from pacbench.engine.geometry import (
+    COLUMNS,
+    TILES,
+    TUNNEL_ROW,
+    column_of,
+    neighbour,
+    opposite,
+    row_of,
+)
+
 if TYPE_CHECKING:
     from mypy_extensions import i64
 
-# `#` wall, `.` dot, `o` energizer, `_` empty floor, `-` house door, `H` house.
-LAYOUT: Final = (
-    "############################",
-    "#............##............#",
-    "#.####.#####.##.#####.####.#",
-    "#o####.#####.##.#####.####o#",
-    "#.####.#####.##.#####.####.#",
-    "#..........................#",
-    "#.####.##.########.##.####.#",
-    "#.####.##.########.##.####.#",
-    "#......##....##....##......#",
-    "######.#####_##_#####.######",
-    "######.#####_##_#####.######",
-    "######.##__________##.######",
-    "######.##_###--###_##.######",
-    "######.##_#HHHHHH#_##.######",
-    "______.___#HHHHHH#___.______",
-    "######.##_#HHHHHH#_##.######",
-    "######.##_########_##.######",
-    "######.##__________##.######",
-    "######.##_########_##.######",
-    "######.##_########_##.######",
-    "#............##............#",
-    "#.####.#####.##.#####.####.#",
-    "#.####.#####.##.#####.####.#",
-    "#o..##.......__.......##..o#",
-    "###.##.##.########.##.##.###",
-    "###.##.##.########.##.##.###",
-    "#......##....##....##......#",
-    "#.##########.##.##########.#",
-    "#.##########.##.##########.#",
-    "#..........................#",
-    "############################",
-)
-ROWS: Final = 31
-COLUMNS: Final = 28
-RING: Final = 32  # The tunnel row has four more columns, hidden off the screen.
-TUNNEL_ROW: Final = 14
+NO_PELLET: Final = 255
+UNREACHED: Final = 255
 
-# This order breaks every tie.
-UP: Final = 0
-LEFT: Final = 1
-DOWN: Final = 2
-RIGHT: Final = 3
-DIRECTION_NAMES: Final = ["up", "left", "down", "right"]
-
-DOOR_X: Final = 111
-DOOR_Y: Final = 92
-FRUIT_X: Final = 111
-FRUIT_Y: Final = 140
+_FLOOR: Final = "._o"
 
 
-def opposite(direction: i64) -> i64:
-    return direction ^ 2
+class Maze:
+    """In a layout, `#` is wall, `.` dot, `o` energizer, `_` bare floor, `-` door and `H` house.
+
+    Many games share one, so nothing may change it. Paths are measured when they are first wanted.
+    """
+
+    def __init__(self, layout: tuple[str, ...]) -> None:
+        symbols = [_symbol(layout, tile) for tile in TILES]
+        self.layout = layout
+        self.exits = exits = [_exits(symbols, tile) for tile in TILES]
+        self.junctions = [tile for tile in TILES if len(exits[tile]) > 2]
+        self.pellets = [tile for tile in TILES if symbols[tile] in ".o"]
+        self.is_junction = bytes([len(ways) > 2 for ways in exits])
+        self.is_energizer = bytes([symbol == "o" for symbol in symbols])
+        places = {tile: place for place, tile in enumerate(self.pellets)}
+        self.pellet_index = bytes([places.get(tile, NO_PELLET) for tile in TILES])
+        self._open_ways = bytes([sum([1 << way for way in ways]) for ways in exits])
+        self._onward = bytes([_onward(ways, heading) for ways in exits for heading in range(4)])
+        self._distances: dict[int, Distances] = {}
+        self._corridors: dict[int, Corridor] = {}
+
+    def is_open(self, tile: i64, direction: i64) -> bool:
+        return (self._open_ways[tile] >> direction) & 1 == 1
+
+    def way_onward(self, tile: i64, heading: i64) -> i64:
+        """Straight on if that is open, else the first exit that is not straight back."""
+        return self._onward[tile * 4 + heading]
+
+    def pellets_among(self, tiles: list[int]) -> bytes:
+        """Their places in `GameState.pellets`."""
+        places = self.pellet_index
+        return bytes([places[tile] for tile in tiles if places[tile] != NO_PELLET])
+
+    def distances_from(self, tile: int) -> Distances:
+        found = self._distances.get(tile)
+        if found is None:
+            found = self._distances[tile] = Distances(self, tile, 0, -1)
+        return found
+
+    def corridor(self, junction: int, way: int) -> Corridor:
+        found = self._corridors.get(junction * 4 + way)
+        if found is None:
+            found = self._corridors[junction * 4 + way] = Corridor(self, junction, way)
+        return found
+
+    def survey(self) -> None:
+        """Measures every corridor now, so that no game holds up another's clock to do it later."""
+        for junction in self.junctions:
+            for way in self.exits[junction]:
+                self.corridor(junction, way)
 
 
-def clockwise(direction: i64) -> i64:
-    return (direction + 3) & 3
+class Distances:
+    """Steps to every tile from a start, never passing through the tile to avoid."""
+
+    def __init__(self, maze: Maze, start: int, steps_to_start: int, avoid: int) -> None:
+        steps = [UNREACHED] * len(TILES)
+        steps[start] = steps_to_start
+        reached = [start]
+        for tile in reached:
+            for way in maze.exits[tile]:
+                beyond = neighbour(tile, way)
+                if steps[beyond] == UNREACHED and beyond != avoid:
+                    steps[beyond] = steps[tile] + 1
+                    reached.append(beyond)
+        self.steps = bytes(steps)
+        self.pellets = maze.pellets_among(reached)  # Nearest first.
+        self.power_pellets = maze.pellets_among([at for at in reached if maze.is_energizer[at]])
+        self._steps_to_pellet = bytes([steps[tile] for tile in maze.pellets])
+
+    def to_nearest(self, uneaten: bytes, pellets: bytes) -> int | None:
+        for rank in range(len(pellets)):
+            if uneaten[pellets[rank]] == 1:
+                return self._steps_to_pellet[pellets[rank]]
+        return None
 
 
-def tile_at(column: i64, row: i64) -> i64:
-    return row * RING + column
+class Corridor:
+    """What lies down one exit of a junction. Its tiles run up to the next junction, inclusive."""
+
+    def __init__(self, maze: Maze, junction: int, way: int) -> None:
+        tile = neighbour(junction, way)
+        self.junction = junction
+        self.distances = Distances(maze, tile, 1, junction)
+        self.tiles = [tile]
+        while not maze.is_junction[tile]:
+            way = maze.way_onward(tile, way)
+            tile = neighbour(tile, way)
+            self.tiles.append(tile)
+        self.pellets = maze.pellets_among(self.tiles)
+        self.from_far_end = maze.distances_from(tile)
 
 
-def column_of(tile: i64) -> i64:
-    return tile & 31
-
-
-def row_of(tile: i64) -> i64:
-    return tile >> 5
-
-
-def signed_column(tile: i64) -> i64:
-    """The column as ghosts reckon it: the hidden 30 and 31 lie left of the maze."""
-    column = tile & 31
-    return column - RING if column >= 30 else column
-
-
-def neighbour(tile: i64, direction: i64) -> i64:
-    if direction == UP:
-        return tile - RING
-    if direction == DOWN:
-        return tile + RING
-    column = tile & 31
-    return tile - column + ((column + (31 if direction == LEFT else 1)) & 31)
-
-
-def _symbol(tile: i64) -> str:
+def _symbol(layout: tuple[str, ...], tile: i64) -> str:
     column, row = column_of(tile), row_of(tile)
     if column < COLUMNS:
-        return LAYOUT[row][column]
+        return layout[row][column]
     return "_" if row == TUNNEL_ROW else "#"
 
 
-def _exits(tile: i64) -> list[int]:
-    if _symbol(tile) not in "._o":
+def _exits(symbols: list[str], tile: i64) -> list[int]:
+    if symbols[tile] not in _FLOOR:
         return []
-    return [way for way in range(4) if _symbol(neighbour(tile, way)) in "._o"]
+    return [way for way in range(4) if symbols[neighbour(tile, way)] in _FLOOR]
 
 
-def _onward(tile: i64, heading: i64) -> i64:
-    ways = [way for way in EXITS[tile] if way != opposite(heading)]
-    return heading if heading in ways or not ways else ways[0]
-
-
-def _is_tunnel(tile: i64) -> bool:
-    return row_of(tile) == TUNNEL_ROW and not 4 < column_of(tile) < 23
-
-
-TILES: Final = range(ROWS * RING)
-EXITS: Final = [_exits(tile) for tile in TILES]
-FLOOR: Final = [tile for tile in TILES if EXITS[tile]]
-JUNCTIONS: Final = [tile for tile in TILES if len(EXITS[tile]) > 2]
-PELLETS: Final = [tile for tile in TILES if _symbol(tile) in ".o"]
-PELLET_COUNT: Final = len(PELLETS)
-NO_UP_TILES: Final = [tile_at(12, 11), tile_at(15, 11), tile_at(12, 23), tile_at(15, 23)]
-
-# Lookups by tile are bytes, which the compiled engine reads without making an object.
-IS_JUNCTION: Final = bytes([len(EXITS[tile]) > 2 for tile in TILES])
-IS_TUNNEL: Final = bytes([_is_tunnel(tile) for tile in TILES])
-IS_ENERGIZER: Final = bytes([_symbol(tile) == "o" for tile in TILES])
-IS_NO_UP: Final = bytes([tile in NO_UP_TILES for tile in TILES])
-NO_PELLET: Final = 255
-PELLET_INDEX: Final = bytes(
-    [PELLETS.index(tile) if _symbol(tile) in ".o" else NO_PELLET for tile in TILES]
-)
-_OPEN_WAYS: Final = bytes([sum([1 << way for way in EXITS[tile]]) for tile in TILES])
-_ONWARD: Final = bytes(
-    [_onward(tile, heading) if EXITS[tile] else 0 for tile in TILES for heading in range(4)]
-)
-
-
-def is_open(tile: i64, direction: i64) -> bool:
-    return (_OPEN_WAYS[tile] >> direction) & 1 == 1
-
-
-def way_onward(tile: i64, heading: i64) -> i64:
-    """Straight on if that is open, else the first exit that is not straight back."""
-    return _ONWARD[tile * 4 + heading]
+def _onward(exits: list[int], heading: int) -> int:
+    if not exits or heading in exits:
+        return heading
+    ways = [way for way in exits if way != opposite(heading)]
+    return ways[0] if ways else heading

@@ -9,12 +9,12 @@ from typing import Final
 from pacbench.engine.state import GameState
 
 TOTALS_SIZE: Final = 10  # tick, score, lives, level
-_pack: Final = Struct("<IIBB3B5B5B5B5BHH244s").pack
+_pack: Final = Struct("<IIBB3B5B5B5B5BHH").pack
 
 
 def pack_state(game: GameState) -> bytes:
     pacman, blinky, pinky, inky, clyde = game.pacman, game.blinky, game.pinky, game.inky, game.clyde
-    return _pack(
+    fixed = _pack(
         game.tick, game.score, game.lives, game.level.number,
         pacman.x, pacman.y, pacman.direction,
         blinky.x, blinky.y, blinky.direction, blinky.state, blinky.blue,
@@ -22,5 +22,5 @@ def pack_state(game: GameState) -> bytes:
         inky.x, inky.y, inky.direction, inky.state, inky.blue,
         clyde.x, clyde.y, clyde.direction, clyde.state, clyde.blue,
         game.fright, game.fruit_timer,
-        game.pellets,
     )  # fmt: skip
+    return fixed + game.pellets

@@ -6,17 +6,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from pacbench.engine.chance import draw
-from pacbench.engine.ghosts import frighten
-from pacbench.engine.house import count_pellet
-from pacbench.engine.maze import (
+from pacbench.engine.geometry import (
     FRUIT_X,
     FRUIT_Y,
-    IS_ENERGIZER,
-    IS_JUNCTION,
-    PELLET_COUNT,
-    PELLET_INDEX,
-    way_onward,
 )
+from pacbench.engine.ghosts import frighten
+from pacbench.engine.house import count_pellet
 from pacbench.engine.state import ATE_DOT, ATE_ENERGIZER, ATE_FRUIT, NOBODY, GameState
 from pacbench.engine.tables import (
     DOT_PAUSE,
@@ -54,22 +49,22 @@ def act(game: GameState) -> None:
         game.fruit_timer = 0
         game.report(ATE_FRUIT, game.level.fruit_points, NOBODY)
     if pacman.at_centre:
-        if IS_JUNCTION[pacman.tile]:
+        if game.maze.is_junction[pacman.tile]:
             pacman.standing = True
         else:
-            pacman.direction = way_onward(pacman.tile, pacman.direction)
+            pacman.direction = game.maze.way_onward(pacman.tile, pacman.direction)
 
 
 def _eat_pellet(game: GameState, tile: i64) -> None:
-    game.pellets[PELLET_INDEX[tile]] = 0
+    game.pellets[game.maze.pellet_index[tile]] = 0
     game.pellets_left -= 1
     game.pellets_eaten += 1
     count_pellet(game)
-    eaten = PELLET_COUNT - game.pellets_left
+    eaten = len(game.maze.pellets) - game.pellets_left
     if eaten in (FIRST_FRUIT_PELLET, SECOND_FRUIT_PELLET):
         label = f"{game.level.number}:fruit:{eaten}"
         game.fruit_timer = FRUIT_MIN_TICKS + draw(game.seed, label, FRUIT_TICK_CHOICES)
-    if IS_ENERGIZER[tile]:
+    if game.maze.is_energizer[tile]:
         game.pacman.pause = ENERGIZER_PAUSE
         frighten(game)
         game.report(ATE_ENERGIZER, ENERGIZER_POINTS, NOBODY)

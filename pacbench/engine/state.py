@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Final
 
 from pacbench.engine.actors import BLINKY, CLYDE, INKY, PINKY, Ghost, PacMan, ghost_at_start
 from pacbench.engine.chance import draw
-from pacbench.engine.maze import NO_PELLET, PELLET_COUNT, PELLET_INDEX
+from pacbench.engine.maze import NO_PELLET, Maze
 from pacbench.engine.tables import LIVES, MAX_TICKS, Level
 
 if TYPE_CHECKING:
@@ -27,9 +27,22 @@ NOBODY: Final = -1
 COUNTER_OFF: Final = -1
 
 
+class Mind:
+    """How the ghosts think. `turn` picks the exit at the junction that a ghost is about to reach.
+
+    It steers the dangerous ghosts and the eyes. Ghosts that never scatter always chase.
+    """
+
+    def __init__(self, turn: Callable[[GameState, Ghost], int], *, scatters: bool) -> None:
+        self.turn = turn
+        self.scatters = scatters
+
+
 class GameState:
-    def __init__(self, seed: i64, level: Level) -> None:
+    def __init__(self, seed: i64, maze: Maze, mind: Mind, level: Level) -> None:
         self.seed = seed
+        self.maze = maze
+        self.mind = mind
         self.level = level
         self.tick: i64 = 0
         self.score: i64 = 0
@@ -39,8 +52,8 @@ class GameState:
         self.ghosts_eaten: i64 = 0
 
         # These last a level.
-        self.pellets = bytearray(b"\1" * PELLET_COUNT)
-        self.pellets_left: i64 = PELLET_COUNT
+        self.pellets = bytearray(b"\1" * len(maze.pellets))
+        self.pellets_left: i64 = len(maze.pellets)
         self.inky_counter: i64 = 0
         self.clyde_counter: i64 = 0
         self.global_counter: i64 = COUNTER_OFF
@@ -74,10 +87,14 @@ class GameState:
         return self.lives == 0 or self.tick >= MAX_TICKS
 
     def is_chasing(self) -> bool:
-        return self.mode_flips & 1 == 1
+        return self.mode_flips & 1 == 1 or not self.mind.scatters
+
+    def exits(self) -> list[int]:
+        """Of Pac-Man's tile. The list is shared, so it must not change."""
+        return self.maze.exits[self.pacman.tile]
 
     def has_pellet(self, tile: i64) -> bool:
-        index = PELLET_INDEX[tile]
+        index = self.maze.pellet_index[tile]
         return index != NO_PELLET and self.pellets[index] == 1
 
     def draw_for_round(self, label: str, choices: i64) -> i64:
@@ -96,7 +113,7 @@ class GameState:
         return twin
 
     def clone(self) -> GameState:
-        twin = GameState(self.seed, self.level)
+        twin = GameState(self.seed, self.maze, self.mind, self.level)
         twin.tick = self.tick
         twin.score = self.score
         twin.lives = self.lives

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Final
 if TYPE_CHECKING:
     from mypy_extensions import i64
 
-RULES: Final = "classic-1"
 TICKS_PER_SECOND: Final = 60
 MAX_TICKS: Final = 18_000
 LIVES: Final = 3
@@ -31,8 +30,6 @@ START_CLEARANCE: Final = 8
 
 GHOST_NAMES: Final = ["blinky", "pinky", "inky", "clyde"]
 SEAT_X: Final = [111, 111, 95, 127]
-SCATTER_TARGETS: Final = [(25, -4), (2, -4), (27, 31), (0, 31)]
-CLYDE_SHYNESS: Final = 64
 
 # Where the global counter frees Pinky and Inky, and where it hands Clyde back to his own.
 GLOBAL_PINKY: Final = 7

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from pacbench.engine.chance import draw
-from pacbench.engine.maze import DIRECTION_NAMES
+from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.errors import UsageError
 from pacbench.players.search_bot import best_way
-from pacbench.questions.routes import route
+from pacbench.questions.routes import named_routes
 from pacbench.referee import ANSWER, Referee, Reply
 from pacbench.text import listing
 
@@ -17,11 +17,11 @@ def _random(referee: Referee) -> int:
 
 
 def _greedy(referee: Referee) -> int:
-    def drawbacks(way: int) -> tuple[bool, int]:
-        facts = route(referee.game, way)
-        return bool(facts.ghosts_in_corridor), facts.nearest_pellet or 999
-
-    return min(referee.exits(), key=drawbacks)
+    drawbacks = {
+        way: (bool(facts.ghosts_in_corridor), facts.nearest_pellet or 999)
+        for way, facts in named_routes(referee.game).items()
+    }
+    return DIRECTION_NAMES.index(min(drawbacks, key=drawbacks.__getitem__))
 
 
 BOTS: dict[str, Callable[[Referee], int]] = {

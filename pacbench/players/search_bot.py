@@ -6,10 +6,9 @@ from __future__ import annotations
 from typing import Final
 
 from pacbench.engine.game import take_turn
-from pacbench.engine.maze import EXITS, opposite
+from pacbench.engine.geometry import opposite
 from pacbench.engine.state import GameState
 from pacbench.engine.tables import DOT_POINTS
-from pacbench.questions.routes import distances_from
 
 _DEPTH: Final = 4  # junctions
 _CLEARED_POINTS: Final = 3_000
@@ -20,7 +19,7 @@ _TICKS_A_STEP: Final = 8
 
 def best_way(game: GameState) -> int:
     blind = game.blind_clone()
-    ways = EXITS[game.pacman.tile]
+    ways = game.exits()
     values = [_value_of(blind, way, _DEPTH, game.tick) for way in ways]
     return ways[values.index(max(values))]
 
@@ -42,9 +41,9 @@ def _value_of(before: GameState, way: int, depth: int, now: int) -> int:
     if game.is_over():
         return value
     if depth == 1:
-        distances = distances_from(game.pacman.tile)
+        distances = game.maze.distances_from(game.pacman.tile)
         steps = distances.to_nearest(bytes(game.pellets), distances.pellets) or 0
         return value + _worth(DOT_POINTS, ticks_away + steps * _TICKS_A_STEP)
     back = opposite(game.pacman.direction)
-    onward = [each for each in EXITS[game.pacman.tile] if each != back]
+    onward = [each for each in game.exits() if each != back]
     return value + max([_value_of(game, each, depth - 1, now) for each in onward])

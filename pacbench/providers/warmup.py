@@ -10,7 +10,6 @@ from pacbench.providers.endpoint import Control, Endpoint
 from pacbench.providers.protocols import PROTOCOLS
 from pacbench.providers.protocols.base import Exchange
 from pacbench.providers.protocols.failures import Kind
-from pacbench.questions.routes import survey_maze
 from pacbench.referee import ANSWER, INVALID, MAX_SEED, PAUSED, TIMEOUT, Reply
 from pacbench.replay.player_info import PlayerInfo
 from pacbench.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings
@@ -36,7 +35,7 @@ class WarmUp(NamedTuple):
 
 
 async def warm_up(endpoint: Endpoint, settings: Settings, *, is_timed: bool = True) -> WarmUp:
-    survey_maze()
+    settings.referee(MAX_SEED).game.maze.survey()
     try:
         exchanges = await _ask_questions(endpoint, settings)
     except BudgetError:

@@ -6,11 +6,12 @@ from __future__ import annotations
 from struct import Struct
 from typing import Any, Final
 
-from pacbench.engine.maze import COLUMNS, DIRECTION_NAMES, LAYOUT, ROWS, is_open, row_of
+from pacbench.engine.arcade import ARCADE_MAZE
+from pacbench.engine.geometry import COLUMNS, DIRECTION_NAMES, ROWS, row_of
 from pacbench.engine.state import GameState
 from pacbench.engine.tables import LIVES, MAX_TICKS
 from pacbench.questions.observation import ghost_state, mode, shown_column
-from pacbench.questions.routes import Route, route
+from pacbench.questions.routes import Route, routes
 
 _FAR: Final = 64  # steps, and what stands for none
 EXIT_FEATURES: Final = 19
@@ -34,20 +35,14 @@ PLANES: Final = [
 GRID_SIDE: Final = 36  # The least that Stable-Baselines3's CNN takes. The maze is at the top left.
 _PLANE_SIZE: Final = GRID_SIDE * GRID_SIDE
 _GHOST_PLANES: Final = {"chase": 5, "scatter": 5, "frightened": 6, "eaten": 7, "house": 7}
-_WALLS: Final = bytes(
-    [
-        255 if y >= ROWS or x >= COLUMNS or LAYOUT[y][x] in "#H-" else 0
-        for y in range(GRID_SIDE)
-        for x in range(GRID_SIDE)
-    ]
-)
+_AS_WALLS: Final = bytes([255 if chr(code) in "#H-" else 0 for code in range(256)])
 
 
 def route_features(request: dict[str, Any]) -> list[float]:
     """Each exit's, in the order up, left, down, right, and then the game's. All are 0 to 1."""
-    pacman, routes = request["pacman"], request["routes"]
+    pacman, given = request["pacman"], request["routes"]
     values = _exit_features(
-        [_route_in(routes[way]) if way in routes else None for way in DIRECTION_NAMES],
+        [_route_in(given[way]) if way in given else None for way in DIRECTION_NAMES],
         DIRECTION_NAMES.index(pacman["dir"]),
     )
     states = [ghost["state"] for ghost in request["ghosts"]]
@@ -63,8 +58,7 @@ def route_features(request: dict[str, Any]) -> list[float]:
 def live_route_features(game: GameState) -> list[float]:
     """The same, without the cost of making the request."""
     tile = game.pacman.tile
-    routes = [route(game, way) if is_open(tile, way) else None for way in range(4)]
-    values = _exit_features(routes, game.pacman.direction)
+    values = _exit_features(routes(game), game.pacman.direction)
     states = [ghost_state(game, ghost) for ghost in game.ghosts()]
     _add_scene(values, shown_column(tile), row_of(tile), game.fright // 2, mode(game), states)
     _add_totals(values, game.fruit_timer > 0, game.lives, game.level.number, game.tick)
@@ -90,9 +84,9 @@ def _route_in(facts: dict[str, Any]) -> Route:
     return out
 
 
-def _exit_features(routes: list[Route | None], heading: int) -> list[float]:
+def _exit_features(exits: list[Route | None], heading: int) -> list[float]:
     values: list[float] = []
-    for way, facts in enumerate(routes):
+    for way, facts in enumerate(exits):
         if facts is None:
             values += _NO_EXIT
             continue
@@ -113,7 +107,8 @@ def _exit_features(routes: list[Route | None], heading: int) -> list[float]:
 
 
 def _add_distance(values: list[float], distance: int | None) -> None:
-    values.extend(_FAR_AND_NEAR[_steps(distance)])
+    steps = _steps(distance)
+    values.extend(_FAR_AND_NEAR[steps] if 0 <= steps < 256 else _far_and_near(steps))
 
 
 def _add_scene(
@@ -142,11 +137,19 @@ def _share(part: int, whole: int) -> float:
     return float(max(0, min(part, whole))) / float(whole)
 
 
-_FAR_AND_NEAR: Final = [[_share(steps, _FAR), _share(4, 4 + steps)] for steps in range(256)]
+def _far_and_near(steps: int) -> list[float]:
+    return [_share(steps, _FAR), _share(4, 4 + steps)]
+
+
+_FAR_AND_NEAR: Final = [_far_and_near(steps) for steps in range(256)]
 
 
 def grid_planes(request: dict[str, Any]) -> bytearray:
-    cells = bytearray(_WALLS) + bytearray(_PLANE_SIZE * (len(PLANES) - 1))
+    beside = "#" * (GRID_SIDE - COLUMNS)
+    walls = beside.join(request.get("maze", ARCADE_MAZE.layout)).ljust(_PLANE_SIZE, "#")
+    cells = bytearray(walls.encode().translate(_AS_WALLS)) + bytearray(
+        _PLANE_SIZE * (len(PLANES) - 1)
+    )
     for spot in request["pellets"]:
         cells[_cell(1, spot)] = 255
     for spot in request["power_pellets"]:

@@ -3,33 +3,42 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, Final
 
 from pacbench.engine.actors import LEAVING, ROAMING, WAITING, Actor, Ghost
-from pacbench.engine.ghosts import is_hunting
-from pacbench.engine.maze import (
+from pacbench.engine.geometry import (
     COLUMNS,
     DIRECTION_NAMES,
-    IS_ENERGIZER,
-    LAYOUT,
-    PELLETS,
+    FRUIT_TILE,
     column_of,
     row_of,
     signed_column,
 )
+from pacbench.engine.ghosts import is_hunting
+from pacbench.engine.maze import Maze
 from pacbench.engine.state import GameState
 from pacbench.engine.tables import GHOST_NAMES
-from pacbench.questions.routes import FRUIT_TILE, route
+from pacbench.questions.routes import Route, named_routes
 from pacbench.referee import Referee
 
 FULL: Final = "full"
 ROUTES: Final = "routes"
 VIEWS: Final = [FULL, ROUTES]
 
-_FULL_MAZE: Final = "\n".join(LAYOUT).translate(str.maketrans("H_", "# ")).encode()
-_OFFSETS: Final = [row_of(tile) * (COLUMNS + 1) + column_of(tile) for tile in PELLETS]
-_SPOTS: Final = [{"x": column_of(tile), "y": row_of(tile)} for tile in PELLETS]
-_IS_POWER: Final = bytes([IS_ENERGIZER[tile] for tile in PELLETS])
+
+class _Plan:
+    """The parts of a request that the maze alone settles."""
+
+    def __init__(self, maze: Maze) -> None:
+        self.text = "\n".join(maze.layout).translate(str.maketrans("H_", "# ")).encode()
+        self.offsets = [row_of(tile) * (COLUMNS + 1) + column_of(tile) for tile in maze.pellets]
+        self.spots = [{"x": column_of(tile), "y": row_of(tile)} for tile in maze.pellets]
+        self.is_power = bytes([maze.is_energizer[tile] for tile in maze.pellets])
+
+
+_plan_of: Final[Callable[[Maze], _Plan]] = lru_cache(maxsize=256)(_Plan)
 
 
 def shown_column(tile: int) -> int:
@@ -70,13 +79,14 @@ def fruit(game: GameState) -> dict[str, Any] | None:
 
 def board(game: GameState, is_shared: bool = True) -> dict[str, Any]:
     """Shared, it holds the same spots as every other, so nothing may change one."""
-    cells, uneaten = bytearray(_FULL_MAZE), bytes(game.pellets)
+    plan = _plan_of(game.maze)
+    cells, uneaten = bytearray(plan.text), bytes(game.pellets)
     dots: list[dict[str, int]] = []
     power_pellets: list[dict[str, int]] = []
-    for index, spot in enumerate(_SPOTS):
+    for index, spot in enumerate(plan.spots):
         if uneaten[index] == 0:
-            cells[_OFFSETS[index]] = ord(" ")
-        elif _IS_POWER[index]:
+            cells[plan.offsets[index]] = ord(" ")
+        elif plan.is_power[index]:
             power_pellets.append(spot if is_shared else spot.copy())
         else:
             dots.append(spot if is_shared else spot.copy())
@@ -93,8 +103,7 @@ def _ghost_facts(game: GameState, ghost: Ghost) -> dict[str, Any]:
     }
 
 
-def _route_facts(game: GameState, way: int) -> dict[str, Any]:
-    facts = route(game, way)
+def _route_facts(facts: Route) -> dict[str, Any]:
     return {
         "length": facts.length,
         "pellets": facts.pellets,
@@ -116,7 +125,7 @@ def observe(referee: Referee, view: str = FULL, is_shared: bool = True) -> dict[
         "odds": True,
         "pacman": place(game.pacman),
         "legal": referee.legal(),
-        "routes": {DIRECTION_NAMES[way]: _route_facts(game, way) for way in referee.exits()},
+        "routes": {way: _route_facts(each) for way, each in named_routes(game).items()},
         "fruit": fruit(game),
         "mode": mode(game),
         "frightened_ticks": game.fright // 2,

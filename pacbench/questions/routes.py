@@ -3,29 +3,11 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from pacbench.engine.actors import ROAMING, Ghost
-from pacbench.engine.maze import (
-    EXITS,
-    FRUIT_X,
-    FRUIT_Y,
-    IS_ENERGIZER,
-    IS_JUNCTION,
-    NO_PELLET,
-    PELLET_INDEX,
-    PELLETS,
-    TILES,
-    neighbour,
-    opposite,
-    tile_at,
-    way_onward,
-)
+from pacbench.engine.geometry import DIRECTION_NAMES, FRUIT_TILE, neighbour, opposite
+from pacbench.engine.maze import UNREACHED, Corridor
 from pacbench.engine.state import GameState
 from pacbench.engine.tables import GHOST_NAMES
-
-FRUIT_TILE: Final = tile_at(FRUIT_X // 8, FRUIT_Y // 8)
-_UNREACHED: Final = 255
 
 
 class Route:
@@ -45,87 +27,24 @@ class Route:
         self.first_to_junction: str | None = None  # The ghost that `ghost_to_junction` counts from.
 
 
-class Distances:
-    """Steps to every tile from a start, never passing through the tile to avoid."""
-
-    def __init__(self, start: int, steps_to_start: int, avoid: int) -> None:
-        steps = [_UNREACHED] * len(TILES)
-        steps[start] = steps_to_start
-        reached = [start]
-        for tile in reached:
-            for way in EXITS[tile]:
-                beyond = neighbour(tile, way)
-                if steps[beyond] == _UNREACHED and beyond != avoid:
-                    steps[beyond] = steps[tile] + 1
-                    reached.append(beyond)
-        self.steps = bytes(steps)
-        self.pellets = _pellets_among(reached)  # Nearest first.
-        self.power_pellets = _pellets_among([tile for tile in reached if IS_ENERGIZER[tile]])
-
-    def to_nearest(self, uneaten: bytes, pellets: bytes) -> int | None:
-        for rank in range(len(pellets)):
-            if uneaten[pellets[rank]] == 1:
-                return self.steps[PELLETS[pellets[rank]]]
-        return None
+def routes(game: GameState) -> list[Route | None]:
+    """The facts about each direction at the junction where Pac-Man stands. None is a wall."""
+    maze, tile, uneaten = game.maze, game.pacman.tile, bytes(game.pellets)
+    found: list[Route | None] = [None, None, None, None]
+    for way in game.exits():
+        found[way] = _route(game, maze.corridor(tile, way), uneaten)
+    return found
 
 
-def _pellets_among(tiles: list[int]) -> bytes:
-    """Their places in `GameState.pellets`."""
-    return bytes([PELLET_INDEX[tile] for tile in tiles if PELLET_INDEX[tile] != NO_PELLET])
+def named_routes(game: GameState) -> dict[str, Route]:
+    """By the name of each legal direction."""
+    found = enumerate(routes(game))
+    return {DIRECTION_NAMES[way]: facts for way, facts in found if facts is not None}
 
 
-class _Exit:
-    """The facts about an exit that the maze alone settles."""
-
-    def __init__(self, junction: int, way: int) -> None:
-        tile = neighbour(junction, way)
-        self.junction = junction
-        self.distances = Distances(tile, 1, junction)
-        self.corridor = [tile]
-        while not IS_JUNCTION[tile]:
-            way = way_onward(tile, way)
-            tile = neighbour(tile, way)
-            self.corridor.append(tile)
-        self.pellets = _pellets_among(self.corridor)
-        self.from_far_end = distances_from(tile)
-
-
-_distances: Final[dict[int, Distances]] = {}
-_exits: Final[dict[int, _Exit]] = {}
-
-
-def distances_from(tile: int) -> Distances:
-    if tile not in _distances:
-        _distances[tile] = Distances(tile, 0, -1)
-    return _distances[tile]
-
-
-def _exit(junction: int, way: int) -> _Exit:
-    key = junction * 4 + way
-    out = _exits.get(key)
-    if out is None:
-        out = _exits[key] = _Exit(junction, way)
-    return out
-
-
-def corridor(junction: int, way: int) -> list[int]:
-    """The tiles up to the next junction, inclusive. The list is shared, so it must not change."""
-    return _exit(junction, way).corridor
-
-
-def survey_maze() -> None:
-    """Measure every exit now, so that no game holds up another's clock by doing it later."""
-    for tile in TILES:
-        if IS_JUNCTION[tile]:
-            for way in EXITS[tile]:
-                _exit(tile, way)
-
-
-def route(game: GameState, way: int) -> Route:
-    """The facts about one exit of the junction where Pac-Man stands."""
-    out, uneaten = _exit(game.pacman.tile, way), bytes(game.pellets)
+def _route(game: GameState, out: Corridor, uneaten: bytes) -> Route:
     distances = out.distances
-    facts = Route(len(out.corridor))
+    facts = Route(len(out.tiles))
     for rank in range(len(out.pellets)):
         facts.pellets += uneaten[out.pellets[rank]]
     facts.nearest_pellet = distances.to_nearest(uneaten, distances.pellets)
@@ -138,7 +57,7 @@ def route(game: GameState, way: int) -> Route:
     return facts
 
 
-def _add_ghost(facts: Route, ghost: Ghost, out: _Exit) -> None:
+def _add_ghost(facts: Route, ghost: Ghost, out: Corridor) -> None:
     steps = out.distances.steps[ghost.tile]
     if ghost.blue:
         if _is_nearer(steps, facts.nearest_frightened):
@@ -156,10 +75,10 @@ def _add_ghost(facts: Route, ghost: Ghost, out: _Exit) -> None:
 
 
 def _is_nearer(steps: int, nearest: int | None) -> bool:
-    return steps < (_UNREACHED if nearest is None else nearest)
+    return steps < (UNREACHED if nearest is None else nearest)
 
 
-def _is_approaching(ghost: Ghost, out: _Exit) -> bool:
+def _is_approaching(ghost: Ghost, out: Corridor) -> bool:
     heading_for = ghost.next_tile
     if heading_for == ghost.tile:  # It is in that tile already, so look at the one after.
         way = opposite(ghost.direction) if ghost.reverse else ghost.plan

@@ -2,11 +2,11 @@
 
 from typing import Any, Final
 
-from pacbench.engine.maze import DIRECTION_NAMES, EXITS
+from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.engine.state import GameState
 from pacbench.engine.tables import GHOST_NAMES, TICKS_PER_SECOND
 from pacbench.questions.observation import FULL, board, fruit, ghost_state, mode, place
-from pacbench.questions.routes import Route, route
+from pacbench.questions.routes import Route, named_routes
 from pacbench.text import count, listing
 
 _GOAL: Final = (
@@ -26,10 +26,8 @@ _LETTERS: Final = "BKIC"
 def criteria(game: GameState) -> dict[str, str]:
     """A line for each legal direction. Endpoints parse these, so they are a wire format."""
     return {
-        DIRECTION_NAMES[way]: (
-            f"Go {DIRECTION_NAMES[way]}: {'; '.join(_clauses(game, route(game, way)))}"
-        )
-        for way in EXITS[game.pacman.tile]
+        way: f"Go {way}: {'; '.join(_clauses(game, facts))}"
+        for way, facts in named_routes(game).items()
     }
 
 
@@ -150,7 +148,7 @@ def _situation(game: GameState, view: str) -> str:
 
 
 def _choices(game: GameState) -> str:
-    return listing([DIRECTION_NAMES[way] for way in EXITS[game.pacman.tile]], "or")
+    return listing([DIRECTION_NAMES[way] for way in game.exits()], "or")
 
 
 def ask_for_a_word(game: GameState, view: str) -> str:

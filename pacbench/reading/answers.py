@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-from pacbench.engine.maze import DIRECTION_NAMES
+from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.errors import UnusableAnswerError
 from pacbench.referee import ANSWER, Reply
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from typing import Any, Final
 
-from pacbench.engine.maze import DIRECTION_NAMES
+from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.errors import ReplayError
 from pacbench.referee import (
     ANSWER,
@@ -18,7 +18,7 @@ from pacbench.referee import (
 )
 from pacbench.replay.player_info import PlayerInfo
 from pacbench.replay.records import FORMAT, MAX_DETAIL_LENGTH, Settings, show
-from pacbench.rulebook import REFEREES
+from pacbench.rulebook import RULEBOOKS
 from pacbench.text import listing
 
 MAX_COUNT: Final = 2**53  # Past this, JSON readers disagree about whole numbers.
@@ -36,9 +36,9 @@ def read_header(line: dict[str, Any]) -> tuple[int, Settings]:
     if type(version) is not int or version != FORMAT:
         raise _wrong(line, "pacbench", f"the format number {FORMAT}")
     rules = line.get("rules")
-    if not isinstance(rules, str) or rules not in REFEREES:
+    if not isinstance(rules, str) or rules not in RULEBOOKS:
         raise ReplayError(
-            f"unknown rules {show(rules)}: this pacbench knows {listing(list(REFEREES))}; "
+            f"unknown rules {show(rules)}: this pacbench knows {listing(list(RULEBOOKS))}; "
             "a newer one may know more"
         )
     seed = _whole_number(line, "seed", 0, MAX_SEED)

@@ -11,7 +11,7 @@ import orjson
 from pacbench.referee import Decision, Ending, Referee, Reply
 from pacbench.replay.container import MAX_FILE_BYTES, MAX_TEXT_BYTES, compress
 from pacbench.replay.player_info import PlayerInfo
-from pacbench.rulebook import DEFAULT_RULES, REFEREES
+from pacbench.rulebook import DEFAULT_RULES, new_referee
 from pacbench.text import last_part
 
 FORMAT: Final = 1
@@ -31,7 +31,7 @@ class Settings(NamedTuple):
     rules: str = DEFAULT_RULES
 
     def referee(self, seed: int) -> Referee:
-        return REFEREES[self.rules](seed, self.clock, self.deadline_ms)
+        return new_referee(seed, self.clock, self.deadline_ms, self.rules)
 
     def fields(self) -> dict[str, Any]:
         return self._asdict() | {"player": self.player.header()}

@@ -8,13 +8,13 @@ from pacbench.analysis.judge import judge
 from pacbench.analysis.lookahead import Search
 from pacbench.engine.actors import BLINKY, PINKY
 from pacbench.engine.game import take_turn
-from pacbench.engine.maze import DOWN, EXITS, LEFT, PELLETS, RIGHT, UP, tile_at
+from pacbench.engine.geometry import DOWN, LEFT, RIGHT, UP, tile_at
 from pacbench.replay.verification import load_replay
 
 
 def leave_pellets(game, spots):
     kept = {tile_at(*spot) for spot in spots}
-    game.pellets = bytearray(tile in kept for tile in PELLETS)
+    game.pellets = bytearray(tile in kept for tile in game.maze.pellets)
     return game  # The count of pellets is left high, so that no level ends and Elroy stays off.
 
 
@@ -73,7 +73,7 @@ def test_a_search_is_bounded():
 
 def every_run(game, until):
     """Each run of answers to its end, as the games along it. Nothing is cut short."""
-    for way in EXITS[game.pacman.tile]:
+    for way in game.exits():
         after = game.clone()
         take_turn(after, way, 0)
         if after.rounds != game.rounds or after.is_over() or after.tick >= until:
@@ -94,7 +94,7 @@ random.Random(0).shuffle(POSITIONS)
 @given(st.sampled_from(POSITIONS))
 def test_a_plain_exhaustive_search_agrees_with_the_tuned_one(game):
     until = game.tick + 150
-    points = dict.fromkeys(EXITS[game.pacman.tile], -1)
+    points = dict.fromkeys(game.exits(), -1)
     alive = dict.fromkeys(points, False)
     for way, (*_, before, end) in every_run(game, until):
         alive[way] |= end.lives == game.lives or end.tick > until

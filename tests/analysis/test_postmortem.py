@@ -3,7 +3,7 @@ from playing import KNOWN, STANDARD, position, put_ghost
 from pacbench.analysis.lookahead import Search
 from pacbench.analysis.postmortem import post_mortems
 from pacbench.engine.actors import BLINKY
-from pacbench.engine.maze import DOWN, UP
+from pacbench.engine.geometry import DOWN, UP
 from pacbench.players.bots import bot
 from pacbench.referee import ANSWER, Reply
 from pacbench.replay.verification import load_replay

@@ -8,12 +8,13 @@ from playing import KNOWN, ROOT, lines_of
 
 from pacbench.display.scripts import joined_modules
 from pacbench.players.bots import bot
-from pacbench.referee import ANSWER, MAX_SEED, TIMEOUT, Reply, new_referee
+from pacbench.referee import ANSWER, MAX_SEED, TIMEOUT, Reply
 from pacbench.replay.records import decision_fields
+from pacbench.rulebook import new_referee
 
 PLAY_ALL = """
 return JSON.parse(games).map(([header, ...lines]) => {
-  const referee = new Referee(header.seed, header.clock, header.deadline_ms);
+  const referee = new Referee(header.seed, header.clock, header.deadline_ms, header.rules);
   const isSame = lines.slice(0, -1).every(({ outcome, latency_ms, odds, choice, ...claimed }) => {
     const decision = referee.play({ outcome, latency_ms, odds, choice });
     return ["tick", "state", "move", "wait"].every((key) => decision[key] === claimed[key]);
@@ -43,6 +44,7 @@ def generated(number):
     """Mostly greedy play, so that games get far, with slips, waits and backups mixed in."""
     dice, greedy = random.Random(number), bot("greedy")
     header = {"seed": dice.randint(0, MAX_SEED), "clock": "realtime", "deadline_ms": 2000}
+    header["rules"] = "classic-1"
     referee, slips = new_referee(*header.values()), dice.random() ** 2
     while not referee.game.is_over():
         if dice.random() > slips:

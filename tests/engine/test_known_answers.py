@@ -4,18 +4,22 @@ import pytest
 from playing import KNOWN, cycling, cycling_way, play, position, spot
 
 from pacbench.analysis.lookahead import Search
-from pacbench.engine import maze
 from pacbench.engine.actors import BLINKY, ENTERING, EYES, ROAMING, Ghost
+from pacbench.engine.arcade import ARCADE_MAZE
 from pacbench.engine.chance import draw
-from pacbench.engine.game import advance, new_game, open_round, take_turn
+from pacbench.engine.game import advance, open_round, take_turn
+from pacbench.engine.geometry import LEFT
 from pacbench.engine.ghosts import fly_home, leave_centre
-from pacbench.engine.maze import EXITS, FLOOR, JUNCTIONS, LAYOUT
 from pacbench.engine.packing import pack_state
 from pacbench.engine.tables import Level
 from pacbench.engine.tick import run_tick
-from pacbench.questions.routes import route
+from pacbench.questions.routes import routes
 from pacbench.referee import TIMEOUT, Reply
 from pacbench.replay.verification import load_replay
+from pacbench.rulebook import start_game
+
+LAYOUT, EXITS, JUNCTIONS = ARCADE_MAZE.layout, ARCADE_MAZE.exits, ARCADE_MAZE.junctions
+FLOOR = [tile for tile, ways in enumerate(EXITS) if ways]
 
 GAMES = sorted(KNOWN.glob("*.jsonl"))
 
@@ -28,7 +32,7 @@ def test_the_maze_has_its_published_shape():
     exits = [len(EXITS[tile]) for tile in FLOOR]
     assert (min(exits), exits.count(3), exits.count(4)) == (2, 28, 6)
     lengths = sorted(
-        route(position(*spot(tile)), way).length for tile in JUNCTIONS for way in EXITS[tile]
+        routes(position(*spot(tile)))[way].length for tile in JUNCTIONS for way in EXITS[tile]
     )
     assert (len(lengths) // 2, lengths[0], lengths[-3:]) == (54, 3, [16, 17, 17])
 
@@ -43,11 +47,11 @@ def test_the_maze_has_its_published_shape():
 )
 def test_the_engine_alone(seed, head_start, junction, prompt, late):
     assert draw(seed, "1:0:hold", 240) == head_start
-    assert spot(new_game(seed).pacman.tile) == junction
+    assert spot(start_game(seed).pacman.tile) == junction
     for wait, expected in [(0, prompt), (6, late)]:
-        game, questions = new_game(seed), 0
+        game, questions = start_game(seed), 0
         while not game.is_over():
-            take_turn(game, cycling_way(game, EXITS[game.pacman.tile], questions), wait)
+            take_turn(game, cycling_way(game, game.exits(), questions), wait)
             questions += 1
         assert (game.score, game.tick, questions) == expected
         assert (game.lives, game.level.number) == (0, 1)
@@ -95,7 +99,7 @@ def test_all_the_known_games_are_here():
 )
 def test_scatter_loops(who, length, corners):
     game = position()
-    ghost = Ghost(who, 107, 92, maze.LEFT, ROAMING)
+    ghost = Ghost(who, 107, 92, LEFT, ROAMING)
     path = []
     for _ in range(200):
         arriving = ghost.direction
@@ -138,7 +142,7 @@ def test_openings_are_safe_for_47_ticks_and_can_be_survived_for_300(level, after
         if after_death:
             game.lives, game.global_counter = 2, 0
         open_round(game)
-        assert any(Search().survives(game, way, 0, 300) for way in EXITS[game.pacman.tile])
+        assert any(Search().survives(game, way, 0, 300) for way in game.exits())
         for _ in range(47):
             advance(game)
         assert game.rounds == 1

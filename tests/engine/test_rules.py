@@ -5,7 +5,7 @@ import ast
 import pytest
 from playing import ROOT, position, put_ghost, spot
 
-from pacbench.engine import ghosts, house
+from pacbench.engine import arcade, ghosts, house
 from pacbench.engine.actors import (
     BLINKY,
     CLYDE,
@@ -20,7 +20,7 @@ from pacbench.engine.actors import (
 )
 from pacbench.engine.chance import draw
 from pacbench.engine.game import advance, take_turn
-from pacbench.engine.maze import DOWN, LEFT, PELLET_INDEX, RIGHT, UP, tile_at
+from pacbench.engine.geometry import DOWN, LEFT, RIGHT, UP, tile_at
 from pacbench.engine.state import COUNTER_OFF
 from pacbench.engine.tick import run_tick
 
@@ -51,7 +51,7 @@ def test_blinky_aims_at_pacman_in_chase_and_at_his_corner_in_scatter():
 )
 def test_pinky_aims_four_ahead_with_the_overflow_bug(facing, aim):
     game = chasing(6, 20, facing)
-    assert ghosts.target(game, game.pinky) == aim
+    assert arcade.target(game, game.pinky) == aim
 
 
 @pytest.mark.parametrize(
@@ -61,19 +61,19 @@ def test_pinky_aims_four_ahead_with_the_overflow_bug(facing, aim):
 def test_inky_doubles_the_line_from_blinkys_next_tile(state, aim):
     game = chasing(6, 20, RIGHT)
     put_ghost(game, BLINKY, 21, 5, LEFT, state).next_tile = tile_at(20, 5)
-    assert ghosts.target(game, game.inky) == aim
+    assert arcade.target(game, game.inky) == aim
 
 
 @pytest.mark.parametrize(("row", "aim"), [(12, (6, 20)), (13, (0, 31))])
 def test_clyde_turns_shy_inside_eight_tiles(row, aim):
     game = chasing(6, 20)
-    assert ghosts.target(game, put_ghost(game, CLYDE, 6, row, DOWN)) == aim
+    assert arcade.target(game, put_ghost(game, CLYDE, 6, row, DOWN)) == aim
 
 
 @pytest.mark.parametrize(("column", "reckoned"), [(29, 29), (30, -2), (31, -1)])
 def test_hidden_columns_in_targets(column, reckoned):
     game = chasing(column, 14)
-    assert ghosts.target(game, game.blinky) == (reckoned, 14)
+    assert arcade.target(game, game.blinky) == (reckoned, 14)
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ def test_ties_go_up_left_down_right(pacman, start, turn):
 
 def test_the_scatter_row_is_minus_four():
     game = position()
-    assert ghosts.target(game, game.pinky) == (2, -4)
+    assert arcade.target(game, game.pinky) == (2, -4)
     assert plan_of(game, put_ghost(game, PINKY, 5, 1, RIGHT)) == RIGHT  # Row -3 would tie.
 
 
@@ -188,7 +188,7 @@ def test_elroy_follows_the_pellets_unless_clyde_waits(left, clyde, elroy):
     game.pellets_left, game.clyde.state = left, clyde
     run(game, 1)
     assert game.elroy == elroy
-    assert ghosts.target(game, game.blinky) == ((6, 20) if elroy else (25, -4))
+    assert arcade.target(game, game.blinky) == ((6, 20) if elroy else (25, -4))
 
 
 def eat(game, pellets):
@@ -272,7 +272,7 @@ def test_nobody_passes_through(credit):
 def test_the_last_pellet_clears_the_level_even_under_a_ghost():
     game = position(6, 20)
     game.pellets = bytearray(244)
-    game.pellets[PELLET_INDEX[tile_at(6, 20)]] = game.pellets_left = 1
+    game.pellets[game.maze.pellet_index[tile_at(6, 20)]] = game.pellets_left = 1
     game.pacman.credit = 16
     put_ghost(game, BLINKY, 6, 20, LEFT)
     take_turn(game, LEFT, 0)

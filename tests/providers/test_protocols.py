@@ -11,7 +11,7 @@ from servers import Response
 from typesafe_sdk._schemas.models import SystemOneRequest, SystemOneResponse
 from writers import CHAT, completion, validated, writer
 
-from pacbench.engine.maze import DIRECTION_NAMES
+from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.errors import UnusableAnswerError
 from pacbench.providers.protocols import PROTOCOLS, guess_protocol
 from pacbench.reading.answers import parse_json

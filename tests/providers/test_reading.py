@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from playing import DATA
 
-from pacbench.engine.maze import DIRECTION_NAMES
+from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.errors import UnusableAnswerError
 from pacbench.reading import Writing, read_move
 from pacbench.reading.logprobs import Token

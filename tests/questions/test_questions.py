@@ -5,13 +5,14 @@ import pytest
 from playing import DATA, KNOWN, STANDARD, position, put_ghost
 
 from pacbench.engine.actors import BLINKY, CLYDE, EYES, INKY, PINKY
-from pacbench.engine.maze import DOWN, LEFT, RIGHT
+from pacbench.engine.geometry import DOWN, LEFT, RIGHT
 from pacbench.providers.protocols import PROTOCOLS
 from pacbench.questions import features, wording
 from pacbench.questions.observation import VIEWS, observe
-from pacbench.referee import ANSWER, Reply, new_referee
+from pacbench.referee import ANSWER, Reply
 from pacbench.replay.player_info import PlayerInfo
 from pacbench.replay.verification import load_replay
+from pacbench.rulebook import new_referee
 
 GOLDEN = json.loads((DATA / "golden-requests.json").read_bytes())
 

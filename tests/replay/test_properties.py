@@ -10,7 +10,7 @@ from playing import KNOWN, as_text, cycling, lines_of, play, settings_of
 from pacbench.engine import state
 from pacbench.engine.actors import EATEN, EYES, ROAMING, Actor
 from pacbench.engine.game import take_turn
-from pacbench.engine.maze import DIRECTION_NAMES, EXITS
+from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.errors import ManifestError, ReplayError
 from pacbench.referee import ANSWER, MAX_SEED, TIMEOUT, Reply
 from pacbench.replay.manifest import parse_manifest
@@ -72,7 +72,7 @@ def test_nobody_enters_a_wall_and_the_score_adds_up(seed, script):
     def check_places(game):
         in_maze = [ghost for ghost in game.ghosts() if ghost.state in (ROAMING, EATEN, EYES)]
         for actor in [game.pacman, *in_maze]:
-            assert EXITS[actor.y // 8 * 32 + actor.x // 8]
+            assert game.maze.exits[actor.y // 8 * 32 + actor.x // 8]
             assert actor.x % 8 == 3 or actor.y % 8 == 4
         for ghost in set(game.ghosts()) - set(in_maze):
             assert (ghost.x == 111 and 92 <= ghost.y <= 120) or (

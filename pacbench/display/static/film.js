@@ -1,8 +1,7 @@
 // A game as frames, events and decisions, shot as a referee plays it.
 
 import { EATEN, ENTERING, EYES, ROAMING, tileOf } from "./engine/actors.js";
-import { targetOf } from "./engine/ghosts.js";
-import { rowOf, shownColumn } from "./engine/maze.js";
+import { rowOf, shownColumn } from "./engine/geometry.js";
 import { cloneOf, isChasing } from "./engine/state.js";
 
 const [FLASHING_HALF_STEPS, FLASH_HALF_STEPS] = [240, 28];
@@ -27,12 +26,13 @@ export function frameOf(game, pellets = game.pellets.slice()) {
     fruit: game.fruitTimer > 0 ? game.level.fruit : null,
     isFrozen: game.freeze > 0,
     mode: game.fright > 0 ? "fright" : isChasing(game) ? "chase" : "scatter",
+    maze: game.maze,
     pellets,
     pacman: placeOf(game.pacman),
     ghosts: game.ghosts.map((ghost) => ({
       place: placeOf(ghost),
       look: lookOf(game, ghost),
-      target: ghost.state === EYES || (ghost.state === ROAMING && !ghost.blue) ? targetOf(game, ghost) : null,
+      target: ghost.state === EYES || (ghost.state === ROAMING && !ghost.blue) ? game.mind.targetOf(game, ghost) : null,
     })),
   };
 }

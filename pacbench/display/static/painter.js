@@ -1,8 +1,9 @@
 // Draws the maze and its actors, in game pixels on a canvas of any size.
 
 import { STEPS } from "./engine/actors.js";
-import { DIRECTIONS } from "./engine/maze.js";
+import { DIRECTIONS, columnOf, rowOf } from "./engine/geometry.js";
 import { byId, clamp, clockText, element, grouped } from "./text.js";
+import { wallsOf } from "./walls.js";
 
 const [WIDTH, HEIGHT] = [224, 248];
 export const REST_SECONDS = { round: 0.7, death: 1.4, cleared: 1.4 };
@@ -27,7 +28,6 @@ function between(place, next, share) {
 export function makePainter(canvas) {
   const { colours } = ART;
   const pen = canvas.getContext("2d");
-  const walls = new Path2D(ART.walls);
 
   function fill(colour, trace) {
     pen.beginPath();
@@ -57,6 +57,7 @@ export function makePainter(canvas) {
   }
 
   function drawMaze(frame, isFlashing) {
+    const walls = wallsOf(frame.maze);
     fill(colours.floor, () => pen.rect(0, 0, WIDTH, HEIGHT));
     pen.fillStyle = colours.wall;
     pen.fill(walls);
@@ -66,8 +67,9 @@ export function makePainter(canvas) {
     fill(colours.floor, () => pen.roundRect(...ART.house, 2));
     fill(colours.door, () => pen.rect(...ART.door));
     const pulse = 3.1 + 0.4 * Math.sin(frame.tick / 5);
-    ART.pellets.forEach(([x, y, isEnergizer], pellet) => {
-      if (frame.pellets[pellet]) disc(x, y, isEnergizer ? pulse : 1.05, colours.pellet);
+    frame.maze.pellets.forEach((tile, pellet) => {
+      const radius = frame.maze.isEnergizer(tile) ? pulse : 1.05;
+      if (frame.pellets[pellet]) disc(columnOf(tile) * 8 + 4, rowOf(tile) * 8 + 4, radius, colours.pellet);
     });
     if (frame.fruit) {
       const [x, y] = ART.fruitSpot;

@@ -1,11 +1,12 @@
 // The clock, the choice of move and the backup rule. Watching and playing both drive this.
 
 import { tileOf } from "./engine/actors.js";
-import { newGame, takeTurn } from "./engine/game.js";
-import { DIRECTIONS, EXITS, wayOnward } from "./engine/maze.js";
+import { takeTurn } from "./engine/game.js";
+import { DIRECTIONS } from "./engine/geometry.js";
 import { TOTALS_SIZE, packState } from "./engine/packing.js";
 import { TICKS_PER_SECOND } from "./engine/tables.js";
 import { crc32, hex, sha256 } from "./hashes.js";
+import { startGame } from "./rulebook.js";
 
 function chooseMove({ choice, odds = {} }, legal) {
   const likeliest = legal.reduce((best, way) => ((odds[way] ?? 0) > (odds[best] ?? 0) ? way : best));
@@ -21,14 +22,15 @@ export class Referee {
   #roundAnswered = 0;
   #states = [];
 
-  constructor(seed, clock, deadlineMs) {
-    this.game = newGame(seed);
+  constructor(seed, clock, deadlineMs, rules) {
+    this.game = startGame(seed, rules);
+    this.rules = rules;
     this.clock = clock;
     this.deadlineMs = deadlineMs;
   }
 
   get legal() {
-    return EXITS[tileOf(this.game.pacman)].map((way) => DIRECTIONS[way]);
+    return this.game.maze.exits[tileOf(this.game.pacman)].map((way) => DIRECTIONS[way]);
   }
 
   get isClockRunning() {
@@ -45,7 +47,7 @@ export class Referee {
   play(reply) {
     const { game } = this;
     const isAnswer = reply.outcome === "answer";
-    const backup = DIRECTIONS[wayOnward(tileOf(game.pacman), game.pacman.direction)];
+    const backup = DIRECTIONS[game.maze.wayOnward(tileOf(game.pacman), game.pacman.direction)];
     const move = isAnswer ? chooseMove(reply, this.legal) : backup;
     const wait = this.waitFor(isAnswer ? reply.latency_ms : this.deadlineMs);
     const state = packState(game);

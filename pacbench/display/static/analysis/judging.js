@@ -1,6 +1,6 @@
 // Which exits of a junction are right, and which skill that takes. docs/review.md defines them.
 
-import { DIRECTIONS } from "../engine/maze.js";
+import { DIRECTIONS } from "../engine/geometry.js";
 import { Search } from "./search.js";
 
 const [SAFE_TICKS, POINTS_TICKS] = [300, 150];

@@ -1,6 +1,6 @@
 // For each death of a game, the last chance to have avoided it, in the words of `pacbench inspect`.
 
-import { DIRECTIONS } from "../engine/maze.js";
+import { DIRECTIONS } from "../engine/geometry.js";
 import { GHOST_NAMES } from "../engine/tables.js";
 import { either, grouped, percent, secondsText } from "../text.js";
 import { Search } from "./search.js";

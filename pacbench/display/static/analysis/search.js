@@ -3,15 +3,15 @@
 
 import { tileOf } from "../engine/actors.js";
 import { takeTurn } from "../engine/game.js";
-import { EXITS, opposite } from "../engine/maze.js";
+import { opposite } from "../engine/geometry.js";
 import { cloneOf, isOver } from "../engine/state.js";
 
 const CLEARED_POINTS = 500;
 const NO_WAY = -1;
 
-function onwardFirst({ pacman }) {
+function onwardFirst({ pacman, maze }) {
   const isBack = (way) => way === opposite(pacman.direction);
-  return [...EXITS[tileOf(pacman)]].sort((one, other) => isBack(one) - isBack(other));
+  return [...maze.exits[tileOf(pacman)]].sort((one, other) => isBack(one) - isBack(other));
 }
 
 // It stops trying after so many turns. Once it has given up, its answers mean nothing.

@@ -1,6 +1,6 @@
 // Pac-Man and the ghosts: what each remembers, and how each moves a pixel.
 
-import { DOOR_X, DOOR_Y, DOWN, LEFT, RING, UP, tileAt } from "./maze.js";
+import { DOOR_X, DOOR_Y, DOWN, LEFT, RING, UP, tileAt } from "./geometry.js";
 import { SEAT_X } from "./tables.js";
 
 export const [BLINKY, PINKY, INKY, CLYDE] = [0, 1, 2, 3];

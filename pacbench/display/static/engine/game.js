@@ -1,13 +1,13 @@
 // A whole game: rounds, levels, and the run from one question to the next.
 
 import { pacmanAt, tileOf } from "./actors.js";
-import { JUNCTIONS, columnOf, rowOf } from "./maze.js";
+import { columnOf, rowOf } from "./geometry.js";
 import { drawForRound, firstState, isOver, levelState, report, roundState } from "./state.js";
 import { HEAD_START_CHOICES, START_CLEARANCE } from "./tables.js";
 import { runTick } from "./tick.js";
 
-export function newGame(seed) {
-  const game = firstState(seed);
+export function newGame(seed, maze, mind) {
+  const game = firstState(seed, maze, mind);
   openRound(game);
   return game;
 }
@@ -32,7 +32,7 @@ function advance(game) {
   game.tick++;
   const outcome = runTick(game, true);
   game.onTick?.(game);
-  if (outcome === "cleared") Object.assign(game, levelState(game.level.number + 1));
+  if (outcome === "cleared") Object.assign(game, levelState(game.maze, game.level.number + 1));
   else if (outcome === "death") game.globalCounter = 0;
   else return;
   if (!isOver(game)) openRound(game);
@@ -41,7 +41,7 @@ function advance(game) {
 function openRound(game) {
   Object.assign(game, roundState());
   for (let held = drawForRound(game, "hold", HEAD_START_CHOICES); held > 0; held--) runTick(game, false);
-  const safe = JUNCTIONS.filter((junction) => game.ghosts.every((ghost) => isFarFrom(ghost, junction)));
+  const safe = game.maze.junctions.filter((junction) => game.ghosts.every((ghost) => isFarFrom(ghost, junction)));
   const start = safe[drawForRound(game, "start", safe.length)];
   game.pacman = pacmanAt(8 * columnOf(start) + 3, 8 * rowOf(start) + 4);
   game.rounds++;

@@ -1,7 +1,7 @@
 // The ghost house: who may leave, and how ghosts move inside it.
 
 import { BLINKY, CLYDE, DOORSTEP, INKY, LEAVING, PINKY, ROAMING, WAITING, movePixel } from "./actors.js";
-import { DOOR_X, DOOR_Y, DOWN, LEFT, RIGHT, UP } from "./maze.js";
+import { DOOR_X, DOOR_Y, DOWN, LEFT, RIGHT, UP } from "./geometry.js";
 import { COUNTER_OFF } from "./state.js";
 import { GLOBAL_CLYDE, GLOBAL_INKY, GLOBAL_PINKY, SEAT_X } from "./tables.js";
 

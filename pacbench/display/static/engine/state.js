@@ -2,15 +2,14 @@
 
 import { BLINKY, CLYDE, INKY, PINKY, cloneGhost, clonePacman, ghostAtStart, pacmanAt } from "./actors.js";
 import { draw } from "./chance.js";
-import { PELLETS } from "./maze.js";
 import { LIVES, MAX_TICKS, levelOf } from "./tables.js";
 
 export const COUNTER_OFF = -1;
 
-export const levelState = (number) => ({
+export const levelState = (maze, number) => ({
   level: levelOf(number),
-  pellets: new Uint8Array(PELLETS.length).fill(1),
-  pelletsLeft: PELLETS.length,
+  pellets: new Uint8Array(maze.pellets.length).fill(1),
+  pelletsLeft: maze.pellets.length,
   inkyCounter: 0,
   clydeCounter: 0,
   globalCounter: COUNTER_OFF,
@@ -31,19 +30,22 @@ export const roundState = () => ({
   houseMovesNext: false,
 });
 
-export const firstState = (seed) => cloneOf({
+export const firstState = (seed, maze, mind) => cloneOf({
   seed,
+  maze,
+  mind,
   tick: 0,
   score: 0,
   lives: LIVES,
   rounds: 0,
-  ...levelState(1),
+  ...levelState(maze, 1),
   ...roundState(),
 });
 
 // Spelt out: spread copies take many shapes, which makes every rule several times slower.
 export const cloneOf = (game) => ({
-  seed: game.seed, tick: game.tick, score: game.score, lives: game.lives, rounds: game.rounds,
+  seed: game.seed, maze: game.maze, mind: game.mind,
+  tick: game.tick, score: game.score, lives: game.lives, rounds: game.rounds,
   level: game.level, pellets: game.pellets.slice(), pelletsLeft: game.pelletsLeft,
   inkyCounter: game.inkyCounter, clydeCounter: game.clydeCounter, globalCounter: game.globalCounter,
   pacman: clonePacman(game.pacman), ghosts: game.ghosts.map(cloneGhost),
@@ -54,7 +56,7 @@ export const cloneOf = (game) => ({
 });
 
 export const isOver = (game) => game.lives === 0 || game.tick >= MAX_TICKS;
-export const isChasing = (game) => game.modeFlips % 2 === 1;
+export const isChasing = (game) => game.modeFlips % 2 === 1 || !game.mind.scatters;
 
 export function drawForRound(game, label, choices) {
   return draw(game.seed, `${game.level.number}:${LIVES - game.lives}:${label}`, choices);

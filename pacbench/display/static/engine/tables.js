@@ -1,6 +1,5 @@
 // The numbers of the game. A speed of n is n/16 pixels a tick.
 
-export const RULES = "classic-1";
 export const TICKS_PER_SECOND = 60;
 export const MAX_TICKS = 18000;
 export const LIVES = 3;
@@ -19,8 +18,6 @@ export const START_CLEARANCE = 8;
 
 export const GHOST_NAMES = ["Blinky", "Pinky", "Inky", "Clyde"];
 export const SEAT_X = [111, 111, 95, 127];
-export const SCATTER_TARGETS = [[25, -4], [2, -4], [27, 31], [0, 31]];
-export const CLYDE_SHYNESS = 64;
 
 // Where the global counter frees Pinky and Inky, and where it hands Clyde back to his own.
 export const [GLOBAL_PINKY, GLOBAL_INKY, GLOBAL_CLYDE] = [7, 17, 32];

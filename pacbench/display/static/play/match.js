@@ -5,12 +5,13 @@
 
 import { tileOf } from "../engine/actors.js";
 import { takeTurn } from "../engine/game.js";
-import { DIRECTIONS, isJunction, neighbour, wayOnward } from "../engine/maze.js";
+import { DIRECTIONS, neighbour } from "../engine/geometry.js";
 import { cloneOf, isOver } from "../engine/state.js";
-import { RULES, TICKS_PER_SECOND } from "../engine/tables.js";
+import { TICKS_PER_SECOND } from "../engine/tables.js";
 import { Film, frameOf } from "../film.js";
 import { REST_SECONDS } from "../painter.js";
 import { Referee } from "../referee.js";
+import { DEFAULT_RULES } from "../rulebook.js";
 
 const DEADLINE_MS = 2000;
 const LOOK_MS = 700; // To find himself in a new round, before a key that is still held starts it.
@@ -23,7 +24,7 @@ export class Match {
   waiting = null; // The frames of a wait, and how many have been shown.
 
   constructor(seed) {
-    this.referee = new Referee(seed, "realtime", DEADLINE_MS);
+    this.referee = new Referee(seed, "realtime", DEADLINE_MS, DEFAULT_RULES);
     this.film = new Film(this.referee);
   }
 
@@ -50,8 +51,8 @@ export class Match {
     let [tile, way] = [tileOf(game.pacman), DIRECTIONS.indexOf(move)];
     do {
       tile = neighbour(tile, way);
-      way = wayOnward(tile, way);
-    } while (!isJunction(tile));
+      way = game.maze.wayOnward(tile, way);
+    } while (!game.maze.isJunction(tile));
     return tile;
   }
 
@@ -99,7 +100,7 @@ export class Match {
       const goesOn = copy.lives === game.lives && !isOver(copy) && frames.length <= wait;
       if (goesOn) frames.push(frameOf(copy));
     };
-    takeTurn(copy, wayOnward(tileOf(copy.pacman), copy.pacman.direction), wait);
+    takeTurn(copy, copy.maze.wayOnward(tileOf(copy.pacman), copy.pacman.direction), wait);
     return frames;
   }
 
@@ -112,9 +113,9 @@ export class Match {
   }
 
   replayText() {
-    const { game, clock, deadlineMs, decisions } = this.referee;
+    const { game, rules, clock, deadlineMs, decisions } = this.referee;
     const player = { protocol: "human" };
-    const header = { pacbench: 1, rules: RULES, seed: game.seed, clock, deadline_ms: deadlineMs, player };
+    const header = { pacbench: 1, rules, seed: game.seed, clock, deadline_ms: deadlineMs, player };
     return [header, ...decisions, this.referee.ending()].map((line) => `${JSON.stringify(line)}\n`).join("");
   }
 }

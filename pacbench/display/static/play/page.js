@@ -1,6 +1,6 @@
 // The page on which a person plays.
 
-import { DIRECTIONS, columnOf, isOpen, rowOf } from "../engine/maze.js";
+import { DIRECTIONS, columnOf, rowOf } from "../engine/geometry.js";
 import { TICKS_PER_SECOND } from "../engine/tables.js";
 import { makePainter, showHud } from "../painter.js";
 import { byId } from "../text.js";
@@ -60,7 +60,8 @@ function startPlaying({ seed: fixedSeed, entries }) {
     }
     if (queued && !match.isResting && !match.isFinished) {
       const tile = match.nextJunction;
-      const colour = isOpen(tile, DIRECTIONS.indexOf(queued)) ? ART.colours.answer : ART.ghostColours[0];
+      const isOpen = referee.game.maze.isOpen(tile, DIRECTIONS.indexOf(queued));
+      const colour = isOpen ? ART.colours.answer : ART.ghostColours[0];
       painter.arrow({ x: columnOf(tile) * 8 + 4, y: rowOf(tile) * 8 + 4 }, queued, 13, colour);
     }
   }

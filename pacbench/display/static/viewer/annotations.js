@@ -1,7 +1,7 @@
 // A decision on the maze: its wait, its odds, and the exits that would have been better.
 
 import { STEPS } from "../engine/actors.js";
-import { DIRECTIONS } from "../engine/maze.js";
+import { DIRECTIONS } from "../engine/geometry.js";
 import { percent, secondsText } from "../text.js";
 
 const ODDS_TICKS = 40;

@@ -2,7 +2,7 @@
 
 import { judge } from "../analysis/judging.js";
 import { postMortems } from "../analysis/postmortem.js";
-import { DIRECTIONS } from "../engine/maze.js";
+import { DIRECTIONS } from "../engine/geometry.js";
 import { byId, clockText, either, element, grouped, percent, secondsText } from "../text.js";
 
 const JUDGING_MS_AT_A_TIME = 8;

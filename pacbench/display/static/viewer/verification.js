@@ -1,8 +1,7 @@
 // Plays a page's inputs again, and trusts nothing else that the page says of the game.
 
-import { DIRECTIONS } from "../engine/maze.js";
+import { DIRECTIONS } from "../engine/geometry.js";
 import { isOver } from "../engine/state.js";
-import { RULES } from "../engine/tables.js";
 import { Film } from "../film.js";
 import { Referee } from "../referee.js";
 
@@ -10,8 +9,7 @@ const ODDS_SCALE = 10000;
 
 // An input is a latency, a direction or the cause of a backup move, and perhaps odds and notes.
 export function verifiedFilm({ rules, seed, clock, deadline_ms: deadlineMs, inputs, ending }) {
-  if (rules !== RULES) throw new Error(`this page knows only the rules ${RULES}`);
-  const film = new Film(new Referee(seed, clock, deadlineMs));
+  const film = new Film(new Referee(seed, clock, deadlineMs, rules));
   for (const [latency, answer, shares, notes] of inputs) {
     if (isOver(film.referee.game)) throw new Error("its answers go on after the game is over");
     if (!(latency >= 0 && latency <= deadlineMs)) throw new Error("an answer came after the deadline");

@@ -1,0 +1,13 @@
+// The rules that a replay may name. Each gives a maze for a seed, and the ghosts' mind.
+
+import { ARCADE_MAZE, ARCADE_MIND } from "./engine/arcade.js";
+import { newGame } from "./engine/game.js";
+
+export const DEFAULT_RULES = "classic-1";
+const RULEBOOKS = new Map([["classic-1", { mazeFor: () => ARCADE_MAZE, mind: ARCADE_MIND }]]);
+
+export function startGame(seed, rules) {
+  if (!RULEBOOKS.has(rules)) throw new Error(`this page knows only the rules ${[...RULEBOOKS.keys()].join(", ")}`);
+  const { mazeFor, mind } = RULEBOOKS.get(rules);
+  return newGame(seed, mazeFor(seed), mind);
+}
