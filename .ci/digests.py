@@ -6,7 +6,7 @@ import random
 import orjson
 
 from pacbench.players.bots import bot
-from pacbench.questions.observation import observe
+from pacbench.questions.views import observe
 from pacbench.referee import ANSWER, MAX_SEED, TIMEOUT, Reply
 from pacbench.replay.batch import find_replays, map_files
 from pacbench.replay.verification import load_replay

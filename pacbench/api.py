@@ -15,8 +15,8 @@ from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.errors import PacbenchError, UnusableAnswerError, UsageError
 from pacbench.files import write_file
 from pacbench.questions.messages import chat_messages
-from pacbench.questions.observation import FULL, VIEWS, own_observation
 from pacbench.questions.prompts import DEFAULT_PROMPT, PROMPTS
+from pacbench.questions.views import FULL, VIEWS, own_observation
 from pacbench.reading import Writing, read_move
 from pacbench.reading.answers import read_odds, stated_answer
 from pacbench.recording.output import Credits, Output

@@ -19,7 +19,7 @@ from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.engine.state import GameState
 from pacbench.errors import UsageError
 from pacbench.questions import features
-from pacbench.questions.observation import FULL, ROUTES, observe
+from pacbench.questions.views import FULL, ROUTES, observe
 from pacbench.questions.wording import maze_with_actors
 from pacbench.referee import ANSWER, INVALID, TIMEOUT, Reply
 from pacbench.seeds import QUIZ_SEEDS

@@ -12,8 +12,8 @@ from pacbench.cli.console import remark
 from pacbench.errors import ReplayError, UsageError
 from pacbench.files import writing
 from pacbench.providers.protocols import PROTOCOLS
-from pacbench.questions.observation import VIEWS
 from pacbench.questions.prompts import PROMPTS
+from pacbench.questions.views import VIEWS
 from pacbench.replay.batch import is_replay_name, summarise_file
 from pacbench.replay.runs import run_files
 from pacbench.replay.verification import load_replay

@@ -13,8 +13,8 @@ from pacbench.errors import UsageError, reason
 from pacbench.players.bots import BOTS
 from pacbench.providers.access import Access
 from pacbench.providers.protocols import PROTOCOLS, guess_protocol
-from pacbench.questions.observation import FULL, VIEWS
 from pacbench.questions.prompts import DEFAULT_PROMPT, PROMPTS
+from pacbench.questions.views import FULL, VIEWS
 from pacbench.replay.fields import is_too_deep
 from pacbench.replay.player_info import MAX_PLAYER_BYTES, PlayerInfo
 from pacbench.text import as_utf8, listing

@@ -1,14 +1,14 @@
 """What a player's header says about its questions, and whether this version can ask them."""
 
 from pacbench.engine.state import GameState
-from pacbench.questions.observation import FULL, VIEWS
 from pacbench.questions.prompts import DEFAULT_PROMPT, PROMPTS, Prompt
+from pacbench.questions.views import FULL, VIEWS, View
 from pacbench.replay.player_info import HTTP_PROTOCOLS, PlayerInfo
 from pacbench.replay.records import show
 
 
-def view_of(player: PlayerInfo) -> str:
-    return player.view or FULL
+def view_of(player: PlayerInfo) -> View:
+    return VIEWS[player.view or FULL]
 
 
 def prompt_of(player: PlayerInfo) -> Prompt:
@@ -29,4 +29,5 @@ def unknown_setting(player: PlayerInfo) -> tuple[str, str] | None:
 def chat_messages(game: GameState, player: PlayerInfo) -> list[dict[str, str]]:
     """The system prompt, if there is one, and the question."""
     system = [{"role": "system", "content": player.system}] if player.system else []
-    return [*system, {"role": "user", "content": prompt_of(player).chat(game, view_of(player))}]
+    content = f"{view_of(player).situation(game)}\n{prompt_of(player).question(game)}"
+    return [*system, {"role": "user", "content": content}]

@@ -23,10 +23,6 @@ from pacbench.engine.tables import GHOST_NAMES
 from pacbench.questions.routes import Route, named_routes
 from pacbench.referee import Referee
 
-FULL: Final = "full"
-ROUTES: Final = "routes"
-VIEWS: Final = [FULL, ROUTES]
-
 
 class _Plan:
     """The parts of a request that the maze alone settles."""
@@ -118,9 +114,9 @@ def _route_facts(facts: Route) -> dict[str, Any]:
     }
 
 
-def observe(referee: Referee, view: str = FULL, is_shared: bool = True) -> dict[str, Any]:
+def without_board(referee: Referee, is_shared: bool) -> dict[str, Any]:
     game = referee.game
-    facts = {
+    return {
         "ghosts": [_ghost_facts(game, ghost) for ghost in game.ghosts()],
         "odds": True,
         "pacman": place(game.pacman),
@@ -136,13 +132,9 @@ def observe(referee: Referee, view: str = FULL, is_shared: bool = True) -> dict[
         "deadline_ms": referee.deadline_ms,
         "free_ms": referee.free_ms(),
     }
-    if view != FULL:
-        return facts
-    request = board(game, is_shared)
-    request.update(facts)
+
+
+def with_board(referee: Referee, is_shared: bool) -> dict[str, Any]:
+    request = board(referee.game, is_shared)
+    request.update(without_board(referee, is_shared))
     return request
-
-
-def own_observation(referee: Referee, view: str = FULL) -> dict[str, Any]:
-    """One that shares nothing with any other."""
-    return observe(referee, view, is_shared=False)

@@ -5,7 +5,7 @@ from typing import Any, Final
 from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.engine.state import GameState
 from pacbench.engine.tables import GHOST_NAMES, TICKS_PER_SECOND
-from pacbench.questions.observation import FULL, board, fruit, ghost_state, mode, place
+from pacbench.questions.observation import board, fruit, ghost_state, mode, place
 from pacbench.questions.routes import Route, named_routes
 from pacbench.text import count, listing
 
@@ -108,14 +108,15 @@ def maze_with_actors(game: GameState) -> list[str]:
     return ["".join(row) for row in rows]
 
 
-def state(game: GameState, view: str) -> dict[str, Any]:
-    """The `state` of the decision protocols."""
+def state_with_board(game: GameState) -> dict[str, Any]:
+    return {"maze": maze_with_actors(game), "legend": _LEGEND, **state_without_board(game)}
+
+
+def state_without_board(game: GameState) -> dict[str, Any]:
     showing = fruit(game)
     if showing:
         showing["seconds_left"] = _seconds(showing.pop("ticks"))
-    picture = {"maze": maze_with_actors(game), "legend": _LEGEND} if view == FULL else {}
     return {
-        **picture,
         "mode": mode(game),
         "frightened_seconds_left": _seconds(game.fright // 2),
         "pacman": place(game.pacman),
@@ -128,41 +129,43 @@ def state(game: GameState, view: str) -> dict[str, Any]:
     }
 
 
-def _situation(game: GameState, view: str) -> str:
+def situation_with_board(game: GameState) -> str:
     """Fixed text comes first, where a server's prefix cache can reuse it."""
-    lines = [_GOAL]
-    if view == FULL:
-        lines += [f"Legend: {_LEGEND}", "", *maze_with_actors(game), ""]
-        lines += [
-            "{name} is at ({x},{y}) heading {dir}, {state}.".format(name=name.title(), **ghost)
-            for name, ghost in _ghosts(game).items()
-        ]
-        lines.append(
-            f"Mode: {mode(game)}. Pellets left: {game.pellets_left}. Lives: {game.lives}. "
-            f"Level: {game.level.number}. Score: {game.score}."
-        )
-    lines.append(_whereabouts(game))
+    ghosts = [
+        "{name} is at ({x},{y}) heading {dir}, {state}.".format(name=name.title(), **ghost)
+        for name, ghost in _ghosts(game).items()
+    ]
+    counters = (
+        f"Mode: {mode(game)}. Pellets left: {game.pellets_left}. Lives: {game.lives}. "
+        f"Level: {game.level.number}. Score: {game.score}."
+    )
+    picture = [f"Legend: {_LEGEND}", "", *maze_with_actors(game), ""]
+    return "\n".join([_GOAL, *picture, *ghosts, counters, *_at_the_junction(game)])
+
+
+def situation_without_board(game: GameState) -> str:
+    return "\n".join([_GOAL, *_at_the_junction(game)])
+
+
+def _at_the_junction(game: GameState) -> list[str]:
+    lines = [_whereabouts(game)]
     if game.fright > 0:
         lines.append(f"The ghosts are frightened for {_seconds(game.fright // 2)} more seconds.")
-    return "\n".join([*lines, *criteria(game).values()])
+    return [*lines, *criteria(game).values()]
 
 
 def _choices(game: GameState) -> str:
     return listing([DIRECTION_NAMES[way] for way in game.exits()], "or")
 
 
-def ask_for_a_word(game: GameState, view: str) -> str:
+def ask_for_a_word(game: GameState) -> str:
     """Prompt 1."""
-    return (
-        f"{_situation(game, view)}\n"
-        f"Which way should Pac-Man go? Answer with one word: {_choices(game)}."
-    )
+    return f"Which way should Pac-Man go? Answer with one word: {_choices(game)}."
 
 
-def ask_for_reasons(game: GameState, view: str) -> str:
+def ask_for_reasons(game: GameState) -> str:
     """Prompt 2."""
     return (
-        f"{_situation(game, view)}\n"
         "Which way should Pac-Man go? Explain your reasoning first. "
         f'Then end with "Answer: WORD", replacing WORD with your move: {_choices(game)}.'
     )

@@ -11,7 +11,7 @@ from pacbench.analysis.asking import Recorded
 from pacbench.analysis.audit import inflation_p
 from pacbench.analysis.consistency import Consistency, examine
 from pacbench.analysis.judge import fatal_exits
-from pacbench.questions.observation import observe
+from pacbench.questions.views import observe
 from pacbench.referee import ANSWER, Decision, Reply
 from pacbench.seeds import file_name
 

@@ -13,7 +13,7 @@ from pacbench.analysis.judge import Judgement
 from pacbench.analysis.quiz import DEFAULT_QUIZ, positions, spelt_out
 from pacbench.analysis.rates import Rate
 from pacbench.analysis.review import Review
-from pacbench.questions.observation import observe
+from pacbench.questions.views import observe
 from pacbench.referee import ANSWER, Reply
 
 SOLVED = positions(DEFAULT_QUIZ)

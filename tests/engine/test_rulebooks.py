@@ -11,7 +11,7 @@ from pacbench.engine.geometry import tile_at
 from pacbench.engine.maze import Maze
 from pacbench.engine.state import Mind
 from pacbench.questions.features import grid_planes
-from pacbench.questions.observation import observe
+from pacbench.questions.views import observe
 from pacbench.replay.verification import verify_bytes
 from pacbench.rulebook import RULEBOOKS, Rulebook, new_referee
 

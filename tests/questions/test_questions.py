@@ -8,7 +8,8 @@ from pacbench.engine.actors import BLINKY, CLYDE, EYES, INKY, PINKY
 from pacbench.engine.geometry import DOWN, LEFT, RIGHT
 from pacbench.providers.protocols import PROTOCOLS
 from pacbench.questions import features, wording
-from pacbench.questions.observation import VIEWS, observe
+from pacbench.questions.messages import chat_messages
+from pacbench.questions.views import VIEWS, observe
 from pacbench.referee import ANSWER, Reply
 from pacbench.replay.player_info import PlayerInfo
 from pacbench.replay.verification import load_replay
@@ -111,7 +112,7 @@ def test_criteria_follow_jevmans_wire_format(crossroads):
     )
     assert "you reach the next junction in 3 steps, 3 steps before any ghost" in criteria["down"]
     assert "junction (6,20) heading right" in wording.instructions(crossroads)
-    assert wording.state(crossroads, "full")["maze"][20] == "#.....P....K.##............#"
+    assert wording.state_with_board(crossroads)["maze"][20] == "#.....P....K.##............#"
 
 
 def test_elroy_shows_as_chasing_while_the_mode_is_scatter(crossroads):
@@ -146,7 +147,10 @@ def test_the_backup_goes_straight_or_takes_the_first_turn(facing, move):
 @pytest.mark.parametrize(
     ("shape", "sha256"),
     [
-        (lambda referee: wording.ask_for_reasons(referee.game, "full"), "1f1b2af55c07f2b6"),
+        (
+            lambda referee: chat_messages(referee.game, PlayerInfo("chat", prompt=2))[0]["content"],
+            "1f1b2af55c07f2b6",
+        ),
         (lambda referee: features.route_features(observe(referee)), "f222474412c70fe8"),
         (lambda referee: features.grid_planes(observe(referee)).hex(), "f66b33c74b77ec5b"),
     ],

@@ -29,11 +29,11 @@ def test_a_player_cannot_be_changed():
 
 
 def test_a_run_is_exported_in_the_prompt_that_it_names(cli, monkeypatch, tmp_path):
-    newer = prompts.PROMPTS[1]._replace(chat=lambda game, view: "Newer words")
+    newer = prompts.PROMPTS[1]._replace(question=lambda game: "Newer words")
     monkeypatch.setitem(prompts.PROMPTS, 9, newer)
-    for prompt, opening in [(1, "You steer Pac-Man"), (9, "Newer words")]:
+    for prompt, question in [(1, "Answer with one word"), (9, "Newer words")]:
         lines = lines_of(KNOWN / "test-player-700ms.jsonl")
         lines[0]["player"] = {"protocol": "chat", "prompt": prompt}
         (tmp_path / "game.jsonl").write_bytes(as_text(lines))
         row = json.loads(cli("export", "game.jsonl", "-o", "-").out.splitlines()[0])
-        assert row["messages"][0]["content"].startswith(opening)
+        assert question in row["messages"][0]["content"].splitlines()[-1]

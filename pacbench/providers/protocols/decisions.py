@@ -8,7 +8,8 @@ import orjson
 from pacbench.errors import UnusableAnswerError
 from pacbench.providers.protocols.base import Protocol
 from pacbench.providers.protocols.systemone import QUESTION
-from pacbench.questions.messages import prompt_of, view_of
+from pacbench.questions.messages import view_of
+from pacbench.questions.wording import instructions
 from pacbench.reading.answers import dig, stated_answer, sum_odds
 from pacbench.referee import Referee, Reply
 from pacbench.replay.player_info import PlayerInfo
@@ -19,16 +20,16 @@ class Decisions(Protocol):
     usual_path = "/decisions"
 
     def question(self, referee: Referee, player: PlayerInfo) -> dict[str, Any]:
-        game, prompt = referee.game, prompt_of(player)
+        game, view = referee.game, view_of(player)
         question = {
             "type": "choice",
             "name": QUESTION,
-            "instructions": prompt.instructions(game),
+            "instructions": instructions(game),
             "choices": [
-                {"value": way, "description": text} for way, text in prompt.criteria(game).items()
+                {"value": way, "description": text} for way, text in view.criteria(game).items()
             ],
         }
-        state = orjson.dumps(prompt.state(game, view_of(player))).decode()
+        state = orjson.dumps(view.state(game)).decode()
         return {"input": state, "questions": [question]}
 
     def read(self, document: Any, player: PlayerInfo, legal: Sequence[str]) -> Reply:

@@ -5,7 +5,6 @@ from typing import Any
 
 from pacbench.providers.protocols.base import Protocol
 from pacbench.questions.messages import view_of
-from pacbench.questions.observation import observe
 from pacbench.reading.answers import read_odds
 from pacbench.referee import Referee, Reply
 from pacbench.replay.player_info import PlayerInfo
@@ -13,7 +12,7 @@ from pacbench.replay.player_info import PlayerInfo
 
 class OddsProtocol(Protocol):
     def question(self, referee: Referee, player: PlayerInfo) -> dict[str, Any]:
-        return observe(referee, view_of(player))
+        return view_of(player).request(referee, True)
 
     def read(self, document: Any, player: PlayerInfo, legal: Sequence[str]) -> Reply:
         return read_odds(document)

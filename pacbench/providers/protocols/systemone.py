@@ -5,7 +5,8 @@ from typing import Any
 
 from pacbench.errors import UnusableAnswerError
 from pacbench.providers.protocols.base import Protocol
-from pacbench.questions.messages import prompt_of, view_of
+from pacbench.questions.messages import view_of
+from pacbench.questions.wording import instructions
 from pacbench.reading.answers import dig, stated_answer, sum_odds
 from pacbench.referee import Referee, Reply
 from pacbench.replay.player_info import PlayerInfo
@@ -18,13 +19,13 @@ class SystemOne(Protocol):
     usual_path = "/systemone"
 
     def question(self, referee: Referee, player: PlayerInfo) -> dict[str, Any]:
-        game, prompt = referee.game, prompt_of(player)
+        game, view = referee.game, view_of(player)
         question = {
             "type": "choice",
-            "instructions": prompt.instructions(game),
-            "criteria": prompt.criteria(game),
+            "instructions": instructions(game),
+            "criteria": view.criteria(game),
         }
-        return {"state": prompt.state(game, view_of(player)), "questions": {QUESTION: question}}
+        return {"state": view.state(game), "questions": {QUESTION: question}}
 
     def read(self, document: Any, player: PlayerInfo, legal: Sequence[str]) -> Reply:
         answer = dig(document, "answers", QUESTION)
