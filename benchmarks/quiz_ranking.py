@@ -7,10 +7,10 @@ from statistics import fmean
 
 from scipy.stats import spearmanr
 
-from pacbench.analysis.quiz import DEFAULT_QUIZ, positions
 from pacbench.engine.geometry import DIRECTION_NAMES, opposite
 from pacbench.players.bots import bot
 from pacbench.questions.views import observe
+from pacbench.quizzing.sets import DEFAULT_QUIZ, positions
 from pacbench.referee import ANSWER, Referee, Reply
 from pacbench.rulebook import new_referee
 

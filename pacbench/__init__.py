@@ -3,6 +3,8 @@
 from typing import TYPE_CHECKING
 
 from pacbench.errors import (
+    BudgetError,
+    ChangedModelError,
     EndpointError,
     ManifestError,
     PacbenchError,
@@ -12,21 +14,72 @@ from pacbench.errors import (
 )
 
 if TYPE_CHECKING:
-    from pacbench.api import Game, Judgement, Result, read_reply, record, verify
+    from pacbench.api import (
+        Audit,
+        ChatReply,
+        Comparison,
+        Forecast,
+        Game,
+        Judgement,
+        Leaderboard,
+        Player,
+        QuizResult,
+        Recording,
+        Result,
+        Reviews,
+        audit,
+        audit_async,
+        chat_player,
+        compare,
+        endpoint,
+        forecast,
+        forecast_async,
+        leaderboard,
+        quiz,
+        quiz_async,
+        read_reply,
+        record,
+        record_async,
+        review,
+        verify,
+    )
 
 __version__ = "0.1.0"
 __all__ = [
+    "Audit",
+    "BudgetError",
+    "ChangedModelError",
+    "ChatReply",
+    "Comparison",
     "EndpointError",
+    "Forecast",
     "Game",
     "Judgement",
+    "Leaderboard",
     "ManifestError",
     "PacbenchError",
+    "Player",
+    "QuizResult",
+    "Recording",
     "ReplayError",
     "Result",
+    "Reviews",
     "UnusableAnswerError",
     "UsageError",
+    "audit",
+    "audit_async",
+    "chat_player",
+    "compare",
+    "endpoint",
+    "forecast",
+    "forecast_async",
+    "leaderboard",
+    "quiz",
+    "quiz_async",
     "read_reply",
     "record",
+    "record_async",
+    "review",
     "verify",
 ]
 

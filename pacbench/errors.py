@@ -2,7 +2,10 @@
 
 
 class PacbenchError(Exception):
-    """A check failed or a file is bad. The message names the cause."""
+    """A check failed or a file is bad. The message names the cause.
+
+    It is also the base of every other error that pacbench raises, apart from TypeError.
+    """
 
     exit_code = 1
 
@@ -26,9 +29,17 @@ class UsageError(PacbenchError, ValueError):
 
 
 class EndpointError(PacbenchError):
-    """The player stopped the run. Finished games are kept."""
+    """The player or the budget stopped the run. What was finished is kept, and can be resumed."""
 
     exit_code = 3
+
+
+class BudgetError(EndpointError):
+    """The job has spent what `max_cost` allows."""
+
+
+class ChangedModelError(PacbenchError):
+    """The stored answers seem to be another model's, so they cannot be resumed or renamed."""
 
 
 def reason(error: OSError) -> str:

@@ -1,6 +1,7 @@
 """Writing files so that a crash leaves the whole of one or none of it."""
 
 import errno
+import hashlib
 import os
 import sys
 import tempfile
@@ -86,32 +87,18 @@ def _sync_folder(folder: Path) -> None:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Keeps other recorders out. The lock dies with the process and leaves no file to commit."""
-    taken = PacbenchError(
-        f"another pacbench is recording into {folder}: wait for it, or choose another folder"
+    """Keeps other recorders out. The lock's file lies elsewhere, so that nobody commits it."""
+    from filelock import FileLock, Timeout  # The gate runs without it.
+
+    tag = hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:16]
+    lock = FileLock(
+        Path(tempfile.gettempdir(), f"pacbench-{tag}.lock"), 0, 0o666, thread_local=False
     )
-    if sys.platform == "win32":
-        import msvcrt
-
-        # The lock is on a byte, so a file that a power cut has left behind blocks nobody.
-        handle = os.open(folder / ".pacbench-lock", os.O_CREAT | os.O_RDWR | os.O_TEMPORARY)
-        try:
-            msvcrt.locking(handle, msvcrt.LK_NBLCK, 1)
-        except OSError:
-            os.close(handle)
-            raise taken from None
-    else:
-        import fcntl
-
-        handle = os.open(folder, os.O_RDONLY)
-        try:
-            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            os.close(handle)
-            raise taken from None
-        except OSError:
-            pass  # NFS cannot lock a folder. Even so, no replay is ever overwritten.
     try:
+        held = lock.acquire()
+    except Timeout:
+        raise PacbenchError(
+            f"another pacbench is recording into {folder}: wait for it, or choose another folder"
+        ) from None
+    with held:
         yield
-    finally:
-        os.close(handle)

@@ -14,7 +14,6 @@ except ModuleNotFoundError as error:
         name=error.name,
     ) from None
 
-from pacbench.api import Game
 from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.engine.state import GameState
 from pacbench.errors import UsageError
@@ -22,7 +21,8 @@ from pacbench.questions import features
 from pacbench.questions.views import FULL, ROUTES, observe
 from pacbench.questions.wording import maze_with_actors
 from pacbench.referee import ANSWER, INVALID, TIMEOUT, Reply
-from pacbench.seeds import QUIZ_SEEDS
+from pacbench.seeds import TRAINING_SEEDS
+from pacbench.stepping import Game
 
 __all__ = ["ACTIONS", "PacBenchEnv", "encode"]
 
@@ -30,7 +30,6 @@ ACTIONS = tuple(DIRECTION_NAMES)
 
 _VIEWS = {"routes": ROUTES, "grid": FULL}
 _GRID_SHAPE = (len(features.PLANES), features.GRID_SIDE, features.GRID_SIDE)
-_FIRST_TRAINING_SEED = 1_000_000  # Past the leaderboard's, and those that people pick by hand.
 
 _FLOAT32 = np.dtype(np.float32)
 _MASKS = {
@@ -76,7 +75,7 @@ class PacBenchEnv(gymnasium.Env[Observation, int]):
             if self._view == ROUTES
             else gymnasium.spaces.Box(0, 255, _GRID_SHAPE, np.uint8)
         )
-        self.game = Game(_FIRST_TRAINING_SEED, name="gym")
+        self.game = Game(TRAINING_SEEDS.start, name="gym")
         self._look()
 
     def reset(
@@ -87,7 +86,7 @@ class PacBenchEnv(gymnasium.Env[Observation, int]):
             raise UsageError(f"the only option is 'game', not {min(unknown)!r}")
         chosen = (options or {}).get("game")
         if chosen is None:
-            chosen = int(self.np_random.integers(_FIRST_TRAINING_SEED, QUIZ_SEEDS.start))
+            chosen = int(self.np_random.integers(TRAINING_SEEDS.start, TRAINING_SEEDS.stop))
         self.game = Game(chosen, name="gym")
         self._look()
         return self._observation(), self._info(self.game._referee.game, died=False, backup=False)

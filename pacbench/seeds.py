@@ -1,5 +1,6 @@
 """Sets of seeds, as people write them."""
 
+import operator
 import re
 from collections.abc import Iterable
 
@@ -8,6 +9,8 @@ from pacbench.referee import MAX_SEED
 
 RANKED_SEEDS = range(100)
 QUIZ_SEEDS = range(3_000_000_000, 3_000_100_000)
+# Past the seeds that people pick by hand.
+TRAINING_SEEDS = range(1_000_000, QUIZ_SEEDS.start)
 MAX_GAMES = 1_000_000
 
 _RANGE = re.compile(r"\s*([0-9]{1,20})\s*(?:[-\u2013]\s*([0-9]{1,20})\s*)?")
@@ -43,3 +46,14 @@ def format_seeds(seeds: Iterable[int]) -> str:
 
 def file_name(seed: int) -> str:
     return f"seed-{seed:03}.zst"
+
+
+def checked_seed(seed: int) -> int:
+    number = int(operator.index(seed))
+    if not 0 <= number <= MAX_SEED:
+        raise UsageError(f"seeds go from 0 to {MAX_SEED}, so {number} is not one")
+    return number
+
+
+def checked_seeds(seeds: Iterable[int] | None) -> list[int] | None:
+    return None if seeds is None else list(dict.fromkeys(map(checked_seed, seeds)))

@@ -11,10 +11,10 @@ from fractions import Fraction
 import orjson
 
 from pacbench.analysis.judge import SKILLS, Judgement, judge
-from pacbench.analysis.quiz import BASELINES, Position
 from pacbench.engine.chance import draw
 from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.players.bots import bot
+from pacbench.quizzing.sets import BASELINES, Position
 from pacbench.referee import ANSWER, PAUSED, Referee, Reply
 from pacbench.rulebook import new_referee
 from pacbench.seeds import QUIZ_SEEDS

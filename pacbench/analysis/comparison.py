@@ -5,14 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean, variance
 
-from scipy import stats
-
 SIGNIFICANCE = 0.05
 POWER = 0.8
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Difference:
     """A minus B. The interval and the p-value are None when a single game leaves no spread."""
 
     paired: bool
@@ -30,7 +28,7 @@ class Comparison:
         return self.p_value is not None and self.p_value < SIGNIFICANCE
 
 
-def compare(a: Mapping[int, int], b: Mapping[int, int]) -> Comparison:
+def difference_of(a: Mapping[int, int], b: Mapping[int, int]) -> Difference:
     """Scores by seed. Pairs the shared seeds if they are half of the smaller run, else Welch."""
     shared = sorted(a.keys() & b.keys())
     paired = len(shared) >= max(2, min(len(a), len(b)) / 2)
@@ -39,13 +37,15 @@ def compare(a: Mapping[int, int], b: Mapping[int, int]) -> Comparison:
     difference = fmean(first) - fmean(second)
     facts = (paired, len(first), len(second), fmean(first), fmean(second), difference)
     if min(len(first), len(second)) < 2:
-        return Comparison(*facts)
+        return Difference(*facts)
     if paired:
         spread = variance([x - y for x, y in zip(first, second, strict=True)])
     else:
         spread = variance(first) + variance(second)
     if spread == 0:  # The t statistic would divide by it.
-        return Comparison(*facts, (difference, difference), 0.0 if difference else 1.0)
+        return Difference(*facts, (difference, difference), 0.0 if difference else 1.0)
+    from scipy import stats
+
     test = (
         stats.ttest_rel(first, second)
         if paired
@@ -58,7 +58,7 @@ def compare(a: Mapping[int, int], b: Mapping[int, int]) -> Comparison:
         needed = max(2, math.ceil(z**2 * spread / difference**2))
         if test.pvalue >= SIGNIFICANCE:  # The normal approximation runs short for a few games.
             needed = max(needed + 2, min(len(first), len(second)) + 1)
-    return Comparison(*facts, (float(low), float(high)), float(test.pvalue), needed)
+    return Difference(*facts, (float(low), float(high)), float(test.pvalue), needed)
 
 
 def p_text(p_value: float) -> str:

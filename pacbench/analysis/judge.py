@@ -18,7 +18,10 @@ _NEAR_TICKS = 120
 
 
 class Judgement(NamedTuple):
-    """`skill` is None, and `right` empty, where no exit is clearly better than another."""
+    """A question's `skill`, its `right` and `safe` exits, and the best one's `lead` in points.
+
+    `skill` is None, and `right` empty, where no exit is clearly better than another.
+    """
 
     skill: str | None
     right: tuple[str, ...]
@@ -26,6 +29,7 @@ class Judgement(NamedTuple):
     lead: int = 0  # In points, over the best of the wrong exits.
 
     def is_wrong(self, move: str) -> bool:
+        """False wherever the question is not judged."""
         return self.skill is not None and move not in self.right
 
 

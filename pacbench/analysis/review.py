@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import NamedTuple
 
-from pacbench.analysis.game_review import JudgedGame, Move, judge_file
+from pacbench.analysis.game_review import Move, judge_file
 from pacbench.analysis.judge import DODGE, SKILLS, TRAP
 from pacbench.analysis.rates import Rate
 from pacbench.engine.geometry import DIRECTION_NAMES
@@ -114,7 +114,7 @@ def sample_of(endings: Mapping[str, Ending], questions: int | None) -> list[str]
 
 
 def review_games(
-    run_id: str, files: list[str], on_game: Callable[[JudgedGame], None] = lambda game: None
+    run_id: str, files: list[str], on_game: Callable[[], None] = lambda: None
 ) -> Review:
     review = Review(run_id, [])
     for game in map_files(judge_file, files, is_slow_work=True):
@@ -123,5 +123,5 @@ def review_games(
         review.backups += game.backups
         review.deaths += game.deaths
         review.files |= {move.seed: game.file for move in game.moves[:1]}
-        on_game(game)
+        on_game()
     return review

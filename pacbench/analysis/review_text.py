@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from pacbench.analysis.findings import findings
 from pacbench.analysis.game_review import BACKUP, CAUSES, OTHER, WAITING, WRONG_EXIT, Move
@@ -32,9 +32,19 @@ def rate_fields(rate: Rate) -> dict[str, Any]:
     return {"questions": rate.questions} | (figures if rate.questions else dict.fromkeys(figures))
 
 
-def skill_fields(review: Review) -> dict[str, dict[str, Any]]:
+class SkillScore(NamedTuple):
+    """How often it was right, with a 95% interval. With no questions, the rest are None."""
+
+    questions: int
+    rate: float | None
+    low: float | None
+    high: float | None
+    chance: float | None
+
+
+def skill_scores(review: Review) -> dict[str, SkillScore]:
     return {
-        name: rate_fields(rate) | {"chance": chance if rate.questions else None}
+        name: SkillScore(**rate_fields(rate), chance=chance if rate.questions else None)
         for name, (rate, chance) in review.skills.items()
     }
 
@@ -46,7 +56,7 @@ def review_fields(review: Review) -> dict[str, Any]:
         "questions": len(review.moves),
         "judged": len(review.judged),
         "games": review.games,
-        "skills": skill_fields(review),
+        "skills": {name: score._asdict() for name, score in skill_scores(review).items()},
         "findings": [finding._asdict() for finding in findings(review)],
         "wrong_exits_taken": {way: rate_fields(rate) for way, rate in review.biases.items()},
         "dithering": rate_fields(review.dithering) if review.games else None,

@@ -7,8 +7,9 @@ from importlib import import_module
 import click
 
 from pacbench import __version__
-from pacbench.cli.console import remark, set_up_streams, write_or_give_up
+from pacbench.console import remark, set_up_streams, write_or_give_up
 from pacbench.errors import PacbenchError, reason
+from pacbench.options import IS_COMMAND_LINE
 
 COMMANDS = [
     "record",
@@ -65,6 +66,7 @@ def cli() -> None:
 
 def run(arguments: list[str] | None = None) -> int:
     """Run a command, and turn whatever stops it into a message and an exit code."""
+    on_command_line = IS_COMMAND_LINE.set(True)
     try:
         return int(cli.main(arguments, prog_name="pacbench", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
@@ -83,6 +85,8 @@ def run(arguments: list[str] | None = None) -> int:
     except OSError as error:
         remark(f"Error: {reason(error)}" + (f": {error.filename}" if error.filename else ""))
         return 1
+    finally:
+        IS_COMMAND_LINE.reset(on_command_line)
 
 
 def main() -> None:

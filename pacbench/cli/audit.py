@@ -1,36 +1,25 @@
-import asyncio
-from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING, Any
+import sys
+from typing import Unpack
 
 import click
 
-from pacbench.analysis.asking import Asker, player_like
-from pacbench.analysis.totals import total
-from pacbench.cli.console import remark, result
-from pacbench.cli.options import Number, endpoint_options, require_utf8
-from pacbench.cli.progress import showing_progress
-from pacbench.errors import EndpointError, UsageError
-from pacbench.providers.access import Access
-from pacbench.providers.protocols import PROTOCOLS, guess_protocol
-from pacbench.recording.run import Run
-from pacbench.replay.player_info import PlayerInfo
-from pacbench.replay.runs import load_run
-from pacbench.replay.summary import GameSummary
+from pacbench.auditing.job import USUAL_SAMPLE, audit
+from pacbench.auditing.verdict import FAILED, INCONCLUSIVE, PASSED
+from pacbench.cli.options import Number, json_option, report_text
+from pacbench.cli.player_flags import PlayerFlags, access_options, player_named
+from pacbench.providers.protocols import PROTOCOLS
 from pacbench.seeds import MAX_GAMES
 
-if TYPE_CHECKING:
-    from pacbench.analysis.audit import Audit
-    from pacbench.providers.endpoint import Endpoint
+_EXIT_CODES = {PASSED: 0, FAILED: 1, INCONCLUSIVE: 3}
 
 
 @click.command()
 @click.argument("run")
-@click.argument("url")
+@click.argument("player")
 @click.option(
     "--sample",
     type=click.IntRange(1),
-    default=200,
+    default=USUAL_SAMPLE,
     show_default=True,
     help="Questions to start with.",
 )
@@ -52,97 +41,26 @@ if TYPE_CHECKING:
 )
 @click.option("--protocol", type=click.Choice(list(PROTOCOLS)), help="[default: the run's]")
 @click.option("--model", help="[default: the run's]")
-@endpoint_options
-def command(run: str, url: str, **flags: Any) -> int:
-    """Ask a live endpoint a run's questions again.
+@access_options
+@json_option
+def command(
+    run: str,
+    player: str,
+    sample: int,
+    min_agreement: float | None,
+    fresh: int | None,
+    seed: int | None,
+    as_json: bool,
+    **flags: Unpack[PlayerFlags],
+) -> int:
+    """Ask a live model a run's questions again.
 
-    This finds what verification cannot: another player's games under a model's name, false
-    timings, and with --fresh, memorised seeds and re-rolled games.
+    PLAYER is as for `record`. This finds what verification cannot: another player's games under a
+    model's name, false timings, and with --fresh, memorised seeds and re-rolled games.
     """
-    access = Access(url, flags["api_key_env"], flags["header_env"])
-    require_utf8(model=flags["model"])
-    games = load_run(run)
-    if flags["fresh"] and len(games) < 2:
-        raise UsageError("--fresh compares scores, so the run must have at least 2 games")
-    recorded = next(iter(games.values())).settings.player
-    player = player_like(recorded, flags["protocol"], guess_protocol(access.url))
-    player = replace(player, model=flags["model"] or player.model)
-    from pacbench.providers.endpoint import Endpoint
-
-    endpoint = Endpoint(
-        access,
-        PROTOCOLS[player.protocol],
-        patience=flags["patience"],
-        max_rpm=flags["max_rpm"],
-        say=remark,
-    )
-    found = asyncio.run(_audit(endpoint, player, games, flags))
-    for warning in found.warnings():
-        remark(f"Warning: {warning}")
-    if failures := list(found.failures()):
-        for failure in failures:
-            result(f"Failed: {failure}")
-        return 1
-    if doubt := found.doubt():
-        result(f"Inconclusive: {doubt}")
-        return EndpointError.exit_code
-    result("Passed: nothing here contradicts the run.")
-    return 0
-
-
-async def _audit(
-    endpoint: "Endpoint", player: PlayerInfo, games: dict[str, GameSummary], flags: dict[str, Any]
-) -> "Audit":
-    from pacbench.analysis.audit import audit, fresh_seeds, inflation_p
-    from pacbench.analysis.comparison import p_text
-    from pacbench.providers.warmup import warm_up
-
-    recorded = list(games.values())
-    settings = recorded[0].settings
-    async with endpoint:
-        player = (await warm_up(endpoint, settings._replace(player=player))).player
-        options = flags["sample"], flags["seed"] or 0, flags["min_agreement"]
-        found = await audit(Asker(endpoint, player), games, *options)
-        _show(found)
-        if flags["fresh"]:
-            seen = {game.seed for game in recorded}
-            run = Run(settings, fresh_seeds(flags["fresh"], seen, flags["seed"]))
-            with showing_progress(run):
-                await run.play_at_once(partial(endpoint.ask, player=player), endpoint.is_well, 1)
-            fresh = list(run.games.values())
-            found.fresh_p = inflation_p(
-                *([g.ending.score for g in each] for each in (recorded, fresh))
-            )
-            result(
-                f"Fresh       {total(fresh).score_text} on {len(fresh)} unseen seeds, against "
-                f"{total(recorded).score_text} recorded ({p_text(found.fresh_p)})"
-            )
-    return found
-
-
-def _show(found: "Audit") -> None:
-    agreed, answered, asked, chance = found.agreement
-    if answered:
-        low, high = found.agreement.interval
-        result(
-            f"Agreement   {agreed / answered:.1%} of {answered:,} questions "
-            f"(95% interval {low:.1%} to {high:.1%}); chance is {chance:.1%}"
-            + (f"; {asked - answered} more got no usable answer" if answered < asked else "")
-        )
-    if evidence := found.evidence:
-        result(
-            f"Steadiness  on {evidence.questions:,} questions, it stood by {evidence.odd_records} "
-            f"other answers, and went back on {evidence.odd_answers} of its own"
-        )
-        result(
-            f"Fatal exits {evidence.saves} taken only by the endpoint, "
-            f"and {evidence.falls} only by the run"
-        )
-    for label, speed in [
-        ("Latency     live   ", found.live),
-        ("            claimed", found.claimed),
-    ]:
-        result(
-            f"{label} median {speed.median_ms:,} ms, p95 {speed.p95_ms:,} ms, "
-            f"a wait or a timeout at {speed.slow_share:.0%} of questions"
-        )
+    found = audit(
+        run, player_named(player, flags), sample=sample, fresh=fresh, seed=seed,
+        min_agreement=min_agreement, verbose=True,
+    )  # fmt: skip
+    sys.stdout.write(report_text(found, as_json))
+    return _EXIT_CODES[found.verdict]

@@ -6,7 +6,7 @@ import tempfile
 import webbrowser
 from pathlib import Path
 
-from pacbench.cli.console import remark, result
+from pacbench.console import remark, result
 from pacbench.files import write_file
 
 

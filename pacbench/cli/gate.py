@@ -3,7 +3,7 @@ import posixpath
 
 import click
 
-from pacbench.cli.console import remark, result
+from pacbench.console import remark, result
 from pacbench.errors import UsageError, reason
 from pacbench.submissions import github
 from pacbench.submissions.gate import judge

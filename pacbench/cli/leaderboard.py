@@ -3,10 +3,9 @@ from pathlib import Path
 
 import click
 
-from pacbench.cli.console import remark
-from pacbench.submissions.entries import load_entries
+from pacbench.cli.options import json_option
 from pacbench.submissions.formats import FORMATS
-from pacbench.submissions.ranking import rank_entries
+from pacbench.submissions.leaderboard import leaderboard
 
 
 @click.command()
@@ -14,9 +13,10 @@ from pacbench.submissions.ranking import rank_entries
 @click.option(
     "--format", "form", type=click.Choice(list(FORMATS)), default="table", show_default=True
 )
-def command(folder: Path, form: str) -> None:
+@json_option
+def command(folder: Path, form: str, as_json: bool) -> None:
     """Rank the entries in DIR, from re-simulated games.
 
     DIR holds a folder for each entry, and is replays by default.
     """
-    sys.stdout.write(FORMATS[form](rank_entries(load_entries(folder, remark))))
+    sys.stdout.write(leaderboard(folder, verbose=True).text("json" if as_json else form))

@@ -1,4 +1,4 @@
-"""Options and argument checks that several commands share."""
+"""What several commands share: kinds of option, and how a result is printed."""
 
 import math
 from collections.abc import Callable
@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 
 import click
 
-from pacbench.errors import UsageError
+from pacbench.report import Report
+from pacbench.text import json_text
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -32,36 +33,8 @@ def several(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return add
 
 
-endpoint_options = several(
-    click.option(
-        "--api-key-env",
-        metavar="VARIABLE",
-        help="The variable that holds the key. [default: PACBENCH_API_KEY]",
-    ),
-    click.option(
-        "--header-env",
-        metavar="NAME=VARIABLE",
-        multiple=True,
-        help="Send a secret header, from a variable. Repeatable.",
-    ),
-    click.option(
-        "--max-rpm",
-        type=Number(0.01),
-        help="Requests a minute, at most. Pacing is off the clock.",
-    ),
-    click.option(
-        "--patience",
-        type=Number(0, 86_400),
-        default=60,
-        show_default=True,
-        help="Seconds to wait out an outage, or a model that is loading.",
-    ),
-)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
 
-def require_utf8(**values: str | None) -> None:
-    for flag, value in values.items():
-        try:
-            (value or "").encode()
-        except UnicodeEncodeError:
-            raise UsageError(f"--{flag.replace('_', '-')} is not valid UTF-8") from None
+def report_text(report: Report, as_json: bool) -> str:
+    return json_text(report.to_dict(), indent=True) if as_json else f"{report}\n"

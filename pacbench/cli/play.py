@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from pacbench.cli.browser import deliver
-from pacbench.cli.console import command_line, remark
+from pacbench.console import command_line, remark
 from pacbench.errors import ManifestError, ReplayError, UsageError
 from pacbench.referee import MAX_SEED
 from pacbench.replay.manifest import MANIFEST_NAME, read_manifest

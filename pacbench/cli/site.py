@@ -5,10 +5,10 @@ from pathlib import Path
 import click
 
 from pacbench.build import IS_COMPILED, SLOW_JUDGING
-from pacbench.cli.console import remark, result
-from pacbench.cli.progress import Status, showing
+from pacbench.console import remark, result
 from pacbench.display.addresses import Homes, github_pages_of
 from pacbench.errors import UsageError
+from pacbench.progress import Teller
 from pacbench.submissions.entries import load_entries
 from pacbench.submissions.ranking import rank_entries
 
@@ -43,16 +43,10 @@ def command(
     site_url = _checked("--site-url", site_url or (repo and github_pages_of(repo)))
     in_repository = folder.as_posix() if _FOLDER.fullmatch(folder.as_posix()) else "replays"
     homes = Homes(repo, _checked("--source", source), site_url and f"{site_url}/", in_repository)
-    entries, done = load_entries(folder, remark), 0
+    entries = load_entries(folder, remark)
     if entries and not IS_COMPILED:
         remark(f"{SLOW_JUDGING} Until then, each entry's skills rest on a small sample.")
-
-    def on_entry() -> None:
-        nonlocal done
-        done += 1
-        report(False)
-
-    with showing(len(entries), lambda: Status(done, f"{done}/{len(entries)} entries")) as report:
+    with Teller(is_verbose=True).counting(len(entries), "entries") as on_entry:
         files = build_site(rank_entries(entries), homes, on_entry)
     publish(files, out)
     result(str(out / "index.html"))

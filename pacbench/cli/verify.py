@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from pacbench.cli.console import remark, result
+from pacbench.console import remark, result
 from pacbench.errors import ReplayError
 from pacbench.replay.batch import find_replays, map_files
 from pacbench.replay.container import read_file

@@ -3,8 +3,8 @@ from pathlib import Path
 import click
 
 from pacbench.cli.browser import deliver
-from pacbench.cli.console import remark
 from pacbench.cli.options import Number
+from pacbench.console import remark
 from pacbench.engine.tables import TICKS_PER_SECOND
 from pacbench.errors import ManifestError, UsageError
 from pacbench.replay.manifest import MANIFEST_NAME, read_manifest

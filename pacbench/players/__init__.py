@@ -1,1 +1,1 @@
-"""Who answers the questions: built-in bots, Python functions and HTTP endpoints."""
+"""Who answers the questions: the one interface, and the players that live in this process."""

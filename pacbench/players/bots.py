@@ -5,9 +5,11 @@ from collections.abc import Callable
 from pacbench.engine.chance import draw
 from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.errors import UsageError
+from pacbench.players.player import Player, Seat, Terms
 from pacbench.players.search_bot import best_way
 from pacbench.questions.routes import named_routes
 from pacbench.referee import ANSWER, Referee, Reply
+from pacbench.replay.player_info import PlayerInfo
 from pacbench.text import listing
 
 
@@ -38,3 +40,23 @@ def bot(name: str) -> Callable[[Referee], Reply]:
         raise UsageError(f"there is no bot:{name}; the bots are {known}")
     choose = BOTS[name]
     return lambda referee: Reply(ANSWER, choice=DIRECTION_NAMES[choose(referee)])
+
+
+class BotPlayer(Player):
+    def __init__(self, name: str) -> None:
+        self.info = PlayerInfo("bot", name)
+        self._answer = bot(name)
+
+    def seat(self, terms: Terms) -> Seat:
+        return _BotSeat(self.info, terms, self._answer)
+
+
+class _BotSeat(Seat):
+    needs_journal = False
+
+    def __init__(self, info: PlayerInfo, terms: Terms, answer: Callable[[Referee], Reply]) -> None:
+        super().__init__(info, terms._replace(at_once=1))
+        self._answer = answer
+
+    async def ask(self, referee: Referee, *, is_timed: bool) -> Reply:
+        return self._answer(referee)

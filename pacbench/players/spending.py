@@ -1,11 +1,12 @@
-"""What a command's requests cost, and the limit on that."""
+"""What a job's requests cost, and the limit on that."""
 
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
-from pacbench.errors import EndpointError
+from pacbench.errors import BudgetError, UsageError
+from pacbench.options import job, number, option, wrong_type
 from pacbench.players.usage import Usage, dollars
 from pacbench.referee import Reply
 from pacbench.text import money
@@ -18,15 +19,19 @@ class Price(NamedTuple):
     tokens_out: float
 
 
-class BudgetError(EndpointError):
-    """The command has spent what it may."""
+def checked_price(price: tuple[float, float] | None) -> Price | None:
+    if price is None:
+        return None
+    if not isinstance(price, tuple | list) or len(price) != 2:
+        raise wrong_type("price", price, "two numbers, the dollars a million tokens in and out")
+    return Price(*(number("price", each, 0) for each in price))
 
 
 class Meter:
     """The server's own figure comes first, then the user's price, then the price list's."""
 
     def __init__(
-        self, url: str, price: Price | None = None, limit_usd: float | None = None
+        self, url: str | None = None, price: Price | None = None, limit_usd: float | None = None
     ) -> None:
         self.limit_usd = limit_usd
         self.spent_usd = 0.0
@@ -39,11 +44,18 @@ class Meter:
     def knows_prices(self) -> bool:
         return self._priced > 0
 
+    def require_prices(self) -> None:
+        if self.limit_usd is not None and not self.knows_prices:
+            raise UsageError(
+                f"{option('max_cost')} cannot work, as no price is known: the model reports no "
+                f"cost, so it must count tokens, and you must give {option('price')}"
+            )
+
     def require_funds(self) -> None:
         if self.limit_usd is not None and self.spent_usd >= self.limit_usd:
             spent = money(self.spent_usd, is_estimate=self.estimated_from is not None)
             raise BudgetError(
-                f"this command has spent {spent}, and --max-cost is {self.limit_usd:g}"
+                f"this {job()} has spent {spent}, and {option('max_cost')} is {self.limit_usd:g}"
             )
 
     def charge(self, reply: Reply, usage: Usage, model: str | None) -> None:
@@ -65,7 +77,7 @@ class Meter:
 
     def _estimate(self, usage: Usage, models: list[str | None]) -> float | None:
         if price := self._price:
-            self.estimated_from = "--price"
+            self.estimated_from = option("price")
             whole = (usage.tokens_in or 0) * price.tokens_in
             return (whole + (usage.tokens_out or 0) * price.tokens_out) / 1e6
         for model in filter(None, models):
@@ -83,7 +95,7 @@ class _Listing(NamedTuple):
 
 
 @cache
-def _listed(model: str, url: str) -> _Listing | None:
+def _listed(model: str, url: str | None) -> _Listing | None:
     """From the package's own data, with no request. Another host may be a proxy for the maker."""
     import genai_prices
 

@@ -3,10 +3,11 @@
 import os
 import re
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Mapping
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from pacbench.errors import UsageError
+from pacbench.options import option
 from pacbench.providers.secrets import Secrets
 from pacbench.text import last_part, printable, shorten
 
@@ -18,7 +19,11 @@ _VARIABLE_NAME = re.compile(r"[A-Z_][A-Z0-9_]*")
 
 class Access:
     def __init__(
-        self, url: str, key_variable: str | None = None, header_variables: Sequence[str] = ()
+        self,
+        url: str,
+        key_variable: str | None = None,
+        header_variables: Mapping[str, str] | None = None,
+        key: str | None = None,
     ) -> None:
         try:
             parts = urlsplit(url.strip())
@@ -34,8 +39,8 @@ class Access:
         host = parts.netloc.rpartition("@")[2]
         self.url = parts._replace(netloc=host, fragment="").geturl()
         self.is_https = parts.scheme == "https"
-        self.key = _key(key_variable)
-        self.headers = _secret_headers(header_variables)
+        self.key = _key(key_variable) if key is None else _header_value(key, option("api_key"))
+        self.headers = _secret_headers(header_variables or {})
         secrets = [self.key or ""]
         if parts.username is not None:
             login = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
@@ -72,17 +77,18 @@ def _key(key_variable: str | None) -> str | None:
         key_variable = usable[0] if usable else None
     if key_variable is None:
         return None
-    return _read_variable(key_variable, "--api-key-env").removeprefix("Bearer ")
+    return _read_variable(key_variable, option("api_key_env")).removeprefix("Bearer ")
 
 
-def _secret_headers(header_variables: Sequence[str]) -> dict[str, str]:
-    headers = {}
-    for pair in header_variables:
-        name, equals, variable = pair.partition("=")
-        if not equals or not _HEADER_NAME.fullmatch(name):
-            raise UsageError("--header-env takes NAME=VARIABLE, as in X-Api-Key=MY_KEY")
-        headers[name.title()] = _read_variable(variable, "--header-env")
-    return headers
+def _secret_headers(header_variables: Mapping[str, str]) -> dict[str, str]:
+    if not all(map(_HEADER_NAME.fullmatch, header_variables)):
+        raise UsageError(
+            f"{option('header_env')} takes a header's name and a variable's, as in X-Api-Key=MY_KEY"
+        )
+    return {
+        name.title(): _read_variable(variable, option("header_env"))
+        for name, variable in header_variables.items()
+    }
 
 
 def _read_variable(name: str, flag: str) -> str:
@@ -91,6 +97,11 @@ def _read_variable(name: str, flag: str) -> str:
         raise UsageError(f"{flag} takes the name of an environment variable that is set, not a key")
     if not value:
         raise UsageError(f"{flag} names the environment variable {name}, which is empty or not set")
+    return _header_value(value, name)
+
+
+def _header_value(given: str, name: str) -> str:
+    value = given.strip()
     if not (value.isascii() and value.isprintable()):
         raise UsageError(f"{name} holds a line break or another character that no header can carry")
     return value

@@ -1,241 +1,160 @@
-"""A model behind HTTP. Its mistakes are part of the game; its outages are waited out.
+"""A model behind HTTP as a player: its address, and the settings that shape its requests."""
 
-Where a failure could be either, a control question decides: one that the model has answered before.
-"""
-
-import asyncio
-import time
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
 import orjson
 
-from pacbench.errors import EndpointError
-from pacbench.players.spending import Meter
+from pacbench import options
+from pacbench.errors import UsageError
+from pacbench.options import option
+from pacbench.players.player import Player, Seat, Terms
+from pacbench.players.spending import Meter, Price, checked_price
 from pacbench.providers.access import Access
-from pacbench.providers.decoding import Decoder, complaint
-from pacbench.providers.heartbeat import STALL_SECONDS, Heartbeat
-from pacbench.providers.outages import OutageWait
-from pacbench.providers.protocols.base import Exchange, Protocol
-from pacbench.providers.protocols.failures import Failure, Kind
-from pacbench.providers.transport import NoResponseError, Transport
-from pacbench.referee import ERROR, REALTIME, TIMEOUT, Referee, Reply
+from pacbench.providers.outages import Limits
+from pacbench.providers.protocols import PROTOCOLS, guess_protocol
+from pacbench.questions.messages import asked_like, require_room, stored_options, worded
+from pacbench.questions.prompts import DEFAULT_PROMPT
+from pacbench.questions.views import FULL
+from pacbench.replay.fields import is_too_deep
 from pacbench.replay.player_info import PlayerInfo
+from pacbench.replay.records import MAX_THOUGHT_LENGTH, USUAL_THOUGHT_LENGTH
+from pacbench.text import listing
 
-_RUN_ON_SECONDS = 6  # A late reply shows that the model is only slow, so it is waited for.
-_TRIES_BEFORE_CONTROL = 3
-_TRIES_WITH_NO_CONTROL = 5
-_STALLED = Failure(Kind.OUTAGE, None, "this machine stalls while the answers are timed")
+USUAL_PATIENCE = 60
+MOST_PATIENCE = 86_400
+LEAST_RPM = 0.01
 
-
-class Control(NamedTuple):
-    question: Referee
-    player: PlayerInfo
-    slowest_ms: int  # Of the warm answers.
+_OUR_FIELDS = ("messages", "contents", "state", "input", "questions", "model", "stream")
 
 
-@dataclass
-class _Question:
-    """One question, and what its tries have shown so far."""
+def endpoint(
+    url: str,
+    *,
+    protocol: str | None = None,
+    model: str | None = None,
+    view: str | None = None,
+    prompt: int | None = None,
+    system: str | None = None,
+    think: str | int | None = None,
+    prefill: str | None = None,
+    extra_body: Mapping[str, Any] | None = None,
+    keep_thoughts: int = USUAL_THOUGHT_LENGTH,
+    api_key: str | None = None,
+    api_key_env: str | None = None,
+    header_env: Mapping[str, str] | None = None,
+    max_rpm: float | None = None,
+    patience: float = USUAL_PATIENCE,
+    price: tuple[float, float] | None = None,
+) -> Player:
+    """A player that is a model behind HTTP. Nothing is sent until a job uses it.
 
-    referee: Referee
-    player: PlayerInfo
-    limit_seconds: float
-    is_timed: bool = False
-    is_control: bool = False
-    retries: int = 0
-    pauses: int = 0
-    crashes: int = 0
-    has_passed_control: bool = False
-    outage_began: float | None = None
-    is_recovering: bool = False
+    Each setting is the flag of that name in `pacbench record --help`. Here `extra_body` is a dict,
+    `header_env` maps a header's name to the variable that holds it, and `price` is the dollars for
+    a million tokens in and out. `api_key` gives the key itself, which reaches no file or message.
+
+    Raises TypeError for an argument of the wrong type. Raises UsageError for a URL or a setting
+    that makes no sense, and for a variable that is not set.
+    """
+    if not isinstance(header_env, Mapping | None):
+        raise options.wrong_type("header_env", header_env, "a dict")
+    key = None if api_key is None else options.text("api_key", api_key)
+    variable = None if api_key_env is None else options.text("api_key_env", api_key_env)
+    access = Access(options.text("url", url), variable, header_env, key)
+    name = options.one_of("protocol", protocol or guess_protocol(access.url), PROTOCOLS)
+    info = PlayerInfo(
+        name,
+        _model(options.stored_text("model", model), PROTOCOLS[name].model_in(access.url)),
+        extra_body=_extra_body(extra_body),
+        think=_think_level(think),
+    )
+    info = worded(info, view or FULL, DEFAULT_PROMPT if prompt is None else prompt, system, prefill)
+    _require_support(info)
+    if access.secrets.are_in(orjson.dumps(info.header()).decode()):
+        raise UsageError(f"{stored_options()} are stored in every replay, and one holds the key")
+    require_room(info)
+    limits = Limits(
+        options.number("patience", patience, 0, MOST_PATIENCE),
+        None if max_rpm is None else options.number("max_rpm", max_rpm, LEAST_RPM),
+        options.whole_number("keep_thoughts", keep_thoughts, 0, MAX_THOUGHT_LENGTH),
+    )
+    return EndpointPlayer(info, access, limits, checked_price(price), protocol, model)
 
 
-class Endpoint:
-    def __init__(
-        self,
-        access: Access,
-        protocol: Protocol,
-        *,
-        patience: float = 60,
-        max_rpm: float | None = None,
-        games_at_once: int = 1,
-        say: Callable[[str], None] = lambda remark: None,
-        thought_length: int = 0,
-        meter: Meter | None = None,
-    ) -> None:
-        self.access = access
-        self.protocol = protocol
-        self.games_at_once = games_at_once
-        self.say = say
-        self.meter = meter or Meter(access.url)
-        self.control: Control | None = None  # The warm-up finds one.
-        self.seconds_between_requests = 60 / max_rpm if max_rpm else 0
-        self._decoder = Decoder(protocol, access, thought_length)
-        self._outage_wait = OutageWait(patience, access.shown, say)
-        self._next_slot = 0.0
-        self._was_reached = False
+@dataclass(repr=False)
+class EndpointPlayer(Player):
+    info: PlayerInfo
+    access: Access
+    limits: Limits
+    price: Price | None
+    chosen_protocol: str | None  # These two are the user's own word, which outweighs a run's.
+    chosen_model: str | None
 
-    async def __aenter__(self) -> Self:
-        headers = self.protocol.headers(self.access.key) | self.access.headers
-        self._transport = Transport(self.access, headers, self.games_at_once)
-        self._heartbeat = Heartbeat()
-        return self
+    def __post_init__(self) -> None:
+        self.games_at_once, self.positions_at_once = (4, 16) if self.access.is_https else (1, 4)
 
-    async def __aexit__(self, *_: object) -> None:
-        self._heartbeat.stop()
-        await self._transport.close()
+    def seat(self, terms: Terms) -> Seat:
+        from pacbench.providers.seat import EndpointSeat  # aiohttp is slow to import.
 
-    async def ask(self, referee: Referee, player: PlayerInfo) -> Reply:
-        question = _Question(referee, player, self._limit_seconds(referee), is_timed=True)
-        exchange = await self._settle(question)
-        reply = exchange.reply
-        if reply.latency_ms > referee.deadline_ms and not exchange.failure:
-            reply.outcome, reply.is_late = TIMEOUT, True
-            reply.odds = reply.choice = reply.detail = None
-        is_timeout = reply.outcome == TIMEOUT
-        reply.latency_ms = (
-            referee.deadline_ms if is_timeout else min(reply.latency_ms, referee.deadline_ms)
-        )
-        return reply
+        meter = Meter(self.access.url, self.price, terms.max_cost)
+        return EndpointSeat(self.info, terms, meter, self.access, self.limits)
 
-    async def ask_untimed(self, referee: Referee, player: PlayerInfo) -> Exchange:
-        """For warming up and auditing, where a slow answer is still an answer."""
-        limit_seconds = max(self._outage_wait.seconds, self._limit_seconds(referee))
-        return await self._settle(_Question(referee, player, limit_seconds))
+    def like(self, recorded: PlayerInfo) -> Player:
+        info = asked_like(recorded, self.chosen_protocol, guess_protocol(self.access.url))
+        return replace(self, info=replace(info, model=self.chosen_model or info.model))
 
-    async def is_well(self) -> bool:
-        """Whether it still answers the control question. A model that samples gets three tries."""
-        for _ in range(_TRIES_BEFORE_CONTROL):
-            if (await self._ask_control()).is_answer:
-                return True
-        return False
 
-    def stop_for(self, failure: Failure) -> EndpointError:
-        return EndpointError(
-            f"{self.access.shown} answered {self._cause(failure)}: {failure.advice}"
-        )
-
-    def _limit_seconds(self, referee: Referee) -> float:
-        slowest_ms = self.control.slowest_ms if self.control else 0
-        run_on = max(_RUN_ON_SECONDS, referee.deadline_ms / 1000, 2 * slowest_ms / 1000)
-        return referee.deadline_ms / 1000 + run_on
-
-    async def _settle(self, question: _Question) -> Exchange:
-        body = orjson.dumps(self.protocol.request(question.referee, question.player))
-        while not await self._stands(question, exchange := await self._attempt(question, body)):
-            question.retries += 1
-        exchange.reply.retries = question.retries
-        return exchange
-
-    async def _stands(self, question: _Question, exchange: Exchange) -> bool:
-        """Whether this is the model's own doing. If not, it waits before the next try."""
-        failure = exchange.failure
-        if failure is None or failure.kind is Kind.REFUSAL:
-            # A server that has just come back may still have been loading.
-            was_recovering, question.is_recovering = question.is_recovering, False
-            return not (was_recovering and self._is_late(question, exchange.reply))
-        if failure.kind is Kind.FATAL:
-            if failure.is_negotiable and self.control is None:
-                return True
-            raise self.stop_for(failure)
-        was_down = failure.status in (None, 502, 503) and failure.kind is not Kind.SILENCE
-        question.is_recovering = was_down and failure is not _STALLED
-        if failure.kind is Kind.OUTAGE:
-            await self._wait_out(question, failure)
-            return False
-        return await self._is_the_models_crash(question, failure)
-
-    async def _is_the_models_crash(self, question: _Question, failure: Failure) -> bool:
-        """Only if it fails again between two control questions that are answered."""
-        if question.is_control:
-            return True
-        question.crashes += 1
-        tries = _TRIES_BEFORE_CONTROL if self.control else _TRIES_WITH_NO_CONTROL
-        if failure.kind is Kind.CRASH and question.crashes < tries:
-            await self._outage_wait.pause(
-                self._cause(failure), question.retries, failure.retry_after
+def _require_support(info: PlayerInfo) -> None:
+    given = [name for name in ("prefill", "system", "think") if getattr(info, name)]
+    for name in given + ["prompt"] * (info.prompt != DEFAULT_PROMPT):
+        able = [
+            each
+            for each, protocol in PROTOCOLS.items()
+            if (protocol.takes_prefill if name == "prefill" else protocol.is_text)
+        ]
+        if info.protocol not in able:
+            raise UsageError(
+                f"{option(name)} is for the {able[0]} protocol (or {listing(able[1:], 'or')}), "
+                f"and this is {info.protocol}"
             )
-            return False
-        if self.control is None:
-            return True
-        while not (control := await self._ask_control()).is_answer:
-            question.has_passed_control = False
-            await self._wait_out(question, control.failure or failure)
-        had_passed, question.has_passed_control = question.has_passed_control, True
-        return had_passed
 
-    async def _ask_control(self) -> Exchange:
-        assert self.control is not None
-        referee, player, _ = self.control
-        question = _Question(referee, player, self._limit_seconds(referee), is_control=True)
-        return await self._settle(question)
 
-    async def _wait_out(self, question: _Question, failure: Failure) -> None:
-        now, cause = self._heartbeat.awake_seconds(), self._cause(failure)
-        if question.outage_began is None:
-            question.outage_began = now
-        began = question.outage_began
-        left = self._outage_wait.time_left(cause, began, now, is_absent=not self._was_reached)
-        self._outage_wait.announce(cause, now - began + failure.retry_after, left, now)
-        question.pauses += 1
-        await self._outage_wait.pause(cause, question.pauses - 1, failure.retry_after, left)
+def _model(named: str | None, in_url: str | None) -> str | None:
+    if named and in_url and named.removeprefix("models/") != in_url:
+        raise UsageError(
+            f"{option('model')} is {named}, but this API goes by the URL, which names {in_url}"
+        )
+    return in_url or named
 
-    async def _attempt(self, question: _Question, body: bytes) -> Exchange:
-        await self._pace()
-        self.meter.require_funds()
-        stalls = self._heartbeat.stalls()
-        try:
-            response = await self._transport.post(body, question.limit_seconds)
-        except NoResponseError as error:
-            has_stalled = self._heartbeat.stalls() > stalls
-            exchange = self._without_response(question, error)
-        else:
-            has_stalled = self._heartbeat.stalls() > stalls
-            self._was_reached = True
-            exchange = self._decoder.exchange(response, question.referee, question.player)
-        self._charge(exchange)
-        if has_stalled and self._is_spoilt_by_a_stall(question, exchange):
-            return exchange._replace(failure=_STALLED)
-        return exchange
 
-    def _without_response(self, question: _Question, error: NoResponseError) -> Exchange:
-        if error.waited_ms is None:
-            kind = Kind.OUTAGE
-        elif error.is_silence:
-            kind = Kind.SILENCE
-        else:  # Many servers drop the connection when their handler crashes.
-            kind = Kind.CRASH if self.control else Kind.OUTAGE
-        self._was_reached |= error.waited_ms is not None
-        outcome = TIMEOUT if kind is Kind.SILENCE else ERROR
-        reply = Reply(outcome, error.waited_ms or 0, detail=str(error))
-        return Exchange(question.player, reply, failure=Failure(kind, None, str(error)))
+def _think_level(given: str | int | None) -> str | None:
+    if given is None:
+        return None
+    if type(given) is not int and not isinstance(given, str):
+        raise options.wrong_type("think", given, 'a level such as "low", or a number of tokens')
+    level = str(given).strip().lower()
+    if not re.fullmatch("[a-z][a-z_-]{0,19}|[0-9]{1,7}", level):
+        raise UsageError(
+            f"{option('think')} takes off, low, medium, high, or the provider's own level"
+        )
+    return "off" if level in ("none", "0") else level
 
-    def _is_spoilt_by_a_stall(self, question: _Question, exchange: Exchange) -> bool:
-        """An answer is not bought again where its timing makes no difference."""
-        if exchange.failure:
-            return exchange.failure.kind is Kind.SILENCE
-        if exchange.reply.latency_ms < STALL_SECONDS * 1000:  # It came before, or after.
-            return self._is_late(question, exchange.reply)
-        is_clock_running = question.is_timed and question.referee.clock == REALTIME
-        return is_clock_running or self._is_late(question, exchange.reply)
 
-    def _is_late(self, question: _Question, reply: Reply) -> bool:
-        return question.is_timed and reply.latency_ms > question.referee.deadline_ms
-
-    def _charge(self, exchange: Exchange) -> None:
-        self.meter.charge(exchange.reply, exchange.usage, exchange.player.model)
-        was_worked_on = exchange.failure is None or exchange.failure.kind is Kind.SILENCE
-        if exchange.reply.cost_usd is None and was_worked_on:
-            self.meter.charge_unknown()
-
-    def _cause(self, failure: Failure) -> str:
-        return self.access.for_message(complaint(failure))
-
-    async def _pace(self) -> None:
-        if self.seconds_between_requests:
-            now = time.monotonic()
-            slot = max(now, self._next_slot)
-            self._next_slot = slot + self.seconds_between_requests
-            await asyncio.sleep(slot - now)
+def _extra_body(given: Mapping[str, Any] | None) -> dict[str, Any] | None:
+    """A copy, as the header will give it back."""
+    if given is None:
+        return None
+    try:
+        fields = orjson.loads(orjson.dumps(given, default=dict))
+    except TypeError:
+        fields = None
+    if not isinstance(fields, dict) or is_too_deep(fields, 16):
+        raise UsageError(
+            f'{option("extra_body")} must be a plain JSON object, such as {{"seed": 1}}'
+        )
+    for key in _OUR_FIELDS:
+        if key in fields:
+            raise UsageError(f'{option("extra_body")} cannot set "{key}", which pacbench decides')
+    return fields or None

@@ -2,12 +2,22 @@
 
 import asyncio
 from collections.abc import Callable
+from typing import NamedTuple
 
 from pacbench.errors import EndpointError
+from pacbench.options import option
 
 _FIRST_PAUSE_SECONDS = 0.05
 _LONGEST_PAUSE_SECONDS = 5
 _START_UP_SECONDS = 3  # For a server that was launched along with us and does not listen yet.
+
+
+class Limits(NamedTuple):
+    """What a user allows an endpoint."""
+
+    patience: float  # seconds
+    max_rpm: float | None
+    thought_length: int
 
 
 class OutageWait:
@@ -22,7 +32,7 @@ class OutageWait:
         if retry_after > self.seconds:
             raise EndpointError(
                 f"{self._where} asks for a pause of {retry_after:.0f} s ({cause}): "
-                "come back then, or raise --patience"
+                f"come back then, or raise {option('patience')}"
             )
         seconds = min(_FIRST_PAUSE_SECONDS * 2 ** min(tries, 10), _LONGEST_PAUSE_SECONDS, left)
         await asyncio.sleep(max(retry_after, seconds))
@@ -37,7 +47,8 @@ class OutageWait:
         if left <= 0:
             raise EndpointError(
                 f"{self._where} has been unavailable for {self.seconds:g} s ({cause}): "
-                "look at the server's log, raise --patience, or for a rate limit, set --max-rpm"
+                f"look at the server's log, raise {option('patience')}, or for a rate limit, "
+                f"set {option('max_rpm')}"
             )
         return left
 

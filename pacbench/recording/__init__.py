@@ -1,1 +1,1 @@
-"""A run of many games: playing them, keeping them, and picking up where one stopped."""
+"""A run of many games: keeping them, and picking up where one stopped."""

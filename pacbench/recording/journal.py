@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from pacbench.asking.streak import is_failure, may_be_an_outage
 from pacbench.errors import PacbenchError, ReplayError, reason
 from pacbench.files import PARTIAL_SUFFIX
-from pacbench.players.streak import is_failure
 from pacbench.recording.output import Output
-from pacbench.referee import ANSWER, TIMEOUT, Decision, Referee, Reply
+from pacbench.referee import Decision, Referee, Reply
 from pacbench.replay.fields import read_header
 from pacbench.replay.lines import Lines
 from pacbench.replay.records import Settings, decision_fields, header_fields
@@ -31,15 +31,17 @@ class UnfinishedGame(NamedTuple):
 class Journal:
     """A hidden file beside each game's own: its header, and a line for each decision so far.
 
-    The name holds a hash of the settings, so a command with other settings spoils nothing.
+    The name holds a hash of the settings, so a job with other settings spoils nothing.
     """
 
     def __init__(self, output: Output, settings: Settings) -> None:
         self._output = output
         unsettled = settings._replace(player=replace(settings.player, parameters=None))
         self._key = orjson.dumps(unsettled.fields(), option=orjson.OPT_SORT_KEYS)
+        self.answers: dict[int, int] = {}  # How many of each game's are kept.
         self._handles: dict[int, int] = {}
-        self._failures_from: dict[int, int] = {}  # Where each game's last failures start.
+        # Where each game's last failures start, in bytes and in answers.
+        self._failures_from: dict[int, tuple[int, int]] = {}
 
     def _path(self, seed: int) -> Path:
         tag = hashlib.sha256(b"%d %s" % (seed, self._key)).hexdigest()[:8]
@@ -61,7 +63,7 @@ class Journal:
         return {seed: game for seed, game in games.items() if game and game.referee.decisions}
 
     def strays(self) -> list[Path]:
-        """Those that this command could not resume, whatever its seeds."""
+        """Those that this job could not resume, whatever its seeds."""
         games = {path: _read(path) for path in sorted(self._all_paths())}
         return [
             p for p, game in games.items() if not game or p != self._path(game.referee.game.seed)
@@ -77,6 +79,7 @@ class Journal:
             if seed not in self._handles:
                 self._start(seed, referee.decisions[:-1])
             self._append(seed, decision)
+            self.answers[seed] = len(referee.decisions)
         except OSError as error:
             raise PacbenchError(f"cannot write {self._path(seed)}: {reason(error)}") from None
 
@@ -97,17 +100,19 @@ class Journal:
         if not is_failure(decision.reply):
             self._failures_from.pop(seed, None)
         elif seed not in self._failures_from:
-            self._failures_from[seed] = os.lseek(handle, 0, os.SEEK_END)
+            self._failures_from[seed] = os.lseek(handle, 0, os.SEEK_END), self.answers.get(seed, 0)
         while line:
             line = line[os.write(handle, line) :]
 
     def forget_last_failures(self) -> None:
-        """For when the endpoint has broken, which is then their likely cause."""
+        """For when the player has broken, which is then their likely cause."""
         for seed in self._handles.keys() & self._failures_from.keys():
+            size, self.answers[seed] = self._failures_from[seed]
             with suppress(OSError):
-                os.ftruncate(self._handles[seed], self._failures_from[seed])
+                os.ftruncate(self._handles[seed], size)
 
     def discard(self, seed: int) -> None:
+        self.answers.pop(seed, None)
         if seed in self._handles:
             os.close(self._handles.pop(seed))
         with suppress(OSError):
@@ -140,17 +145,9 @@ def _read(path: Path) -> UnfinishedGame | None:
         while not referee.game.is_over():
             verify_decision(referee, lines.next())
             replies.append(referee.decisions[-1].reply)
-    while replies and _may_be_an_outage(replies[-1]):
+    while replies and may_be_an_outage(replies[-1]):
         replies.pop()
     referee = settings.referee(seed)
     for reply in replies:
         referee.play(reply)
     return UnfinishedGame(settings, referee, header.get("warm_up"))
-
-
-def _may_be_an_outage(reply: Reply) -> bool:
-    """Of a failure that no later answer has shown to be the model's, and that it did not write."""
-    is_late = reply.outcome == TIMEOUT and reply.detail is None  # As a replay stores one.
-    return not (
-        reply.outcome == ANSWER or is_late or reply.said or reply.thought or reply.tokens_out
-    )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from pacbench import options
 from pacbench.errors import ManifestError, PacbenchError, ReplayError, UsageError, reason
 from pacbench.files import PARTIAL_SUFFIX, locked, require_writable, write_file
 from pacbench.replay.batch import replays_in, summarise_file
@@ -33,6 +34,9 @@ class Credits:
     url: str | None = None
 
     def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if value is not None:
+                options.text(name, value)
         try:
             self.name = None if self.name is None else check_name(self.name)
             self.by = check_login(self.by)
@@ -53,7 +57,7 @@ class Output:
         self.folder = path.parent if self.is_one_file else path
         self.existing: dict[int, GameSummary] = {}
         self.manifest: Manifest | None = None
-        self._credits = credits
+        self.credits = credits
 
     def path_of(self, seed: int) -> Path:
         return self.path if self.is_one_file else self.folder / file_name(seed)
@@ -68,13 +72,13 @@ class Output:
                 if not self.folder.exists():
                     self.folder.mkdir(parents=True, exist_ok=True)
                     stack.callback(self._remove_if_empty)
+                require_writable(self.folder, self.path)
                 if not self.is_one_file:
                     stack.enter_context(locked(self.folder))
                     for leftover in self.folder.glob(f".*{PARTIAL_SUFFIX}"):
                         leftover.unlink()
             except OSError as error:
                 raise PacbenchError(f"cannot write to {self.path}: {reason(error)}") from None
-            require_writable(self.folder, self.path)
             self._read_existing()
             yield
 
@@ -122,7 +126,7 @@ class Output:
     @property
     def would_rename(self) -> bool:
         """Whether the credits would present the games that are here as another model's."""
-        old, new = self.manifest, self._credits
+        old, new = self.manifest, self.credits
         is_new = old and (new.name not in (None, old.name) or new.url not in (None, old.url))
         return bool(self.existing and is_new)
 
@@ -134,9 +138,9 @@ class Output:
         old = self.manifest or Manifest(folder_name, None, None, today)
         is_complete = all(seed in self.existing for seed in self.seeds)
         new = Manifest(
-            self._credits.name or old.name,
-            self._credits.by or old.by,
-            self._credits.url or old.url,
+            self.credits.name or old.name,
+            self.credits.by or old.by,
+            self.credits.url or old.url,
             old.recorded if is_complete else today,
         )
         if new != self.manifest:

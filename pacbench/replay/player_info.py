@@ -12,7 +12,8 @@ from pacbench.text import shorten
 # Each has a module of its name in providers/protocols/.
 HTTP_PROTOCOLS = ("odds", "systemone", "decisions", "chat", "anthropic", "gemini", "responses")
 HUMAN = "human"
-IN_PROCESS_PROTOCOLS = ("bot", "python", HUMAN)
+PYTHON = "python"
+IN_PROCESS_PROTOCOLS = ("bot", PYTHON, HUMAN)
 
 MAX_PLAYER_BYTES = 65_536  # What a recorder takes from its user.
 
@@ -44,9 +45,7 @@ class PlayerInfo:
     system: str | None = None
     think: str | None = None
     parameters: Fields | None = None  # What the warm-up settled on.
-    unknown: Fields = field(
-        default_factory=dict
-    )  # Keys, or kinds of value, that mean nothing here.
+    unknown: Fields = field(default_factory=dict)  # Keys or values that mean nothing here.
     stated: tuple[str, ...] = field(default=("protocol", "model"), compare=False)  # even if null
 
     @classmethod

@@ -1,12 +1,17 @@
-"""A run, as commands take one: a folder of games under one header, or a single game."""
+"""A run, as jobs take one: a folder of games under one header, or a single game."""
 
 import os
+from collections.abc import Iterable
 
 from pacbench.errors import ReplayError
 from pacbench.replay.batch import map_files, replays_in, summarise_file
 from pacbench.replay.records import Replay
 from pacbench.replay.summary import GameSummary
 from pacbench.replay.verification import load_replay
+
+
+def run_paths(runs: Iterable[str | os.PathLike[str]]) -> list[str]:
+    return [os.fsdecode(run) for run in runs]
 
 
 def load_one_game(path: str) -> Replay:

@@ -182,10 +182,13 @@ def as_csv(board: Board) -> str:
     return text.getvalue()
 
 
-def as_json(board: Board) -> str:
+def board_fields(board: Board) -> dict[str, Any]:
     unranked = [each.fields() | {"reason": each.entry.unranked_because} for each in board.unranked]
-    entries = [standing.fields() for standing in board.standings]
-    return json_text({"entries": entries, "unranked": unranked}, indent=True)
+    return {"entries": [standing.fields() for standing in board.standings], "unranked": unranked}
+
+
+def as_json(board: Board) -> str:
+    return json_text(board_fields(board), indent=True)
 
 
 FORMATS = {"table": as_table, "markdown": as_markdown, "csv": as_csv, "json": as_json}

@@ -7,10 +7,10 @@ import pytest
 from playing import ODDS_PLAYER, ROOT, lines_of, play, relabel, settings_of, write_games
 from servers import Response, except_at, first_legal, nearest_pellet
 
-from pacbench.analysis.asking import Recorded
-from pacbench.analysis.audit import inflation_p
-from pacbench.analysis.consistency import Consistency, examine
 from pacbench.analysis.judge import fatal_exits
+from pacbench.asking.consistency import Consistency, examine
+from pacbench.asking.recorded import Recorded
+from pacbench.auditing.job import inflation_p
 from pacbench.questions.views import observe
 from pacbench.referee import ANSWER, Decision, Reply
 from pacbench.seeds import file_name
@@ -177,7 +177,7 @@ def test_the_latency_warning_counts_the_timeouts_that_a_run_owns_up_to(
 
 @pytest.mark.parametrize("slip_rate", [0.01, 0.05, 0.4])
 def test_honest_noise_is_seldom_accused(slip_rate, monkeypatch):
-    monkeypatch.setattr("pacbench.analysis.consistency.fatal_exits", lambda *_: set())
+    monkeypatch.setattr("pacbench.asking.consistency.fatal_exits", lambda *_: set())
     dice, referee = random.Random(1), settings_of().referee(0)
 
     def draw():

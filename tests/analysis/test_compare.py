@@ -3,7 +3,7 @@ import json
 import pytest
 from playing import cycling, write_games
 
-from pacbench.analysis.comparison import compare
+from pacbench.analysis.comparison import difference_of
 
 
 def scores(values, first_seed=0):
@@ -12,14 +12,14 @@ def scores(values, first_seed=0):
 
 def test_shared_seeds_are_paired():
     """Differences 1, 2, 3, 4, 5: mean 3, standard error 0.7071, and t(4) is 2.776 at 97.5%."""
-    found = compare(scores([101, 202, 303, 404, 505]), scores([100, 200, 300, 400, 500]))
+    found = difference_of(scores([101, 202, 303, 404, 505]), scores([100, 200, 300, 400, 500]))
     assert (found.paired, found.difference, found.is_real) == (True, 3, True)
     assert found.interval == pytest.approx((3 - 1.9632, 3 + 1.9632), abs=1e-3)
     assert found.p_value == pytest.approx(0.01324, abs=1e-4)
 
 
 def test_other_seeds_are_not():
-    found = compare(scores([110, 210, 310, 410, 510]), scores([100, 200, 300, 400, 500], 50))
+    found = difference_of(scores([110, 210, 310, 410, 510]), scores([100, 200, 300, 400, 500], 50))
     assert (found.paired, found.is_real) == (False, False)
     assert found.interval == pytest.approx((10 - 230.6, 10 + 230.6), abs=0.1)
     assert found.games_to_settle == pytest.approx(7.849 * 50_000 / 100, abs=4)

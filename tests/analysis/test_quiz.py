@@ -13,10 +13,10 @@ from writers import CHAT, writer
 
 from pacbench.analysis.comparison import holm
 from pacbench.analysis.judge import SKILLS, judge
-from pacbench.analysis.quiz import DEFAULT_QUIZ, positions, spelt_out
+from pacbench.quizzing.sets import DEFAULT_QUIZ, positions, spelt_out
 from pacbench.seeds import QUIZ_SEEDS
 
-SET = ROOT / "pacbench/analysis/quizzes/quiz-1.jsonl"
+SET = ROOT / "pacbench/quizzing/quizzes/quiz-1.jsonl"
 SOLVED = positions(DEFAULT_QUIZ)
 TWELVE = ("--questions", 12, "--parallel", 1)
 

@@ -10,10 +10,10 @@ from playing import ROOT, cycling, write_games
 from pacbench.analysis.findings import findings
 from pacbench.analysis.game_review import Move
 from pacbench.analysis.judge import Judgement
-from pacbench.analysis.quiz import DEFAULT_QUIZ, positions, spelt_out
 from pacbench.analysis.rates import Rate
 from pacbench.analysis.review import Review
 from pacbench.questions.views import observe
+from pacbench.quizzing.sets import DEFAULT_QUIZ, positions, spelt_out
 from pacbench.referee import ANSWER, Reply
 
 SOLVED = positions(DEFAULT_QUIZ)

@@ -10,14 +10,14 @@ from playing import PACBENCH, first_legal_ending, lines_of, posix_only
 from servers import WARM_UP, Response, except_at, first_legal
 from writers import CHAT, completion, writer
 
-from pacbench.providers import endpoint
+from pacbench.providers import connection
 
 QUICK = ("--deadline-ms", 300)
 
 
 @pytest.fixture(autouse=True)
 def _short_run_on(monkeypatch):
-    monkeypatch.setattr(endpoint, "_RUN_ON_SECONDS", 0.5)
+    monkeypatch.setattr(connection, "_RUN_ON_SECONDS", 0.5)
 
 
 def record(cli, server, *flags, path=""):

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from pacbench.options import option
 from pacbench.players.usage import Usage
 from pacbench.providers.protocols.failures import Failure, common_failure
 from pacbench.providers.protocols.usage import common_usage
@@ -94,7 +95,7 @@ class Protocol(ABC):
     def advice(self, exchange: Exchange) -> str:
         """What to try when the warm-up got no usable answer."""
         name = exchange.player.protocol
-        return f"It was asked in the {name} protocol: check the URL, and --protocol."
+        return f"It was asked in the {name} protocol: check the URL, and {option('protocol')}."
 
     def remarks(self, exchanges: list[Exchange]) -> Iterator[str]:
         """What the user should know about the warm-up's answers."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pacbench.errors import UnusableAnswerError
+from pacbench.options import option
 from pacbench.players.usage import tokens
 from pacbench.providers.protocols.base import Exchange
 from pacbench.providers.protocols.failures import Failure, Kind
@@ -119,7 +120,7 @@ class Chat(TextProtocol):
         if player.think is None and dig(player.parameters, "reasoning_effort") == "none":
             yield (
                 "The warm-up turned thinking off, so this run scores the model without it. To "
-                "let it think, use --think medium --clock paused."
+                f"let it think, use {option('think', 'medium')} {option('clock', 'paused')}."
             )
         yield from super().remarks(exchanges)
 

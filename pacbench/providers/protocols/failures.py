@@ -8,17 +8,10 @@ from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
+from pacbench.options import option
 from pacbench.reading.answers import as_number, dig, parse_json
 
-KEY_ADVICE = "put the key in PACBENCH_API_KEY, or name its variable with --api-key-env"
-
 _BILLING_ADVICE = "the account needs credit, or a higher spending limit; waiting will not help"
-_FATAL = {
-    401: KEY_ADVICE,
-    402: _BILLING_ADVICE,
-    403: f"check that the key may use this model; {KEY_ADVICE}",
-    404: "check the URL's path, and --model",
-}
 _BILLING_CODE = re.compile("insufficient_quota|billing|credit_balance|spend(?:ing)?_(?:limit|cap)")
 _BILLING_WORDS = re.compile("credit balance is too low|spend(?:ing)? (?:cap|limit)", re.IGNORECASE)
 _TEXT_PATHS: list[tuple[str | int, ...]] = [
@@ -69,12 +62,23 @@ def common_failure(status: int, document: Any, headers: Mapping[str, str]) -> Fa
     if status in (400, 429) and _is_about_billing(error, said):
         return Failure(Kind.FATAL, status, said, _BILLING_ADVICE)
     if status == 400 and "API_KEY_INVALID" in _details(error, "reason"):
-        return Failure(Kind.FATAL, status, said, KEY_ADVICE)
+        return Failure(Kind.FATAL, status, said, _advice_for(401))
     if status in (408, 409, 429) or 500 < status < 600 or (status == 402 and pause):
         return Failure(Kind.OUTAGE, status, said, retry_after=pause)
-    if status in _FATAL:
-        return Failure(Kind.FATAL, status, said, _FATAL[status])
+    if advice := _advice_for(status):
+        return Failure(Kind.FATAL, status, said, advice)
     return Failure(Kind.CRASH if status == 500 else Kind.REFUSAL, status, said, retry_after=pause)
+
+
+def _advice_for(status: int) -> str:
+    """Empty unless the status means that no request can succeed until someone acts."""
+    on_keys = f"put the key in PACBENCH_API_KEY, or name its variable with {option('api_key_env')}"
+    return {
+        401: on_keys,
+        402: _BILLING_ADVICE,
+        403: f"check that the key may use this model; {on_keys}",
+        404: f"check the URL's path, and {option('model')}",
+    }.get(status, "")
 
 
 def error_text(document: Any) -> str | None:

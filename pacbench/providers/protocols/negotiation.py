@@ -1,17 +1,15 @@
 """Finds parameters under which a server lets a model finish its answer. None suit every server."""
 
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 from pacbench.providers.protocols.base import Ask, Exchange
 from pacbench.providers.protocols.failures import TOO_LARGE
 from pacbench.reading import Writing, opening_move
 from pacbench.reading.answers import dig
 from pacbench.replay.player_info import Fields, PlayerInfo
-
-if TYPE_CHECKING:
-    from pacbench.providers.protocols.written import TextProtocol
 
 OFF = "off"
 ROOM_FOR_A_WORD = 16  # Also the least that some providers accept.
@@ -22,8 +20,21 @@ _LEAST_HALVED_ROOM = 256
 _MOST_TRIES = 40
 
 
+class Negotiable(Protocol):
+    """What a negotiation needs of a wire format. `TextProtocol` explains each part."""
+
+    def first_parameters(self, player: PlayerInfo) -> dict[str, Any]: ...
+    def remedies(self, player: PlayerInfo, current: Fields, complaint: str) -> Iterator[Fields]: ...
+    def reductions(self, player: PlayerInfo, current: Fields) -> Iterator[Fields]: ...
+    def quieter(self, player: PlayerInfo, current: Fields) -> Iterator[Fields]: ...
+    def room(self, parameters: Fields) -> int: ...
+    def with_room(self, parameters: Fields, tokens: int) -> Fields: ...
+    def with_extra_body(self, body: dict[str, Any], player: PlayerInfo) -> dict[str, Any]: ...
+    def writing_in(self, exchange: Exchange) -> Writing | None: ...
+
+
 class Negotiation:
-    def __init__(self, protocol: "TextProtocol", player: PlayerInfo, ask: Ask) -> None:
+    def __init__(self, protocol: Negotiable, player: PlayerInfo, ask: Ask) -> None:
         self._protocol = protocol
         self._player = player
         self._ask = ask
@@ -51,7 +62,7 @@ class Negotiation:
         return self._protocol.room(self._as_sent(exchange.player.parameters))
 
     async def _try(self, parameters: Fields) -> Exchange | None:
-        """None if it would send nothing new, as when --extra-body overrules the change."""
+        """None if it would send nothing new, as when the extra body overrules the change."""
         sent = self._as_sent(parameters)
         if sent in self._tried or len(self._tried) >= _MOST_TRIES:
             return None

@@ -2,21 +2,23 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import orjson
 
 from pacbench.errors import UnusableAnswerError
+from pacbench.options import option
 from pacbench.providers.protocols.base import Ask, Exchange, Protocol
 from pacbench.providers.protocols.negotiation import OFF, Negotiation
-from pacbench.questions.messages import chat_messages, prompt_of
+from pacbench.questions.messages import chat_messages, chat_turns, prompt_of
 from pacbench.reading import Writing, read_move
 from pacbench.reading.answers import dig
 from pacbench.reading.logprobs import Token
 from pacbench.referee import Referee, Reply
 from pacbench.replay.player_info import Fields, PlayerInfo
 
-_PREFILL = '--prefill "Pac-Man should go"'
+_PREFILL = "Pac-Man should go"
 
 
 class TextProtocol(Protocol):
@@ -58,9 +60,7 @@ class TextProtocol(Protocol):
         return merged(parameters, change)
 
     def question(self, referee: Referee, player: PlayerInfo) -> dict[str, Any]:
-        turns = chat_messages(referee.game, player)[-1:]
-        if player.prefill:
-            turns.append({"role": "assistant", "content": player.prefill})
+        turns = chat_turns(referee.game, player)
         parameters = (
             self.first_parameters(player) if player.parameters is None else player.parameters
         )
@@ -92,7 +92,8 @@ class TextProtocol(Protocol):
         answer = prompt_of(player).answer.format(move)
         if player.prefill:
             answer = f"{player.prefill.rstrip()} {move}".lstrip()
-        return [*chat_messages(referee.game, player), {"role": "assistant", "content": answer}]
+        asked = chat_messages(referee.game, replace(player, prefill=None))
+        return [*asked, {"role": "assistant", "content": answer}]
 
     async def negotiate(self, player: PlayerInfo, ask: Ask) -> Exchange:
         return await Negotiation(self, player, ask).settle()
@@ -100,25 +101,29 @@ class TextProtocol(Protocol):
     def objection(self, exchange: Exchange) -> str | None:
         writing = self.writing_in(exchange)
         if exchange.player.think == OFF and writing and writing.has_thought:
-            return "the model thinks in spite of --think off: use --think low, or leave --think out"
+            return (
+                f"the model thinks in spite of {option('think', OFF)}: "
+                f"use {option('think', 'low')}, or leave {option('think')} out"
+            )
         return None
 
     def advice(self, exchange: Exchange) -> str:
         player, writing = exchange.player, self.writing_in(exchange)
         if exchange.failure and exchange.failure.status in (400, 422):
             if player.prefill:
-                return "Many models take no --prefill: try without it."
+                return f"Many models take no {option('prefill')}: try without it."
             if player.think:
-                return "Try another --think level, or leave --think out."
+                return f"Try another {option('think')} level, or leave {option('think')} out."
             if player.extra_body:
-                return "Try without --extra-body."
+                return f"Try without {option('extra_body')}."
         if writing is None:
             return super().advice(exchange)
         if writing.has_thought and writing.is_cut_off:
-            return "Give the server a longer context, or have it think less, as with --think low."
-        ideas = ["--prompt 2" if player.prompt == 1 else "--prompt 1"]
-        ideas += [_PREFILL] if self.takes_prefill and not player.prefill else []
-        return f"Try {' or '.join(ideas)}, or say how to answer with --system."
+            less = option("think", "low")
+            return f"Give the server a longer context, or have it think less, as with {less}."
+        ideas = [option("prompt", 2 if player.prompt == 1 else 1)]
+        ideas += [option("prefill", _PREFILL)] if self.takes_prefill and not player.prefill else []
+        return f"Try {' or '.join(ideas)}, or say how to answer with {option('system')}."
 
     def remarks(self, exchanges: list[Exchange]) -> Iterator[str]:
         player = exchanges[-1].player
@@ -127,14 +132,16 @@ class TextProtocol(Protocol):
         writings = [writing for each in exchanges if (writing := self.writing_in(each))]
         thinks = any(writing.has_thought for writing in writings)
         if player.think not in (None, OFF) and not thinks:
-            yield "Warning: no sign of thinking came back: the server may ignore --think."
+            yield (
+                f"Warning: no sign of thinking came back: the server may ignore {option('think')}."
+            )
         masses = [sum(each.reply.odds.values()) for each in exchanges if each.reply.odds]
         if not masses:
             yield "The move is read from the written answer, as no logprobs describe it."
         elif max(masses) < 0.5 and not player.prefill:
             yield (
                 f"Warning: the model puts at most {max(masses):.0%} on starting its reply with a "
-                f"direction. Small models do better with {_PREFILL}."
+                f"direction. Small models do better with {option('prefill', _PREFILL)}."
             )
 
 

@@ -1,18 +1,22 @@
 """Failures in a row, which stop a run once the player is broken and not just mistaken."""
 
-from collections.abc import Awaitable, Callable
-
 from pacbench.errors import EndpointError
-from pacbench.referee import ANSWER, Reply
+from pacbench.referee import ANSWER, TIMEOUT, Reply
 
 MAX_FAILURES_IN_A_ROW = 10
-
-HealthCheck = Callable[[], Awaitable[bool]]
 
 
 def is_failure(reply: Reply) -> bool:
     """A slow model is not a broken one."""
     return reply.outcome != ANSWER and not reply.is_late
+
+
+def may_be_an_outage(reply: Reply) -> bool:
+    """Of a failure that no later answer has shown to be the model's, and that it did not write."""
+    is_late = reply.outcome == TIMEOUT and reply.detail is None  # As a replay stores one.
+    return not (
+        reply.outcome == ANSWER or is_late or reply.said or reply.thought or reply.tokens_out
+    )
 
 
 class FailureStreak:
@@ -32,10 +36,3 @@ class FailureStreak:
     def error(self) -> EndpointError:
         questions = f"{self.length} questions in a row" if self.length > 1 else "the last question"
         return EndpointError(f"{questions} got no usable answer (the last: {self.last_detail})")
-
-    async def settle(self, is_well: HealthCheck) -> None:
-        """Ends the streak if the failures are the model's own, and otherwise stops the run."""
-        error = self.error()
-        if not await is_well():
-            raise EndpointError(f"{error}, and nor does one that it answered before")
-        self.length = 0

@@ -1,43 +1,17 @@
-"""Asking a run's recorded questions again."""
+"""A run's recorded questions, to ask again, and whether two answers to one are the same."""
 
 import random
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from pacbench.analysis.decision_log import legal_shares
 from pacbench.engine.geometry import DIRECTION_NAMES
-from pacbench.errors import PacbenchError
-from pacbench.players.streak import FailureStreak
-from pacbench.questions.messages import unknown_setting
 from pacbench.referee import ANSWER, Decision, Referee, Reply, choose_move
-from pacbench.replay.player_info import PlayerInfo
+from pacbench.replay.records import Settings
 from pacbench.replay.summary import GameSummary
 from pacbench.replay.verification import load_replay
 
-if TYPE_CHECKING:
-    from pacbench.providers.endpoint import Endpoint
-
 _SAME_ODDS = 0.1  # As a share of the whole. Caches and hardware move about 0.01.
-
-
-def player_like(recorded: PlayerInfo, protocol: str | None, fallback: str = "odds") -> PlayerInfo:
-    """A player that is asked as the recorded one was, as far as the chosen protocol allows."""
-    if recorded.is_in_process:
-        return PlayerInfo(protocol or fallback)
-    if unknown := unknown_setting(recorded):
-        raise PacbenchError(
-            "this pacbench cannot rebuild the requests of a run whose {} is {}".format(*unknown)
-        )
-    if protocol in (None, recorded.protocol):
-        return recorded
-    return PlayerInfo(
-        protocol or fallback,
-        recorded.model,
-        recorded.view,
-        recorded.prompt,
-        system=recorded.system,
-        think=recorded.think,
-    )
 
 
 class Recorded(NamedTuple):
@@ -64,22 +38,6 @@ def sample_questions(games: Mapping[str, GameSummary], size: int, seed: int) -> 
     return [question for question in found.values() if question]
 
 
-class Asker:
-    """Asks with no deadline, and stops when the endpoint breaks."""
-
-    def __init__(self, endpoint: "Endpoint", player: PlayerInfo) -> None:
-        self._endpoint = endpoint
-        self._player = player
-        self._failures = FailureStreak()
-
-    async def __call__(self, referee: Referee) -> Reply:
-        reply = (await self._endpoint.ask_untimed(referee, self._player)).reply
-        self._failures.note(reply)
-        if self._failures.is_too_long:
-            await self._failures.settle(self._endpoint.is_well)
-        return reply
-
-
 def move_of(reply: Reply, referee: Referee) -> str:
     return DIRECTION_NAMES[choose_move(reply, referee.exits())]
 
@@ -92,3 +50,13 @@ def answers_differ(first: Reply, second: Reply, referee: Referee) -> bool:
     one, other = move_of(first, referee), move_of(second, referee)
     is_near_tie = odds and all(abs(each[one] - each[other]) <= 2 * _SAME_ODDS for each in odds)
     return one != other and not is_near_tie
+
+
+def recorded_in(settings: Settings, game: Referee) -> list[Recorded]:
+    """The questions that the player itself has answered so far."""
+    found, referee = [], settings.referee(game.game.seed)
+    for decision in game.decisions:
+        if decision.reply.outcome == ANSWER:
+            found.append(Recorded(referee.clone(), decision))
+        referee.play(decision.reply)
+    return found

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from itertools import chain, cycle, islice
 
-from pacbench.analysis.asking import Recorded, answers_differ, move_of
 from pacbench.analysis.judge import fatal_exits
+from pacbench.asking.recorded import Recorded, answers_differ, move_of
 from pacbench.referee import ANSWER, Referee, Reply
 
 MOST_ROUNDS = 10

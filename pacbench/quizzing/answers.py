@@ -6,10 +6,10 @@ from typing import Any
 
 import orjson
 
-from pacbench.analysis.quiz import QUIZZES, positions, spelt_out
 from pacbench.analysis.review import Review
 from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.errors import ReplayError, UnusableAnswerError, reason
+from pacbench.quizzing.sets import QUIZZES, positions, spelt_out
 from pacbench.referee import ANSWER, MAX_DEADLINE_MS, Reply, choose_move
 from pacbench.replay.fields import read_player, read_reply
 from pacbench.replay.lines import Lines

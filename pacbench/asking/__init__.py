@@ -1,0 +1,1 @@
+"""Putting questions to a player: the one loop, and whether its answers match recorded ones."""

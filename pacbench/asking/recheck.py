@@ -1,0 +1,29 @@
+"""Is this still the player that gave the answers so far?"""
+
+from collections.abc import Sequence
+
+from pacbench.asking.consistency import Ask, Consistency, Evidence, examine
+from pacbench.asking.recorded import Recorded, answers_differ
+from pacbench.referee import ANSWER
+
+QUESTIONS = 5
+
+_ROUNDS = 4
+
+
+async def gave_these_answers(ask: Ask, pool: Sequence[Recorded]) -> bool:
+    _, evidence = await recheck(ask, pool, QUESTIONS)
+    may_be_noise = evidence.finding is Consistency.UNSETTLED and evidence.odd_answers > 0
+    return evidence.finding is Consistency.CONSISTENT or may_be_noise
+
+
+async def recheck(ask: Ask, pool: Sequence[Recorded], size: int) -> tuple[int, Evidence]:
+    """How many of the first answers have changed. A change is looked into, as it may be noise."""
+    replies = [await ask(question.referee) for question in pool[:size]]
+    changed = sum(
+        reply.outcome == ANSWER and answers_differ(reply, decision.reply, referee)
+        for (referee, decision), reply in zip(pool, replies, strict=False)
+    )
+    if not changed:
+        return 0, Evidence()
+    return changed, await examine(ask, pool, replies, _ROUNDS)

@@ -1,0 +1,166 @@
+"""The flags that describe a player, and the player that they describe."""
+
+import json
+import math
+import re
+from pathlib import Path
+from typing import Any, TypedDict
+
+import click
+import orjson
+
+from pacbench.cli.options import Number, several
+from pacbench.errors import UsageError, reason
+from pacbench.options import option, stored_text
+from pacbench.players.player import Player
+from pacbench.providers.endpoint import LEAST_RPM, MOST_PATIENCE, USUAL_PATIENCE, endpoint
+from pacbench.providers.protocols import PROTOCOLS
+from pacbench.questions.prompts import PROMPTS
+from pacbench.questions.views import VIEWS
+from pacbench.replay.player_info import MAX_PLAYER_BYTES
+from pacbench.replay.records import MAX_THOUGHT_LENGTH, USUAL_THOUGHT_LENGTH
+from pacbench.roster import as_player, is_bot
+from pacbench.text import as_utf8
+
+
+class PlayerFlags(TypedDict, total=False):
+    """Each is the setting of that name in `endpoint`."""
+
+    protocol: str | None
+    model: str | None
+    view: str | None
+    prompt: int | None
+    system: str | None
+    think: str | None
+    prefill: str | None
+    extra_body: dict[str, Any] | None
+    keep_thoughts: int
+    api_key_env: str | None
+    header_env: dict[str, str]
+    max_rpm: float | None
+    patience: float
+    price: tuple[float, float] | None
+
+
+_HARMLESS_TO_A_BOT = ("keep_thoughts", "api_key_env", "header_env", "max_rpm", "patience")
+
+
+def player_named(name: str, flags: PlayerFlags, **for_endpoints: object) -> Player:
+    """`for_endpoints` are the command's other flags that make no sense for a bot."""
+    if not is_bot(name):
+        return endpoint(name, **flags)
+    bot = as_player(name)
+    for flag, value in {**flags, **for_endpoints}.items():
+        if value not in (None, False) and flag not in _HARMLESS_TO_A_BOT:
+            raise UsageError(f"{option(flag)} is for endpoints, not for a bot")
+    return bot
+
+
+def _system_prompt(_context: object, _parameter: object, text: str | None) -> str | None:
+    if text is None or not text.startswith("@"):
+        return text
+    path = Path(text[1:]).expanduser()
+    try:
+        with path.open("rb") as file:
+            data = file.read(4 * MAX_PLAYER_BYTES)
+        # The same file must give the same header on any system.
+        return as_utf8(data).decode().replace("\r\n", "\n").replace("\r", "\n").strip()
+    except OSError as error:
+        raise UsageError(f"--system cannot read {path}: {reason(error)}") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"--system needs {path} saved as UTF-8, under 64 KiB") from None
+
+
+def _extra_body(_context: object, _parameter: object, text: str | None) -> Any:
+    if (text := stored_text("extra_body", text)) is None:
+        return None
+    try:
+        fields = orjson.loads(text)
+    except json.JSONDecodeError as error:
+        raise UsageError(
+            f"--extra-body is not valid JSON at column {error.colno} ({error.msg})"
+        ) from None
+    return [] if fields is None else fields  # A null is no object either.
+
+
+def _price(_context: object, _parameter: object, text: str | None) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    found = re.fullmatch(r"\s*\$?(\d*\.?\d+)\s*,\s*\$?(\d*\.?\d+)\s*", text)
+    if not found or not all(math.isfinite(float(each)) for each in found.groups()):
+        raise UsageError("--price takes dollars a million tokens, in and out, as in 1.25,10")
+    return float(found[1]), float(found[2])
+
+
+def _headers(_context: object, _parameter: object, pairs: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in pair for pair in pairs):
+        raise UsageError("--header-env takes NAME=VARIABLE, as in X-Api-Key=MY_KEY")
+    return dict(pair.split("=", 1) for pair in pairs)
+
+
+access_options = several(
+    click.option(
+        "--api-key-env",
+        metavar="VARIABLE",
+        help="The variable that holds the key. [default: PACBENCH_API_KEY]",
+    ),
+    click.option(
+        "--header-env",
+        metavar="NAME=VARIABLE",
+        multiple=True,
+        callback=_headers,
+        help="Send a secret header, from a variable. Repeatable.",
+    ),
+    click.option(
+        "--max-rpm",
+        type=Number(LEAST_RPM),
+        help="Requests a minute, at most. Pacing is off the clock.",
+    ),
+    click.option(
+        "--patience",
+        type=Number(0, MOST_PATIENCE),
+        default=USUAL_PATIENCE,
+        show_default=True,
+        help="Seconds to wait out an outage, or a model that is loading.",
+    ),
+)
+player_options = several(
+    click.option("--protocol", type=click.Choice(list(PROTOCOLS)), help="[default: from the URL]"),
+    click.option("--model", help="The model to ask for."),
+    click.option("--view", type=click.Choice(VIEWS), help="`routes` leaves the board out."),
+    click.option(
+        "--prompt",
+        type=click.Choice(list(PROMPTS)),
+        help="1 asks for one word; 2 lets the model reason first. [default: 1]",
+    ),
+    click.option(
+        "--system",
+        metavar="TEXT",
+        callback=_system_prompt,
+        help="A system prompt, or @FILE to read one.",
+    ),
+    click.option("--think", metavar="LEVEL", help="off, low, medium, high, or the provider's own."),
+    click.option("--prefill", metavar="TEXT", help="Start a chat model's reply for it."),
+    click.option(
+        "--extra-body", metavar="JSON", callback=_extra_body, help="Fields to add to every request."
+    ),
+    click.option(
+        "--keep-thoughts",
+        type=click.IntRange(0, MAX_THOUGHT_LENGTH),
+        default=USUAL_THOUGHT_LENGTH,
+        show_default=True,
+        metavar="N",
+        help="Store the last N characters of each thought.",
+    ),
+    access_options,
+)
+money_options = several(
+    click.option(
+        "--price",
+        metavar="IN,OUT",
+        callback=_price,
+        help="Dollars a million tokens, for estimates.",
+    ),
+    click.option("--max-cost", type=Number(0, min_open=True), metavar="USD", help="Stop at this."),
+    click.option("--dry-run", is_flag=True, help="Warm up, say what to expect, and write nothing."),
+)

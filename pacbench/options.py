@@ -1,0 +1,80 @@
+"""A user's options: checking them, and naming them as that user would write them.
+
+The library and the command take the same ones, so `max_cost=5` is `--max-cost 5`.
+"""
+
+import json
+import math
+import numbers
+import operator
+from collections.abc import Collection
+from contextvars import ContextVar
+from typing import TypeVar
+
+from pacbench.errors import UsageError
+from pacbench.text import listing
+
+IS_COMMAND_LINE = ContextVar("is_command_line", default=False)
+
+Choice = TypeVar("Choice", str, int)
+
+
+def option(name: str, value: object = None) -> str:
+    """For a message: `--clock paused` on the command line, and `clock="paused"` in Python."""
+    if not IS_COMMAND_LINE.get():
+        return f"`{name}`" if value is None else f"`{name}={json.dumps(value)}`"
+    flag = f"--{name.replace('_', '-')}"
+    if value is None:
+        return flag
+    return f'{flag} "{value}"' if " " in str(value) else f"{flag} {value}"
+
+
+def job() -> str:
+    """What the user started, as in "run the same command again"."""
+    return "command" if IS_COMMAND_LINE.get() else "call"
+
+
+def whole_number(name: str, value: int, least: int, most: float = math.inf) -> int:
+    if not hasattr(value, "__index__"):
+        raise wrong_type(name, value, "a whole number")
+    return int(_in_range(name, operator.index(value), least, most))
+
+
+def number(name: str, value: float, least: float, most: float = math.inf) -> float:
+    if not isinstance(value, numbers.Real):
+        raise wrong_type(name, value, "a number")
+    return _in_range(name, float(value), least, most)
+
+
+def _in_range(name: str, value: float, least: float, most: float) -> float:
+    if not least <= value <= most or value == math.inf:
+        limits = f"at least {least:,}" if most == math.inf else f"from {least:,} to {most:,}"
+        raise UsageError(f"{option(name)} must be a number {limits}, not {value}")
+    return value
+
+
+def text(name: str, value: str) -> str:
+    if not isinstance(value, str):
+        raise wrong_type(name, value, "text")
+    return value
+
+
+def stored_text(name: str, value: str | None) -> str | None:
+    """Text that goes into a replay's header, if it was given."""
+    try:
+        return value if value is None else text(name, value).encode().decode()
+    except UnicodeEncodeError:
+        raise UsageError(f"{option(name)} is not valid UTF-8") from None
+
+
+def one_of(name: str, value: Choice, choices: Collection[Choice]) -> Choice:
+    """The choice itself, so that 1.0 or NumPy's 1 is stored as 1."""
+    for choice in choices:
+        if choice == value:
+            return choice
+    known = listing([repr(choice) for choice in choices], "or")
+    raise UsageError(f"{option(name)} must be {known}, not {value!r}")
+
+
+def wrong_type(name: str, value: object, expected: str) -> TypeError:
+    return TypeError(f"{option(name)} must be {expected}, not {type(value).__name__}")

@@ -1,0 +1,55 @@
+"""Calling a user's function, sync or async, and timing it."""
+
+import asyncio
+import inspect
+import math
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from typing import Any
+
+from pacbench.blocking import event_loop
+from pacbench.players.player import Seat, Terms
+from pacbench.players.spending import Meter
+from pacbench.replay.player_info import PlayerInfo
+from pacbench.replay.records import MAX_DETAIL_LENGTH
+from pacbench.text import printable, shorten
+
+
+def header_name(name: str) -> str:
+    return shorten(printable(name), MAX_DETAIL_LENGTH)
+
+
+def name_of(function: object) -> str:
+    return str(getattr(function, "__name__", type(function).__name__))
+
+
+class CallingSeat(Seat):
+    """A sync function runs in the caller's thread, unless several calls are to go at once."""
+
+    def __init__(
+        self, info: PlayerInfo, terms: Terms, meter: Meter, function: Callable[[Any], Any]
+    ) -> None:
+        super().__init__(info, terms, meter)
+        self._function = function
+        needs_threads = terms.at_once > 1 and not inspect.iscoroutinefunction(function)
+        self._threads = ThreadPoolExecutor(terms.at_once) if needs_threads else None
+
+    async def __aexit__(self, *_: object) -> None:
+        if self._threads:
+            self._threads.shutdown(wait=False, cancel_futures=True)
+
+    async def call(self, argument: object) -> tuple[Any, int]:
+        """What the function returned, and the milliseconds that it took."""
+        started = time.perf_counter()
+        if self._threads:
+            await event_loop()
+            call = self._threads.submit(copy_context().run, self._function, argument)
+            returned = await asyncio.wrap_future(call)
+        else:
+            returned = self._function(argument)
+        if hasattr(returned, "__await__"):
+            await event_loop()
+            returned = await returned
+        return returned, math.ceil((time.perf_counter() - started) * 1000)

@@ -1,0 +1,199 @@
+"""A Python function that takes chat messages, and returns the written reply."""
+
+import copy
+from collections.abc import Awaitable, Callable
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
+
+from pacbench import options
+from pacbench.errors import EndpointError, UnusableAnswerError
+from pacbench.options import option
+from pacbench.players import warmup
+from pacbench.players.calling import CallingSeat, header_name, name_of
+from pacbench.players.player import Player, Seat, Terms, held_to_deadline
+from pacbench.players.spending import Meter, Price, checked_price
+from pacbench.players.usage import Usage, dollars, tokens
+from pacbench.players.warmup import WarmUp
+from pacbench.questions.messages import chat_messages, require_known, require_room, worded
+from pacbench.questions.prompts import DEFAULT_PROMPT
+from pacbench.questions.views import FULL
+from pacbench.reading import Writing, read_move
+from pacbench.referee import ANSWER, INVALID, Referee, Reply, choose_move
+from pacbench.replay.player_info import PYTHON, PlayerInfo
+from pacbench.replay.records import (
+    MAX_DETAIL_LENGTH,
+    MAX_SAID_LENGTH,
+    MAX_THOUGHT_LENGTH,
+    USUAL_THOUGHT_LENGTH,
+    Settings,
+)
+from pacbench.text import last_part, printable, shorten
+
+
+@dataclass(frozen=True)
+class ChatReply:
+    """What a chat function may return in place of bare text, when it knows more.
+
+    Set `cut_off` if the model ran out of tokens, so that half a sentence is not taken for its
+    answer. A budget needs `cost_usd`, or else the tokens and a price. A `text` or a `thought` that
+    is not a string raises TypeError.
+    """
+
+    text: str
+    _: KW_ONLY
+    thought: str = ""
+    cut_off: bool = False
+    tokens_in: int | None = None
+    tokens_out: int | None = None
+    cost_usd: float | None = None
+
+    def __post_init__(self) -> None:
+        options.text("text", self.text)
+        options.text("thought", self.thought)
+
+
+Written = str | ChatReply | None
+ChatFunction = Callable[[list[dict[str, str]]], Written | Awaitable[Written]]
+
+
+def chat_player(
+    function: ChatFunction,
+    *,
+    model: str | None = None,
+    prompt: int = DEFAULT_PROMPT,
+    view: str = FULL,
+    system: str | None = None,
+    prefill: str | None = None,
+    keep_thoughts: int = USUAL_THOUGHT_LENGTH,
+    price: tuple[float, float] | None = None,
+) -> Player:
+    """A player made from a function that takes chat messages, and returns the written reply.
+
+    The function may be sync or async, and may return a `ChatReply`. It gets the messages that a
+    chat endpoint would get, and its reply is read in the same way. What it raises stops the job,
+    and is never scored. `model` names it in the replays, and is the function's name by default.
+    The other settings are those of `endpoint`.
+
+    Raises TypeError for an argument of the wrong type, and UsageError for a senseless setting.
+    """
+    if not callable(function):
+        raise options.wrong_type("function", function, "a function")
+    name = header_name(options.stored_text("model", model) or name_of(function))
+    info = worded(PlayerInfo(PYTHON, name), view, prompt, system, prefill)
+    require_room(info)
+    thought_length = options.whole_number("keep_thoughts", keep_thoughts, 0, MAX_THOUGHT_LENGTH)
+    return ChatPlayer(function, info, thought_length, checked_price(price))
+
+
+class ChatPlayer(Player):
+    def __init__(
+        self, function: ChatFunction, info: PlayerInfo, thought_length: int, price: Price | None
+    ) -> None:
+        self.info = info
+        self._function = function
+        self._thought_length = thought_length
+        self._price = price
+
+    def seat(self, terms: Terms) -> Seat:
+        meter = Meter(None, self._price, terms.max_cost)
+        return _ChatSeat(self.info, terms, meter, self._function, self._thought_length)
+
+    def like(self, recorded: PlayerInfo) -> Player:
+        if recorded.prompt is None:
+            return self
+        require_known(recorded)
+        twin = copy.copy(self)
+        twin.info = replace(
+            self.info,
+            view=recorded.view,
+            prompt=recorded.prompt,
+            system=recorded.system,
+            prefill=recorded.prefill,
+        )
+        return twin
+
+
+class _ChatSeat(CallingSeat):
+    def __init__(
+        self,
+        info: PlayerInfo,
+        terms: Terms,
+        meter: Meter,
+        function: ChatFunction,
+        thought_length: int,
+    ) -> None:
+        super().__init__(info, terms, meter, function)
+        self._thought_length = thought_length
+        self._control: Referee | None = None
+
+    async def warm_up(self, settings: Settings, *, is_timed: bool = True) -> WarmUp:
+        ask = partial(self.ask, is_timed=False)
+        found = await warmup.ask_warm_up_questions(ask, settings, is_written=True)
+        if found.control is None:
+            other_prompt = option("prompt", 2 if self.info.prompt == 1 else 1)
+            raise EndpointError(
+                f"{self.info.model} gave no usable answer to the warm-up: "
+                f"{found.replies[-1].detail}. Try {other_prompt}, or say how to answer with "
+                f"{option('system')}."
+            )
+        self._control = found.control
+        on_time = warmup.remarks_on_time(found, settings) if is_timed else []
+        for remark in [*on_time, *warmup.remarks_on_cost(self.meter)]:
+            self.say(remark)
+        return found
+
+    async def ask(self, referee: Referee, *, is_timed: bool) -> Reply:
+        self.meter.require_funds()
+        returned, latency_ms = await self.call(chat_messages(referee.game, self.info))
+        written = as_chat_reply(returned)
+        reply = read_written(written, referee, self.info.prefill, self._thought_length)
+        reply.latency_ms = latency_ms
+        self.meter.charge(reply, Usage(reply.tokens_in, reply.tokens_out), self.info.model)
+        if reply.cost_usd is None:
+            self.meter.charge_unknown()
+        return held_to_deadline(reply, referee.deadline_ms) if is_timed else reply
+
+    async def is_well(self) -> bool:
+        assert self._control is not None
+        for _ in range(warmup.CONTROL_TRIES):
+            if (await self.ask(self._control, is_timed=False)).outcome == ANSWER:
+                return True
+        return False
+
+
+def as_chat_reply(returned: object) -> ChatReply:
+    """None is how the SDKs say that a model wrote nothing."""
+    if isinstance(returned, ChatReply):
+        return returned
+    if returned is None or isinstance(returned, str):
+        return ChatReply(returned or "")
+    raise TypeError(
+        "a chat function must return the reply's text or a pacbench.ChatReply, "
+        f"not {type(returned).__name__}"
+    )
+
+
+def read_written(
+    written: ChatReply,
+    referee: Referee,
+    prefill: str | None = None,
+    thought_length: int = USUAL_THOUGHT_LENGTH,
+) -> Reply:
+    """The reply that `record` makes of it: invalid, with the reason, unless it means one move."""
+    raw = Writing(written.text, written.thought, is_cut_off=bool(written.cut_off))
+    writing = raw.without_tags(prefill)
+    try:
+        reply = read_move(writing, referee.legal(), prefill)
+        choose_move(reply, referee.exits())
+    except UnusableAnswerError as error:
+        line = printable(str(error)[: 10 * MAX_DETAIL_LENGTH]).strip()
+        reply = Reply(INVALID, detail=shorten(line, MAX_DETAIL_LENGTH))
+    reply.said = None if writing.is_bare else _note(writing.text, MAX_SAID_LENGTH)
+    reply.thought = _note(writing.thought, thought_length)
+    reply.tokens_in, reply.tokens_out = tokens(written.tokens_in), tokens(written.tokens_out)
+    reply.cost_usd = dollars(written.cost_usd)
+    return reply
+
+
+def _note(words: str, limit: int) -> str | None:
+    return last_part(words, limit).encode(errors="replace").decode() or None  # No lone surrogates.

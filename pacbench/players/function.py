@@ -1,0 +1,50 @@
+"""A Python function that takes an `odds` request, and returns a direction or odds."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
+
+from pacbench.errors import UnusableAnswerError
+from pacbench.players.calling import CallingSeat, header_name, name_of
+from pacbench.players.player import Player, Seat, Terms, held_to_deadline
+from pacbench.players.spending import Meter
+from pacbench.questions.views import own_observation
+from pacbench.reading.answers import read_odds, stated_answer
+from pacbench.referee import ANSWER, INVALID, Referee, Reply, choose_move
+from pacbench.replay.player_info import PYTHON, PlayerInfo
+from pacbench.replay.records import MAX_DETAIL_LENGTH
+from pacbench.text import printable, shorten
+
+Question = dict[str, Any]
+Answer = str | Mapping[str, float]
+Function = Callable[[Question], Answer | Awaitable[Answer]]
+
+
+class FunctionPlayer(Player):
+    def __init__(self, function: Function, name: str | None = None) -> None:
+        self.info = PlayerInfo(PYTHON, header_name(name or name_of(function)))
+        self._function = function
+
+    def seat(self, terms: Terms) -> Seat:
+        meter = Meter(limit_usd=terms.max_cost)
+        meter.require_prices()
+        return _FunctionSeat(self.info, terms, meter, self._function)
+
+
+class _FunctionSeat(CallingSeat):
+    async def ask(self, referee: Referee, *, is_timed: bool) -> Reply:
+        answer, latency_ms = await self.call(own_observation(referee))
+        try:
+            reply = read_answer(answer, referee)
+        except UnusableAnswerError as error:
+            reply = Reply(INVALID, detail=shorten(printable(str(error)), MAX_DETAIL_LENGTH))
+        reply.latency_ms = latency_ms
+        return held_to_deadline(reply, referee.deadline_ms) if is_timed else reply
+
+
+def read_answer(answer: Answer, referee: Referee) -> Reply:
+    """Raises UnusableAnswerError unless it names a legal direction."""
+    if type(answer) is str and answer in referee.legal():  # The usual case, and much the quickest.
+        return Reply(ANSWER, 0, None, answer)
+    reply = stated_answer(answer, {}) if isinstance(answer, str) else read_odds(answer)
+    choose_move(reply, referee.exits())
+    return reply

@@ -1,0 +1,84 @@
+"""The one interface behind which every bot, function and model answers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import NamedTuple, Self
+
+from pacbench.players.spending import Meter
+from pacbench.players.warmup import WarmUp
+from pacbench.referee import TIMEOUT, Referee, Reply
+from pacbench.replay.player_info import PlayerInfo
+from pacbench.replay.records import Settings
+
+
+class Terms(NamedTuple):
+    """What one job allows its player."""
+
+    at_once: int = 1  # questions
+    max_cost: float | None = None
+    say: Callable[[str], None] = lambda remark: None
+
+
+class Player(ABC):
+    """Something that can play, as `endpoint` and `chat_player` give one.
+
+    It holds only settings, so one player can be recorded, quizzed and audited any number of times.
+    """
+
+    info: PlayerInfo  # What a replay's header says of it.
+    games_at_once = 1  # These two apply unless the user gives `parallel`.
+    positions_at_once = 1
+
+    @abstractmethod
+    def seat(self, terms: Terms) -> "Seat":
+        """Itself, ready for one job."""
+
+    def like(self, recorded: PlayerInfo) -> "Player":
+        """Itself, asked as a recorded player was, as far as its kind allows."""
+        return self
+
+    def __repr__(self) -> str:
+        given = self.info.header().items()
+        return f"Player({', '.join(f'{key}={value!r}' for key, value in given if value)})"
+
+
+class Seat(ABC):
+    """A player during one job. Open it with `async with`, and warm it up before any question."""
+
+    needs_journal = True  # Whether its answers are worth keeping one by one.
+    seconds_between_requests = 0.0
+
+    def __init__(self, info: PlayerInfo, terms: Terms, meter: Meter | None = None) -> None:
+        self.info = info
+        self.at_once = terms.at_once
+        self.say = terms.say
+        self.meter = meter or Meter()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        return None
+
+    async def warm_up(self, settings: Settings, *, is_timed: bool = True) -> WarmUp:
+        """Makes sure that it can answer, and settles `info`. Raises EndpointError if it cannot."""
+        return WarmUp([])
+
+    @abstractmethod
+    async def ask(self, referee: Referee, *, is_timed: bool) -> Reply:
+        """The player's own reply, good or bad. An outage is waited out or raised, never returned.
+
+        The deadline applies only if the question is timed.
+        """
+
+    async def is_well(self) -> bool | None:
+        """Whether it still answers its control question. None if it has no such question."""
+        return None
+
+
+def held_to_deadline(reply: Reply, deadline_ms: int) -> Reply:
+    """A whole reply that came too late is a timeout, whatever it said."""
+    if reply.latency_ms > deadline_ms:
+        reply.outcome, reply.latency_ms, reply.is_late = TIMEOUT, deadline_ms, True
+        reply.odds = reply.choice = reply.detail = None
+    return reply

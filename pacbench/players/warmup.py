@@ -1,0 +1,88 @@
+"""The untimed questions before a job, which show that a model can answer, and how quickly."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, NamedTuple
+
+from pacbench.analysis.decision_log import probabilities
+from pacbench.options import option
+from pacbench.players.spending import Meter
+from pacbench.referee import ANSWER, INVALID, MAX_SEED, PAUSED, TIMEOUT, Referee, Reply
+from pacbench.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings
+
+CONTROL_TRIES = 3  # For a model that samples.
+
+_QUESTIONS = 3  # A model may refuse one question and still be worth recording.
+_MOST_QUESTIONS = 8  # For one that writes, and has been unclear so far.
+
+
+class WarmUp(NamedTuple):
+    """It has no replies for a player that needs none."""
+
+    replies: list[Reply]
+    control: Referee | None = None  # The last question that was answered.
+
+    @property
+    def latency_ms(self) -> int:
+        """Of a warm answer."""
+        return min((each.latency_ms for each in self.replies if each.outcome == ANSWER), default=0)
+
+    @property
+    def slowest_ms(self) -> int:
+        """Without the first, which may have waited for the model to load."""
+        return max(reply.latency_ms for reply in self.replies[1:] or self.replies)
+
+    @property
+    def signature(self) -> list[Any] | None:
+        """The answers, to know the model again by. They are bought on every start anyway."""
+        return [
+            [reply.choice, {way: round(odds, 1) for way, odds in probabilities(reply).items()}]
+            for reply in self.replies
+        ] or None
+
+
+async def ask_warm_up_questions(
+    ask: Callable[[Referee], Awaitable[Reply]], settings: Settings, *, is_written: bool
+) -> WarmUp:
+    replies: list[Reply] = []
+    control = None
+    # Each question is new, so that no cache flatters the latency, and none is from a ranked game.
+    for index in range(_MOST_QUESTIONS):
+        question = settings.referee(MAX_SEED - index)
+        question.game.maze.survey()
+        replies.append(reply := await ask(question))
+        control = question if reply.outcome == ANSWER else control
+        is_unclear = is_written and all(each.outcome == INVALID for each in replies)
+        if reply.outcome == TIMEOUT or (len(replies) >= _QUESTIONS and not is_unclear):
+            break
+    return WarmUp(replies, control)
+
+
+def remarks_on_cost(meter: Meter) -> list[str]:
+    """Raises UsageError if there is a budget and no way to keep it."""
+    meter.require_prices()
+    source = meter.estimated_from
+    return [f"The model reports no cost, so it is estimated from {source}."] if source else []
+
+
+def remarks_on_time(found: WarmUp, settings: Settings) -> list[str]:
+    deadline_ms, slowest_ms = settings.deadline_ms, found.slowest_ms
+    if settings.clock != PAUSED:
+        paused = option("clock", PAUSED)
+        remedy = f"For a longer deadline, and judgement scored apart from speed, use {paused}."
+    elif deadline_ms >= LONGEST_RANKED_DEADLINE_MS:
+        remedy = "No full entry has a longer one, so have the model think less."
+    else:
+        longer_ms = min(LONGEST_RANKED_DEADLINE_MS, max(60_000, round(4 * slowest_ms, -4)))
+        longer = option("deadline_ms", longer_ms)
+        remedy = f"Allow longer, as with {longer}, which still makes a full entry."
+    if found.latency_ms > deadline_ms:
+        return [
+            f"Warning: even a warm answer took {found.latency_ms} ms, past the deadline of "
+            f"{deadline_ms} ms, so the backup rule will make most moves. {remedy}"
+        ]
+    if slowest_ms > 0.6 * deadline_ms:
+        return [
+            f"Warning: a warm answer took {slowest_ms} ms, near the deadline of {deadline_ms} ms, "
+            f"so harder questions may miss it. {remedy}"
+        ]
+    return []

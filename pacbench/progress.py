@@ -1,0 +1,112 @@
+"""What a job tells its user as it goes: remarks, and how far it has come."""
+
+import logging
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import NamedTuple
+
+from pacbench.console import remark
+from pacbench.errors import ChangedModelError
+from pacbench.options import job
+from pacbench.text import printable
+
+_SECONDS_TO_FIRST_LINE = 2
+_SECONDS_BETWEEN_LINES = 15
+
+
+class Status(NamedTuple):
+    done: int
+    text: str
+
+
+class Teller:
+    """A verbose one writes to stderr. A quiet one logs its remarks, and shows no progress."""
+
+    def __init__(self, is_verbose: bool) -> None:
+        self._is_verbose = is_verbose
+
+    def say(self, text: str) -> None:
+        if self._is_verbose:
+            remark(text)
+        else:
+            level = logging.WARNING if text.startswith("Warning") else logging.INFO
+            logging.getLogger("pacbench").log(level, "%s", printable(text))
+
+    def progress(
+        self, total: int, status: Callable[[], Status]
+    ) -> AbstractContextManager[Callable[[bool], None]]:
+        """Gives a function to call at every step, with True if that is worth its own line."""
+        return _showing(total, status) if self._is_verbose else nullcontext(lambda _: None)
+
+    @contextmanager
+    def counting(self, total: int, what: str) -> Iterator[Callable[[], None]]:
+        """Gives a function to call as each is done. If a count was shown, the last is the total."""
+        done, was_shown = 0, False
+
+        def status() -> Status:
+            nonlocal was_shown
+            was_shown = True
+            return Status(done, f"{done:,}/{total:,} {what}")
+
+        def step() -> None:
+            nonlocal done
+            done += 1
+            report(was_shown and done == total)
+
+        with self.progress(total, status) as report:
+            yield step
+
+    @contextmanager
+    def what_is_kept(self, kept: Callable[[], str | None]) -> Iterator[None]:
+        """Whatever stops the work inside, its user hears what was saved."""
+        try:
+            yield
+        except ChangedModelError:
+            raise
+        except BaseException as error:
+            if what := kept():
+                note = f"Kept {what}. Run the same {job()} to resume."
+                if isinstance(error, Exception):
+                    error.add_note(note)
+                else:
+                    self.say(note)
+            raise
+
+
+@contextmanager
+def _showing(total: int, status: Callable[[], Status]) -> Iterator[Callable[[bool], None]]:
+    """A live bar on a terminal, and plain lines elsewhere."""
+    if not total or not sys.stderr.isatty():
+        yield _reporter_in_lines(status)
+        return
+    from rich.console import Console
+    from rich.live import Live
+    from rich.progress_bar import ProgressBar
+    from rich.table import Table
+    from rich.text import Text
+
+    def line() -> Table:
+        done, text = status()
+        grid = Table.grid(padding=(0, 1))
+        grid.add_row(ProgressBar(total, done, width=24), Text(text))
+        return grid
+
+    # Drawing holds the interpreter, which a timed request would be charged for: do it seldom.
+    with Live(
+        get_renderable=line, console=Console(stderr=True), transient=True, refresh_per_second=2
+    ):
+        yield lambda is_milestone: None
+
+
+def _reporter_in_lines(status: Callable[[], Status]) -> Callable[[bool], None]:
+    due = time.monotonic() + _SECONDS_TO_FIRST_LINE
+
+    def report(is_milestone: bool) -> None:
+        nonlocal due
+        if is_milestone or time.monotonic() > due:
+            due = time.monotonic() + _SECONDS_BETWEEN_LINES
+            remark(status().text)
+
+    return report

@@ -1,0 +1,141 @@
+"""An endpoint during one job, from the warm-up that settles how to ask it."""
+
+import sys
+from functools import partial
+from typing import Self
+from urllib.parse import urlsplit
+
+from pacbench.blocking import event_loop
+from pacbench.errors import BudgetError, EndpointError
+from pacbench.options import option
+from pacbench.players import warmup
+from pacbench.players.player import Seat, Terms
+from pacbench.players.spending import Meter
+from pacbench.players.warmup import WarmUp
+from pacbench.providers.access import Access
+from pacbench.providers.connection import Connection, Control
+from pacbench.providers.outages import Limits
+from pacbench.providers.protocols import PROTOCOLS
+from pacbench.providers.protocols.base import Exchange
+from pacbench.providers.protocols.failures import Kind
+from pacbench.referee import TIMEOUT, Referee, Reply
+from pacbench.replay.player_info import PlayerInfo
+from pacbench.replay.records import Settings
+from pacbench.text import listing
+
+_SPARE_FILES = 16
+_FILES_A_GAME = 2  # Its connection, and its journal.
+
+
+class EndpointSeat(Seat):
+    def __init__(
+        self, info: PlayerInfo, terms: Terms, meter: Meter, access: Access, limits: Limits
+    ) -> None:
+        terms = _within_file_limit(terms)
+        super().__init__(info, terms, meter)
+        self._access = access
+        self._protocol = PROTOCOLS[info.protocol]
+        self._connection = Connection(access, self._protocol, limits, terms, meter)
+        self.seconds_between_requests = self._connection.seconds_between_requests
+
+    async def __aenter__(self) -> Self:
+        await event_loop()
+        self._connection.open()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._connection.close()
+
+    async def ask(self, referee: Referee, *, is_timed: bool) -> Reply:
+        if is_timed:
+            return await self._connection.ask(referee, self.info)
+        return (await self._connection.ask_untimed(referee, self.info)).reply
+
+    async def is_well(self) -> bool:
+        return await self._connection.is_well()
+
+    async def warm_up(self, settings: Settings, *, is_timed: bool = True) -> WarmUp:
+        try:
+            found, exchanges = await self._negotiate(settings)
+        except BudgetError:
+            raise
+        except EndpointError as error:
+            raise EndpointError(f"{error}{self._paths_to_try()}") from None
+        if found.control is None:
+            raise self._no_answer(exchanges[-1])
+        for exchange in exchanges:
+            if objection := self._protocol.objection(exchange):
+                raise EndpointError(objection)
+        answers = [each for each in exchanges if each.is_answer]
+        self.info = answers[-1].player
+        self._connection.control = Control(found.control, self.info, found.slowest_ms)
+        on_time = warmup.remarks_on_time(found, settings) if is_timed else []
+        for remark in [*self._protocol.remarks(answers), *on_time]:
+            self.say(remark)
+        for remark in warmup.remarks_on_cost(self.meter):
+            self.say(remark)
+        return found
+
+    async def _negotiate(self, settings: Settings) -> tuple[WarmUp, list[Exchange]]:
+        """Parameters that the settings already hold, from earlier games, are left as they are."""
+        player = settings.player
+        exchanges: list[Exchange] = []
+
+        async def ask(question: Referee) -> Reply:
+            nonlocal player
+            ask_as = partial(self._connection.ask_untimed, question)
+            if settings.player.parameters is None:
+                exchange = await self._protocol.negotiate(player, ask_as)
+            else:
+                exchange = await ask_as(player)
+            if exchange.failure and exchange.failure.kind is Kind.FATAL:
+                raise self._connection.stop_for(exchange.failure)
+            if not (exchange.failure and exchange.failure.kind is Kind.CRASH):
+                player = exchange.player
+            exchanges.append(exchange)
+            return exchange.reply
+
+        found = await warmup.ask_warm_up_questions(ask, settings, is_written=self._protocol.is_text)
+        return found, exchanges
+
+    def _no_answer(self, exchange: Exchange) -> EndpointError:
+        detail = (exchange.reply.detail or "").lower() if exchange.failure else ""
+        if exchange.reply.outcome == TIMEOUT:
+            advice = f"If the model needs longer to load or to think, raise {option('patience')}."
+        elif "context" in detail or "tokens_exceeded" in detail:
+            advice = f"For a short context, try {option('view', 'routes')}."
+        elif "model" in detail and not exchange.player.model:
+            advice = f"Name the model with {option('model')}."
+        else:
+            advice = self._protocol.advice(exchange)
+        return EndpointError(
+            f"{self._access.shown} gave no usable answer to the warm-up: "
+            f"{exchange.reply.detail}. {advice.removesuffix('.')}{self._paths_to_try() or '.'}"
+        )
+
+    def _paths_to_try(self) -> str:
+        """SDKs take a base address, so users give one here too."""
+        if not urlsplit(self._access.url).path.rstrip("/").endswith(("/v1", "/v1beta")):
+            return ""
+        paths = [each.usual_path for each in PROTOCOLS.values() if each.usual_path]
+        return f". The URL needs the whole path: add {listing(paths, 'or')}"
+
+
+def _within_file_limit(terms: Terms) -> Terms:
+    if sys.platform == "win32":
+        return terms
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    needed = _SPARE_FILES + _FILES_A_GAME * terms.at_once
+    if soft == resource.RLIM_INFINITY or soft >= needed:
+        return terms
+    allowed = needed if hard == resource.RLIM_INFINITY else min(needed, hard)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
+    possible = max(1, (allowed - _SPARE_FILES) // _FILES_A_GAME)
+    if possible < terms.at_once:
+        terms.say(
+            f"Only {allowed} files may be open (ulimit -n), "
+            f"so {option('parallel')} is lowered to {possible}."
+        )
+    return terms._replace(at_once=possible)

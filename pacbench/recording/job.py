@@ -1,0 +1,76 @@
+"""`record`: play games with any player, and keep them as replays."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from pacbench.analysis.totals import total
+from pacbench.blocking import blocking
+from pacbench.players.clocks import settings_of
+from pacbench.progress import Teller
+from pacbench.recording.output import Credits, Output
+from pacbench.recording.results import Recording, lost_points
+from pacbench.recording.session import Session
+from pacbench.referee import REALTIME
+from pacbench.replay.records import Settings
+from pacbench.roster import AnyPlayer, as_player, terms_of
+from pacbench.seeds import checked_seeds
+from pacbench.submissions.entries import lasting_shortfalls
+from pacbench.text import listing
+
+
+async def record_async(
+    player: AnyPlayer,
+    out: str | os.PathLike[str],
+    *,
+    seeds: Iterable[int] | None = None,
+    clock: str = REALTIME,
+    deadline_ms: int | None = None,
+    parallel: int | None = None,
+    max_cost: float | None = None,
+    name: str | None = None,
+    by: str | None = None,
+    url: str | None = None,
+    verbose: bool = False,
+) -> Recording:
+    """Play a game on each seed (0 to 99 by default), and save the replays in the folder `out`.
+
+    The player is a `Player`, a URL, a bot such as "bot:greedy", or a function that takes an `odds`
+    request and returns a direction or odds. `parallel` games are played at once, and the job stops
+    when it has spent `max_cost` dollars. `name`, `by` and `url` are for the leaderboard. `verbose`
+    shows progress. Whatever stops the job, the same call resumes it, even in the middle of a game.
+
+    Raises EndpointError if the player breaks, and BudgetError if the money runs out. Raises
+    ChangedModelError, ReplayError or ManifestError if `out` holds another model's games or a
+    damaged file, and PacbenchError if it holds other settings or cannot be written. Raises
+    UsageError or TypeError for a senseless argument. What a function raises comes through as it is.
+    """
+    teller = Teller(verbose)
+    output = Output(Path(out), checked_seeds(seeds), Credits(name, by, url))
+    chosen = as_player(player, name)
+    settings = settings_of(chosen.info, clock, deadline_ms)
+    seat = chosen.seat(terms_of(parallel, chosen.games_at_once, max_cost, teller))
+    warn_if_never_ranked(output, settings, teller)
+    with output.opened():
+        session = Session(output, settings, teller)
+        await session.record(seat)
+    games = [session.run.games[seed] for seed in output.seeds]
+    at_once = min(seat.at_once, len(session.run.to_play))
+    causes = (at_once, session.warm.latency_ms, session.last_failure)
+    recording = Recording(output.path, games, lost_points(total(games), *causes) if games else [])
+    for warning in recording.warnings:
+        teller.say(f"Warning: {warning}")
+    return recording
+
+
+record = blocking(record_async)
+
+
+def warn_if_never_ranked(output: Output, settings: Settings, teller: Teller) -> None:
+    """Only if it looks meant for the leaderboard."""
+    if not (output.credits.by or "replays" in output.folder.absolute().parent.parts):
+        return
+    found = lasting_shortfalls(output.folder.resolve().name, settings, set(output.seeds))
+    causes = ["one file, not a folder"] if output.is_one_file else [cause for cause, _ in found]
+    if causes:
+        teller.say(f"Warning: this run can never be a full entry: it has {listing(causes)}.")

@@ -1,0 +1,145 @@
+"""What finished games say about themselves."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from pacbench.analysis.totals import Totals, percent_text, total
+from pacbench.options import option
+from pacbench.referee import PAUSED, TIMEOUT, Ending
+from pacbench.replay.records import Settings
+from pacbench.replay.summary import GameSummary
+from pacbench.report import Report
+from pacbench.text import count, money
+
+_FREQUENT_BACKUPS = 0.02
+_FREQUENT_WAITS = 0.10
+
+
+@dataclass(frozen=True)
+class Result:
+    """A finished game. `end` is "lives" if all three were lost, and otherwise "time"."""
+
+    seed: int
+    score: int
+    ticks: int
+    level: int
+    lives: int
+    end: str
+    decisions: int
+    backups: int
+    digest: str
+
+    @classmethod
+    def _of(cls, seed: int, ending: Ending) -> Self:
+        return cls(seed, **ending._asdict())
+
+    def to_dict(self) -> dict[str, Any]:
+        """Its fields as plain data."""
+        return asdict(self)
+
+
+class Recording(Report, list[Result]):
+    """What `record` returns: a list with a `Result` for each seed, which also sums them up.
+
+    It stands for its `path`, so `review`, `compare` and `audit` take it as it is. `warnings` names
+    the likely causes of lost points.
+    """
+
+    def __init__(self, path: Path, games: list[GameSummary], warnings: list[str]) -> None:
+        super().__init__(Result._of(game.seed, game.ending) for game in games)
+        self.path = path
+        self.warnings = warnings
+        self._games = games
+
+    @property
+    def mean(self) -> float:
+        """The mean score."""
+        return total(self._games).mean
+
+    @property
+    def margin(self) -> float | None:
+        """Half the width of the mean's 95% interval. A single game has none."""
+        return total(self._games).margin
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def _fields(self) -> dict[str, Any]:
+        results = {"results": [result.to_dict() for result in self]}
+        if not self._games:
+            return {"games": 0} | results
+        return self._games[0].settings.fields() | total(self._games).fields() | results
+
+    def _lines(self) -> Iterable[str]:
+        return _result_lines(total(self._games), self._games[0].settings) if self._games else []
+
+
+def _result_lines(totals: Totals, settings: Settings) -> list[str]:
+    causes = totals.backup_causes_text
+    lines = [
+        f"Mean score  {totals.score_text} over {count(totals.games, 'game')}",
+        f"High score  {totals.high_score:,}",
+        f"Backups     {percent_text(totals.backup_rate)} of {count(totals.questions, 'move')}"
+        + (f" ({causes})" if causes else ""),
+    ]
+    if not settings.player.is_in_process or settings.player.prompt:
+        lines.append(
+            f"Latency     median {totals.latency_median_ms:,} ms, p95 {totals.latency_p95_ms:,} ms;"
+            f" {percent_text(totals.wait_rate)} of questions made him wait"
+        )
+    if totals.retry_rate:
+        lines.append(f"Retries     {percent_text(totals.retry_rate)} of questions were asked again")
+    if totals.tokens_text:
+        lines.append(f"Tokens      {totals.tokens_text}")
+    if (cost := totals.cost_per_game_usd) is not None:
+        each = money(cost) if 0 < cost < 1e-4 else f"${cost:.4f}"
+        whole = money(cost * totals.games, is_estimate=totals.cost_is_estimate)
+        lines.append(f"Cost        {each} a game, and in all {whole}")
+    return lines
+
+
+def lost_points(
+    totals: Totals, parallel: int, warm_latency_ms: int, last_failure: str | None
+) -> list[str]:
+    """Each names a likely cause of lost points, and its remedy."""
+    found = []
+    median = totals.latency_median_ms
+    if parallel > 1 and warm_latency_ms and median > 1.5 * warm_latency_ms + 20:
+        found.append(
+            f"Parallel games seem to be queueing at the server: an answer took {warm_latency_ms} "
+            f"ms alone, and {median} ms with {parallel} games at once. Queueing counts as "
+            f"thinking time, so record into a new folder with {option('parallel', 1)}."
+        )
+    timeouts = totals.backup_rates[TIMEOUT]
+    if timeouts >= _FREQUENT_BACKUPS:
+        found.append(
+            f"{percent_text(timeouts)} of answers missed the deadline, so the backup rule moved. "
+            f"Serve the model faster, shorten its input with {option('view', 'routes')}, or use "
+            f"{option('clock', PAUSED)} and a longer {option('deadline_ms')}."
+        )
+    if (mistakes := totals.backup_rate - timeouts) >= _FREQUENT_BACKUPS:
+        example = f" (the last: {last_failure})" if last_failure else ""
+        found.append(
+            f"{percent_text(mistakes)} of answers were errors or unusable{example}, so the backup "
+            "rule moved. Each must give a legal direction; `pacbench inspect` lists them."
+        )
+    if totals.wait_rate - totals.backup_rate >= _FREQUENT_WAITS:
+        found.append(
+            f"He stood waiting at {percent_text(totals.wait_rate)} of junctions, because answers "
+            "took longer than the corridor before. Answers within 300 ms never wait; "
+            f"{option('clock', PAUSED)} scores judgement apart from speed."
+        )
+    if totals.high_retry_rate:
+        found.append(
+            f"{percent_text(totals.retry_rate)} of questions had to be asked again, which the "
+            "leaderboard flags. If the server limits the rate, pace the run with "
+            f"{option('max_rpm')}."
+        )
+    if len(totals.served_by) > 1:
+        found.append(
+            f"More than one model answered ({', '.join(totals.served_by)}): "
+            f"name a fixed version with {option('model')}."
+        )
+    return found

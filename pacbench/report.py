@@ -1,0 +1,25 @@
+"""What every job's result can do: give its figures as data, and read well."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Any
+
+import orjson
+
+from pacbench.text import printable
+
+
+class Report(ABC):
+    @abstractmethod
+    def _fields(self) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def _lines(self) -> Iterable[str]: ...
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures as plain data, equal to what the command prints with `--json`."""
+        fields: dict[str, Any] = orjson.loads(orjson.dumps(self._fields()))
+        return fields
+
+    def __repr__(self) -> str:
+        return "\n".join(map(printable, self._lines()))

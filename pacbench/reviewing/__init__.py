@@ -1,0 +1,1 @@
+"""The jobs that read stored runs and quiz files, and ask no player."""

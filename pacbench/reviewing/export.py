@@ -1,0 +1,103 @@
+"""Training rows from verified games."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import orjson
+
+from pacbench.errors import ReplayError, UsageError
+from pacbench.files import writing
+from pacbench.options import option
+from pacbench.providers.protocols import PROTOCOLS
+from pacbench.questions.messages import asked_like
+from pacbench.referee import ANSWER
+from pacbench.replay.batch import is_replay_name, summarise_file
+from pacbench.replay.player_info import PlayerInfo
+from pacbench.replay.records import Replay
+from pacbench.replay.runs import run_files
+from pacbench.replay.verification import load_replay
+from pacbench.seeds import RANKED_SEEDS
+
+
+class Exported(NamedTuple):
+    rows: int
+    games: int
+    ranked_games: int  # Those on the leaderboard's seeds.
+
+
+def export(
+    run: str,
+    out: Path,
+    *,
+    protocol: str | None = None,
+    view: str | None = None,
+    prompt: int | None = None,
+    messages_only: bool = False,
+) -> Exported:
+    """Writes the rows as JSON Lines. An `out` of `-` is stdout."""
+    if messages_only:
+        protocol = protocol or "chat"
+        if not PROTOCOLS[protocol].is_text:
+            raise UsageError(f"{option('messages_only')} is for a text protocol, such as chat")
+    files = run_files(run)
+    _protect_replays(out, Path(run))
+    rows = ranked = 0
+    with nullcontext(sys.stdout.buffer) if str(out) == "-" else writing(out) as stream:
+        for file in files:
+            replay = load_replay(file)
+            ranked += replay.seed in RANKED_SEEDS
+            player = asked_like(replay.settings.player, protocol)
+            player = replace(player, view=view or player.view, prompt=prompt or player.prompt)
+            for row in training_rows(replay, player):
+                kept = {"messages": row["messages"]} if messages_only else row
+                stream.write(orjson.dumps(kept, option=orjson.OPT_APPEND_NEWLINE))
+                rows += 1
+    return Exported(rows, len(files), ranked)
+
+
+def _protect_replays(out: Path, run: Path) -> None:
+    if out.suffix == ".zst" or _holds_a_replay(out):
+        raise UsageError(f"{out} is a replay, or named like one: write the rows to a .jsonl file")
+    if is_replay_name(out.name) and out.resolve().parent == run.resolve():
+        raise UsageError(f"{out} would be taken for a game of that run: write it elsewhere")
+
+
+def _holds_a_replay(path: Path) -> bool:
+    return path.is_file() and not isinstance(summarise_file(str(path)), ReplayError)
+
+
+def training_rows(replay: Replay, player: PlayerInfo) -> Iterator[dict[str, Any]]:
+    """A row for each move that the player chose itself, with requests shaped for `player`."""
+    referee = replay.settings.referee(replay.seed)
+    game, protocol = referee.game, PROTOCOLS[player.protocol]
+    for index, decision in enumerate(replay.decisions):
+        if decision.reply.outcome != ANSWER:
+            referee.play(decision.reply)
+            continue
+        request = protocol.request(referee, player)
+        messages = protocol.conversation(referee, player, decision.move)
+        before = game.clone()
+        referee.play(decision.reply)
+        row = {
+            "seed": replay.seed,
+            "decision": index,
+            "tick": decision.tick,
+            "request": request,
+            "move": decision.move,
+            "odds": decision.reply.odds or {decision.move: 1.0},
+            "next": {
+                "points": game.score - before.score,
+                "ticks": game.tick - before.tick,
+                "pellets": game.pellets_eaten - before.pellets_eaten,
+                "ghosts_eaten": game.ghosts_eaten - before.ghosts_eaten,
+                "died": game.lives < before.lives,
+                "cleared_level": game.level.number > before.level.number,
+                "game_over": game.is_over(),
+                "points_to_end": replay.ending.score - before.score,
+            },
+        }
+        yield row | {"messages": messages} if messages else row

@@ -1,0 +1,65 @@
+"""`leaderboard`: the entries of a folder, ranked from their re-simulated games."""
+
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pacbench import options
+from pacbench.progress import Teller
+from pacbench.report import Report
+from pacbench.submissions.entries import load_entries
+from pacbench.submissions.formats import FORMATS, board_fields
+from pacbench.submissions.ranking import Board, Standing, rank_entries
+
+
+class Row(NamedTuple):
+    """One entry. A baseline has no rank, and nor has a run that is not a full entry."""
+
+    id: str
+    name: str
+    kind: str
+    rules: str
+    clock: str
+    rank: int | None
+    worst_rank: int | None
+    games: int
+    mean: float
+    margin: float | None
+
+
+class Leaderboard(Report):
+    """What `leaderboard` returns. `entries` has the best first, and `unranked` the other runs."""
+
+    def __init__(self, board: Board) -> None:
+        self.entries = list(map(_row, board.standings))
+        self.unranked = list(map(_row, board.unranked))
+        self._board = board
+
+    def text(self, format: str = "table") -> str:
+        """As "table", "markdown", "csv" or "json". Any other format raises UsageError."""
+        return FORMATS[options.one_of("format", format, FORMATS)](self._board)
+
+    def _fields(self) -> dict[str, Any]:
+        return board_fields(self._board)
+
+    def _lines(self) -> list[str]:
+        return self.text().splitlines()
+
+    def _repr_markdown_(self) -> str:
+        return self.text("markdown")
+
+
+def leaderboard(
+    folder: str | os.PathLike[str] = "replays", *, verbose: bool = False
+) -> Leaderboard:
+    """Verify every game in the entries that `folder` holds, and rank them.
+
+    Raises PacbenchError if the folder cannot be read, or if any entry is broken. The error's notes
+    then name each fault. Raises TypeError if `folder` is no path.
+    """
+    return Leaderboard(rank_entries(load_entries(Path(folder), Teller(verbose).say)))
+
+
+def _row(standing: Standing) -> Row:
+    fields = standing.fields()
+    return Row(*(fields[name] for name in Row._fields))
