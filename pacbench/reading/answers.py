@@ -5,8 +5,6 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import orjson
-
 from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.errors import UnusableAnswerError
 from pacbench.referee import ANSWER, Reply
@@ -14,11 +12,7 @@ from pacbench.referee import ANSWER, Reply
 
 def parse_json(body: bytes) -> Any:
     """The JSON in a body, or None if there is none."""
-    try:
-        return orjson.loads(body)
-    except orjson.JSONDecodeError:
-        pass
-    try:  # The standard parser also takes a BOM, UTF-16, NaN and lone surrogates.
+    try:  # Unlike orjson, this takes a BOM, UTF-16, NaN and lone surrogates.
         return json.loads(body)
     except (ValueError, RecursionError):
         return None

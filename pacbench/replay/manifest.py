@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from pacbench.errors import ManifestError, reason
-from pacbench.text import JOINERS, as_utf8
+from pacbench.text import JOINERS
 
 MANIFEST_NAME = "submission.json"
 MAX_MANIFEST_BYTES = 16_384
@@ -49,7 +49,7 @@ def parse_manifest(data: bytes) -> Manifest:
     if len(data) > MAX_MANIFEST_BYTES:
         raise ManifestError(f"it is larger than {MAX_MANIFEST_BYTES // 1024} KiB")
     try:
-        fields = json.loads(as_utf8(data).decode(), object_pairs_hook=_without_repeats)
+        fields = json.loads(data, object_pairs_hook=_without_repeats)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise ManifestError(f"line {line} is not UTF-8: save the file as UTF-8") from None
