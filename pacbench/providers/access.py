@@ -47,7 +47,7 @@ class Access:
             self.headers["Authorization"] = f"Basic {b64encode(login.encode()).decode()}"
             secrets.append(unquote(parts.password or parts.username))
         secrets += [re.sub("^(Bearer|Basic) ", "", value) for value in self.headers.values()]
-        self.secrets = Secrets(secrets, parse_qsl(parts.query))
+        self.secrets = Secrets(secrets, _query_values(parts.query))
         addresses = [self.url, host, parts.path, parts.query]
         if parts.hostname and "." in parts.hostname:  # A bare one may be any word, such as `llama`.
             addresses.append(parts.hostname)
@@ -69,6 +69,12 @@ class Access:
             return None
         whole = text[-limit - 1000 :].encode(errors="replace").decode()  # No lone surrogates.
         return last_part(self.secrets.hidden(whole, self._addresses), limit)
+
+
+def _query_values(query: str) -> list[tuple[str, str]]:
+    """A bare `?abc1234` is a value with no name."""
+    pairs = parse_qsl(query, keep_blank_values=True)
+    return [(name, value) if value else ("", name) for name, value in pairs]
 
 
 def _key(key_variable: str | None) -> str | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from urllib.parse import quote
 
 _GIVEAWAY_LENGTH = 8  # Servers echo keys in part, so any run this long counts as the key.
+_SHORTEST_GUESS = 6  # Under any other name, a shorter value is a setting, such as `true`.
 # Local servers want some key, and are given a word such as `llama`, which is in models' names too.
 _PLACEHOLDER = re.compile(r".{1,7}|[A-Za-z][a-z.-]{7,11}|sk-no-key-required")
 _PUBLIC_NAME = re.compile("version|model|deployment|region|location|format", re.IGNORECASE)
@@ -22,12 +23,13 @@ class Secrets:
             (words if _PLACEHOLDER.fullmatch(credential) else keys).append(credential)
         for name, value in query:
             is_long = len(value) >= _GIVEAWAY_LENGTH
-            if is_long and _SECRET_NAME.search(name):
-                keys.append(value)
-            elif is_long and not _PUBLIC_NAME.search(name):
-                (words if _READS_LIKE_A_NAME.fullmatch(value[:64]) else keys).append(value)
+            if _SECRET_NAME.search(name):
+                (keys if is_long else words).append(value)
+            elif len(value) >= _SHORTEST_GUESS and not _PUBLIC_NAME.search(name):
+                is_key = is_long and not _READS_LIKE_A_NAME.fullmatch(value[:64])
+                (keys if is_key else words).append(value)
         self._pieces = {piece for key in keys for piece in _pieces(key)}
-        self._words = [re.compile(rf"(?<![\w./-]){re.escape(w)}(?![\w/-]|[.:]\w)") for w in words]
+        self._words = [_pattern(each) for word in words for each in _spellings(word)]
 
     def are_in(self, text: str) -> bool:
         return any(piece in text for piece in self._pieces)
@@ -47,10 +49,20 @@ class Secrets:
         return "".join([*parts, text[max(position, 0) :]])
 
 
+def _spellings(secret: str) -> set[str]:
+    return {secret, quote(secret, safe=""), secret.replace("/", "\\/"), repr(secret)[1:-1]}
+
+
 def _pieces(secret: str) -> list[str]:
-    spellings = (secret, quote(secret, safe=""), secret.replace("/", "\\/"), repr(secret)[1:-1])
     return [
         spelling[start : start + _GIVEAWAY_LENGTH]
-        for spelling in spellings
+        for spelling in _spellings(secret)
         for start in range(len(spelling) - _GIVEAWAY_LENGTH + 1)
     ]
+
+
+def _pattern(word: str) -> re.Pattern[str]:
+    """A short one that is no word, such as `abc1234`, is hidden even inside other text."""
+    if _SHORTEST_GUESS <= len(word) < _GIVEAWAY_LENGTH and not word.isalpha():
+        return re.compile(re.escape(word))
+    return re.compile(rf"(?<![\w./-]){re.escape(word)}(?![\w/-]|[.:]\w)")

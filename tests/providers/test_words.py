@@ -5,7 +5,7 @@ import random
 
 import pytest
 from playing import KNOWN, as_text, lines_of
-from servers import first_legal
+from servers import Response, except_at, first_legal
 from writers import CHAT, completion, ways_in, writer
 
 from pacbench.replay.verification import load_replay, verify_bytes
@@ -107,3 +107,29 @@ def test_keys_of_every_shape_stay_hidden(cli, serve, monkeypatch, key, query, se
     url = serve(lambda request: first_legal(request) | {"model": f"Key: {secret}."}).url
     cli("record", f"{url}/{query}", "-o", "game.zst").expect(0)
     assert lines_of("game.zst")[1]["served_by"] == "Key: [hidden]."
+
+
+@pytest.mark.parametrize(
+    ("key", "query", "secret"),
+    [
+        (KEY, "?key=abc1234", "abc1234"),
+        (KEY, "?token=xyzzy", "xyzzy"),
+        (KEY, "?k=abc1234", "abc1234"),
+        (KEY, "?abc1234", "abc1234"),
+        (KEY, "?key=a%2Bc12", "c12"),
+        ("abc1234", "", "abc1234"),
+    ],
+)
+def test_a_short_key_reaches_no_message_or_journal(
+    cli, serve, monkeypatch, tmp_path, key, query, secret
+):
+    def echo(request):
+        said = f"No access to {request.path} for key-{request.headers['Authorization'][7:]}."
+        return Response({"error": said}, 400 if request.number < 6 else 401)
+
+    monkeypatch.setenv("PACBENCH_API_KEY", key)
+    server = serve(except_at([1, 4], echo))
+    ran = cli("record", f"{server.url}/{query}", "-o", "run").expect(3, err="[hidden]")
+    (journal,) = tmp_path.glob("run/.*")
+    assert "[hidden]" in journal.read_text()
+    assert secret not in ran.err + journal.read_text()
