@@ -1,4 +1,4 @@
-"""A Python function behind the `odds` protocol."""
+"""A Python function behind the `odds` protocol, or a chat function behind `chat`."""
 
 import importlib
 import importlib.util
@@ -17,12 +17,17 @@ from typing import Any
 
 import orjson
 
+from pacbench.blocking import blocking
 from pacbench.errors import PacbenchError, UsageError, reason
+from pacbench.players.calling import awaited
+from pacbench.players.chat import as_chat_reply
 from pacbench.reading.answers import parse_json
 
 _MAX_REQUEST_BYTES = 1 << 20
 
 Function = Callable[[Any], Any]
+
+_waited_for = blocking(awaited)
 
 
 def load_function(target: str) -> Function:
@@ -70,25 +75,47 @@ class FunctionServer(ThreadingHTTPServer):
 
     request_queue_size = 256
 
-    def __init__(self, function: Function, host: str, port: int) -> None:
+    def __init__(self, function: Function, host: str, port: int, is_chat: bool = False) -> None:
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
         self._function = function
+        self._is_chat = is_chat
         self._turn = threading.Lock()
         try:
             super().__init__((host, port), _Handler)
         except OSError as error:
             raise PacbenchError(f"cannot listen on {host}, port {port}: {reason(error)}") from None
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{self.server_port}"
+        self.url += "/v1/chat/completions" if is_chat else ""
 
     def answer(self, request: Any) -> tuple[int, bytes]:
         if not isinstance(request, dict):
             return 400, orjson.dumps({"error": "send a JSON object, as pacbench record does"})
+        if self._is_chat and "messages" not in request:
+            return 400, orjson.dumps({"error": f"this is a chat function: ask it at {self.url}"})
         with self._turn:
             try:
-                return 200, _encoded(self._function(request))
+                if self._is_chat:
+                    return 200, _completion(_waited_for(self._function(request["messages"])))
+                return 200, _encoded(_waited_for(self._function(request)))
             except Exception as error:
                 traceback.print_exc()
                 return 500, orjson.dumps({"error": ascii(error)})
+
+
+def _completion(returned: object) -> bytes:
+    written = as_chat_reply(returned)
+    message = {"role": "assistant", "content": written.text, "reasoning": written.thought or None}
+    choice = {
+        "index": 0,
+        "message": message,
+        "finish_reason": "length" if written.cut_off else "stop",
+    }
+    usage = {
+        "prompt_tokens": written.tokens_in,
+        "completion_tokens": written.tokens_out,
+        "cost": written.cost_usd,
+    }
+    return json.dumps({"choices": [choice], "usage": usage}, default=float).encode()
 
 
 def _encoded(answer: object) -> bytes:

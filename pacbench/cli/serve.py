@@ -9,7 +9,8 @@ from pacbench.console import write_or_give_up
 @click.argument("function", metavar="FILE.py:FUNCTION")
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8787, show_default=True)
-def command(function: str, host: str, port: int) -> None:
+@click.option("--chat", is_flag=True, help="It takes chat messages, and returns the written reply.")
+def command(function: str, host: str, port: int, chat: bool) -> None:
     """Put a Python function behind HTTP, for `record` to ask.
 
     It takes the body of an `odds` request, and returns a direction or a dict of odds. It may also
@@ -17,6 +18,6 @@ def command(function: str, host: str, port: int) -> None:
     """
     from pacbench.serving import FunctionServer, load_function
 
-    with FunctionServer(load_function(function), host, port) as server:
+    with FunctionServer(load_function(function), host, port, chat) as server:
         write_or_give_up(sys.stdout, f"Listening on {server.url}\n")
         server.serve_forever()

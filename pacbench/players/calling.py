@@ -25,6 +25,14 @@ def name_of(function: object) -> str:
     return str(getattr(function, "__name__", type(function).__name__))
 
 
+async def awaited(returned: Any) -> Any:
+    """A function's result, whether the function is sync or async."""
+    if not hasattr(returned, "__await__"):
+        return returned
+    await event_loop()
+    return await returned
+
+
 class CallingSeat(Seat):
     """A sync function runs in the caller's thread, unless several calls are to go at once."""
 
@@ -49,7 +57,4 @@ class CallingSeat(Seat):
             returned = await asyncio.wrap_future(call)
         else:
             returned = self._function(argument)
-        if hasattr(returned, "__await__"):
-            await event_loop()
-            returned = await returned
-        return returned, math.ceil((time.perf_counter() - started) * 1000)
+        return await awaited(returned), math.ceil((time.perf_counter() - started) * 1000)
