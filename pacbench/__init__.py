@@ -35,12 +35,14 @@ if TYPE_CHECKING:
         forecast,
         forecast_async,
         leaderboard,
+        positions,
         quiz,
         quiz_async,
         read_reply,
         record,
         record_async,
         review,
+        reward,
         verify,
     )
 
@@ -74,12 +76,14 @@ __all__ = [
     "forecast",
     "forecast_async",
     "leaderboard",
+    "positions",
     "quiz",
     "quiz_async",
     "read_reply",
     "record",
     "record_async",
     "review",
+    "reward",
     "verify",
 ]
 

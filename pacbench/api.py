@@ -25,6 +25,7 @@ from pacbench.reviewing.comparing import Comparison, compare
 from pacbench.reviewing.reviews import Reviews, review
 from pacbench.stepping import Game, read_reply, verify
 from pacbench.submissions.leaderboard import Leaderboard, leaderboard
+from pacbench.training import positions, reward
 
 __all__ = [
     "Audit",
@@ -55,11 +56,13 @@ __all__ = [
     "forecast",
     "forecast_async",
     "leaderboard",
+    "positions",
     "quiz",
     "quiz_async",
     "read_reply",
     "record",
     "record_async",
     "review",
+    "reward",
     "verify",
 ]

@@ -3,7 +3,6 @@
 The library and the command take the same ones, so `max_cost=5` is `--max-cost 5`.
 """
 
-import json
 import math
 import numbers
 import operator
@@ -22,7 +21,7 @@ Choice = TypeVar("Choice", str, int)
 def option(name: str, value: object = None) -> str:
     """For a message: `--clock paused` on the command line, and `clock="paused"` in Python."""
     if not IS_COMMAND_LINE.get():
-        return f"`{name}`" if value is None else f"`{name}={json.dumps(value)}`"
+        return f"`{name}`" if value is None else f"`{name}={value!r}`"
     flag = f"--{name.replace('_', '-')}"
     if value is None:
         return flag

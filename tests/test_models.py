@@ -1,6 +1,7 @@
 """Real models. `make test-models` runs these; `make test` does not, as they download weights."""
 
 import json
+import re
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -57,3 +58,20 @@ def test_half_a_minute_of_ppo_beats_random_over_http(cli):
         cli("record", url, "--seeds", "0-19", "-o", "ppo").expect(0, out="Backups     0%")
     found = json.loads(cli("compare", "ppo", ROOT / "replays" / "bot-random", "--json").out)
     assert found["interval"][0] > 0
+
+
+def test_two_steps_of_grpo_reward_a_small_model(tmp_path):
+    command = [
+        sys.executable,
+        EXAMPLES / "grpo.py",
+        "--steps",
+        "2",
+        "--replies",
+        "4",
+        "--out",
+        "out",
+    ]
+    printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    rewards = re.findall(r"'rewards/right_move/mean': '?(-?[\d.]+)", printed)
+    assert [-1 <= float(each) <= 1 for each in rewards] == [True, True]
+    assert (tmp_path / "out" / "model.safetensors").exists()

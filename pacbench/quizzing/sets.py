@@ -1,5 +1,6 @@
 """The sets of solved positions."""
 
+from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
@@ -51,6 +52,10 @@ class Position(NamedTuple):
 
 def spelt_out(letters: str) -> tuple[str, ...]:
     return tuple(_WAYS[letter] for letter in letters)
+
+
+def letters(ways: Iterable[str]) -> str:
+    return "".join(way[0] for way in ways)
 
 
 @cache
