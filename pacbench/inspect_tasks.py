@@ -1,0 +1,200 @@
+"""The benchmark as Inspect tasks: `inspect eval pacbench/games` and `inspect eval pacbench/quiz`.
+
+Inspect imports this through an entry point. It owns the keys, the retries and the limits, so an
+outage fails a sample there, and is never scored.
+"""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+from inspect_ai import Task, task
+from inspect_ai.dataset import Sample
+from inspect_ai.model import (
+    ChatMessage,
+    ChatMessageSystem,
+    ChatMessageUser,
+    ContentReasoning,
+    Model,
+    ModelOutput,
+    get_model,
+)
+from inspect_ai.scorer import Score, Scorer, Target, grouped, mean, scorer, stderr
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+
+from pacbench.errors import PacbenchError, UnusableAnswerError
+from pacbench.players.calling import header_name
+from pacbench.players.chat import ChatReply, read_written
+from pacbench.players.clocks import settings_of
+from pacbench.players.player import Player, Seat, Terms, held_to_deadline
+from pacbench.questions.messages import chat_messages, require_room, worded
+from pacbench.questions.prompts import DEFAULT_PROMPT
+from pacbench.questions.views import FULL
+from pacbench.quizzing import sets
+from pacbench.recording.job import record_async
+from pacbench.referee import PAUSED, Referee, Reply
+from pacbench.replay.player_info import PYTHON, PlayerInfo
+from pacbench.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings
+from pacbench.replay.verification import load_replay
+from pacbench.seeds import file_name, parse_seeds
+from pacbench.stepping import read_reply
+
+
+@task
+def games(
+    seeds: str | int | list[str | int] = "0-99",
+    out: str | None = None,
+    prompt: int = DEFAULT_PROMPT,
+    view: str = FULL,
+    system: str | list[str] | None = None,
+    clock: str = PAUSED,
+    deadline_ms: int | None = None,
+) -> Task:
+    """A sample for each seed. Its game is saved as a replay in the folder `out`."""
+    if clock == PAUSED and deadline_ms is None:
+        deadline_ms = LONGEST_RANKED_DEADLINE_MS
+    settings = settings_of(_wording(view, prompt, system), clock, deadline_ms)
+    samples = [
+        Sample(f"The game on seed {seed}", id=f"seed-{seed:03}", metadata={"seed": seed})
+        for seed in parse_seeds(_as_typed(seeds))
+    ]
+    started = datetime.now().strftime("%Y-%m-%dT%H-%M-%S")
+    return Task(samples, solver=_play(settings, out and str(out), started), scorer=score())
+
+
+@task
+def quiz(
+    questions: int = sets.USUAL_QUESTIONS,
+    prompt: int = DEFAULT_PROMPT,
+    view: str = FULL,
+    system: str | list[str] | None = None,
+) -> Task:
+    """A sample for each of the first solved positions."""
+    player = _wording(view, prompt, system)
+    size = sets.checked_size("questions", questions, sets.LEAST_QUESTIONS)
+    samples = [
+        Sample(
+            _messages(position.referee(sets.DEFAULT_QUIZ), player),
+            target=list(sets.spelt_out(position.right)),
+            id=f"position-{number:04}",
+            metadata={"skill": position.skill, "legal": sets.spelt_out(position.legal)},
+        )
+        for number, position in enumerate(sets.positions(sets.DEFAULT_QUIZ)[:size])
+    ]
+    return Task(samples, scorer=right_move())
+
+
+@solver
+def _play(settings: Settings, out: str | None, started: str) -> Solver:
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        seed, model = state.metadata["seed"], get_model()
+        folder = Path(out or f"runs/inspect/{started}-{re.sub(r'[^A-Za-z0-9.]+', '-', str(model))}")
+        if state.epoch > 1:  # A folder holds each seed once.
+            folder = folder / f"epoch-{state.epoch}"
+        path = folder / file_name(seed)
+        if path.exists():  # Its score would be passed off as this model's.
+            raise PacbenchError(f"{path} exists already: choose another folder with -T out=FOLDER")
+        player = _InspectPlayer(replace(settings.player, model=header_name(str(model))), model)
+        await record_async(
+            player, path, seeds=[seed], clock=settings.clock, deadline_ms=settings.deadline_ms
+        )
+        state.metadata["replay"] = str(path)
+        return state
+
+    return solve
+
+
+@scorer(metrics={"points": [mean(), stderr()], "backup_rate": [mean()]})
+def score() -> Scorer:
+    """From the saved replay, which is verified first."""
+
+    async def verified(state: TaskState, target: Target) -> Score:
+        if "replay" not in state.metadata:
+            raise PacbenchError("a limit stopped this game before its end, so it has no score")
+        ending = load_replay(state.metadata["replay"]).ending
+        figures = {"points": ending.score, "backup_rate": ending.backups / ending.decisions}
+        return Score(value=figures, explanation=state.metadata["replay"], metadata=ending._asdict())
+
+    return verified
+
+
+@scorer(metrics=[grouped(mean(), "skill", all="groups", all_label="mark"), stderr()])
+def right_move() -> Scorer:
+    """An unreadable reply is wrong."""
+
+    async def judged(state: TaskState, target: Target) -> Score:
+        written = _written(state.output)
+        try:
+            move = read_reply(written.text, state.metadata["legal"], cut_off=written.cut_off)
+        except UnusableAnswerError as error:
+            return Score(value=0, explanation=str(error))
+        return Score(value=int(move in target.target), answer=move)
+
+    return judged
+
+
+class _InspectPlayer(Player):
+    def __init__(self, info: PlayerInfo, model: Model) -> None:
+        self.info = info
+        self._model = model
+
+    def seat(self, terms: Terms) -> Seat:
+        return _InspectSeat(self.info, terms, self._model)
+
+
+class _InspectSeat(Seat):
+    def __init__(self, info: PlayerInfo, terms: Terms, model: Model) -> None:
+        super().__init__(info, terms)
+        self._model = model
+
+    async def ask(self, referee: Referee, *, is_timed: bool) -> Reply:
+        output = await self._model.generate(_messages(referee, self.info))
+        reply = read_written(_written(output), referee)
+        reply.latency_ms = math.ceil((output.time or 0) * 1000)  # Without queueing and retries.
+        return held_to_deadline(reply, referee.deadline_ms) if is_timed else reply
+
+    async def is_well(self) -> bool:
+        return True  # Inspect raises its outages, so every reply is the model's own.
+
+
+def _as_typed(argument: str | int | Sequence[str | int]) -> str:
+    """Inspect splits a `-T` value at its commas."""
+    return str(argument) if isinstance(argument, str | int) else ",".join(map(str, argument))
+
+
+def _wording(view: str, prompt: int, system: str | list[str] | None) -> PlayerInfo:
+    player = worded(PlayerInfo(PYTHON), view, prompt, None if system is None else _as_typed(system))
+    require_room(player)
+    return player
+
+
+def _messages(referee: Referee, player: PlayerInfo) -> list[ChatMessage]:
+    return [
+        ChatMessageSystem(content=each["content"])
+        if each["role"] == "system"
+        else ChatMessageUser(content=each["content"])
+        for each in chat_messages(referee.game, player)
+    ]
+
+
+def _written(output: ModelOutput) -> ChatReply:
+    if output.empty or output.error:
+        raise PacbenchError(f"the model gave no reply: {output.error or 'it had no choices'}")
+    parts, usage = output.message.content, output.usage
+    thoughts = [
+        part.summary or "" if part.redacted else part.reasoning
+        for part in parts
+        if isinstance(part, ContentReasoning)
+    ]
+    cached = usage and (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0)
+    return ChatReply(
+        "" if output.stop_reason == "content_filter" else output.completion,
+        thought="\n".join(thoughts),
+        cut_off=output.stop_reason in ("max_tokens", "model_length"),
+        tokens_in=usage.input_tokens + (cached or 0) if usage else None,
+        tokens_out=usage.output_tokens if usage else None,
+        cost_usd=usage.total_cost if usage else None,
+    )

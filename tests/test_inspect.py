@@ -1,0 +1,76 @@
+"""The Inspect tasks, through Inspect's real runner."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from playing import first_legal_ending, lines_of
+from servers import Response, except_at
+from writers import writer
+
+import pacbench
+
+USAGE = {"prompt_tokens": 100, "completion_tokens": 5, "total_tokens": 105}
+
+
+def first_way(messages):
+    return re.search(r"Go (\w+): ", messages[-1]["content"])[1]
+
+
+def evaluate(server, task, *flags):
+    """The log of `inspect eval`, against a chat server on loopback."""
+    command = [sys.executable, "-m", "inspect_ai", "eval", f"pacbench/{task}", *map(str, flags)]
+    options = ["--model", "openai-api/local/m", "--log-format", "json", "--display", "none"]
+    own = {"LOCAL_BASE_URL": f"{server.url}/v1", "LOCAL_API_KEY": "none", "XDG_DATA_HOME": "data"}
+    done = subprocess.run(
+        [*command, *options], env=os.environ | own, capture_output=True, text=True
+    )
+    logs = sorted(Path("logs").glob("*_*.json"))
+    assert logs, done.stdout + done.stderr
+    return json.loads(logs[-1].read_text())
+
+
+def metrics(log):
+    scores = log["results"]["scores"]
+    return {(s["name"], name): m["value"] for s in scores for name, m in s["metrics"].items()}
+
+
+def test_games_are_scored_from_replays_that_verify(cli, serve):
+    model = writer("{Other} is bad.\nAnswer: {way}", usage=USAGE)
+    server = serve(except_at([4], lambda _: Response(status=503), model))
+    wording = ["-T", "prompt=2", "-T", "system=Be brave, and quick."]
+    log = evaluate(server, "games", "-T", "seeds=0-1,5", "--epochs", 2, *wording)
+    scores = [first_legal_ending(seed)["score"] for seed in (0, 1, 5)]
+    assert metrics(log)["points", "mean"] == pytest.approx(sum(scores) / 3)
+    assert metrics(log)["backup_rate", "mean"] == 0
+    (folder,) = Path("runs/inspect").iterdir()
+    cli("verify", folder).expect(0, out="6 replays verified")
+    cli("review", folder, "--sample", 1).expect(0)
+    header, first, *_ = lines_of(folder / "seed-000.zst")
+    assert (header["clock"], header["player"]["model"]) == ("paused", "openai-api/local/m")
+    assert (first["tokens_in"], first["said"].split()[-1]) == (100, first["move"])
+    expected = pacbench.Game(0).messages(prompt=2, system="Be brave, and quick.")
+    assert expected in [request.body["messages"] for request in server.requests]
+
+
+@pytest.mark.parametrize("trouble", ["a 401", "a token limit", "an older game"])
+def test_a_game_that_was_not_played_out_gets_no_score(serve, trouble):
+    broken = range(5, 999) if trouble == "a 401" else ()
+    server = serve(except_at(broken, lambda _: Response(status=401), writer(usage=USAGE)))
+    if trouble == "an older game":
+        pacbench.record("bot:greedy", "mine", seeds=[0])
+    limit = ["--token-limit", 500] if trouble == "a token limit" else []
+    log = evaluate(server, "games", "-T", "seeds=0", "-T", "out=mine", *limit)
+    assert (log["status"], log["samples"][0].get("scores") or None) == ("error", None)
+    assert Path("mine/seed-000.zst").exists() == (trouble == "an older game")
+
+
+def test_the_quiz_gives_the_mark_that_pacbench_gives(serve):
+    log = evaluate(serve(writer(usage=USAGE)), "quiz", "-T", "questions=22")
+    own = pacbench.quiz(pacbench.chat_player(first_way), "own.jsonl", 22)
+    assert metrics(log)["right_move", "mark"] == pytest.approx(own.accuracy)
+    assert metrics(log)["right_move", "trap"] == pytest.approx(own.skills["trap"].rate)
