@@ -1,25 +1,28 @@
 """Runs an async job from ordinary code, even in a notebook, where an event loop is running.
 
 A job starts with no event loop, in the caller's thread, so a plain function that it calls is called
-just as its owner would call it. It moves onto a loop when it first awaits `event_loop()`.
+just as its owner would call it. When it first awaits `event_loop()`, it moves onto a loop in a
+thread of its own, and the caller's thread only waits, and passes Ctrl-C on.
 """
 
 import asyncio
 import atexit
 import os
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Coroutine
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
+from contextlib import suppress
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar, cast
 
 Arguments = ParamSpec("Arguments")
 Outcome = TypeVar("Outcome")
 
+_INTERRUPTS_TO_ABANDON = 3  # Before that, a job is given the time to tidy up.
+
 # Loops are used again, as a user's async client belongs to the loop that it first ran on. They are
 # listed by process, as a forked child must leave its parent's alone.
-_idle: defaultdict[int, list[asyncio.Runner]] = defaultdict(list)
+_idle: defaultdict[int, list[asyncio.AbstractEventLoop]] = defaultdict(list)
 
 
 async def event_loop() -> None:
@@ -50,47 +53,40 @@ def _run(job: Coroutine[Any, Any, Outcome]) -> Outcome:
         job.send(None)
     except StopIteration as finished:
         return cast(Outcome, finished.value)
-    run = _run_in_a_thread if _is_a_loop_running() else _run_here
     idle = _idle[os.getpid()]
-    runner = idle.pop() if idle else asyncio.Runner(loop_factory=asyncio.new_event_loop)
+    loop = idle.pop() if idle else asyncio.new_event_loop()
     try:
-        return run(runner, job)
+        return _run_in_a_thread(loop, job)
     finally:
-        idle.append(runner)
+        if not loop.is_running():
+            idle.append(loop)
 
 
-def _is_a_loop_running() -> bool:
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        return False
-    return True
-
-
-def _run_here(runner: asyncio.Runner, job: Coroutine[Any, Any, Outcome]) -> Outcome:
-    try:
-        return runner.run(job, context=copy_context())
-    except KeyboardInterrupt:  # A second Ctrl-C stops the loop while the job is still tidying up.
-        loop = runner.get_loop()
-        for task in asyncio.all_tasks(loop):
-            if task.get_coro() is job:
-                task.cancel()
-                loop.run_until_complete(asyncio.wait([task]))
-        raise
-
-
-def _run_in_a_thread(runner: asyncio.Runner, job: Coroutine[Any, Any, Outcome]) -> Outcome:
-    loop = runner.get_loop()
+def _run_in_a_thread(loop: asyncio.AbstractEventLoop, job: Coroutine[Any, Any, Outcome]) -> Outcome:
     task = loop.create_task(job)
-    with ThreadPoolExecutor(1) as thread:
+    stopped = threading.Event()
+
+    def run() -> None:
+        with suppress(BaseException):  # The task holds it.
+            loop.run_until_complete(task)
+        stopped.set()
+
+    threading.Thread(target=run, daemon=True).start()
+    interrupts = 0
+    while not stopped.is_set():
         try:
-            return thread.submit(loop.run_until_complete, task).result()
+            if interrupts and not task.cancelling():
+                loop.call_soon_threadsafe(task.cancel)
+            stopped.wait(0.2)  # On Windows, Ctrl-C does not end a wait.
         except KeyboardInterrupt:
-            loop.call_soon_threadsafe(task.cancel)
-            raise
+            if (interrupts := interrupts + 1) == _INTERRUPTS_TO_ABANDON:
+                raise
+    if interrupts and task.cancelled():
+        raise KeyboardInterrupt
+    return task.result()
 
 
 @atexit.register
 def _close_loops() -> None:
-    for runner in _idle[os.getpid()]:
-        runner.get_loop().close()
+    for loop in _idle[os.getpid()]:
+        loop.close()

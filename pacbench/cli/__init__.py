@@ -1,7 +1,10 @@
 """The `pacbench` command. Each subcommand is a module, imported only when it runs."""
 
 import gc
+import math
+import signal
 import sys
+import time
 from importlib import import_module
 
 import click
@@ -89,8 +92,25 @@ def run(arguments: list[str] | None = None) -> int:
         IS_COMMAND_LINE.reset(on_command_line)
 
 
+def _interrupt_once_a_second() -> None:
+    """A second Ctrl-C right after the first would cut short the report of what was kept."""
+    last = -math.inf
+
+    def interrupt(_number: int, _frame: object) -> None:
+        nonlocal last
+        if time.monotonic() > last + 1:
+            last = time.monotonic()
+            raise KeyboardInterrupt
+
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, interrupt)
+
+
 def main() -> None:
     set_up_streams()
+    _interrupt_once_a_second()
     gc.set_threshold(50_000)  # Games make many objects and no cycles: collecting often is waste.
     code = run()
+    if code == INTERRUPTED:  # Python puts the system's own handler back as it exits.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
     sys.exit(code if write_or_give_up(sys.stdout) else code or 1)

@@ -6,6 +6,7 @@ import ssl
 import subprocess
 import sys
 import threading
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -95,7 +96,9 @@ def recorder_stuck_in_its_third_game(serve):
 @pytest.mark.parametrize(("name", "code"), [("SIGINT", 130), ("SIGKILL", -9)])
 def test_the_same_command_resumes_after_a_signal(cli, serve, tmp_path, name, code):
     with recorder_stuck_in_its_third_game(serve) as recorder:
-        recorder.send_signal(getattr(signal, name))
+        for _ in range(2):  # People press Ctrl-C twice.
+            recorder.send_signal(getattr(signal, name))
+            time.sleep(0.001)
         said = recorder.communicate()[1]
     assert recorder.returncode == code, said
     assert "Traceback" not in said
