@@ -5,6 +5,7 @@ accepting something that cannot then be stored and read back.
 """
 
 import json
+import os
 import random
 import sys
 from contextlib import suppress
@@ -13,12 +14,15 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["pacbench"], exclude=["pacbench.engine"]):
+    from pacbench.analysis.review_text import review_fields
     from pacbench.analysis.totals import total
     from pacbench.errors import ManifestError, ReplayError
     from pacbench.providers.access import Access
     from pacbench.providers.decoding import Decoder
     from pacbench.providers.protocols import PROTOCOLS
     from pacbench.providers.transport import Response
+    from pacbench.quizzing.answers import read_answers
+    from pacbench.recording.journal import read_journal
     from pacbench.referee import Decision
     from pacbench.replay.container import compress
     from pacbench.replay.fields import read_reply
@@ -33,6 +37,7 @@ import orjson
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
+SCRATCH = ROOT / "build" / "fuzz" / f"input-{os.getpid()}"
 QUESTION = new_referee(0, "realtime", 2000)
 ODD_VALUES = [
     *(None, True, -1, 0, 1.5, 2**53, 2**64, 10**400, 1e308, float("nan"), 429, "503"),
@@ -55,6 +60,19 @@ def read_manifest(data: bytes) -> None:
     assert parse_manifest(manifest.to_bytes()) == manifest
 
 
+def read_quiz(data: bytes) -> None:
+    SCRATCH.write_bytes(data)
+    with suppress(ReplayError):
+        answers = read_answers(str(SCRATCH))
+        orjson.dumps(review_fields(answers.review("fuzzed")))
+        b"".join([answers.header_line(), *map(answers.line, answers.replies)])
+
+
+def read_unfinished_game(data: bytes) -> None:
+    SCRATCH.write_bytes(data)
+    read_journal(SCRATCH)
+
+
 def answer_reader(name: str):
     protocol, player = PROTOCOLS[name], PlayerInfo(name, prefill="Go")
     decoder = Decoder(protocol, Access("http://127.0.0.1:1"), 2000)  # It never connects.
@@ -70,7 +88,17 @@ def answer_reader(name: str):
 
 
 def samples(reader: str) -> list[bytes]:
-    if reader == "replay":
+    if reader == "quiz":
+        header = {
+            "pacbench_quiz": 1,
+            "quiz": "quiz-1",
+            "player": {"protocol": "odds"},
+            "warm_up": [],
+        }
+        answer = {"outcome": "answer", "latency_ms": 1, "odds": {"up": 0.9, "left": 0.1}}
+        lines = [header, *({"position": number, **answer} for number in range(4))]
+        return [b"".join(orjson.dumps(line) + b"\n" for line in lines)]
+    if reader in ("replay", "journal"):
         game = (DATA / "known-games" / "all-timeouts.jsonl").read_bytes()
         start = (DATA / "known-games" / "mixed-a.jsonl").read_bytes().splitlines(True)[:3]
         return [game, compress(game), b"".join(start)]
@@ -117,6 +145,7 @@ def mutate(data: bytes, max_size: int, seed: int) -> bytes:
 
 def main() -> None:
     readers = {"replay": read_replay, "manifest": read_manifest}
+    readers |= {"quiz": read_quiz, "journal": read_unfinished_game}
     readers |= {protocol: answer_reader(protocol) for protocol in PROTOCOLS}
     if len(sys.argv) < 2 or sys.argv[1] not in readers:
         sys.exit(f"Name a reader: {', '.join(readers)}")

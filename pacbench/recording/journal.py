@@ -58,13 +58,15 @@ class Journal:
         there = self._all_paths()
         seeds = [seed for seed in self._output.seeds if there and self._path(seed) in there]
         games = {
-            seed: _read(self._path(seed)) for seed in seeds if seed not in self._output.existing
+            seed: read_journal(self._path(seed))
+            for seed in seeds
+            if seed not in self._output.existing
         }
         return {seed: game for seed, game in games.items() if game and game.referee.decisions}
 
     def strays(self) -> list[Path]:
         """Those that this job could not resume, whatever its seeds."""
-        games = {path: _read(path) for path in sorted(self._all_paths())}
+        games = {path: read_journal(path) for path in sorted(self._all_paths())}
         return [
             p for p, game in games.items() if not game or p != self._path(game.referee.game.seed)
         ]
@@ -131,7 +133,7 @@ class Journal:
             os.close(self._handles.popitem()[1])
 
 
-def _read(path: Path) -> UnfinishedGame | None:
+def read_journal(path: Path) -> UnfinishedGame | None:
     """As far as it verifies. None if not even its header does."""
     try:
         lines = Lines(path.read_bytes())
