@@ -48,7 +48,8 @@ def test_it_plays_to_the_verified_score_with_no_request(page, viewer):
     expect(page.locator("#score")).to_have_text(f"{END['score']:,}")
     expect(page.locator("#lives i")).to_have_count(0)
     expect(page.locator("#log [aria-current]")).to_be_in_viewport()
-    assert set(page.requested) <= {viewer}  # Firefox does not report the page's own file.
+    is_firefox = page.context.browser.browser_type.name == "firefox"
+    assert page.requested == ([] if is_firefox else [viewer])  # Firefox reports no file.
 
 
 def test_links_keys_and_clicks_land_on_the_right_decision(page, viewer):

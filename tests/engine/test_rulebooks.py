@@ -36,7 +36,8 @@ def test_a_replay_is_played_by_the_rules_that_it_names(cli, tmp_path, rules):
     assert other.ending.digest != classic.ending.digest
     assert verify_bytes(other.to_bytes()).ending == other.ending
     (tmp_path / "game.zst").write_bytes(other.to_bytes())
-    assert json.loads(cli("inspect", "game.zst", "--json").expect(0).out)["rules"] == rules
+    rows = cli("export", "game.zst", "-o", "-").expect(0).out.splitlines()
+    assert json.loads(rows[0])["next"]["points_to_end"] == other.ending.score
 
 
 def test_requests_and_pictures_show_the_games_own_maze():

@@ -181,3 +181,9 @@ def test_prompt_1_never_changes(protocol, view):
     assert hashlib.sha256(text.encode()).hexdigest() == golden["sha256"]
     assert "seed" not in text
     assert ("####" in text) == (view == "full")
+
+
+def test_a_hand_made_request_may_hold_any_distance():
+    request = observe(new_referee(0, "paused", 2000), "routes")
+    request["routes"]["left"]["nearest_pellet"] = 996
+    assert features.route_features(request)[19 + 7 : 19 + 9] == [1, 0.004]
