@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint-js test-installs test-models bench fuzz
+.PHONY: demo test test-quick lint-js test-installs test-models bench fuzz
 
 demo: .venv/has-pacbench
 	$(BIN)/python examples/demo.py
@@ -13,6 +13,12 @@ test: .venv/has-dev
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/zizmor --offline --quiet .github/workflows action.yml
 	$(BIN)/pytest -n auto
+
+# The engine, the requests, the protocols and the library, with no browser and no linter.
+test-quick: .venv/has-dev
+	$(BIN)/pytest -n auto -q tests/engine tests/questions tests/recording/test_money.py \
+		tests/library --ignore tests/library/test_inspect.py \
+		$(addprefix tests/providers/test_,native.py negotiation.py reading.py)
 
 lint-js: node_modules/.has-eslint
 	node_modules/.bin/eslint .
@@ -27,7 +33,7 @@ bench: .venv/has-pacbench .venv-compiled/has-pacbench
 	$(BIN)/python benchmarks/run.py .venv .venv-compiled
 
 fuzz: .venv/has-fuzz
-	for reader in replay manifest odds systemone decisions chat anthropic gemini responses; do \
+	for reader in replay manifest quiz journal odds systemone decisions chat anthropic gemini responses; do \
 		$(BIN)/python fuzz/readers.py $$reader -max_total_time=180 || exit; \
 	done
 
@@ -35,14 +41,10 @@ node_modules/.has-eslint: package.json
 	npm install --silent --no-package-lock --no-audit --no-fund
 	touch $@
 
-.venv/has-pacbench: pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable .
-	touch $@
-
+# has-pacbench installs no extra, and any other name installs the extra of that name.
 .venv/has-%: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	$(BIN)/python -m pip install --quiet --editable '.$(filter-out [pacbench],[$*])'
 	touch $@
 
 .venv-compiled/has-pacbench: pyproject.toml setup.py $(shell find pacbench -type f ! -name '*.pyc')
