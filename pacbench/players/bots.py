@@ -52,7 +52,7 @@ class BotPlayer(Player):
 
 
 class _BotSeat(Seat):
-    needs_journal = False
+    journal_delay_seconds = None
 
     def __init__(self, info: PlayerInfo, terms: Terms, answer: Callable[[Referee], Reply]) -> None:
         super().__init__(info, terms._replace(at_once=1))

@@ -31,6 +31,8 @@ class FunctionPlayer(Player):
 
 
 class _FunctionSeat(CallingSeat):
+    journal_delay_seconds = 1  # A quick function would spend a fifth of its time on the journal.
+
     async def ask(self, referee: Referee, *, is_timed: bool) -> Reply:
         answer, latency_ms = await self.call(own_observation(referee))
         try:

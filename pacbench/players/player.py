@@ -45,7 +45,8 @@ class Player(ABC):
 class Seat(ABC):
     """A player during one job. Open it with `async with`, and warm it up before any question."""
 
-    needs_journal = True  # Whether its answers are worth keeping one by one.
+    # How long an answer may wait to be written to a journal. None means that it needs no journal.
+    journal_delay_seconds: float | None = 0
     seconds_between_requests = 0.0
 
     def __init__(self, info: PlayerInfo, terms: Terms, meter: Meter | None = None) -> None:

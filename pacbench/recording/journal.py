@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import time
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -39,6 +40,7 @@ class Journal:
         unsettled = settings._replace(player=replace(settings.player, parameters=None))
         self._key = orjson.dumps(unsettled.fields(), option=orjson.OPT_SORT_KEYS)
         self.answers: dict[int, int] = {}  # How many of each game's are kept.
+        self._unwritten: dict[int, Referee] = {}
         self._handles: dict[int, int] = {}
         # Where each game's last failures start, in bytes and in answers.
         self._failures_from: dict[int, tuple[int, int]] = {}
@@ -71,19 +73,29 @@ class Journal:
             p for p, game in games.items() if not game or p != self._path(game.referee.game.seed)
         ]
 
-    def begin(self, settings: Settings, warm_up: Any) -> None:
-        self._settings, self._warm_up = settings, warm_up
+    def begin(self, settings: Settings, warm_up: Any, delay_seconds: float) -> None:
+        self._settings, self._warm_up, self._delay_seconds = settings, warm_up, delay_seconds
+        self._due = time.monotonic() + delay_seconds
 
     def note(self, referee: Referee) -> None:
         """Keeps the newest decision. Once written, it outlives any kill of this process."""
-        seed, decision = referee.game.seed, referee.decisions[-1]
-        try:
-            if seed not in self._handles:
-                self._start(seed, referee.decisions[:-1])
-            self._append(seed, decision)
-            self.answers[seed] = len(referee.decisions)
-        except OSError as error:
-            raise PacbenchError(f"cannot write {self._path(seed)}: {reason(error)}") from None
+        self._unwritten[referee.game.seed] = referee
+        if (now := time.monotonic()) >= self._due:
+            self._due = now + self._delay_seconds
+            self._write()
+
+    def _write(self) -> None:
+        while self._unwritten:
+            seed, referee = self._unwritten.popitem()
+            written = self.answers.setdefault(seed, 0)
+            try:
+                if seed not in self._handles:
+                    self._start(seed, referee.decisions[:written])
+                for decision in referee.decisions[written:]:
+                    self._append(seed, decision)
+                    self.answers[seed] += 1
+            except OSError as error:
+                raise PacbenchError(f"cannot write {self._path(seed)}: {reason(error)}") from None
 
     def _start(self, seed: int, earlier: list[Decision]) -> None:
         """Writes it anew beside the old, which may end in a torn line."""
@@ -102,12 +114,13 @@ class Journal:
         if not is_failure(decision.reply):
             self._failures_from.pop(seed, None)
         elif seed not in self._failures_from:
-            self._failures_from[seed] = os.lseek(handle, 0, os.SEEK_END), self.answers.get(seed, 0)
+            self._failures_from[seed] = os.lseek(handle, 0, os.SEEK_END), self.answers[seed]
         while line:
             line = line[os.write(handle, line) :]
 
     def forget_last_failures(self) -> None:
         """For when the player has broken, which is then their likely cause."""
+        self._write()
         for seed in self._handles.keys() & self._failures_from.keys():
             size, self.answers[seed] = self._failures_from[seed]
             with suppress(OSError):
@@ -115,6 +128,7 @@ class Journal:
 
     def discard(self, seed: int) -> None:
         self.answers.pop(seed, None)
+        self._unwritten.pop(seed, None)
         if seed in self._handles:
             os.close(self._handles.pop(seed))
         with suppress(OSError):
@@ -129,8 +143,11 @@ class Journal:
                 path.unlink()
 
     def close(self) -> None:
-        while self._handles:
-            os.close(self._handles.popitem()[1])
+        try:
+            self._write()
+        finally:
+            while self._handles:
+                os.close(self._handles.popitem()[1])
 
 
 def read_journal(path: Path) -> UnfinishedGame | None:

@@ -135,8 +135,8 @@ class Session:
 
     async def _play(self, seat: Seat) -> None:
         run, asker = self.run, Asker(seat, is_timed=True)
-        if seat.needs_journal:
-            self._journal.begin(run.settings, self.warm.signature)
+        if seat.journal_delay_seconds is not None:
+            self._journal.begin(run.settings, self.warm.signature, seat.journal_delay_seconds)
             run.on_decision = self._journal.note
         with closing(self._journal):
             try:
