@@ -8,8 +8,8 @@ from pacbench.reading import logprobs
 from pacbench.reading.logprobs import Token
 from pacbench.reading.plain import plain_move
 from pacbench.reading.stated import stated_move
-from pacbench.reading.thoughts import split_thoughts
-from pacbench.reading.words import bare_direction, tidy
+from pacbench.reading.thoughts import split_reply
+from pacbench.reading.words import bare_direction, directions_in, tidy
 from pacbench.referee import ANSWER, Reply
 
 _LONGEST_READ = 20_000  # characters
@@ -26,12 +26,14 @@ class Writing(NamedTuple):
     tokens: Sequence[Token] = ()
 
     def without_tags(self, prefill: str | None) -> "Writing":
-        """Moves tagged thoughts out of the text, and drops the prefill that some servers repeat."""
-        text, thought = split_thoughts(self.text.removeprefix(prefill or ""))
+        """Leaves only the answer in the text: no thought, invented turn, or repeated prefill."""
+        text, thought, run_on = split_reply(self.text.removeprefix(prefill or ""))
         return self._replace(
             text=text,
             thought="\n".join(filter(None, [self.thought.strip(), thought])),
             has_thought=self.has_thought or bool(self.thought.strip()) or bool(thought),
+            is_cut_off=self.is_cut_off and not run_on,
+            tokens=() if directions_in(run_on.lower()) else self.tokens,
         )
 
     @property

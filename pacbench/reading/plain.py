@@ -10,6 +10,7 @@ from pacbench.reading.words import (
     RETRACTION,
     directions_in,
     is_damning,
+    names_another,
     sentences,
 )
 
@@ -25,7 +26,7 @@ _WILL = (
     "|(?:'m| am| is| are) going to| (?:needs?|ha(?:s|ve)|chooses?|decides?|wants?) to)"
 )
 _NOUN = "(?:move|direction|choice|decision|action)"
-_BEST = "(?:best|better|safest|safer|optimal|correct|only safe|wisest|recommended|chosen)"
+_BEST = "(?:best|better|safest|safer|optimal|correct|only safe|wisest|recommended|chosen|decided|selected)"
 _THING = rf"(?:{_NOUN}|option|way|path|route|exit|bet|answer|course of action)"
 _IS = "(?: is| would be| will be| should be| seems(?: to be)?| looks(?: like)?)"
 
@@ -37,7 +38,8 @@ COMMITMENT = (
     rf"|(?:i'm |i am )(?:going|moving|turning|choosing){_TO}"
     rf"|i(?:'d| would)? (?:recommend|suggest|say|prefer)"
     rf"(?: {_GOING}| (?:that )?{_WHO} {_VERB})?{_TO}"
-    rf"|(?:(?:the |my |his |your |pac-?man's )?{_BEST} {_THING}|(?:the |my )?(?:next )?{_NOUN}"
+    rf"|(?:(?:the |my |his |your |pac-?man's )?"
+    rf"(?:{_BEST} (?:next )?{_THING}|(?:next )?{_NOUN})"
     rf"|the (?:way|direction) (?:that )?{_WHO} should {_VERB})"
     rf"(?: here| now| for {_WHO})?(?: to {_VERB})?(?:{_IS}|(?=:))(?: to {_VERB}| {_GOING})?{_TO})"
 )
@@ -66,7 +68,8 @@ _SUPPOSING = re.compile(
 _FILLER = re.compile(
     r"(?:-hand| now| here| next| instead(?! of)| again| it is|,? please| \(idiom\)| exit| path| way"
     r"| corridor| direction| route| turn| for pac-?man| to (?:go|take)$| from here"
-    r"| in this (?:case|situation)| (?:at|from) (?:this|the) junction| at junction \(\d+, ?\d+\))*"
+    r"| in this (?:case|situation)| (?:at|from) (?:this|the) junction"
+    r"| (?:at|to|from)(?: junction)? \(\d+, ?\d+\))*"
 )
 REASON = re.compile(
     r",? \(?(?:because|since|as|so that|so (?:he|i|we|you) can|in order to|towards?|away from"
@@ -80,11 +83,14 @@ _SHUNS_IT = re.compile(
     r"(?: here| now| taking| going| for now| at all costs| \(idiom\))*"
     r"(?:$|[,:(]| [-(]| because| since| as )"
 )
+_HEDGES = re.compile(r"\b(?:if|then)\b")
 _ASIDE = re.compile(
     r"(?:,| -| \(|:(?! nearest pellet))"  # With a colon, that only repeats the question.
     r".*\b(?:safe\w*|best|clear|(?:nearest|closest|more|most) pellets?)\b"
 )
 _THREAT = re.compile(r"\b(?:ghosts?|blinky|pinky|inky|clyde|fewer|farther|further|longer|empty)\b")
+_FOR_LATER = re.compile(r"^(?:(?:plan )?(?:for )?later|after that|afterwards|at the next junction)")
+_ASKS_THE_MOVE = re.compile(rf"\b(?:which|what|where)\b.*\b(?:should|best|to go|{_THING})\b")
 _PRAISE = re.compile(r"\b(?:better|best|safer|safest|also|too[.!]|as well|equally)")
 _WARNING = re.compile(r"\b(?:not to do|(?:n't|not|never|avoid) (?:do )?(?:this|the following))")
 _REFUSING = (
@@ -134,9 +140,9 @@ def takes_back(later: list[str], way: str) -> bool:
 
 def _sets_aside(sentence: str, way: str) -> bool:
     """Whether the sentence is no reason to think that another direction is meant."""
-    if not directions_in(sentence) - {way}:
+    if not names_another(sentence, way):
         return True
-    is_against = any(each.search(sentence) for each in (DOOM, NEGATION, _THREAT))
+    is_against = any(each.search(sentence) for each in (DOOM, NEGATION, _THREAT, _FOR_LATER))
     return is_against and not _PRAISE.search(sentence)
 
 
@@ -149,13 +155,19 @@ def _choice_in(sentence: str, previous: str) -> _Choice | None:
             way, lead = found["way"], words[: found.start()]
             tail = _FILLER.sub("", words[found.end() :], count=1)
             if pattern is _NAMES:
-                is_list = re.search(rf"{DIRECTION}\n", previous)
-                is_led_well = bool(_OPENERS.fullmatch(lead)) and not is_list
+                is_led_well = bool(_OPENERS.fullmatch(lead)) and _invites_the_move(previous)
             else:
                 is_led_well = _leads_to_a_move(lead, way)
             if is_led_well and not _SUPPOSING.search(lead) and _supports(tail, way):
                 return _Choice(way, words != sentence or bool(REASON.match(tail)))
     return None
+
+
+def _invites_the_move(previous: str) -> bool:
+    """Not if a bare direction after it would go on with a list, or answer another question."""
+    if "?" in previous:
+        return bool(_ASKS_THE_MOVE.search(previous)) and not _THREAT.search(previous)
+    return not re.search(rf"{DIRECTION}\n", previous)
 
 
 def _introduces_a_mistake(previous: str) -> bool:
@@ -178,15 +190,12 @@ def _leads_to_a_move(lead: str, way: str) -> bool:
 def _supports(tail: str, way: str) -> bool:
     if not tail:
         return True
-    if RETRACTION.search(tail) or re.search(r"\b(?:if|then)\b", tail) or is_damning(tail, way):
-        return False
-    if _SHUNS_IT.search(tail):
+    if is_damning(tail, way) or any(each.search(tail) for each in (RETRACTION, _HEDGES, _SHUNS_IT)):
         return False
     if REASON.match(tail):
         return True
-    if re.match(r", (?:the|an?|there)\b", tail) and directions_in(tail) - {
-        way
-    }:  # "Go down, the ghost is on the left"
+    # "Go down, the ghost is on the left"
+    if re.match(r", (?:the|an?|there)\b", tail) and directions_in(tail) - {way}:
         is_about_another = way not in directions_in(tail) and not NEGATION.search(tail)
         return is_about_another and _sets_aside(tail, way)
     has_doubt = NEGATION.search(tail) or _THREAT.search(tail) or directions_in(tail)

@@ -11,6 +11,7 @@ from pacbench.reading.words import (
     DOOM,
     bare_direction,
     directions_in,
+    names_another,
     sentences,
     tidy,
 )
@@ -31,9 +32,8 @@ _MARKER = re.compile(
     r"(?:(?:final )?answer|final (?:move|choice|decision|direction))"
     r"(?::| -|\n|(?P<verb> (?:is|would be|will be|should be)\b:?))\s?"
 )
-# Small models copy it from prompt 2, and may give their move after it.
-_PLACEHOLDER = re.compile(r"^word\b[,:=( -]*(?:(?:as|indicating that|meaning|which is) |going )?")
-_EXPLAINING = re.compile(r"explaining (?:the|your|my) reasoning(?: behind (?:the|this) move)?: ?")
+# Small models copy it from prompt 2, and may go on in prose: "WORD, indicating that he goes left".
+_ECHO = re.compile(r"word\b[,:=( -]*(?:\w+ing\b[^:.]{0,60}?(?::| that) |(?:as|meaning|which is) )?")
 _SECOND_THOUGHT = re.compile(
     r"(?:(?:no|nope|but|oh|hmm+) )?(?:no|nope|wait|oops|scratch that)\b(?! \w)"
 )
@@ -45,18 +45,15 @@ def stated_move(text: str, is_cut_off: bool) -> str | None:
     """The last stated answer. Raises UnusableAnswerError if that one is unclear or withdrawn."""
     marked = tidy(_WRAPPED.sub(_as_marker, _with_json_as_markers(text)))
     for marker in reversed(list(_MARKER.finditer(marked))):
-        rest = _PLACEHOLDER.sub("", marked[marker.end() :])
-        is_echo = marked.startswith("word", marker.end()) and not directions_in(rest)
+        echo = _ECHO.match(marked, marker.end())
+        rest = marked[(echo or marker).end() :]
         if (
-            is_echo
+            (echo and not directions_in(rest))
             or _MARKER.match(rest)
             or (marker["verb"] and not directions_in(next(sentences(rest), "")))
         ):
             continue  # "The answer is simple" states nothing.
-        if explaining := _EXPLAINING.match(rest):  # What follows is prose, not a value.
-            move = plain_move(rest[explaining.end() :], is_cut_off)
-        else:
-            move = _value_of(rest) or plain_move(rest, is_cut_off)
+        move = (None if echo else _value_of(rest)) or plain_move(rest, is_cut_off)
         if move:
             return move
         if is_cut_off:
@@ -84,8 +81,7 @@ def _is_withdrawn(later: list[str], way: str) -> bool:
     """A stated answer outweighs doubts about it, but not a plain no, or a turn to another."""
     if any(re.match(_SECOND_THOUGHT, part) for part in later):
         return True
-    names_another = any(directions_in(part) - {way} for part in later)
-    return names_another and takes_back(later, way)
+    return any(names_another(part, way) for part in later) and takes_back(later, way)
 
 
 def _as_marker(wrapped: re.Match[str]) -> str:

@@ -1,6 +1,10 @@
-"""Tells a model's thoughts from its answer, where both come in one text."""
+"""Tells a model's answer from its thoughts, and from the turns that it invents after its own."""
 
 import re
+from typing import NamedTuple
+
+_DEEPEST = 8  # tags
+_LONGEST_SEARCHED = 20_000  # characters
 
 _NAME = (
     r"[\w:]{0,12}(?:think|thought|reason|reflect|analy|scratch|monologue|deliberat|plan|rationale)"
@@ -14,29 +18,64 @@ _OPENING = (
     rf"<{_NAME}(?: [^<>]{{0,80}})?>|\[think\]|\u25c1{_NAME}\u25b7|<\|{_NAME}\|>"
     r"|<\|channel>thought|<\|channel\|>analysis<\|message\|>"
 )
-_TAG = re.compile(rf"(?P<closing>{_CLOSING})|{_OPENING}", re.IGNORECASE)
+_END_TOKEN = r"<\|(?:im_end|eot_id|endoftext|end_of_text|user)\|>|<end_of_turn>|</s>|\[INST\]"
+_SPEAKER = r"(?:^[#* ]{0,8}(?:human|user)|^### instruction|<\|im_start\|>user)\**(?::|$)"
+_TAG = re.compile(
+    rf"(?P<closing>{_CLOSING})|{_OPENING}|(?P<end>{_END_TOKEN})|(?P<speaker>{_SPEAKER})",
+    re.IGNORECASE | re.MULTILINE,
+)
+# These also head the parts of one reply, so they open another turn only after an answer.
+_AFTER_AN_ANSWER = re.compile(
+    r"(?:\A\W*(?:up|left|down|right)\W*$|^.{0,40}\b(?:answer|move)\W{1,6}(?:up|left|down|right)\b)"
+    r"(?s:.{0,2000}?)(?P<turn>^[#*]{0,4} ?"
+    r"(?:(?:question|q|instruction|system|assistant|response)\**:|you steer pac-man))",
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
-def split_thoughts(text: str) -> tuple[str, str]:
-    """The answer and the thoughts.
+class Parts(NamedTuple):
+    said: str
+    thought: str
+    run_on: str  # The turns that a model invents when nothing stops it at the end of its own.
 
-    A template may open the thought in the prompt, so all before a lone closing tag is thought. So
-    is all after an opening tag that is never closed.
+
+def split_reply(text: str) -> Parts:
+    """A template may open the thought in the prompt, so all before a lone closing tag is thought.
+
+    So is all after an opening tag that is never closed.
     """
     said: list[str] = []
     thoughts: list[str] = []
-    depth = position = 0
+    open_tags: list[str] = []
+    position, end = 0, len(text)
     for tag in _TAG.finditer(text):
-        (thoughts if depth else said).append(text[position : tag.start()])
+        if tag["speaker"] and (open_tags or _is_in_an_unopened_thought(text, tag.end())):
+            continue
+        if tag["end"] or tag["speaker"]:
+            end = tag.start()
+            break
+        (thoughts if open_tags else said).append(text[position : tag.start()])
         position = tag.end()
         if not tag["closing"]:
-            depth += 1
-        elif depth:
-            depth -= 1
+            # A thought may name its own tag, which opens nothing.
+            open_tags += [] if tag[0] in open_tags[:_DEEPEST] else [tag[0]]
+        elif open_tags:
+            open_tags.pop()
         else:
             thoughts += said
             said = []
-    (thoughts if depth else said).append(text[position:])
+    (thoughts if open_tags else said).append(text[position:end])
+    own, run_on = "\n".join(said).strip(), text[end:]
+    if found := _AFTER_AN_ANSWER.search(own[:_LONGEST_SEARCHED]):
+        own, run_on = own[: found.start("turn")].strip(), own[found.start("turn") :] + run_on
     thought = "\n".join(filter(None, map(str.strip, thoughts)))
     # A thought that was cut off at its very start still shows that the model thinks.
-    return "\n".join(said).strip(), thought or ("..." if depth else "")
+    return Parts(own, thought or ("..." if open_tags else ""), run_on)
+
+
+def _is_in_an_unopened_thought(text: str, position: int) -> bool:
+    following = _TAG.search(text, position)
+    is_closed = following and following["closing"]
+    return bool(
+        following and is_closed and "assistant" not in text[position : following.start()].lower()
+    )

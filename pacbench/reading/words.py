@@ -7,6 +7,7 @@ from collections.abc import Iterator
 DIRECTION = r"\b(?P<way>up|left|down|right)(?:wards?)?\b(?!-(?!hand))"
 _ANY_DIRECTION = re.compile(DIRECTION)
 
+_ANOTHER = re.compile(r"\b(?:opposite|(?:other|another|reverse) (?:way|exit|direction|one))\b")
 _MARKUP = re.compile(r"</?\|?[a-z_][\w ]{0,30}\|?/?>|\\(?:text(?:bf|tt)?|mathrm|mathbf)\b")
 _DECORATION = re.compile(
     r"[*_`\"#$\\\[\]{}\u201c\u201d\u2190-\u2193\u2b05-\u2b07\u27a1\ufe0f\u2705\u2581\u0120\u010a]"
@@ -38,7 +39,8 @@ DOOM = re.compile(
 NEGATION = re.compile(r"\b(?:not|never|no|nor|neither|cannot|avoid\w*|without)\b|n't\b")
 RETRACTION = re.compile(
     r"\b(?:wait|actually|however|but|though|although|instead(?! of)|hmm+|oops|sorry|nope|kidding"
-    r"|correction|scratch that|never mind|second thoughts?|reconsider\w*|changed? my mind|unless"
+    r"|correction|scratch that|never mind|second thoughts?|on reflection"
+    r"|reconsider\w*|changed? my mind|unless"
     r"|maybe|perhaps|not sure|not really|don't do|do not do)\b|(?:^|[,:-] )(?:no|not)\s*(?:[,.!]|$)"
 )
 _SHIELD = re.compile(r"\b(?:escap\w+|away|evad\w+|dodg\w+|other\w*|else|less|least|far|safe\w*)\b")
@@ -70,6 +72,11 @@ def bare_direction(text: str) -> str | None:
 
 def directions_in(text: str) -> set[str]:
     return set(_ANY_DIRECTION.findall(text))
+
+
+def names_another(text: str, way: str) -> bool:
+    """Whether it speaks of a direction other than this, by name or as "the other way"."""
+    return bool(directions_in(text) - {way} or _ANOTHER.search(text))
 
 
 def sentences(text: str) -> Iterator[str]:

@@ -69,6 +69,29 @@ whole:
     - Go left to pick up the cherry.
     - Blinky is dangerous. Go left.
     - Go left. The other way is a trap.
+    - "Answer: left\n\nHuman: And at the next junction?\n\nAssistant: Answer: up"
+    - "Answer: left<|im_end|>\n<|im_start|>user\nNext?<|im_end|>\n<|im_start|>assistant\nAnswer: up"
+    - "Answer: left\n\n### Instruction:\nWhich way?\n\n### Response:\nAnswer: up"
+    - "left<|eot_id|><|start_header_id|>user<|end_header_id|>Again<|eot_id|>up"
+    - "Go left.</s>[INST] Now? [/INST] Answer: up"
+    - "left\n\n**User:** Next?\n**Assistant:** <think>Hmm.</think>Answer: up"
+    - "Answer: left\nUser: Next?\nAssistant: Hmm.</think>Answer: up"
+    - "Answer: left\n\nQuestion: Pac-Man is at (1,5). Which way?\nAnswer: up"
+    - "left\nQ: And now?\nAnswer: up"
+    - "{\"move\": \"left\"}\nYou steer Pac-Man. Which way?\n{\"move\": \"up\"}"
+    - "Question: Which way should he go?\nAnswer: left"
+    - "Assistant: left"
+    - "<think>\nUser: wants a move. Answer: up? No.</think>left"
+    - "Answer: up, maybe.\nUser: wants one word.</think>left"
+    - "Up meets Pinky. Left is clear.\nDecided next move: LEFT"
+    - "Selected action: left"
+    - "Up meets Pinky.\nNext move: LEFT\nPlan for later: go down, then right."
+    - Go left. After that, head down.
+    - "Up meets Pinky, down is empty.\nMy move is LEFT to (5, 20)."
+    - Go left from (6,20).
+    - "<think>The reply goes after the <think> block. Up is bad.</think>\nleft"
+    - "<think>It ends at </think> and so on. Answer: up? No.</think>left"
+    - Which way should he go? Left.
   down:
     - "Left is a trap. Final answer: **Down**"
     - "Up: no pellets. Answer: down"
@@ -92,6 +115,16 @@ whole:
   invalid:
     - ""
     - upset
+    - Where is Blinky? Left. So I take the other exit.
+    - Where is the cherry? Left.
+    - Which way is Pinky heading? Left.
+    - Go left. On reflection the opposite way is better.
+    - Go left. I take the other exit.
+    - "Answer: left. On reflection the opposite way is better."
+    - Go left. After that thought, up is better.
+    - "Move: left (safe)\nMove: up (safe)"
+    - "User: Which way at the next one?\nAssistant: Answer: up"
+    - "<think><plan>Flee.</plan>Answer: up"
     - Not up.
     - Up?
     - Up? No.
@@ -162,6 +195,7 @@ whole:
 cut off:
   left:
     - left
+    - "Go left\nHuman: And at the next junction? Go u"
     - "left\n\nThe nearest pellet is one st"
     - Left because the nearest pellet is
     - "Pac-Man should go left.\n1. He is at junction (6,5) heading up.\n2. A dangerous ghost is 9 st"

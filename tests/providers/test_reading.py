@@ -98,6 +98,11 @@ def test_logprobs_count_only_at_the_answers_own_token(text, tokens, facts, odds,
     assert (reply.odds, reply.choice) == (odds and pytest.approx(odds), choice)
 
 
+def test_the_odds_of_an_invented_turn_are_not_the_answers():
+    reply = read("Answer: up\nUser: Now?\nAssistant: up", [{"up": 0.6}, {"Now": 1}, {"up": 0.9}])
+    assert (reply.choice, reply.odds) == ("up", None)
+
+
 def test_directions_with_no_real_mass_are_no_answer():
     with pytest.raises(UnusableAnswerError, match="ran out of room"):
         read("To", [{"To": 0.9, "up": 0.08}], is_cut_off=True)
@@ -110,7 +115,20 @@ def test_a_prefill_is_not_the_models_word_but_leads_up_to_it(text):
 
 
 @pytest.mark.parametrize(
-    "piece", ["go up, ", "{", '{"a":', "answer: ", " ", "<think", "so ", "up\n"]
+    "piece",
+    [
+        "go up, ",
+        "{",
+        '{"a":',
+        "answer: ",
+        " ",
+        "<think",
+        "so ",
+        "up\n",
+        "\n",
+        "<plan>x</plan>",
+        "#\n",
+    ],
 )
 def test_a_flood_of_text_is_read_to_its_end(piece):
     assert move_of(piece * 100_000 + "\nAnswer: left") == "left"
