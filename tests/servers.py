@@ -3,6 +3,7 @@
 import itertools
 import json
 import threading
+import traceback
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -59,7 +60,7 @@ class Server:
                 request = Request(next(numbers), self.path, dict(self.headers), body, self)
                 owner.requests.append(request)
                 with suppress(ConnectionError):
-                    if (response := owner.behaviour(request)) is not None:
+                    if (response := owner.answer(request)) is not None:
                         send(
                             self, response if isinstance(response, Response) else Response(response)
                         )
@@ -73,6 +74,16 @@ class Server:
         self.port = self._http.server_port
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
         threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
+
+    def answer(self, request):
+        """A stand-in's own fault stops the run at once, where a crash would be waited out."""
+        try:
+            return self.behaviour(request)
+        except ConnectionError:
+            raise
+        except Exception:
+            traceback.print_exc()
+            return Response({"error": "the stand-in failed"}, 401)
 
     def close(self):
         self.closing.set()

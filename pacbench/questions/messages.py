@@ -1,6 +1,7 @@
 """What a player's header says about its questions, and whether this version can ask them."""
 
 from dataclasses import replace
+from typing import Any
 
 import orjson
 
@@ -10,7 +11,14 @@ from pacbench.errors import PacbenchError, UsageError
 from pacbench.options import option
 from pacbench.questions.prompts import DEFAULT_PROMPT, PROMPTS, Prompt
 from pacbench.questions.views import FULL, VIEWS, View
-from pacbench.replay.player_info import HTTP_PROTOCOLS, MAX_PLAYER_BYTES, PlayerInfo
+from pacbench.questions.wording import answer_schema
+from pacbench.replay.player_info import (
+    ENFORCED,
+    HTTP_PROTOCOLS,
+    IN_WORDS,
+    MAX_PLAYER_BYTES,
+    PlayerInfo,
+)
 from pacbench.replay.records import show
 from pacbench.text import listing
 
@@ -54,6 +62,7 @@ def unknown_setting(player: PlayerInfo) -> tuple[str, str] | None:
         "protocol": player.protocol in HTTP_PROTOCOLS or player.is_in_process,
         "view": player.view in (None, *VIEWS),
         "prompt": player.prompt in (None, *PROMPTS),
+        "schema": player.schema in (None, ENFORCED, IN_WORDS),
     }
     keys = [*(key for key in is_known if not is_known[key]), *player.misshapen_keys()]
     return (keys[0], show(player.header()[keys[0]])) if keys else None
@@ -83,7 +92,14 @@ def asked_like(recorded: PlayerInfo, protocol: str | None, fallback: str = "odds
         recorded.prompt,
         system=recorded.system,
         think=recorded.think,
+        max_tokens=recorded.max_tokens,
     )
+
+
+def schema_for(game: GameState, player: PlayerInfo) -> dict[str, Any] | None:
+    """The JSON schema to send with the question, if there is one."""
+    is_sent = player.schema == ENFORCED or (player.schema is None and prompt_of(player).is_json)
+    return answer_schema(game) if is_sent else None
 
 
 def chat_turns(game: GameState, player: PlayerInfo) -> list[dict[str, str]]:

@@ -12,11 +12,14 @@ class Prompt(NamedTuple):
 
     question: Callable[[GameState], str]
     answer: str = "{}"  # How a reply that does as it is asked gives a direction.
-    invites_reasoning: bool = False
+    invites_reasoning: bool = False  # Then the reply gets room, and thinking is left as it is.
+    is_json: bool = False
 
 
 PROMPTS = {
     1: Prompt(wording.ask_for_a_word),
     2: Prompt(wording.ask_for_reasons, answer="Answer: {}", invites_reasoning=True),
+    3: Prompt(wording.ask_for_json, '{{"move": "{}"}}', invites_reasoning=True, is_json=True),
 }
 DEFAULT_PROMPT = 1
+PROVIDERS_PROMPT = 3  # The default for a provider that is given by name.

@@ -169,3 +169,23 @@ def ask_for_reasons(game: GameState) -> str:
         "Which way should Pac-Man go? Explain your reasoning first. "
         f'Then end with "Answer: WORD", replacing WORD with your move: {_choices(game)}.'
     )
+
+
+def ask_for_json(game: GameState) -> str:
+    """Prompt 3. It has no example and no placeholder, as small models copy those."""
+    moves = listing([f'"{DIRECTION_NAMES[way]}"' for way in game.exits()], "or")
+    return (
+        "Which way should Pac-Man go? "
+        f'Reply with only a JSON object that has one key, "move", set to {moves}.'
+    )
+
+
+def answer_schema(game: GameState) -> dict[str, Any]:
+    """Of a reply to prompt 3."""
+    move = {"type": "string", "enum": [DIRECTION_NAMES[way] for way in game.exits()]}
+    return {
+        "type": "object",
+        "properties": {"move": move},
+        "required": ["move"],
+        "additionalProperties": False,
+    }

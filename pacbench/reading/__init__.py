@@ -12,6 +12,8 @@ from pacbench.reading.thoughts import split_reply
 from pacbench.reading.words import bare_direction, directions_in, tidy
 from pacbench.referee import ANSWER, Reply
 
+OUT_OF_ROOM = "the reply ran out of room before its answer"
+
 _LONGEST_READ = 20_000  # characters
 
 
@@ -72,7 +74,7 @@ def _written_move(writing: Writing, prefill: str | None) -> str:
             if move := plain_move(tidy(reading), is_cut_off):
                 return move
     if is_cut_off:
-        raise UnusableAnswerError(f"the reply ran out of room before its answer: {text or 'empty'}")
+        raise UnusableAnswerError(f"{OUT_OF_ROOM}: {text or 'empty'}")
     if not text:
         raise UnusableAnswerError("the model wrote no answer")
     raise UnusableAnswerError(f"the reply names no single direction: {text}")

@@ -10,7 +10,7 @@ from pacbench.errors import UnusableAnswerError
 from pacbench.referee import ANSWER, Reply
 
 
-def parse_json(body: bytes) -> Any:
+def parse_json(body: bytes | str) -> Any:
     """The JSON in a body, or None if there is none."""
     try:  # Unlike orjson, this takes a BOM, UTF-16, NaN and lone surrogates.
         return json.loads(body)

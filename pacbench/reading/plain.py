@@ -26,7 +26,10 @@ _WILL = (
     "|(?:'m| am| is| are) going to| (?:needs?|ha(?:s|ve)|chooses?|decides?|wants?) to)"
 )
 _NOUN = "(?:move|direction|choice|decision|action)"
-_BEST = "(?:best|better|safest|safer|optimal|correct|only safe|wisest|recommended|chosen|decided|selected)"
+_BEST = (
+    "(?:best|better|safest|safer|optimal|correct|only safe|wisest|recommended|chosen|decided"
+    "|selected)"
+)
 _THING = rf"(?:{_NOUN}|option|way|path|route|exit|bet|answer|course of action)"
 _IS = "(?: is| would be| will be| should be| seems(?: to be)?| looks(?: like)?)"
 

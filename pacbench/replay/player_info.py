@@ -1,7 +1,7 @@
 """A header's `player`: who answered, and everything that shaped the requests."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 from zlib import crc32
 
@@ -14,6 +14,9 @@ HTTP_PROTOCOLS = ("odds", "systemone", "decisions", "chat", "anthropic", "gemini
 HUMAN = "human"
 PYTHON = "python"
 IN_PROCESS_PROTOCOLS = ("bot", PYTHON, HUMAN)
+
+# How a prompt that has a schema was asked: the server held the reply to it, or only words did.
+ENFORCED, IN_WORDS = "enforced", "in words"
 
 MAX_PLAYER_BYTES = 65_536  # What a recorder takes from its user.
 
@@ -30,7 +33,10 @@ _TYPES = {
     "extra_body": dict,
     "system": str,
     "think": str,
+    "provider": str,
+    "max_tokens": int,
     "parameters": dict,
+    "schema": str,
 }
 
 
@@ -44,7 +50,10 @@ class PlayerInfo:
     extra_body: Fields | None = None
     system: str | None = None
     think: str | None = None
-    parameters: Fields | None = None  # What the warm-up settled on.
+    provider: str | None = None
+    max_tokens: int | None = None
+    parameters: Fields | None = None  # The warm-up settles these two.
+    schema: str | None = None
     unknown: Fields = field(default_factory=dict)  # Keys or values that mean nothing here.
     stated: tuple[str, ...] = field(default=("protocol", "model"), compare=False)  # even if null
 
@@ -66,6 +75,12 @@ class PlayerInfo:
     @property
     def is_in_process(self) -> bool:
         return self.protocol in IN_PROCESS_PROTOCOLS
+
+    def settled_like(self, other: "PlayerInfo | None") -> Self:
+        """With what another's warm-up settled on, or with nothing settled."""
+        if other is None:
+            return replace(self, parameters=None, schema=None)
+        return replace(self, parameters=other.parameters, schema=other.schema)
 
     def misshapen_keys(self) -> list[str]:
         """Known keys that hold the wrong kind of value."""

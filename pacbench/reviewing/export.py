@@ -51,6 +51,8 @@ def export(
             replay = load_replay(file)
             ranked += replay.seed in RANKED_SEEDS
             player = asked_like(replay.settings.player, protocol)
+            if prompt not in (None, player.prompt):
+                player = replace(player, schema=None)
             player = replace(player, view=view or player.view, prompt=prompt or player.prompt)
             for row in training_rows(replay, player):
                 kept = {"messages": row["messages"]} if messages_only else row

@@ -3,101 +3,12 @@
 import json
 
 import pytest
-from anthropic.types import Message
-from anthropic.types.message_create_params import MessageCreateParamsNonStreaming
-from google.genai import types as google
-from openai.types.responses import Response as OpenAIResponse
-from openai.types.responses.response_create_params import ResponseCreateParamsNonStreaming
+from natives import APIS, THOUGHT, gemini
 from playing import lines_of
 from servers import WARM_UP, Response, except_at
-from writers import refusal, validated, written
+from writers import refusal
 
 KEY = "sk-0123456789abcdef"
-THOUGHT = "Go down? No. " * 10
-REPLY = "{Other} is a trap. Answer: {way}"
-
-
-def claude(request, thought=THOUGHT, stop=None):
-    assert validated(MessageCreateParamsNonStreaming, request.body) == request.body
-    thinking, text, is_cut_off, _ = written(REPLY, request, request.body["max_tokens"], thought)
-    blocks = [{"type": "thinking", "thinking": thinking, "signature": "x"}] if thinking else []
-    usage = {"input_tokens": 40, "cache_read_input_tokens": 300, "output_tokens": 20}
-    return Message(
-        id="1",
-        type="message",
-        role="assistant",
-        model="m-1",
-        content=[*blocks, {"type": "text", "text": text}],
-        stop_reason=stop or ("max_tokens" if is_cut_off else "end_turn"),
-        usage=usage,
-    ).model_dump(mode="json")
-
-
-def gemini(request, thought=THOUGHT, stop=None):
-    body = request.body
-    assert set(body) <= {"contents", "systemInstruction", "generationConfig"}
-    for content in [*body["contents"], body.get("systemInstruction", {})]:
-        google.Content.model_validate(content)  # These types forbid unknown keys.
-    room = google.GenerationConfig.model_validate(body["generationConfig"]).max_output_tokens
-    thinking, text, is_cut_off, _ = written(REPLY, request, room, thought)
-    parts = [{"text": thinking, "thought": True}] if thinking else []
-    candidate = {
-        "content": {"role": "model", "parts": [*parts, {"text": text}]},
-        "finishReason": stop or ("MAX_TOKENS" if is_cut_off else "STOP"),
-    }
-    thoughts = 15 if thinking else 0
-    usage = {
-        "promptTokenCount": 340,
-        "candidatesTokenCount": 20 - thoughts,
-        "thoughtsTokenCount": thoughts,
-    }
-    reply = google.GenerateContentResponse(
-        candidates=[candidate], usageMetadata=usage, modelVersion="m-1"
-    )
-    return reply.model_dump(mode="json", by_alias=True, exclude_none=True)
-
-
-def gpt(request, thought=THOUGHT, stop=None):
-    assert validated(ResponseCreateParamsNonStreaming, request.body) == request.body
-    room = request.body["max_output_tokens"]
-    thinking, text, is_cut_off, _ = written(REPLY, request, room, thought)
-
-    def message(text, phase):
-        content = [{"type": "output_text", "text": text, "annotations": []}]
-        fields = {"id": "2", "type": "message", "role": "assistant", "status": "completed"}
-        return fields | {"content": content, "phase": phase}
-
-    summary = [{"type": "summary_text", "text": thinking}]
-    output = [{"id": "1", "type": "reasoning", "summary": summary}] if thinking else []
-    output += [message("Answer: nowhere", "commentary")] if thinking else []
-    stop = stop or ("max_output_tokens" if is_cut_off else None)
-    usage = {
-        "input_tokens": 340,
-        "output_tokens": 20,
-        "total_tokens": 360,
-        "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
-        "output_tokens_details": {"reasoning_tokens": 15 if thinking else 0},
-    }
-    return OpenAIResponse(
-        id="1",
-        created_at=0,
-        model="m-1",
-        object="response",
-        output=[*output, message(text, "final_answer")],
-        status="incomplete" if stop else "completed",
-        incomplete_details=stop and {"reason": stop},
-        parallel_tool_calls=False,
-        tool_choice="none",
-        tools=[],
-        usage=usage,
-    ).model_dump(mode="json")
-
-
-APIS = {
-    "anthropic": ("/v1/messages", claude),
-    "gemini": ("/v1beta/models/m:generateContent", gemini),
-    "responses": ("/v1/responses", gpt),
-}
 
 
 def record(cli, serve, protocol, behaviour, *flags):

@@ -151,12 +151,18 @@ def test_the_backup_goes_straight_or_takes_the_first_turn(facing, move):
             lambda referee: chat_messages(referee.game, PlayerInfo("chat", prompt=2))[0]["content"],
             "1f1b2af55c07f2b6",
         ),
+        (
+            lambda referee: PROTOCOLS["chat"].request(
+                referee, PlayerInfo("chat", prompt=3, parameters={})
+            ),
+            "360e5ff011729444",
+        ),
         (lambda referee: features.route_features(observe(referee)), "f222474412c70fe8"),
         (lambda referee: features.grid_planes(observe(referee)).hex(), "f66b33c74b77ec5b"),
     ],
-    ids=["prompt 2", "routes", "grid"],
+    ids=["prompt 2", "prompt 3", "routes", "grid"],
 )
-def test_prompt_2_and_the_observations_never_change(shape, sha256):
+def test_the_later_prompts_and_the_observations_never_change(shape, sha256):
     shown = [shape(referee) for referee, _ in load_replay(str(KNOWN / "mixed-b.jsonl")).questions()]
     assert hashlib.sha256(json.dumps(shown).encode()).hexdigest()[:16] == sha256
 

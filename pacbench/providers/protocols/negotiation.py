@@ -1,23 +1,32 @@
 """Finds parameters under which a server lets a model finish its answer. None suit every server."""
 
+import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Protocol
 
+from pacbench.providers.presets import OFF
 from pacbench.providers.protocols.base import Ask, Exchange
-from pacbench.providers.protocols.failures import TOO_LARGE
 from pacbench.reading import Writing, opening_move
 from pacbench.reading.answers import dig
-from pacbench.replay.player_info import Fields, PlayerInfo
+from pacbench.replay.player_info import ENFORCED, Fields, PlayerInfo
 
-OFF = "off"
 ROOM_FOR_A_WORD = 16  # Also the least that some providers accept.
 ROOM_TO_THINK = 8192
+LEAST_HALVED_ROOM = 256
 
-_ROOMS = (ROOM_FOR_A_WORD, ROOM_TO_THINK, 4 * ROOM_TO_THINK)
-_LEAST_HALVED_ROOM = 256
+_ADVISED_ROOM = 25_000  # OpenAI's advice for a model that thinks,
+_ADVISED_ROOM_AT_MOST_EFFORT = 64_000  # and Anthropic's at these levels.
+_MOST_EFFORT = ("xhigh", "max")
 _MOST_TRIES = 40
+_ABOUT_THE_SCHEMA = re.compile(r"schema|response.?format|\bformat\b|structured|grammar|mime")
+
+
+def room_to_think(player: PlayerInfo) -> int:
+    if player.think in _MOST_EFFORT:
+        return _ADVISED_ROOM_AT_MOST_EFFORT
+    return _ADVISED_ROOM if player.provider else ROOM_TO_THINK
 
 
 class Negotiable(Protocol):
@@ -63,6 +72,8 @@ class Negotiation:
 
     async def _try(self, parameters: Fields) -> Exchange | None:
         """None if it would send nothing new, as when the extra body overrules the change."""
+        if self._player.max_tokens:
+            parameters = self._protocol.with_room(parameters, self._player.max_tokens)
         sent = self._as_sent(parameters)
         if sent in self._tried or len(self._tried) >= _MOST_TRIES:
             return None
@@ -78,15 +89,19 @@ class Negotiation:
             if exchange is None:
                 continue
             complaint = _complaint(exchange)
-            if complaint is None:
+            if complaint is None or self._is_about_the_schema(complaint):
                 return exchange
             remedies = list(protocol.remedies(self._player, current, complaint))
             room = protocol.room(current)
-            if room > _LEAST_HALVED_ROOM and ("token" in complaint or "context" in complaint):
+            if room > LEAST_HALVED_ROOM and ("token" in complaint or "context" in complaint):
                 remedies.append(protocol.with_room(current, room // 2))
             queue.extendleft(reversed(remedies))
-            queue.extend(protocol.reductions(self._player, current))
+            if not (exchange.failure and exchange.failure.wants_less_room):
+                queue.extend(protocol.reductions(self._player, current))
         return last
+
+    def _is_about_the_schema(self, complaint: str) -> bool:
+        return self._player.schema == ENFORCED and bool(_ABOUT_THE_SCHEMA.search(complaint))
 
     async def _without_thought(self, current: Exchange, writing: Writing) -> Exchange | None:
         """Settings that work are left as they are, unless thinking was to be off."""
@@ -107,8 +122,10 @@ class Negotiation:
         is_short = _is_short_of_room(current, writing, room)
         if not is_short and not _may_go_on(current, writing, room):
             return None
-        least = ROOM_TO_THINK if writing.has_thought else 0
-        larger = [each for each in _ROOMS if each > room and each >= least]
+        ample = room_to_think(self._player)
+        most = _ADVISED_ROOM_AT_MOST_EFFORT if ample > ROOM_TO_THINK else 4 * ROOM_TO_THINK
+        rooms = (ample, most) if writing.has_thought else (ROOM_FOR_A_WORD, ample, most)
+        larger = [each for each in rooms if each > room]
         roomier = (
             await self._accepted(protocol.with_room(parameters, larger[0])) if larger else None
         )
@@ -124,8 +141,10 @@ def _complaint(exchange: Exchange) -> str | None:
     failure = exchange.failure
     if failure is None:
         return None
-    if failure is TOO_LARGE:
+    if failure.is_too_large:
         return "logprobs"
+    if failure.wants_less_room:
+        return "tokens"
     if failure.is_negotiable or failure.status in (400, 422):
         return f"{dig(exchange.document, 'error', 'param')} {failure.said}".lower()
     return None

@@ -1,7 +1,7 @@
 """What the protocols share in which a model writes its answer."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,14 +9,17 @@ import orjson
 
 from pacbench.errors import UnusableAnswerError
 from pacbench.options import option
-from pacbench.providers.protocols.base import Ask, Exchange, Protocol
-from pacbench.providers.protocols.negotiation import OFF, Negotiation
-from pacbench.questions.messages import chat_messages, chat_turns, prompt_of
+from pacbench.providers.presets import OFF
+from pacbench.providers.protocols.base import Ask, Exchange, Protocol, Streamed
+from pacbench.providers.protocols.failures import Failure, Kind, unnumbered_failure
+from pacbench.providers.protocols.negotiation import Negotiation
+from pacbench.providers.protocols.schemas import negotiate_json
+from pacbench.questions.messages import chat_messages, chat_turns, prompt_of, schema_for
 from pacbench.reading import Writing, read_move
 from pacbench.reading.answers import dig
 from pacbench.reading.logprobs import Token
 from pacbench.referee import Referee, Reply
-from pacbench.replay.player_info import Fields, PlayerInfo
+from pacbench.replay.player_info import IN_WORDS, Fields, PlayerInfo
 
 _PREFILL = "Pac-Man should go"
 
@@ -28,6 +31,10 @@ class TextProtocol(Protocol):
     @abstractmethod
     def envelope(self, system: str | None, turns: list[dict[str, str]]) -> dict[str, Any]:
         """The part of a request that holds these chat messages."""
+
+    @abstractmethod
+    def schema_fields(self, schema: dict[str, Any]) -> dict[str, Any]:
+        """The part of a request that holds the reply to this JSON schema."""
 
     @abstractmethod
     def raw_writing(self, document: Any) -> Writing:
@@ -64,7 +71,9 @@ class TextProtocol(Protocol):
         parameters = (
             self.first_parameters(player) if player.parameters is None else player.parameters
         )
-        return {**self.envelope(player.system, turns), **parameters}
+        body = {**self.envelope(player.system, turns), **parameters}
+        schema = schema_for(referee.game, player)
+        return merged(body, self.schema_fields(schema)) if schema else body
 
     def with_extra_body(self, body: dict[str, Any], player: PlayerInfo) -> dict[str, Any]:
         return merged(body, player.extra_body or {})
@@ -79,9 +88,30 @@ class TextProtocol(Protocol):
         writing = self.writing(document, player)
         return "" if writing.is_bare else writing.text, writing.thought
 
+    def failure(self, status: int, document: Any, headers: Mapping[str, str]) -> Failure | None:
+        failure = super().failure(status, document, headers) or unnumbered_failure(document)
+        if failure and failure.kind is Kind.FATAL:
+            said = (failure.said or "").lower()
+            is_of_parameters = {403: "logprobs" in said, 404: "no endpoints found" in said}
+            return failure._replace(is_negotiable=is_of_parameters.get(failure.status or 0, False))
+        return failure
+
+    def is_blank(self, document: Any, player: PlayerInfo) -> bool:
+        if self.usage(document, {}).tokens_out:
+            return False
+        try:
+            writing = self.writing(document, player)
+        except UnusableAnswerError:
+            return True
+        return not (writing.text or writing.has_thought or writing.is_cut_off or writing.refusal)
+
+    def unstreamed(self) -> dict[str, Any]:
+        return {"stream": False}
+
     def writing_in(self, exchange: Exchange) -> Writing | None:
         """None unless the model was heard."""
-        if exchange.failure or exchange.document is None:
+        has_failed = exchange.failure and exchange.failure.kind is not Kind.BLANK
+        if has_failed or exchange.document is None:
             return None
         try:
             return self.writing(exchange.document, exchange.player)
@@ -96,6 +126,8 @@ class TextProtocol(Protocol):
         return [*asked, {"role": "assistant", "content": answer}]
 
     async def negotiate(self, player: PlayerInfo, ask: Ask) -> Exchange:
+        if prompt_of(player).is_json:
+            return await negotiate_json(self, player, ask)
         return await Negotiation(self, player, ask).settle()
 
     def objection(self, exchange: Exchange) -> str | None:
@@ -119,16 +151,29 @@ class TextProtocol(Protocol):
         if writing is None:
             return super().advice(exchange)
         if writing.has_thought and writing.is_cut_off:
-            less = option("think", "low")
-            return f"Give the server a longer context, or have it think less, as with {less}."
+            more = (
+                f"Raise {option('max_tokens')}"
+                if player.max_tokens
+                else "Give the server a longer context"
+            )
+            return f"{more}, or have it think less, as with {option('think', 'low')}."
         ideas = [option("prompt", 2 if player.prompt == 1 else 1)]
-        ideas += [option("prefill", _PREFILL)] if self.takes_prefill and not player.prefill else []
+        ideas += (
+            [option("prefill", _PREFILL)]
+            if self.takes_prefill and not (player.prefill or player.schema)
+            else []
+        )
         return f"Try {' or '.join(ideas)}, or say how to answer with {option('system')}."
 
     def remarks(self, exchanges: list[Exchange]) -> Iterator[str]:
         player = exchanges[-1].player
         if (parameters := player.parameters) != self.first_parameters(player):
             yield f"The requests will have {orjson.dumps(parameters).decode()}."
+        if player.schema == IN_WORDS:
+            yield (
+                "The server refuses or ignores JSON schemas, so the run asks for the same JSON in "
+                "words, and a reply may be unusable."
+            )
         writings = [writing for each in exchanges if (writing := self.writing_in(each))]
         thinks = any(writing.has_thought for writing in writings)
         if player.think not in (None, OFF) and not thinks:
@@ -138,7 +183,7 @@ class TextProtocol(Protocol):
         masses = [sum(each.reply.odds.values()) for each in exchanges if each.reply.odds]
         if not masses:
             yield "The move is read from the written answer, as no logprobs describe it."
-        elif max(masses) < 0.5 and not player.prefill:
+        elif max(masses) < 0.5 and not player.prefill and not player.schema:
             yield (
                 f"Warning: the model puts at most {max(masses):.0%} on starting its reply with a "
                 f"direction. Small models do better with {option('prefill', _PREFILL)}."
@@ -156,6 +201,14 @@ def merged(body: Fields, changes: Fields) -> dict[str, Any]:
         else:
             result[key] = value
     return result
+
+
+def first_error(events: list[Any]) -> Streamed | None:
+    """An error may come in the middle of a stream, after its 200."""
+    for event in events:
+        if unnumbered_failure(event):
+            return Streamed(event, is_whole=True)
+    return None
 
 
 def thinking_budget(level: str | None) -> int | None:
