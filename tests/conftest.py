@@ -53,10 +53,12 @@ class Ran(NamedTuple):
 
 
 @pytest.fixture(autouse=True)
-def _own_surroundings(monkeypatch, tmp_path):
+def _own_surroundings(monkeypatch, tmp_path, tmp_path_factory):
     for name in list(os.environ):
-        if name.startswith(("GITHUB_", "GIT_", "PACBENCH_API", "BENCH_ENDPOINT")):
+        is_a_providers = name.endswith(("_API_KEY", "_BASE_URL", "_API_BASE", "_OPENAI_ENDPOINT"))
+        if is_a_providers or name.startswith(("GITHUB_", "GIT_", "BENCH_ENDPOINT")):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
     monkeypatch.chdir(tmp_path)
 
 

@@ -13,7 +13,13 @@ from pacbench.cli.options import Number, several
 from pacbench.errors import UsageError, reason
 from pacbench.options import option, stored_text
 from pacbench.players.player import Player
-from pacbench.providers.endpoint import LEAST_RPM, MOST_PATIENCE, USUAL_PATIENCE, endpoint
+from pacbench.providers.endpoint import (
+    LEAST_RPM,
+    MOST_PATIENCE,
+    MOST_TOKENS,
+    USUAL_PATIENCE,
+    endpoint,
+)
 from pacbench.providers.protocols import PROTOCOLS
 from pacbench.questions.prompts import PROMPTS
 from pacbench.questions.views import VIEWS
@@ -32,6 +38,8 @@ class PlayerFlags(TypedDict, total=False):
     prompt: int | None
     system: str | None
     think: str | None
+    max_tokens: int | None
+    stream: bool | None
     prefill: str | None
     extra_body: dict[str, Any] | None
     keep_thoughts: int
@@ -100,9 +108,14 @@ def _headers(_context: object, _parameter: object, pairs: tuple[str, ...]) -> di
 
 access_options = several(
     click.option(
+        "--stream/--no-stream",
+        default=None,
+        help="Ask for streamed replies. [default: only for PROVIDER/MODEL]",
+    ),
+    click.option(
         "--api-key-env",
         metavar="VARIABLE",
-        help="The variable that holds the key. [default: PACBENCH_API_KEY]",
+        help="The variable that holds the key. [default: the provider's, or PACBENCH_API_KEY]",
     ),
     click.option(
         "--header-env",
@@ -131,7 +144,8 @@ player_options = several(
     click.option(
         "--prompt",
         type=click.Choice(list(PROMPTS)),
-        help="1 asks for one word; 2 lets the model reason first. [default: 1]",
+        help="1 asks for one word, 2 for reasons first, and 3 for JSON that the server enforces. "
+        "[default: 3 for PROVIDER/MODEL, and 1 for a URL]",
     ),
     click.option(
         "--system",
@@ -140,6 +154,12 @@ player_options = several(
         help="A system prompt, or @FILE to read one.",
     ),
     click.option("--think", metavar="LEVEL", help="off, low, medium, high, or the provider's own."),
+    click.option(
+        "--max-tokens",
+        type=click.IntRange(1, MOST_TOKENS),
+        metavar="N",
+        help="The room for a reply, thoughts included. [default: settled in the warm-up]",
+    ),
     click.option("--prefill", metavar="TEXT", help="Start a chat model's reply for it."),
     click.option(
         "--extra-body", metavar="JSON", callback=_extra_body, help="Fields to add to every request."

@@ -10,7 +10,7 @@ from pacbench.console import command_line, write_or_give_up
 from pacbench.errors import UsageError
 from pacbench.recording.job import record
 from pacbench.recording.results import Recording
-from pacbench.referee import DEFAULT_DEADLINE_MS, MAX_DEADLINE_MS, REALTIME
+from pacbench.referee import DEFAULT_DEADLINE_MS, MAX_DEADLINE_MS
 from pacbench.seeds import file_name, parse_seeds
 from pacbench.text import printable
 
@@ -27,9 +27,7 @@ from pacbench.text import printable
 @click.option(
     "--clock",
     type=click.Choice(list(DEFAULT_DEADLINE_MS)),
-    default=REALTIME,
-    show_default=True,
-    help="On the paused clock the ghosts wait for the answer.",
+    help="On the paused clock the ghosts wait for the answer. [default: realtime]",
 )
 @click.option(
     "--deadline-ms",
@@ -47,7 +45,7 @@ def command(
     out: Path | None,
     seeds: str | None,
     parallel: int | None,
-    clock: str,
+    clock: str | None,
     deadline_ms: int | None,
     max_cost: float | None,
     dry_run: bool,
@@ -59,9 +57,9 @@ def command(
 ) -> None:
     """Play games and record them.
 
-    PLAYER is an endpoint's URL, or bot:backup, bot:random, bot:greedy or bot:search. Run the same
-    command again to resume, even in the middle of a game. Only a few questions are asked again, to
-    check that the model is the same.
+    PLAYER is PROVIDER/MODEL, as in anthropic/claude-haiku-5-5, or an endpoint's URL, or bot:backup,
+    bot:random, bot:greedy or bot:search. Run the same command again to resume, even in the middle
+    of a game. Only a few questions are asked again, to check that the model is the same.
     """
     chosen_seeds = None if seeds is None else parse_seeds(seeds)
     chosen = player_named(player, flags, max_cost=max_cost, dry_run=dry_run)

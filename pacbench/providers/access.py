@@ -4,6 +4,7 @@ import os
 import re
 from base64 import b64encode
 from collections.abc import Mapping
+from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from pacbench.errors import UsageError
@@ -17,13 +18,17 @@ _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _VARIABLE_NAME = re.compile(r"[A-Z_][A-Z0-9_]*")
 
 
+class Key(NamedTuple):
+    value: str | None
+    source: str  # Where it comes from, or where to put one.
+
+
+NO_KEY = Key(None, DEFAULT_KEY_VARIABLES[0])
+
+
 class Access:
     def __init__(
-        self,
-        url: str,
-        key_variable: str | None = None,
-        header_variables: Mapping[str, str] | None = None,
-        key: str | None = None,
+        self, url: str, key: Key = NO_KEY, header_variables: Mapping[str, str] | None = None
     ) -> None:
         try:
             parts = urlsplit(url.strip())
@@ -34,12 +39,12 @@ class Access:
         if parts.scheme not in ("http", "https") or not is_usable or not is_plain:
             raise UsageError(
                 "the URL must start with http:// or https:// and name a host, "
-                "as in http://127.0.0.1:8787"
+                "as in http://127.0.0.1:8787. A hosted model can be named as PROVIDER/MODEL"
             )
         host = parts.netloc.rpartition("@")[2]
         self.url = parts._replace(netloc=host, fragment="").geturl()
         self.is_https = parts.scheme == "https"
-        self.key = _key(key_variable) if key is None else _header_value(key, option("api_key"))
+        self.key, self.key_source = key
         self.headers = _secret_headers(header_variables or {})
         secrets = [self.key or ""]
         if parts.username is not None:
@@ -77,13 +82,18 @@ def _query_values(query: str) -> list[tuple[str, str]]:
     return [(name, value) if value else ("", name) for name, value in pairs]
 
 
-def _key(key_variable: str | None) -> str | None:
-    if key_variable is None:
-        usable = [name for name in DEFAULT_KEY_VARIABLES if os.environ.get(name, "").strip()]
-        key_variable = usable[0] if usable else None
-    if key_variable is None:
-        return None
-    return _read_variable(key_variable, option("api_key_env")).removeprefix("Bearer ")
+def given_key(key: str) -> Key:
+    return Key(_header_value(key, option("api_key")), option("api_key"))
+
+
+def key_in(variable: str) -> Key:
+    return Key(_read_variable(variable, option("api_key_env")).removeprefix("Bearer "), variable)
+
+
+def default_key() -> Key:
+    """For a bare URL, which is never sent the key of a provider."""
+    usable = [name for name in DEFAULT_KEY_VARIABLES if os.environ.get(name, "").strip()]
+    return key_in(usable[0]) if usable else NO_KEY
 
 
 def _secret_headers(header_variables: Mapping[str, str]) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """A model behind HTTP as a player: its address, and the settings that shape its requests."""
 
+import hashlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -11,12 +12,14 @@ from pacbench import options
 from pacbench.errors import UsageError
 from pacbench.options import option
 from pacbench.players.player import Player, Seat, Terms
-from pacbench.players.spending import Meter, Price, checked_price
-from pacbench.providers.access import Access
-from pacbench.providers.outages import Limits
+from pacbench.players.prices import Price, checked_price
+from pacbench.players.spending import Meter
+from pacbench.providers import presets
+from pacbench.providers.access import Access, Key, default_key, given_key, key_in
+from pacbench.providers.manner import Manner
 from pacbench.providers.protocols import PROTOCOLS, guess_protocol
-from pacbench.questions.messages import asked_like, require_room, stored_options, worded
-from pacbench.questions.prompts import DEFAULT_PROMPT
+from pacbench.questions.messages import asked_like, prompt_of, require_room, stored_options, worded
+from pacbench.questions.prompts import DEFAULT_PROMPT, PROVIDERS_PROMPT
 from pacbench.questions.views import FULL
 from pacbench.replay.fields import is_too_deep
 from pacbench.replay.player_info import PlayerInfo
@@ -26,6 +29,7 @@ from pacbench.text import listing
 USUAL_PATIENCE = 60
 MOST_PATIENCE = 86_400
 LEAST_RPM = 0.01
+MOST_TOKENS = 10_000_000
 
 _OUR_FIELDS = ("messages", "contents", "state", "input", "questions", "model", "stream")
 
@@ -39,8 +43,10 @@ def endpoint(
     prompt: int | None = None,
     system: str | None = None,
     think: str | int | None = None,
+    max_tokens: int | None = None,
     prefill: str | None = None,
     extra_body: Mapping[str, Any] | None = None,
+    stream: bool | None = None,
     keep_thoughts: int = USUAL_THOUGHT_LENGTH,
     api_key: str | None = None,
     api_key_env: str | None = None,
@@ -51,64 +57,102 @@ def endpoint(
 ) -> Player:
     """A player that is a model behind HTTP. Nothing is sent until a job uses it.
 
+    `url` is a whole address, or a provider and a model, as in "anthropic/claude-haiku-5-5".
     Each setting is the flag of that name in `pacbench record --help`. Here `extra_body` is a dict,
     `header_env` maps a header's name to the variable that holds it, and `price` is the dollars for
     a million tokens in and out. `api_key` gives the key itself, which reaches no file or message.
 
     Raises TypeError for an argument of the wrong type. Raises UsageError for a URL or a setting
-    that makes no sense, and for a variable that is not set.
+    that makes no sense, and for a key or a variable that is not set.
     """
     if not isinstance(header_env, Mapping | None):
         raise options.wrong_type("header_env", header_env, "a dict")
-    key = None if api_key is None else options.text("api_key", api_key)
-    variable = None if api_key_env is None else options.text("api_key_env", api_key_env)
-    access = Access(options.text("url", url), variable, header_env, key)
-    name = options.one_of("protocol", protocol or guess_protocol(access.url), PROTOCOLS)
+    preset, named = presets.named_model(options.text("url", url)) or (None, None)
+    name = protocol or (preset.protocol if preset else guess_protocol(url))
+    wire = PROTOCOLS[options.one_of("protocol", name, PROTOCOLS)]
+    if preset and named:
+        if model not in (None, named):
+            raise UsageError(f"{option('model')} is {model}, but the player's name has {named}")
+        url, model = presets.url_of(preset, wire.usual_path, named), named
+    access = Access(url, _key(api_key, api_key_env, preset), header_env)
     info = PlayerInfo(
         name,
-        _model(options.stored_text("model", model), PROTOCOLS[name].model_in(access.url)),
+        _model(options.stored_text("model", model), wire.model_in(access.url)),
         extra_body=_extra_body(extra_body),
         think=_think_level(think),
+        provider=preset.prefixes[0] if preset else None,
+        max_tokens=None
+        if max_tokens is None
+        else options.whole_number("max_tokens", max_tokens, 1, MOST_TOKENS),
     )
-    info = worded(info, view or FULL, DEFAULT_PROMPT if prompt is None else prompt, system, prefill)
-    _require_support(info)
+    if prompt is None:  # A prefill would start the reply outside the JSON.
+        prompt = PROVIDERS_PROMPT if preset and wire.is_text and not prefill else DEFAULT_PROMPT
+    info = worded(info, view or FULL, prompt, system, prefill)
+    _require_support(info, stream)
     if access.secrets.are_in(orjson.dumps(info.header()).decode()):
         raise UsageError(f"{stored_options()} are stored in every replay, and one holds the key")
     require_room(info)
-    limits = Limits(
+    manner = Manner(
         options.number("patience", patience, 0, MOST_PATIENCE),
         None if max_rpm is None else options.number("max_rpm", max_rpm, LEAST_RPM),
         options.whole_number("keep_thoughts", keep_thoughts, 0, MAX_THOUGHT_LENGTH),
+        stream,
+        preset or presets.preset_of(None),
     )
-    return EndpointPlayer(info, access, limits, checked_price(price), protocol, model)
+    return EndpointPlayer(info, access, manner, checked_price(price), protocol, model)
 
 
 @dataclass(repr=False)
 class EndpointPlayer(Player):
     info: PlayerInfo
     access: Access
-    limits: Limits
+    manner: Manner
     price: Price | None
     chosen_protocol: str | None  # These two are the user's own word, which outweighs a run's.
     chosen_model: str | None
 
     def __post_init__(self) -> None:
+        self.address_tag = hashlib.sha256(self.access.shown.encode()).hexdigest()[:8]
         self.games_at_once, self.positions_at_once = (4, 16) if self.access.is_https else (1, 4)
 
     def seat(self, terms: Terms) -> Seat:
         from pacbench.providers.seat import EndpointSeat  # aiohttp is slow to import.
 
         meter = Meter(self.access.url, self.price, terms.max_cost)
-        return EndpointSeat(self.info, terms, meter, self.access, self.limits)
+        return EndpointSeat(self.info, terms, meter, self.access, self.manner)
 
     def like(self, recorded: PlayerInfo) -> Player:
-        info = asked_like(recorded, self.chosen_protocol, guess_protocol(self.access.url))
-        return replace(self, info=replace(info, model=self.chosen_model or info.model))
+        is_named = self.info.provider is not None  # Then its address takes one protocol only.
+        info = asked_like(
+            recorded, self.info.protocol if is_named else self.chosen_protocol, self.info.protocol
+        )
+        if is_named and info.provider not in (None, self.info.provider):
+            info = info.settled_like(None)  # Each provider has its own words for things.
+        provider = self.info.provider or info.provider
+        info = replace(info, model=self.chosen_model or info.model, provider=provider)
+        return replace(self, info=info)
 
 
-def _require_support(info: PlayerInfo) -> None:
-    given = [name for name in ("prefill", "system", "think") if getattr(info, name)]
-    for name in given + ["prompt"] * (info.prompt != DEFAULT_PROMPT):
+def _key(key: str | None, variable: str | None, preset: presets.Preset | None) -> Key:
+    """A provider is sent its own key and no other, unless the user says which."""
+    if key is not None:
+        return given_key(options.text("api_key", key))
+    if variable is not None:
+        return key_in(options.text("api_key_env", variable))
+    if preset is None:
+        return default_key()
+    own = presets.key_variable(preset)
+    return key_in(own) if own else Key(None, f"{preset.names[0]}_API_KEY")
+
+
+def _require_support(info: PlayerInfo, stream: bool | None) -> None:
+    if info.prefill and prompt_of(info).is_json:
+        raise UsageError(
+            f"{option('prefill')} cannot start a reply to {option('prompt', info.prompt)}, "
+            "which must be JSON alone"
+        )
+    given = [name for name in ("prefill", "system", "think", "max_tokens") if getattr(info, name)]
+    for name in given + ["prompt"] * (info.prompt != DEFAULT_PROMPT) + ["stream"] * bool(stream):
         able = [
             each
             for each, protocol in PROTOCOLS.items()

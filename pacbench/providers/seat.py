@@ -14,49 +14,68 @@ from pacbench.players.spending import Meter
 from pacbench.players.warmup import WarmUp
 from pacbench.providers.access import Access
 from pacbench.providers.connection import Connection, Control
-from pacbench.providers.outages import Limits
+from pacbench.providers.manner import Manner
 from pacbench.providers.protocols import PROTOCOLS
 from pacbench.providers.protocols.base import Exchange
 from pacbench.providers.protocols.failures import Kind
-from pacbench.referee import TIMEOUT, Referee, Reply
-from pacbench.replay.player_info import PlayerInfo
+from pacbench.providers.protocols.negotiation import ROOM_TO_THINK
+from pacbench.reading import OUT_OF_ROOM
+from pacbench.referee import MAX_SEED, REALTIME, TIMEOUT, Referee, Reply
+from pacbench.replay.player_info import ENFORCED, PlayerInfo
 from pacbench.replay.records import Settings
-from pacbench.text import listing
+from pacbench.text import count, listing
 
+_SETS_OF_EXITS = 5  # A junction has all four, or lacks one.
 _SPARE_FILES = 16
 _FILES_A_GAME = 2  # Its connection, and its journal.
 
 
 class EndpointSeat(Seat):
     def __init__(
-        self, info: PlayerInfo, terms: Terms, meter: Meter, access: Access, limits: Limits
+        self, info: PlayerInfo, terms: Terms, meter: Meter, access: Access, manner: Manner
     ) -> None:
         terms = _within_file_limit(terms)
         super().__init__(info, terms, meter)
         self._access = access
         self._protocol = PROTOCOLS[info.protocol]
-        self._connection = Connection(access, self._protocol, limits, terms, meter)
-        self.seconds_between_requests = self._connection.seconds_between_requests
+        self._manner = manner
+        self._terms = terms
+        self._has_run_out_of_room = False
+        self.seconds_between_requests = manner.seconds_between_requests
 
     async def __aenter__(self) -> Self:
         await event_loop()
-        self._connection.open()
+        self._connection = Connection(
+            self._access, self._protocol, self._manner, self._terms, self.meter
+        )
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self._connection.close()
 
     async def ask(self, referee: Referee, *, is_timed: bool) -> Reply:
-        if is_timed:
-            return await self._connection.ask(referee, self.info)
-        return (await self._connection.ask_untimed(referee, self.info)).reply
+        ask = self._connection.ask if is_timed else self._connection.ask_untimed
+        reply = (await ask(referee, self.info)).reply
+        if OUT_OF_ROOM in (reply.detail or "") and not self._has_run_out_of_room:
+            self._has_run_out_of_room = True
+            room = self._protocol.room(
+                self._protocol.with_extra_body(dict(self.info.parameters or {}), self.info)
+            )
+            self.say(
+                f"Warning: a reply ran out of room at {count(room, 'token')}, so it is billed and "
+                "unusable. If that happens often, start again with "
+                f"{option('max_tokens', max(ROOM_TO_THINK, 4 * room))}."
+            )
+        return reply
 
     async def is_well(self) -> bool:
         return await self._connection.is_well()
 
-    async def warm_up(self, settings: Settings, *, is_timed: bool = True) -> WarmUp:
+    async def warm_up(
+        self, settings: Settings, *, is_timed: bool = True, is_brief: bool = False
+    ) -> WarmUp:
         try:
-            found, exchanges = await self._negotiate(settings)
+            found, exchanges = await self._negotiate(settings, is_timed, is_brief)
         except BudgetError:
             raise
         except EndpointError as error:
@@ -69,22 +88,32 @@ class EndpointSeat(Seat):
         answers = [each for each in exchanges if each.is_answer]
         self.info = answers[-1].player
         self._connection.control = Control(found.control, self.info, found.slowest_ms)
-        on_time = warmup.remarks_on_time(found, settings) if is_timed else []
+        if (
+            is_timed
+            and self.info.provider
+            and not self._terms.is_timing_chosen
+            and settings.player.parameters is None
+        ):
+            warmup.require_speed(found, settings)
+        on_time = warmup.remarks_on_time(found, settings) if is_timed and not is_brief else []
         for remark in [*self._protocol.remarks(answers), *on_time]:
             self.say(remark)
         for remark in warmup.remarks_on_cost(self.meter):
             self.say(remark)
         return found
 
-    async def _negotiate(self, settings: Settings) -> tuple[WarmUp, list[Exchange]]:
+    async def _negotiate(
+        self, settings: Settings, is_timed: bool, is_brief: bool
+    ) -> tuple[WarmUp, list[Exchange]]:
         """Parameters that the settings already hold, from earlier games, are left as they are."""
         player = settings.player
         exchanges: list[Exchange] = []
+        self._connection.is_negotiating = player.parameters is None
 
         async def ask(question: Referee) -> Reply:
             nonlocal player
             ask_as = partial(self._connection.ask_untimed, question)
-            if settings.player.parameters is None:
+            if self._connection.is_negotiating:
                 exchange = await self._protocol.negotiate(player, ask_as)
             else:
                 exchange = await ask_as(player)
@@ -92,11 +121,33 @@ class EndpointSeat(Seat):
                 raise self._connection.stop_for(exchange.failure)
             if not (exchange.failure and exchange.failure.kind is Kind.CRASH):
                 player = exchange.player
+            if (
+                not exchanges
+                and player.schema == ENFORCED
+                and is_timed
+                and settings.clock == REALTIME
+            ):
+                await self._warm_other_schemas(settings, player, question)
             exchanges.append(exchange)
             return exchange.reply
 
-        found = await warmup.ask_warm_up_questions(ask, settings, is_written=self._protocol.is_text)
+        found = await warmup.ask_warm_up_questions(
+            ask, settings, is_written=self._protocol.is_text, is_brief=is_brief
+        )
         return found, exchanges
+
+    async def _warm_other_schemas(
+        self, settings: Settings, player: PlayerInfo, asked: Referee
+    ) -> None:
+        """Each set of legal directions has its own schema, which is slow the first time."""
+        seen = {tuple(asked.legal())}
+        for seed in range(MAX_SEED - 100, MAX_SEED - 200, -1):
+            question = settings.referee(seed)
+            if (legal := tuple(question.legal())) not in seen:
+                seen.add(legal)
+                await self._connection.ask_untimed(question, player)
+            if len(seen) == _SETS_OF_EXITS:
+                break
 
     def _no_answer(self, exchange: Exchange) -> EndpointError:
         detail = (exchange.reply.detail or "").lower() if exchange.failure else ""

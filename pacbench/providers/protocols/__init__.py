@@ -1,7 +1,7 @@
 """One module for each wire format, which holds all that format's quirks."""
 
+import re
 from importlib import import_module
-from urllib.parse import urlsplit
 
 from pacbench.providers.protocols.base import Protocol
 from pacbench.replay.player_info import HTTP_PROTOCOLS
@@ -13,6 +13,7 @@ PROTOCOLS: dict[str, Protocol] = {
 
 def guess_protocol(url: str) -> str:
     """By the longest ending that the path has."""
-    path = urlsplit(url).path.rstrip("/").lower()
+    # Not by urlsplit, which would raise for a bad address before that gets its own message.
+    path = re.sub("^[^/]*//[^/]*|[?#].*", "", url.strip()).rstrip("/").lower()
     names = {ending: name for name, each in PROTOCOLS.items() for ending in each.path_endings}
     return names.get(max(filter(path.endswith, names), key=len, default=""), "odds")

@@ -1,0 +1,150 @@
+"""The providers that can be given by name, as in `anthropic/MODEL`. Each is a row of data."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+from urllib.parse import quote, urlsplit
+
+from pacbench.errors import UsageError
+from pacbench.text import listing
+
+OFF = "off"
+
+Thinking = Callable[[str], dict[str, Any]]  # The chat fields that ask for a level.
+
+
+def _by_effort(level: str) -> dict[str, Any]:
+    return {"reasoning_effort": "none" if level == OFF else level}
+
+
+def _by_reasoning_object(level: str) -> dict[str, Any]:
+    if level.isdigit():
+        return {"reasoning": {"max_tokens": int(level)}}
+    return {"reasoning": {"effort": "none" if level == OFF else level}}
+
+
+def _off_by(fields: dict[str, Any]) -> Thinking:
+    return lambda level: fields if level == OFF else _by_effort(level)
+
+
+class Preset(NamedTuple):
+    prefixes: tuple[str, ...]  # Inspect's and LiteLLM's. The first is stored in replays.
+    names: tuple[str, ...]  # Each has the variables NAME_API_KEY and NAME_BASE_URL.
+    base: str | None  # None where every account has its own.
+    version_path: str = ""  # What the provider's SDK adds to a base that names no version.
+    protocol: str = "chat"
+    thinking: Thinking = _by_effort
+    needs_key: bool = True
+    key_header: str | None = None  # If it is not the protocol's own.
+    other_base_variable: str | None = None
+    parameters: Mapping[str, Any] = {}  # For every request.
+    json_parameters: Mapping[str, Any] | None = None  # Where it has these in place of schemas.
+    streams_schemas: bool = True
+
+
+PRESETS = [
+    Preset(("openai",), ("OPENAI",), "https://api.openai.com/v1"),
+    Preset(("anthropic",), ("ANTHROPIC",), "https://api.anthropic.com", "/v1", "anthropic"),
+    Preset(
+        ("google", "gemini"), ("GOOGLE", "GEMINI"), "https://generativelanguage.googleapis.com",
+        "/v1beta", "gemini", other_base_variable="GOOGLE_GEMINI_BASE_URL",
+    ),
+    Preset(
+        ("openrouter",), ("OPENROUTER",), "https://openrouter.ai/api/v1",
+        thinking=_by_reasoning_object,
+        parameters={"provider": {"require_parameters": True}},  # Or some drop the schema unseen.
+    ),
+    Preset(("groq",), ("GROQ",), "https://api.groq.com", "/openai/v1", streams_schemas=False),
+    Preset(
+        ("together", "together_ai"), ("TOGETHER", "TOGETHERAI"),
+        "https://api-inference.together.ai", "/v1",
+        thinking=_off_by({"reasoning": {"enabled": False}}),
+    ),
+    Preset(
+        ("deepseek",), ("DEEPSEEK",), "https://api.deepseek.com",
+        thinking=_off_by({"thinking": {"type": "disabled"}}),
+        json_parameters={"response_format": {"type": "json_object"}},
+    ),
+    Preset(("mistral",), ("MISTRAL",), "https://api.mistral.ai", "/v1"),
+    Preset(("grok", "xai"), ("XAI", "GROK"), "https://api.x.ai/v1"),
+    Preset(
+        ("fireworks", "fireworks_ai"), ("FIREWORKS", "FIREWORKS_AI"),
+        "https://api.fireworks.ai/inference/v1",
+    ),
+    Preset(
+        ("azure", "openai/azure"), ("AZURE_OPENAI", "AZURE"), None, "/openai/v1",
+        key_header="Api-Key", other_base_variable="AZURE_OPENAI_ENDPOINT",
+    ),
+    Preset(
+        ("ollama", "ollama_chat"), ("OLLAMA",), "http://localhost:11434", "/v1", needs_key=False
+    ),
+    Preset(
+        ("vllm", "hosted_vllm"), ("VLLM", "HOSTED_VLLM"), "http://localhost:8000", "/v1",
+        needs_key=False,
+    ),
+    Preset(("llamacpp",), ("LLAMACPP",), "http://localhost:8080", "/v1", needs_key=False),
+    Preset(("lm_studio",), ("LM_STUDIO",), "http://localhost:1234", "/v1", needs_key=False),
+]  # fmt: skip
+
+_BY_PREFIX = {prefix: preset for preset in PRESETS for prefix in preset.prefixes}
+_NOT_YET = ("google/vertex/", "vertex_ai/", "anthropic/vertex/", "anthropic/bedrock/")
+_PLAIN = Preset((), (), None)
+
+
+def preset_of(provider: str | None) -> Preset:
+    """A bare URL has the plain one."""
+    return _BY_PREFIX.get(provider or "", _PLAIN)
+
+
+def named_model(name: str) -> tuple[Preset, str] | None:
+    """The provider and the model in `PROVIDER/MODEL`. None if it looks more like an address."""
+    name = name.strip()
+    if not re.match(r"[A-Za-z_-]{1,20}/", name) or name.startswith("localhost/"):
+        return None
+    if name.lower().startswith(_NOT_YET):
+        raise UsageError("Vertex AI and Bedrock cannot be named yet: use the maker's own API")
+    for prefix in sorted(_BY_PREFIX, key=len, reverse=True):
+        if name.lower().startswith(f"{prefix}/"):
+            if len(name) == len(prefix) + 1:
+                raise UsageError(f"name the model too, as in {prefix}/MODEL")
+            return _BY_PREFIX[prefix], name[len(prefix) + 1 :]
+    known = listing([preset.prefixes[0] for preset in PRESETS])
+    raise UsageError(
+        f"there is no provider {name.partition('/')[0]}: give a whole URL, or one of {known}"
+    )
+
+
+def key_variable(preset: Preset) -> str | None:
+    """The provider's own that is set. Raises UsageError if it needs one, and none is."""
+    variables = [f"{name}_API_KEY" for name in preset.names]
+    found = _first_set(variables)
+    if found is None and preset.needs_key:
+        raise UsageError(f"{preset.prefixes[0]} needs a key: put it in {listing(variables, 'or')}")
+    return found
+
+
+def url_of(preset: Preset, path: str, model: str) -> str:
+    """`path` is the protocol's, with MODEL where the model goes."""
+    variables = [f"{name}_{kind}" for kind in ("BASE_URL", "API_BASE") for name in preset.names]
+    variable = _first_set([*variables, *filter(None, [preset.other_base_variable])])
+    base = os.environ[variable].strip() if variable else preset.base
+    if base is None:
+        raise UsageError(
+            f"{preset.prefixes[0]} needs your account's address: put it in {variables[0]}"
+        )
+    try:
+        parts = urlsplit(base)
+    except ValueError:
+        parts = urlsplit("")
+    if parts.scheme not in ("http", "https") or not parts.netloc:
+        raise UsageError(f"{variable} must be an address that starts with http:// or https://")
+    start = parts.path.rstrip("/").removesuffix(path)  # People also paste the whole address.
+    if not re.search(r"/v\d\w*$", start):
+        start += preset.version_path
+    end = path.replace("MODEL", quote(model.removeprefix("models/")))
+    return parts._replace(path=start + end).geturl()
+
+
+def _first_set(variables: list[str]) -> str | None:
+    return next((name for name in variables if os.environ.get(name, "").strip()), None)
