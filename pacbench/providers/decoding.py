@@ -3,16 +3,21 @@
 from contextlib import suppress
 from typing import Any
 
+from sseclient import SSEClient
+
 from pacbench.errors import UnusableAnswerError
 from pacbench.providers.access import Access
-from pacbench.providers.protocols.base import Exchange, Protocol
-from pacbench.providers.protocols.failures import TOO_LARGE, Failure, Kind, error_text
+from pacbench.providers.protocols.base import Exchange, Protocol, Streamed
+from pacbench.providers.protocols.failures import Failure, Kind, error_text, too_large
+from pacbench.providers.protocols.usage import as_requested
 from pacbench.providers.transport import Response
 from pacbench.reading.answers import parse_json
-from pacbench.referee import ERROR, INVALID, Referee, Reply, choose_move
+from pacbench.referee import ERROR, INVALID, TIMEOUT, Referee, Reply, choose_move
 from pacbench.replay.player_info import PlayerInfo
 from pacbench.replay.records import MAX_DETAIL_LENGTH, MAX_SAID_LENGTH
 from pacbench.text import shorten
+
+_STREAM_OPENINGS = (b"data:", b"event:", b"id:", b"retry:", b":")
 
 
 class Decoder:
@@ -21,29 +26,62 @@ class Decoder:
         self._protocol = protocol
         self._access = access
 
-    def exchange(self, response: Response, referee: Referee, player: PlayerInfo) -> Exchange:
-        """It takes no notice of the deadline."""
-        document = parse_json(response.body or b"")
-        failure = self._protocol.failure(response.status, document, response.headers)
-        if failure is None and response.body is None:
-            failure = TOO_LARGE
-        elif failure and not failure.said:
-            failure = failure._replace(said=_start_of(response))
-        if failure and (response.status != 200 or failure.kind is not Kind.REFUSAL):
-            reply = Reply(ERROR, detail=complaint(failure))
+    def exchange(
+        self, response: Response, referee: Referee, player: PlayerInfo, earlier: Any = None
+    ) -> Exchange:
+        """It takes no notice of the deadline. `earlier` is the part that this reply continues."""
+        document, is_whole = self._document(response)
+        failure = self._failure(response, document, is_whole)
+        if earlier is not None and failure is None:
+            document = self._protocol.continued(earlier, document)
+        if failure and (
+            response.status != 200 or failure.kind is not Kind.REFUSAL or response.body is None
+        ):
+            outcome = TIMEOUT if failure.kind is Kind.SILENCE else ERROR
+            reply = Reply(outcome, detail=complaint(failure))
         else:
             reply = self._read(response, document, referee, player)
+            is_unusable = failure is None and reply.outcome == INVALID
+            if is_unusable and (
+                not (response.body or b"").strip() or self._protocol.is_blank(document, player)
+            ):
+                failure = Failure(Kind.BLANK, 200, reply.detail)
         reply.latency_ms = response.latency_ms
-        usage = self._protocol.usage(document, response.headers)
+        usage = as_requested(
+            self._protocol.usage(document, response.headers), player.extra_body or {}
+        )
         reply.tokens_in, reply.tokens_out, reply.cost_usd = usage[:3]
         self._add_words(reply, document, player)
         return Exchange(player, reply, document, failure, usage)
 
+    def _document(self, response: Response) -> Streamed:
+        """A server may stream although it was not asked to, and without saying so."""
+        body = response.body or b""
+        if response.status == 200 and body.lstrip().startswith(_STREAM_OPENINGS):
+            texts = [event.data for event in SSEClient(iter([body])).events()]
+            return self._protocol.assembled([parse_json(text) or text for text in texts])
+        document = parse_json(body)
+        if response.status == 200 and self._protocol.is_text and isinstance(document, list):
+            return self._protocol.assembled(document)  # Gemini's stream, as one list.
+        return Streamed(document, is_whole=document is not None or not response.is_stream)
+
+    def _failure(self, response: Response, document: Any, is_whole: bool) -> Failure | None:
+        if failure := self._protocol.failure(response.status, document, response.headers):
+            is_billed = response.is_stream
+            return failure._replace(said=failure.said or _start_of(response), is_billed=is_billed)
+        if response.body is None:
+            return too_large(response.limit_bytes)
+        if response.has_stalled and not is_whole:
+            return Failure(Kind.SILENCE, None, "the stream fell silent")
+        if not is_whole:
+            return Failure(Kind.OUTAGE, 200, "the stream broke off", is_billed=True)
+        if self._protocol.is_text and not response.body.strip():
+            return Failure(Kind.OUTAGE, 200, "the reply was only white space")
+        return None
+
     def _read(
         self, response: Response, document: Any, referee: Referee, player: PlayerInfo
     ) -> Reply:
-        if response.body is None:
-            return Reply(ERROR, detail=TOO_LARGE.said)
         if document is None:
             return Reply(INVALID, detail=f"the reply is not JSON: {_start_of(response) or 'empty'}")
         try:

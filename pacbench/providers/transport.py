@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import os
+import socket
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,6 +18,9 @@ from pacbench.providers.access import Access
 from pacbench.providers.network import handshake_error, proxy_for, tls_advice, tls_context
 
 MAX_BODY_BYTES = 1 << 20
+MAX_LONG_BODY_BYTES = 128 << 20  # A stream, or a reply with logprobs, has a record for each token.
+_LONGEST_STREAM_SECONDS = 3600
+_KEEP_ALIVE_SECONDS = 60
 _CONNECT_SECONDS = 10
 _STALL_MS = 30
 
@@ -26,6 +30,16 @@ class Response(NamedTuple):
     headers: Mapping[str, str]
     body: bytes | None  # None if it is over the limit
     latency_ms: int
+    limit_bytes: int = MAX_BODY_BYTES
+    is_stream: bool = False
+    has_stalled: bool = False  # A stream that fell silent, and was given up.
+
+
+class Request(NamedTuple):
+    url: str
+    body: bytes
+    limit_seconds: float  # Of silence, if the reply is a stream.
+    limit_bytes: int = MAX_BODY_BYTES
 
 
 class NoResponseError(Exception):
@@ -49,6 +63,11 @@ class _Stopwatch:
         self.started_ns = time.perf_counter_ns()
         self.timeout.reschedule(asyncio.get_running_loop().time() + self.limit_seconds)
 
+    def hear(self) -> None:
+        """While a stream flows, the model is still at work."""
+        if (self.elapsed_ms() or 0) < _LONGEST_STREAM_SECONDS * 1000:
+            self.timeout.reschedule(asyncio.get_running_loop().time() + self.limit_seconds)
+
     def elapsed_ms(self) -> int | None:
         if self.started_ns is None:
             return None
@@ -59,12 +78,25 @@ async def _on_sent(_session: object, context: SimpleNamespace, _params: object) 
     context.trace_request_ctx["stopwatch"].start()
 
 
+def _keep_alive_socket(address: aiohttp.AddrInfoType) -> socket.socket:
+    """Routers forget a connection that is silent through a long thought."""
+    family, kind, protocol, *_ = address
+    opened = socket.socket(family, kind, protocol)
+    opened.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for name in ("TCP_KEEPIDLE", "TCP_KEEPALIVE", "TCP_KEEPINTVL"):  # macOS has the second.
+        if hasattr(socket, name):
+            opened.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), _KEEP_ALIVE_SECONDS)
+    return opened
+
+
 def _open_session(headers: Mapping[str, str], *, reuse: bool) -> aiohttp.ClientSession:
     trace = aiohttp.TraceConfig()
     # The body is one chunk, and the headers go out with it.
     trace.on_request_chunk_sent.append(_on_sent)
     return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0, force_close=not reuse, ssl=tls_context()),
+        connector=aiohttp.TCPConnector(
+            limit=0, force_close=not reuse, ssl=tls_context(), socket_factory=_keep_alive_socket
+        ),
         headers={
             "Content-Type": "application/json",
             "User-Agent": f"pacbench/{__version__}",
@@ -96,9 +128,9 @@ class Transport:
     async def close(self) -> None:
         await self._session.close()
 
-    async def post(self, body: bytes, limit_seconds: float) -> Response:
+    async def post(self, request: Request) -> Response:
         try:
-            response = await self._post(body, limit_seconds)
+            response = await self._post(request)
         except NoResponseError as error:
             if error.waited_ms is not None:
                 await self._end_trial_of_reuse()
@@ -114,22 +146,23 @@ class Transport:
             await self._session.close()
             self._session = _open_session(self._headers, reuse=False)
 
-    async def _post(self, body: bytes, limit_seconds: float) -> Response:
-        stopwatch = _Stopwatch(asyncio.timeout(None), limit_seconds)
+    async def _post(self, request: Request) -> Response:
+        stopwatch = _Stopwatch(asyncio.timeout(None), request.limit_seconds)
+        reading: _Reading | None = None
         try:
             async with (
                 stopwatch.timeout,
                 self._session.post(
-                    self._access.url,
-                    data=body,
+                    request.url,
+                    data=request.body,
                     proxy=self._proxy,
                     allow_redirects=False,
                     trace_request_ctx={"stopwatch": stopwatch},
                 ) as response,
             ):
-                content = await _read_capped(response)
-                latency_ms = stopwatch.elapsed_ms() or 0
-                return Response(response.status, response.headers, content, latency_ms)
+                reading = _Reading(response, request.limit_bytes)
+                await reading.read(stopwatch)
+                return reading.response()
         except aiohttp.InvalidURL:
             raise UsageError("the URL, or the proxy's, is not valid") from None
         except (aiohttp.ClientError, OSError) as error:
@@ -139,16 +172,35 @@ class Transport:
                     f"TLS failed with {self._access.shown} ({cause}): {tls_advice(tls_error)}"
                 ) from None
             is_silence = stopwatch.timeout.expired()
+            if reading and reading.is_stream:  # Its events will show whether it is whole.
+                return reading.response()._replace(has_stalled=is_silence)
             raise NoResponseError(_describe(error), stopwatch.elapsed_ms(), is_silence) from None
 
 
-async def _read_capped(response: aiohttp.ClientResponse) -> bytes | None:
-    content = bytearray()
-    async for chunk in response.content.iter_any():
-        content += chunk
-        if len(content) > MAX_BODY_BYTES:
-            return None
-    return bytes(content)
+class _Reading:
+    """A body as it comes. It is parsed later, off the clock."""
+
+    def __init__(self, response: aiohttp.ClientResponse, limit_bytes: int) -> None:
+        self.is_stream = response.status == 200 and response.content_type == "text/event-stream"
+        self._response = response
+        self._limit_bytes = MAX_LONG_BODY_BYTES if self.is_stream else limit_bytes
+        self._content = bytearray()
+        self._latency_ms = 0
+
+    async def read(self, stopwatch: _Stopwatch) -> None:
+        self._latency_ms = stopwatch.elapsed_ms() or 0
+        async for chunk in self._response.content.iter_any():
+            self._content += chunk
+            self._latency_ms = stopwatch.elapsed_ms() or 0
+            if len(self._content) > self._limit_bytes:
+                return
+            if self.is_stream:
+                stopwatch.hear()
+
+    def response(self) -> Response:
+        body = bytes(self._content) if len(self._content) <= self._limit_bytes else None
+        status, headers = self._response.status, self._response.headers
+        return Response(status, headers, body, self._latency_ms, self._limit_bytes, self.is_stream)
 
 
 def _describe(error: Exception) -> str:

@@ -5,17 +5,24 @@ from typing import Any
 
 from pacbench.errors import UnusableAnswerError
 from pacbench.players.usage import Usage, tokens
-from pacbench.providers.protocols.failures import Failure, Kind, error_text
-from pacbench.providers.protocols.negotiation import OFF, ROOM_TO_THINK
+from pacbench.providers.presets import OFF
+from pacbench.providers.protocols.base import Streamed
+from pacbench.providers.protocols.failures import Failure, Kind
+from pacbench.providers.protocols.negotiation import room_to_think
 from pacbench.providers.protocols.usage import tokens_of
-from pacbench.providers.protocols.written import TextProtocol, joined, merged, thinking_budget
+from pacbench.providers.protocols.written import (
+    TextProtocol,
+    first_error,
+    joined,
+    merged,
+    thinking_budget,
+)
 from pacbench.reading import Writing
 from pacbench.reading.answers import dig
 from pacbench.replay.player_info import Fields, PlayerInfo
 
 _VERSION = "2026-10-21"  # It takes no temperature, and the key as a bearer token.
 _CACHE_KEYS = ("cache_read_input_tokens", "cache_creation_input_tokens")
-_PASSING_ERRORS = ("overloaded_error", "rate_limit_error", "api_error", "timeout_error")
 
 
 class Anthropic(TextProtocol):
@@ -39,7 +46,7 @@ class Anthropic(TextProtocol):
             joined(blocks, "thinking", "\n"),
             has_thought=any(dig(b, "type") in ("thinking", "redacted_thinking") for b in blocks),
             is_cut_off=stop in ("max_tokens", "model_context_window_exceeded", "pause_turn"),
-            refusal="the model refused" if stop == "refusal" else None,
+            refusal=_refusal(dig(document, "stop_details")) if stop == "refusal" else None,
         )
 
     def usage(self, document: Any, headers: Mapping[str, str]) -> Usage:
@@ -50,19 +57,39 @@ class Anthropic(TextProtocol):
         return common._replace(tokens_in=tokens_in, cache_reads=reads, cache_writes=writes)
 
     def failure(self, status: int, document: Any, headers: Mapping[str, str]) -> Failure | None:
-        if status == 200 and dig(document, "error", "type") in _PASSING_ERRORS:
-            return Failure(Kind.OUTAGE, status, error_text(document))
+        if dig(document, "stop_reason") == "schema_enforcement_failed":
+            return Failure(Kind.CRASH, status, "the server failed to enforce the schema")
         return super().failure(status, document, headers)
+
+    def schema_fields(self, schema: dict[str, Any]) -> dict[str, Any]:
+        return {"output_config": {"format": {"type": "json_schema", "schema": schema}}}
+
+    def assembled(self, events: list[Any]) -> Streamed:
+        """Only the kind of a block matters to the reader, so all of one kind are joined."""
+        message: dict[str, Any] = {}
+        for event in events:
+            news = {"message_start": dig(event, "message"), "message_delta": dig(event, "delta")}
+            if isinstance(fields := news.get(str(dig(event, "type"))), dict):
+                message = merged(message, fields)
+                if isinstance(usage := dig(event, "usage"), dict):
+                    counted = {key: value for key, value in usage.items() if value is not None}
+                    message = merged(message, {"usage": counted})
+        pieces = [dig(event, "content_block") or dig(event, "delta") for event in events]
+        message["content"] = [{"type": "text", "text": joined(pieces)}]
+        if any("thinking" in str(dig(piece, "type")) for piece in pieces):
+            message["content"].append({"type": "thinking", "thinking": joined(pieces, "thinking")})
+        is_whole = any(dig(event, "type") == "message_stop" for event in events)
+        return first_error(events) or Streamed(message, is_whole)
 
     def first_parameters(self, player: PlayerInfo) -> dict[str, Any]:
         if player.think is None:
-            return {"max_tokens": ROOM_TO_THINK}
+            return {"max_tokens": room_to_think(player)}
         if player.think == OFF:
-            return {"max_tokens": ROOM_TO_THINK, "thinking": {"type": "disabled"}}
+            return {"max_tokens": room_to_think(player), "thinking": {"type": "disabled"}}
         if player.think.isdigit():
-            return _budgeted(int(player.think))
+            return _budgeted(player, int(player.think))
         return {
-            "max_tokens": ROOM_TO_THINK,
+            "max_tokens": room_to_think(player),
             "thinking": {"type": "adaptive", "display": "summarized"},
             "output_config": {"effort": player.think},
         }
@@ -72,12 +99,19 @@ class Anthropic(TextProtocol):
             yield merged(current, {"thinking": {"type": "between_tools"}})
         elif budget := thinking_budget(player.think):  # Older models take no effort.
             yield merged(current, {"thinking": {"display": None}})
-            yield _budgeted(budget)
+            yield _budgeted(player, budget)
 
 
 PROTOCOL = Anthropic()
 
 
-def _budgeted(budget: int) -> dict[str, Any]:
+def _refusal(details: Any) -> str:
+    given = [
+        text for key in ("category", "explanation") if isinstance(text := dig(details, key), str)
+    ]
+    return "the model refused" + (f" ({': '.join(given)})" if given else "")
+
+
+def _budgeted(player: PlayerInfo, budget: int) -> dict[str, Any]:
     thinking = {"type": "enabled", "budget_tokens": budget}
-    return {"max_tokens": budget + ROOM_TO_THINK, "thinking": thinking}
+    return {"max_tokens": budget + room_to_think(player), "thinking": thinking}

@@ -10,7 +10,7 @@ from pacbench.providers.protocols.failures import Failure, common_failure
 from pacbench.providers.protocols.usage import common_usage
 from pacbench.reading.answers import dig
 from pacbench.referee import ANSWER, Referee, Reply
-from pacbench.replay.player_info import PlayerInfo
+from pacbench.replay.player_info import Fields, PlayerInfo
 
 
 class Exchange(NamedTuple):
@@ -25,6 +25,11 @@ class Exchange(NamedTuple):
     @property
     def is_answer(self) -> bool:
         return self.reply.outcome == ANSWER
+
+
+class Streamed(NamedTuple):
+    document: Any
+    is_whole: bool
 
 
 Ask = Callable[[PlayerInfo], Awaitable[Exchange]]
@@ -79,6 +84,34 @@ class Protocol(ABC):
     def failure(self, status: int, document: Any, headers: Mapping[str, str]) -> Failure | None:
         """What went wrong, if the response is an error in any of this API's shapes."""
         return common_failure(status, document, headers)
+
+    def room(self, parameters: Fields) -> int:
+        """The tokens that these parameters allow a reply, or 0 if they set no limit."""
+        return 0
+
+    def is_blank(self, document: Any, player: PlayerInfo) -> bool:
+        """Whether a 200 with no usable answer also shows no sign of the model's having tried."""
+        return bool(dig(document, "error"))
+
+    def streaming(self, url: str, *, with_counts: bool) -> tuple[str, dict[str, Any]]:
+        """The address and the fields that ask for a stream."""
+        return url, {"stream": True}
+
+    def unstreamed(self) -> dict[str, Any]:
+        """The fields that ask for none."""
+        return {}
+
+    def assembled(self, events: list[Any]) -> Streamed:
+        """The reply that these events of a stream come to, in the shape of an unstreamed one."""
+        return Streamed(events[-1] if events else None, is_whole=bool(events))
+
+    def continuation(self, document: Any) -> dict[str, Any] | None:
+        """For a reply that is only a first part, the fields that ask for the next."""
+        return None
+
+    def continued(self, earlier: Any, later: Any) -> Any:
+        """Two such parts as one."""
+        return later
 
     def conversation(self, referee: Referee, player: PlayerInfo, move: str) -> list[dict[str, str]]:
         """The question and this answer as chat messages. Empty unless the protocol is of text."""

@@ -6,17 +6,25 @@ from typing import Any
 from pacbench.errors import UnusableAnswerError
 from pacbench.options import option
 from pacbench.players.usage import tokens
-from pacbench.providers.protocols.base import Exchange
+from pacbench.providers.presets import OFF, preset_of
+from pacbench.providers.protocols.base import Exchange, Streamed
 from pacbench.providers.protocols.failures import Failure, Kind
-from pacbench.providers.protocols.negotiation import OFF, ROOM_FOR_A_WORD, ROOM_TO_THINK
-from pacbench.providers.protocols.written import TextProtocol, items, joined, listed_tokens, merged
+from pacbench.providers.protocols.negotiation import ROOM_FOR_A_WORD, ROOM_TO_THINK, room_to_think
+from pacbench.providers.protocols.written import (
+    TextProtocol,
+    first_error,
+    items,
+    joined,
+    listed_tokens,
+    merged,
+)
 from pacbench.questions.messages import prompt_of
 from pacbench.reading import Writing
 from pacbench.reading.answers import dig
 from pacbench.replay.player_info import Fields, PlayerInfo
 
-_ONE_TOKEN = {"max_tokens": 1, "temperature": 0, "logprobs": True, "top_logprobs": 20}
-_NO_THINKING = {"reasoning_effort": "none"}
+_LOGPROBS = {"logprobs": True, "top_logprobs": 20}
+_ONE_TOKEN = {"max_tokens": 1, "temperature": 0, **_LOGPROBS}
 _NO_THINKING_IN_TEMPLATE = {"chat_template_kwargs": {"enable_thinking": False}}
 _LENGTH_KEYS = ("max_completion_tokens", "max_tokens")
 _THINKING_KEYS = ("reasoning_effort", "reasoning", "thinking", "think", "chat_template_kwargs")
@@ -38,11 +46,10 @@ class Chat(TextProtocol):
         message, finish = dig(choice, "message"), dig(choice, "finish_reason")
         if not isinstance(message, dict):
             raise UnusableAnswerError("the reply has no choices[0].message")
-        content = message.get("content")
         counted = dig(usage, "completion_tokens_details", "reasoning_tokens")
         is_refused = message.get("refusal") or finish == "content_filter"
         return Writing(
-            content if isinstance(content, str) else joined(content),
+            _content(message),
             _thought(message),
             has_thought=bool(tokens(counted, dig(usage, "reasoning_tokens"))),
             is_cut_off=finish in ("length", "max_tokens", "model_length"),
@@ -55,18 +62,52 @@ class Chat(TextProtocol):
         finish = dig(document, "choices", 0, "finish_reason")
         if failure is None and finish in _BROKEN_OFF:
             return Failure(Kind.OUTAGE, status, f"the reply broke off with {finish}")
-        if failure and failure.kind is Kind.FATAL:
-            said = (failure.said or "").lower()
-            is_of_parameters = {403: "logprobs" in said, 404: "no endpoints found" in said}
-            return failure._replace(is_negotiable=is_of_parameters.get(failure.status or 0, False))
         return failure
 
+    def schema_fields(self, schema: dict[str, Any]) -> dict[str, Any]:
+        named = {"name": "move", "strict": True, "schema": schema}
+        return {"response_format": {"type": "json_schema", "json_schema": named}}
+
+    def streaming(self, url: str, *, with_counts: bool) -> tuple[str, dict[str, Any]]:
+        counts = {"stream_options": {"include_usage": True}} if with_counts else {}
+        return url, {"stream": True, **counts}
+
+    def assembled(self, events: list[Any]) -> Streamed:
+        document: dict[str, Any] = {}
+        for event in filter(lambda event: isinstance(event, dict), events):
+            document |= {key: value for key, value in event.items() if value is not None}
+        choices = [choice for event in events if (choice := dig(event, "choices", 0))]
+        deltas = [dig(choice, "delta") for choice in choices]
+        finishes = [reason for choice in choices if (reason := dig(choice, "finish_reason"))]
+        message = {
+            "content": "".join(map(_content, deltas)),
+            "reasoning": "".join(_thought(delta, keeps_spaces=True) for delta in deltas),
+            "refusal": joined(deltas, "refusal"),
+        }
+        logprobs = [token for each in choices for token in items(dig(each, "logprobs", "content"))]
+        choice = {
+            "message": message,
+            "finish_reason": dig(finishes[-1:], 0),
+            "logprobs": {"content": logprobs},
+        }
+        document |= {
+            "choices": [choice],
+            "usage": document.get("usage") or dig(document, "x_groq", "usage"),
+        }
+        return first_error(events) or Streamed(document, bool(finishes) or "[DONE]" in events)
+
     def first_parameters(self, player: PlayerInfo) -> dict[str, Any]:
-        if player.think not in (None, OFF):
-            return {"max_tokens": ROOM_TO_THINK, "reasoning_effort": player.think}
-        roomy = {"max_tokens": ROOM_TO_THINK, "temperature": 0}
-        first = roomy if prompt_of(player).invites_reasoning else _ONE_TOKEN
-        return {**first, **(_NO_THINKING if player.think == OFF else {})}
+        preset, prompt = preset_of(player.provider), prompt_of(player)
+        first: dict[str, Any] = {"max_tokens": room_to_think(player)}
+        if player.think in (None, OFF):
+            first = {**first, "temperature": 0} if prompt.invites_reasoning else _ONE_TOKEN
+        return {
+            **first,
+            **(_LOGPROBS if prompt.is_json else {}),
+            **(preset.thinking(player.think) if player.think else {}),
+            **preset.parameters,
+            **((preset.json_parameters or {}) if prompt.is_json else {}),
+        }
 
     def room(self, parameters: Fields) -> int:
         return tokens(*map(parameters.get, _LENGTH_KEYS)) or 0
@@ -74,36 +115,37 @@ class Chat(TextProtocol):
     def with_room(self, parameters: Fields, tokens: int) -> Fields:
         key = next(key for key in _LENGTH_KEYS if key in parameters)
         # The logprobs of a long reply run to megabytes, and say nothing of its answer.
-        kept = _without_logprobs(parameters) if tokens > ROOM_FOR_A_WORD else parameters
+        is_lengthened = self.room(parameters) <= ROOM_FOR_A_WORD < tokens
+        kept = _without_logprobs(parameters) if is_lengthened else parameters
         return {**kept, key: tokens}
 
     def remedies(self, player: PlayerInfo, current: Fields, complaint: str) -> Iterator[Fields]:
         plain = self._plain(player, current)
         if "reasoning" in complaint and player.think in (None, OFF):
             if player.think == OFF:  # A model that never thinks may not know the parameter.
-                yield _without(current, "reasoning_effort")
-            if "reasoning_effort" in current:
+                yield _without(current, *_no_thinking(player))
+            if _no_thinking(player).keys() & current:
                 yield plain
         if "max_completion_tokens" in complaint and "max_tokens" in current:
             yield _renamed_length(current)
         if "_tokens" in complaint and self.room(current) < ROOM_FOR_A_WORD:
             yield self.with_room(current, ROOM_FOR_A_WORD)
         if "limit was reached" in complaint:  # OpenAI's way to say that a thought was cut off.
-            yield self.with_room(current, ROOM_TO_THINK)
+            yield self.with_room(current, room_to_think(player))
         if "temperature" in complaint:
             yield _without(current, "temperature")
         if "top_logprobs" in complaint and "top_logprobs" in current:
             yield {**current, "top_logprobs": 5}
         if "logprobs" in complaint and "logprobs" in current:
             if _may_stop_thinking(player):
-                yield {**current, **_NO_THINKING}  # Reasoning models give them only so.
+                yield {**current, **_no_thinking(player)}  # Reasoning models give them only so.
             yield plain
 
     def reductions(self, player: PlayerInfo, current: Fields) -> Iterator[Fields]:
         yield self._plain(player, current)
         yield _without(current, "temperature")
         if player.think in (None, OFF):
-            yield _without(current, "reasoning_effort")
+            yield _without(current, *_no_thinking(player))
         if "max_tokens" in current:
             yield _renamed_length(current)
         if self.room(current) >= ROOM_TO_THINK:
@@ -111,13 +153,13 @@ class Chat(TextProtocol):
 
     def quieter(self, player: PlayerInfo, current: Fields) -> Iterator[Fields]:
         if _may_stop_thinking(player):
-            yield {**current, **_NO_THINKING}
+            yield {**current, **_no_thinking(player)}
         if player.think == OFF:
             yield merged(current, _NO_THINKING_IN_TEMPLATE)
 
     def remarks(self, exchanges: list[Exchange]) -> Iterator[str]:
         player = exchanges[-1].player
-        if player.think is None and dig(player.parameters, "reasoning_effort") == "none":
+        if player.think is None and _no_thinking(player).keys() & (player.parameters or {}):
             yield (
                 "The warm-up turned thinking off, so this run scores the model without it. To "
                 f"let it think, use {option('think', 'medium')} {option('clock', 'paused')}."
@@ -128,28 +170,41 @@ class Chat(TextProtocol):
         """No logprobs, and nothing that was added to get them."""
         plain = _without_logprobs(current)
         if player.think is None:
-            plain = _without(plain, "reasoning_effort")
+            plain = _without(plain, *_no_thinking(player))
         return self.with_room(plain, max(self.room(plain), ROOM_FOR_A_WORD))
 
 
 PROTOCOL = Chat()
 
 
-def _thought(message: dict[str, Any]) -> str:
-    details = message.get("reasoning_details")
+def _content(message: Any) -> str:
+    content = dig(message, "content")
+    return content if isinstance(content, str) else joined(content)
+
+
+def _thought(message: Any, *, keeps_spaces: bool = False) -> str:
+    """A piece of a streamed thought may be only a space."""
+    details = dig(message, "reasoning_details")
     places = [
-        message.get("reasoning"),
-        message.get("reasoning_content"),
+        dig(message, "reasoning"),
+        dig(message, "reasoning_content"),
         joined(details) or joined(details, "summary"),
-        "".join(joined(dig(part, "thinking")) for part in items(message.get("content"))),
+        "".join(joined(dig(part, "thinking")) for part in items(dig(message, "content"))),
     ]
-    return next((text for text in places if isinstance(text, str) and text.strip()), "")
+    texts = [text for text in places if isinstance(text, str) and text]
+    return next((text for text in texts if keeps_spaces or text.strip()), "")
+
+
+def _no_thinking(player: PlayerInfo) -> Fields:
+    return preset_of(player.provider).thinking(OFF)
 
 
 def _may_stop_thinking(player: PlayerInfo) -> bool:
     """Not if the user's own settings ask for thought, or make room for it."""
     extra = player.extra_body or {}
-    makes_room = (tokens(*map(extra.get, _LENGTH_KEYS)) or 0) >= _LONG_ENOUGH_TO_THINK
+    makes_room = (
+        tokens(*map(extra.get, _LENGTH_KEYS), player.max_tokens) or 0
+    ) >= _LONG_ENOUGH_TO_THINK
     has_a_say = makes_room or any(key in extra for key in _THINKING_KEYS)
     is_free = player.think is None and not has_a_say and not prompt_of(player).invites_reasoning
     return player.think == OFF or is_free

@@ -7,26 +7,38 @@ from urllib.parse import unquote, urlsplit
 
 from pacbench.errors import UnusableAnswerError
 from pacbench.players.usage import Usage, tokens
+from pacbench.providers.presets import OFF
+from pacbench.providers.protocols.base import Streamed
 from pacbench.providers.protocols.failures import Failure, Kind
-from pacbench.providers.protocols.negotiation import OFF, ROOM_TO_THINK
-from pacbench.providers.protocols.usage import tokens_of
+from pacbench.providers.protocols.negotiation import room_to_think
+from pacbench.providers.protocols.usage import tokens_of, word
 from pacbench.providers.protocols.written import (
     TextProtocol,
+    first_error,
     items,
     joined,
     merged,
     thinking_budget,
 )
+from pacbench.questions.messages import prompt_of
 from pacbench.reading import Writing
 from pacbench.reading.answers import dig
 from pacbench.reading.logprobs import Token
 from pacbench.replay.player_info import Fields, PlayerInfo
 
+_UNFINISHED = ("MAX_TOKENS", "CONTINUATION")
+_COUNTS = (
+    "promptTokenCount",
+    "candidatesTokenCount",
+    "thoughtsTokenCount",
+    "cachedContentTokenCount",
+)
+_LOGPROBS = {"responseLogprobs": True, "logprobs": 20}
 _ROLES = {"user": "user", "assistant": "model"}
 
 
 class Gemini(TextProtocol):
-    path_endings = (":generatecontent", "%3ageneratecontent")
+    path_endings = (":generatecontent", "%3ageneratecontent", ":streamgeneratecontent")
     usual_path = "/models/MODEL:generateContent"
     takes_prefill = True
     room_path = ("generationConfig", "maxOutputTokens")
@@ -53,12 +65,12 @@ class Gemini(TextProtocol):
         if not isinstance(candidate, dict):
             raise UnusableAnswerError("the reply has no candidates[0]")
         parts, finish = items(dig(candidate, "content", "parts")), candidate.get("finishReason")
-        is_stopped = isinstance(finish, str) and finish not in ("STOP", "MAX_TOKENS")
+        is_stopped = isinstance(finish, str) and finish not in ("STOP", *_UNFINISHED)
         return Writing(
             joined([part for part in parts if not dig(part, "thought")]),
             joined([part for part in parts if dig(part, "thought")], separator="\n"),
             has_thought=bool(tokens(dig(document, "usageMetadata", "thoughtsTokenCount"))),
-            is_cut_off=finish == "MAX_TOKENS",
+            is_cut_off=finish in _UNFINISHED,
             refusal=f"the model refused, or was stopped ({finish})" if is_stopped else None,
             tokens=_tokens(candidate.get("logprobsResult")),
         )
@@ -69,6 +81,7 @@ class Gemini(TextProtocol):
             tokens(dig(usage, "promptTokenCount")),
             tokens_of(usage, "candidatesTokenCount", "thoughtsTokenCount"),
             cache_reads=tokens(dig(usage, "cachedContentTokenCount")) or 0,
+            tier=word(dig(usage, "serviceTier")),
         )
 
     def served_by(self, document: Any) -> object:
@@ -79,31 +92,93 @@ class Gemini(TextProtocol):
             return Failure(Kind.CRASH, status, "the reply broke off with OTHER")
         return super().failure(status, document, headers)
 
+    def schema_fields(self, schema: dict[str, Any]) -> dict[str, Any]:
+        config = {"responseMimeType": "application/json", "responseJsonSchema": schema}
+        return {"generationConfig": config}
+
+    def streaming(self, url: str, *, with_counts: bool) -> tuple[str, dict[str, Any]]:
+        parts = urlsplit(url)
+        path = re.sub("(?i)(:|%3a)generateContent/?$", ":streamGenerateContent", parts.path)
+        query = "&".join(dict.fromkeys(filter(None, [*parts.query.split("&"), "alt=sse"])))
+        return parts._replace(path=path, query=query).geturl(), {}
+
+    def unstreamed(self) -> dict[str, Any]:
+        return {}
+
+    def assembled(self, events: list[Any]) -> Streamed:
+        """Each event is a reply of its own shape, with the next parts in it."""
+        document: dict[str, Any] = {}
+        candidate: dict[str, Any] = {}
+        for event in filter(lambda event: isinstance(event, dict), events):
+            document |= event
+            candidate |= own if isinstance(own := dig(event, "candidates", 0), dict) else {}
+
+        def gathered(*path: str) -> list[Any]:
+            return [each for event in events for each in items(dig(event, "candidates", 0, *path))]
+
+        said, thought = (
+            joined(
+                [
+                    part
+                    for part in gathered("content", "parts")
+                    if bool(dig(part, "thought")) is kind
+                ]
+            )
+            for kind in (False, True)
+        )
+        lists = {
+            key: gathered("logprobsResult", key) for key in ("chosenCandidates", "topCandidates")
+        }
+        parts = [{"text": thought, "thought": True}, {"text": said}]
+        document["candidates"] = [
+            candidate | {"content": {"parts": parts}, "logprobsResult": lists}
+        ]
+        is_whole = "finishReason" in candidate or dig(document, "promptFeedback", "blockReason")
+        return first_error(events) or Streamed(document, bool(is_whole))
+
+    def continuation(self, document: Any) -> dict[str, Any] | None:
+        token = dig(document, "candidates", 0, "continuationToken")
+        goes_on = token and dig(document, "candidates", 0, "finishReason") == "CONTINUATION"
+        return {"continuationToken": token} if goes_on else None
+
+    def continued(self, earlier: Any, later: Any) -> Any:
+        """Each part is billed whole."""
+        whole = self.assembled([earlier, later]).document
+        counts = {
+            key: [tokens(dig(each, "usageMetadata", key)) or 0 for each in (earlier, later)]
+            for key in _COUNTS
+        }
+        return merged(whole, {"usageMetadata": {key: sum(each) for key, each in counts.items()}})
+
     def first_parameters(self, player: PlayerInfo) -> dict[str, Any]:
         if player.think is None:
-            return _config({"includeThoughts": True})
+            return _config(player, {"includeThoughts": True})
         if player.think == OFF:
-            return _config({"thinkingBudget": 0})
+            return _config(player, {"thinkingBudget": 0})
         if player.think.isdigit():
-            return _budgeted(int(player.think))
-        return _config({"includeThoughts": True, "thinkingLevel": player.think.upper()})
+            return _budgeted(player, int(player.think))
+        return _config(player, {"includeThoughts": True, "thinkingLevel": player.think.upper()})
 
     def reductions(self, player: PlayerInfo, current: Fields) -> Iterator[Fields]:
+        yield merged(
+            current, {"generationConfig": dict.fromkeys(_LOGPROBS)}
+        )  # Few models give any.
         if player.think in (None, OFF):  # A model that never thinks takes no such settings.
             yield merged(current, {"generationConfig": {"thinkingConfig": None}})
         elif budget := thinking_budget(player.think):  # Gemini 2.5 takes no level.
-            yield _budgeted(budget)
+            yield _budgeted(player, budget)
 
 
 PROTOCOL = Gemini()
 
 
-def _config(thinking: Fields, room: int = ROOM_TO_THINK) -> dict[str, Any]:
-    return {"generationConfig": {"maxOutputTokens": room, "thinkingConfig": thinking}}
+def _config(player: PlayerInfo, thinking: Fields, budget: int = 0) -> dict[str, Any]:
+    config = {"maxOutputTokens": budget + room_to_think(player), "thinkingConfig": thinking}
+    return {"generationConfig": config | (_LOGPROBS if prompt_of(player).is_json else {})}
 
 
-def _budgeted(budget: int) -> dict[str, Any]:
-    return _config({"includeThoughts": True, "thinkingBudget": budget}, budget + ROOM_TO_THINK)
+def _budgeted(player: PlayerInfo, budget: int) -> dict[str, Any]:
+    return _config(player, {"includeThoughts": True, "thinkingBudget": budget}, budget)
 
 
 def _tokens(result: Any) -> list[Token]:

@@ -5,13 +5,25 @@ from typing import Any
 
 from pacbench.errors import UnusableAnswerError
 from pacbench.players.usage import tokens
+from pacbench.providers.presets import OFF
+from pacbench.providers.protocols.base import Streamed
 from pacbench.providers.protocols.failures import Failure, Kind, error_text
-from pacbench.providers.protocols.negotiation import OFF, ROOM_TO_THINK
-from pacbench.providers.protocols.written import TextProtocol, items, joined, listed_tokens, merged
+from pacbench.providers.protocols.negotiation import room_to_think
+from pacbench.providers.protocols.written import (
+    TextProtocol,
+    first_error,
+    items,
+    joined,
+    listed_tokens,
+    merged,
+)
+from pacbench.questions.messages import prompt_of
 from pacbench.reading import Writing
 from pacbench.reading.answers import dig
 from pacbench.replay.player_info import Fields, PlayerInfo
 
+_LOGPROBS = {"top_logprobs": 20, "include": ["message.output_text.logprobs"]}
+_LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 _UNFINISHED = ("failed", "cancelled", "queued", "in_progress")
 
 
@@ -56,8 +68,18 @@ class Responses(TextProtocol):
         kind = Kind.OUTAGE if code in (None, "server_error") else Kind.CRASH
         return Failure(kind, status, error_text(document) or f"the response is {state}")
 
+    def schema_fields(self, schema: dict[str, Any]) -> dict[str, Any]:
+        named = {"type": "json_schema", "name": "move", "strict": True, "schema": schema}
+        return {"text": {"format": named}}
+
+    def assembled(self, events: list[Any]) -> Streamed:
+        """The last event holds the whole reply."""
+        last = [dig(event, "response") for event in events if dig(event, "type") in _LAST_EVENTS]
+        return first_error(events) or Streamed(dig(last, 0), bool(last))
+
     def first_parameters(self, player: PlayerInfo) -> dict[str, Any]:
-        first = {"max_output_tokens": ROOM_TO_THINK, "store": False}
+        first: dict[str, Any] = {"max_output_tokens": room_to_think(player), "store": False}
+        first |= _LOGPROBS if prompt_of(player).is_json else {}
         if player.think is None:
             return first
         if player.think == OFF:
@@ -65,6 +87,7 @@ class Responses(TextProtocol):
         return {**first, "reasoning": {"effort": player.think, "summary": "auto"}}
 
     def reductions(self, player: PlayerInfo, current: Fields) -> Iterator[Fields]:
+        yield merged(current, dict.fromkeys(_LOGPROBS))  # A model that thinks gives none.
         if player.think == OFF:  # A model that never thinks may not know the parameter.
             yield merged(current, {"reasoning": None})
         elif player.think:  # Not every account may see summaries.

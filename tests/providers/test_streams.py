@@ -1,0 +1,118 @@
+"""Streamed replies, in all four APIs of language models."""
+
+import pytest
+from natives import ALL_APIS, chat
+from playing import lines_of
+from servers import WARM_UP, except_at
+from streams import EVENTS, asks_for_a_stream, send_events, streaming
+from writers import CHAT, refusal, writer
+
+from pacbench.providers import connection
+
+ERRORS = {
+    "chat": {"error": {"message": "Upstream went away"}},
+    "anthropic": {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}},
+    "gemini": {"error": {"code": 503, "message": "Overloaded"}},
+    "responses": {"type": "error", "code": None, "message": "Failed", "param": None},
+}
+
+
+def record(cli, server, protocol, out, *flags):
+    url = server.url + ALL_APIS[protocol][0]
+    ran = cli("record", url, "--model", "m", "--prompt", 2, "--clock", "paused", "-o", out, *flags)
+    ran.expect(0)
+    return lines_of(out)
+
+
+def without(lines, *keys):
+    return [{key: value for key, value in line.items() if key not in keys} for line in lines]
+
+
+@pytest.mark.parametrize("protocol", ALL_APIS)
+def test_a_stream_gives_the_same_replay_whether_it_was_asked_for_or_not(cli, serve, protocol):
+    model = ALL_APIS[protocol][1]
+    asked = serve(streaming(protocol, model))
+    whole = record(cli, asked, protocol, "whole.zst")
+    assert not any("stream" in each.body or asks_for_a_stream(each) for each in asked.requests)
+    streamed = record(cli, asked, protocol, "asked.zst", "--stream")
+    assert asks_for_a_stream(asked.requests[-1])
+    eager = serve(lambda r: send_events(r, EVENTS[protocol](model(r)), kind="application/json"))
+    unasked = record(cli, eager, protocol, "unasked.zst")
+    assert {"thought", "said", "tokens_out", "served_by"} <= set(whole[1])
+    assert (
+        without(whole, "latency_ms")
+        == without(streamed, "latency_ms")
+        == without(unasked, "latency_ms")
+    )
+
+
+def test_a_stream_keeps_its_logprobs(cli, serve):
+    cli(
+        "record", serve(streaming("chat", writer())).url + CHAT, "-o", "game.zst", "--stream"
+    ).expect(0)
+    assert lines_of("game.zst")[1]["odds"] == {"up": pytest.approx(0.99)}
+
+
+@pytest.mark.parametrize("protocol", ALL_APIS)
+@pytest.mark.parametrize("trouble", ["breaks off", "an error", "no event"])
+def test_a_stream_that_fails_is_an_outage(cli, serve, protocol, trouble):
+    model = ALL_APIS[protocol][1]
+
+    def failing(request):
+        events = EVENTS[protocol](model(request, reply="Answer: {other}. " * 3))
+        start = events[: -3 if protocol == "chat" else -1]  # With all of another move's text.
+        sent = {"breaks off": start, "an error": [*start, ERRORS[protocol]], "no event": []}
+        send_events(request, sent[trouble])
+
+    server = serve(except_at(range(1, 5), failing, streaming(protocol, model)))
+    lines = record(cli, server, protocol, "game.zst", "--stream")
+    assert (lines[2]["retries"], lines[-1]["backups"]) == (4, 0)
+    assert lines[-1] == record(cli, serve(model), protocol, "calm.zst")[-1]
+
+
+def test_a_long_thought_is_heard_out_and_timed_to_its_end(cli, serve, monkeypatch):
+    """It outlasts the wait for a silent server, and is neither bought twice nor on time."""
+    monkeypatch.setattr(connection, "_RUN_ON_SECONDS", 0)
+
+    def slow(request):
+        send_events(
+            request, EVENTS["chat"](chat(request)), {1: 0.3, 2: 2.2}[request.number - WARM_UP]
+        )
+
+    server = serve(except_at([1, 2], slow, streaming("chat", chat)))
+    lines = record(cli, server, "chat", "game.zst", "--stream", "--deadline-ms", 900)
+    assert (lines[2]["outcome"], lines[2]["latency_ms"] >= 300) == ("answer", True)
+    assert (lines[3]["outcome"], "retries" in lines[3], lines[3]["tokens_out"]) == (
+        "timeout",
+        False,
+        20,
+    )
+
+
+def test_a_stream_that_falls_silent_is_asked_again(cli, serve, monkeypatch):
+    monkeypatch.setattr(connection, "_RUN_ON_SECONDS", 0)
+
+    def stalling(request):
+        send_events(request, EVENTS["chat"](chat(request))[:5])
+        server.closing.wait()
+
+    server = serve(except_at([1], stalling, streaming("chat", chat)))
+    lines = record(cli, server, "chat", "game.zst", "--stream", "--deadline-ms", 500)
+    assert (lines[2]["outcome"], lines[2]["retries"]) == ("answer", 1)
+
+
+@pytest.mark.parametrize(
+    ("refused", "complaint", "still_streams"),
+    [
+        ("stream_options", "stream_options: Extra inputs are not permitted", True),
+        ("stream", "Your organization must be verified to stream this model.", False),
+    ],
+)
+def test_a_server_that_refuses_the_way_of_streaming_is_asked_another(
+    cli, serve, refused, complaint, still_streams
+):
+    server = serve(
+        streaming("chat", lambda r: refusal(complaint) if r.body.get(refused) else chat(r))
+    )
+    assert record(cli, server, "chat", "game.zst", "--stream")[-1]["backups"] == 0
+    assert server.requests[-1].body["stream"] is still_streams
