@@ -38,6 +38,10 @@ class BudgetError(EndpointError):
     """The job has spent what `max_cost` allows."""
 
 
+class StuckError(EndpointError):
+    """One question never gets through, although the model answers others."""
+
+
 class ChangedModelError(PacbenchError):
     """The stored answers seem to be another model's, so they cannot be resumed or renamed."""
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterable
 
-from pacbench.asking.loop import Asker
+from pacbench.asking.loop import Asker, place_in_a_game
 from pacbench.progress import Status, Teller
 from pacbench.referee import Referee, Reply
 from pacbench.replay.records import Replay, Settings
@@ -64,6 +64,10 @@ class _Game:
     def __init__(self, run: Run, seed: int) -> None:
         self._run = run
         self._referee = run.under_way[seed] = run.under_way.get(seed) or run.settings.referee(seed)
+
+    @property
+    def place(self) -> str:
+        return place_in_a_game(self._referee)
 
     def question(self) -> Referee | None:
         return None if self._referee.game.is_over() else self._referee

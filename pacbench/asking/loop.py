@@ -7,13 +7,21 @@ from typing import Protocol
 
 from pacbench.asking.streak import FailureStreak
 from pacbench.blocking import event_loop
-from pacbench.errors import EndpointError
+from pacbench.errors import EndpointError, StuckError
+from pacbench.options import option
 from pacbench.players.player import Seat
 from pacbench.referee import Referee, Reply
+from pacbench.text import listing
+
+_MOST_STUCK = 10  # Each has taken all the user's patience.
 
 
 class Topic(Protocol):
     """Something with questions to ask in turn: a game, or a single position."""
+
+    @property
+    def place(self) -> str:
+        """Where its open question is, for a message."""
 
     def question(self) -> Referee | None:
         """None once there are no more."""
@@ -24,8 +32,13 @@ class Topic(Protocol):
         """Called once it is finished, and no outage can have had a part in that."""
 
 
+def place_in_a_game(referee: Referee) -> str:
+    return f"decision {len(referee.decisions)} of seed {referee.game.seed}"
+
+
 class OneQuestion:
-    def __init__(self, referee: Referee) -> None:
+    def __init__(self, referee: Referee, place: str = "") -> None:
+        self.place = place or place_in_a_game(referee)
         self._referee = referee
         self.reply: Reply | None = None
 
@@ -52,11 +65,13 @@ class Asker:
         self._seat = seat
         self._is_timed = is_timed
         self._errors: list[Exception] = []
+        self._stuck: list[str] = []
         self._keeper: ThreadPoolExecutor | None = None
 
     async def __call__(self, referee: Referee) -> Reply:
         """For a question that depends on the answers before it."""
         await self._finish(topic := OneQuestion(referee))
+        self._require_none_stuck()
         assert topic.reply is not None
         return topic.reply
 
@@ -81,12 +96,24 @@ class Asker:
         if self.held and self.failures.length:
             await self._settle_failures()
         await self._keep_held()
+        self._require_none_stuck()
+
+    def _require_none_stuck(self) -> None:
+        if self._stuck:
+            raise StuckError(
+                f"the model answers other questions, but never {listing(self._stuck)}. Try again "
+                f"later, or if a long thought is being cut off, with {option('stream', True)}"
+            )
 
     async def _take_turns(self, topics: Iterator[Topic], delay: float = 0) -> None:
         if delay:
             await asyncio.sleep(delay)
         try:
-            while not self._errors and (topic := next(topics, None)):
+            while (
+                not self._errors
+                and len(self._stuck) < _MOST_STUCK
+                and (topic := next(topics, None))
+            ):
                 await self._finish(topic)
         except Exception as error:
             self._errors.append(error)
@@ -96,7 +123,11 @@ class Asker:
         if question is None:
             self.held.append(topic)
         while question is not None and not self._errors:
-            reply = await self._seat.ask(question, is_timed=self._is_timed)
+            try:
+                reply = await self._seat.ask(question, is_timed=self._is_timed)
+            except StuckError as cause:  # The other topics go on.
+                self._stuck.append(f"{topic.place} ({cause})")
+                return
             if self._keeper:
                 await asyncio.sleep(0)  # Replies that are waiting stop their clocks first.
             self.failures.note(reply)

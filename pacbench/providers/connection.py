@@ -3,30 +3,30 @@
 Where a failure could be either, a control question decides: one that the model has answered before.
 """
 
-import asyncio
-import time
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import orjson
-
-from pacbench.errors import EndpointError
+from pacbench.errors import BudgetError, EndpointError, StuckError
 from pacbench.players.player import Terms, held_to_deadline
 from pacbench.players.spending import Meter
 from pacbench.players.warmup import CONTROL_TRIES
 from pacbench.providers.access import Access
-from pacbench.providers.decoding import Decoder, complaint
-from pacbench.providers.heartbeat import STALL_SECONDS, Heartbeat
-from pacbench.providers.outages import Limits, OutageWait
+from pacbench.providers.decoding import complaint
+from pacbench.providers.heartbeat import STALL_SECONDS
+from pacbench.providers.manner import Manner
+from pacbench.providers.outages import OutageWait
 from pacbench.providers.protocols.base import Exchange, Protocol
-from pacbench.providers.protocols.failures import Failure, Kind
-from pacbench.providers.transport import NoResponseError, Transport
-from pacbench.referee import ERROR, REALTIME, TIMEOUT, Referee, Reply
+from pacbench.providers.protocols.failures import KEY_SOURCE, Failure, Kind
+from pacbench.providers.protocols.negotiation import LEAST_HALVED_ROOM
+from pacbench.providers.sender import Sender
+from pacbench.referee import REALTIME, TIMEOUT, Referee, Reply
 from pacbench.replay.player_info import PlayerInfo
 
 _RUN_ON_SECONDS = 6  # A late reply shows that the model is only slow, so it is waited for.
 _TRIES_BEFORE_CONTROL = 3
 _TRIES_WITH_NO_CONTROL = 5
+_TRIES_FOR_A_BLANK = 6  # Providers give these at random, and they cost little.
 _STALLED = Failure(Kind.OUTAGE, None, "this machine stalls while the answers are timed")
 
 
@@ -51,44 +51,35 @@ class _Question:
     has_passed_control: bool = False
     outage_began: float | None = None
     is_recovering: bool = False
+    has_outlasted_patience: bool = False
 
 
 class Connection:
-    def __init__(
-        self, access: Access, protocol: Protocol, limits: Limits, terms: Terms, meter: Meter
-    ) -> None:
-        self.access = access
-        self.protocol = protocol
-        self.meter = meter
-        self.control: Control | None = None  # The warm-up finds one.
-        self.seconds_between_requests = 60 / limits.max_rpm if limits.max_rpm else 0
-        self._at_once = terms.at_once
-        self._decoder = Decoder(protocol, access, limits.thought_length)
-        self._outage_wait = OutageWait(limits.patience, access.shown, terms.say)
-        self._next_slot = 0.0
-        self._was_reached = False
+    """It needs a running event loop."""
 
-    def open(self) -> None:
-        """It needs a running event loop."""
-        headers = self.protocol.headers(self.access.key) | self.access.headers
-        self._transport = Transport(self.access, headers, self._at_once)
-        self._heartbeat = Heartbeat()
+    def __init__(
+        self, access: Access, protocol: Protocol, manner: Manner, terms: Terms, meter: Meter
+    ) -> None:
+        self.control: Control | None = None  # The warm-up finds one.
+        self.is_negotiating = False  # Whether a refusal may lead to other parameters.
+        self._access = access
+        self._protocol = protocol
+        self._sender = Sender(access, protocol, manner, terms, meter)
+        self._outage_wait = OutageWait(manner.patience, access.shown, terms.say)
+        self._answered_at = -math.inf
 
     async def close(self) -> None:
-        self._heartbeat.stop()
-        await self._transport.close()
+        await self._sender.close()
 
-    async def ask(self, referee: Referee, player: PlayerInfo) -> Reply:
+    async def ask(self, referee: Referee, player: PlayerInfo) -> Exchange:
         question = _Question(referee, player, self._limit_seconds(referee), is_timed=True)
         exchange = await self._settle(question)
-        reply = exchange.reply
+        reply, deadline_ms = exchange.reply, referee.deadline_ms
         if not exchange.failure:
-            return held_to_deadline(reply, referee.deadline_ms)
-        is_timeout = reply.outcome == TIMEOUT
-        reply.latency_ms = (
-            referee.deadline_ms if is_timeout else min(reply.latency_ms, referee.deadline_ms)
-        )
-        return reply
+            held_to_deadline(reply, deadline_ms)
+        elif reply.outcome == TIMEOUT or reply.latency_ms > deadline_ms:
+            reply.latency_ms = deadline_ms
+        return exchange
 
     async def ask_untimed(self, referee: Referee, player: PlayerInfo) -> Exchange:
         """For warming up and auditing, where a slow answer is still an answer."""
@@ -103,9 +94,8 @@ class Connection:
         return False
 
     def stop_for(self, failure: Failure) -> EndpointError:
-        return EndpointError(
-            f"{self.access.shown} answered {self._cause(failure)}: {failure.advice}"
-        )
+        advice = failure.advice.replace(KEY_SOURCE, self._access.key_source)
+        return EndpointError(f"{self._access.shown} answered {self._cause(failure)}: {advice}")
 
     def _limit_seconds(self, referee: Referee) -> float:
         slowest_ms = self.control.slowest_ms if self.control else 0
@@ -113,29 +103,54 @@ class Connection:
         return referee.deadline_ms / 1000 + run_on
 
     async def _settle(self, question: _Question) -> Exchange:
-        body = orjson.dumps(self.protocol.request(question.referee, question.player))
-        while not await self._stands(question, exchange := await self._attempt(question, body)):
-            question.retries += 1
+        try:
+            while not await self._stands(question, exchange := await self._attempt(question)):
+                question.retries += 1
+        except (BudgetError, StuckError):
+            raise
+        except EndpointError as error:
+            self._sender.pace.stop(error)
+            raise
         exchange.reply.retries = question.retries
+        return exchange
+
+    async def _attempt(self, question: _Question) -> Exchange:
+        exchange, has_stalled = await self._sender.send(
+            question.referee, question.player, question.limit_seconds
+        )
+        if has_stalled and self._is_spoilt_by_a_stall(question, exchange):
+            return exchange._replace(failure=_STALLED)
+        if exchange.failure is None:
+            self._answered_at = self._sender.heartbeat.awake_seconds()
         return exchange
 
     async def _stands(self, question: _Question, exchange: Exchange) -> bool:
         """Whether this is the model's own doing. If not, it waits before the next try."""
         failure = exchange.failure
+        if failure and self.control is None and self._sender.gives_up_streaming(failure):
+            return False
         if failure is None or failure.kind is Kind.REFUSAL:
             # A server that has just come back may still have been loading.
             was_recovering, question.is_recovering = question.is_recovering, False
             return not (was_recovering and self._is_late(question, exchange.reply))
+        if self.control is None and self._is_for_the_warm_up(exchange, failure):
+            return True
         if failure.kind is Kind.FATAL:
-            if failure.is_negotiable and self.control is None:
-                return True
             raise self.stop_for(failure)
         was_down = failure.status in (None, 502, 503) and failure.kind is not Kind.SILENCE
         question.is_recovering = was_down and failure is not _STALLED
-        if failure.kind is Kind.OUTAGE:
+        was_dropped = failure.kind is Kind.CRASH and failure.status is None
+        if failure.kind is Kind.OUTAGE or (was_dropped and self.control is None):
             await self._wait_out(question, failure)
             return False
         return await self._is_the_models_crash(question, failure)
+
+    def _is_for_the_warm_up(self, exchange: Exchange, failure: Failure) -> bool:
+        """Whether other parameters may avoid it."""
+        player = exchange.player
+        if not (failure.wants_less_room and self.is_negotiating) or player.max_tokens:
+            return failure.is_negotiable
+        return self._protocol.room(player.parameters or {}) > LEAST_HALVED_ROOM
 
     async def _is_the_models_crash(self, question: _Question, failure: Failure) -> bool:
         """Only if it fails again between two control questions that are answered."""
@@ -143,7 +158,9 @@ class Connection:
             return True
         question.crashes += 1
         tries = _TRIES_BEFORE_CONTROL if self.control else _TRIES_WITH_NO_CONTROL
-        if failure.kind is Kind.CRASH and question.crashes < tries:
+        if failure.kind is Kind.BLANK:  # The warm-up has further questions to try.
+            tries = _TRIES_FOR_A_BLANK if self.control else 2
+        if failure.kind is not Kind.SILENCE and question.crashes < tries:
             await self._outage_wait.pause(
                 self._cause(failure), question.retries, failure.retry_after
             )
@@ -156,51 +173,39 @@ class Connection:
         had_passed, question.has_passed_control = question.has_passed_control, True
         return had_passed
 
-    async def _ask_control(self) -> Exchange:
+    def _control_question(self) -> _Question:
         assert self.control is not None
         referee, player, _ = self.control
-        question = _Question(referee, player, self._limit_seconds(referee), is_control=True)
-        return await self._settle(question)
+        return _Question(referee, player, self._limit_seconds(referee), is_control=True)
+
+    async def _ask_control(self) -> Exchange:
+        return await self._settle(self._control_question())
 
     async def _wait_out(self, question: _Question, failure: Failure) -> None:
-        now, cause = self._heartbeat.awake_seconds(), self._cause(failure)
+        now, cause = self._sender.heartbeat.awake_seconds(), self._cause(failure)
         if question.outage_began is None:
             question.outage_began = now
         began = question.outage_began
-        left = self._outage_wait.time_left(cause, began, now, is_absent=not self._was_reached)
+        if failure.is_rate_limit:  # While answers keep coming, it is only a queue.
+            began = max(began, self._answered_at)
+        is_absent = not self._sender.was_reached
+        try:
+            left = self._outage_wait.time_left(cause, began, now, is_absent=is_absent)
+        except EndpointError:
+            if not await self._is_only_this_question(question, failure):
+                raise
+            if question.has_outlasted_patience:
+                raise StuckError(cause) from None
+            question.has_outlasted_patience = True  # The outage may have ended just now.
+            return
         self._outage_wait.announce(cause, now - began + failure.retry_after, left, now)
         question.pauses += 1
         await self._outage_wait.pause(cause, question.pauses - 1, failure.retry_after, left)
 
-    async def _attempt(self, question: _Question, body: bytes) -> Exchange:
-        await self._pace()
-        self.meter.require_funds()
-        stalls = self._heartbeat.stalls()
-        try:
-            response = await self._transport.post(body, question.limit_seconds)
-        except NoResponseError as error:
-            has_stalled = self._heartbeat.stalls() > stalls
-            exchange = self._without_response(question, error)
-        else:
-            has_stalled = self._heartbeat.stalls() > stalls
-            self._was_reached = True
-            exchange = self._decoder.exchange(response, question.referee, question.player)
-        self._charge(exchange)
-        if has_stalled and self._is_spoilt_by_a_stall(question, exchange):
-            return exchange._replace(failure=_STALLED)
-        return exchange
-
-    def _without_response(self, question: _Question, error: NoResponseError) -> Exchange:
-        if error.waited_ms is None:
-            kind = Kind.OUTAGE
-        elif error.is_silence:
-            kind = Kind.SILENCE
-        else:  # Many servers drop the connection when their handler crashes.
-            kind = Kind.CRASH if self.control else Kind.OUTAGE
-        self._was_reached |= error.waited_ms is not None
-        outcome = TIMEOUT if kind is Kind.SILENCE else ERROR
-        reply = Reply(outcome, error.waited_ms or 0, detail=str(error))
-        return Exchange(question.player, reply, failure=Failure(kind, None, str(error)))
+    async def _is_only_this_question(self, question: _Question, failure: Failure) -> bool:
+        if self.control is None or question.is_control or failure is _STALLED:
+            return False
+        return (await self._attempt(self._control_question())).failure is None
 
     def _is_spoilt_by_a_stall(self, question: _Question, exchange: Exchange) -> bool:
         """An answer is not bought again where its timing makes no difference."""
@@ -214,18 +219,5 @@ class Connection:
     def _is_late(self, question: _Question, reply: Reply) -> bool:
         return question.is_timed and reply.latency_ms > question.referee.deadline_ms
 
-    def _charge(self, exchange: Exchange) -> None:
-        self.meter.charge(exchange.reply, exchange.usage, exchange.player.model)
-        was_worked_on = exchange.failure is None or exchange.failure.kind is Kind.SILENCE
-        if exchange.reply.cost_usd is None and was_worked_on:
-            self.meter.charge_unknown()
-
     def _cause(self, failure: Failure) -> str:
-        return self.access.for_message(complaint(failure))
-
-    async def _pace(self) -> None:
-        if self.seconds_between_requests:
-            now = time.monotonic()
-            slot = max(now, self._next_slot)
-            self._next_slot = slot + self.seconds_between_requests
-            await asyncio.sleep(slot - now)
+        return self._access.for_message(complaint(failure))

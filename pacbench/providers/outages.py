@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import NamedTuple
 
 from pacbench.errors import EndpointError
 from pacbench.options import option
@@ -10,14 +9,6 @@ from pacbench.options import option
 _FIRST_PAUSE_SECONDS = 0.05
 _LONGEST_PAUSE_SECONDS = 5
 _START_UP_SECONDS = 3  # For a server that was launched along with us and does not listen yet.
-
-
-class Limits(NamedTuple):
-    """What a user allows an endpoint."""
-
-    patience: float  # seconds
-    max_rpm: float | None
-    thought_length: int
 
 
 class OutageWait:

@@ -1,4 +1,4 @@
-"""Each row of the table in docs/running.md, against real servers."""
+"""Each row of the table in docs/outages.md, against real servers."""
 
 import socket
 import ssl
@@ -95,7 +95,6 @@ def test_a_drip_is_a_timeout(cli, serve):
 @pytest.mark.parametrize(
     ("response", "outcome", "detail"),
     [
-        (Response(b""), "invalid", "not JSON: empty"),
         (Response({"move": "up"}), "invalid", "no probability"),
         (Response(b'{"up": NaN, "left": 1}'), "invalid", "up is nan"),
         (Response({"error": {"code": 400, "message": "No."}}), "invalid", "(No.)"),
@@ -124,6 +123,7 @@ def test_a_mistake_costs_a_backup_move(cli, serve, response, outcome, detail):
             for code in (409, 500)
         ),
         Response(b"{", headers={"Content-Length": 100}),
+        Response(b""),
         None,
     ],
 )

@@ -13,7 +13,11 @@ from pacbench.reading.answers import as_number, dig, parse_json
 
 _BILLING_ADVICE = "the account needs credit, or a higher spending limit; waiting will not help"
 _BILLING_CODE = re.compile("insufficient_quota|billing|credit_balance|spend(?:ing)?_(?:limit|cap)")
-_BILLING_WORDS = re.compile("credit balance is too low|spend(?:ing)? (?:cap|limit)", re.IGNORECASE)
+_BILLING_WORDS = re.compile(
+    "credit balance is too low|spend(?:ing)? (?:cap|limit)|API usage limits", re.IGNORECASE
+)
+_TOKENS_A_MINUTE = re.compile(r"rate.limit|tokens (?:per|a) min|\btpm\b", re.IGNORECASE)
+_ABOUT_THE_REQUEST = re.compile("invalid|content|policy|moderation|context", re.IGNORECASE)
 _TEXT_PATHS: list[tuple[str | int, ...]] = [
     ("error",),
     ("error", "message"),
@@ -30,6 +34,7 @@ class Kind(Enum):
     OUTAGE = auto()  # It should pass, and is never the model's doing.
     CRASH = auto()  # The server's doing or the model's: only another question can tell.
     SILENCE = auto()  # The same, for a request that got no reply.
+    BLANK = auto()  # The same, for a reply with nothing in it.
     REFUSAL = auto()  # Of this request.
 
 
@@ -40,9 +45,18 @@ class Failure(NamedTuple):
     advice: str = ""
     retry_after: float = 0
     is_negotiable: bool = False  # A fatal one that other parameters may avoid.
+    is_rate_limit: bool = False
+    wants_less_room: bool = False  # It may be for our own limit on the reply's tokens.
+    is_too_large: bool = False
+    is_billed: bool = False  # As far as can be told, although it names no cost.
 
 
-TOO_LARGE = Failure(Kind.REFUSAL, 200, "the reply is larger than 1 MiB")
+KEY_SOURCE = "KEY-SOURCE"  # In advice, it stands for where this endpoint's key comes from.
+
+
+def too_large(limit_bytes: int) -> Failure:
+    said = f"the reply is larger than {limit_bytes >> 20} MiB"
+    return Failure(Kind.REFUSAL, 200, said, is_billed=True, is_too_large=True)
 
 
 def common_failure(status: int, document: Any, headers: Mapping[str, str]) -> Failure | None:
@@ -63,16 +77,35 @@ def common_failure(status: int, document: Any, headers: Mapping[str, str]) -> Fa
         return Failure(Kind.FATAL, status, said, _BILLING_ADVICE)
     if status == 400 and "API_KEY_INVALID" in _details(error, "reason"):
         return Failure(Kind.FATAL, status, said, _advice_for(401))
-    if status in (408, 409, 429) or 500 < status < 600 or (status == 402 and pause):
-        return Failure(Kind.OUTAGE, status, said, retry_after=pause)
+    if status == 413 and _TOKENS_A_MINUTE.search(f"{_codes(error)} {said}"):
+        return Failure(
+            Kind.OUTAGE, status, said, "", pause, is_rate_limit=True, wants_less_room=True
+        )
+    if status in (408, 409, 429, 498, 499) or 500 < status < 600 or (status == 402 and pause):
+        return Failure(Kind.OUTAGE, status, said, "", pause, is_rate_limit=status in (429, 498))
     if advice := _advice_for(status):
         return Failure(Kind.FATAL, status, said, advice)
     return Failure(Kind.CRASH if status == 500 else Kind.REFUSAL, status, said, retry_after=pause)
 
 
+def unnumbered_failure(document: Any) -> Failure | None:
+    """Of a 200 from a language model's API that holds an error, with no status to go by."""
+    if isinstance(document, list) and len(document) == 1:
+        document = document[0]
+    if dig(document, "type") == "error" and not dig(document, "error"):  # An event of a stream.
+        document = {"error": document}
+    if not (error := dig(document, "error") or dig(document, "choices", 0, "error")):
+        return None
+    said, codes = error_text(document), _codes(error)
+    if _is_about_billing(error, said):
+        return Failure(Kind.FATAL, 200, said, _BILLING_ADVICE)
+    kind = Kind.CRASH if _ABOUT_THE_REQUEST.search(codes) else Kind.OUTAGE
+    return Failure(kind, 200, said, is_rate_limit="rate_limit" in codes)
+
+
 def _advice_for(status: int) -> str:
     """Empty unless the status means that no request can succeed until someone acts."""
-    on_keys = f"put the key in PACBENCH_API_KEY, or name its variable with {option('api_key_env')}"
+    on_keys = f"put the key in {KEY_SOURCE}, or name its variable with {option('api_key_env')}"
     return {
         401: on_keys,
         402: _BILLING_ADVICE,
@@ -86,7 +119,7 @@ def error_text(document: Any) -> str | None:
     text = _own_text(document)
     raw = dig(document, "error", "metadata", "raw")  # OpenRouter passes a provider's error on.
     if isinstance(raw, str):
-        raw = _own_text(parse_json(raw.encode(errors="replace"))) or raw
+        raw = _own_text(parse_json(raw)) or raw
     cause = raw if isinstance(raw, str) else _own_text(raw)
     return ": ".join(filter(None, [text, cause])) or None
 
@@ -105,10 +138,13 @@ def _own_text(document: Any) -> str | None:
 
 def _is_about_billing(error: Any, said: str | None) -> bool:
     """By its code, mostly: Google's passing rate limits also speak of quota and billing."""
+    return bool(_BILLING_CODE.search(_codes(error)) or _BILLING_WORDS.search(said or ""))
+
+
+def _codes(error: Any) -> str:
     codes = [dig(error, key) for key in ("type", "code", "error_code")]
     codes.append(dig(error, "details", "error_code"))
-    is_coded = any(isinstance(code, str) and _BILLING_CODE.search(code) for code in codes)
-    return is_coded or bool(_BILLING_WORDS.search(said or ""))
+    return " ".join(code for code in codes if isinstance(code, str))
 
 
 def _details(error: Any, key: str) -> list[str]:

@@ -4,12 +4,20 @@ from collections.abc import Mapping
 from typing import Any
 
 from pacbench.players.usage import Usage, dollars, tokens
-from pacbench.reading.answers import dig
+from pacbench.reading.answers import as_number, dig
+
+_TICKS_A_DOLLAR = 1e10  # xAI's
 
 
 def common_usage(document: Any, headers: Mapping[str, str]) -> Usage:
     usage = dig(document, "usage")
-    cost = dollars(dig(usage, "cost"), dig(document, "costUsd"), headers.get("X-Opper-Cost"))
+    cost = dollars(
+        dig(usage, "cost"),
+        dig(document, "costUsd"),
+        headers.get("X-Opper-Cost"),
+        as_number(dig(usage, "cost_in_usd_ticks")) / _TICKS_A_DOLLAR,
+        dig(usage, "estimated_cost"),
+    )
     if usage is None:
         return Usage(cost_usd=cost)
     tokens_in = tokens(dig(usage, "input_tokens"), dig(usage, "prompt_tokens"))
@@ -23,7 +31,20 @@ def common_usage(document: Any, headers: Mapping[str, str]) -> Usage:
         cost = dollars((cost or 0) + upstream)
     cached = dig(usage, "input_tokens_details") or dig(usage, "prompt_tokens_details")
     reads, writes = (tokens(dig(cached, key)) for key in ("cached_tokens", "cache_write_tokens"))
-    return Usage(tokens_in, tokens_out, cost, reads or 0, writes or 0)
+    tier, speed = word(dig(document, "service_tier")), word(dig(usage, "speed"))
+    return Usage(tokens_in, tokens_out, cost, reads or 0, writes or 0, tier, speed)
+
+
+def as_requested(usage: Usage, extra_body: Mapping[str, Any]) -> Usage:
+    """Where a reply does not say which tier or speed it had, it had the one that was asked for."""
+    asked = word(extra_body.get("service_tier") or extra_body.get("serviceTier"))
+    return usage._replace(
+        tier=usage.tier or asked, speed=usage.speed or word(extra_body.get("speed"))
+    )
+
+
+def word(value: object) -> str | None:
+    return value.lower() if isinstance(value, str) else None
 
 
 def tokens_of(usage: Any, *keys: str) -> int | None:
