@@ -10,10 +10,17 @@ from pacbench.errors import (
     ManifestError,
     PacbenchError,
     ReplayError,
+    StuckError,
     UnusableAnswerError,
     UsageError,
 )
-from pacbench.forecasting import Forecast, forecast, forecast_async
+from pacbench.forecasting import (
+    Forecast,
+    forecast,
+    forecast_async,
+    forecast_audit,
+    forecast_audit_async,
+)
 from pacbench.players.chat import ChatReply, chat_player
 from pacbench.players.player import Player
 from pacbench.providers.endpoint import endpoint
@@ -46,6 +53,7 @@ __all__ = [
     "ReplayError",
     "Result",
     "Reviews",
+    "StuckError",
     "UnusableAnswerError",
     "UsageError",
     "audit",
@@ -55,6 +63,8 @@ __all__ = [
     "endpoint",
     "forecast",
     "forecast_async",
+    "forecast_audit",
+    "forecast_audit_async",
     "leaderboard",
     "positions",
     "quiz",

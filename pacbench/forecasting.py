@@ -1,18 +1,19 @@
-"""`forecast`: what a run or a quiz would take, judging by its warm-up."""
+"""`forecast`: what a run, a quiz or an audit would take, judging by its warm-up."""
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from pacbench.auditing.plan import USUAL_SAMPLE, plan_audit
 from pacbench.blocking import blocking
 from pacbench.errors import UsageError
 from pacbench.options import option
 from pacbench.players.clocks import settings_of
 from pacbench.players.player import Seat
-from pacbench.players.warmup import WarmUp
+from pacbench.players.spending import Spent
 from pacbench.progress import Teller
 from pacbench.quizzing.job import quiz_path
 from pacbench.quizzing.sets import LEAST_QUESTIONS, checked_size
@@ -21,6 +22,7 @@ from pacbench.recording.job import warn_if_never_ranked
 from pacbench.recording.output import Credits, Output
 from pacbench.recording.session import Session
 from pacbench.referee import PAUSED, REALTIME
+from pacbench.replay.records import Settings
 from pacbench.report import Report
 from pacbench.roster import AnyPlayer, as_player, terms_of
 from pacbench.seeds import RANKED_SEEDS, checked_seeds
@@ -36,7 +38,7 @@ Span = tuple[float, float]
 class Forecast(Report):
     """What `forecast` returns. Each pair is the least and the most, and None is unknown."""
 
-    games: int | None  # None for a quiz.
+    games: int | None  # None for a quiz or an audit.
     questions: tuple[int, int]
     tokens_in: Span | None
     tokens_out: Span | None
@@ -44,14 +46,16 @@ class Forecast(Report):
     cost_from: str | None
     hours: Span
     parallel: int
+    spent: Spent
 
     def _fields(self) -> dict[str, Any]:
-        return asdict(self)
+        figures = {key: value for key, value in vars(self).items() if key != "spent"}
+        return figures | self.spent.fields()
 
     def _lines(self) -> Iterator[str]:
         fewest, most = self.questions
         if self.games is None:
-            yield f"Questions   {most:,}"
+            yield f"Questions   {fewest:,}" + (f" to {most:,}" if most > fewest else "")
         else:
             games = count(self.games, "game")
             yield f"Questions   {fewest:,} to {most:,} in {games}, more the better it plays"
@@ -68,6 +72,7 @@ class Forecast(Report):
         shortest, longest = map(_hours_text, self.hours)
         at_once = count(self.parallel, "request")
         yield f"Time        {shortest} to {longest} hours, with {at_once} at once"
+        yield from self.spent.lines()
 
 
 async def forecast_async(
@@ -76,7 +81,7 @@ async def forecast_async(
     *,
     questions: int | None = None,
     seeds: Iterable[int] | None = None,
-    clock: str = REALTIME,
+    clock: str | None = None,
     deadline_ms: int | None = None,
     parallel: int | None = None,
     max_cost: float | None = None,
@@ -93,57 +98,95 @@ async def forecast_async(
     `record` and `quiz` would raise before their first question.
     """
     teller, chosen = Teller(verbose), as_player(player)
-    credits = Credits(name, by, url)
-    if questions is None:
-        settings, chosen_seeds = settings_of(chosen.info, clock, deadline_ms), checked_seeds(seeds)
-        left, usual = len(chosen_seeds or RANKED_SEEDS), chosen.games_at_once
-        if out is not None:
-            output = Output(Path(out), chosen_seeds, credits)
-            warn_if_never_ranked(output, settings, teller)
-            output.look()
-            run = Session(output, settings, teller).run
-            settings, left = run.settings, len(run.to_play)
-    else:
-        settings = settings_of(chosen.info, PAUSED)
-        left, usual = (
+    credits, is_quiz = Credits(name, by, url), questions is not None
+    usual = chosen.positions_at_once if is_quiz else chosen.games_at_once
+    seat = chosen.seat(terms_of(parallel, usual, max_cost, teller))
+    if questions is not None:
+        settings, left = (
+            settings_of(chosen.info, PAUSED),
             checked_size("questions", questions, LEAST_QUESTIONS),
-            chosen.positions_at_once,
         )
         if out is not None:
             sitting = Sitting(quiz_path(out), chosen.info, left)
             settings, left = sitting.settings, len(sitting.to_ask)
-    async with chosen.seat(terms_of(parallel, usual, max_cost, teller)) as seat:
-        warm = await seat.warm_up(settings, is_timed=questions is None)
-    if not warm.replies:
-        raise UsageError("a forecast is for endpoints and chat functions, which have a warm-up")
-    return _forecast(seat, warm, left, is_quiz=questions is not None)
+            seat.meter.resume_price([sitting.answers.price])
+        return await _forecast(seat, settings, None, (left, left), teller)
+    settings, chosen_seeds = (
+        settings_of(chosen.info, clock or REALTIME, deadline_ms),
+        checked_seeds(seeds),
+    )
+    left = len(chosen_seeds or RANKED_SEEDS)
+    if out is not None:
+        output = Output(Path(out), chosen_seeds, credits)
+        warn_if_never_ranked(output, settings, teller)
+        output.look()
+        session = Session(output, settings, teller)
+        session.resume_price(seat)
+        settings, left = session.run.settings, len(session.run.to_play)
+    fewest, most = _QUESTIONS_A_GAME
+    return await _forecast(seat, settings, left, (left * fewest, left * most), teller)
 
 
 forecast = blocking(forecast_async)
 
 
-def _forecast(seat: Seat, warm: WarmUp, left: int, *, is_quiz: bool) -> Forecast:
-    """A quiz's range allows for questions that are half as long as the warm-up's, or twice."""
-    fewest, most = (left, left) if is_quiz else (left * each for each in _QUESTIONS_A_GAME)
-    low, high = (left / 2, left * 2) if is_quiz else (fewest, most)
-    at_once = seat.at_once if is_quiz else min(seat.at_once, left)
+async def forecast_audit_async(
+    run: str | os.PathLike[str],
+    player: AnyPlayer,
+    *,
+    sample: int = USUAL_SAMPLE,
+    fresh: int | None = None,
+    seed: int | None = None,
+    min_agreement: float | None = None,
+    max_cost: float | None = None,
+    verbose: bool = False,
+) -> Forecast:
+    """Pay for the warm-up alone, and say what `audit` would take with these arguments.
+
+    Raises UsageError for a bot or a plain function, which have no warm-up. Otherwise it raises what
+    `audit` would raise before its first question.
+    """
+    teller, plan = Teller(verbose), plan_audit(run, sample, fresh, seed, min_agreement)
+    chosen = as_player(player).like(plan.settings.player)
+    seat = chosen.seat(terms_of(1, 1, max_cost, teller))
+    return await _forecast(
+        seat, plan.settings._replace(player=chosen.info), None, plan.questions, teller
+    )
+
+
+forecast_audit = blocking(forecast_audit_async)
+
+
+async def _forecast(
+    seat: Seat, settings: Settings, games: int | None, questions: tuple[int, int], teller: Teller
+) -> Forecast:
+    """An exact number of questions may still be half as long as the warm-up's, or twice."""
+    with teller.if_stopped(lambda: seat.meter.spent.lines()):
+        async with seat:
+            replies = (await seat.warm_up(settings, is_timed=games is not None)).replies
+    if not replies:
+        raise UsageError("a forecast is for endpoints and chat functions, which have a warm-up")
+    fewest, most = questions
+    low, high = (fewest / 2, most * 2) if fewest == most else questions
+    at_once = seat.at_once if games is None else min(seat.at_once, games)
 
     def span(values: Iterable[float | None]) -> Span | None:
         known = [value for value in values if value is not None]
         return (low * fmean(known), high * fmean(known)) if known else None
 
-    cost = span(reply.cost_usd for reply in warm.replies)
-    latency = fmean(reply.latency_ms for reply in warm.replies[1:] or warm.replies) / 1000
+    cost = span(reply.cost_usd for reply in replies)
+    latency = fmean(reply.latency_ms for reply in replies[1:] or replies) / 1000
     hours = max(latency / max(1, at_once), seat.seconds_between_requests) / 3600
     return Forecast(
-        games=None if is_quiz else left,
-        questions=(fewest, most),
-        tokens_in=span(reply.tokens_in for reply in warm.replies),
-        tokens_out=span(reply.tokens_out for reply in warm.replies),
+        games=games,
+        questions=questions,
+        tokens_in=span(reply.tokens_in for reply in replies),
+        tokens_out=span(reply.tokens_out for reply in replies),
         cost_usd=cost,
         cost_from=cost and (seat.meter.estimated_from or "what the warm-up cost"),
         hours=(low * hours, high * hours),
         parallel=at_once,
+        spent=seat.meter.spent,
     )
 
 

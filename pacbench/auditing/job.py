@@ -2,28 +2,27 @@
 
 import os
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from statistics import fmean
 
-from pacbench import options
 from pacbench.analysis.totals import percentile, total
-from pacbench.asking.consistency import MOST_ROUNDS, Ask, examine
+from pacbench.asking.consistency import Ask, examine
 from pacbench.asking.games import Run
 from pacbench.asking.loop import Asker
-from pacbench.asking.recorded import Recorded, move_of, sample_questions
+from pacbench.asking.recheck import QUESTIONS, gave_these_answers
+from pacbench.asking.recorded import Recorded, move_of
+from pacbench.auditing.memory import Memory, RememberingSeat
+from pacbench.auditing.plan import USUAL_SAMPLE, Plan, plan_audit
 from pacbench.auditing.verdict import Agreement, Audit, FreshGames, Speed
 from pacbench.blocking import blocking
-from pacbench.errors import PacbenchError, UsageError
-from pacbench.options import option
-from pacbench.players.player import Seat
+from pacbench.errors import PacbenchError
+from pacbench.players.player import Player, Seat
 from pacbench.progress import Teller
-from pacbench.referee import ANSWER, MAX_SEED, TIMEOUT, Reply
-from pacbench.replay.runs import load_run
+from pacbench.referee import ANSWER, MAX_SEED, TIMEOUT, Decision, Reply
 from pacbench.replay.summary import GameSummary
 from pacbench.roster import AnyPlayer, as_player, terms_of
-from pacbench.seeds import MAX_GAMES, TRAINING_SEEDS
-
-USUAL_SAMPLE = 200
+from pacbench.seeds import TRAINING_SEEDS
+from pacbench.text import count
 
 
 async def audit_async(
@@ -34,41 +33,45 @@ async def audit_async(
     fresh: int | None = None,
     seed: int | None = None,
     min_agreement: float | None = None,
+    max_cost: float | None = None,
     verbose: bool = False,
 ) -> Audit:
     """Test whether this player could have played the recorded run.
 
     It is asked `sample` of the run's questions, worded as the run's were. With `fresh`, it also
     plays that many unseen seeds. `seed` draws both. With `min_agreement`, a share from 0 to 1, it
-    is judged by how many of its moves agree, and by nothing else.
+    is judged by how many of its moves agree, and by nothing else. It stops when it has spent
+    `max_cost` dollars. Whatever stops it, the same call resumes it.
 
-    A failed audit is a result, not an error. Raises EndpointError if the player breaks, ReplayError
-    if the run does not verify, and PacbenchError if its questions cannot be asked again. Raises
-    UsageError or TypeError for a senseless argument. What a function raises comes through.
+    A failed audit is a result, not an error. Raises EndpointError if the player breaks,
+    BudgetError if the money runs out, ReplayError if the run does not verify, and PacbenchError if
+    its questions cannot be asked again. Raises UsageError or TypeError for a senseless argument.
+    What a function raises comes through.
     """
     teller, chosen = Teller(verbose), as_player(player)
-    sample = options.whole_number("sample", sample, 1)
-    fresh = None if fresh is None else options.whole_number("fresh", fresh, 2, MAX_GAMES)
-    seed = None if seed is None else options.whole_number("seed", seed, 0)
-    if min_agreement is not None:
-        options.number("min_agreement", min_agreement, 0, 1)
-    games = load_run(os.fspath(run))
-    recorded = list(games.values())
-    if fresh and len(games) < 2:
-        raise UsageError(
-            f"{option('fresh')} compares scores, so the run must have at least 2 games"
+    plan = plan_audit(run, sample, fresh, seed, min_agreement)
+    chosen = chosen.like(plan.settings.player)
+    memory = Memory([plan.identity, chosen.info.header()])
+    seat = chosen.seat(terms_of(1, 1, max_cost, teller))
+    for remark in seat.meter.resume_price([memory.price]):
+        teller.say(remark)
+
+    def kept() -> str | None:
+        return (
+            f"{count(len(memory.answers), 'answer')} in {memory.path}" if memory.answers else None
         )
-    chosen = chosen.like(recorded[0].settings.player)
-    async with chosen.seat(terms_of(1, 1, None, teller)) as seat:
-        await seat.warm_up(recorded[0].settings._replace(player=chosen.info))
-        found = await _ask_again(Asker(seat), games, sample, seed or 0, min_agreement)
-        try:
-            if fresh:
-                found.fresh = await _play_fresh(seat, recorded, fresh, seed, teller)
-        except PacbenchError as error:
-            for line in ["Before the fresh games, the audit found:", *found.measurements()]:
-                error.add_note(line)
-            raise
+
+    with teller.if_stopped(lambda: seat.meter.spent.lines()), teller.what_is_kept(kept):
+        async with seat:
+            remembering = await _resume(seat, chosen, plan, memory)
+            found = await _ask_again(Asker(remembering), plan)
+            if plan.fresh:
+                before = ["Before the fresh games, the audit found:", *found.measurements()]
+                with teller.if_stopped(lambda: before):
+                    fresh_seed = memory.fresh_seed if plan.seed is None else plan.seed
+                    found.fresh = await _play_fresh(remembering, plan, fresh_seed, teller)
+    memory.discard()
+    found.spent = seat.meter.spent
     for warning in found.warnings:
         teller.say(f"Warning: {warning}")
     return found
@@ -77,24 +80,48 @@ async def audit_async(
 audit = blocking(audit_async)
 
 
-async def _ask_again(
-    ask: Ask, games: Mapping[str, GameSummary], size: int, seed: int, min_agreement: float | None
-) -> Audit:
-    pool = sample_questions(games, size * (MOST_ROUNDS if min_agreement is None else 1), seed)
-    if not pool:
-        raise PacbenchError("the backup rule made every move of this run: nothing can be asked")
-    sample = pool[:size]
+async def _resume(seat: Seat, player: Player, plan: Plan, memory: Memory) -> Seat:
+    """Warms up, and gives the seat to ask, which remembers if its answers are worth that."""
+    info = player.info.settled_like(memory.player) if memory.answers else player.info
+    warm = await seat.warm_up(plan.settings._replace(player=info))
+    if not warm.replies:
+        return seat
+    notes = {"warm_up": warm.signature, "address": player.address_tag}
+    if memory.answers and any(memory.header.get(key) != value for key, value in notes.items()):
+        pool = [
+            Recorded(referee, Decision(0, 0, reply, move_of(reply, referee), 0))
+            for (referee, _), (_, reply) in zip(
+                plan.pool[: plan.sample], memory.answers, strict=False
+            )
+            if reply.outcome == ANSWER
+        ]
+        if not await gave_these_answers(Asker(seat), pool, QUESTIONS):
+            seat.say(
+                f"The model's answers have changed, so the audit starts again. "
+                f"The old ones are in {memory.set_aside()}."
+            )
+    if memory.answers:
+        seat.say(f"Resuming after {count(len(memory.answers), 'answer')}.")
+    try:
+        memory.begin(seat, notes)
+    except PacbenchError as error:
+        seat.say(f"Warning: if this audit is stopped, it cannot be resumed: {error}.")
+        return seat
+    return RememberingSeat(seat, memory)
+
+
+async def _ask_again(ask: Ask, plan: Plan) -> Audit:
+    sample = plan.pool[: plan.sample]
     replies = [await ask(question.referee) for question in sample]
-    evidence = await examine(ask, pool, replies) if min_agreement is None else None
-    speeds = _live_speed(sample, replies), _claimed_speed(sample, list(games.values()))
-    return Audit(_agreement(sample, replies), *speeds, min_agreement, evidence)
+    evidence = await examine(ask, plan.pool, replies) if plan.min_agreement is None else None
+    speeds = _live_speed(sample, replies), _claimed_speed(sample, plan.games)
+    return Audit(_agreement(sample, replies), *speeds, plan.min_agreement, evidence)
 
 
-async def _play_fresh(
-    seat: Seat, recorded: list[GameSummary], number: int, seed: int | None, teller: Teller
-) -> FreshGames:
-    seeds = fresh_seeds(number, {game.seed for game in recorded}, seed)
-    run = Run(recorded[0].settings._replace(player=seat.info), seeds)
+async def _play_fresh(seat: Seat, plan: Plan, seed: int, teller: Teller) -> FreshGames:
+    recorded = plan.games
+    seeds = fresh_seeds(plan.fresh, {game.seed for game in recorded}, seed)
+    run = Run(plan.settings._replace(player=seat.info), seeds)
     await run.play(Asker(seat, is_timed=True), teller)
     fresh = list(run.games.values())
     scores = ([game.ending.score for game in games] for games in (recorded, fresh))
@@ -129,8 +156,7 @@ def _claimed_speed(sample: Sequence[Recorded], games: Sequence[GameSummary]) -> 
     return Speed(percentile(latencies, 50), percentile(latencies, 95), slow_share)
 
 
-def fresh_seeds(number: int, recorded: set[int], seed: int | None) -> list[int]:
-    """Without a seed, nobody can know them in advance."""
+def fresh_seeds(number: int, recorded: set[int], seed: int) -> list[int]:
     drawn = random.Random(seed).sample(
         range(TRAINING_SEEDS.start, MAX_SEED), number + len(recorded)
     )

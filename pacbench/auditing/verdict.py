@@ -8,6 +8,7 @@ from pacbench.analysis.comparison import p_text
 from pacbench.analysis.totals import Totals
 from pacbench.asking.consistency import Consistency, Evidence
 from pacbench.options import option
+from pacbench.players.spending import NOTHING_SPENT, Spent
 from pacbench.report import Report
 
 PASSED, FAILED, INCONCLUSIVE = "passed", "failed", "inconclusive"
@@ -59,6 +60,7 @@ class Audit(Report):
     min_agreement: float | None
     evidence: Evidence | None  # None where `min_agreement` decides.
     fresh: FreshGames | None = None
+    spent: Spent = NOTHING_SPENT
 
     @property
     def verdict(self) -> str:
@@ -153,10 +155,12 @@ class Audit(Report):
                 "recorded_mean": games.recorded.mean,
                 "p_value": games.p_value,
             },
+            **self.spent.fields(),
         }
 
     def _lines(self) -> Iterator[str]:
         yield from self.measurements()
+        yield from self.spent.lines()
         if failures := self.failures:
             yield from (f"Failed: {failure}" for failure in failures)
         elif self.doubt:

@@ -3,10 +3,12 @@ from typing import Unpack
 
 import click
 
-from pacbench.auditing.job import USUAL_SAMPLE, audit
-from pacbench.auditing.verdict import FAILED, INCONCLUSIVE, PASSED
+from pacbench.auditing.job import audit
+from pacbench.auditing.plan import USUAL_SAMPLE
+from pacbench.auditing.verdict import FAILED, INCONCLUSIVE, PASSED, Audit
 from pacbench.cli.options import Number, json_option, report_text
-from pacbench.cli.player_flags import PlayerFlags, access_options, player_named
+from pacbench.cli.player_flags import PlayerFlags, access_options, money_options, player_named
+from pacbench.forecasting import forecast_audit
 from pacbench.providers.protocols import PROTOCOLS
 from pacbench.seeds import MAX_GAMES
 
@@ -42,6 +44,7 @@ _EXIT_CODES = {PASSED: 0, FAILED: 1, INCONCLUSIVE: 3}
 @click.option("--protocol", type=click.Choice(list(PROTOCOLS)), help="[default: the run's]")
 @click.option("--model", help="[default: the run's]")
 @access_options
+@money_options
 @json_option
 def command(
     run: str,
@@ -50,17 +53,21 @@ def command(
     min_agreement: float | None,
     fresh: int | None,
     seed: int | None,
+    max_cost: float | None,
+    dry_run: bool,
     as_json: bool,
     **flags: Unpack[PlayerFlags],
 ) -> int:
     """Ask a live model a run's questions again.
 
     PLAYER is as for `record`. This finds what verification cannot: another player's games under a
-    model's name, false timings, and with --fresh, memorised seeds and re-rolled games.
+    model's name, false timings, and with --fresh, memorised seeds and re-rolled games. Run the
+    same command again to resume.
     """
-    found = audit(
-        run, player_named(player, flags), sample=sample, fresh=fresh, seed=seed,
-        min_agreement=min_agreement, verbose=True,
+    chosen = player_named(player, flags, max_cost=max_cost, dry_run=dry_run)
+    found = (forecast_audit if dry_run else audit)(
+        run, chosen, sample=sample, fresh=fresh, seed=seed, min_agreement=min_agreement,
+        max_cost=max_cost, verbose=True,
     )  # fmt: skip
     sys.stdout.write(report_text(found, as_json))
-    return _EXIT_CODES[found.verdict]
+    return _EXIT_CODES[found.verdict] if isinstance(found, Audit) else 0

@@ -1,0 +1,68 @@
+"""What an audit will ask, which is known before any request."""
+
+import os
+from statistics import fmean
+from typing import NamedTuple
+
+from pacbench import options
+from pacbench.asking.consistency import MOST_ROUNDS
+from pacbench.asking.recorded import Recorded, sample_questions
+from pacbench.errors import PacbenchError, UsageError
+from pacbench.replay.records import Settings
+from pacbench.replay.runs import load_run
+from pacbench.replay.summary import GameSummary
+from pacbench.seeds import MAX_GAMES
+
+USUAL_SAMPLE = 200
+
+
+class Plan(NamedTuple):
+    games: list[GameSummary]
+    pool: list[Recorded]  # It starts with the sample.
+    sample: int
+    fresh: int
+    seed: int | None
+    min_agreement: float | None
+
+    @property
+    def settings(self) -> Settings:
+        return self.games[0].settings
+
+    @property
+    def identity(self) -> list[object]:
+        digests = [game.ending.digest for game in self.games]
+        return [digests, self.settings.fields(), *map(str, self[2:])]
+
+    @property
+    def questions(self) -> tuple[int, int]:
+        """The fewest, if the evidence is clear at once, and the most that are likely if not."""
+        fresh = round(self.fresh * fmean(game.ending.decisions for game in self.games))
+        if self.min_agreement is not None:
+            return len(self.pool) + fresh, len(self.pool) + fresh
+        fewest = min(len(self.pool), self.sample + self.sample // 2)
+        return fewest + fresh, MOST_ROUNDS * min(len(self.pool), self.sample) + fresh
+
+
+def plan_audit(
+    run: str | os.PathLike[str],
+    sample: int,
+    fresh: int | None,
+    seed: int | None,
+    min_agreement: float | None,
+) -> Plan:
+    sample = options.whole_number("sample", sample, 1)
+    fresh = 0 if fresh is None else options.whole_number("fresh", fresh, 2, MAX_GAMES)
+    seed = None if seed is None else options.whole_number("seed", seed, 0)
+    if min_agreement is not None:
+        min_agreement = options.number("min_agreement", min_agreement, 0, 1)
+    games = load_run(os.fspath(run))
+    if fresh and len(games) < 2:
+        raise UsageError(
+            f"{options.option('fresh')} compares scores, so the run must have at least 2 games"
+        )
+    pool = sample_questions(
+        games, sample * (MOST_ROUNDS if min_agreement is None else 1), seed or 0
+    )
+    if not pool:
+        raise PacbenchError("the backup rule made every move of this run: nothing can be asked")
+    return Plan(list(games.values()), pool, sample, fresh, seed, min_agreement)
