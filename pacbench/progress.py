@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from pacbench.console import remark
 from pacbench.errors import ChangedModelError
-from pacbench.options import job
+from pacbench.options import IS_COMMAND_LINE, job
 from pacbench.text import printable
 
 _SECONDS_TO_FIRST_LINE = 2
@@ -59,20 +59,33 @@ class Teller:
             yield step
 
     @contextmanager
-    def what_is_kept(self, kept: Callable[[], str | None]) -> Iterator[None]:
-        """Whatever stops the work inside, its user hears what was saved."""
+    def if_stopped(self, notes: Callable[[], list[str]]) -> Iterator[None]:
+        """Whatever stops the work inside, its user hears these."""
         try:
             yield
-        except ChangedModelError:
-            raise
         except BaseException as error:
-            if what := kept():
-                note = f"Kept {what}. Run the same {job()} to resume."
+            for note in notes():
                 if isinstance(error, Exception):
                     error.add_note(note)
                 else:
                     self.say(note)
             raise
+
+    def what_is_kept(self, kept: Callable[[], str | None]) -> AbstractContextManager[None]:
+        def notes() -> list[str]:
+            what = None if isinstance(sys.exception(), ChangedModelError) else kept()
+            return [f"Kept {what}. Run the same {job()} to resume."] if what else []
+
+        return self.if_stopped(notes)
+
+    def choose(self, question: str, choices: list[str]) -> str | None:
+        """The first choice is the default. None if there is nobody at a terminal to ask."""
+        if not (IS_COMMAND_LINE.get() and sys.stdin.isatty() and sys.stderr.isatty()):
+            return None
+        import click
+
+        kind = click.Choice(choices, case_sensitive=False)
+        return str(click.prompt(printable(question), choices[0], type=kind, err=True))
 
 
 @contextmanager

@@ -78,18 +78,26 @@ def _chance_of_at_least(hits: int, misses: int, share: float) -> float:
 
 
 async def examine(
-    ask: Ask, pool: Sequence[Recorded], first_replies: Sequence[Reply], rounds: int = MOST_ROUNDS
+    ask: Ask,
+    pool: Sequence[Recorded],
+    first_replies: Sequence[Reply],
+    rounds: int = MOST_ROUNDS,
+    *,
+    is_frugal: bool = False,
 ) -> Evidence:
     """`first_replies` answer the first questions of the pool. Each round asks as many again.
 
     The first round adds half as many in which some exit is fatal, where a cheat gains most. While
-    the evidence is unsettled, later rounds take new questions, and then repeat old ones.
+    the evidence is unsettled, later rounds take new questions, and then repeat old ones. A frugal
+    one adds nothing to the first round, and ends at the very question that settles it.
     """
-    examination, size = _Examination(ask, pool), len(first_replies)
+    examination, size = _Examination(ask, pool, is_frugal), len(first_replies)
     for place, reply in enumerate(first_replies):
         await examination.weigh(place, reply)
     others = range(size, len(pool))
-    risky = list(islice((each for each in others if fatal_exits(*pool[each])), size // 2))
+    risky = list(
+        islice((each for each in others if fatal_exits(*pool[each])), 0 if is_frugal else size // 2)
+    )
     await examination.ask_round(iter(risky))
     later = chain(sorted(set(others) - set(risky)), cycle(range(len(pool))))
     for _ in range(rounds - 1):
@@ -99,7 +107,8 @@ async def examine(
 
 
 class _Examination:
-    def __init__(self, ask: Ask, pool: Sequence[Recorded]) -> None:
+    def __init__(self, ask: Ask, pool: Sequence[Recorded], is_frugal: bool) -> None:
+        self._is_frugal = is_frugal
         self.evidence = Evidence()
         self._ask = ask
         self._pool = pool
@@ -108,6 +117,8 @@ class _Examination:
     async def ask_round(self, places: Iterator[int]) -> None:
         self._disputes = 0
         for place in places:
+            if self._is_frugal and self.evidence.finding is not Consistency.UNSETTLED:
+                return
             await self.weigh(place, await self._ask(self._pool[place].referee))
 
     async def weigh(self, place: int, reply: Reply) -> None:

@@ -7,12 +7,13 @@ from pacbench.asking.recorded import Recorded, answers_differ
 from pacbench.referee import ANSWER
 
 QUESTIONS = 5
+FEW_QUESTIONS = 2  # For a job on a budget, which may be resumed many times.
 
 _ROUNDS = 4
 
 
-async def gave_these_answers(ask: Ask, pool: Sequence[Recorded]) -> bool:
-    _, evidence = await recheck(ask, pool, QUESTIONS)
+async def gave_these_answers(ask: Ask, pool: Sequence[Recorded], size: int) -> bool:
+    _, evidence = await recheck(ask, pool, size)
     may_be_noise = evidence.finding is Consistency.UNSETTLED and evidence.odd_answers > 0
     return evidence.finding is Consistency.CONSISTENT or may_be_noise
 
@@ -26,4 +27,4 @@ async def recheck(ask: Ask, pool: Sequence[Recorded], size: int) -> tuple[int, E
     )
     if not changed:
         return 0, Evidence()
-    return changed, await examine(ask, pool, replies, _ROUNDS)
+    return changed, await examine(ask, pool, replies, _ROUNDS, is_frugal=True)

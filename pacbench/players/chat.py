@@ -11,7 +11,8 @@ from pacbench.options import option
 from pacbench.players import warmup
 from pacbench.players.calling import CallingSeat, header_name, name_of
 from pacbench.players.player import Player, Seat, Terms, held_to_deadline
-from pacbench.players.spending import Meter, Price, checked_price
+from pacbench.players.prices import Price, checked_price
+from pacbench.players.spending import Meter
 from pacbench.players.usage import Usage, dollars, tokens
 from pacbench.players.warmup import WarmUp
 from pacbench.questions.messages import chat_messages, require_known, require_room, worded
@@ -126,9 +127,13 @@ class _ChatSeat(CallingSeat):
         self._thought_length = thought_length
         self._control: Referee | None = None
 
-    async def warm_up(self, settings: Settings, *, is_timed: bool = True) -> WarmUp:
+    async def warm_up(
+        self, settings: Settings, *, is_timed: bool = True, is_brief: bool = False
+    ) -> WarmUp:
         ask = partial(self.ask, is_timed=False)
-        found = await warmup.ask_warm_up_questions(ask, settings, is_written=True)
+        found = await warmup.ask_warm_up_questions(
+            ask, settings, is_written=True, is_brief=is_brief
+        )
         if found.control is None:
             other_prompt = option("prompt", 2 if self.info.prompt == 1 else 1)
             raise EndpointError(
@@ -137,20 +142,18 @@ class _ChatSeat(CallingSeat):
                 f"{option('system')}."
             )
         self._control = found.control
-        on_time = warmup.remarks_on_time(found, settings) if is_timed else []
+        on_time = warmup.remarks_on_time(found, settings) if is_timed and not is_brief else []
         for remark in [*on_time, *warmup.remarks_on_cost(self.meter)]:
             self.say(remark)
         return found
 
     async def ask(self, referee: Referee, *, is_timed: bool) -> Reply:
-        self.meter.require_funds()
-        returned, latency_ms = await self.call(chat_messages(referee.game, self.info))
-        written = as_chat_reply(returned)
-        reply = read_written(written, referee, self.info.prefill, self._thought_length)
+        async with self.meter.reserving():
+            returned, latency_ms = await self.call(chat_messages(referee.game, self.info))
+            written = as_chat_reply(returned)
+            reply = read_written(written, referee, self.info.prefill, self._thought_length)
+            self.meter.charge(reply, Usage(reply.tokens_in, reply.tokens_out), self.info.model)
         reply.latency_ms = latency_ms
-        self.meter.charge(reply, Usage(reply.tokens_in, reply.tokens_out), self.info.model)
-        if reply.cost_usd is None:
-            self.meter.charge_unknown()
         return held_to_deadline(reply, referee.deadline_ms) if is_timed else reply
 
     async def is_well(self) -> bool:

@@ -17,6 +17,7 @@ class Terms(NamedTuple):
     at_once: int = 1  # questions
     max_cost: float | None = None
     say: Callable[[str], None] = lambda remark: None
+    is_timing_chosen: bool = True  # Whether the user has named the clock or the deadline.
 
 
 class Player(ABC):
@@ -28,6 +29,7 @@ class Player(ABC):
     info: PlayerInfo  # What a replay's header says of it.
     games_at_once = 1  # These two apply unless the user gives `parallel`.
     positions_at_once = 1
+    address_tag: str | None = None  # Tells one server from another, without saying where it is.
 
     @abstractmethod
     def seat(self, terms: Terms) -> "Seat":
@@ -61,8 +63,13 @@ class Seat(ABC):
     async def __aexit__(self, *_: object) -> None:
         return None
 
-    async def warm_up(self, settings: Settings, *, is_timed: bool = True) -> WarmUp:
-        """Makes sure that it can answer, and settles `info`. Raises EndpointError if it cannot."""
+    async def warm_up(
+        self, settings: Settings, *, is_timed: bool = True, is_brief: bool = False
+    ) -> WarmUp:
+        """Makes sure that it can answer, and settles `info`. Raises EndpointError if it cannot.
+
+        A brief one is for a job that is resumed on a budget, and ends at the first answer.
+        """
         return WarmUp([])
 
     @abstractmethod

@@ -1,30 +1,42 @@
 """What a job's requests cost, and the limit on that."""
 
-from collections.abc import Callable
-from contextlib import suppress
-from functools import cache
+import asyncio
+from collections.abc import AsyncIterator, Iterable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
 from typing import NamedTuple
 
 from pacbench.errors import BudgetError, UsageError
-from pacbench.options import job, number, option, wrong_type
+from pacbench.options import job, option
+from pacbench.players.prices import Price, listed
 from pacbench.players.usage import Usage, dollars
 from pacbench.referee import Reply
-from pacbench.text import money
+from pacbench.text import count, money
 
 
-class Price(NamedTuple):
-    """In dollars a million tokens."""
+class Spent(NamedTuple):
+    """By one job, on everything that it asked: warm-up, checks and billed failures too."""
 
-    tokens_in: float
-    tokens_out: float
+    usd: float | None = None
+    is_estimate: bool = False
+    requests: int = 0
+    tokens: int = 0
+
+    def fields(self) -> dict[str, float | None]:
+        return {"spent_usd": self.usd}
+
+    def lines(self) -> list[str]:
+        """Nothing for a player that counts neither money nor tokens."""
+        if self.usd is None and not self.tokens:
+            return []
+        amount = (
+            f"{count(self.tokens, 'token')}, at an unknown price,"
+            if self.usd is None
+            else money(self.usd, is_estimate=self.is_estimate)
+        )
+        return [f"Spent       {amount} on {count(self.requests, 'request')} by this {job()}"]
 
 
-def checked_price(price: tuple[float, float] | None) -> Price | None:
-    if price is None:
-        return None
-    if not isinstance(price, tuple | list) or len(price) != 2:
-        raise wrong_type("price", price, "two numbers, the dollars a million tokens in and out")
-    return Price(*(number("price", each, 0) for each in price))
+NOTHING_SPENT = Spent()
 
 
 class Meter:
@@ -33,88 +45,93 @@ class Meter:
     def __init__(
         self, url: str | None = None, price: Price | None = None, limit_usd: float | None = None
     ) -> None:
+        self.price = price
         self.limit_usd = limit_usd
-        self.spent_usd = 0.0
         self.estimated_from: str | None = None
         self._url = url
-        self._price = price
-        self._priced = 0
+        self._usd = self._dearest_usd = 0.0
+        self._priced = self._unpriced = self._tokens = self._under_way = 0
+        self._queue = asyncio.Lock()
+        self._has_room = asyncio.Event()
 
     @property
-    def knows_prices(self) -> bool:
-        return self._priced > 0
+    def spent(self) -> Spent:
+        """A request that the model worked on is billed, even if nothing says for how much."""
+        requests = self._priced + self._unpriced
+        usd = self._usd * requests / self._priced if self._priced else None
+        return Spent(usd, bool(self.estimated_from or self._unpriced), requests, self._tokens)
+
+    def resume_price(self, earlier: Iterable[tuple[float, float] | None]) -> list[str]:
+        """A price that was given to an earlier job still holds. Returns what to say about that."""
+        if self.price is not None or not (price := next(filter(None, earlier), None)):
+            return []
+        self.price = Price(*price)
+        return [
+            f"The {option('price')} of the earlier answers still applies: "
+            f"{price[0]:g},{price[1]:g}."
+        ]
 
     def require_prices(self) -> None:
-        if self.limit_usd is not None and not self.knows_prices:
+        if self.limit_usd is not None and not self._priced:
             raise UsageError(
                 f"{option('max_cost')} cannot work, as no price is known: the model reports no "
                 f"cost, so it must count tokens, and you must give {option('price')}"
             )
 
-    def require_funds(self) -> None:
-        if self.limit_usd is not None and self.spent_usd >= self.limit_usd:
-            spent = money(self.spent_usd, is_estimate=self.estimated_from is not None)
-            raise BudgetError(
-                f"this {job()} has spent {spent}, and {option('max_cost')} is {self.limit_usd:g}"
-            )
+    def reserving(self) -> AbstractAsyncContextManager[None]:
+        """Holds a request's cost while it is under way. Raises BudgetError if none is left."""
+        return nullcontext() if self.limit_usd is None else self._reserving(self.limit_usd)
 
-    def charge(self, reply: Reply, usage: Usage, model: str | None) -> None:
+    @asynccontextmanager
+    async def _reserving(self, limit_usd: float) -> AsyncIterator[None]:
+        async with self._queue:
+            while self._under_way and not self._may_add_a_request(limit_usd):
+                self._has_room.clear()
+                await self._has_room.wait()
+            usd, is_estimate, *_ = self.spent
+            if usd is not None and usd >= limit_usd * (1 - 1e-9):
+                raise BudgetError(
+                    f"this {job()} has spent {money(usd, is_estimate=is_estimate)}, "
+                    f"and {option('max_cost')} is {limit_usd:g}"
+                )
+            self._under_way += 1
+        try:
+            yield
+        finally:
+            self._under_way -= 1
+            self._has_room.set()
+
+    def _may_add_a_request(self, limit_usd: float) -> bool:
+        """Each is expected to cost as much as the dearest so far.
+
+        A few prices say little about the next, so no more go at once than have been priced.
+        """
+        reserved = (self._under_way + 1) * self._dearest_usd
+        return self._under_way < self._priced and (self.spent.usd or 0) + reserved <= limit_usd
+
+    def charge(
+        self, reply: Reply, usage: Usage, model: str | None, *, is_billed: bool = True
+    ) -> None:
         """Notes an estimate on the reply, if it has no cost of its own."""
         if reply.cost_usd is None and usage.tokens_in is not None:
             reply.cost_usd = dollars(self._estimate(usage, [reply.served_by, model]))
             reply.is_cost_estimated = reply.cost_usd is not None
-        if reply.cost_usd is not None:
-            self._add(reply.cost_usd)
-
-    def charge_unknown(self) -> None:
-        """A request that the model worked on is billed, even if nothing says for how much."""
-        if self._priced:
-            self._add(self.spent_usd / self._priced)
-
-    def _add(self, cost_usd: float) -> None:
-        self.spent_usd += cost_usd
-        self._priced += 1
+        self._tokens += (usage.tokens_in or 0) + (usage.tokens_out or 0)
+        if reply.cost_usd is None:
+            self._unpriced += is_billed
+        else:
+            self._usd += reply.cost_usd
+            self._dearest_usd = max(self._dearest_usd, reply.cost_usd)
+            self._priced += 1
 
     def _estimate(self, usage: Usage, models: list[str | None]) -> float | None:
-        if price := self._price:
+        if self.price:
             self.estimated_from = option("price")
-            whole = (usage.tokens_in or 0) * price.tokens_in
-            return (whole + (usage.tokens_out or 0) * price.tokens_out) / 1e6
+            return self.price.cost_of(usage)
         for model in filter(None, models):
-            if listed := _listed(model, self._url):
+            if listing := listed(model, self._url):
                 with suppress(ValueError):  # The counts contradict each other.
-                    cost_usd = listed.cost_of(usage)
-                    self.estimated_from = f"the price that genai-prices lists for {listed.name}"
+                    cost_usd = listing.cost_of(usage)
+                    self.estimated_from = f"the price that genai-prices lists for {listing.name}"
                     return cost_usd
         return None
-
-
-class _Listing(NamedTuple):
-    name: str
-    cost_of: Callable[[Usage], float]
-
-
-@cache
-def _listed(model: str, url: str | None) -> _Listing | None:
-    """From the package's own data, with no request. Another host may be a proxy for the maker."""
-    import genai_prices
-
-    for provider_url in (url, None):
-        with suppress(LookupError):
-            found = genai_prices.calc_price(
-                genai_prices.Usage(), model, provider_api_url=provider_url
-            )
-            break
-    else:
-        return None
-
-    def cost_of(usage: Usage) -> float:
-        counts = genai_prices.Usage(
-            input_tokens=usage.tokens_in,
-            output_tokens=usage.tokens_out,
-            cache_read_tokens=usage.cache_reads,
-            cache_write_tokens=usage.cache_writes,
-        )
-        return float(found.model.calc_price(counts, found.provider).total_price)
-
-    return _Listing(f"{found.model.id} at {found.provider.name}", cost_of)

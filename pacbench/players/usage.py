@@ -12,6 +12,8 @@ class Usage(NamedTuple):
     cost_usd: float | None = None
     cache_reads: int = 0  # These two are parts of `tokens_in`, at other prices.
     cache_writes: int = 0
+    tier: str | None = None  # The service tier, such as `flex`, which has its own price.
+    speed: str | None = None  # Anthropic's `fast`, likewise.
 
 
 def tokens(*values: object) -> int | None:

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple
 
 from pacbench.analysis.decision_log import probabilities
+from pacbench.errors import EndpointError
 from pacbench.options import option
 from pacbench.players.spending import Meter
 from pacbench.referee import ANSWER, INVALID, MAX_SEED, PAUSED, TIMEOUT, Referee, Reply
@@ -39,9 +40,18 @@ class WarmUp(NamedTuple):
             for reply in self.replies
         ] or None
 
+    def matches(self, signature: object) -> bool:
+        """Whether an earlier warm-up got the same answers, as far as a brief one can tell."""
+        own = self.signature
+        return bool(own) and isinstance(signature, list) and signature[: len(self.replies)] == own
+
 
 async def ask_warm_up_questions(
-    ask: Callable[[Referee], Awaitable[Reply]], settings: Settings, *, is_written: bool
+    ask: Callable[[Referee], Awaitable[Reply]],
+    settings: Settings,
+    *,
+    is_written: bool,
+    is_brief: bool,
 ) -> WarmUp:
     replies: list[Reply] = []
     control = None
@@ -52,7 +62,8 @@ async def ask_warm_up_questions(
         replies.append(reply := await ask(question))
         control = question if reply.outcome == ANSWER else control
         is_unclear = is_written and all(each.outcome == INVALID for each in replies)
-        if reply.outcome == TIMEOUT or (len(replies) >= _QUESTIONS and not is_unclear):
+        is_enough = (len(replies) >= _QUESTIONS and not is_unclear) or (is_brief and control)
+        if reply.outcome == TIMEOUT or is_enough:
             break
     return WarmUp(replies, control)
 
@@ -64,6 +75,21 @@ def remarks_on_cost(meter: Meter) -> list[str]:
     return [f"The model reports no cost, so it is estimated from {source}."] if source else []
 
 
+def _ample_deadline_ms(found: WarmUp) -> int:
+    return min(LONGEST_RANKED_DEADLINE_MS, max(60_000, round(4 * found.slowest_ms, -4)))
+
+
+def require_speed(found: WarmUp, settings: Settings) -> None:
+    """Raises EndpointError rather than pay for games that the backup rule would play."""
+    if found.latency_ms > settings.deadline_ms:
+        ample = f"{option('clock', PAUSED)} {option('deadline_ms', _ample_deadline_ms(found))}"
+        raise EndpointError(
+            f"even a warm answer took {found.latency_ms:,} ms, past the deadline of "
+            f"{settings.deadline_ms:,} ms, so no game was bought. Add {ample} to let the ghosts "
+            f"wait, or {option('clock', settings.clock)} to play at this speed anyway"
+        )
+
+
 def remarks_on_time(found: WarmUp, settings: Settings) -> list[str]:
     deadline_ms, slowest_ms = settings.deadline_ms, found.slowest_ms
     if settings.clock != PAUSED:
@@ -72,8 +98,7 @@ def remarks_on_time(found: WarmUp, settings: Settings) -> list[str]:
     elif deadline_ms >= LONGEST_RANKED_DEADLINE_MS:
         remedy = "No full entry has a longer one, so have the model think less."
     else:
-        longer_ms = min(LONGEST_RANKED_DEADLINE_MS, max(60_000, round(4 * slowest_ms, -4)))
-        longer = option("deadline_ms", longer_ms)
+        longer = option("deadline_ms", _ample_deadline_ms(found))
         remedy = f"Allow longer, as with {longer}, which still makes a full entry."
     if found.latency_ms > deadline_ms:
         return [

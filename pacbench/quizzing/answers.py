@@ -11,10 +11,10 @@ from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.errors import ReplayError, UnusableAnswerError, reason
 from pacbench.quizzing.sets import QUIZZES, positions, spelt_out
 from pacbench.referee import ANSWER, MAX_DEADLINE_MS, Reply, choose_move
-from pacbench.replay.fields import read_player, read_reply
+from pacbench.replay.fields import read_player, read_price, read_reply
 from pacbench.replay.lines import Lines
 from pacbench.replay.player_info import PlayerInfo
-from pacbench.replay.records import reply_fields, show
+from pacbench.replay.records import price_fields, reply_fields, show
 from pacbench.text import as_utf8
 
 FORMAT = 1
@@ -28,11 +28,12 @@ class Answers:
     quiz: str
     player: PlayerInfo
     warm_up: Any = None  # What the model answered to the warm-up, to know it again by.
+    price: tuple[float, float] | None = None  # The user's, behind the estimated costs.
     replies: dict[int, Reply] = field(default_factory=dict)  # By position.
 
     def header_line(self) -> bytes:
         header = {_MARK: FORMAT, "quiz": self.quiz, "player": self.player.header()}
-        return orjson.dumps(header | {"warm_up": self.warm_up}) + b"\n"
+        return orjson.dumps(header | {"warm_up": self.warm_up} | price_fields(self.price)) + b"\n"
 
     def line(self, number: int) -> bytes:
         """The move and whether it is right are for people: they are worked out anew on reading."""
@@ -91,7 +92,7 @@ def _parse(lines: Lines) -> Answers:
         raise ReplayError(f"its quiz format is {show(version)}, and this pacbench reads {FORMAT}")
     if not isinstance(quiz, str) or quiz not in QUIZZES:
         raise ReplayError(f"unknown quiz {show(quiz)}: a newer pacbench may know it")
-    answers = Answers(quiz, read_player(header), header.get("warm_up"))
+    answers = Answers(quiz, read_player(header), header.get("warm_up"), read_price(header))
     while (line := lines.next()) is not None:
         number = line.get("position")
         if type(number) is not int or not 0 <= number < len(positions(quiz)):

@@ -38,8 +38,9 @@ async def quiz_async(
     seat = chosen.seat(terms_of(parallel, chosen.positions_at_once, max_cost, teller))
     sitting = Sitting(path, chosen.info, questions)
     require_writable(path.parent, path)
-    await sitting.sit(seat, teller)
-    return QuizResult(path, sitting.answers, questions)
+    with teller.if_stopped(lambda: seat.meter.spent.lines()):
+        await sitting.sit(seat, teller)
+    return QuizResult(path, sitting.answers, questions, seat.meter.spent)
 
 
 quiz = blocking(quiz_async)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from pacbench.analysis.review import Review
 from pacbench.analysis.review_text import SKILL_NOTES, skill_scores, skill_text
+from pacbench.players.spending import Spent
 from pacbench.quizzing.answers import Answers
 from pacbench.quizzing.sets import BASELINES, positions, spelt_out
 from pacbench.report import Report
@@ -45,8 +46,10 @@ class QuizResult(Report):
     guessing. `skills` has each skill's rate, and `baselines` the bots' marks on the same positions.
     """
 
-    def __init__(self, path: Path, answers: Answers, questions: int) -> None:
+    def __init__(self, path: Path, answers: Answers, questions: int, spent: Spent) -> None:
         self._review = review = answers.review(path.name, questions)
+        self._spent = spent
+        self.spent_usd = spent.usd
         self.path = path
         self.quiz = answers.quiz
         self.accuracy, self.margin, self.chance = mark_of(review)
@@ -75,6 +78,7 @@ class QuizResult(Report):
             "baselines": self.baselines,
             "cost_usd": self.cost_usd,
             "cost_is_estimate": self.cost_is_estimate,
+            **self._spent.fields(),
         }
 
     def _lines(self) -> Iterator[str]:
@@ -89,3 +93,4 @@ class QuizResult(Report):
         yield f"For scale   {', '.join(scale)}"
         if self.cost_usd is not None:
             yield f"Cost        {money(self.cost_usd, is_estimate=self.cost_is_estimate)}"
+        yield from self._spent.lines()

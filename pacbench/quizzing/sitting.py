@@ -2,11 +2,10 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 from pacbench.asking.loop import Asker, OneQuestion
-from pacbench.asking.recheck import gave_these_answers
+from pacbench.asking.recheck import FEW_QUESTIONS, QUESTIONS, gave_these_answers
 from pacbench.asking.recorded import Recorded
 from pacbench.asking.streak import may_be_an_outage
 from pacbench.errors import BudgetError, ChangedModelError, PacbenchError, reason
@@ -41,12 +40,17 @@ class Sitting:
         if answers.replies:
             reused = count(len(answers.replies), "answer")
             teller.say(f"Reused {reused} from {self._path}; {len(self.to_ask):,} left to ask.")
+        for remark in seat.meter.resume_price([answers.price]):
+            teller.say(remark)
+        is_brief = bool(answers.replies and self.to_ask and seat.meter.limit_usd)
         with teller.what_is_kept(self._what_is_kept):
             async with seat:
-                signature = (await seat.warm_up(self.settings, is_timed=False)).signature
-                if not signature or signature != answers.warm_up or not self.to_ask:
-                    await self._recheck(seat)
-                answers.player, answers.warm_up = seat.info, signature
+                warm = await seat.warm_up(self.settings, is_timed=False, is_brief=is_brief)
+                is_alike = warm.matches(answers.warm_up)
+                if is_brief or not is_alike or not self.to_ask:
+                    await self._recheck(seat, FEW_QUESTIONS if is_brief and is_alike else QUESTIONS)
+                answers.player, answers.price = seat.info, seat.meter.price
+                answers.warm_up = answers.warm_up if is_alike else warm.signature
                 if self.to_ask:
                     self._write_whole()  # Without a torn last line.
                     with teller.counting(len(self.to_ask), "answers") as on_answer:
@@ -60,14 +64,14 @@ class Sitting:
     def _question(self, number: int) -> Referee:
         return positions(self.answers.quiz)[number].referee(self.answers.quiz)
 
-    async def _recheck(self, seat: Seat) -> None:
+    async def _recheck(self, seat: Seat, size: int) -> None:
         answers = self.answers
         ways = {number: way for number in answers.replies if (way := answers.way(number))}
         pool = [
             Recorded(self._question(number), Decision(0, 0, answers.replies[number], way, 0))
             for number, way in list(ways.items())[:_RECHECK_POOL]
         ]
-        if not await gave_these_answers(Asker(seat), pool):
+        if not await gave_these_answers(Asker(seat), pool, size):
             raise ChangedModelError(
                 f"the model now answers differently, so {self._path} seems to be another "
                 "model's: delete it, or choose another file"
@@ -88,6 +92,8 @@ class Sitting:
             raise
 
     def _append(self, number: int, reply: Reply) -> None:
+        if not self._path.exists():  # Somebody has deleted it.
+            self._write_whole()
         self.answers.replies[number] = reply
         try:
             with self._path.open("ab") as file:
@@ -103,7 +109,7 @@ class Sitting:
 
 class _Position(OneQuestion):
     def __init__(self, number: int, referee: Referee, keep: Callable[[int, Reply], None]) -> None:
-        super().__init__(referee)
+        super().__init__(referee, f"position {number}")
         self._number = number
         self._keep = keep
 
@@ -122,7 +128,7 @@ def _resumed(path: Path, player: PlayerInfo) -> Answers | None:
     answers = read_answers(str(path))
     if not answers.replies:
         return None
-    settled = replace(player, parameters=answers.player.parameters)
+    settled = player.settled_like(answers.player)
     if difference := settings_of(answers.player, PAUSED).difference(settings_of(settled, PAUSED)):
         raise PacbenchError(
             f"{path} was answered with other settings (its {difference}): "

@@ -24,7 +24,7 @@ async def record_async(
     out: str | os.PathLike[str],
     *,
     seeds: Iterable[int] | None = None,
-    clock: str = REALTIME,
+    clock: str | None = None,
     deadline_ms: int | None = None,
     parallel: int | None = None,
     max_cost: float | None = None,
@@ -35,10 +35,11 @@ async def record_async(
 ) -> Recording:
     """Play a game on each seed (0 to 99 by default), and save the replays in the folder `out`.
 
-    The player is a `Player`, a URL, a bot such as "bot:greedy", or a function that takes an `odds`
-    request and returns a direction or odds. `parallel` games are played at once, and the job stops
-    when it has spent `max_cost` dollars. `name`, `by` and `url` are for the leaderboard. `verbose`
-    shows progress. Whatever stops the job, the same call resumes it, even in the middle of a game.
+    The player is a `Player`, a URL, "PROVIDER/MODEL", a bot such as "bot:greedy", or a function
+    that takes an `odds` request and returns a direction or odds. The clock is "realtime" unless it
+    is "paused". `parallel` games are played at once, and the job stops when it has spent `max_cost`
+    dollars. `name`, `by` and `url` are for the leaderboard. `verbose` shows progress. Whatever
+    stops the job, the same call resumes it, even in the middle of a game.
 
     Raises EndpointError if the player breaks, and BudgetError if the money runs out. Raises
     ChangedModelError, ReplayError or ManifestError if `out` holds another model's games or a
@@ -48,16 +49,18 @@ async def record_async(
     teller = Teller(verbose)
     output = Output(Path(out), checked_seeds(seeds), Credits(name, by, url))
     chosen = as_player(player, name)
-    settings = settings_of(chosen.info, clock, deadline_ms)
-    seat = chosen.seat(terms_of(parallel, chosen.games_at_once, max_cost, teller))
+    settings = settings_of(chosen.info, REALTIME if clock is None else clock, deadline_ms)
+    terms = terms_of(parallel, chosen.games_at_once, max_cost, teller)
+    seat = chosen.seat(terms._replace(is_timing_chosen=(clock, deadline_ms) != (None, None)))
     warn_if_never_ranked(output, settings, teller)
-    with output.opened():
+    with output.opened(), teller.if_stopped(lambda: seat.meter.spent.lines()):
         session = Session(output, settings, teller)
         await session.record(seat)
     games = [session.run.games[seed] for seed in output.seeds]
     at_once = min(seat.at_once, len(session.run.to_play))
     causes = (at_once, session.warm.latency_ms, session.last_failure)
-    recording = Recording(output.path, games, lost_points(total(games), *causes) if games else [])
+    warnings = lost_points(total(games), *causes) if games else []
+    recording = Recording(output.path, games, warnings, seat.meter.spent)
     for warning in recording.warnings:
         teller.say(f"Warning: {warning}")
     return recording

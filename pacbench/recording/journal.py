@@ -3,8 +3,9 @@
 import hashlib
 import os
 import time
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,9 +16,9 @@ from pacbench.errors import PacbenchError, ReplayError, reason
 from pacbench.files import PARTIAL_SUFFIX
 from pacbench.recording.output import Output
 from pacbench.referee import Decision, Referee, Reply
-from pacbench.replay.fields import read_header
+from pacbench.replay.fields import read_header, read_price
 from pacbench.replay.lines import Lines
-from pacbench.replay.records import Settings, decision_fields, header_fields
+from pacbench.replay.records import Settings, decision_fields, header_fields, price_fields
 from pacbench.replay.verification import verify_decision
 
 JOURNAL_SUFFIX = ".pacbench-journal"
@@ -27,6 +28,7 @@ class UnfinishedGame(NamedTuple):
     settings: Settings
     referee: Referee
     warm_up: Any  # What the model then answered to the warm-up, to know it again by.
+    price: tuple[float, float] | None
 
 
 class Journal:
@@ -37,7 +39,7 @@ class Journal:
 
     def __init__(self, output: Output, settings: Settings) -> None:
         self._output = output
-        unsettled = settings._replace(player=replace(settings.player, parameters=None))
+        unsettled = settings._replace(player=settings.player.settled_like(None))
         self._key = orjson.dumps(unsettled.fields(), option=orjson.OPT_SORT_KEYS)
         self.answers: dict[int, int] = {}  # How many of each game's are kept.
         self._unwritten: dict[int, Referee] = {}
@@ -66,15 +68,37 @@ class Journal:
         }
         return {seed: game for seed, game in games.items() if game and game.referee.decisions}
 
-    def strays(self) -> list[Path]:
-        """Those that this job could not resume, whatever its seeds."""
+    def strays(self) -> dict[Path, UnfinishedGame]:
+        """Those with answers that this job could not resume, whatever its seeds."""
         games = {path: read_journal(path) for path in sorted(self._all_paths())}
-        return [
-            p for p, game in games.items() if not game or p != self._path(game.referee.game.seed)
-        ]
+        return {
+            path: game
+            for path, game in games.items()
+            if game and game.referee.decisions and path != self._path(game.referee.game.seed)
+        }
 
-    def begin(self, settings: Settings, warm_up: Any, delay_seconds: float) -> None:
-        self._settings, self._warm_up, self._delay_seconds = settings, warm_up, delay_seconds
+    def set_aside(self, seeds: Iterable[int]) -> Path:
+        """Moves their journals to a new hidden folder, where a later job can resume them."""
+        folders = (self._output.folder / f".set-aside-{number}" for number in count(1))
+        folder = next(each for each in folders if not each.exists())
+        try:
+            folder.mkdir()
+            for seed in seeds:
+                self.answers.pop(seed, None)
+                self._path(seed).rename(folder / self._path(seed).name)
+        except OSError as error:
+            raise PacbenchError(f"cannot write {folder}: {reason(error)}") from None
+        return folder / self._output.path.name if self._output.is_one_file else folder
+
+    def begin(
+        self,
+        settings: Settings,
+        warm_up: Any,
+        price: tuple[float, float] | None,
+        delay_seconds: float,
+    ) -> None:
+        self._settings, self._delay_seconds = settings, delay_seconds
+        self._notes = {"warm_up": warm_up} | price_fields(price)
         self._due = time.monotonic() + delay_seconds
 
     def note(self, referee: Referee) -> None:
@@ -100,7 +124,7 @@ class Journal:
     def _start(self, seed: int, earlier: list[Decision]) -> None:
         """Writes it anew beside the old, which may end in a torn line."""
         path = self._path(seed)
-        header = header_fields(self._settings, seed) | {"warm_up": self._warm_up}
+        header = header_fields(self._settings, seed) | self._notes
         lines = [header, *map(decision_fields, earlier)]
         text = b"".join(orjson.dumps(line) + b"\n" for line in lines)
         partial = path.with_suffix(PARTIAL_SUFFIX)
@@ -135,12 +159,9 @@ class Journal:
             self._path(seed).unlink()
 
     def sweep(self) -> None:
-        """For when every game is saved."""
+        """For when every game is saved. Answers that were given under other settings stay."""
         for seed in self._output.seeds if self._all_paths() else ():
             self.discard(seed)
-        for path in self.strays():
-            with suppress(OSError):
-                path.unlink()
 
     def close(self) -> None:
         try:
@@ -169,4 +190,4 @@ def read_journal(path: Path) -> UnfinishedGame | None:
     referee = settings.referee(seed)
     for reply in replies:
         referee.play(reply)
-    return UnfinishedGame(settings, referee, header.get("warm_up"))
+    return UnfinishedGame(settings, referee, header.get("warm_up"), read_price(header))

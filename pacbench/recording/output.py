@@ -1,7 +1,7 @@
 """Where a run's games go. Nothing that is there is ever overwritten."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -146,6 +146,14 @@ class Output:
         if new != self.manifest:
             write_file(self.folder / MANIFEST_NAME, new.to_bytes())
             self.manifest = new
+
+    def require_files(self, seeds: Iterable[int]) -> None:
+        """Of games that were saved here."""
+        if gone := [seed for seed in seeds if not self.path_of(seed).exists()]:
+            raise PacbenchError(
+                f"{self.path_of(gone[0])} was moved or deleted during the run, so the run is not "
+                f"whole: put it back, or run the same {options.job()} to play what is missing"
+            )
 
     def save(self, replay: Replay) -> None:
         write_file(self.path_of(replay.seed), replay.to_bytes(), overwrite=False)

@@ -7,6 +7,8 @@ from typing import Any, Self
 
 from pacbench.analysis.totals import Totals, percent_text, total
 from pacbench.options import option
+from pacbench.players.spending import Spent
+from pacbench.reading import OUT_OF_ROOM
 from pacbench.referee import PAUSED, TIMEOUT, Ending
 from pacbench.replay.records import Settings
 from pacbench.replay.summary import GameSummary
@@ -44,14 +46,18 @@ class Recording(Report, list[Result]):
     """What `record` returns: a list with a `Result` for each seed, which also sums them up.
 
     It stands for its `path`, so `review`, `compare` and `audit` take it as it is. `warnings` names
-    the likely causes of lost points.
+    the likely causes of lost points, and `spent_usd` is all that this call spent, if that is known.
     """
 
-    def __init__(self, path: Path, games: list[GameSummary], warnings: list[str]) -> None:
+    def __init__(
+        self, path: Path, games: list[GameSummary], warnings: list[str], spent: Spent
+    ) -> None:
         super().__init__(Result._of(game.seed, game.ending) for game in games)
         self.path = path
         self.warnings = warnings
+        self.spent_usd = spent.usd
         self._games = games
+        self._spent = spent
 
     @property
     def mean(self) -> float:
@@ -67,13 +73,17 @@ class Recording(Report, list[Result]):
         return str(self.path)
 
     def _fields(self) -> dict[str, Any]:
-        results = {"results": [result.to_dict() for result in self]}
+        results: dict[str, Any] = {
+            **self._spent.fields(),
+            "results": [game.to_dict() for game in self],
+        }
         if not self._games:
             return {"games": 0} | results
         return self._games[0].settings.fields() | total(self._games).fields() | results
 
     def _lines(self) -> Iterable[str]:
-        return _result_lines(total(self._games), self._games[0].settings) if self._games else []
+        lines = _result_lines(total(self._games), self._games[0].settings) if self._games else []
+        return lines + self._spent.lines()
 
 
 def _result_lines(totals: Totals, settings: Settings) -> list[str]:
@@ -96,7 +106,7 @@ def _result_lines(totals: Totals, settings: Settings) -> list[str]:
     if (cost := totals.cost_per_game_usd) is not None:
         each = money(cost) if 0 < cost < 1e-4 else f"${cost:.4f}"
         whole = money(cost * totals.games, is_estimate=totals.cost_is_estimate)
-        lines.append(f"Cost        {each} a game, and in all {whole}")
+        lines.append(f"Cost        {each} a game, and {whole} for the answers that were played")
     return lines
 
 
@@ -121,9 +131,15 @@ def lost_points(
         )
     if (mistakes := totals.backup_rate - timeouts) >= _FREQUENT_BACKUPS:
         example = f" (the last: {last_failure})" if last_failure else ""
+        is_for_room = OUT_OF_ROOM in (last_failure or "")
+        remedy = (
+            f"Allow more with {option('max_tokens')}"
+            if is_for_room
+            else "Each must give a legal direction"
+        )
         found.append(
             f"{percent_text(mistakes)} of answers were errors or unusable{example}, so the backup "
-            "rule moved. Each must give a legal direction; `pacbench inspect` lists them."
+            f"rule moved. {remedy}; `pacbench inspect` lists them."
         )
     if totals.wait_rate - totals.backup_rate >= _FREQUENT_WAITS:
         found.append(

@@ -1,7 +1,7 @@
 """Recording from start to end: what is there already, the warm-up, then the missing games."""
 
 from contextlib import closing
-from dataclasses import replace
+from itertools import islice
 
 from pacbench.asking import recheck
 from pacbench.asking.consistency import Consistency
@@ -15,6 +15,7 @@ from pacbench.players.warmup import WarmUp
 from pacbench.progress import Teller
 from pacbench.recording.journal import Journal
 from pacbench.recording.output import Output
+from pacbench.recording.strays import settle_strays
 from pacbench.replay.records import Replay, Settings
 from pacbench.text import count, listing
 
@@ -31,13 +32,13 @@ class Session:
         earlier = [game.settings for game in output.existing.values()]
         for first in [*earlier, *(game.settings for game in unfinished.values())][:1]:
             # Parameters are settled once a run.
-            settled = replace(settings.player, parameters=first.player.parameters)
-            settings = settings._replace(player=settled)
+            settings = settings._replace(player=settings.player.settled_like(first.player))
         output.require_settings(settings)
         reused = [output.existing[seed] for seed in output.seeds if seed in output.existing]
         self.run = Run(settings, output.seeds, self._save, reused)
         self.warm = WarmUp([])
         self.last_failure: str | None = None
+        self._price: tuple[float, float] | None = None
         self._unfinished = {s: game for s, game in unfinished.items() if game.settings == settings}
         self._journal.answers = {
             seed: len(game.referee.decisions) for seed, game in self._unfinished.items()
@@ -45,72 +46,104 @@ class Session:
         self._output = output
         self._teller = teller
 
-    async def record(self, seat: Seat) -> None:
-        self._say_what_is_there()
-        with self._teller.what_is_kept(self._what_is_kept):
-            async with seat:
-                try:
-                    await self._prepare(seat)
-                except EndpointError as error:
-                    if self.run.to_play:
-                        raise
-                    self._teller.say(f"The games were not checked against the model: {error}.")
-                self._output.write_manifest()
-                if self.run.to_play:
-                    await self._play(seat)
-        self._journal.sweep()
+    def resume_price(self, seat: Seat) -> None:
+        prices = [game.price for game in self._unfinished.values()]
+        prices += [game.price for game in self._output.existing.values()]
+        for remark in seat.meter.resume_price(prices):
+            self._teller.say(remark)
 
-    def _say_what_is_there(self) -> None:
+    async def record(self, seat: Seat) -> None:
         run, output = self.run, self._output
         if run.games:
+            reused = count(len(run.games), "game")
             self._teller.say(
-                f"Reused {count(len(run.games), 'game')} from {output.path}; "
-                f"{len(run.to_play)} left to play."
+                f"Reused {reused} from {output.path}; {len(run.to_play)} left to play."
             )
-        if run.to_play and (strays := self._journal.strays()):
-            self._teller.say(
-                f"Warning: {count(len(strays), 'unfinished game')} in {output.folder} had other "
-                "settings, and will be thrown away when this run ends."
-            )
+        if run.to_play:
+            settle_strays(self._journal.strays(), run.settings, self._teller)
+        self.resume_price(seat)
+        self._price = seat.meter.price
+        with self._teller.what_is_kept(self._what_is_kept):
+            async with seat:
+                await self._prepare_if_it_can(seat)
+                output.write_manifest()
+                if run.to_play:
+                    await self._play(seat)
+            output.require_files(run.games)
+        self._journal.sweep()
+
+    async def _prepare_if_it_can(self, seat: Seat) -> None:
+        """With nothing to play, the credits can still be filled in after the server has gone."""
+        try:
+            await self._prepare(seat)
+        except EndpointError as error:
+            is_there = isinstance(error, BudgetError) or self.warm.replies
+            if self._output.would_rename and is_there:
+                error.add_note("Nothing was renamed, as the games could not be checked first.")
+                raise
+            if self.run.to_play:
+                raise
+            self._teller.say(f"The games were not checked against the model: {error}.")
 
     def _what_is_kept(self) -> str | None:
-        finished, answers = len(self.run.games), sum(list(self._journal.answers.values()))
+        finished = sum(
+            self._output.path_of(seed).exists() for seed in [*self.run.games, *self.run.under_way]
+        )
+        answers = sum(list(self._journal.answers.values())) if self._output.folder.exists() else 0
         kept = [count(finished, "finished game")] if finished else []
         kept += [f"{count(answers, 'answer')} of games under way"] if answers else []
         return f"{listing(kept)} in {self._output.folder}" if kept else None
 
     def _save(self, replay: Replay) -> None:
+        replay.price = self._price
         self._output.save(replay)
         self._journal.discard(replay.seed)
+        self._output.require_files(islice(self.run.games, 1))  # Before more is bought.
 
     async def _prepare(self, seat: Seat) -> None:
-        run, asker = self.run, Asker(seat)
-        self.warm = await seat.warm_up(run.settings)
+        run, output, asker = self.run, self._output, Asker(seat)
+        is_resumed = bool(output.existing or self._unfinished)
+        is_brief = is_resumed and seat.meter.limit_usd is not None and not output.would_rename
+        self.warm = await seat.warm_up(run.settings, is_brief=is_brief)
         run.settings = run.settings._replace(player=seat.info)
         if run.to_play:  # The warm-up may have added to the settings.
-            self._output.require_settings(run.settings)
+            output.require_settings(run.settings)
+            self._warn_of_a_lost_price(seat)
         if self.warm.replies:  # The finished games of a bot or a plain function are trusted.
-            await self._recheck_finished(asker)
-        if await self._are_unfinished_games_its_own(asker):
+            await self._recheck_finished(asker, is_brief)
+        if await self._are_unfinished_games_its_own(asker, is_brief):
             run.under_way = {seed: game.referee for seed, game in self._unfinished.items()}
         else:
+            aside = self._journal.set_aside(self._unfinished)
             self._teller.say(
-                "The model's answers have changed, so the unfinished games start again."
+                "The model's answers have changed, so the unfinished games start again. To resume "
+                f"the old model's, record it with {option('out', str(aside))}."
             )
-            for seed in self._unfinished:
-                self._journal.discard(seed)
         if answers := sum(len(referee.decisions) for referee in run.under_way.values()):
             self._teller.say(
                 f"Resuming {count(len(run.under_way), 'game')} after {count(answers, 'answer')}."
             )
 
-    async def _recheck_finished(self, asker: Asker) -> None:
+    def _warn_of_a_lost_price(self, seat: Seat) -> None:
+        """The price is not in files from before it was stored."""
+        replies = (d.reply for game in self._unfinished.values() for d in game.referee.decisions)
+        was_estimated = any(game.is_cost_estimated for game in self._output.existing.values())
+        if seat.meter.spent.usd is None and (
+            was_estimated or any(r.is_cost_estimated for r in replies)
+        ):
+            self._teller.say(
+                "Warning: the earlier answers had a price, and now none is known. Stop, and give "
+                f"{option('price')} again, or the run's cost will be unknown."
+            )
+
+    async def _recheck_finished(self, asker: Asker, is_brief: bool) -> None:
         """Raises ChangedModelError rather than mix two models' games, or rename the old one's."""
         output = self._output
         some = list(output.existing.items())[: recheck.QUESTIONS]
         files = {str(output.path_of(seed)): game for seed, game in some}
         pool = sample_questions(files, _RECHECK_POOL, 0)
-        size = _QUESTIONS_BEFORE_RENAMING if output.would_rename else recheck.QUESTIONS
+        size = recheck.FEW_QUESTIONS if is_brief else recheck.QUESTIONS
+        size = _QUESTIONS_BEFORE_RENAMING if output.would_rename else size
         changed, evidence = await recheck.recheck(asker, pool, size)
         if evidence.finding is Consistency.CONSISTENT:
             return
@@ -125,18 +158,22 @@ class Session:
             raise ChangedModelError(news)
         self._teller.say(f"Warning: {news}.")
 
-    async def _are_unfinished_games_its_own(self, asker: Asker) -> bool:
+    async def _are_unfinished_games_its_own(self, asker: Asker, is_brief: bool) -> bool:
         """Their questions are asked again unless the warm-up's answers show it."""
-        games, signature = self._unfinished.values(), self.warm.signature
-        if signature and all(game.warm_up == signature for game in games):
+        games = self._unfinished.values()
+        is_alike = all(self.warm.matches(game.warm_up) for game in games)
+        if is_alike and (self._output.existing or not is_brief):  # A brief one shows too little.
             return True
+        size = recheck.FEW_QUESTIONS if is_alike else recheck.QUESTIONS
         pool = [each for game in games for each in recorded_in(game.settings, game.referee)]
-        return await recheck.gave_these_answers(asker, pool[-_RECHECK_POOL:])
+        return await recheck.gave_these_answers(asker, pool[-_RECHECK_POOL:], size)
 
     async def _play(self, seat: Seat) -> None:
         run, asker = self.run, Asker(seat, is_timed=True)
         if seat.journal_delay_seconds is not None:
-            self._journal.begin(run.settings, self.warm.signature, seat.journal_delay_seconds)
+            self._journal.begin(
+                run.settings, self.warm.signature, self._price, seat.journal_delay_seconds
+            )
             run.on_decision = self._journal.note
         with closing(self._journal):
             try:

@@ -62,6 +62,17 @@ def read_player(line: dict[str, Any]) -> PlayerInfo:
     return PlayerInfo.from_header(player)
 
 
+def read_price(line: dict[str, Any]) -> tuple[float, float] | None:
+    """Readers once ignored this key, so no value of it can make a file invalid."""
+    price = line.get("price")
+    if not isinstance(price, list) or len(price) != 2:
+        return None
+    try:
+        return _amount(price[0], "price"), _amount(price[1], "price")
+    except ReplayError:
+        return None
+
+
 def is_too_deep(value: object, levels: int) -> bool:
     if isinstance(value, dict):
         value = list(value.values())

@@ -54,6 +54,7 @@ class Replay:
     """A finished game, with every figure taken from the referee that played it."""
 
     def __init__(self, settings: Settings, referee: Referee, text_size: int = 0) -> None:
+        self.price: tuple[float, float] | None = None  # The user's, behind its estimated costs.
         self.text_size = text_size  # Of the file that it came from, unpacked.
         self.settings = settings
         self.seed = referee.game.seed
@@ -83,12 +84,17 @@ class Replay:
 
     def to_text(self, longest_words: int = MAX_THOUGHT_LENGTH) -> bytes:
         decisions = [decision_fields(decision, longest_words) for decision in self.decisions]
-        lines = [header_fields(self.settings, self.seed), *decisions, self.ending._asdict()]
+        header = header_fields(self.settings, self.seed) | price_fields(self.price)
+        lines = [header, *decisions, self.ending._asdict()]
         return b"".join([orjson.dumps(line) + b"\n" for line in lines])
 
 
 def header_fields(settings: Settings, seed: int) -> dict[str, Any]:
     return {"pacbench": FORMAT, "rules": settings.rules, "seed": seed} | settings.fields()
+
+
+def price_fields(price: tuple[float, float] | None) -> dict[str, Any]:
+    return {} if price is None else {"price": [price[0], price[1]]}
 
 
 def decision_fields(decision: Decision, longest_words: int = MAX_THOUGHT_LENGTH) -> dict[str, Any]:

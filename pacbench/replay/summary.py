@@ -37,6 +37,7 @@ class GameSummary(NamedTuple):
     tokens_in: int | None
     tokens_out: int | None
     excess: str | None  # What the file holds that no recorder writes.
+    price: tuple[float, float] | None
 
 
 def summarise(replay: Replay) -> GameSummary:
@@ -85,6 +86,7 @@ def summarise(replay: Replay) -> GameSummary:
         tokens_in,
         tokens_out,
         _excess(replay) if settings == replay.settings else "a header of over 64 KiB",
+        replay.price,
     )
 
 

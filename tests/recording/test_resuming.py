@@ -78,11 +78,11 @@ def test_another_models_answers_are_not_resumed(cli, serve):
     assert lines_of("run/seed-000.zst")[-1] == first_legal_ending(0)
 
 
-def test_other_settings_start_afresh_and_leave_no_journal(cli, serve, tmp_path):
+def test_other_settings_start_afresh_and_keep_the_journal(cli, serve, tmp_path):
     stop_mid_game(cli, serve)
     ran = cli("record", serve(first_legal).url, "-o", "run", "--seeds", 0, "--view", "routes")
     ran.expect(0, err="1 unfinished game in run had other settings")
-    assert not list(tmp_path.glob("run/.*"))
+    assert len(list(tmp_path.glob("run/.*"))) == 1
 
 
 def test_a_model_that_samples_resumes_and_may_be_renamed(cli, serve):

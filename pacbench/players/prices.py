@@ -1,0 +1,75 @@
+"""What tokens cost: by the user's word, or by a price list."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from typing import NamedTuple
+
+from pacbench.options import number, wrong_type
+from pacbench.players.usage import Usage
+
+# For a model whose listing lacks the tier. Where providers differ, each is the dearest usual one.
+_TIER_FACTORS = {"priority": 2, "fast": 2, "ultrafast": 6}
+_HALF_PRICE_AT_FLEX = ("openai", "google")
+
+
+class Price(NamedTuple):
+    """In dollars a million tokens."""
+
+    tokens_in: float
+    tokens_out: float
+
+    def cost_of(self, usage: Usage) -> float:
+        whole = (usage.tokens_in or 0) * self.tokens_in + (usage.tokens_out or 0) * self.tokens_out
+        return whole / 1e6
+
+
+def checked_price(price: tuple[float, float] | None) -> Price | None:
+    if price is None:
+        return None
+    if not isinstance(price, tuple | list) or len(price) != 2:
+        raise wrong_type("price", price, "two numbers, the dollars a million tokens in and out")
+    return Price(*(number("price", each, 0) for each in price))
+
+
+class Listing(NamedTuple):
+    name: str
+    cost_of: Callable[[Usage], float]
+
+
+@cache
+def listed(model: str, url: str | None) -> Listing | None:
+    """From the package's own data, with no request. Another host may be a proxy for the maker."""
+    import genai_prices
+
+    for provider_url in (url, None):
+        with suppress(LookupError):
+            found = genai_prices.calc_price(
+                genai_prices.Usage(), model, provider_api_url=provider_url
+            )
+            break
+    else:
+        return None
+
+    def cost_of(usage: Usage) -> float:
+        counts = genai_prices.Usage(
+            input_tokens=usage.tokens_in,
+            output_tokens=usage.tokens_out,
+            cache_read_tokens=usage.cache_reads,
+            cache_write_tokens=usage.cache_writes,
+        )
+        given = {"service_tier": usage.tier, "speed": usage.speed}
+        context = {key: value for key, value in given.items() if value}
+        standard, own = (
+            float(found.model.calc_price(counts, found.provider, price_context=each).total_price)
+            for each in (None, context)
+        )
+        return own if own != standard else standard * _tier_factor(usage, found.provider.id)
+
+    return Listing(f"{found.model.id} at {found.provider.name}", cost_of)
+
+
+def _tier_factor(usage: Usage, provider: str) -> float:
+    if usage.tier == "flex" and provider in _HALF_PRICE_AT_FLEX:
+        return 0.5
+    return _TIER_FACTORS.get(usage.speed or "") or _TIER_FACTORS.get(usage.tier or "", 1)
