@@ -81,10 +81,10 @@ def _ample_deadline_ms(found: WarmUp) -> int:
 
 def require_speed(found: WarmUp, settings: Settings) -> None:
     """Raises EndpointError rather than pay for games that the backup rule would play."""
-    if found.latency_ms > settings.deadline_ms:
+    if found.slowest_ms > settings.deadline_ms:
         ample = f"{option('clock', PAUSED)} {option('deadline_ms', _ample_deadline_ms(found))}"
         raise EndpointError(
-            f"even a warm answer took {found.latency_ms:,} ms, past the deadline of "
+            f"a warm answer took {found.slowest_ms:,} ms, past the deadline of "
             f"{settings.deadline_ms:,} ms, so no game was bought. Add {ample} to let the ghosts "
             f"wait, or {option('clock', settings.clock)} to play at this speed anyway"
         )
@@ -106,8 +106,9 @@ def remarks_on_time(found: WarmUp, settings: Settings) -> list[str]:
             f"{deadline_ms} ms, so the backup rule will make most moves. {remedy}"
         ]
     if slowest_ms > 0.6 * deadline_ms:
+        where = "past" if slowest_ms > deadline_ms else "near"
         return [
-            f"Warning: a warm answer took {slowest_ms} ms, near the deadline of {deadline_ms} ms, "
-            f"so harder questions may miss it. {remedy}"
+            f"Warning: a warm answer took {slowest_ms} ms, {where} the deadline of {deadline_ms} "
+            f"ms, so harder questions may miss it. {remedy}"
         ]
     return []

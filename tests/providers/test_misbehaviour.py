@@ -264,11 +264,11 @@ def test_no_secret_or_url_reaches_a_file_or_a_message(cli, serve, tmp_path, monk
     def echo(request):
         secrets = f"{request.headers['Authorization']} {request.headers['X-Team']} {KEY[:14]}***"
         said = f"{request.headers['Host']}{request.path} " + "x" * 100 + secrets
-        return Response({"error": {"message": said}, "model": secrets}, status)
+        return Response({"error": {"message": said, "code": 400}, "model": secrets}, status)
 
     monkeypatch.setenv("PACBENCH_API_KEY", KEY + "\n")
     monkeypatch.setenv("TEAM", "MARKER-of-the-team")
-    server = serve(except_at(range(2, 8), echo))
+    server = serve(except_at(range(2, 8) if status <= 400 else FOR_EVER[2:], echo))
     url = f"{server.url}/private?token=MARKER-in-the-query"
     ran = cli("record", url, "-o", "game.zst", "--header-env", "X-Team=TEAM", "--patience", 0.1)
     stored = "".join(str(lines_of(path)) for path in tmp_path.iterdir())

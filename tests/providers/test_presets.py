@@ -163,12 +163,12 @@ def test_a_model_too_slow_for_the_clock_buys_no_game_unless_that_is_chosen(
     cli, serve, monkeypatch, tmp_path
 ):
     def slow(request):
-        time.sleep(0.03)
+        time.sleep(0.06 * (request.number % 2))  # One quick answer must not hide the rest.
         return chat(request, reply=JSON)
 
-    monkeypatch.setitem(pacbench.referee.DEFAULT_DEADLINE_MS, "realtime", 10)
+    monkeypatch.setitem(pacbench.referee.DEFAULT_DEADLINE_MS, "realtime", 50)
     provider(serve, monkeypatch, "OPENAI", model=slow)
     cli("record", "openai/m", "-o", "run").expect(3, err="Add --clock paused --deadline-ms 60000")
     assert not list(tmp_path.iterdir())
     ran = cli("record", "openai/m", "-o", "game.zst", "--clock", "realtime")
-    ran.expect(0, err="Warning: even a warm answer")
+    ran.expect(0, err="past the deadline of 50 ms")
