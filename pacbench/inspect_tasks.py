@@ -30,6 +30,7 @@ from pacbench.players.calling import header_name
 from pacbench.players.chat import ChatReply, read_written
 from pacbench.players.clocks import settings_of
 from pacbench.players.player import Player, Seat, Terms, held_to_deadline
+from pacbench.providers.connection import TRIES_FOR_A_BLANK
 from pacbench.questions.messages import chat_messages, require_room, worded
 from pacbench.questions.prompts import DEFAULT_PROMPT
 from pacbench.questions.views import FULL
@@ -84,7 +85,7 @@ def quiz(
         )
         for number, position in enumerate(sets.positions(sets.DEFAULT_QUIZ)[:size])
     ]
-    return Task(samples, scorer=right_move())
+    return Task(samples, solver=_answer(), scorer=right_move())
 
 
 @solver
@@ -102,6 +103,16 @@ def _play(settings: Settings, out: str | None, started: str) -> Solver:
             player, path, seeds=[seed], clock=settings.clock, deadline_ms=settings.deadline_ms
         )
         state.metadata["replay"] = str(path)
+        return state
+
+    return solve
+
+
+@solver
+def _answer() -> Solver:
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        state.output = await _generate(get_model(), state.messages)
+        state.messages.append(state.output.message)
         return state
 
     return solve
@@ -151,13 +162,23 @@ class _InspectSeat(Seat):
         self._model = model
 
     async def ask(self, referee: Referee, *, is_timed: bool) -> Reply:
-        output = await self._model.generate(_messages(referee, self.info))
+        output = await _generate(self._model, _messages(referee, self.info))
         reply = read_written(_written(output), referee)
         reply.latency_ms = math.ceil((output.time or 0) * 1000)  # Without queueing and retries.
         return held_to_deadline(reply, referee.deadline_ms) if is_timed else reply
 
     async def is_well(self) -> bool:
         return True  # Inspect raises its outages, so every reply is the model's own.
+
+
+async def _generate(model: Model, messages: list[ChatMessage]) -> ModelOutput:
+    """Inspect passes on a provider's blank reply, so that is asked for again here."""
+    for _ in range(TRIES_FOR_A_BLANK):
+        output = await model.generate(messages)
+        written = _written(output)
+        if written.text or written.tokens_out or output.stop_reason not in ("stop", "unknown"):
+            break
+    return output
 
 
 def _as_typed(argument: str | int | Sequence[str | int]) -> str:

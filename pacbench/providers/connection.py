@@ -26,7 +26,7 @@ from pacbench.replay.player_info import PlayerInfo
 _RUN_ON_SECONDS = 6  # A late reply shows that the model is only slow, so it is waited for.
 _TRIES_BEFORE_CONTROL = 3
 _TRIES_WITH_NO_CONTROL = 5
-_TRIES_FOR_A_BLANK = 6  # Providers give these at random, and they cost little.
+TRIES_FOR_A_BLANK = 6  # Providers give these at random, and they cost little.
 _STALLED = Failure(Kind.OUTAGE, None, "this machine stalls while the answers are timed")
 
 
@@ -159,7 +159,7 @@ class Connection:
         question.crashes += 1
         tries = _TRIES_BEFORE_CONTROL if self.control else _TRIES_WITH_NO_CONTROL
         if failure.kind is Kind.BLANK:  # The warm-up has further questions to try.
-            tries = _TRIES_FOR_A_BLANK if self.control else 2
+            tries = TRIES_FOR_A_BLANK if self.control else 2
         if failure.kind is not Kind.SILENCE and question.crashes < tries:
             await self._outage_wait.pause(
                 self._cause(failure), question.retries, failure.retry_after

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from playing import first_legal_ending, lines_of
 from servers import Response, except_at
-from writers import writer
+from writers import completion, writer
 
 import pacbench
 
@@ -41,7 +41,8 @@ def metrics(log):
 
 def test_games_are_scored_from_replays_that_verify(cli, serve):
     model = writer("{Other} is bad.\nAnswer: {way}", usage=USAGE)
-    server = serve(except_at([4], lambda _: Response(status=503), model))
+    troubles = {4: Response(status=503), 9: completion("")}
+    server = serve(lambda request: troubles.get(request.number) or model(request))
     wording = ["-T", "prompt=2", "-T", "system=Be brave, and quick."]
     log = evaluate(server, "games", "-T", "seeds=0-1,5", "--epochs", 2, *wording)
     scores = [first_legal_ending(seed)["score"] for seed in (0, 1, 5)]
