@@ -107,6 +107,9 @@ def samples(reader: str) -> list[bytes]:
     odds = {"left": 0.7, "right": "0.3"}
     listed = [{"value": way, "probability": share} for way, share in odds.items()]
     text = {"type": "text", "text": '<think>up</think>Not up. {"move": "left"} Answer: left'}
+    stream = [{"choices": [{"delta": {"content": "left"}, "finish_reason": "stop"}]}]
+    stream += [{"type": "message_start", "message": {"usage": {}}}, {"delta": text}]
+    stream += [{"type": "message_stop"}, {"type": "response.completed", "response": {}}]
     bodies = [
         odds | {"model": "m", "usage": {"input_tokens": 1, "cost": 0.1}},
         {"odds": odds, "costUsd": 1, "detail": [{"loc": ["body", "x"], "msg": "m"}]},
@@ -121,7 +124,8 @@ def samples(reader: str) -> list[bytes]:
         [{"error": {"code": 429, "details": [{"retryDelay": "1s"}], "metadata": {"raw": "{}"}}}],
         *(json.loads(path.read_bytes())["body"] for path in DATA.glob("llama-server/*.json")),
     ]
-    return [json.dumps(body).encode() for body in bodies]
+    events = b"".join(b"data: %s\n\n" % json.dumps(each).encode() for each in stream + bodies[5:6])
+    return [events, json.dumps(stream).encode(), *(json.dumps(body).encode() for body in bodies)]
 
 
 def mutate(data: bytes, max_size: int, seed: int) -> bytes:
