@@ -1,4 +1,4 @@
-"""Which exits of a junction are right, and which skill that takes. docs/review.md defines them."""
+"""Which exits of a junction are right, and which skill that takes, as in docs/judging.md."""
 
 from typing import NamedTuple
 

@@ -1,8 +1,5 @@
 import copy
 import pickle
-import re
-import subprocess
-import sys
 
 import pytest
 from playing import KNOWN, ROOT, lines_of
@@ -31,7 +28,7 @@ def test_the_public_names():
 
 
 def test_every_error_is_exported_and_documented():
-    documented = (ROOT / "docs/python.md").read_text("utf-8")
+    documented = (ROOT / "docs/api.md").read_text("utf-8")
     for name, kind in vars(pacbench.errors).items():
         if isinstance(kind, type) and issubclass(kind, Exception):
             assert name in pacbench.__all__
@@ -117,13 +114,6 @@ def test_verify_names_the_file():
     assert pacbench.verify(KNOWN / "time-cap-a.jsonl").end == "time"
     with pytest.raises(pacbench.ReplayError, match=r"nowhere\.zst"):
         pacbench.verify("nowhere.zst")
-
-
-@pytest.mark.parametrize("page", ["python.md", "training.md"])
-def test_the_documented_examples_run(page):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.S)
-    done = subprocess.run([sys.executable, "-c", "\n".join(blocks)], capture_output=True, text=True)
-    assert (done.returncode, done.stderr, len(done.stdout.splitlines())) == (0, "", len(blocks))
 
 
 @pytest.mark.parametrize(("prompt", "view"), [(1, "full"), (2, "routes")])

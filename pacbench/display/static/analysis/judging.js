@@ -1,4 +1,4 @@
-// Which exits of a junction are right, and which skill that takes. docs/review.md defines them.
+// Which exits of a junction are right, and which skill that takes. docs/judging.md defines them.
 
 import { DIRECTIONS } from "../engine/geometry.js";
 import { Search } from "./search.js";

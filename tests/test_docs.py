@@ -1,0 +1,58 @@
+"""The docs' examples run, their output is real, and their links lead somewhere."""
+
+import re
+import runpy
+import shlex
+import subprocess
+import sys
+
+import pytest
+from playing import ROOT
+
+import pacbench
+from pacbench.providers.presets import PRESETS
+
+DOCS = ROOT / "docs"
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text("utf-8"), re.S)
+
+
+@pytest.mark.parametrize("page", ["python.md", "training.md"])
+def test_the_python_examples_run(page):
+    code = "\nprint('next example')\n".join(blocks(page, "python"))
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert all(each.strip() for each in done.stdout.split("next example"))
+
+
+def test_the_tutorial_shows_real_output(cli, serve):
+    decide = runpy.run_path(str(ROOT / "examples" / "endpoint.py"))["decide"]
+    url = serve(lambda request: decide(request.body)).url
+    steps = "".join(blocks("tutorial.md", "console")).split("$ pacbench ")[1:]
+    assert len(steps) >= 5
+    for command, *shown in map(str.splitlines, steps):
+        ran = cli(*shlex.split(command.replace("http://127.0.0.1:8787", url))).expect(0)
+        pattern = "".join("(?s:.*)" if line == "..." else f"{re.escape(line)}\n" for line in shown)
+        assert re.fullmatch(pattern, ran.out.replace("\\", "/")), ran.out
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(DOCS.glob("*.md"))], ids=lambda p: p.name
+)
+def test_every_link_leads_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+
+
+def test_every_public_name_and_every_provider_is_documented():
+    reference, models = ((DOCS / page).read_text("utf-8") for page in ("api.md", "models.md"))
+    assert [name for name in pacbench.__all__ if not re.search(rf"`{name}\b", reference)] == []
+    for preset in PRESETS:
+        assert all(f"`{prefix}/`" in models for prefix in preset.prefixes)
+        assert all(f"`{name}_API_KEY`" in models for name in preset.names)
