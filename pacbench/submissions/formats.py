@@ -113,7 +113,13 @@ def as_table(board: Board) -> str:
 
     text = io.StringIO()
     console = Console(
-        file=text, width=1000, color_system=None, markup=False, emoji=False, highlight=False
+        file=text,
+        width=1000,
+        color_system=None,
+        markup=False,
+        emoji=False,
+        highlight=False,
+        force_jupyter=False,  # In a notebook it would show the table, and not write it.
     )
     for title, columns, standings in _sections(board):
         table = Table("Rank", "Entry", box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 0, 0, 1))

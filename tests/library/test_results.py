@@ -40,6 +40,13 @@ def test_each_result_is_what_its_command_prints(cli, serve):
     assert expected["questions"] == pacbench.forecast(url).to_dict()["questions"] == [2000, 36_000]
 
 
+def test_the_leaderboard_is_text_in_a_notebook_too(monkeypatch):
+    kernel = type("ZMQInteractiveShell", (), {})()
+    monkeypatch.setattr("builtins.get_ipython", lambda: kernel, raising=False)
+    pacbench.record("bot:backup", "runs/mine", seeds=[0])
+    assert "mine (baseline)" in repr(pacbench.leaderboard("runs"))
+
+
 def test_the_library_is_quiet_but_for_warnings(capsys, caplog):
     answers = iter(["nowhere", *["left", "up", "right"] * 999])
     games = pacbench.record(lambda question: next(answers), "run", seeds=[0])
