@@ -67,8 +67,9 @@ def _run_in_a_thread(loop: asyncio.AbstractEventLoop, job: Coroutine[Any, Any, O
     stopped = threading.Event()
 
     def run() -> None:
-        with suppress(BaseException):  # The task holds it.
-            loop.run_until_complete(task)
+        while not task.done():  # A SystemExit in one of its own tasks stops the loop early.
+            with suppress(BaseException):  # The task holds it.
+                loop.run_until_complete(task)
         stopped.set()
 
     threading.Thread(target=run, daemon=True).start()

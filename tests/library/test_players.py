@@ -143,6 +143,13 @@ def test_a_plain_function_keeps_its_unfinished_game(error):
     assert not list(Path("run").glob(".*"))
 
 
+def test_a_function_that_exits_among_parallel_games_comes_through():
+    with pytest.raises(SystemExit, match="mine"):
+        pacbench.record(
+            pacbench.chat_player(failing_after(9, first_way, SystemExit)), "run", parallel=3
+        )
+
+
 def test_an_edited_function_does_not_inherit_the_old_ones_moves():
     with pytest.raises(KeyError):
         pacbench.record(failing_after(12, lambda asked: asked["legal"][-1]), "run", seeds=[0])
