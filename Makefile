@@ -17,7 +17,7 @@ test: .venv/has-dev
 # The engine, the requests, the protocols and the library, with no browser and no linter.
 test-quick: .venv/has-dev
 	$(BIN)/pytest -n auto -q tests/engine tests/questions tests/recording/test_money.py \
-		tests/library --ignore tests/library/test_inspect.py \
+		$(addprefix tests/library/test_,api.py gym.py players.py) \
 		$(addprefix tests/providers/test_,native.py negotiation.py reading.py)
 
 lint-js: node_modules/.has-eslint
