@@ -121,7 +121,7 @@ class Connection:
         if has_stalled and self._is_spoilt_by_a_stall(question, exchange):
             return exchange._replace(failure=_STALLED)
         if exchange.failure is None:
-            self._answered_at = self._sender.heartbeat.awake_seconds()
+            self._answered_at = self._sender.heartbeat.last_awake_seconds
         return exchange
 
     async def _stands(self, question: _Question, exchange: Exchange) -> bool:

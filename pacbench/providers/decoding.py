@@ -47,9 +47,8 @@ class Decoder:
             ):
                 failure = Failure(Kind.BLANK, 200, reply.detail)
         reply.latency_ms = response.latency_ms
-        usage = as_requested(
-            self._protocol.usage(document, response.headers), player.extra_body or {}
-        )
+        usage = self._protocol.usage(document, response.headers)
+        usage = as_requested(usage, player.extra_body) if player.extra_body else usage
         reply.tokens_in, reply.tokens_out, reply.cost_usd = usage[:3]
         self._add_words(reply, document, player)
         return Exchange(player, reply, document, failure, usage)

@@ -12,7 +12,7 @@ class Heartbeat:
 
     def __init__(self) -> None:
         self._stalls = 0
-        self._awake_seconds = 0.0
+        self.last_awake_seconds = 0.0  # As of the last beat.
         self._last = time.monotonic(), time.time()
         self._task = asyncio.create_task(self._keep_beating())
 
@@ -27,7 +27,7 @@ class Heartbeat:
     def awake_seconds(self) -> float:
         """A clock that leaves the stalls out."""
         self._beat()
-        return self._awake_seconds
+        return self.last_awake_seconds
 
     def _beat(self) -> None:
         before, now = self._last, (time.monotonic(), time.time())
@@ -36,7 +36,7 @@ class Heartbeat:
         if max(now[0] - before[0], now[1] - before[1]) > STALL_SECONDS:
             self._stalls += 1
         else:
-            self._awake_seconds += now[0] - before[0]
+            self.last_awake_seconds += now[0] - before[0]
 
     async def _keep_beating(self) -> None:
         while True:

@@ -22,6 +22,9 @@ class Pace:
 
     async def turn(self) -> float:
         """Waits for it, and gives the time."""
+        if not (self.least_gap_seconds or self._gap_seconds or self._stop):
+            self._last_sent = time.monotonic()
+            return self._last_sent
         async with self._queue:
             while self._stop is None and (wait := self._next_turn() - time.monotonic()) > 0:
                 await asyncio.sleep(min(wait, 0.5))

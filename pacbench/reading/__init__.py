@@ -6,8 +6,6 @@ from typing import NamedTuple
 from pacbench.errors import UnusableAnswerError
 from pacbench.reading import logprobs
 from pacbench.reading.logprobs import Token
-from pacbench.reading.plain import plain_move
-from pacbench.reading.stated import stated_move
 from pacbench.reading.thoughts import split_reply
 from pacbench.reading.words import bare_direction, directions_in, tidy
 from pacbench.referee import ANSWER, Reply
@@ -59,6 +57,8 @@ def read_move(writing: Writing, legal: Sequence[str], prefill: str | None = None
 
 def opening_move(writing: Writing) -> str | None:
     """The move that a reply opens with, so that its first words would have been enough."""
+    from pacbench.reading.plain import plain_move
+
     if writing.has_thought:
         return None
     text = tidy(writing.text[:_LONGEST_READ]) + ("" if writing.is_cut_off else "\n")
@@ -66,6 +66,10 @@ def opening_move(writing: Writing) -> str | None:
 
 
 def _written_move(writing: Writing, prefill: str | None) -> str:
+    # Their patterns are slow to compile, and most players never write.
+    from pacbench.reading.plain import plain_move
+    from pacbench.reading.stated import stated_move
+
     text, is_cut_off = writing.text, writing.is_cut_off
     if move := bare_direction(text) or stated_move(text[-_LONGEST_READ:], is_cut_off):
         return move

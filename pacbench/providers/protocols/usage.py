@@ -11,15 +11,15 @@ _TICKS_A_DOLLAR = 1e10  # xAI's
 
 def common_usage(document: Any, headers: Mapping[str, str]) -> Usage:
     usage = dig(document, "usage")
+    beside = dollars(dig(document, "costUsd"), headers.get("X-Opper-Cost"))
+    if usage is None:
+        return Usage(cost_usd=beside)
     cost = dollars(
         dig(usage, "cost"),
-        dig(document, "costUsd"),
-        headers.get("X-Opper-Cost"),
+        beside,
         as_number(dig(usage, "cost_in_usd_ticks")) / _TICKS_A_DOLLAR,
         dig(usage, "estimated_cost"),
     )
-    if usage is None:
-        return Usage(cost_usd=cost)
     tokens_in = tokens(dig(usage, "input_tokens"), dig(usage, "prompt_tokens"))
     tokens_out = tokens(dig(usage, "output_tokens"), dig(usage, "completion_tokens"))
     if tokens_in is not None and (whole := tokens(dig(usage, "total_tokens"))) is not None:
