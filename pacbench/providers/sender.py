@@ -153,9 +153,9 @@ class Sender:
     def _charge(self, exchange: Exchange) -> None:
         failure = exchange.failure
         is_billed = failure is None or failure.is_billed or failure.kind is Kind.SILENCE
-        self._meter.charge(
-            exchange.reply, exchange.usage, exchange.player.model, is_billed=is_billed
-        )
+        # The counts in a stream that failed are of its start alone, so they would price it too low.
+        usage = Usage() if failure and is_billed else exchange.usage
+        self._meter.charge(exchange.reply, usage, exchange.player.model, is_billed=is_billed)
 
 
 def _without_response(player: PlayerInfo, error: NoResponseError) -> Exchange:

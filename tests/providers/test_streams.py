@@ -1,7 +1,7 @@
 """Streamed replies, in all four APIs of language models."""
 
 import pytest
-from natives import ALL_APIS, chat
+from natives import ALL_APIS, chat, claude
 from playing import lines_of
 from servers import WARM_UP, except_at
 from streams import EVENTS, asks_for_a_stream, send_events, streaming
@@ -68,6 +68,15 @@ def test_a_stream_that_fails_is_an_outage(cli, serve, protocol, trouble):
     lines = record(cli, server, protocol, "game.zst", "--stream")
     assert (lines[2]["retries"], lines[-1]["backups"]) == (4, 0)
     assert lines[-1] == record(cli, serve(model), protocol, "calm.zst")[-1]
+
+
+def test_a_stream_that_broke_off_is_charged_as_an_average_request(cli, serve):
+    def broken(request):
+        send_events(request, EVENTS["anthropic"](claude(request))[:-2])
+
+    server = serve(except_at([-2], broken, streaming("anthropic", claude)))
+    flags = ("--model", "m", "--stream", "--price", "0,50000", "--dry-run")  # A dollar a reply.
+    cli("record", server.url + "/v1/messages", *flags).expect(0, out="Spent       $4.00")
 
 
 def test_a_long_thought_is_heard_out_and_timed_to_its_end(cli, serve, monkeypatch):
