@@ -5,15 +5,15 @@ from itertools import count, islice
 from zlib import crc32
 
 from pacbench import options
+from pacbench.asking.recorded import move_of
 from pacbench.engine.chance import draw
-from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.engine.packing import pack_state
 from pacbench.errors import UsageError
 from pacbench.options import option
 from pacbench.players.chat import ChatReply
 from pacbench.quizzing import sets
 from pacbench.quizzing.building import training_positions
-from pacbench.referee import ANSWER, Referee, choose_move
+from pacbench.referee import ANSWER, Referee
 from pacbench.rulebook import start_game
 from pacbench.seeds import RANKED_SEEDS, TRAINING_SEEDS
 from pacbench.stepping import Game
@@ -73,5 +73,5 @@ def reward(
     read = game._read(reply, cut_off)
     if read.outcome != ANSWER:
         return -1.0
-    move = DIRECTION_NAMES[choose_move(read, game._referee.exits())]
+    move = move_of(read, game._referee)
     return 0.0 if game.judge().is_wrong(move) else 1.0
