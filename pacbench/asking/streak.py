@@ -11,9 +11,14 @@ def is_failure(reply: Reply) -> bool:
     return reply.outcome != ANSWER and not reply.is_late
 
 
+def is_stored_as_late(reply: Reply) -> bool:
+    """Files do not keep `is_late`: a late reply is a timeout with no detail."""
+    return reply.outcome == TIMEOUT and reply.detail is None
+
+
 def may_be_an_outage(reply: Reply) -> bool:
     """Of a failure that no later answer has shown to be the model's, and that it did not write."""
-    is_late = reply.outcome == TIMEOUT and reply.detail is None  # As a replay stores one.
+    is_late = is_stored_as_late(reply)
     return not (
         reply.outcome == ANSWER or is_late or reply.said or reply.thought or reply.tokens_out
     )

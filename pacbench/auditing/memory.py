@@ -16,7 +16,7 @@ from zlib import crc32
 import orjson
 from platformdirs import user_state_path
 
-from pacbench.asking.streak import may_be_an_outage
+from pacbench.asking.streak import is_stored_as_late, may_be_an_outage
 from pacbench.engine.packing import pack_state
 from pacbench.errors import PacbenchError, ReplayError, reason
 from pacbench.files import write_file
@@ -57,7 +57,7 @@ class Memory:
                 deadline_ms = line.get("latency_ms") if line.get("outcome") == TIMEOUT else None
                 limit_ms = deadline_ms if isinstance(deadline_ms, int) else MAX_DEADLINE_MS
                 reply = read_reply(line, limit_ms)
-                reply.is_late = reply.outcome == TIMEOUT and reply.detail is None
+                reply.is_late = is_stored_as_late(reply)
                 self.answers.append((line.get("state", 0), reply))
 
     @property
