@@ -24,6 +24,7 @@ from pacbench.forecasting import (
 from pacbench.players.chat import ChatReply, chat_player
 from pacbench.players.player import Player
 from pacbench.providers.endpoint import endpoint
+from pacbench.providers.huggingface.player import hf_player
 from pacbench.quizzing.job import quiz, quiz_async
 from pacbench.quizzing.marks import QuizResult
 from pacbench.recording.job import record, record_async
@@ -65,6 +66,7 @@ __all__ = [
     "forecast_async",
     "forecast_audit",
     "forecast_audit_async",
+    "hf_player",
     "leaderboard",
     "positions",
     "quiz",

@@ -6,14 +6,18 @@ The library and the command take the same ones, so `max_cost=5` is `--max-cost 5
 import math
 import numbers
 import operator
+import os
 from collections.abc import Collection
 from contextvars import ContextVar
+from pathlib import Path
 from typing import TypeVar
 
-from pacbench.errors import UsageError
-from pacbench.text import listing
+from pacbench.errors import UsageError, reason
+from pacbench.text import as_utf8, listing
 
 IS_COMMAND_LINE = ContextVar("is_command_line", default=False)
+
+_MOST_FILE_BYTES = 1 << 18
 
 Choice = TypeVar("Choice", str, int)
 
@@ -64,6 +68,21 @@ def stored_text(name: str, value: str | None) -> str | None:
         return value if value is None else text(name, value).encode().decode()
     except UnicodeEncodeError:
         raise UsageError(f"{option(name)} is not valid UTF-8") from None
+
+
+def text_in_file(name: str, file: str) -> str:
+    """For a header, so the same file gives the same text on any system."""
+    path = Path(os.path.expanduser(file))
+    try:
+        with path.open("rb") as stream:
+            data = stream.read(_MOST_FILE_BYTES + 1)
+        if len(data) <= _MOST_FILE_BYTES:
+            return as_utf8(data).decode().replace("\r\n", "\n").replace("\r", "\n").strip()
+    except OSError as error:
+        raise UsageError(f"{option(name)} cannot read {path}: {reason(error)}") from None
+    except UnicodeDecodeError:
+        pass
+    raise UsageError(f"{option(name)} needs {path} saved as UTF-8, under 64 KiB")
 
 
 def one_of(name: str, value: Choice, choices: Collection[Choice]) -> Choice:

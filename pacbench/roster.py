@@ -8,6 +8,8 @@ from pacbench.players.function import Function, FunctionPlayer
 from pacbench.players.player import Player, Terms
 from pacbench.progress import Teller
 from pacbench.providers.endpoint import endpoint
+from pacbench.providers.huggingface.player import hf_player
+from pacbench.providers.huggingface.source import PREFIX
 
 AnyPlayer = Player | str | Function
 
@@ -18,13 +20,26 @@ def is_bot(name: str) -> bool:
     return name.startswith("bot:") or name in BOTS
 
 
-def as_player(given: AnyPlayer, function_name: str | None = None) -> Player:
+def is_hugging_face(name: str) -> bool:
+    return name.startswith(PREFIX)
+
+
+def as_player(
+    given: AnyPlayer, function_name: str | None = None, view: str | None = None
+) -> Player:
+    if isinstance(given, str) and is_bot(given):
+        given = BotPlayer(given.removeprefix("bot:") or "?")
     if isinstance(given, Player):
+        if view not in (None, given.info.view):
+            raise UsageError(
+                f"{option('view')} is for a function or a model's name: a bot has none, and a "
+                "Player takes its own when it is made"
+            )
         return given
     if isinstance(given, str):
-        return BotPlayer(given.removeprefix("bot:") or "?") if is_bot(given) else endpoint(given)
+        return (hf_player if is_hugging_face(given) else endpoint)(given, view=view)
     if callable(given):
-        return FunctionPlayer(given, function_name)
+        return FunctionPlayer(given, function_name, view)
     raise options.wrong_type("player", given, "a Player, a function, a URL or a bot's name")
 
 

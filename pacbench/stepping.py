@@ -17,7 +17,7 @@ from pacbench.players.chat import ChatReply, read_written
 from pacbench.players.clocks import settings_of
 from pacbench.players.function import Answer, Question, read_answer
 from pacbench.players.player import held_to_deadline
-from pacbench.questions.messages import chat_messages, worded
+from pacbench.questions.messages import Message, chat_messages, worded
 from pacbench.questions.prompts import DEFAULT_PROMPT
 from pacbench.questions.views import FULL, VIEWS, own_observation
 from pacbench.reading import Writing, read_move
@@ -73,8 +73,8 @@ class Game:
         return own_observation(self._referee, options.one_of("view", view, VIEWS))
 
     def messages(
-        self, *, prompt: int = DEFAULT_PROMPT, view: str = FULL, system: str | None = None
-    ) -> list[dict[str, str]]:
+        self, *, prompt: int | str = DEFAULT_PROMPT, view: str = FULL, system: str | None = None
+    ) -> list[Message]:
         """The open question as chat messages, exactly as `record` sends them.
 
         Raises PacbenchError if the game is over, and UsageError for an unknown prompt or view.

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import click
 
+from pacbench.cli.player_flags import prompt_option
 from pacbench.console import remark
 from pacbench.providers.protocols import PROTOCOLS
-from pacbench.questions.prompts import PROMPTS
 from pacbench.questions.views import VIEWS
 from pacbench.reviewing.export import export
 from pacbench.text import count
@@ -17,7 +17,7 @@ from pacbench.text import count
     "--protocol", type=click.Choice(list(PROTOCOLS)), help="[default: the run's, or odds]"
 )
 @click.option("--view", type=click.Choice(VIEWS), help="[default: the run's, or full]")
-@click.option("--prompt", type=click.Choice(list(PROMPTS)), help="[default: the run's, or 1]")
+@prompt_option("[default: the run's, or 1]")
 @click.option(
     "--messages-only",
     is_flag=True,
@@ -28,7 +28,7 @@ def command(
     out: Path,
     protocol: str | None,
     view: str | None,
-    prompt: int | None,
+    prompt: int | str | None,
     messages_only: bool,
 ) -> None:
     """Write training rows from verified games.

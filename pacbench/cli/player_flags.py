@@ -3,30 +3,30 @@
 import json
 import math
 import re
-from pathlib import Path
+from collections.abc import Callable, Mapping
+from inspect import signature
 from typing import Any, TypedDict
 
 import click
 import orjson
 
 from pacbench.cli.options import Number, several
-from pacbench.errors import UsageError, reason
-from pacbench.options import option, stored_text
+from pacbench.errors import UsageError
+from pacbench.options import option, stored_text, text_in_file
 from pacbench.players.player import Player
 from pacbench.providers.endpoint import (
     LEAST_RPM,
     MOST_PATIENCE,
-    MOST_TOKENS,
     USUAL_PATIENCE,
     endpoint,
 )
+from pacbench.providers.huggingface.player import hf_player
 from pacbench.providers.protocols import PROTOCOLS
-from pacbench.questions.prompts import PROMPTS
+from pacbench.providers.settings import MOST_TOKENS
+from pacbench.questions.prompts import chosen_prompt
 from pacbench.questions.views import VIEWS
-from pacbench.replay.player_info import MAX_PLAYER_BYTES
 from pacbench.replay.records import MAX_THOUGHT_LENGTH, USUAL_THOUGHT_LENGTH
-from pacbench.roster import as_player, is_bot
-from pacbench.text import as_utf8
+from pacbench.roster import as_player, is_bot, is_hugging_face
 
 
 class PlayerFlags(TypedDict, total=False):
@@ -35,7 +35,7 @@ class PlayerFlags(TypedDict, total=False):
     protocol: str | None
     model: str | None
     view: str | None
-    prompt: int | None
+    prompt: int | str | None
     system: str | None
     think: str | None
     max_tokens: int | None
@@ -50,33 +50,31 @@ class PlayerFlags(TypedDict, total=False):
     price: tuple[float, float] | None
 
 
-_HARMLESS_TO_A_BOT = ("keep_thoughts", "api_key_env", "header_env", "max_rpm", "patience")
+_HARMLESS_HERE = ("keep_thoughts", "api_key_env", "header_env", "max_rpm", "patience")
 
 
 def player_named(name: str, flags: PlayerFlags, **for_endpoints: object) -> Player:
     """`for_endpoints` are the command's other flags that make no sense for a bot."""
-    if not is_bot(name):
+    if is_bot(name):
+        bot = as_player(name)
+        _refuse({**flags, **for_endpoints}, "a bot")
+        return bot
+    if not is_hugging_face(name):
         return endpoint(name, **flags)
-    bot = as_player(name)
-    for flag, value in {**flags, **for_endpoints}.items():
-        if value not in (None, False) and flag not in _HARMLESS_TO_A_BOT:
-            raise UsageError(f"{option(flag)} is for endpoints, not for a bot")
-    return bot
+    others: dict[str, Any] = dict(flags)
+    own = {flag: others.pop(flag) for flag in signature(hf_player).parameters if flag in others}
+    _refuse(others, "a model that runs here")
+    return hf_player(name, **own)
+
+
+def _refuse(flags: Mapping[str, object], player: str) -> None:
+    for flag, value in flags.items():
+        if value not in (None, False) and flag not in _HARMLESS_HERE:
+            raise UsageError(f"{option(flag)} is for endpoints, not for {player}")
 
 
 def _system_prompt(_context: object, _parameter: object, text: str | None) -> str | None:
-    if text is None or not text.startswith("@"):
-        return text
-    path = Path(text[1:]).expanduser()
-    try:
-        with path.open("rb") as file:
-            data = file.read(4 * MAX_PLAYER_BYTES)
-        # The same file must give the same header on any system.
-        return as_utf8(data).decode().replace("\r\n", "\n").replace("\r", "\n").strip()
-    except OSError as error:
-        raise UsageError(f"--system cannot read {path}: {reason(error)}") from None
-    except UnicodeDecodeError:
-        raise UsageError(f"--system needs {path} saved as UTF-8, under 64 KiB") from None
+    return text_in_file("system", text[1:]) if text and text.startswith("@") else text
 
 
 def _extra_body(_context: object, _parameter: object, text: str | None) -> Any:
@@ -104,6 +102,16 @@ def _headers(_context: object, _parameter: object, pairs: tuple[str, ...]) -> di
     if not all("=" in pair for pair in pairs):
         raise UsageError("--header-env takes NAME=VARIABLE, as in X-Api-Key=MY_KEY")
     return dict(pair.split("=", 1) for pair in pairs)
+
+
+def prompt_option(default: str) -> Callable[[Any], Any]:
+    return click.option(
+        "--prompt",
+        metavar="[1|2|3|@FILE]",
+        callback=lambda _context, _parameter, text: None if text is None else chosen_prompt(text),
+        help="1 asks for one word, 2 for reasons first, and 3 for JSON that the server enforces. "
+        f"A file is your own template, with $maze, $legal and the like. {default}",
+    )
 
 
 access_options = several(
@@ -140,13 +148,13 @@ access_options = several(
 player_options = several(
     click.option("--protocol", type=click.Choice(list(PROTOCOLS)), help="[default: from the URL]"),
     click.option("--model", help="The model to ask for."),
-    click.option("--view", type=click.Choice(VIEWS), help="`routes` leaves the board out."),
     click.option(
-        "--prompt",
-        type=click.Choice(list(PROMPTS)),
-        help="1 asks for one word, 2 for reasons first, and 3 for JSON that the server enforces. "
-        "[default: 3 for PROVIDER/MODEL, and 1 for a URL]",
+        "--view",
+        type=click.Choice(VIEWS),
+        help="What the model is shown: `full` has the maze and hints about each exit, `routes` the "
+        "hints alone, `maze` the maze alone, and `image` a picture of it. [default: full]",
     ),
+    prompt_option("[default: 3 for PROVIDER/MODEL, and otherwise 1]"),
     click.option(
         "--system",
         metavar="TEXT",

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Awaitable, Callable
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 
 from pacbench import options
@@ -15,7 +15,7 @@ from pacbench.players.prices import Price, checked_price
 from pacbench.players.spending import Meter
 from pacbench.players.usage import Usage, dollars, tokens
 from pacbench.players.warmup import WarmUp
-from pacbench.questions.messages import chat_messages, require_known, require_room, worded
+from pacbench.questions.messages import Message, chat_messages, require_room, worded, worded_like
 from pacbench.questions.prompts import DEFAULT_PROMPT
 from pacbench.questions.views import FULL
 from pacbench.reading import Writing, read_move
@@ -54,14 +54,14 @@ class ChatReply:
 
 
 Written = str | ChatReply | None
-ChatFunction = Callable[[list[dict[str, str]]], Written | Awaitable[Written]]
+ChatFunction = Callable[[list[Message]], Written | Awaitable[Written]]
 
 
 def chat_player(
     function: ChatFunction,
     *,
     model: str | None = None,
-    prompt: int = DEFAULT_PROMPT,
+    prompt: int | str = DEFAULT_PROMPT,
     view: str = FULL,
     system: str | None = None,
     prefill: str | None = None,
@@ -100,17 +100,8 @@ class ChatPlayer(Player):
         return _ChatSeat(self.info, terms, meter, self._function, self._thought_length)
 
     def like(self, recorded: PlayerInfo) -> Player:
-        if recorded.prompt is None:
-            return self
-        require_known(recorded)
         twin = copy.copy(self)
-        twin.info = replace(
-            self.info,
-            view=recorded.view,
-            prompt=recorded.prompt,
-            system=recorded.system,
-            prefill=recorded.prefill,
-        )
+        twin.info = worded_like(self.info, recorded)
         return twin
 
 
@@ -130,21 +121,8 @@ class _ChatSeat(CallingSeat):
     async def warm_up(
         self, settings: Settings, *, is_timed: bool = True, is_brief: bool = False
     ) -> WarmUp:
-        ask = partial(self.ask, is_timed=False)
-        found = await warmup.ask_warm_up_questions(
-            ask, settings, is_written=True, is_brief=is_brief
-        )
-        if found.control is None:
-            other_prompt = option("prompt", 2 if self.info.prompt == 1 else 1)
-            raise EndpointError(
-                f"{self.info.model} gave no usable answer to the warm-up: "
-                f"{found.replies[-1].detail}. Try {other_prompt}, or say how to answer with "
-                f"{option('system')}."
-            )
+        found = await warm_up_in_process(self, settings, is_timed, is_brief)
         self._control = found.control
-        on_time = warmup.remarks_on_time(found, settings) if is_timed and not is_brief else []
-        for remark in [*on_time, *warmup.remarks_on_cost(self.meter)]:
-            self.say(remark)
         return found
 
     async def ask(self, referee: Referee, *, is_timed: bool) -> Reply:
@@ -162,6 +140,25 @@ class _ChatSeat(CallingSeat):
             if (await self.ask(self._control, is_timed=False)).outcome == ANSWER:
                 return True
         return False
+
+
+async def warm_up_in_process(
+    seat: Seat, settings: Settings, is_timed: bool, is_brief: bool
+) -> WarmUp:
+    """For a language model that has no parameters to settle."""
+    ask = partial(seat.ask, is_timed=False)
+    found = await warmup.ask_warm_up_questions(ask, settings, is_written=True, is_brief=is_brief)
+    if found.control is None:
+        other_prompt = option("prompt", 2 if seat.info.prompt == 1 else 1)
+        raise EndpointError(
+            f"{seat.info.model} gave no usable answer to the warm-up: "
+            f"{found.replies[-1].detail}. Try {other_prompt}, or say how to answer with "
+            f"{option('system')}."
+        )
+    on_time = warmup.remarks_on_time(found, settings) if is_timed and not is_brief else []
+    for remark in [*on_time, *warmup.remarks_on_cost(seat.meter)]:
+        seat.say(remark)
+    return found
 
 
 def as_chat_reply(returned: object) -> ChatReply:

@@ -3,11 +3,13 @@
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
+from pacbench import options
 from pacbench.errors import UnusableAnswerError
 from pacbench.players.calling import CallingSeat, header_name, name_of
 from pacbench.players.player import Player, Seat, Terms, held_to_deadline
 from pacbench.players.spending import Meter
-from pacbench.questions.views import own_observation
+from pacbench.questions.messages import shown_to
+from pacbench.questions.views import FULL, HINTS, VIEWS, own_observation
 from pacbench.reading.answers import read_odds, stated_answer
 from pacbench.referee import ANSWER, INVALID, Referee, Reply, choose_move
 from pacbench.replay.player_info import PYTHON, PlayerInfo
@@ -20,8 +22,11 @@ Function = Callable[[Question], Answer | Awaitable[Answer]]
 
 
 class FunctionPlayer(Player):
-    def __init__(self, function: Function, name: str | None = None) -> None:
-        self.info = PlayerInfo(PYTHON, header_name(name or name_of(function)))
+    def __init__(
+        self, function: Function, name: str | None = None, view: str | None = None
+    ) -> None:
+        view = None if view in (None, FULL) else options.one_of("view", view or "", VIEWS)
+        self.info = PlayerInfo(PYTHON, header_name(name or name_of(function)), view)
         self._function = function
 
     def seat(self, terms: Terms) -> Seat:
@@ -29,12 +34,17 @@ class FunctionPlayer(Player):
         meter.require_prices()
         return _FunctionSeat(self.info, terms, meter, self._function)
 
+    def like(self, recorded: PlayerInfo) -> Player:
+        """The full view holds all the hints."""
+        view = FULL if shown_to(recorded) == HINTS else recorded.view
+        return FunctionPlayer(self._function, self.info.model, view)
+
 
 class _FunctionSeat(CallingSeat):
     journal_delay_seconds = 1  # A quick function would spend a fifth of its time on the journal.
 
     async def ask(self, referee: Referee, *, is_timed: bool) -> Reply:
-        answer, latency_ms = await self.call(own_observation(referee))
+        answer, latency_ms = await self.call(own_observation(referee, self.info.view or FULL))
         try:
             reply = read_answer(answer, referee)
         except UnusableAnswerError as error:

@@ -1,7 +1,6 @@
 """A model behind HTTP as a player: its address, and the settings that shape its requests."""
 
 import hashlib
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,10 +17,10 @@ from pacbench.providers import presets
 from pacbench.providers.access import Access, Key, default_key, given_key, key_in
 from pacbench.providers.manner import Manner
 from pacbench.providers.protocols import PROTOCOLS, guess_protocol
+from pacbench.providers.settings import checked_extra_body, checked_max_tokens, think_level
 from pacbench.questions.messages import asked_like, prompt_of, require_room, stored_options, worded
 from pacbench.questions.prompts import DEFAULT_PROMPT, PROVIDERS_PROMPT
 from pacbench.questions.views import FULL
-from pacbench.replay.fields import is_too_deep
 from pacbench.replay.player_info import PlayerInfo
 from pacbench.replay.records import MAX_THOUGHT_LENGTH, USUAL_THOUGHT_LENGTH
 from pacbench.text import listing
@@ -29,9 +28,6 @@ from pacbench.text import listing
 USUAL_PATIENCE = 60
 MOST_PATIENCE = 86_400
 LEAST_RPM = 0.01
-MOST_TOKENS = 10_000_000
-
-_OUR_FIELDS = ("messages", "contents", "state", "input", "questions", "model", "stream")
 
 
 def endpoint(
@@ -40,7 +36,7 @@ def endpoint(
     protocol: str | None = None,
     model: str | None = None,
     view: str | None = None,
-    prompt: int | None = None,
+    prompt: int | str | None = None,
     system: str | None = None,
     think: str | int | None = None,
     max_tokens: int | None = None,
@@ -58,9 +54,10 @@ def endpoint(
     """A player that is a model behind HTTP. Nothing is sent until a job uses it.
 
     `url` is a whole address, or a provider and a model, as in "anthropic/claude-haiku-5-5".
-    Each setting is the flag of that name in `pacbench record --help`. Here `extra_body` is a dict,
-    `header_env` maps a header's name to the variable that holds it, and `price` is the dollars for
-    a million tokens in and out. `api_key` gives the key itself, which reaches no file or message.
+    Each setting is the flag of that name in `pacbench record --help`. Here `prompt` is a number or
+    a template's text, `extra_body` is a dict, `header_env` maps a header's name to the variable
+    that holds it, and `price` is the dollars for a million tokens in and out. `api_key` gives the
+    key itself, which reaches no file or message.
 
     Raises TypeError for an argument of the wrong type. Raises UsageError for a URL or a setting
     that makes no sense, and for a key or a variable that is not set.
@@ -78,12 +75,10 @@ def endpoint(
     info = PlayerInfo(
         name,
         _model(options.stored_text("model", model), wire.model_in(access.url)),
-        extra_body=_extra_body(extra_body),
-        think=_think_level(think),
+        extra_body=checked_extra_body(extra_body),
+        think=think_level(think),
         provider=preset.prefixes[0] if preset else None,
-        max_tokens=None
-        if max_tokens is None
-        else options.whole_number("max_tokens", max_tokens, 1, MOST_TOKENS),
+        max_tokens=checked_max_tokens(max_tokens),
     )
     if prompt is None:  # A prefill would start the reply outside the JSON.
         prompt = PROVIDERS_PROMPT if preset and wire.is_text and not prefill else DEFAULT_PROMPT
@@ -171,34 +166,3 @@ def _model(named: str | None, in_url: str | None) -> str | None:
             f"{option('model')} is {named}, but this API goes by the URL, which names {in_url}"
         )
     return in_url or named
-
-
-def _think_level(given: str | int | None) -> str | None:
-    if given is None:
-        return None
-    if type(given) is not int and not isinstance(given, str):
-        raise options.wrong_type("think", given, 'a level such as "low", or a number of tokens')
-    level = str(given).strip().lower()
-    if not re.fullmatch("[a-z][a-z_-]{0,19}|[0-9]{1,7}", level):
-        raise UsageError(
-            f"{option('think')} takes off, low, medium, high, or the provider's own level"
-        )
-    return "off" if level in ("none", "0") else level
-
-
-def _extra_body(given: Mapping[str, Any] | None) -> dict[str, Any] | None:
-    """A copy, as the header will give it back."""
-    if given is None:
-        return None
-    try:
-        fields = orjson.loads(orjson.dumps(given, default=dict))
-    except TypeError:
-        fields = None
-    if not isinstance(fields, dict) or is_too_deep(fields, 16):
-        raise UsageError(
-            f'{option("extra_body")} must be a plain JSON object, such as {{"seed": 1}}'
-        )
-    for key in _OUR_FIELDS:
-        if key in fields:
-            raise UsageError(f'{option("extra_body")} cannot set "{key}", which pacbench decides')
-    return fields or None

@@ -104,12 +104,14 @@ def named_model(name: str) -> tuple[Preset, str] | None:
         return None
     if name.lower().startswith(_NOT_YET):
         raise UsageError("Vertex AI and Bedrock cannot be named yet: use the maker's own API")
+    if name.lower().startswith("hf/"):
+        raise UsageError(f"{name} is run here, not behind HTTP: give it to `hf_player`")
     for prefix in sorted(_BY_PREFIX, key=len, reverse=True):
         if name.lower().startswith(f"{prefix}/"):
             if len(name) == len(prefix) + 1:
                 raise UsageError(f"name the model too, as in {prefix}/MODEL")
             return _BY_PREFIX[prefix], name[len(prefix) + 1 :]
-    known = listing([preset.prefixes[0] for preset in PRESETS])
+    known = listing([*(preset.prefixes[0] for preset in PRESETS), "hf"])
     raise UsageError(
         f"there is no provider {name.partition('/')[0]}: give a whole URL, or one of {known}"
     )

@@ -9,12 +9,14 @@ from pacbench import options
 from pacbench.engine.state import GameState
 from pacbench.errors import PacbenchError, UsageError
 from pacbench.options import option
-from pacbench.questions.prompts import DEFAULT_PROMPT, PROMPTS, Prompt
-from pacbench.questions.views import FULL, VIEWS, View
+from pacbench.questions import templates
+from pacbench.questions.prompts import DEFAULT_PROMPT, OWN_PROMPT, PROMPTS, Prompt
+from pacbench.questions.views import FULL, IMAGE, UNPICTURED, UNPICTURED_VIEW, VIEWS, View
 from pacbench.questions.wording import answer_schema
 from pacbench.replay.player_info import (
     ENFORCED,
     HTTP_PROTOCOLS,
+    HUGGING_FACE,
     IN_WORDS,
     MAX_PLAYER_BYTES,
     PlayerInfo,
@@ -22,33 +24,49 @@ from pacbench.replay.player_info import (
 from pacbench.replay.records import show
 from pacbench.text import listing
 
+Message = dict[str, Any]  # As chat completions have it. With a picture, its content is in parts.
+
+PNG_URL = "data:image/png;base64,"
+
 
 def view_of(player: PlayerInfo) -> View:
-    return VIEWS[player.view or FULL]
+    return UNPICTURED_VIEW if player.view == UNPICTURED else VIEWS[player.view or FULL]
+
+
+def shown_to(player: PlayerInfo) -> str | None:
+    """None for a view that this version does not know."""
+    return view_of(player).shown if player.view in (None, *VIEWS) else None
 
 
 def prompt_of(player: PlayerInfo) -> Prompt:
-    return PROMPTS[player.prompt or DEFAULT_PROMPT]
+    return OWN_PROMPT if player.template else PROMPTS[player.prompt or DEFAULT_PROMPT]
 
 
 def worded(
-    player: PlayerInfo, view: str, prompt: int, system: str | None, prefill: str | None = None
+    player: PlayerInfo, view: str, prompt: int | str, system: str | None, prefill: str | None = None
 ) -> PlayerInfo:
     """The player, with a user's choice of wording. Raises UsageError if that makes no sense."""
     system = options.stored_text("system", system)
     if system is not None and (not system.strip() or "\0" in system):
         raise UsageError(f"{option('system')} is empty, or is not text")
-    return replace(
-        player,
-        view=options.one_of("view", view, VIEWS),
-        prompt=options.one_of("prompt", prompt, PROMPTS),
-        system=system,
-        prefill=options.stored_text("prefill", prefill) or None,
-    )
+    prefill = options.stored_text("prefill", prefill) or None
+    return reworded(replace(player, system=system, prefill=prefill), view, prompt)
+
+
+def reworded(player: PlayerInfo, view: str, prompt: int | str) -> PlayerInfo:
+    """A prompt is a number, or the text of a template."""
+    player = replace(player, view=options.one_of("view", view, VIEWS), prompt=None, template=None)
+    if not isinstance(prompt, str):
+        return replace(player, prompt=options.one_of("prompt", prompt, PROMPTS))
+    if fault := templates.fault_in(prompt, view):
+        raise UsageError(f"the template in {option('prompt')} {fault}")
+    return replace(player, template=options.stored_text("prompt", prompt))
 
 
 def stored_options() -> str:
-    return listing([option(name) for name in ("model", "prefill", "system", "extra_body")])
+    return listing(
+        [option(name) for name in ("model", "prefill", "system", "prompt", "extra_body")]
+    )
 
 
 def require_room(player: PlayerInfo) -> None:
@@ -59,9 +77,12 @@ def require_room(player: PlayerInfo) -> None:
 def unknown_setting(player: PlayerInfo) -> tuple[str, str] | None:
     """The key and value of the first setting that keeps its requests from being rebuilt."""
     is_known = {
-        "protocol": player.protocol in HTTP_PROTOCOLS or player.is_in_process,
+        "protocol": player.protocol in (*HTTP_PROTOCOLS, HUGGING_FACE) or player.is_in_process,
         "view": player.view in (None, *VIEWS),
         "prompt": player.prompt in (None, *PROMPTS),
+        "template": not (
+            player.template and templates.fault_in(player.template, player.view or FULL)
+        ),
         "schema": player.schema in (None, ENFORCED, IN_WORDS),
     }
     keys = [*(key for key in is_known if not is_known[key]), *player.misshapen_keys()]
@@ -77,11 +98,12 @@ def require_known(recorded: PlayerInfo) -> None:
 
 def asked_like(recorded: PlayerInfo, protocol: str | None, fallback: str = "odds") -> PlayerInfo:
     """An endpoint that is asked as the recorded player was, as far as its protocol allows."""
-    if recorded.is_in_process and recorded.prompt is None:
-        return PlayerInfo(protocol or fallback)
     require_known(recorded)
-    if recorded.is_in_process:  # A chat function.
-        recorded = replace(recorded, protocol="chat", model=None)
+    if recorded.is_in_process and not recorded.is_prompted:
+        return PlayerInfo(protocol or fallback, view=recorded.view)
+    if recorded.protocol not in HTTP_PROTOCOLS:  # It took chat messages.
+        model = recorded.model if recorded.protocol == HUGGING_FACE else None
+        recorded = replace(recorded, protocol="chat", model=model, revision=None)
         protocol = protocol or (None if fallback == "odds" else fallback)
     if protocol in (None, recorded.protocol):
         return recorded
@@ -93,7 +115,17 @@ def asked_like(recorded: PlayerInfo, protocol: str | None, fallback: str = "odds
         system=recorded.system,
         think=recorded.think,
         max_tokens=recorded.max_tokens,
+        template=recorded.template,
     )
+
+
+def worded_like(player: PlayerInfo, recorded: PlayerInfo) -> PlayerInfo:
+    """A player that takes chat messages, shown and asked what the recorded one was."""
+    require_known(recorded)
+    if not recorded.is_prompted:
+        return replace(player, view=recorded.view or player.view)
+    wording = ("view", "prompt", "template", "system", "prefill")
+    return replace(player, **{name: getattr(recorded, name) for name in wording})
 
 
 def schema_for(game: GameState, player: PlayerInfo) -> dict[str, Any] | None:
@@ -102,14 +134,32 @@ def schema_for(game: GameState, player: PlayerInfo) -> dict[str, Any] | None:
     return answer_schema(game) if is_sent else None
 
 
-def chat_turns(game: GameState, player: PlayerInfo) -> list[dict[str, str]]:
+def chat_turns(game: GameState, player: PlayerInfo) -> list[Message]:
     """The question, and the start of the reply if the player has a prefill."""
-    content = f"{view_of(player).situation(game)}\n{prompt_of(player).question(game)}"
+    view = view_of(player)
+    if player.template:
+        text = templates.filled(
+            player.template, game, IMAGE if view.shown == IMAGE else player.view or FULL
+        )
+    else:
+        text = f"{view.situation(game)}\n{prompt_of(player).question(game)}"
+    question: Message = {"role": "user", "content": text}
+    if picture := view.picture(game):
+        image = {"type": "image_url", "image_url": {"url": PNG_URL + picture}}
+        question["content"] = [image, {"type": "text", "text": text}]
     prefill = [{"role": "assistant", "content": player.prefill}] if player.prefill else []
-    return [{"role": "user", "content": content}, *prefill]
+    return [question, *prefill]
 
 
-def chat_messages(game: GameState, player: PlayerInfo) -> list[dict[str, str]]:
+def chat_messages(game: GameState, player: PlayerInfo) -> list[Message]:
     """The same, after the system prompt if there is one."""
     system = [{"role": "system", "content": player.system}] if player.system else []
     return [*system, *chat_turns(game, player)]
+
+
+def picture_and_text(message: Message) -> tuple[str | None, str]:
+    """Of one of those messages. The picture is a PNG in base64."""
+    if isinstance(content := message["content"], str):
+        return None, content
+    image, text = content
+    return image["image_url"]["url"].removeprefix(PNG_URL), text["text"]

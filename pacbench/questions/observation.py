@@ -114,14 +114,9 @@ def _route_facts(facts: Route) -> dict[str, Any]:
     }
 
 
-def without_board(referee: Referee, is_shared: bool) -> dict[str, Any]:
+def clocks_and_totals(referee: Referee) -> dict[str, Any]:
     game = referee.game
     return {
-        "ghosts": [_ghost_facts(game, ghost) for ghost in game.ghosts()],
-        "odds": True,
-        "pacman": place(game.pacman),
-        "legal": referee.legal(),
-        "routes": {way: _route_facts(each) for way, each in named_routes(game).items()},
         "fruit": fruit(game),
         "mode": mode(game),
         "frightened_ticks": game.fright // 2,
@@ -134,7 +129,30 @@ def without_board(referee: Referee, is_shared: bool) -> dict[str, Any]:
     }
 
 
+def _actors(referee: Referee) -> dict[str, Any]:
+    game = referee.game
+    return {
+        "ghosts": [_ghost_facts(game, ghost) for ghost in game.ghosts()],
+        "odds": True,
+        "pacman": place(game.pacman),
+        "legal": referee.legal(),
+    }
+
+
+def without_board(referee: Referee, is_shared: bool) -> dict[str, Any]:
+    request = _actors(referee)
+    request["routes"] = {
+        way: _route_facts(each) for way, each in named_routes(referee.game).items()
+    }
+    request.update(clocks_and_totals(referee))
+    return request
+
+
 def with_board(referee: Referee, is_shared: bool) -> dict[str, Any]:
     request = board(referee.game, is_shared)
     request.update(without_board(referee, is_shared))
     return request
+
+
+def without_routes(referee: Referee, is_shared: bool) -> dict[str, Any]:
+    return board(referee.game, is_shared) | _actors(referee) | clocks_and_totals(referee)

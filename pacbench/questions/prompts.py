@@ -4,7 +4,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from pacbench.engine.state import GameState
+from pacbench.errors import UsageError
+from pacbench.options import option, text_in_file
 from pacbench.questions import wording
+from pacbench.text import listing
 
 
 class Prompt(NamedTuple):
@@ -21,5 +24,16 @@ PROMPTS = {
     2: Prompt(wording.ask_for_reasons, answer="Answer: {}", invites_reasoning=True),
     3: Prompt(wording.ask_for_json, '{{"move": "{}"}}', invites_reasoning=True, is_json=True),
 }
+OWN_PROMPT = Prompt(lambda game: "", invites_reasoning=True)  # A template may ask for anything.
 DEFAULT_PROMPT = 1
 PROVIDERS_PROMPT = 3  # The default for a provider that is given by name.
+
+
+def chosen_prompt(typed: str) -> int | str:
+    """A prompt's number, or for `@FILE`, the text of that template."""
+    if typed.startswith("@"):
+        return text_in_file("prompt", typed[1:])
+    if typed not in map(str, PROMPTS):
+        known = listing([*map(str, PROMPTS), "@FILE"], "or")
+        raise UsageError(f"{option('prompt')} must be {known}, not {typed!r}")
+    return int(typed)

@@ -9,13 +9,13 @@ from pacbench.questions.observation import board, fruit, ghost_state, mode, plac
 from pacbench.questions.routes import Route, named_routes
 from pacbench.text import count, listing
 
-_GOAL: Final = (
+GOAL: Final = (
     "You steer Pac-Man. Score as much as you can and stay alive. Eat pellets and fruit. "
     "A dangerous ghost kills him on contact. A power pellet frightens the ghosts for a few "
     "seconds, and a frightened ghost can be eaten for many points. "
     "He cannot turn back before the next junction."
 )
-_LEGEND: Final = (
+LEGEND: Final = (
     "# wall, - ghost house door, . pellet, o power pellet, P Pac-Man, F fruit, B Blinky, K Pinky, "
     "I Inky, C Clyde (lower case when frightened), e eaten ghost. x counts columns from the left "
     "and y rows from the top, both from 0. Row 14 is a tunnel that joins the two sides."
@@ -72,19 +72,19 @@ def _danger_clauses(facts: Route) -> list[str]:
     return [*clauses, race]
 
 
-def _whereabouts(game: GameState) -> str:
+def whereabouts(game: GameState) -> str:
     return "Pac-Man is at junction ({x},{y}) heading {dir}.".format_map(place(game.pacman))
 
 
 def instructions(game: GameState) -> str:
-    return f"{_GOAL} {_whereabouts(game)} Which way should he go?"
+    return f"{GOAL} {whereabouts(game)} Which way should he go?"
 
 
-def _seconds(ticks: int) -> float:
+def in_seconds(ticks: int) -> float:
     return ticks * 10 // TICKS_PER_SECOND / 10
 
 
-def _ghosts(game: GameState) -> dict[str, dict[str, Any]]:
+def ghost_facts(game: GameState) -> dict[str, dict[str, Any]]:
     plainer = {"chase": "normal", "scatter": "normal"}
     states = [ghost_state(game, ghost) for ghost in game.ghosts()]
     return {
@@ -99,7 +99,7 @@ def maze_with_actors(game: GameState) -> list[str]:
         rows[showing["y"]][showing["x"]] = "F"
     marks = [
         (ghost, {"eaten": "e", "frightened": letter.lower()}.get(ghost["state"], letter))
-        for letter, ghost in zip(_LETTERS, _ghosts(game).values(), strict=True)
+        for letter, ghost in zip(_LETTERS, ghost_facts(game).values(), strict=True)
     ]
     # Where ghosts share a tile, a dangerous one is drawn last, so that it is never hidden.
     marks.sort(key=lambda mark: mark[1].isupper())
@@ -109,18 +109,18 @@ def maze_with_actors(game: GameState) -> list[str]:
 
 
 def state_with_board(game: GameState) -> dict[str, Any]:
-    return {"maze": maze_with_actors(game), "legend": _LEGEND, **state_without_board(game)}
+    return {"maze": maze_with_actors(game), "legend": LEGEND, **state_without_board(game)}
 
 
 def state_without_board(game: GameState) -> dict[str, Any]:
     showing = fruit(game)
     if showing:
-        showing["seconds_left"] = _seconds(showing.pop("ticks"))
+        showing["seconds_left"] = in_seconds(showing.pop("ticks"))
     return {
         "mode": mode(game),
-        "frightened_seconds_left": _seconds(game.fright // 2),
+        "frightened_seconds_left": in_seconds(game.fright // 2),
         "pacman": place(game.pacman),
-        "ghosts": _ghosts(game),
+        "ghosts": ghost_facts(game),
         "pellets_left": game.pellets_left,
         "lives": game.lives,
         "level": game.level.number,
@@ -129,45 +129,53 @@ def state_without_board(game: GameState) -> dict[str, Any]:
     }
 
 
-def situation_with_board(game: GameState) -> str:
-    """Fixed text comes first, where a server's prefix cache can reuse it."""
-    ghosts = [
+def ghost_lines(game: GameState) -> list[str]:
+    return [
         "{name} is at ({x},{y}) heading {dir}, {state}.".format(name=name.title(), **ghost)
-        for name, ghost in _ghosts(game).items()
+        for name, ghost in ghost_facts(game).items()
     ]
-    counters = (
+
+
+def counters(game: GameState) -> str:
+    return (
         f"Mode: {mode(game)}. Pellets left: {game.pellets_left}. Lives: {game.lives}. "
         f"Level: {game.level.number}. Score: {game.score}."
     )
-    picture = [f"Legend: {_LEGEND}", "", *maze_with_actors(game), ""]
-    return "\n".join([_GOAL, *picture, *ghosts, counters, *_at_the_junction(game)])
+
+
+def fright_lines(game: GameState) -> list[str]:
+    left = in_seconds(game.fright // 2)
+    return [f"The ghosts are frightened for {left} more seconds."] if game.fright > 0 else []
+
+
+def situation_with_board(game: GameState) -> str:
+    """Fixed text comes first, where a server's prefix cache can reuse it."""
+    picture = [f"Legend: {LEGEND}", "", *maze_with_actors(game), ""]
+    return "\n".join([GOAL, *picture, *ghost_lines(game), counters(game), *_at_the_junction(game)])
 
 
 def situation_without_board(game: GameState) -> str:
-    return "\n".join([_GOAL, *_at_the_junction(game)])
+    return "\n".join([GOAL, *_at_the_junction(game)])
 
 
 def _at_the_junction(game: GameState) -> list[str]:
-    lines = [_whereabouts(game)]
-    if game.fright > 0:
-        lines.append(f"The ghosts are frightened for {_seconds(game.fright // 2)} more seconds.")
-    return [*lines, *criteria(game).values()]
+    return [whereabouts(game), *fright_lines(game), *criteria(game).values()]
 
 
-def _choices(game: GameState) -> str:
+def choices(game: GameState) -> str:
     return listing([DIRECTION_NAMES[way] for way in game.exits()], "or")
 
 
 def ask_for_a_word(game: GameState) -> str:
     """Prompt 1."""
-    return f"Which way should Pac-Man go? Answer with one word: {_choices(game)}."
+    return f"Which way should Pac-Man go? Answer with one word: {choices(game)}."
 
 
 def ask_for_reasons(game: GameState) -> str:
     """Prompt 2."""
     return (
         "Which way should Pac-Man go? Explain your reasoning first. "
-        f'Then end with "Answer: WORD", replacing WORD with your move: {_choices(game)}.'
+        f'Then end with "Answer: WORD", replacing WORD with your move: {choices(game)}.'
     )
 
 

@@ -94,7 +94,7 @@ def _result_lines(totals: Totals, settings: Settings) -> list[str]:
         f"Backups     {percent_text(totals.backup_rate)} of {count(totals.questions, 'move')}"
         + (f" ({causes})" if causes else ""),
     ]
-    if not settings.player.is_in_process or settings.player.prompt:
+    if not settings.player.is_in_process or settings.player.is_prompted:
         lines.append(
             f"Latency     median {totals.latency_median_ms:,} ms, p95 {totals.latency_p95_ms:,} ms;"
             f" {percent_text(totals.wait_rate)} of questions made him wait"

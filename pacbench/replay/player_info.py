@@ -13,6 +13,7 @@ from pacbench.text import shorten
 HTTP_PROTOCOLS = ("odds", "systemone", "decisions", "chat", "anthropic", "gemini", "responses")
 HUMAN = "human"
 PYTHON = "python"
+HUGGING_FACE = "hf"  # Run by the recorder itself, yet ranked: anyone can load the same weights.
 IN_PROCESS_PROTOCOLS = ("bot", PYTHON, HUMAN)
 
 # How a prompt that has a schema was asked: the server held the reply to it, or only words did.
@@ -37,6 +38,8 @@ _TYPES = {
     "max_tokens": int,
     "parameters": dict,
     "schema": str,
+    "template": str,
+    "revision": str,
 }
 
 
@@ -52,8 +55,10 @@ class PlayerInfo:
     think: str | None = None
     provider: str | None = None
     max_tokens: int | None = None
-    parameters: Fields | None = None  # The warm-up settles these two.
+    parameters: Fields | None = None  # The warm-up settles these three.
     schema: str | None = None
+    revision: str | None = None
+    template: str | None = None  # A user's own prompt, in place of a numbered one.
     unknown: Fields = field(default_factory=dict)  # Keys or values that mean nothing here.
     stated: tuple[str, ...] = field(default=("protocol", "model"), compare=False)  # even if null
 
@@ -76,11 +81,16 @@ class PlayerInfo:
     def is_in_process(self) -> bool:
         return self.protocol in IN_PROCESS_PROTOCOLS
 
+    @property
+    def is_prompted(self) -> bool:
+        return self.prompt is not None or self.template is not None
+
     def settled_like(self, other: "PlayerInfo | None") -> Self:
         """With what another's warm-up settled on, or with nothing settled."""
-        if other is None:
-            return replace(self, parameters=None, schema=None)
-        return replace(self, parameters=other.parameters, schema=other.schema)
+        other = other or PlayerInfo(self.protocol)
+        return replace(
+            self, parameters=other.parameters, schema=other.schema, revision=other.revision
+        )
 
     def misshapen_keys(self) -> list[str]:
         """Known keys that hold the wrong kind of value."""

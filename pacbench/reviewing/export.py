@@ -13,7 +13,9 @@ from pacbench.errors import ReplayError, UsageError
 from pacbench.files import writing
 from pacbench.options import option
 from pacbench.providers.protocols import PROTOCOLS
-from pacbench.questions.messages import asked_like
+from pacbench.questions.messages import asked_like, reworded
+from pacbench.questions.prompts import DEFAULT_PROMPT
+from pacbench.questions.views import FULL
 from pacbench.referee import ANSWER
 from pacbench.replay.batch import is_replay_name, summarise_file
 from pacbench.replay.player_info import PlayerInfo
@@ -35,7 +37,7 @@ def export(
     *,
     protocol: str | None = None,
     view: str | None = None,
-    prompt: int | None = None,
+    prompt: int | str | None = None,
     messages_only: bool = False,
 ) -> Exported:
     """Writes the rows as JSON Lines. An `out` of `-` is stdout."""
@@ -53,7 +55,14 @@ def export(
             player = asked_like(replay.settings.player, protocol)
             if prompt not in (None, player.prompt):
                 player = replace(player, schema=None)
-            player = replace(player, view=view or player.view, prompt=prompt or player.prompt)
+            kept_prompt = player.template or player.prompt or DEFAULT_PROMPT
+            player = reworded(
+                player, view or player.view or FULL, kept_prompt if prompt is None else prompt
+            )
+            if isinstance(prompt, str) and not PROTOCOLS[player.protocol].is_text:
+                raise UsageError(
+                    f"a template is for a text protocol: add {option('protocol', 'chat')}"
+                )
             for row in training_rows(replay, player):
                 kept = {"messages": row["messages"]} if messages_only else row
                 stream.write(orjson.dumps(kept, option=orjson.OPT_APPEND_NEWLINE))

@@ -17,6 +17,7 @@ from pacbench.providers.protocols.written import (
     merged,
     thinking_budget,
 )
+from pacbench.questions.messages import Message, picture_and_text
 from pacbench.reading import Writing
 from pacbench.reading.answers import dig
 from pacbench.replay.player_info import Fields, PlayerInfo
@@ -34,8 +35,8 @@ class Anthropic(TextProtocol):
     def headers(self, key: str | None) -> dict[str, str]:
         return super().headers(key) | {"Anthropic-Version": _VERSION}
 
-    def envelope(self, system: str | None, turns: list[dict[str, str]]) -> dict[str, Any]:
-        return ({"system": system} if system else {}) | {"messages": turns}
+    def envelope(self, system: str | None, turns: list[Message]) -> dict[str, Any]:
+        return ({"system": system} if system else {}) | {"messages": list(map(_message, turns))}
 
     def raw_writing(self, document: Any) -> Writing:
         blocks, stop = dig(document, "content"), dig(document, "stop_reason")
@@ -103,6 +104,14 @@ class Anthropic(TextProtocol):
 
 
 PROTOCOL = Anthropic()
+
+
+def _message(turn: Message) -> Message:
+    picture, text = picture_and_text(turn)
+    if picture is None:
+        return turn
+    source = {"type": "base64", "media_type": "image/png", "data": picture}
+    return turn | {"content": [{"type": "image", "source": source}, {"type": "text", "text": text}]}
 
 
 def _refusal(details: Any) -> str:

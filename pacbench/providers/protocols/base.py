@@ -8,6 +8,7 @@ from pacbench.options import option
 from pacbench.players.usage import Usage
 from pacbench.providers.protocols.failures import Failure, common_failure
 from pacbench.providers.protocols.usage import common_usage
+from pacbench.questions.messages import Message
 from pacbench.reading.answers import dig
 from pacbench.referee import ANSWER, Referee, Reply
 from pacbench.replay.player_info import Fields, PlayerInfo
@@ -113,7 +114,7 @@ class Protocol(ABC):
         """Two such parts as one."""
         return later
 
-    def conversation(self, referee: Referee, player: PlayerInfo, move: str) -> list[dict[str, str]]:
+    def conversation(self, referee: Referee, player: PlayerInfo, move: str) -> list[Message]:
         """The question and this answer as chat messages. Empty unless the protocol is of text."""
         return []
 

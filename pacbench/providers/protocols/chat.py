@@ -18,7 +18,7 @@ from pacbench.providers.protocols.written import (
     listed_tokens,
     merged,
 )
-from pacbench.questions.messages import prompt_of
+from pacbench.questions.messages import Message, prompt_of
 from pacbench.reading import Writing
 from pacbench.reading.answers import dig
 from pacbench.replay.player_info import Fields, PlayerInfo
@@ -38,7 +38,7 @@ class Chat(TextProtocol):
     takes_prefill = True
     room_path = ("max_tokens",)
 
-    def envelope(self, system: str | None, turns: list[dict[str, str]]) -> dict[str, Any]:
+    def envelope(self, system: str | None, turns: list[Message]) -> dict[str, Any]:
         return {"messages": ([{"role": "system", "content": system}] if system else []) + turns}
 
     def raw_writing(self, document: Any) -> Writing:

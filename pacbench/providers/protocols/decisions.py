@@ -8,8 +8,7 @@ import orjson
 from pacbench.errors import UnusableAnswerError
 from pacbench.providers.protocols.base import Protocol
 from pacbench.providers.protocols.systemone import QUESTION
-from pacbench.questions.messages import view_of
-from pacbench.questions.wording import instructions
+from pacbench.questions.messages import PNG_URL, view_of
 from pacbench.reading.answers import dig, stated_answer, sum_odds
 from pacbench.referee import Referee, Reply
 from pacbench.replay.player_info import PlayerInfo
@@ -24,13 +23,13 @@ class Decisions(Protocol):
         question = {
             "type": "choice",
             "name": QUESTION,
-            "instructions": instructions(game),
+            "instructions": view.instructions(game),
             "choices": [
                 {"value": way, "description": text} for way, text in view.criteria(game).items()
             ],
         }
         state = orjson.dumps(view.state(game)).decode()
-        return {"input": state, "questions": [question]}
+        return {"input": openai_input(view.picture(game), state), "questions": [question]}
 
     def read(self, document: Any, player: PlayerInfo, legal: Sequence[str]) -> Reply:
         answer = dig(document, "answers", 0)
@@ -45,3 +44,11 @@ class Decisions(Protocol):
 
 
 PROTOCOL = Decisions()
+
+
+def openai_input(picture: str | None, text: str) -> str | list[dict[str, Any]]:
+    """The Responses API takes the same."""
+    if picture is None:
+        return text
+    image = {"type": "input_image", "image_url": PNG_URL + picture, "detail": "auto"}
+    return [{"role": "user", "content": [image, {"type": "input_text", "text": text}]}]

@@ -20,7 +20,7 @@ from pacbench.providers.protocols.written import (
     merged,
     thinking_budget,
 )
-from pacbench.questions.messages import prompt_of
+from pacbench.questions.messages import Message, picture_and_text, prompt_of
 from pacbench.reading import Writing
 from pacbench.reading.answers import dig
 from pacbench.reading.logprobs import Token
@@ -53,8 +53,8 @@ class Gemini(TextProtocol):
         found = re.search("/models/([^:]+):", unquote(urlsplit(url).path))
         return found[1] if found else None
 
-    def envelope(self, system: str | None, turns: list[dict[str, str]]) -> dict[str, Any]:
-        contents = [{"role": _ROLES[t["role"]], "parts": [{"text": t["content"]}]} for t in turns]
+    def envelope(self, system: str | None, turns: list[Message]) -> dict[str, Any]:
+        contents = [{"role": _ROLES[t["role"]], "parts": _parts(t)} for t in turns]
         instruction = {"systemInstruction": {"parts": [{"text": system}]}} if system else {}
         return {**instruction, "contents": contents}
 
@@ -170,6 +170,12 @@ class Gemini(TextProtocol):
 
 
 PROTOCOL = Gemini()
+
+
+def _parts(turn: Message) -> list[dict[str, Any]]:
+    picture, text = picture_and_text(turn)
+    image = [{"inlineData": {"mimeType": "image/png", "data": picture}}] if picture else []
+    return [*image, {"text": text}]
 
 
 def _config(player: PlayerInfo, thinking: Fields, budget: int = 0) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from pacbench.errors import UnusableAnswerError
 from pacbench.players.usage import tokens
 from pacbench.providers.presets import OFF
 from pacbench.providers.protocols.base import Streamed
+from pacbench.providers.protocols.decisions import openai_input
 from pacbench.providers.protocols.failures import Failure, Kind, error_text
 from pacbench.providers.protocols.negotiation import room_to_think
 from pacbench.providers.protocols.written import (
@@ -17,7 +18,7 @@ from pacbench.providers.protocols.written import (
     listed_tokens,
     merged,
 )
-from pacbench.questions.messages import prompt_of
+from pacbench.questions.messages import Message, picture_and_text, prompt_of
 from pacbench.reading import Writing
 from pacbench.reading.answers import dig
 from pacbench.replay.player_info import Fields, PlayerInfo
@@ -32,8 +33,10 @@ class Responses(TextProtocol):
     usual_path = "/responses"
     room_path = ("max_output_tokens",)
 
-    def envelope(self, system: str | None, turns: list[dict[str, str]]) -> dict[str, Any]:
-        return ({"instructions": system} if system else {}) | {"input": turns[0]["content"]}
+    def envelope(self, system: str | None, turns: list[Message]) -> dict[str, Any]:
+        return ({"instructions": system} if system else {}) | {
+            "input": openai_input(*picture_and_text(turns[0]))
+        }
 
     def raw_writing(self, document: Any) -> Writing:
         output = dig(document, "output")

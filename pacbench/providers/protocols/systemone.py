@@ -6,12 +6,13 @@ from typing import Any
 from pacbench.errors import UnusableAnswerError
 from pacbench.providers.protocols.base import Protocol
 from pacbench.questions.messages import view_of
-from pacbench.questions.wording import instructions
 from pacbench.reading.answers import dig, stated_answer, sum_odds
 from pacbench.referee import Referee, Reply
 from pacbench.replay.player_info import PlayerInfo
 
 QUESTION = "pacman"
+
+_PICTURE = "<image:maze>"
 
 
 class SystemOne(Protocol):
@@ -22,10 +23,14 @@ class SystemOne(Protocol):
         game, view = referee.game, view_of(player)
         question = {
             "type": "choice",
-            "instructions": instructions(game),
+            "instructions": view.instructions(game),
             "criteria": view.criteria(game),
         }
-        return {"state": view.state(game), "questions": {QUESTION: question}}
+        request: dict[str, Any] = {"state": view.state(game), "questions": {QUESTION: question}}
+        if picture := view.picture(game):  # OpenRouter needs it as a whole item of a list.
+            request["state"] = [_PICTURE, request["state"]]
+            request["assets"] = {_PICTURE: {"format": "png", "data_base64": picture}}
+        return request
 
     def read(self, document: Any, player: PlayerInfo, legal: Sequence[str]) -> Reply:
         answer = dig(document, "answers", QUESTION)

@@ -14,7 +14,7 @@ from pacbench.providers.protocols.base import Ask, Exchange, Protocol, Streamed
 from pacbench.providers.protocols.failures import Failure, Kind, unnumbered_failure
 from pacbench.providers.protocols.negotiation import Negotiation
 from pacbench.providers.protocols.schemas import negotiate_json
-from pacbench.questions.messages import chat_messages, chat_turns, prompt_of, schema_for
+from pacbench.questions.messages import Message, chat_messages, chat_turns, prompt_of, schema_for
 from pacbench.reading import Writing, read_move
 from pacbench.reading.answers import dig
 from pacbench.reading.logprobs import Token
@@ -29,7 +29,7 @@ class TextProtocol(Protocol):
     room_path: tuple[str, ...]  # Where the parameters limit the length of a reply.
 
     @abstractmethod
-    def envelope(self, system: str | None, turns: list[dict[str, str]]) -> dict[str, Any]:
+    def envelope(self, system: str | None, turns: list[Message]) -> dict[str, Any]:
         """The part of a request that holds these chat messages."""
 
     @abstractmethod
@@ -118,7 +118,7 @@ class TextProtocol(Protocol):
         except UnusableAnswerError:
             return None
 
-    def conversation(self, referee: Referee, player: PlayerInfo, move: str) -> list[dict[str, str]]:
+    def conversation(self, referee: Referee, player: PlayerInfo, move: str) -> list[Message]:
         answer = prompt_of(player).answer.format(move)
         if player.prefill:
             answer = f"{player.prefill.rstrip()} {move}".lstrip()

@@ -1,0 +1,66 @@
+"""A user's own prompt, with placeholders. Stored runs depend on each, so none ever changes."""
+
+from collections.abc import Callable
+from string import Template
+from typing import NamedTuple
+
+from pacbench.engine.state import GameState
+from pacbench.questions import picture, unhinted, wording
+from pacbench.questions.observation import place
+from pacbench.questions.views import FULL, IMAGE, MAZE, ROUTES, VIEWS
+from pacbench.text import listing, shorten
+
+_WITH_MAZE, _WITH_PLACES = (FULL, MAZE), (FULL, ROUTES, MAZE)
+
+
+class _Placeholder(NamedTuple):
+    text: Callable[[GameState, str], object]  # From the game and the view.
+    views: tuple[str, ...] = tuple(VIEWS)  # So that a run shows no more than its view claims.
+
+
+PLACEHOLDERS = {
+    "situation": _Placeholder(lambda game, view: VIEWS[view].situation(game)),
+    "goal": _Placeholder(lambda game, _: unhinted.goal(game)),
+    "legal": _Placeholder(lambda game, _: wording.choices(game)),
+    "counters": _Placeholder(lambda game, _: "\n".join(unhinted.counter_lines(game))),
+    "score": _Placeholder(lambda game, _: game.score),
+    "lives": _Placeholder(lambda game, _: game.lives),
+    "level": _Placeholder(lambda game, _: game.level.number),
+    "legend": _Placeholder(
+        lambda _, view: picture.LEGEND if view == IMAGE else wording.LEGEND, (*_WITH_MAZE, IMAGE)
+    ),
+    "maze": _Placeholder(lambda game, _: "\n".join(wording.maze_with_actors(game)), _WITH_MAZE),
+    "actors": _Placeholder(lambda game, _: "\n".join(unhinted.actor_lines(game)), _WITH_PLACES),
+    "x": _Placeholder(lambda game, _: place(game.pacman)["x"], _WITH_PLACES),
+    "y": _Placeholder(lambda game, _: place(game.pacman)["y"], _WITH_PLACES),
+    "heading": _Placeholder(lambda game, _: place(game.pacman)["dir"], _WITH_PLACES),
+    "hints": _Placeholder(
+        lambda game, _: "\n".join(wording.criteria(game).values()), (FULL, ROUTES)
+    ),
+}
+
+
+def filled(template: str, game: GameState, view: str) -> str:
+    form = Template(template)
+    return form.substitute(
+        {name: PLACEHOLDERS[name].text(game, view) for name in form.get_identifiers()}
+    )
+
+
+def fault_in(template: str, view: str) -> str | None:
+    """What is wrong with it, as the rest of a sentence."""
+    own = [name for name, each in PLACEHOLDERS.items() if view in each.views]
+    choices = f"the {view} view has {listing([f'${name}' for name in own])}"
+    if "\0" in template:
+        return "is not text"
+    for found in Template.pattern.finditer(template):
+        line = template.count("\n", 0, found.start()) + 1
+        name = found["named"] or found["braced"]
+        if found["invalid"] is not None:
+            return f"has a stray $ in line {line}: write $$ for a dollar sign"
+        if name and name not in own:
+            kind = "another view's" if name in PLACEHOLDERS else "the unknown"
+            return f"has {kind} placeholder ${shorten(name, 40)} in line {line}: {choices}"
+    if view != IMAGE and not Template(template).get_identifiers():
+        return f"has no placeholder, so every question would be the same: {choices}"
+    return None
