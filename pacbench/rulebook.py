@@ -1,11 +1,14 @@
 """The rules that a replay may name. A new version is added beside the old, which never changes."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 from pacbench.engine.arcade import ARCADE_MAZE, ARCADE_MIND
 from pacbench.engine.game import new_game
+from pacbench.engine.lattice import wild_layout
 from pacbench.engine.maze import Maze
+from pacbench.engine.pack import PACK_MIND
 from pacbench.engine.state import GameState, Mind
 from pacbench.referee import Referee
 
@@ -17,8 +20,16 @@ class Rulebook(NamedTuple):
     mind: Mind
 
 
-DEFAULT_RULES = "classic-1"
-RULEBOOKS = {"classic-1": Rulebook(lambda seed: ARCADE_MAZE, ARCADE_MIND)}
+@lru_cache(maxsize=16)  # A game is often played several times over.
+def _wild_maze(seed: int) -> Maze:
+    return Maze(wild_layout(seed))
+
+
+DEFAULT_RULES, WILD_RULES = "classic-1", "wild-1"
+RULEBOOKS = {
+    DEFAULT_RULES: Rulebook(lambda seed: ARCADE_MAZE, ARCADE_MIND),
+    WILD_RULES: Rulebook(_wild_maze, PACK_MIND),
+}
 
 
 def start_game(seed: int, rules: str = DEFAULT_RULES) -> GameState:

@@ -86,6 +86,7 @@ def open_round(game: GameState) -> None:
 
 
 def _reset_round(game: GameState) -> None:
+    game.pacman = PacMan(0, 0)
     game.blinky = ghost_at_start(BLINKY)
     game.pinky = ghost_at_start(PINKY)
     game.inky = ghost_at_start(INKY)

@@ -6,13 +6,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Final
 
 from pacbench.engine.geometry import (
-    COLUMNS,
-    TILES,
+    RING,
+    ROWS,
     TUNNEL_ROW,
-    column_of,
     neighbour,
     opposite,
-    row_of,
 )
 
 if TYPE_CHECKING:
@@ -21,7 +19,21 @@ if TYPE_CHECKING:
 NO_PELLET: Final = 255
 UNREACHED: Final = 255
 
-_FLOOR: Final = "._o"
+_IS_FLOOR: Final = bytes([chr(code) in "._o" for code in range(256)])
+_IS_ENERGIZER: Final = bytes([chr(code) == "o" for code in range(256)])
+
+
+def _onward(exits: list[int], heading: int) -> int:
+    if not exits or heading in exits:
+        return heading
+    ways = [way for way in exits if way != opposite(heading)]
+    return ways[0] if ways else heading
+
+
+# By a tile's open ways, of which each is a bit.
+_EXITS: Final = [[way for way in range(4) if (ways >> way) & 1] for ways in range(16)]
+_ONWARD: Final = bytes([_onward(exits, heading) for exits in _EXITS for heading in range(4)])
+_IS_JUNCTION: Final = bytes([len(exits) > 2 for exits in _EXITS]).ljust(256)
 
 
 class Maze:
@@ -31,17 +43,25 @@ class Maze:
     """
 
     def __init__(self, layout: tuple[str, ...]) -> None:
-        symbols = [_symbol(layout, tile) for tile in TILES]
+        rows = [text + ("____" if row == TUNNEL_ROW else "####") for row, text in enumerate(layout)]
+        symbols = "".join(rows).encode()
         self.layout = layout
-        self.exits = exits = [_exits(symbols, tile) for tile in TILES]
-        self.junctions = [tile for tile in TILES if len(exits[tile]) > 2]
-        self.pellets = [tile for tile in TILES if symbols[tile] in ".o"]
-        self.is_junction = bytes([len(ways) > 2 for ways in exits])
-        self.is_energizer = bytes([symbol == "o" for symbol in symbols])
-        places = {tile: place for place, tile in enumerate(self.pellets)}
-        self.pellet_index = bytes([places.get(tile, NO_PELLET) for tile in TILES])
-        self._open_ways = bytes([sum([1 << way for way in ways]) for ways in exits])
-        self._onward = bytes([_onward(ways, heading) for ways in exits for heading in range(4)])
+        self._open_ways = open_ways = _open_ways(symbols.translate(_IS_FLOOR))
+        self.is_junction = open_ways.translate(_IS_JUNCTION)
+        self.is_energizer = symbols.translate(_IS_ENERGIZER)
+        self.exits: list[list[int]] = []
+        self.junctions: list[int] = []
+        self.pellets: list[int] = []
+        pellet_index = bytearray([NO_PELLET]) * len(symbols)
+        for tile in range(len(symbols)):
+            self.exits.append(_EXITS[open_ways[tile]])
+            if self.is_junction[tile]:
+                self.junctions.append(tile)
+            if symbols[tile] == ord(".") or symbols[tile] == ord("o"):
+                pellet_index[tile] = len(self.pellets)
+                self.pellets.append(tile)
+        self.pellet_index = bytes(pellet_index)
+        self._steps = [b""] * len(symbols)
         self._distances: dict[int, Distances] = {}
         self._corridors: dict[int, Corridor] = {}
 
@@ -50,7 +70,20 @@ class Maze:
 
     def way_onward(self, tile: i64, heading: i64) -> i64:
         """Straight on if that is open, else the first exit that is not straight back."""
-        return self._onward[tile * 4 + heading]
+        return _ONWARD[self._open_ways[tile] * 4 + heading]
+
+    def junction_ahead(self, tile: i64, heading: i64) -> i64:
+        """The tile itself, if it is one."""
+        while not self.is_junction[tile]:
+            heading = self.way_onward(tile, heading)
+            tile = neighbour(tile, heading)
+        return tile
+
+    def steps_from(self, start: i64) -> bytes:
+        """To each tile, by the shortest path."""
+        if len(self._steps[start]) == 0:
+            self._steps[start] = _flood(self, start, 0, -1, [])
+        return self._steps[start]
 
     def pellets_among(self, tiles: list[int]) -> bytes:
         """Their places in `GameState.pellets`."""
@@ -80,16 +113,8 @@ class Distances:
     """Steps to every tile from a start, never passing through the tile to avoid."""
 
     def __init__(self, maze: Maze, start: int, steps_to_start: int, avoid: int) -> None:
-        steps = [UNREACHED] * len(TILES)
-        steps[start] = steps_to_start
-        reached = [start]
-        for tile in reached:
-            for way in maze.exits[tile]:
-                beyond = neighbour(tile, way)
-                if steps[beyond] == UNREACHED and beyond != avoid:
-                    steps[beyond] = steps[tile] + 1
-                    reached.append(beyond)
-        self.steps = bytes(steps)
+        reached: list[int] = []
+        self.steps = steps = _flood(maze, start, steps_to_start, avoid, reached)
         self.pellets = maze.pellets_among(reached)  # Nearest first.
         self.power_pellets = maze.pellets_among([at for at in reached if maze.is_energizer[at]])
         self._steps_to_pellet = bytes([steps[tile] for tile in maze.pellets])
@@ -117,21 +142,31 @@ class Corridor:
         self.from_far_end = maze.distances_from(tile)
 
 
-def _symbol(layout: tuple[str, ...], tile: i64) -> str:
-    column, row = column_of(tile), row_of(tile)
-    if column < COLUMNS:
-        return layout[row][column]
-    return "_" if row == TUNNEL_ROW else "#"
+def _open_ways(is_floor: bytes) -> bytes:
+    found = bytearray(len(is_floor))
+    tile: i64
+    way: i64
+    for tile in range(len(is_floor)):
+        if is_floor[tile]:
+            ways: i64 = 0
+            for way in range(4):
+                ways |= is_floor[neighbour(tile, way)] << way
+            found[tile] = ways
+    return bytes(found)
 
 
-def _exits(symbols: list[str], tile: i64) -> list[int]:
-    if symbols[tile] not in _FLOOR:
-        return []
-    return [way for way in range(4) if symbols[neighbour(tile, way)] in _FLOOR]
-
-
-def _onward(exits: list[int], heading: int) -> int:
-    if not exits or heading in exits:
-        return heading
-    ways = [way for way in exits if way != opposite(heading)]
-    return ways[0] if ways else heading
+def _flood(maze: Maze, start: i64, steps_to_start: i64, avoid: i64, reached: list[int]) -> bytes:
+    """The steps to each tile. It adds the tiles to `reached`, nearest first."""
+    steps = bytearray([UNREACHED]) * (ROWS * RING)
+    steps[start] = steps_to_start
+    reached.append(start)
+    tile: i64
+    way: i64
+    for tile in reached:
+        for way in range(4):
+            if maze.is_open(tile, way):
+                beyond = neighbour(tile, way)
+                if steps[beyond] == UNREACHED and beyond != avoid:
+                    steps[beyond] = steps[tile] + 1
+                    reached.append(beyond)
+    return bytes(steps)

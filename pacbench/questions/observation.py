@@ -18,10 +18,16 @@ from pacbench.engine.geometry import (
 )
 from pacbench.engine.ghosts import is_hunting
 from pacbench.engine.maze import Maze
+from pacbench.engine.pack import PACK_MIND
 from pacbench.engine.state import GameState
 from pacbench.engine.tables import GHOST_NAMES
 from pacbench.questions.routes import Route, named_routes
 from pacbench.referee import Referee
+
+_HOW_THE_PACK_HUNTS: Final = (
+    "The ghosts hunt as a pack: by the shortest paths, one makes for the junction that he is "
+    "heading for, and the others for the far ends of its exits, to close them all at once."
+)
 
 
 class _Plan:
@@ -34,7 +40,7 @@ class _Plan:
         self.is_power = bytes([maze.is_energizer[tile] for tile in maze.pellets])
 
 
-_plan_of: Final[Callable[[Maze], _Plan]] = lru_cache(maxsize=256)(_Plan)
+_plan_of: Final[Callable[[Maze], _Plan]] = lru_cache(maxsize=64)(_Plan)
 
 
 def shown_column(tile: int) -> int:
@@ -114,9 +120,14 @@ def _route_facts(facts: Route) -> dict[str, Any]:
     }
 
 
+def hunting(game: GameState) -> dict[str, str]:
+    """Nothing for the arcade's ghosts, whose requests never said how they hunt."""
+    return {"hunting": _HOW_THE_PACK_HUNTS} if game.mind is PACK_MIND else {}
+
+
 def clocks_and_totals(referee: Referee) -> dict[str, Any]:
     game = referee.game
-    return {
+    facts: dict[str, Any] = {
         "fruit": fruit(game),
         "mode": mode(game),
         "frightened_ticks": game.fright // 2,
@@ -127,6 +138,8 @@ def clocks_and_totals(referee: Referee) -> dict[str, Any]:
         "deadline_ms": referee.deadline_ms,
         "free_ms": referee.free_ms(),
     }
+    facts.update(hunting(game))
+    return facts
 
 
 def _actors(referee: Referee) -> dict[str, Any]:

@@ -20,7 +20,7 @@ _COVERED: Final = {".": "a pellet", "o": "a power pellet", "-": "the door", "#":
 
 
 def goal(game: GameState) -> str:
-    return _GOAL
+    return wording.goal(game, _GOAL)
 
 
 def instructions(game: GameState) -> str:

@@ -5,11 +5,11 @@ from typing import Any, Final
 from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.engine.state import GameState
 from pacbench.engine.tables import GHOST_NAMES, TICKS_PER_SECOND
-from pacbench.questions.observation import board, fruit, ghost_state, mode, place
+from pacbench.questions.observation import board, fruit, ghost_state, hunting, mode, place
 from pacbench.questions.routes import Route, named_routes
 from pacbench.text import count, listing
 
-GOAL: Final = (
+_GOAL: Final = (
     "You steer Pac-Man. Score as much as you can and stay alive. Eat pellets and fruit. "
     "A dangerous ghost kills him on contact. A power pellet frightens the ghosts for a few "
     "seconds, and a frightened ghost can be eaten for many points. "
@@ -21,6 +21,10 @@ LEGEND: Final = (
     "and y rows from the top, both from 0. Row 14 is a tunnel that joins the two sides."
 )
 _LETTERS: Final = "BKIC"
+
+
+def goal(game: GameState, words: str = _GOAL) -> str:
+    return " ".join([words, *hunting(game).values()])
 
 
 def criteria(game: GameState) -> dict[str, str]:
@@ -77,7 +81,7 @@ def whereabouts(game: GameState) -> str:
 
 
 def instructions(game: GameState) -> str:
-    return f"{GOAL} {whereabouts(game)} Which way should he go?"
+    return f"{goal(game)} {whereabouts(game)} Which way should he go?"
 
 
 def in_seconds(ticks: int) -> float:
@@ -151,11 +155,13 @@ def fright_lines(game: GameState) -> list[str]:
 def situation_with_board(game: GameState) -> str:
     """Fixed text comes first, where a server's prefix cache can reuse it."""
     picture = [f"Legend: {LEGEND}", "", *maze_with_actors(game), ""]
-    return "\n".join([GOAL, *picture, *ghost_lines(game), counters(game), *_at_the_junction(game)])
+    return "\n".join(
+        [goal(game), *picture, *ghost_lines(game), counters(game), *_at_the_junction(game)]
+    )
 
 
 def situation_without_board(game: GameState) -> str:
-    return "\n".join([GOAL, *_at_the_junction(game)])
+    return "\n".join([goal(game), *_at_the_junction(game)])
 
 
 def _at_the_junction(game: GameState) -> list[str]:
