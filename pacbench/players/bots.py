@@ -1,5 +1,6 @@
 """The baselines. Each plays the same games on every machine, at a latency of 0."""
 
+import re
 from collections.abc import Callable
 
 from pacbench.engine.chance import draw
@@ -8,6 +9,7 @@ from pacbench.errors import UsageError
 from pacbench.players.player import Player, Seat, Terms
 from pacbench.players.search_bot import best_way
 from pacbench.questions.routes import named_routes
+from pacbench.questions.wording import criteria
 from pacbench.referee import ANSWER, Referee, Reply
 from pacbench.replay.player_info import PlayerInfo
 from pacbench.text import listing
@@ -26,10 +28,22 @@ def _greedy(referee: Referee) -> int:
     return DIRECTION_NAMES.index(min(drawbacks, key=drawbacks.__getitem__))
 
 
+def _hints(referee: Referee) -> int:
+    """It has only the lines that a language model is given."""
+
+    def drawbacks(line: str) -> tuple[bool, bool, int]:
+        pellet = re.search(r"nearest pellet (\d+)", line)
+        return "DANGER" in line, "TRAP" in line, int(pellet[1]) if pellet else 999
+
+    lines = criteria(referee.game)
+    return DIRECTION_NAMES.index(min(lines, key=lambda way: drawbacks(lines[way])))
+
+
 BOTS: dict[str, Callable[[Referee], int]] = {
     "backup": Referee.backup_move,
     "random": _random,
     "greedy": _greedy,
+    "hints": _hints,
     "search": lambda referee: best_way(referee.game),
 }
 
