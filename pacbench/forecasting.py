@@ -16,7 +16,7 @@ from pacbench.players.player import Seat
 from pacbench.players.spending import Spent
 from pacbench.progress import Teller
 from pacbench.quizzing.job import quiz_path
-from pacbench.quizzing.sets import LEAST_QUESTIONS, checked_size
+from pacbench.quizzing.sets import LEAST_QUESTIONS, checked_size, quiz_for
 from pacbench.quizzing.sitting import Sitting
 from pacbench.recording.job import warn_if_never_ranked
 from pacbench.recording.output import Credits, Output
@@ -25,6 +25,7 @@ from pacbench.referee import PAUSED, REALTIME
 from pacbench.replay.records import Settings
 from pacbench.report import Report
 from pacbench.roster import AnyPlayer, as_player, terms_of
+from pacbench.rulebook import DEFAULT_RULES
 from pacbench.seeds import RANKED_SEEDS, checked_seeds
 from pacbench.text import count, money
 
@@ -81,6 +82,8 @@ async def forecast_async(
     *,
     questions: int | None = None,
     seeds: Iterable[int] | None = None,
+    rules: str = DEFAULT_RULES,
+    view: str | None = None,
     clock: str | None = None,
     deadline_ms: int | None = None,
     parallel: int | None = None,
@@ -97,22 +100,22 @@ async def forecast_async(
     Raises UsageError for a bot or a plain function, which have no warm-up. Otherwise it raises what
     `record` and `quiz` would raise before their first question.
     """
-    teller, chosen = Teller(verbose), as_player(player)
+    teller, chosen = Teller(verbose), as_player(player, view=view)
     credits, is_quiz = Credits(name, by, url), questions is not None
     usual = chosen.positions_at_once if is_quiz else chosen.games_at_once
     seat = chosen.seat(terms_of(parallel, usual, max_cost, teller))
     if questions is not None:
         settings, left = (
-            settings_of(chosen.info, PAUSED),
+            settings_of(chosen.info, PAUSED, rules=rules),
             checked_size("questions", questions, LEAST_QUESTIONS),
         )
         if out is not None:
-            sitting = Sitting(quiz_path(out), chosen.info, left)
+            sitting = Sitting(quiz_path(out), chosen.info, left, quiz_for(rules))
             settings, left = sitting.settings, len(sitting.to_ask)
             seat.meter.resume_price([sitting.answers.price])
         return await _forecast(seat, settings, None, (left, left), teller)
     settings, chosen_seeds = (
-        settings_of(chosen.info, clock or REALTIME, deadline_ms),
+        settings_of(chosen.info, clock or REALTIME, deadline_ms, rules),
         checked_seeds(seeds),
     )
     left = len(chosen_seeds or RANKED_SEEDS)

@@ -20,7 +20,9 @@ from pacbench.errors import UsageError
 from pacbench.questions import features
 from pacbench.questions.views import FULL, ROUTES, observe
 from pacbench.questions.wording import maze_with_actors
+from pacbench.quizzing.reserved import has_reserved_maze
 from pacbench.referee import ANSWER, INVALID, TIMEOUT, Reply
+from pacbench.rulebook import DEFAULT_RULES
 from pacbench.seeds import TRAINING_SEEDS
 from pacbench.stepping import Game
 
@@ -42,9 +44,11 @@ Observation = NDArray[Any]
 def encode(request: dict[str, Any], observation: str = "routes") -> Observation:
     """The environment's observation, from the body of an `odds` request."""
     if _view_for(observation) == ROUTES:
+        if "routes" not in request:
+            raise UsageError("the routes are hints, so record with --view full or --view routes")
         return np.array(features.route_features(request), np.float32)
     if "pellets" not in request:
-        raise UsageError("the grid needs the maze, so record without --view routes")
+        raise UsageError("the grid needs the maze, so record with --view full or --view maze")
     return np.frombuffer(features.grid_planes(request), np.uint8).reshape(_GRID_SHAPE)
 
 
@@ -60,7 +64,11 @@ class PacBenchEnv(gymnasium.Env[Observation, int]):
     metadata = {"render_modes": ["rgb_array", "ansi"], "render_fps": 2}  # noqa: RUF012
 
     def __init__(
-        self, observation: str = "routes", latency_ms: float = 0, render_mode: str | None = None
+        self,
+        observation: str = "routes",
+        latency_ms: float = 0,
+        render_mode: str | None = None,
+        rules: str = DEFAULT_RULES,
     ) -> None:
         if not 0 <= latency_ms < math.inf:
             raise UsageError("latency_ms must be a number that is not negative")
@@ -75,7 +83,7 @@ class PacBenchEnv(gymnasium.Env[Observation, int]):
             if self._view == ROUTES
             else gymnasium.spaces.Box(0, 255, _GRID_SHAPE, np.uint8)
         )
-        self.game = Game(TRAINING_SEEDS.start, name="gym")
+        self.game = Game(TRAINING_SEEDS.start, rules=rules, name="gym")
         self._look()
 
     def reset(
@@ -84,10 +92,11 @@ class PacBenchEnv(gymnasium.Env[Observation, int]):
         super().reset(seed=seed)
         if unknown := set(options or ()) - {"game"}:
             raise UsageError(f"the only option is 'game', not {min(unknown)!r}")
-        chosen = (options or {}).get("game")
-        if chosen is None:
-            chosen = int(self.np_random.integers(TRAINING_SEEDS.start, TRAINING_SEEDS.stop))
-        self.game = Game(chosen, name="gym")
+        chosen, rules = (options or {}).get("game"), self.game.rules
+        while chosen is None:
+            drawn = int(self.np_random.integers(TRAINING_SEEDS.start, TRAINING_SEEDS.stop))
+            chosen = None if has_reserved_maze(drawn, rules) else drawn
+        self.game = Game(chosen, rules=rules, name="gym")
         self._look()
         return self._observation(), self._info(self.game._referee.game, died=False, backup=False)
 

@@ -17,7 +17,9 @@ from inspect_ai.model import (
     ChatMessage,
     ChatMessageSystem,
     ChatMessageUser,
+    ContentImage,
     ContentReasoning,
+    ContentText,
     Model,
     ModelOutput,
     get_model,
@@ -31,8 +33,15 @@ from pacbench.players.chat import ChatReply, read_written
 from pacbench.players.clocks import settings_of
 from pacbench.players.player import Player, Seat, Terms, held_to_deadline
 from pacbench.providers.connection import TRIES_FOR_A_BLANK
-from pacbench.questions.messages import chat_messages, require_room, worded
-from pacbench.questions.prompts import DEFAULT_PROMPT
+from pacbench.questions.messages import (
+    PNG_URL,
+    Message,
+    chat_messages,
+    picture_and_text,
+    require_room,
+    worded,
+)
+from pacbench.questions.prompts import DEFAULT_PROMPT, chosen_prompt
 from pacbench.questions.views import FULL
 from pacbench.quizzing import sets
 from pacbench.recording.job import record_async
@@ -40,6 +49,7 @@ from pacbench.referee import PAUSED, Referee, Reply
 from pacbench.replay.player_info import PYTHON, PlayerInfo
 from pacbench.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings
 from pacbench.replay.verification import load_replay
+from pacbench.rulebook import DEFAULT_RULES
 from pacbench.seeds import file_name, parse_seeds
 from pacbench.stepping import read_reply
 
@@ -48,16 +58,17 @@ from pacbench.stepping import read_reply
 def games(
     seeds: str | int | list[str | int] = "0-99",
     out: str | None = None,
-    prompt: int = DEFAULT_PROMPT,
+    prompt: int | str = DEFAULT_PROMPT,
     view: str = FULL,
     system: str | list[str] | None = None,
     clock: str = PAUSED,
     deadline_ms: int | None = None,
+    rules: str = DEFAULT_RULES,
 ) -> Task:
     """A sample for each seed. Its game is saved as a replay in the folder `out`."""
     if clock == PAUSED and deadline_ms is None:
         deadline_ms = LONGEST_RANKED_DEADLINE_MS
-    settings = settings_of(_wording(view, prompt, system), clock, deadline_ms)
+    settings = settings_of(_wording(view, prompt, system), clock, deadline_ms, rules)
     samples = [
         Sample(f"The game on seed {seed}", id=f"seed-{seed:03}", metadata={"seed": seed})
         for seed in parse_seeds(_as_typed(seeds))
@@ -69,21 +80,22 @@ def games(
 @task
 def quiz(
     questions: int = sets.USUAL_QUESTIONS,
-    prompt: int = DEFAULT_PROMPT,
+    prompt: int | str = DEFAULT_PROMPT,
     view: str = FULL,
     system: str | list[str] | None = None,
+    rules: str = DEFAULT_RULES,
 ) -> Task:
     """A sample for each of the first solved positions."""
-    player = _wording(view, prompt, system)
+    player, name = _wording(view, prompt, system), sets.quiz_for(rules)
     size = sets.checked_size("questions", questions, sets.LEAST_QUESTIONS)
     samples = [
         Sample(
-            _messages(position.referee(sets.DEFAULT_QUIZ), player),
+            _messages(position.referee(name), player),
             target=list(sets.spelt_out(position.right)),
             id=f"position-{number:04}",
             metadata={"skill": position.skill, "legal": sets.spelt_out(position.legal)},
         )
-        for number, position in enumerate(sets.positions(sets.DEFAULT_QUIZ)[:size])
+        for number, position in enumerate(sets.positions(name)[:size])
     ]
     return Task(samples, solver=_answer(), scorer=right_move())
 
@@ -100,7 +112,12 @@ def _play(settings: Settings, out: str | None, started: str) -> Solver:
             raise PacbenchError(f"{path} exists already: choose another folder with -T out=FOLDER")
         player = _InspectPlayer(replace(settings.player, model=header_name(str(model))), model)
         await record_async(
-            player, path, seeds=[seed], clock=settings.clock, deadline_ms=settings.deadline_ms
+            player,
+            path,
+            seeds=[seed],
+            clock=settings.clock,
+            deadline_ms=settings.deadline_ms,
+            rules=settings.rules,
         )
         state.metadata["replay"] = str(path)
         return state
@@ -186,19 +203,24 @@ def _as_typed(argument: str | int | Sequence[str | int]) -> str:
     return str(argument) if isinstance(argument, str | int) else ",".join(map(str, argument))
 
 
-def _wording(view: str, prompt: int, system: str | list[str] | None) -> PlayerInfo:
+def _wording(view: str, prompt: int | str, system: str | list[str] | None) -> PlayerInfo:
+    prompt = chosen_prompt(prompt) if isinstance(prompt, str) else prompt
     player = worded(PlayerInfo(PYTHON), view, prompt, None if system is None else _as_typed(system))
     require_room(player)
     return player
 
 
 def _messages(referee: Referee, player: PlayerInfo) -> list[ChatMessage]:
-    return [
-        ChatMessageSystem(content=each["content"])
-        if each["role"] == "system"
-        else ChatMessageUser(content=each["content"])
-        for each in chat_messages(referee.game, player)
-    ]
+    return list(map(_message, chat_messages(referee.game, player)))
+
+
+def _message(message: Message) -> ChatMessage:
+    picture, text = picture_and_text(message)
+    if message["role"] == "system":
+        return ChatMessageSystem(content=text)
+    if picture is None:
+        return ChatMessageUser(content=text)
+    return ChatMessageUser(content=[ContentImage(image=PNG_URL + picture), ContentText(text=text)])
 
 
 def _written(output: ModelOutput) -> ChatReply:

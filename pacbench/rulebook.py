@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
+from pacbench import options
 from pacbench.engine.arcade import ARCADE_MAZE, ARCADE_MIND
 from pacbench.engine.game import new_game
 from pacbench.engine.lattice import wild_layout
@@ -30,6 +31,10 @@ RULEBOOKS = {
     DEFAULT_RULES: Rulebook(lambda seed: ARCADE_MAZE, ARCADE_MIND),
     WILD_RULES: Rulebook(_wild_maze, PACK_MIND),
 }
+
+
+def checked_rules(rules: str) -> str:
+    return options.one_of("rules", rules, RULEBOOKS)
 
 
 def start_game(seed: int, rules: str = DEFAULT_RULES) -> GameState:

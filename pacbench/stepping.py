@@ -27,25 +27,33 @@ from pacbench.replay import fields
 from pacbench.replay.player_info import PYTHON, PlayerInfo
 from pacbench.replay.records import Replay, decision_fields
 from pacbench.replay.verification import load_replay
+from pacbench.rulebook import DEFAULT_RULES
 from pacbench.seeds import checked_seed
 
 
 class Game:
     """One game, played question by question. `name` goes in the replay's header.
 
-    Raises UsageError for a seed or a clock that does not exist. Here and in every method, an
-    argument of the wrong type raises TypeError.
+    Raises UsageError for a seed, rules or a clock that does not exist. Here and in every method,
+    an argument of the wrong type raises TypeError.
     """
 
-    def __init__(self, seed: int = 0, *, clock: str = REALTIME, name: str = "python") -> None:
+    def __init__(
+        self,
+        seed: int = 0,
+        *,
+        rules: str = DEFAULT_RULES,
+        clock: str = REALTIME,
+        name: str = "python",
+    ) -> None:
         player = PlayerInfo(PYTHON, header_name(options.text("name", name)))
-        self._settings = settings_of(player, clock)
+        self._settings = settings_of(player, clock, rules=rules)
         self._referee = self._settings.referee(checked_seed(seed))
 
     @classmethod
-    def _at(cls, referee: Referee) -> Self:
+    def _at(cls, referee: Referee, rules: str) -> Self:
         game = object.__new__(cls)
-        game._settings = settings_of(PlayerInfo(PYTHON, "python"), referee.clock)
+        game._settings = settings_of(PlayerInfo(PYTHON, "python"), referee.clock, rules=rules)
         game._referee = referee
         return game
 
@@ -53,6 +61,11 @@ class Game:
     def seed(self) -> int:
         """The seed that the game started from."""
         return self._referee.game.seed
+
+    @property
+    def rules(self) -> str:
+        """The name of its rules, such as "classic-1"."""
+        return self._settings.rules
 
     @property
     def over(self) -> bool:

@@ -1,4 +1,4 @@
-"""Prints the set quiz-1, byte for byte: `python scripts/build_quiz.py [POSITIONS]`.
+"""Prints a quiz set, byte for byte: `python scripts/build_quiz.py [POSITIONS [SET]]`.
 
 It takes a few minutes on the compiled engine. A smaller number gives the start of the same set.
 """
@@ -11,7 +11,7 @@ import orjson
 from pacbench.analysis.judge import Judgement
 from pacbench.players.bots import bot
 from pacbench.quizzing.building import quiz_positions
-from pacbench.quizzing.sets import BASELINES, Position, letters
+from pacbench.quizzing.sets import BASELINES, MOST_QUESTIONS, QUIZZES, Position, letters
 from pacbench.referee import Referee
 from pacbench.seeds import QUIZ_SEEDS
 
@@ -28,6 +28,7 @@ def position(referee: Referee, judgement: Judgement) -> Position:
 
 
 if __name__ == "__main__":
-    wanted = int(sys.argv[1]) if len(sys.argv) > 1 else 2000
-    for solved in islice(quiz_positions(QUIZ_SEEDS), wanted):
+    wanted = int(sys.argv[1]) if len(sys.argv) > 1 else MOST_QUESTIONS
+    rules = QUIZZES[sys.argv[2] if len(sys.argv) > 2 else "quiz-1"]
+    for solved in islice(quiz_positions(QUIZ_SEEDS, rules), wanted):
         sys.stdout.buffer.write(orjson.dumps(tuple(position(*solved))) + b"\n")

@@ -9,7 +9,7 @@ from pacbench.analysis.judge import Judgement, judge
 from pacbench.analysis.postmortem import Catch, catches
 from pacbench.engine.geometry import DIRECTION_NAMES, opposite
 from pacbench.referee import ANSWER, Decision
-from pacbench.replay.records import Replay
+from pacbench.replay.records import Replay, Settings
 from pacbench.replay.verification import load_replay
 
 WRONG_EXIT, WAITING, BACKUP, OTHER = CAUSES = ("wrong_exit", "waiting", "backup", "other")
@@ -37,6 +37,7 @@ class JudgedGame(NamedTuple):
     moves: list[Move]
     backups: int
     deaths: Counter[str]  # By cause.
+    settings: Settings
 
 
 def judgements(replay: Replay) -> list[Judgement]:
@@ -73,7 +74,8 @@ def judge_file(file: str) -> JudgedGame:
                 )
             )
         was_turning_back, last_score = is_turning_back, game.score
-    return JudgedGame(file, moves, replay.ending.backups, Counter(cause for cause, _ in causes))
+    by_cause = Counter(cause for cause, _ in causes)
+    return JudgedGame(file, moves, replay.ending.backups, by_cause, replay.settings)
 
 
 def _cause(

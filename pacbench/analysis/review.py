@@ -12,6 +12,7 @@ from pacbench.analysis.rates import Rate
 from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.referee import Ending
 from pacbench.replay.batch import map_files
+from pacbench.replay.records import Settings
 
 SURE = 0.9
 
@@ -37,6 +38,7 @@ class Review:
     backups: int = 0
     deaths: Counter[str] = field(default_factory=Counter)
     files: dict[int, str] = field(default_factory=dict)  # By seed.
+    settings: Settings | None = None
 
     @property
     def judged(self) -> list[Move]:
@@ -120,6 +122,7 @@ def review_games(
     for game in map_files(judge_file, files, is_slow_work=True):
         review.moves += game.moves
         review.games += 1
+        review.settings = game.settings
         review.backups += game.backups
         review.deaths += game.deaths
         review.files |= {move.seed: game.file for move in game.moves[:1]}

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from pacbench.report import Report
+from pacbench.rulebook import DEFAULT_RULES, RULEBOOKS
 from pacbench.text import json_text
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -33,6 +34,13 @@ def several(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return add
 
 
+rules_option = click.option(
+    "--rules",
+    type=click.Choice(list(RULEBOOKS)),
+    default=DEFAULT_RULES,
+    show_default=True,
+    help="wild-1 has a new maze for each seed, and ghosts that hunt as a pack.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
 

@@ -4,7 +4,7 @@ from typing import Unpack
 
 import click
 
-from pacbench.cli.options import json_option, report_text
+from pacbench.cli.options import json_option, report_text, rules_option
 from pacbench.cli.player_flags import PlayerFlags, money_options, player_named, player_options
 from pacbench.console import command_line, result
 from pacbench.errors import UsageError
@@ -29,6 +29,7 @@ from pacbench.roster import MOST_AT_ONCE
     type=click.IntRange(1, MOST_AT_ONCE),
     help="Requests at once. [default: 4 for http, 16 for https]",
 )
+@rules_option
 @player_options
 @money_options
 @json_option
@@ -36,6 +37,7 @@ def command(
     player: str,
     out: Path | None,
     questions: int,
+    rules: str,
     parallel: int | None,
     max_cost: float | None,
     dry_run: bool,
@@ -49,13 +51,21 @@ def command(
     chosen = player_named(player, flags, max_cost=max_cost, dry_run=dry_run)
     if dry_run:
         expected = forecast(
-            chosen, out, questions=questions, parallel=parallel, max_cost=max_cost, verbose=True
+            chosen,
+            out,
+            questions=questions,
+            rules=rules,
+            parallel=parallel,
+            max_cost=max_cost,
+            verbose=True,
         )
         sys.stdout.write(report_text(expected, as_json))
         return
     if out is None:
         raise UsageError("Missing option '--out' / '-o'.")
-    marks = quiz(chosen, out, questions, parallel=parallel, max_cost=max_cost, verbose=True)
+    marks = quiz(
+        chosen, out, questions, rules=rules, parallel=parallel, max_cost=max_cost, verbose=True
+    )
     sys.stdout.write(report_text(marks, as_json))
     if not as_json:
         result(f"Next        {command_line('review', out)}")

@@ -4,7 +4,7 @@ from typing import Unpack
 
 import click
 
-from pacbench.cli.options import json_option, report_text
+from pacbench.cli.options import json_option, report_text, rules_option
 from pacbench.cli.player_flags import PlayerFlags, money_options, player_named, player_options
 from pacbench.console import command_line, write_or_give_up
 from pacbench.errors import UsageError
@@ -34,6 +34,7 @@ from pacbench.text import printable
     type=click.IntRange(1, MAX_DEADLINE_MS),
     help="When the backup rule moves. [default: 2000, or 30000 when paused]",
 )
+@rules_option
 @player_options
 @money_options
 @click.option("--name", help="The name on the leaderboard. [default: the folder's]")
@@ -44,6 +45,7 @@ def command(
     player: str,
     out: Path | None,
     seeds: str | None,
+    rules: str,
     parallel: int | None,
     clock: str | None,
     deadline_ms: int | None,
@@ -57,9 +59,10 @@ def command(
 ) -> None:
     """Play games and record them.
 
-    PLAYER is PROVIDER/MODEL, as in anthropic/claude-haiku-5-5, or an endpoint's URL, or bot:backup,
-    bot:random, bot:greedy or bot:search. Run the same command again to resume, even in the middle
-    of a game. Only a few questions are asked again, to check that the model is the same.
+    PLAYER is PROVIDER/MODEL, as in anthropic/claude-haiku-5-5, or an endpoint's URL. It may also be
+    hf/NAME or hf/FOLDER for a Hugging Face model, or bot:backup, bot:random, bot:greedy, bot:hints
+    or bot:search. Run the same command again to resume, even in the middle of a game. Only a few
+    questions are asked again, to check that the model is the same.
     """
     chosen_seeds = None if seeds is None else parse_seeds(seeds)
     chosen = player_named(player, flags, max_cost=max_cost, dry_run=dry_run)
@@ -67,7 +70,7 @@ def command(
         from pacbench.forecasting import forecast
 
         expected = forecast(
-            chosen, out, seeds=chosen_seeds, clock=clock, deadline_ms=deadline_ms,
+            chosen, out, seeds=chosen_seeds, rules=rules, clock=clock, deadline_ms=deadline_ms,
             parallel=parallel, max_cost=max_cost, name=name, by=by, url=url, verbose=True,
         )  # fmt: skip
         sys.stdout.write(report_text(expected, as_json))
@@ -75,7 +78,7 @@ def command(
     if out is None:
         raise UsageError("Missing option '--out' / '-o'.")
     games = record(
-        chosen, out, seeds=chosen_seeds, clock=clock, deadline_ms=deadline_ms,
+        chosen, out, seeds=chosen_seeds, rules=rules, clock=clock, deadline_ms=deadline_ms,
         parallel=parallel, max_cost=max_cost, name=name, by=by, url=url, verbose=True,
     )  # fmt: skip
     # The games are the result, so the run is a success even if nobody reads this.

@@ -9,12 +9,13 @@ import orjson
 from pacbench.analysis.review import Review
 from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.errors import ReplayError, UnusableAnswerError, reason
+from pacbench.players.clocks import settings_of
 from pacbench.quizzing.sets import QUIZZES, positions, spelt_out
-from pacbench.referee import ANSWER, MAX_DEADLINE_MS, Reply, choose_move
+from pacbench.referee import ANSWER, MAX_DEADLINE_MS, PAUSED, Reply, choose_move
 from pacbench.replay.fields import read_player, read_price, read_reply
 from pacbench.replay.lines import Lines
 from pacbench.replay.player_info import PlayerInfo
-from pacbench.replay.records import price_fields, reply_fields, show
+from pacbench.replay.records import Settings, price_fields, reply_fields, show
 from pacbench.text import as_utf8
 
 FORMAT = 1
@@ -30,6 +31,10 @@ class Answers:
     warm_up: Any = None  # What the model answered to the warm-up, to know it again by.
     price: tuple[float, float] | None = None  # The user's, behind the estimated costs.
     replies: dict[int, Reply] = field(default_factory=dict)  # By position.
+
+    @property
+    def settings(self) -> Settings:
+        return settings_of(self.player, PAUSED, rules=QUIZZES[self.quiz])
 
     def header_line(self) -> bytes:
         header = {_MARK: FORMAT, "quiz": self.quiz, "player": self.player.header()}
@@ -54,7 +59,8 @@ class Answers:
         """Of the answers to the first so many positions."""
         numbers = [n for n in sorted(self.replies) if questions is None or n < questions]
         asked = positions(self.quiz)
-        return Review(run_id, [asked[n].move(n, self.way(n), self.replies[n]) for n in numbers])
+        moves = [asked[n].move(n, self.way(n), self.replies[n]) for n in numbers]
+        return Review(run_id, moves, settings=self.settings)
 
 
 def is_quiz_file(path: str) -> bool:

@@ -20,13 +20,13 @@ _MOST_IMBALANCE = 1  # In any first N, no direction is right more than this many
 Solved = tuple[Referee, Judgement]
 
 
-def quiz_positions(seeds: Iterable[int]) -> Iterator[Solved]:
+def quiz_positions(seeds: Iterable[int], rules: str) -> Iterator[Solved]:
     """One of each skill in turn. A set depends on every detail here, so none ever changes."""
     waiting: dict[str, Solved] = {}
     balance = _Balance()
     for seed in seeds:
         taken = 0
-        for referee in _questions(seed):
+        for referee in _questions(seed, rules):
             if len(waiting) == len(SKILLS) or taken == _MOST_FROM_A_GAME:
                 break
             judgement = judge(referee.game)
@@ -39,13 +39,13 @@ def quiz_positions(seeds: Iterable[int]) -> Iterator[Solved]:
 
 
 def training_positions(
-    seeds: Iterable[int], is_unseen: Callable[[Referee], bool]
+    seeds: Iterable[int], rules: str, is_unseen: Callable[[Referee], bool]
 ) -> Iterator[Solved]:
     """Every judged question that keeps the balance, so the skills are as common as in games."""
     balance = _Balance()
     for seed in seeds:
         taken = 0
-        for referee in filter(is_unseen, _questions(seed)):
+        for referee in filter(is_unseen, _questions(seed, rules)):
             judgement = judge(referee.game)
             if judgement.skill and balance.admits(judgement.skill, referee, judgement):
                 yield referee, judgement
@@ -54,10 +54,10 @@ def training_positions(
                 break
 
 
-def _questions(seed: int) -> list[Referee]:
+def _questions(seed: int, rules: str) -> list[Referee]:
     """Of one game, in a seeded order."""
     name, slips = _PLAYERS[seed % len(_PLAYERS)]
-    referee = new_referee(seed, PAUSED, DEFAULT_DEADLINE_MS[PAUSED])
+    referee = new_referee(seed, PAUSED, DEFAULT_DEADLINE_MS[PAUSED], rules)
     found: list[Referee] = []
     while not referee.game.is_over() and len(found) < _MOST_MOVES:
         found.append(referee.clone())

@@ -8,9 +8,10 @@ from pacbench.errors import UsageError
 from pacbench.files import require_writable
 from pacbench.progress import Teller
 from pacbench.quizzing.marks import QuizResult
-from pacbench.quizzing.sets import LEAST_QUESTIONS, USUAL_QUESTIONS, checked_size
+from pacbench.quizzing.sets import LEAST_QUESTIONS, USUAL_QUESTIONS, checked_size, quiz_for
 from pacbench.quizzing.sitting import Sitting
 from pacbench.roster import AnyPlayer, as_player, terms_of
+from pacbench.rulebook import DEFAULT_RULES
 
 
 async def quiz_async(
@@ -18,14 +19,16 @@ async def quiz_async(
     out: str | os.PathLike[str],
     questions: int = USUAL_QUESTIONS,
     *,
+    rules: str = DEFAULT_RULES,
+    view: str | None = None,
     parallel: int | None = None,
     max_cost: float | None = None,
     verbose: bool = False,
 ) -> QuizResult:
     """Ask the first `questions` solved positions, and save the answers in the .jsonl file `out`.
 
-    The player, `parallel`, `max_cost` and `verbose` are as for `record`. Time is not scored.
-    Whatever stops the job, the same call resumes it.
+    The other arguments are as for `record`, and each of the `rules` has its own positions. Time is
+    not scored. Whatever stops the job, the same call resumes it.
 
     Raises EndpointError if the player breaks, and BudgetError if the money runs out. Raises
     ChangedModelError or ReplayError if `out` holds another model's answers or is damaged, and
@@ -34,9 +37,9 @@ async def quiz_async(
     """
     path, teller = quiz_path(out), Teller(verbose)
     questions = checked_size("questions", questions, LEAST_QUESTIONS)
-    chosen = as_player(player)
+    chosen = as_player(player, view=view)
     seat = chosen.seat(terms_of(parallel, chosen.positions_at_once, max_cost, teller))
-    sitting = Sitting(path, chosen.info, questions)
+    sitting = Sitting(path, chosen.info, questions, quiz_for(rules))
     require_writable(path.parent, path)
     with teller.if_stopped(lambda: seat.meter.spent.lines()):
         await sitting.sit(seat, teller)

@@ -15,10 +15,11 @@ from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.errors import UsageError
 from pacbench.options import option
 from pacbench.referee import ANSWER, DEFAULT_DEADLINE_MS, PAUSED, Referee, Reply
-from pacbench.rulebook import new_referee
+from pacbench.rulebook import DEFAULT_RULES, WILD_RULES, checked_rules, new_referee
 
-QUIZZES = {"quiz-1": "classic-1"}  # Each with its rules. Like those, a set never changes.
-DEFAULT_QUIZ = "quiz-1"
+# Each with its rules. Like those, a set never changes.
+QUIZZES = {"quiz-1": DEFAULT_RULES, "quiz-wild-1": WILD_RULES}
+MOST_QUESTIONS = 2000  # In each set.
 USUAL_QUESTIONS = 400
 LEAST_QUESTIONS = 4  # One of each skill.
 BASELINES = ("backup", "random", "greedy", "search")
@@ -64,9 +65,14 @@ def positions(quiz: str) -> list[Position]:
     return [Position(*orjson.loads(line)) for line in lines]
 
 
+def quiz_for(rules: str) -> str:
+    return next(quiz for quiz, own in QUIZZES.items() if own == checked_rules(rules))
+
+
 def checked_size(name: str, size: int, least: int) -> int:
-    """A number of the first positions of the usual set."""
-    size, most = options.whole_number(name, size, least), len(positions(DEFAULT_QUIZ))
-    if size > most:
-        raise UsageError(f"{option(name)} is {size:,}, but {DEFAULT_QUIZ} has {most:,} positions")
+    """A number of a set's first positions."""
+    if (size := options.whole_number(name, size, least)) > MOST_QUESTIONS:
+        raise UsageError(
+            f"{option(name)} is {size:,}, but the quiz has {MOST_QUESTIONS:,} positions"
+        )
     return size

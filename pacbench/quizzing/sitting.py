@@ -10,12 +10,11 @@ from pacbench.asking.recorded import Recorded
 from pacbench.asking.streak import may_be_an_outage
 from pacbench.errors import BudgetError, ChangedModelError, PacbenchError, reason
 from pacbench.files import write_file
-from pacbench.players.clocks import settings_of
 from pacbench.players.player import Seat
 from pacbench.progress import Teller
 from pacbench.quizzing.answers import Answers, is_quiz_file, read_answers
-from pacbench.quizzing.sets import DEFAULT_QUIZ, positions
-from pacbench.referee import ERROR, PAUSED, TIMEOUT, Decision, Referee, Reply
+from pacbench.quizzing.sets import positions
+from pacbench.referee import ERROR, TIMEOUT, Decision, Referee, Reply
 from pacbench.replay.player_info import PlayerInfo
 from pacbench.replay.records import Settings
 from pacbench.text import count
@@ -26,14 +25,14 @@ _RECHECK_POOL = 20
 class Sitting:
     """One job's share of a quiz."""
 
-    def __init__(self, path: Path, player: PlayerInfo, questions: int) -> None:
-        self.answers = _resumed(path, player) or Answers(DEFAULT_QUIZ, player)
+    def __init__(self, path: Path, player: PlayerInfo, questions: int, quiz: str) -> None:
+        self.answers = _resumed(path, player, quiz) or Answers(quiz, player)
         self.to_ask = [n for n in range(questions) if n not in self.answers.replies]
         self._path = path
 
     @property
     def settings(self) -> Settings:
-        return settings_of(self.answers.player, PAUSED)
+        return self.answers.settings
 
     async def sit(self, seat: Seat, teller: Teller) -> None:
         answers = self.answers
@@ -120,7 +119,7 @@ class _Position(OneQuestion):
         self._keep(self._number, self.reply)
 
 
-def _resumed(path: Path, player: PlayerInfo) -> Answers | None:
+def _resumed(path: Path, player: PlayerInfo, quiz: str) -> Answers | None:
     if not os.path.lexists(path):
         return None
     if not is_quiz_file(str(path)):
@@ -128,8 +127,8 @@ def _resumed(path: Path, player: PlayerInfo) -> Answers | None:
     answers = read_answers(str(path))
     if not answers.replies:
         return None
-    settled = player.settled_like(answers.player)
-    if difference := settings_of(answers.player, PAUSED).difference(settings_of(settled, PAUSED)):
+    wanted = Answers(quiz, player.settled_like(answers.player))
+    if difference := answers.settings.difference(wanted.settings):
         raise PacbenchError(
             f"{path} was answered with other settings (its {difference}): "
             "use the same settings, or another file"

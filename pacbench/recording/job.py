@@ -14,6 +14,7 @@ from pacbench.recording.session import Session
 from pacbench.referee import REALTIME
 from pacbench.replay.records import Settings
 from pacbench.roster import AnyPlayer, as_player, terms_of
+from pacbench.rulebook import DEFAULT_RULES
 from pacbench.seeds import checked_seeds
 from pacbench.submissions.entries import lasting_shortfalls
 from pacbench.text import listing
@@ -24,6 +25,8 @@ async def record_async(
     out: str | os.PathLike[str],
     *,
     seeds: Iterable[int] | None = None,
+    rules: str = DEFAULT_RULES,
+    view: str | None = None,
     clock: str | None = None,
     deadline_ms: int | None = None,
     parallel: int | None = None,
@@ -35,11 +38,12 @@ async def record_async(
 ) -> Recording:
     """Play a game on each seed (0 to 99 by default), and save the replays in the folder `out`.
 
-    The player is a `Player`, a URL, "PROVIDER/MODEL", a bot such as "bot:greedy", or a function
-    that takes an `odds` request and returns a direction or odds. The clock is "realtime" unless it
-    is "paused". `parallel` games are played at once, and the job stops when it has spent `max_cost`
-    dollars. `name`, `by` and `url` are for the leaderboard. `verbose` shows progress. Whatever
-    stops the job, the same call resumes it, even in the middle of a game.
+    The player is a `Player`, a URL, "PROVIDER/MODEL", "hf/NAME", a bot such as "bot:greedy", or a
+    function that takes an `odds` request and returns a direction or odds. `view` is what a function
+    or a named model is shown. The `rules` are "classic-1" or "wild-1", and the clock is "realtime"
+    unless it is "paused". `parallel` games are played at once, and the job stops when it has spent
+    `max_cost` dollars. `name`, `by` and `url` are for the leaderboard. `verbose` shows progress.
+    Whatever stops the job, the same call resumes it, even in the middle of a game.
 
     Raises EndpointError if the player breaks, and BudgetError if the money runs out. Raises
     ChangedModelError, ReplayError or ManifestError if `out` holds another model's games or a
@@ -48,8 +52,8 @@ async def record_async(
     """
     teller = Teller(verbose)
     output = Output(Path(out), checked_seeds(seeds), Credits(name, by, url))
-    chosen = as_player(player, name)
-    settings = settings_of(chosen.info, REALTIME if clock is None else clock, deadline_ms)
+    chosen = as_player(player, name, view)
+    settings = settings_of(chosen.info, REALTIME if clock is None else clock, deadline_ms, rules)
     terms = terms_of(parallel, chosen.games_at_once, max_cost, teller)
     seat = chosen.seat(terms._replace(is_timing_chosen=(clock, deadline_ms) != (None, None)))
     warn_if_never_ranked(output, settings, teller)
