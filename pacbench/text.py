@@ -1,6 +1,7 @@
 """Text for people, and other people's text made harmless."""
 
 import codecs
+import os
 
 import orjson
 
@@ -23,6 +24,11 @@ def printable(text: str) -> str:
     if text.lstrip().startswith("::"):
         text = text.replace("::", "\\::", 1)
     return text.replace("##[", "## [")
+
+
+def path_text(path: str) -> str:
+    """A name from the file system, without the lone surrogates that stand for bad bytes."""
+    return os.fsencode(path).decode(errors="replace")
 
 
 def json_text(value: object, *, indent: bool = False) -> str:

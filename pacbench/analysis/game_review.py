@@ -38,6 +38,7 @@ class JudgedGame(NamedTuple):
     backups: int
     deaths: Counter[str]  # By cause.
     settings: Settings
+    score: int
 
 
 def judgements(replay: Replay) -> list[Judgement]:
@@ -75,7 +76,9 @@ def judge_file(file: str) -> JudgedGame:
             )
         was_turning_back, last_score = is_turning_back, game.score
     by_cause = Counter(cause for cause, _ in causes)
-    return JudgedGame(file, moves, replay.ending.backups, by_cause, replay.settings)
+    return JudgedGame(
+        file, moves, replay.ending.backups, by_cause, replay.settings, replay.ending.score
+    )
 
 
 def _cause(

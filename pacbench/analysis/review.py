@@ -35,6 +35,7 @@ class Review:
     id: str
     moves: list[Move]
     games: int = 0  # None of these is for a quiz.
+    points: int = 0
     backups: int = 0
     deaths: Counter[str] = field(default_factory=Counter)
     files: dict[int, str] = field(default_factory=dict)  # By seed.
@@ -122,6 +123,7 @@ def review_games(
     for game in map_files(judge_file, files, is_slow_work=True):
         review.moves += game.moves
         review.games += 1
+        review.points += game.score
         review.settings = game.settings
         review.backups += game.backups
         review.deaths += game.deaths

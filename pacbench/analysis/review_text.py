@@ -10,7 +10,10 @@ from pacbench.analysis.judge import DODGE, SKILLS, TRAP
 from pacbench.analysis.rates import Rate
 from pacbench.analysis.review import SURE, Review, Skill
 from pacbench.engine.geometry import DIRECTION_NAMES
-from pacbench.text import listing, share_text
+from pacbench.questions.views import FULL
+from pacbench.replay.player_info import BOT, HUMAN
+from pacbench.replay.records import Settings
+from pacbench.text import listing, printable, share_text, shorten
 
 SKILL_NOTES = {
     "dodge": "avoids a ghost",
@@ -49,10 +52,21 @@ def skill_scores(review: Review) -> dict[str, SkillScore]:
     }
 
 
+def setup_fields(settings: Settings | None) -> dict[str, str | None]:
+    """A bot has no view."""
+    player = settings.player if settings else None
+    has_a_view = player and player.protocol not in (BOT, HUMAN)
+    return {
+        "view": (player.view or FULL) if player and has_a_view else None,
+        "rules": settings.rules if settings else None,
+    }
+
+
 def review_fields(review: Review) -> dict[str, Any]:
     odds = review.odds
     return {
         "id": review.id,
+        **setup_fields(review.settings),
         "questions": len(review.moves),
         "judged": len(review.judged),
         "games": review.games,
@@ -107,6 +121,15 @@ def table_lines(reviews: list[Review]) -> Iterator[str]:
 
 
 def _rows(reviews: list[Review]) -> Iterator[tuple[str, Callable[[Review], str]]]:
+    setups = [setup_fields(review.settings) for review in reviews]
+    for key in ("view", "rules"):
+        if len({each[key] for each in setups}) > 1:
+            yield key.title(), partial(_setup_cell, key)
+    if sum(review.games > 0 for review in reviews) > 1:
+        yield (
+            "Mean score",
+            lambda review: f"{review.points / review.games:,.0f}" if review.games else "-",
+        )
     yield "Moves", lambda review: f"{len(review.moves):,}, of which {len(review.judged):,} judged"
     yield "Right (95% interval)", lambda review: ""
     for name in SKILLS:
@@ -122,6 +145,10 @@ def _rows(reviews: list[Review]) -> Iterator[tuple[str, Callable[[Review], str]]
     if any(review.odds for review in reviews):
         yield "Odds on fatal exits", _fatal_odds_cell
         yield f"Right when {share_text(SURE)} sure", _sure_cell
+
+
+def _setup_cell(key: str, review: Review) -> str:
+    return printable(shorten(setup_fields(review.settings)[key] or "-", 40))
 
 
 def _rate_text(rate: Rate) -> str:

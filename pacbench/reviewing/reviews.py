@@ -17,7 +17,7 @@ from pacbench.progress import Teller
 from pacbench.quizzing.answers import is_quiz_file, read_answers
 from pacbench.replay.runs import load_run, run_paths
 from pacbench.report import Report
-from pacbench.text import printable
+from pacbench.text import path_text, printable
 
 
 class RunReview:
@@ -69,7 +69,7 @@ def review(
     sample = None if sample is None else options.whole_number("sample", sample, 1)
     names = [Path(os.path.abspath(path)).name for path in paths]
     ids = names if len(set(names)) == len(names) else [printable(path) for path in paths]
-    ids = [os.fsencode(each).decode(errors="replace") for each in ids]
+    ids = list(map(path_text, ids))
     games = {path: _games_of(path, sample) for path in paths if not is_quiz_file(path)}
     if games and not IS_COMPILED:
         teller.say(f"{SLOW_JUDGING} {option('sample')} bounds the work.")
