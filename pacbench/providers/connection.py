@@ -11,6 +11,7 @@ from pacbench.errors import BudgetError, EndpointError, StuckError
 from pacbench.players.player import Terms, held_to_deadline
 from pacbench.players.spending import Meter
 from pacbench.players.warmup import CONTROL_TRIES
+from pacbench.providers import pictures
 from pacbench.providers.access import Access
 from pacbench.providers.decoding import complaint
 from pacbench.providers.heartbeat import STALL_SECONDS
@@ -86,6 +87,10 @@ class Connection:
         limit_seconds = max(self._outage_wait.seconds, self._limit_seconds(referee))
         return await self._settle(_Question(referee, player, limit_seconds))
 
+    async def try_once(self, referee: Referee, player: PlayerInfo) -> Exchange:
+        """For a question that the job can do without, so no failure is waited out."""
+        return await self._attempt(_Question(referee, player, self._limit_seconds(referee)))
+
     async def is_well(self) -> bool:
         """Whether it still answers the control question."""
         for _ in range(CONTROL_TRIES):
@@ -122,6 +127,8 @@ class Connection:
             return exchange._replace(failure=_STALLED)
         if exchange.failure is None:
             self._answered_at = self._sender.heartbeat.last_awake_seconds
+        elif self.control is None:
+            return exchange._replace(failure=pictures.as_refusal(exchange.failure, question.player))
         return exchange
 
     async def _stands(self, question: _Question, exchange: Exchange) -> bool:

@@ -1,6 +1,7 @@
 """An endpoint during one job, from the warm-up that settles how to ask it."""
 
 import sys
+from dataclasses import replace
 from functools import partial
 from typing import Self
 from urllib.parse import urlsplit
@@ -12,6 +13,7 @@ from pacbench.players import warmup
 from pacbench.players.player import Seat, Terms
 from pacbench.players.spending import Meter
 from pacbench.players.warmup import WarmUp
+from pacbench.providers import pictures
 from pacbench.providers.access import Access
 from pacbench.providers.connection import Connection, Control
 from pacbench.providers.manner import Manner
@@ -19,6 +21,7 @@ from pacbench.providers.protocols import PROTOCOLS
 from pacbench.providers.protocols.base import Exchange
 from pacbench.providers.protocols.failures import Kind
 from pacbench.providers.protocols.negotiation import ROOM_TO_THINK
+from pacbench.questions.views import IMAGE, UNPICTURED
 from pacbench.reading import OUT_OF_ROOM
 from pacbench.referee import MAX_SEED, REALTIME, TIMEOUT, Referee, Reply
 from pacbench.replay.player_info import ENFORCED, PlayerInfo
@@ -95,6 +98,12 @@ class EndpointSeat(Seat):
             and settings.player.parameters is None
         ):
             warmup.require_speed(found, settings)
+        if self.info.view == IMAGE and not is_brief:
+            blind = await self._connection.try_once(
+                found.control, replace(self.info, view=UNPICTURED)
+            )
+            if warning := pictures.warning_of_a_drop(answers[-1], blind):
+                self.say(warning)
         on_time = warmup.remarks_on_time(found, settings) if is_timed and not is_brief else []
         for remark in [*self._protocol.remarks(answers), *on_time]:
             self.say(remark)
@@ -157,6 +166,8 @@ class EndpointSeat(Seat):
             advice = f"For a short context, try {option('view', 'routes')}."
         elif "model" in detail and not exchange.player.model:
             advice = f"Name the model with {option('model')}."
+        elif exchange.failure and exchange.player.view == IMAGE:
+            advice = f"If it takes no pictures, {pictures.remedy()}."
         else:
             advice = self._protocol.advice(exchange)
         return EndpointError(

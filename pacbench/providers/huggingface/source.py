@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from pacbench.errors import UsageError
+from pacbench.text import path_text
 
 PREFIX = "hf/"
 
@@ -25,7 +26,7 @@ class Source(NamedTuple):
             raise UsageError(f"name the model too, as in {PREFIX}NAME or {PREFIX}FOLDER")
         folder = Path(os.path.expanduser(text))
         if folder.is_dir():
-            return cls(os.fsencode(folder.resolve().name).decode(errors="replace"), folder)
+            return cls(path_text(folder.resolve().name), folder)
         if text.startswith((".", "/", "~")) or text.count("/") > 1 + 2 * ("@" in text):
             raise UsageError(f"{text} is neither a folder here nor a model's name on the Hub")
         name, _, revision = text.partition("@")
