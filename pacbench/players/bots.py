@@ -11,7 +11,7 @@ from pacbench.players.search_bot import best_way
 from pacbench.questions.routes import named_routes
 from pacbench.questions.wording import criteria
 from pacbench.referee import ANSWER, Referee, Reply
-from pacbench.replay.player_info import PlayerInfo
+from pacbench.replay.player_info import BOT, PlayerInfo
 from pacbench.text import listing
 
 
@@ -58,7 +58,7 @@ def bot(name: str) -> Callable[[Referee], Reply]:
 
 class BotPlayer(Player):
     def __init__(self, name: str) -> None:
-        self.info = PlayerInfo("bot", name)
+        self.info = PlayerInfo(BOT, name)
         self._answer = bot(name)
 
     def seat(self, terms: Terms) -> Seat:

@@ -11,10 +11,11 @@ from pacbench.text import shorten
 
 # Each has a module of its name in providers/protocols/.
 HTTP_PROTOCOLS = ("odds", "systemone", "decisions", "chat", "anthropic", "gemini", "responses")
+BOT = "bot"
 HUMAN = "human"
 PYTHON = "python"
 HUGGING_FACE = "hf"  # Run by the recorder itself, yet ranked: anyone can load the same weights.
-IN_PROCESS_PROTOCOLS = ("bot", PYTHON, HUMAN)
+IN_PROCESS_PROTOCOLS = (BOT, PYTHON, HUMAN)
 
 # How a prompt that has a schema was asked: the server held the reply to it, or only words did.
 ENFORCED, IN_WORDS = "enforced", "in words"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from itertools import takewhile
 from typing import NamedTuple
@@ -22,6 +23,7 @@ from pacbench.submissions.entries import (
     shortfalls_of,
 )
 from pacbench.submissions.git import TreeFile
+from pacbench.submissions.ranking import Contest
 from pacbench.text import as_utf8
 
 MAINTAINERS_FILE = ".github/pacbench-maintainers.txt"
@@ -99,6 +101,13 @@ class Snapshot:
         ]:
             raise BrokenEntryError(problems)
         return build_entry(entry_id, folder, games, self.manifest(entry_id))
+
+    def contest(self, entry_id: str) -> Contest | None:
+        """By its first game's word. None if that cannot be read."""
+        with suppress(BrokenEntryError, ReplayError):
+            for data in self._replays(entry_id).values():
+                return Contest.of(read_claims(data).settings)
+        return None
 
     def states(self, entry_id: str) -> dict[int, list[object]]:
         games = map(read_claims, self._replays(entry_id).values())

@@ -17,7 +17,7 @@ from pacbench.replay.player_info import HUMAN
 from pacbench.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings
 from pacbench.replay.summary import GameSummary
 from pacbench.seeds import RANKED_SEEDS, file_name, format_seeds
-from pacbench.text import shorten
+from pacbench.text import path_text, shorten
 
 MODEL = "model"
 BASELINE = "baseline"
@@ -149,6 +149,8 @@ def lasting_shortfalls(
         )
     if not settings.player.is_in_process and (unknown := unknown_setting(settings.player)):
         yield "the unknown {} {}".format(*unknown), "Record with `pacbench record URL`."
+    if settings.player.template:
+        yield "a prompt of its own", "Record into a new folder with --prompt 1, 2 or 3."
     if settings.player.protocol == HUMAN:
         yield "a person as its player", "Only models are ranked."
     if not ENTRY_ID.fullmatch(entry_id):
@@ -162,7 +164,7 @@ def load_entries(root: Path, say: Callable[[str], None]) -> list[Entry]:
     entries: list[Entry] = []
     broken: dict[str, list[Problem]] = {}
     for folder, paths in folders.items():
-        entry_id = os.fsencode(Path(os.path.abspath(folder)).name).decode(errors="replace")
+        entry_id = path_text(Path(os.path.abspath(folder)).name)
         files = {os.path.basename(path): next(verdicts) for path in paths}
         try:
             entries.append(build_entry(entry_id, folder.as_posix(), files, _manifest_in(folder)))

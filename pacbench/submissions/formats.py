@@ -37,7 +37,7 @@ def cost_text(entry: Entry) -> str:
 
 def setup_text(entry: Entry) -> str:
     player, deadline_ms = entry.settings.player, entry.settings.deadline_ms
-    prompt = f"v{player.prompt}" if player.prompt else None
+    prompt = f"v{player.prompt}" if player.prompt else player.template and "own prompt"
     is_usual_deadline = deadline_ms == DEFAULT_DEADLINE_MS[entry.settings.clock]
     parts = [
         " ".join(filter(None, [player.protocol, player.view, prompt])),
@@ -87,6 +87,8 @@ _LATER_COLUMNS = (
     "cost_is_estimate",
     "tokens_in",
     "tokens_out",
+    "shown",
+    "revision",
 )
 _FIRST_COLUMNS = ("id", "name", "kind", "rules", "clock", "rank", "games", "mean", "margin")
 
@@ -94,7 +96,7 @@ _FIRST_COLUMNS = ("id", "name", "kind", "rules", "clock", "rank", "games", "mean
 def _sections(board: Board) -> list[tuple[str, list[Column], list[Standing]]]:
     sections = []
     for table in board.tables:
-        sections += [(table.title, PLAY, table.standings), ("", SERVICE, table.standings)]
+        sections += [(table.contest.title, PLAY, table.standings), ("", SERVICE, table.standings)]
     return [*sections, ("Not ranked", UNRANKED, board.unranked)] if board.unranked else sections
 
 

@@ -8,7 +8,7 @@ from pacbench.submissions import git
 from pacbench.submissions.committed import PLAIN_FILE, Rival, Snapshot, maintainers_in, mode_problem
 from pacbench.submissions.copying import likeness
 from pacbench.submissions.entries import BASELINE, BrokenEntryError, Entry, Problem
-from pacbench.submissions.ranking import RankedScore, Standing, rank_entries
+from pacbench.submissions.ranking import Contest, RankedScore, Standing, rank_entries
 
 _HOUSEKEEPING = ("README.md", ".gitkeep")
 
@@ -148,9 +148,16 @@ class _Review:
                     verdict.notes.append(f"The rank leaves out a broken entry of the base: {error}")
 
     def _name_problems(self, entry: Entry, touched: list[str]) -> Iterator[Problem]:
+        """An author may give one model's entries the same name, one in each table."""
         for other in sorted({*self.base.folders, *touched} - {entry.id}):
-            manifest = (self.head if other in touched else self.base).manifest(other)
-            if isinstance(manifest, Manifest) and name_key(manifest.name) == name_key(entry.name):
+            commit = self.head if other in touched else self.base
+            manifest = commit.manifest(other)
+            if not isinstance(manifest, Manifest) or name_key(manifest.name) != name_key(
+                entry.name
+            ):
+                continue
+            is_own = (manifest.by or "").lower() == (entry.by or "").lower()
+            if not is_own or commit.contest(other) == Contest.of(entry.settings):
                 cause = f'the name "{entry.name}" is already taken by the entry {other}'
                 yield Problem(f"{entry.folder}/{MANIFEST_NAME}", cause, "Choose another name.")
 
@@ -164,7 +171,8 @@ class _Review:
             yield Problem(f"{entry.folder}/{MANIFEST_NAME}", cause, remedy)
 
     def _judge_copying(self, entry: Entry, rivals: list[Rival], verdict: Verdict) -> None:
-        found = likeness(entry, [each for each in rivals if not _same_login(each.by, entry.by)])
+        alike = [each for each in rivals if each.settings.rules == entry.settings.rules]
+        found = likeness(entry, [each for each in alike if not _same_login(each.by, entry.by)])
         if found and found.is_copy and not self.is_maintainer:
             remedy = "Submit your own model's games. If these are, ask a maintainer to."
             verdict.problems.append(Problem(entry.folder, found.text, remedy))

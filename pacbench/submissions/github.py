@@ -1,9 +1,10 @@
 """A verdict as GitHub Actions shows one: annotations and a job summary."""
 
+from pacbench.questions.views import SHOWN
 from pacbench.submissions.entries import Problem
 from pacbench.submissions.formats import PLAY, SERVICE, markdown_table, markdown_text
 from pacbench.submissions.gate import Verdict
-from pacbench.submissions.ranking import Standing
+from pacbench.submissions.ranking import Contest, Standing
 from pacbench.text import printable, shorten
 
 MOST_ANNOTATIONS = 10  # GitHub shows no more for one step.
@@ -31,10 +32,11 @@ def standing_line(standing: Standing) -> str:
         if standing.rank is None
         else f"It would take rank {standing.rank_text}"
     )
+    rules, shown, clock = Contest.of(entry.settings)
     flag = " Its retry rate is high." if entry.totals.high_retry_rate else ""
     return (
         f"{entry.name} ({entry.id}) scores {entry.totals.score_text} over {entry.totals.games} "
-        f"verified games. {place} on the {entry.settings.clock} clock.{flag}"
+        f"verified games. {place} on the {clock} clock, under {rules}, {SHOWN[shown]}.{flag}"
     )
 
 

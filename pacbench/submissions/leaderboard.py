@@ -12,9 +12,7 @@ from pacbench.submissions.formats import FORMATS, board_fields
 from pacbench.submissions.ranking import Board, Standing, rank_entries
 
 
-class Row(NamedTuple):
-    """One entry. A baseline has no rank, and nor has a run that is not a full entry."""
-
+class _Columns(NamedTuple):
     id: str
     name: str
     kind: str
@@ -25,6 +23,12 @@ class Row(NamedTuple):
     games: int
     mean: float
     margin: float | None
+
+
+class Row(_Columns):
+    """One entry. A baseline has no rank, and nor has a run that is not a full entry."""
+
+    shown: str | None = None  # It stays out of the tuple, which programs may unpack.
 
 
 class Leaderboard(Report):
@@ -62,4 +66,6 @@ def leaderboard(
 
 def _row(standing: Standing) -> Row:
     fields = standing.fields()
-    return Row(*(fields[name] for name in Row._fields))
+    row = Row(*(fields[name] for name in Row._fields))
+    row.shown = fields["shown"]
+    return row

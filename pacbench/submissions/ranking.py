@@ -6,8 +6,12 @@ from statistics import fmean
 from typing import Any, NamedTuple, Self
 
 from pacbench.analysis.totals import errors_in_a_margin, standard_error_of
+from pacbench.questions.messages import shown_to
+from pacbench.questions.views import HINTS, SHOWN
 from pacbench.referee import DEFAULT_DEADLINE_MS
+from pacbench.replay.player_info import BOT
 from pacbench.replay.records import Settings
+from pacbench.rulebook import RULEBOOKS
 from pacbench.submissions.entries import MODEL, Entry
 from pacbench.text import shorten
 
@@ -80,6 +84,8 @@ class Standing(NamedTuple):
             "think": _bounded(player.think),
             "system": _bounded(player.system, 2000),
             "deadline_ms": entry.settings.deadline_ms,
+            "shown": shown_to(player),
+            "revision": _bounded(player.revision),
         }
 
 
@@ -87,41 +93,76 @@ def _bounded(text: str | None, limit: int = 200) -> str | None:
     return text and shorten(text, limit)
 
 
-class Table(NamedTuple):
+class Contest(NamedTuple):
+    """Entries are ranked against each other only if they share all three."""
+
     rules: str
+    shown: str
     clock: str
-    standings: list[Standing]
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        return cls(settings.rules, shown_to(settings.player) or HINTS, settings.clock)
 
     @property
     def title(self) -> str:
-        return f"{self.clock.capitalize()} clock, rules {self.rules}"
+        return f"{self.clock.capitalize()} clock, rules {self.rules}, {SHOWN[self.shown]}"
+
+    @property
+    def order(self) -> tuple[int, int, int]:
+        return (
+            list(RULEBOOKS).index(self.rules),
+            list(SHOWN).index(self.shown),
+            list(DEFAULT_DEADLINE_MS).index(self.clock),
+        )
+
+
+class Table(NamedTuple):
+    contest: Contest
+    standings: list[Standing]
 
 
 @dataclass(frozen=True)
 class Board:
-    tables: list[Table]
+    standings: list[Standing]  # Each full entry once.
     unranked: list[Standing]
 
     @property
-    def standings(self) -> list[Standing]:
-        return [standing for table in self.tables for standing in table.standings]
+    def tables(self) -> list[Table]:
+        """Those with a model come first. The bots join every table of their rules, for scale.
+
+        A bot sees everything and answers at once, so no view or clock changes its games.
+        """
+        bots = [each for each in self.standings if each.entry.settings.player.protocol == BOT]
+        groups: dict[Contest, list[Standing]] = {}
+        for standing in self.standings:
+            if standing.entry.settings.player.protocol != BOT:
+                groups.setdefault(Contest.of(standing.entry.settings), []).append(standing)
+        for contest in (Contest.of(bot.entry.settings) for bot in bots):
+            if not any(other.rules == contest.rules for other in groups):
+                groups[contest] = []
+        tables = []
+        for contest, own in groups.items():
+            rows = own + [bot for bot in bots if bot.entry.settings.rules == contest.rules]
+            tables.append(Table(contest, sorted(rows, key=lambda row: _best_first(row.entry))))
+        return sorted(tables, key=lambda table: not any(row.rank for row in table.standings))
+
+
+def _best_first(entry: Entry) -> tuple[float, str]:
+    return -entry.totals.mean, entry.id
 
 
 def rank_entries(entries: list[Entry], unlisted: Sequence[RankedScore] = ()) -> Board:
-    ordered = sorted(entries, key=lambda entry: (-entry.totals.mean, entry.id))
-    groups: dict[tuple[str, str], list[Entry]] = {}
+    ordered = sorted(entries, key=_best_first)
+    groups: dict[Contest, list[Entry]] = {}
     for entry in ordered:
         if not entry.shortfalls:
-            groups.setdefault(_table_of(entry.settings), []).append(entry)
-    keys = sorted(groups, key=lambda key: (key[0], list(DEFAULT_DEADLINE_MS).index(key[1])))
+            groups.setdefault(Contest.of(entry.settings), []).append(entry)
+    contests = sorted(groups, key=lambda contest: contest.order)
     return Board(
-        [Table(*key, _standings(groups[key], unlisted)) for key in keys],
+        [standing for contest in contests for standing in _standings(groups[contest], unlisted)],
         [Standing(entry) for entry in ordered if entry.shortfalls],
     )
-
-
-def _table_of(settings: Settings) -> tuple[str, str]:
-    return settings.rules, settings.clock
 
 
 def _standings(entries: list[Entry], unlisted: Sequence[RankedScore]) -> list[Standing]:
@@ -130,7 +171,7 @@ def _standings(entries: list[Entry], unlisted: Sequence[RankedScore]) -> list[St
     scores += [
         (mark.mean, mark.margin)
         for mark in unlisted
-        if _table_of(mark.settings) == _table_of(entries[0].settings)
+        if Contest.of(mark.settings) == Contest.of(entries[0].settings)
         and not mark.settings.player.is_in_process
     ]
     places = zip(ranks(scores), worst_ranks(scores), strict=True)
