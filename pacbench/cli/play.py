@@ -4,6 +4,7 @@ from pathlib import Path
 import click
 
 from pacbench.cli.browser import deliver
+from pacbench.cli.options import rules_option
 from pacbench.console import command_line, remark
 from pacbench.errors import ManifestError, ReplayError, UsageError
 from pacbench.referee import MAX_SEED
@@ -23,7 +24,8 @@ from pacbench.seeds import RANKED_SEEDS, file_name
     show_default=True,
     help="The entries to play against.",
 )
-def command(seed: int | None, out: Path | None, folder: Path) -> None:
+@rules_option
+def command(seed: int | None, rules: str, out: Path | None, folder: Path) -> None:
     """Play a game yourself, in the browser, under the models' rules."""
     from pacbench.display.viewer import Rival, play_page, tags_of
 
@@ -38,5 +40,7 @@ def command(seed: int | None, out: Path | None, folder: Path) -> None:
             remark(f"Warning: {path.parent} is left out: {error}")
             continue
         scores, watch = {replay.seed: replay.ending.score}, command_line("watch", path)
-        rivals.append(Rival(name, tags_of(replay.settings), scores, command=watch))
-    deliver(play_page(rivals, seed), out, "play.html")
+        rivals.append(
+            Rival(name, replay.settings.rules, tags_of(replay.settings), scores, command=watch)
+        )
+    deliver(play_page(rivals, seed, rules), out, "play.html")

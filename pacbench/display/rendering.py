@@ -10,6 +10,7 @@ from pacbench import __version__
 from pacbench.analysis.totals import percent_text
 from pacbench.display.scripts import script, static_text
 from pacbench.drawing import artwork
+from pacbench.questions.views import SHOWN
 from pacbench.text import count, minutes, share_text
 
 
@@ -29,7 +30,12 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
-    environment.globals |= {"asset": _asset, "art": artwork, "version": __version__}
+    environment.globals |= {
+        "asset": _asset,
+        "art": artwork,
+        "shown_text": SHOWN,
+        "version": __version__,
+    }
     environment.filters |= {
         "number": "{:,.0f}".format,
         "minutes": minutes,

@@ -4,10 +4,12 @@ import io
 
 from pacbench.display.rendering import render
 from pacbench.drawing.scene import still
-from pacbench.referee import PAUSED
-from pacbench.rulebook import start_game
+from pacbench.questions.views import HINTS
+from pacbench.referee import REALTIME
+from pacbench.rulebook import DEFAULT_RULES, start_game
 from pacbench.submissions.entries import Entry
 from pacbench.submissions.formats import markdown_text
+from pacbench.submissions.ranking import Contest
 
 OWN_ADDRESS = "ADDRESS-OF-THIS-FOLDER/"  # In a browser, the page puts the real one in its place.
 
@@ -15,7 +17,8 @@ _LETTER_WIDTH = 6.6
 
 
 def _caption(entry: Entry) -> str:
-    notes = ["paused"] if entry.settings.clock == PAUSED else []
+    usual = (DEFAULT_RULES, HINTS, REALTIME)
+    notes = [each for each in Contest.of(entry.settings) if each not in usual]
     notes += ["not ranked"] if entry.shortfalls else []
     return ", ".join([entry.totals.score_text, *notes])
 

@@ -14,6 +14,7 @@ from pacbench.display import charts, sharing
 from pacbench.display.addresses import Homes, address, game_page
 from pacbench.display.rendering import render
 from pacbench.display.viewer import Rival, play_page, shared_assets, tags_of, viewer_page
+from pacbench.engine.maze import Maze
 from pacbench.errors import ReplayError
 from pacbench.replay.batch import map_files
 from pacbench.replay.container import read_file
@@ -21,7 +22,7 @@ from pacbench.replay.verification import verify_bytes
 from pacbench.seeds import RANKED_SEEDS, file_name
 from pacbench.submissions import formats
 from pacbench.submissions.entries import BASELINE, MODEL, Entry
-from pacbench.submissions.ranking import Board, Standing
+from pacbench.submissions.ranking import Board, Contest, Standing
 
 JUDGED_QUESTIONS = 3000 if IS_COMPILED else 150  # Of each entry: a few seconds' work.
 
@@ -40,16 +41,22 @@ def build_site(
         if each.entry.kind == BASELINE
     }
     for standing in everyone:
-        pages = _entry_files(standing, baselines, homes)
+        rules = standing.entry.settings.rules
+        alike = {
+            key: each
+            for key, each in baselines.items()
+            if each.settings and each.settings.rules == rules
+        }
+        pages = _entry_files(standing, alike, homes)
         files |= {f"{address(standing.entry)}/{name}": data for name, data in pages.items()}
         on_entry()
     files["play.html"] = play_page(
-        [rival(entry, address(entry)) for entry in entries], None, "index.html"
+        [rival(entry, address(entry)) for entry in entries], None, home="index.html"
     )
     if homes.site:
         files["preview.png"] = sharing.preview_picture()
     # Models take the honours; baselines stand in only until there is one.
-    tables = sorted(board.tables, key=lambda table: not _models([s.entry for s in table.standings]))
+    tables = board.tables
     first = [standing.entry for standing in tables[0].standings] if tables else entries
     contenders = _models(first) or first
     files["index.html"] = render(
@@ -75,12 +82,18 @@ def _models(entries: list[Entry]) -> list[Entry]:
 
 def rival(entry: Entry, folder: str) -> Rival:
     scores = {seed: ending.score for seed, ending in entry.endings.items() if seed in RANKED_SEEDS}
-    return Rival(entry.name, tags_of(entry.settings), scores, folder)
+    return Rival(entry.name, entry.settings.rules, tags_of(entry.settings), scores, folder)
 
 
 def featured_seeds(entry: Entry) -> dict[str, int]:
     seeds = sorted(entry.endings, key=lambda seed: (-entry.endings[seed].score, seed))
     return {"best": seeds[0], "median": seeds[len(seeds) // 2], "worst": seeds[-1]}
+
+
+def _only_maze(entry: Entry) -> Maze | None:
+    """None if its games were in different mazes."""
+    mazes = [entry.settings.referee(seed).game.maze for seed in list(entry.endings)[:2]]
+    return mazes[0] if mazes[0].layout == mazes[-1].layout else None
 
 
 def _path(entry: Entry, seed: int) -> str:
@@ -136,7 +149,8 @@ def _entry_files(
         featured=featured_seeds(entry),
         score_bars=charts.score_bars([ending.score for ending in entry.endings.values()]),
         latency_bars=charts.latency_bars(latencies),
-        maze=entry.settings.referee(min(entry.endings)).game.maze,
+        maze=_only_maze(entry),
+        contest=Contest.of(entry.settings),
         death_spots=Counter((death.x, death.y) for death in deaths).most_common(),
         killers=Counter(death.ghost for death in deaths),
         review=review,

@@ -6,10 +6,14 @@ from typing import Any, NamedTuple
 
 from pacbench.analysis.decision_log import probabilities
 from pacbench.display.rendering import render
+from pacbench.display.requests import has_known_requests, packed_requests
 from pacbench.display.scripts import script, static_text
 from pacbench.engine.geometry import DIRECTION_NAMES
+from pacbench.questions.messages import shown_to
+from pacbench.questions.views import HINTS, SHOWN
 from pacbench.referee import ANSWER, PAUSED, Decision
 from pacbench.replay.records import MAX_SAID_LENGTH, MAX_THOUGHT_LENGTH, Replay, Settings
+from pacbench.rulebook import DEFAULT_RULES
 from pacbench.submissions.entries import BASELINE
 from pacbench.text import last_part
 
@@ -21,6 +25,7 @@ class Rival(NamedTuple):
     """An entry, as the play page lists it. `folder` has its games' pages, if there are any."""
 
     name: str
+    rules: str
     tags: list[str]
     scores: dict[int, int]
     folder: str | None = None
@@ -28,8 +33,10 @@ class Rival(NamedTuple):
 
 
 def tags_of(settings: Settings) -> list[str]:
-    """What sets an entry's games apart from a model's on the realtime clock."""
+    """What sets an entry's games apart from a model's with hints, on the realtime clock."""
     tags = [BASELINE] if settings.player.is_in_process else []
+    shown = shown_to(settings.player) or HINTS
+    tags += [] if shown == HINTS else [SHOWN[shown]]
     return [*tags, "paused clock"] if settings.clock == PAUSED else tags
 
 
@@ -46,6 +53,7 @@ def shared_assets() -> dict[str, bytes]:
 def viewer_page(
     replay: Replay, name: str, *, is_on_site: bool = False, first_decision: int | None = None
 ) -> bytes:
+    is_asked = has_known_requests(replay.settings.player)
     game = {
         "rules": replay.settings.rules,
         "seed": replay.seed,
@@ -54,9 +62,18 @@ def viewer_page(
         "inputs": list(map(_input, replay.decisions)),
         "ending": replay.ending._asdict(),
         "first_decision": first_decision,
+        "requests": packed_requests(replay) if is_asked else None,
     }
     shared = [f"../../{path}" for path in shared_assets()] if is_on_site else None
-    return render("viewer.html", replay=replay, name=name, game=game, shared=shared, styles=_STYLES)
+    return render(
+        "viewer.html",
+        replay=replay,
+        name=name,
+        game=game,
+        shared=shared,
+        is_asked=is_asked,
+        styles=_STYLES,
+    )
 
 
 def _input(decision: Decision) -> list[Any]:
@@ -82,7 +99,9 @@ def _input(decision: Decision) -> list[Any]:
     return fields
 
 
-def play_page(rivals: list[Rival], seed: int | None, home: str | None = None) -> bytes:
+def play_page(
+    rivals: list[Rival], seed: int | None, rules: str = DEFAULT_RULES, home: str | None = None
+) -> bytes:
     """With no seed, the page draws one of the leaderboard's."""
-    board = {"seed": seed, "entries": [rival._asdict() for rival in rivals]}
+    board = {"seed": seed, "rules": rules, "entries": [rival._asdict() for rival in rivals]}
     return render("play.html", board=board, home=home)

@@ -11,7 +11,7 @@ from pacbench.errors import PacbenchError, UsageError
 from pacbench.options import option
 from pacbench.questions import templates
 from pacbench.questions.prompts import DEFAULT_PROMPT, OWN_PROMPT, PROMPTS, Prompt
-from pacbench.questions.views import FULL, IMAGE, UNPICTURED, UNPICTURED_VIEW, VIEWS, View
+from pacbench.questions.views import FULL, IMAGE, STAND_INS, VIEWS, View
 from pacbench.questions.wording import answer_schema
 from pacbench.replay.player_info import (
     ENFORCED,
@@ -30,7 +30,7 @@ PNG_URL = "data:image/png;base64,"
 
 
 def view_of(player: PlayerInfo) -> View:
-    return UNPICTURED_VIEW if player.view == UNPICTURED else VIEWS[player.view or FULL]
+    return STAND_INS.get(player.view or FULL) or VIEWS[player.view or FULL]
 
 
 def shown_to(player: PlayerInfo) -> str | None:

@@ -76,9 +76,9 @@ def _placeless(facts: dict[str, Any]) -> dict[str, Any]:
     return {k: v for k, v in facts.items() if k not in ("pacman", "ghosts")} | {"fruit": fruit}
 
 
-def image_request(referee: Referee, is_shared: bool) -> dict[str, Any]:
+def image_request(referee: Referee) -> dict[str, Any]:
+    """Apart from the picture."""
     return {
-        "image": picture.picture_of(referee.game),
         "legend": picture.LEGEND,
         "odds": True,
         "legal": referee.legal(),

@@ -12,7 +12,8 @@ from pacbench.referee import Referee
 
 FULL, ROUTES, MAZE, IMAGE = "full", "routes", "maze", "image"
 HINTS = "hints"
-SHOWN = (HINTS, MAZE, IMAGE)  # The leaderboard ranks these apart.
+# The leaderboard ranks these apart.
+SHOWN = {HINTS: "with hints", MAZE: "from the bare maze", IMAGE: "from a picture"}
 
 
 class View(NamedTuple):
@@ -23,6 +24,16 @@ class View(NamedTuple):
     instructions: Callable[[GameState], str] = unhinted.instructions  # with their question,
     criteria: Callable[[GameState], dict[str, str]] = unhinted.criteria  # and its choices.
     picture: Callable[[GameState], str | None] = lambda game: None  # A PNG in base64.
+
+
+def _image_view(draw: Callable[[GameState], str], *, is_attached: bool = True) -> View:
+    return View(
+        IMAGE,
+        lambda referee, _: {"image": draw(referee.game)} | unhinted.image_request(referee),
+        unhinted.image_situation,
+        unhinted.image_state,
+        picture=draw if is_attached else lambda game: None,
+    )
 
 
 VIEWS = {
@@ -43,21 +54,16 @@ VIEWS = {
         wording.criteria,
     ),
     MAZE: View(MAZE, observation.without_routes, unhinted.maze_situation, unhinted.maze_state),
-    IMAGE: View(
-        IMAGE,
-        unhinted.image_request,
-        unhinted.image_situation,
-        unhinted.image_state,
-        picture=picture.picture_of,
-    ),
+    IMAGE: _image_view(picture.picture_of),
 }
 
-# The warm-up asks once in this, to learn whether the picture makes any difference. No run has it.
-UNPICTURED = "image, without its picture"
-UNPICTURED_VIEW = VIEWS[IMAGE]._replace(
-    request=lambda referee, _: unhinted.image_request(referee, True) | {"image": picture.blank()},
-    picture=lambda game: None,
-)
+# No run has these. The warm-up asks once in the first, to learn whether the picture makes any
+# difference, and the viewer shows the second beside a picture that it draws itself.
+UNPICTURED, OUTLINED = "image, without its picture", "image, in outline"
+STAND_INS = {
+    UNPICTURED: _image_view(lambda game: picture.blank(), is_attached=False),
+    OUTLINED: _image_view(lambda game: "(the picture)"),
+}
 
 
 def observe(referee: Referee, view: str = FULL) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-// One maze: its walls and its pellets.
+// One maze: its walls, its pellets, and the lengths of the paths through it.
 
 import {
   COLUMNS, DOWN, LEFT, RIGHT, TILES, TUNNEL_ROW, UP, columnOf, neighbour, opposite, rowOf,
@@ -6,6 +6,8 @@ import {
 
 // In a layout, # is wall, . dot, o energizer, _ bare floor, - door and H house.
 export class Maze {
+  #steps = new Map();
+
   constructor(layout) {
     this.layout = layout;
     const isFloor = (tile) => "._o".includes(this.#symbolAt(tile));
@@ -37,5 +39,31 @@ export class Maze {
   // Straight on if that is open, else the first exit that is not straight back.
   wayOnward(tile, heading) {
     return this.isOpen(tile, heading) ? heading : this.exits[tile].find((way) => way !== opposite(heading));
+  }
+
+  // The tile itself, if it is one.
+  junctionAhead(tile, heading) {
+    while (!this.isJunction(tile)) {
+      heading = this.wayOnward(tile, heading);
+      tile = neighbour(tile, heading);
+    }
+    return tile;
+  }
+
+  // To each tile, by the shortest path.
+  stepsFrom(start) {
+    if (!this.#steps.has(start)) {
+      const [steps, reached] = [new Int16Array(TILES.length).fill(-1), [start]];
+      steps[start] = 0;
+      for (const tile of reached) {
+        for (const beyond of this.exits[tile].map((way) => neighbour(tile, way))) {
+          if (steps[beyond] >= 0) continue;
+          steps[beyond] = steps[tile] + 1;
+          reached.push(beyond);
+        }
+      }
+      this.#steps.set(start, steps);
+    }
+    return this.#steps.get(start);
   }
 }

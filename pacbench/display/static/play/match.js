@@ -11,7 +11,6 @@ import { TICKS_PER_SECOND } from "../engine/tables.js";
 import { Film, frameOf } from "../film.js";
 import { REST_SECONDS } from "../painter.js";
 import { Referee } from "../referee.js";
-import { DEFAULT_RULES } from "../rulebook.js";
 
 const DEADLINE_MS = 2000;
 const LOOK_MS = 700; // To find himself in a new round, before a key that is still held starts it.
@@ -23,8 +22,8 @@ export class Match {
   rested = 0; // Ticks, at a death, a cleared level or a round's start.
   waiting = null; // The frames of a wait, and how many have been shown.
 
-  constructor(seed) {
-    this.referee = new Referee(seed, "realtime", DEADLINE_MS, DEFAULT_RULES);
+  constructor(seed, rules) {
+    this.referee = new Referee(seed, "realtime", DEADLINE_MS, rules);
     this.film = new Film(this.referee);
   }
 
@@ -48,12 +47,8 @@ export class Match {
   get nextJunction() {
     if (this.isAsked) return tileOf(this.referee.game.pacman);
     const { game, move } = this.film.decisionAt(this.frame);
-    let [tile, way] = [tileOf(game.pacman), DIRECTIONS.indexOf(move)];
-    do {
-      tile = neighbour(tile, way);
-      way = game.maze.wayOnward(tile, way);
-    } while (!game.maze.isJunction(tile));
-    return tile;
+    const way = DIRECTIONS.indexOf(move);
+    return game.maze.junctionAhead(neighbour(tileOf(game.pacman), way), way);
   }
 
   tick() {

@@ -3,6 +3,7 @@
 import { DIRECTIONS, columnOf, rowOf } from "../engine/geometry.js";
 import { TICKS_PER_SECOND } from "../engine/tables.js";
 import { makePainter, showHud } from "../painter.js";
+import { DEFAULT_RULES, RULEBOOKS } from "../rulebook.js";
 import { byId } from "../text.js";
 import { Match } from "./match.js";
 import { showResults } from "./results.js";
@@ -13,7 +14,7 @@ const RANKED_SEEDS = 100;
 const LONGEST_STEP_MS = 250; // After a hitch, he is not rushed through what nobody saw.
 const ARROWS = { up: "↑", left: "←", down: "↓", right: "→" };
 
-function startPlaying({ seed: fixedSeed, entries }) {
+function startPlaying({ seed: fixedSeed, rules: firstRules, entries }) {
   const painter = makePainter(byId("maze"));
   let match = null;
   let owedTicks = 0;
@@ -31,9 +32,10 @@ function startPlaying({ seed: fixedSeed, entries }) {
   }
 
   function begin(seed) {
-    [match, owedTicks] = [new Match(seed), 0];
+    const rules = byId("rules").value;
+    [match, owedTicks] = [new Match(seed, rules), 0];
     byId("seed").textContent = seed;
-    history.replaceState(null, "", `#seed=${seed}`);
+    history.replaceState(null, "", `#seed=${seed}${rules === DEFAULT_RULES ? "" : `&rules=${rules}`}`);
     document.body.classList.toggle("starts-high", match.referee.game.pacman.y < 124);
     enterStage("ready");
     scrollTo(0, 0);
@@ -94,6 +96,13 @@ function startPlaying({ seed: fixedSeed, entries }) {
     return /^\d+$/.test(text) && Number(text) <= MAX_SEED ? Number(text) : null;
   }
 
+  function followLink(usualSeed) {
+    const link = new URLSearchParams(location.hash.slice(1));
+    const rules = link.get("rules") ?? (link.has("seed") ? DEFAULT_RULES : firstRules);
+    byId("rules").value = RULEBOOKS.has(rules) ? rules : firstRules;
+    begin(linkedSeed() ?? usualSeed);
+  }
+
   listenForSteering(byId("surface"), steer);
   addEventListener("keydown", (event) => {
     if (![" ", "p", "Escape"].includes(event.key) || !["playing", "paused"].includes(stage())) return;
@@ -104,12 +113,16 @@ function startPlaying({ seed: fixedSeed, entries }) {
   document.addEventListener("visibilitychange", () => document.hidden && pause());
   addEventListener("blur", pause);
   addEventListener("resize", showMatch);
-  addEventListener("hashchange", () => begin(linkedSeed() ?? match.referee.game.seed));
+  addEventListener("hashchange", () => followLink(match.referee.game.seed));
   byId("pause").onclick = togglePause;
   byId("again").onclick = () => begin(match.referee.game.seed);
   byId("another").onclick = () => begin(randomSeed());
   byId("another").hidden = fixedSeed !== null;
-  begin(linkedSeed() ?? fixedSeed ?? randomSeed());
+  byId("rules").onchange = () => {
+    byId("rules").blur(); // Or an arrow key would change it again.
+    begin(match.referee.game.seed);
+  };
+  followLink(fixedSeed ?? randomSeed());
 }
 
 startPlaying(JSON.parse(byId("board").textContent));

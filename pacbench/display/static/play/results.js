@@ -14,7 +14,7 @@ export function showResults(match, entries) {
   const { seed, score } = match.referee.game;
   const stem = `seed-${String(seed).padStart(3, "0")}`;
   const others = entries
-    .filter(({ scores }) => seed in scores)
+    .filter(({ rules, scores }) => rules === match.referee.rules && seed in scores)
     .map(({ folder, scores, ...entry }) => ({
       ...entry,
       score: scores[seed],

@@ -1,5 +1,6 @@
 // What each ghost aims at, beside the overlay of their targets.
 
+import { PACK_MIND } from "../engine/pack.js";
 import { GHOST_NAMES } from "../engine/tables.js";
 import { byId, element } from "../text.js";
 
@@ -10,12 +11,19 @@ const AIMS = [
   "at him from afar, and at his own corner within eight tiles",
 ];
 
-export function fillLegend() {
-  const ghosts = GHOST_NAMES.map((name, who) => {
-    const swatch = element("i", "swatch");
-    swatch.style.background = ART.ghostColours[who];
-    return element("p", "", swatch, element("b", "", name), ` aims ${AIMS[who]}.`);
-  });
-  const modes = "That is in chase. In scatter each aims at its corner. Blue ghosts have no target, and turn at random.";
-  byId("legend").append(...ghosts, element("p", "muted", modes));
+const ARCADE_NOTE = "That is in chase. In scatter each aims at its corner.";
+const PACK_NOTE =
+  "The ghosts hunt as a pack. The nearest makes for the junction that Pac-Man is heading for, and the " +
+  "others for the far ends of its exits. One that has reached its place goes for Pac-Man himself.";
+const SHARED_NOTE = "Blue ghosts have no target, and turn at random.";
+
+function aimOf(name, who) {
+  const swatch = element("i", "swatch");
+  swatch.style.background = ART.ghostColours[who];
+  return element("p", "", swatch, element("b", "", name), ` aims ${AIMS[who]}.`);
+}
+
+export function fillLegend(mind) {
+  const lines = mind === PACK_MIND ? [element("p", "", PACK_NOTE)] : [...GHOST_NAMES.map(aimOf), ARCADE_NOTE];
+  byId("legend").append(...lines, element("p", "muted", SHARED_NOTE));
 }

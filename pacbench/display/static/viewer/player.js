@@ -7,14 +7,16 @@ import { annotateDecision } from "./annotations.js";
 import { listenForKeys } from "./keys.js";
 import { fillLegend } from "./legend.js";
 import { Panels } from "./panels.js";
+import { requestPanel } from "./requests.js";
 import { verifiedFilm } from "./verification.js";
 
-function startPlayer(film, firstDecision) {
+function startPlayer(film, firstDecision, requests) {
   const isEmbedded = linked().has("embed");
   document.body.classList.toggle("embedded", isEmbedded);
   const painter = makePainter(byId("maze"));
   const panels = new Panels(film, jumpTo);
-  fillLegend();
+  const showRequest = requestPanel(requests);
+  fillLegend(film.referee.game.mind);
   let position = 0;
   let rest = 0;
   let animation = null;
@@ -32,6 +34,7 @@ function startPlayer(film, firstDecision) {
     showHud(frame);
     byId("legend").hidden = !showsTargets;
     panels.show(film.decisionAt(number));
+    showRequest(film.decisionAt(number).number);
     byId("mode").textContent = frame.mode;
     byId("seek").value = number;
     byId("seek").ariaValueText = clockText(frame.tick);
@@ -158,7 +161,7 @@ function openGame() {
   verdict.className = "good";
   verdict.textContent = `✓ verified in your browser: ${grouped(film.referee.game.score)} points`;
   document.body.dataset.ready = "true";
-  startPlayer(film, game.first_decision);
+  startPlayer(film, game.first_decision, game.requests);
 }
 
 openGame();

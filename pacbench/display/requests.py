@@ -1,0 +1,58 @@
+"""A game's requests, built again and packed for the viewer."""
+
+import base64
+import gzip
+from dataclasses import replace
+from typing import Any
+
+import orjson
+
+from pacbench.drawing import tiles
+from pacbench.drawing.tiles import Square
+from pacbench.engine.geometry import COLUMNS
+from pacbench.providers.protocols import PROTOCOLS
+from pacbench.questions.messages import chat_messages, unknown_setting, view_of
+from pacbench.questions.picture import squares_of
+from pacbench.questions.views import IMAGE, OUTLINED
+from pacbench.referee import Referee
+from pacbench.replay.player_info import PlayerInfo
+from pacbench.replay.records import Replay
+
+_MOST_BYTES = 400_000
+
+
+def has_known_requests(player: PlayerInfo) -> bool:
+    """A bot or a person is sent none, and nothing records what a `Game` was asked for."""
+    is_asked = not player.is_in_process or player.view is not None
+    return is_asked and unknown_setting(player) is None
+
+
+def packed_requests(replay: Replay) -> str | None:
+    """As gzipped JSON in base64. None if they would swell the page."""
+    player = replay.settings.player
+    has_pictures = player.view == IMAGE
+    player = replace(player, view=OUTLINED) if has_pictures else player
+    bodies, pictures = [], []
+    sheet: dict[Square, str] = {}  # A picture is a letter for each square, which packs far better.
+    for referee, _ in replay.questions():
+        bodies.append(_body(referee, player))
+        if has_pictures:
+            squares = squares_of(referee.game)
+            pictures.append("".join(sheet.setdefault(s, chr(48 + len(sheet))) for s in squares))
+    art = {
+        "side": tiles.SIDE,
+        "columns": COLUMNS,
+        "palette": list(tiles.PALETTE.values()),
+        "sheet": [tiles.pixels_of(square).hex()[1::2] for square in sheet],
+    }
+    whole = {"bodies": bodies} | ({"pictures": pictures, "art": art} if has_pictures else {})
+    data = gzip.compress(orjson.dumps(whole), 6, mtime=0)
+    return base64.b64encode(data).decode() if len(data) <= _MOST_BYTES else None
+
+
+def _body(referee: Referee, player: PlayerInfo) -> dict[str, Any]:
+    if player.protocol in PROTOCOLS:
+        return PROTOCOLS[player.protocol].request(referee, player)
+    if player.is_prompted:
+        return {"messages": chat_messages(referee.game, player)}
+    return view_of(player).request(referee, True)

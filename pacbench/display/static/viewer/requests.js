@@ -1,0 +1,59 @@
+// What the model was sent at each decision. It is unpacked only when someone looks.
+
+import { byId, element } from "../text.js";
+
+async function unpacked(base64) {
+  const bytes = Uint8Array.from(atob(base64), (char) => char.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+// Each letter of `squares` stands for one of the sheet's.
+function pictureOf(squares, { side, columns, palette, sheet }) {
+  const canvas = element("canvas", "picture");
+  [canvas.width, canvas.height] = [columns * side, (squares.length / columns) * side];
+  canvas.role = "img";
+  canvas.ariaLabel = "The picture that the model was sent";
+  const images = sheet.map((pixels) => {
+    const channels = [...pixels].flatMap((digit) => [...palette[Number.parseInt(digit, 16)], 255]);
+    return new ImageData(Uint8ClampedArray.from(channels), side);
+  });
+  const pen = canvas.getContext("2d");
+  [...squares].forEach((letter, place) => {
+    pen.putImageData(images[letter.charCodeAt(0) - 48], (place % columns) * side, Math.floor(place / columns) * side);
+  });
+  return canvas;
+}
+
+// Every key and value, with each text as the model reads it, and not in JSON's escapes.
+function outline(value, indent = "") {
+  if (typeof value === "string" && value.includes("\n")) return `\n${value}\n`;
+  const flat = JSON.stringify(value);
+  const isSpots = Array.isArray(value) && value.every((item) => item?.x !== undefined && !item.dir);
+  if (value === null || typeof value !== "object" || (flat.length < 60 && !flat.includes("\\n")) || isSpots) return ` ${flat}`;
+  const lines = Object.entries(value).map(([key, item]) => {
+    const label = Array.isArray(value) ? "-" : `${key}:`;
+    return `\n${indent}${label}${outline(item, `${indent}  `)}`;
+  });
+  return lines.join("");
+}
+
+export function requestPanel(packed) {
+  const panel = byId("sent");
+  if (!panel) return () => {};
+  let [requests, wanted, shown] = [null, 0, null];
+
+  async function refresh() {
+    if (!panel.open || !packed) return;
+    const { bodies, pictures, art } = await (requests ??= unpacked(packed));
+    if (shown === wanted) return;
+    shown = wanted;
+    const picture = pictures ? [pictureOf(pictures[shown], art)] : [];
+    byId("request").replaceChildren(...picture, element("pre", "", outline(bodies[shown]).trim()));
+  }
+
+  panel.ontoggle = refresh;
+  return (number) => {
+    wanted = number;
+    refresh();
+  };
+}
