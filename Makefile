@@ -16,7 +16,8 @@ test: .venv/has-dev
 
 # The engine, the requests, the protocols and the library, with no browser and no linter.
 test-quick: .venv/has-dev
-	$(BIN)/pytest -n auto -q tests/engine tests/questions tests/recording/test_money.py \
+	$(BIN)/pytest -n auto -q tests/questions/test_questions.py tests/recording/test_money.py \
+		$(addprefix tests/engine/test_,known_answers.py rulebooks.py rules.py) \
 		$(addprefix tests/library/test_,api.py gym.py players.py) \
 		$(addprefix tests/providers/test_,native.py negotiation.py reading.py)
 

@@ -10,7 +10,7 @@ from pacbench.questions.views import observe
 from pacbench.referee import ANSWER, MAX_SEED, TIMEOUT, Reply
 from pacbench.replay.batch import find_replays, map_files
 from pacbench.replay.verification import load_replay
-from pacbench.rulebook import new_referee
+from pacbench.rulebook import RULEBOOKS, new_referee
 
 GENERATED_GAMES = 200
 
@@ -22,7 +22,8 @@ def stored(path: str) -> str:
 def generated(number: int) -> str:
     """Mostly greedy play, so that games get far, with slips, waits and timeouts mixed in."""
     dice, greedy = random.Random(number), bot("greedy")
-    referee = new_referee(dice.randint(0, MAX_SEED), dice.choice(["realtime", "paused"]), 2000)
+    seed, clock = dice.randint(0, MAX_SEED), dice.choice(["realtime", "paused"])
+    referee = new_referee(seed, clock, 2000, dice.choice(list(RULEBOOKS)))
     slips, questions = dice.random() ** 3, hashlib.sha256()
     while not referee.game.is_over():
         questions.update(orjson.dumps(observe(referee)))

@@ -10,7 +10,7 @@ from scipy.stats import spearmanr
 from pacbench.engine.geometry import DIRECTION_NAMES, opposite
 from pacbench.players.bots import bot
 from pacbench.questions.views import observe
-from pacbench.quizzing.sets import DEFAULT_QUIZ, positions
+from pacbench.quizzing.sets import positions
 from pacbench.referee import ANSWER, Referee, Reply
 from pacbench.rulebook import new_referee
 
@@ -77,7 +77,7 @@ def mean_score(player: PlayerInfo) -> float:
 
 def main() -> None:
     means = list(map(mean_score, PLAYERS))
-    asked = [(each.referee(DEFAULT_QUIZ), each.right) for each in positions(DEFAULT_QUIZ)]
+    asked = [(each.referee("quiz-1"), each.right) for each in positions("quiz-1")]
     answers = [[player(referee)[0] in right for referee, right in asked] for player in PLAYERS]
     figures = []
     for questions in (400, 2000):

@@ -4,6 +4,7 @@ import functools
 import json
 import math
 import re
+from collections.abc import Iterable
 
 from openai.types.chat import ChatCompletion
 from pydantic import TypeAdapter
@@ -15,13 +16,21 @@ _adapter_for = functools.cache(TypeAdapter)
 
 def validated(kind, body):
     """Pydantic drops unknown keys and checks lists lazily, so compare what comes out."""
-    adapter = _adapter_for(kind)
-    return json.loads(adapter.dump_json(adapter.validate_python(body), exclude_unset=True))
+    return _plain(_adapter_for(kind).validate_python(body))
+
+
+def _plain(value):
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    is_a_list = isinstance(value, Iterable) and not isinstance(value, str)
+    return list(map(_plain, value)) if is_a_list else value
 
 
 def ways_in(request):
     """The move that every test model means, and one that it does not."""
-    return re.findall(r"Go (up|left|down|right): ", json.dumps(request.body))[:2]
+    text = json.dumps(request.body)
+    hinted = re.findall(r"Go (up|left|down|right): ", text)
+    return (hinted or re.findall(r"up|left|down|right", text.rpartition("go? ")[2]))[:2]
 
 
 def written(template, request, room, thought=""):

@@ -63,4 +63,4 @@ def fault_in(template: str, view: str) -> str | None:
             return f"has {kind} placeholder ${shorten(name, 40)} in line {line}: {choices}"
     if view != IMAGE and not Template(template).get_identifiers():
         return f"has no placeholder, so every question would be the same: {choices}"
-    return None
+    return None if template.strip() else "is empty"

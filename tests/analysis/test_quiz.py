@@ -13,41 +13,48 @@ from writers import CHAT, writer
 
 from pacbench.analysis.comparison import holm
 from pacbench.analysis.judge import SKILLS, judge
-from pacbench.quizzing.sets import DEFAULT_QUIZ, positions, spelt_out
+from pacbench.quizzing.sets import QUIZZES, positions, spelt_out
 from pacbench.seeds import QUIZ_SEEDS
 
-SET = ROOT / "pacbench/quizzing/quizzes/quiz-1.jsonl"
-SOLVED = positions(DEFAULT_QUIZ)
+SETS = ROOT / "pacbench/quizzing/quizzes"
+DIGESTS = {
+    "quiz-1": "8279a38acc166e194dcdbe43994dff42fd3243eff285ffc2a3028742b522596c",
+    "quiz-wild-1": "f1f36a11a5e7254445f6c89bce9bd5c4d89b811346e6be83615e5a3b186cf40e",
+}
+SOLVED = positions("quiz-1")
 TWELVE = ("--questions", 12, "--parallel", 1)
 
 
-def test_the_set_never_changes():
-    digest = hashlib.sha256(SET.read_bytes()).hexdigest()
-    assert digest == "8279a38acc166e194dcdbe43994dff42fd3243eff285ffc2a3028742b522596c"
+@pytest.mark.parametrize("quiz", QUIZZES)
+def test_a_set_never_changes(quiz):
+    assert hashlib.sha256((SETS / f"{quiz}.jsonl").read_bytes()).hexdigest() == DIGESTS[quiz]
 
 
-def test_any_first_positions_are_balanced():
-    assert [each.skill for each in SOLVED] == [*SKILLS] * 500
-    seeds = Counter(each.seed for each in SOLVED)
+@pytest.mark.parametrize("quiz", QUIZZES)
+def test_any_first_positions_are_balanced(quiz):
+    assert [each.skill for each in positions(quiz)] == [*SKILLS] * 500
+    seeds = Counter(each.seed for each in positions(quiz))
     assert max(seeds.values()) <= 2
     assert all(seed in QUIZ_SEEDS for seed in seeds)
     excess = Counter()
-    for each in SOLVED:
+    for each in positions(quiz):
         for way in each.legal:
             excess[each.skill, way] += (way in each.right) - len(each.right) / len(each.legal)
             assert abs(excess[each.skill, way]) <= 1 + 1e-9
 
 
-def test_a_sample_solves_the_same_again():
-    for each in random.Random(0).sample(SOLVED, 24):
-        referee = each.referee(DEFAULT_QUIZ)
+@pytest.mark.parametrize("quiz", QUIZZES)
+def test_a_sample_solves_the_same_again(quiz):
+    for each in random.Random(0).sample(positions(quiz), 16):
+        referee = each.referee(quiz)
         assert judge(referee.game)[:2] == (each.skill, spelt_out(each.right))
         assert tuple(referee.legal()) == spelt_out(each.legal)
 
 
-def test_the_script_builds_the_start_of_the_set():
-    built = subprocess.check_output([sys.executable, ROOT / "scripts/build_quiz.py", "4"])
-    assert built.splitlines() == SET.read_bytes().splitlines()[:4]
+@pytest.mark.parametrize("quiz", QUIZZES)
+def test_the_script_builds_the_start_of_a_set(quiz):
+    built = subprocess.check_output([sys.executable, ROOT / "scripts/build_quiz.py", "4", quiz])
+    assert built.splitlines() == (SETS / f"{quiz}.jsonl").read_bytes().splitlines()[:4]
 
 
 def marks(cli, *arguments):

@@ -13,10 +13,10 @@ from pacbench.analysis.judge import Judgement
 from pacbench.analysis.rates import Rate
 from pacbench.analysis.review import Review
 from pacbench.questions.views import observe
-from pacbench.quizzing.sets import DEFAULT_QUIZ, positions, spelt_out
+from pacbench.quizzing.sets import positions, spelt_out
 from pacbench.referee import ANSWER, Reply
 
-SOLVED = positions(DEFAULT_QUIZ)
+SOLVED = positions("quiz-1")
 
 
 def review_of(choose, asked=SOLVED):

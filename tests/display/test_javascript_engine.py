@@ -7,10 +7,11 @@ import pytest
 from playing import KNOWN, ROOT, lines_of
 
 from pacbench.display.scripts import joined_modules
+from pacbench.engine.lattice import wild_layout
 from pacbench.players.bots import bot
 from pacbench.referee import ANSWER, MAX_SEED, TIMEOUT, Reply
 from pacbench.replay.records import decision_fields
-from pacbench.rulebook import new_referee
+from pacbench.rulebook import RULEBOOKS, new_referee
 
 PLAY_ALL = """
 return JSON.parse(games).map(([header, ...lines]) => {
@@ -40,11 +41,11 @@ def test_every_stored_game(page, folder):
     assert_same_games(page, games)
 
 
-def generated(number):
+def generated(number, rules):
     """Mostly greedy play, so that games get far, with slips, waits and backups mixed in."""
     dice, greedy = random.Random(number), bot("greedy")
     header = {"seed": dice.randint(0, MAX_SEED), "clock": "realtime", "deadline_ms": 2000}
-    header["rules"] = "classic-1"
+    header["rules"] = rules
     referee, slips = new_referee(*header.values()), dice.random() ** 2
     while not referee.game.is_over():
         if dice.random() > slips:
@@ -57,7 +58,14 @@ def generated(number):
     return [header, *map(decision_fields, referee.decisions), referee.ending()._asdict()]
 
 
-def test_200_generated_games(page):
-    games = list(map(generated, range(200)))
+def test_1000_mazes(page):
+    seeds = random.Random(0).sample(range(MAX_SEED), 1000)
+    script = f"(seeds) => {{{joined_modules('engine/lattice.js')} return seeds.map(wildLayout);}}"
+    assert page.evaluate(script, seeds) == [list(wild_layout(seed)) for seed in seeds]
+
+
+@pytest.mark.parametrize("rules", RULEBOOKS)
+def test_200_generated_games(page, rules):
+    games = [generated(number, rules) for number in range(200)]
     assert sum(game[-1]["backups"] > 0 for game in games) > 100
     assert_same_games(page, games)

@@ -11,6 +11,7 @@ from servers import WARM_UP, first_legal
 
 import pacbench
 from pacbench.gym import ACTIONS, encode
+from pacbench.quizzing import reserved
 from pacbench.seeds import QUIZ_SEEDS
 
 NAME = "pacbench.gym:PacBench-v0"
@@ -136,3 +137,13 @@ def test_without_the_extra_it_says_what_to_install():
     script = "import sys; sys.modules['gymnasium'] = None; import pacbench.gym"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert 'pip install ".[gym]"' in done.stderr
+
+
+def test_each_wild_episode_has_a_new_maze_and_never_a_reserved_one(monkeypatch):
+    env = gymnasium.make("pacbench.gym:PacBench-v0", rules="wild-1", observation="grid")
+    first, info = env.reset(seed=0)
+    walls = {first[0].tobytes(), *(env.reset()[0][0].tobytes() for _ in range(19))}
+    assert (len(walls), env.unwrapped.game.rules) == (20, "wild-1")
+    assert all(reserved.has_reserved_maze(seed, "wild-1") for seed in (0, 99, 3_000_000_000))
+    monkeypatch.setattr(reserved, "_reserved_walls", lambda: {reserved._walls(info["game"])})
+    assert env.reset(seed=0)[1]["game"] != info["game"]

@@ -75,3 +75,22 @@ def test_the_quiz_gives_the_mark_that_pacbench_gives(serve):
     own = pacbench.quiz(pacbench.chat_player(first_way), "own.jsonl", 22)
     assert metrics(log)["right_move", "mark"] == pytest.approx(own.accuracy)
     assert metrics(log)["right_move", "trap"] == pytest.approx(own.skills["trap"].rate)
+
+
+def test_a_picture_under_wild_rules_reaches_the_model_with_a_template(serve):
+    Path("mine.txt").write_text("Look, and go? $legal")
+    server = serve(writer(usage=USAGE))
+    evaluate(
+        server,
+        "games",
+        "-T",
+        "seeds=0",
+        "-T",
+        "out=mine",
+        *(f"-T{each}" for each in ("view=image", "rules=wild-1", "prompt=@mine.txt")),
+    )
+    game = pacbench.Game(0, rules="wild-1")
+    picture, text = game.messages(view="image", prompt="Look, and go? $legal")[0]["content"]
+    sent = server.requests[0].body["messages"][0]["content"]
+    assert (sent[0]["image_url"]["url"], sent[1]) == (picture["image_url"]["url"], text)
+    assert lines_of("mine/seed-000.zst")[0]["rules"] == "wild-1"

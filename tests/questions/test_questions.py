@@ -9,7 +9,7 @@ from pacbench.engine.geometry import DOWN, LEFT, RIGHT
 from pacbench.providers.protocols import PROTOCOLS
 from pacbench.questions import features, wording
 from pacbench.questions.messages import chat_messages
-from pacbench.questions.views import VIEWS, observe
+from pacbench.questions.views import observe
 from pacbench.referee import ANSWER, Reply
 from pacbench.replay.player_info import PlayerInfo
 from pacbench.replay.verification import load_replay
@@ -174,7 +174,7 @@ def test_features_from_a_game_are_those_from_its_request():
         )
 
 
-@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize("view", ["full", "routes"])
 @pytest.mark.parametrize("protocol", ["odds", "systemone", "decisions", "chat"])
 def test_prompt_1_never_changes(protocol, view):
     """One request in full, and a hash of every request in a game of three levels."""
