@@ -8,6 +8,7 @@ One network scores each exit from its route facts. docs/training.md is the walk-
 
 import argparse
 import json
+import os
 from functools import cache
 from pathlib import Path
 
@@ -24,7 +25,7 @@ DISTANCES = [
     "fruit",
 ]
 FEATURES = 2 * len(DISTANCES) + 8
-WEIGHTS = Path("models/policy.pt")
+WEIGHTS = Path(os.environ.get("POLICY_WEIGHTS", Path(__file__).parent / "weights" / "policy.pt"))
 torch.set_num_threads(1)
 
 

@@ -1,12 +1,12 @@
 """Trains a policy by reinforcement learning, on a CPU, and plays it.
 
-python examples/ppo.py --minutes 18              # writes models/ppo.zip
+python examples/ppo.py              # seeded, so it writes the same weights again
 pacbench serve examples/ppo.py:decide
 pacbench record http://127.0.0.1:8787 -o runs/ppo
 """
 
 import argparse
-import time
+import os
 from functools import cache
 from pathlib import Path
 from statistics import fmean
@@ -20,9 +20,10 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from pacbench.gym import ACTIONS, encode
 
 ENVIRONMENT = "pacbench.gym:PacBench-v0"
-WEIGHTS = Path("models/ppo.zip")
+WEIGHTS = Path(os.environ.get("PPO_WEIGHTS", Path(__file__).parent / "weights" / "ppo.pt"))
 HELD_OUT_GAMES = range(1000, 1060)  # The leaderboard's 0-99 play no part in the choice.
 EXIT_FEATURES = 19
+CHECKPOINTS = 6
 torch.set_num_threads(1)
 
 
@@ -64,38 +65,39 @@ def mean_score(model: MaskablePPO) -> float:
     return fmean(scores)
 
 
-def train(minutes: float) -> None:
-    WEIGHTS.parent.mkdir(exist_ok=True)
-    started, best = time.monotonic(), 0.0
-
-    def time_left(_=None) -> float:
-        return max(0, 1 - (time.monotonic() - started) / (60 * minutes))
-
-    model = MaskablePPO(
+def new_model(environments: int) -> MaskablePPO:
+    return MaskablePPO(
         "MlpPolicy",
-        make_vec_env(lambda: Shaped(gymnasium.make(ENVIRONMENT)), n_envs=128, seed=0),
-        learning_rate=lambda _: 1e-3 * time_left() + 5e-5,
+        make_vec_env(lambda: Shaped(gymnasium.make(ENVIRONMENT)), n_envs=environments, seed=0),
         n_steps=64,
-        batch_size=1024,
+        batch_size=8 * environments,
         n_epochs=3,
         gamma=0.97,
         gae_lambda=0.85,
         ent_coef=0.01,
         policy_kwargs={"features_extractor_class": Exits, "net_arch": {"pi": [64], "vf": [128]}},
         seed=0,
+        device="cpu",
     )
-    while time_left() > 0:
-        model.learn(round(minutes * 20_000), reset_num_timesteps=False)
+
+
+def train(steps: int) -> None:
+    model, best = new_model(128), 0.0
+    model.lr_schedule = lambda _: 1e-3 * max(0, 1 - model.num_timesteps / steps) + 5e-5
+    for _ in range(CHECKPOINTS):
+        model.learn(steps // CHECKPOINTS, reset_num_timesteps=False)
         score = mean_score(model)
         print(f"{model.num_timesteps:,} steps: {score:,.0f} on held-out games", flush=True)
         if score > best:
             best = score
-            model.save(WEIGHTS, exclude=["learning_rate", "lr_schedule"])
+            torch.save(model.policy.state_dict(), WEIGHTS)
 
 
 @cache
 def trained() -> MaskablePPO:
-    return MaskablePPO.load(WEIGHTS, device="cpu")
+    model = new_model(1)
+    model.policy.load_state_dict(torch.load(WEIGHTS, weights_only=True))
+    return model
 
 
 @torch.inference_mode()
@@ -108,5 +110,5 @@ def decide(request: dict) -> dict[str, float]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Train a policy with MaskablePPO.")
-    parser.add_argument("--minutes", type=float, default=18)
-    train(parser.parse_args().minutes)
+    parser.add_argument("--steps", type=int, default=3_000_000)
+    train(parser.parse_args().steps)
