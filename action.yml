@@ -36,7 +36,7 @@ runs:
           exit 1
         }
         python3 -I -m venv pacbench-gate
-        # The gate needs three libraries and no build: compiling takes longer than it saves.
+        # The gate needs four libraries and no build: compiling takes longer than it saves.
         pacbench-gate/bin/python -I -m pip install --quiet --disable-pip-version-check \
           --requirement "$GITHUB_ACTION_PATH/.github/gate-requirements.txt"
         cp -R "$GITHUB_ACTION_PATH/pacbench" pacbench-gate/lib/python3*/site-packages/

@@ -26,7 +26,9 @@ def time_action(entries: int) -> float:
         def commit(sources: dict[str, Path], by: str) -> None:
             for name, source in sources.items():
                 manifest = {"name": name, "by": by, "url": None, "recorded": "2026-12-25"}
-                folder = shutil.copytree(source, Path(board, "replays", name))
+                folder = shutil.copytree(
+                    source, Path(board, "replays", name), ignore=shutil.ignore_patterns("fresh")
+                )
                 (folder / "submission.json").write_text(json.dumps(manifest))
             git("add", "--all")
             git("commit", "--quiet", "--message", "Add entries")

@@ -27,6 +27,10 @@ class Cost(NamedTuple):
     memory_mb: float
 
 
+def row(what: str, measured: str) -> None:
+    print(f"| {what} | {measured} |", flush=True)
+
+
 def measure(*command: object, runs: int = 1, exit_code: int = 0, memory_cap: int = 0) -> Cost:
     """The run with the median wall time."""
     costs = []

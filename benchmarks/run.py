@@ -13,7 +13,7 @@ from pathlib import Path
 import orjson
 import zstandard
 from action import time_action
-from measuring import measure, serving
+from measuring import measure, row, serving
 
 from pacbench.players.bots import bot
 from pacbench.referee import ANSWER, Reply
@@ -22,17 +22,22 @@ from pacbench.replay.records import Replay, Settings
 from pacbench.replay.verification import load_replay
 
 ROOT = Path(__file__).parent.parent
-
-
-def row(what: str, measured: str) -> None:
-    print(f"| {what} | {measured} |", flush=True)
+# A fixed list, so that a new entry does not move the figures.
+CORPUS = [
+    *(f"bot-{name}" for name in ("backup", "greedy", "random", "search")),
+    "flan-t5-small",
+    "ms-marco-minilm-l12-v2",
+    "ms-marco-minilm-l6-v2",
+    "smollm2-135m-instruct",
+]
 
 
 def corpus(folder: Path, games: int) -> Path:
-    """Copies of the leaderboard's entries, in order of name."""
-    entries = itertools.cycle(sorted(path.parent for path in ROOT.glob("replays/*/seed-000.zst")))
+    entries = itertools.cycle(ROOT / "replays" / name for name in CORPUS)
     for number in range(games // 100):
-        shutil.copytree(next(entries), folder / f"entry-{number}")
+        shutil.copytree(
+            next(entries), folder / f"entry-{number}", ignore=shutil.ignore_patterns("fresh")
+        )
     return folder
 
 
@@ -159,7 +164,8 @@ def main() -> None:
         hostile_files(compiled, Path(scratch))
         action()
     python = compiled.with_name("python")
-    subprocess.run([python, ROOT / "benchmarks/stepping.py"], check=True)
+    for script in ("views_and_rules.py", "stepping.py"):
+        subprocess.run([python, ROOT / "benchmarks" / script], check=True)
     ranking = subprocess.check_output([python, ROOT / "benchmarks/quiz_ranking.py"], text=True)
     row("The quiz's rank correlation with mean scores", ranking.strip())
 

@@ -32,6 +32,7 @@ with atheris.instrument_imports(include=["pacbench"], exclude=["pacbench.engine"
     from pacbench.replay.summary import summarise
     from pacbench.replay.verification import verify_bytes
     from pacbench.rulebook import new_referee
+    from pacbench.submissions.names import look_alike, name_fault
 
 import orjson
 
@@ -58,6 +59,8 @@ def read_manifest(data: bytes) -> None:
     except ManifestError:
         return
     assert parse_manifest(manifest.to_bytes()) == manifest
+    name_fault(manifest.name, is_baseline=False)
+    assert look_alike(manifest.name, manifest.name)
 
 
 def read_quiz(data: bytes) -> None:

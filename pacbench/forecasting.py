@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from pacbench.auditing.plan import USUAL_SAMPLE, plan_audit
+from pacbench.auditing.plan import USUAL_SAMPLE, announce, plan_audit
 from pacbench.blocking import blocking
 from pacbench.errors import UsageError
 from pacbench.options import option
@@ -91,6 +91,7 @@ async def forecast_async(
     name: str | None = None,
     by: str | None = None,
     url: str | None = None,
+    trained: bool | None = None,
     verbose: bool = False,
 ) -> Forecast:
     """Pay for the warm-up alone, and say what `record` would take, or with `questions`, `quiz`.
@@ -101,7 +102,7 @@ async def forecast_async(
     `record` and `quiz` would raise before their first question.
     """
     teller, chosen = Teller(verbose), as_player(player, view=view)
-    credits, is_quiz = Credits(name, by, url), questions is not None
+    credits, is_quiz = Credits(name, by, url, trained), questions is not None
     usual = chosen.positions_at_once if is_quiz else chosen.games_at_once
     seat = chosen.seat(terms_of(parallel, usual, max_cost, teller))
     if questions is not None:
@@ -151,6 +152,7 @@ async def forecast_audit_async(
     """
     teller, plan = Teller(verbose), plan_audit(run, sample, fresh, seed, min_agreement)
     chosen = as_player(player).like(plan.settings.player)
+    announce(chosen.info, teller)
     seat = chosen.seat(terms_of(1, 1, max_cost, teller))
     return await _forecast(
         seat, plan.settings._replace(player=chosen.info), None, plan.questions, teller

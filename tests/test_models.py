@@ -13,6 +13,12 @@ pytestmark = pytest.mark.models
 EXAMPLES = ROOT / "examples"
 
 
+@pytest.fixture(autouse=True)
+def _leave_the_entries_weights_alone(monkeypatch, tmp_path):
+    for name in ("PPO_WEIGHTS", "POLICY_WEIGHTS"):
+        monkeypatch.setenv(name, str(tmp_path / "weights.pt"))
+
+
 @contextmanager
 def serving(*arguments):
     command = [sys.executable, *arguments, "--port", "0"]
@@ -52,8 +58,8 @@ def test_stable_baselines_checker_passes(observation):
     check_env(gymnasium.make("pacbench.gym:PacBench-v0", observation=observation).unwrapped)
 
 
-def test_half_a_minute_of_ppo_beats_random_over_http(cli):
-    subprocess.run([sys.executable, EXAMPLES / "ppo.py", "--minutes", "0.5"], check=True)
+def test_a_short_spell_of_ppo_beats_random_over_http(cli):
+    subprocess.run([sys.executable, EXAMPLES / "ppo.py", "--steps", "150000"], check=True)
     with serving("-m", "pacbench", "serve", f"{EXAMPLES}/ppo.py:decide") as url:
         cli("record", url, "--seeds", "0-19", "-o", "ppo").expect(0, out="Backups     0%")
     found = json.loads(cli("compare", "ppo", ROOT / "replays" / "bot-random", "--json").out)

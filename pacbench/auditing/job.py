@@ -3,25 +3,33 @@
 import os
 import random
 from collections.abc import Sequence
+from contextlib import nullcontext
+from pathlib import Path
 from statistics import fmean
 
-from pacbench.analysis.totals import percentile, total
+from pacbench.analysis.inflation import inflation_p
+from pacbench.analysis.totals import total
 from pacbench.asking.consistency import Ask, examine
 from pacbench.asking.games import Run
 from pacbench.asking.loop import Asker
 from pacbench.asking.recheck import QUESTIONS, gave_these_answers
 from pacbench.asking.recorded import Recorded, move_of
+from pacbench.auditing import claims
+from pacbench.auditing.keeping import FreshOutput
 from pacbench.auditing.memory import Memory, RememberingSeat
-from pacbench.auditing.plan import USUAL_SAMPLE, Plan, plan_audit
-from pacbench.auditing.verdict import Agreement, Audit, FreshGames, Speed
+from pacbench.auditing.plan import USUAL_SAMPLE, Plan, announce, plan_audit
+from pacbench.auditing.verdict import Agreement, Audit, FreshGames
 from pacbench.blocking import blocking
-from pacbench.errors import PacbenchError
+from pacbench.errors import PacbenchError, UsageError
+from pacbench.options import option
 from pacbench.players.player import Player, Seat
 from pacbench.progress import Teller
-from pacbench.referee import ANSWER, MAX_SEED, TIMEOUT, Decision, Reply
+from pacbench.recording.session import Session
+from pacbench.referee import ANSWER, Decision, Reply
+from pacbench.replay.fresh import FRESH_SEEDS
 from pacbench.replay.summary import GameSummary
 from pacbench.roster import AnyPlayer, as_player, terms_of
-from pacbench.seeds import TRAINING_SEEDS
+from pacbench.submissions.status import check_of
 from pacbench.text import count
 
 
@@ -33,6 +41,8 @@ async def audit_async(
     fresh: int | None = None,
     seed: int | None = None,
     min_agreement: float | None = None,
+    keep: bool = False,
+    by: str | None = None,
     max_cost: float | None = None,
     verbose: bool = False,
 ) -> Audit:
@@ -43,6 +53,9 @@ async def audit_async(
     is judged by how many of its moves agree, and by nothing else. It stops when it has spent
     `max_cost` dollars. Whatever stops it, the same call resumes it.
 
+    With `keep`, the fresh seeds are drawn at random whatever `seed` is, and the games are stored in
+    the run's `fresh` folder, under the GitHub login `by`. They decide the entry's status.
+
     A failed audit is a result, not an error. Raises EndpointError if the player breaks,
     BudgetError if the money runs out, ReplayError if the run does not verify, and PacbenchError if
     its questions cannot be asked again. Raises UsageError or TypeError for a senseless argument.
@@ -51,6 +64,10 @@ async def audit_async(
     teller, chosen = Teller(verbose), as_player(player)
     plan = plan_audit(run, sample, fresh, seed, min_agreement)
     chosen = chosen.like(plan.settings.player)
+    if by is not None and not keep:
+        raise UsageError(f"{option('by')} is for {option('keep', True)}")
+    output = FreshOutput(Path(run), plan, by) if keep else None
+    announce(chosen.info, teller)
     memory = Memory([plan.identity, chosen.info.header()])
     seat = chosen.seat(terms_of(1, 1, max_cost, teller))
     for remark in seat.meter.resume_price([memory.price]):
@@ -61,13 +78,21 @@ async def audit_async(
             f"{count(len(memory.answers), 'answer')} in {memory.path}" if memory.answers else None
         )
 
-    with teller.if_stopped(lambda: seat.meter.spent.lines()), teller.what_is_kept(kept):
+    with (
+        output.opened() if output else nullcontext(),
+        teller.if_stopped(lambda: seat.meter.spent.lines()),
+        teller.what_is_kept(kept),
+    ):
+        if output:
+            output.require_settings_like(plan.settings._replace(player=chosen.info))
         async with seat:
             remembering = await _resume(seat, chosen, plan, memory)
             found = await _ask_again(Asker(remembering), plan)
-            if plan.fresh:
-                before = ["Before the fresh games, the audit found:", *found.measurements()]
-                with teller.if_stopped(lambda: before):
+            before = ["Before the fresh games, the audit found:", *found.measurements()]
+            with teller.if_stopped(lambda: before):
+                if output:
+                    found.fresh = await _keep_fresh(seat, plan, output, teller)
+                elif plan.fresh:
                     fresh_seed = memory.fresh_seed if plan.seed is None else plan.seed
                     found.fresh = await _play_fresh(remembering, plan, fresh_seed, teller)
     memory.discard()
@@ -114,17 +139,29 @@ async def _ask_again(ask: Ask, plan: Plan) -> Audit:
     sample = plan.pool[: plan.sample]
     replies = [await ask(question.referee) for question in sample]
     evidence = await examine(ask, plan.pool, replies) if plan.min_agreement is None else None
-    speeds = _live_speed(sample, replies), _claimed_speed(sample, plan.games)
-    return Audit(_agreement(sample, replies), *speeds, plan.min_agreement, evidence)
+    speeds = claims.live_speed(sample, replies), claims.claimed_speed(sample, plan.games)
+    gaps = list(claims.discrepancies(sample, replies))
+    return Audit(
+        _agreement(sample, replies), *speeds, plan.min_agreement, evidence, discrepancies=gaps
+    )
 
 
 async def _play_fresh(seat: Seat, plan: Plan, seed: int, teller: Teller) -> FreshGames:
-    recorded = plan.games
-    seeds = fresh_seeds(plan.fresh, {game.seed for game in recorded}, seed)
+    seeds = fresh_seeds(plan.fresh, {game.seed for game in plan.games}, seed)
     run = Run(plan.settings._replace(player=seat.info), seeds)
     await run.play(Asker(seat, is_timed=True), teller)
-    fresh = list(run.games.values())
-    scores = ([game.ending.score for game in games] for games in (recorded, fresh))
+    return _beside(list(run.games.values()), plan.games)
+
+
+async def _keep_fresh(seat: Seat, plan: Plan, output: FreshOutput, teller: Teller) -> FreshGames:
+    session = Session(output, plan.settings._replace(player=seat.info), teller)
+    await session.play_the_rest(seat)
+    fresh = list(session.run.games.values())
+    return _beside(fresh, plan.games)._replace(kept=check_of(plan.games, fresh, output.note))
+
+
+def _beside(fresh: list[GameSummary], recorded: list[GameSummary]) -> FreshGames:
+    scores = ([game.score for game in games] for games in (recorded, fresh))
     return FreshGames(total(fresh), total(recorded), inflation_p(*scores))
 
 
@@ -138,33 +175,6 @@ def _agreement(sample: Sequence[Recorded], replies: Sequence[Reply]) -> Agreemen
     return Agreement(sum(verdicts), len(verdicts), len(sample), chance)
 
 
-def _live_speed(sample: Sequence[Recorded], replies: Sequence[Reply]) -> Speed:
-    latencies = [reply.latency_ms for reply in replies]
-    slow = [
-        ms > referee.deadline_ms or referee.wait_for(ms) > 0
-        for (referee, _), ms in zip(sample, latencies, strict=True)
-    ]
-    return Speed(percentile(latencies, 50), percentile(latencies, 95), fmean(slow))
-
-
-def _claimed_speed(sample: Sequence[Recorded], games: Sequence[GameSummary]) -> Speed:
-    """The sample holds only answers, so the timeouts that the run owns up to are added."""
-    latencies = [latency for game in games for latency in game.latencies]
-    timeouts = sum(game.backups[TIMEOUT] for game in games) / len(latencies)
-    waits = fmean(question.decision.wait > 0 for question in sample)
-    slow_share = timeouts + (1 - timeouts) * waits
-    return Speed(percentile(latencies, 50), percentile(latencies, 95), slow_share)
-
-
 def fresh_seeds(number: int, recorded: set[int], seed: int) -> list[int]:
-    drawn = random.Random(seed).sample(
-        range(TRAINING_SEEDS.start, MAX_SEED), number + len(recorded)
-    )
+    drawn = random.Random(seed).sample(FRESH_SEEDS, number + len(recorded))
     return [each for each in drawn if each not in recorded][:number]
-
-
-def inflation_p(recorded: Sequence[int], fresh: Sequence[int]) -> float:
-    """By ranks: a few fresh games often miss the long tail, which misleads a t-test."""
-    from scipy import stats
-
-    return float(stats.mannwhitneyu(recorded, fresh, alternative="greater").pvalue)

@@ -4,14 +4,19 @@ import os
 from statistics import fmean
 from typing import NamedTuple
 
+import orjson
+
 from pacbench import options
 from pacbench.asking.consistency import MOST_ROUNDS
 from pacbench.asking.recorded import Recorded, sample_questions
 from pacbench.errors import PacbenchError, UsageError
+from pacbench.progress import Teller
+from pacbench.replay.player_info import PlayerInfo
 from pacbench.replay.records import Settings
 from pacbench.replay.runs import load_run
 from pacbench.replay.summary import GameSummary
 from pacbench.seeds import MAX_GAMES
+from pacbench.text import count, shorten
 
 USUAL_SAMPLE = 200
 
@@ -66,3 +71,16 @@ def plan_audit(
     if not pool:
         raise PacbenchError("the backup rule made every move of this run: nothing can be asked")
     return Plan(list(games.values()), pool, sample, fresh, seed, min_agreement)
+
+
+def announce(player: PlayerInfo, teller: Teller) -> None:
+    """Much of a request is the submitter's choice, and it is sent with the auditor's key."""
+    if player.is_in_process:
+        return
+    settings = {key: value for key, value in player.header().items() if value is not None}
+    for key in settings.keys() & {"system", "template", "prefill"}:
+        settings[key] = f"({count(len(settings[key]), 'character')}) {shorten(settings[key], 200)}"
+    teller.say(f"The model will be asked with {orjson.dumps(settings).decode()}.")
+    question = "The entry's extra_body can change what a request costs. Send it?"
+    if player.extra_body and teller.choose(question, ["no", "yes"]) == "no":
+        raise PacbenchError("nothing was sent")

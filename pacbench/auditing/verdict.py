@@ -1,19 +1,19 @@
 """What an audit found, and what that comes to."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from pacbench.analysis.comparison import p_text
+from pacbench.analysis.inflation import ENOUGH_FRESH_GAMES, FALSE_ALARM_RATE
 from pacbench.analysis.totals import Totals
 from pacbench.asking.consistency import Consistency, Evidence
 from pacbench.options import option
 from pacbench.players.spending import NOTHING_SPENT, Spent
 from pacbench.report import Report
+from pacbench.submissions.status import Check
 
 PASSED, FAILED, INCONCLUSIVE = "passed", "failed", "inconclusive"
-
-_FALSE_ALARM_RATE = 0.01
 
 
 class Agreement(NamedTuple):
@@ -44,6 +44,7 @@ class FreshGames(NamedTuple):
     fresh: Totals
     recorded: Totals
     p_value: float  # That honest games would score so much less.
+    kept: Check | None = None
 
 
 @dataclass(repr=False)
@@ -51,7 +52,7 @@ class Audit(Report):
     """What `audit` returns. Its `verdict` is "passed", "failed" or "inconclusive".
 
     `failures` gives the reasons for a failure, `doubt` the reason for an inconclusive verdict, and
-    `warnings` what else a maintainer should know.
+    `warnings` what else a maintainer should know. `untested` lists what a pass does not vouch for.
     """
 
     agreement: Agreement
@@ -61,6 +62,7 @@ class Audit(Report):
     evidence: Evidence | None  # None where `min_agreement` decides.
     fresh: FreshGames | None = None
     spent: Spent = NOTHING_SPENT
+    discrepancies: list[str] = field(default_factory=list)
 
     @property
     def verdict(self) -> str:
@@ -97,7 +99,7 @@ class Audit(Report):
                 f"the run escapes {evidence.saves} deaths that the endpoint walks into, and the "
                 f"endpoint {evidence.falls} of the run's: something else chose those moves."
             )
-        if self.fresh and self.fresh.p_value < _FALSE_ALARM_RATE:
+        if self.fresh and self.fresh.p_value < FALSE_ALARM_RATE:
             yield (
                 "unseen seeds score clearly less, as they would if the recorded games were "
                 "re-rolled, their seeds memorised, or their timings understated."
@@ -120,9 +122,30 @@ class Audit(Report):
             )
         return None
 
+    @property
+    def _is_slower_than_claimed(self) -> bool:
+        return self.live.slow_share - self.claimed.slow_share > 0.1
+
+    @property
+    def untested(self) -> list[str]:
+        """What a pass does not vouch for."""
+        gaps = ["what is behind the endpoint"]
+        if self.fresh is None:
+            gaps.insert(
+                0,
+                "whether it scores as well on unseen seeds. Memorised seeds, re-rolled games and "
+                f"false timings all pass without {option('fresh', 30)}",
+            )
+        elif self.fresh.fresh.games < ENOUGH_FRESH_GAMES:
+            gaps.insert(
+                0, f"any but a huge gap in score, which needs {ENOUGH_FRESH_GAMES} fresh games"
+            )
+        return gaps
+
     def _warnings(self) -> Iterator[str]:
-        if self.live.slow_share - self.claimed.slow_share > 0.1:
+        if self._is_slower_than_claimed:
             yield "at today's speed he would wait far more often than the run claims."
+        yield from self.discrepancies
         if (
             self.evidence
             and self.evidence.odd_answers > 0.05 * self.evidence.draws
@@ -138,6 +161,8 @@ class Audit(Report):
             "failures": self.failures,
             "doubt": self.doubt,
             "warnings": self.warnings,
+            "untested": self.untested,
+            "status": games.kept.status if games and games.kept else None,
             "agreement": agreement._asdict() | {"low": low, "high": high},
             "steadiness": evidence
             and {
@@ -166,7 +191,16 @@ class Audit(Report):
         elif self.doubt:
             yield f"Inconclusive: {self.doubt}"
         else:
-            yield "Passed: nothing here contradicts the run."
+            scores = ", and unseen seeds do not score clearly less" if self.fresh else ""
+            yield f"Passed: the live answers fit the recorded ones{scores}."
+            if self._is_slower_than_claimed:
+                yield (
+                    f"Not borne out: the timings. {self.live.slow_share:.0%} of the live answers "
+                    f"would wait or time out, and the run claims {self.claimed.slow_share:.0%}."
+                )
+            yield from (f"Not tested: {gap}." for gap in self.untested)
+        if self.fresh and (kept := self.fresh.kept):
+            yield f"Kept: its fresh games make the entry {kept.status}, as {kept.reason}."
 
     def measurements(self) -> Iterator[str]:
         agreed, answered, asked, chance = self.agreement

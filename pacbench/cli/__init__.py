@@ -28,6 +28,7 @@ COMMANDS = [
     "gate",
     "audit",
     "export",
+    "trim",
     "serve",
 ]
 INTERRUPTED = 130

@@ -1,4 +1,5 @@
 import sys
+from functools import partial
 from typing import Unpack
 
 import click
@@ -39,8 +40,12 @@ _EXIT_CODES = {PASSED: 0, FAILED: 1, INCONCLUSIVE: 3}
 @click.option(
     "--seed",
     type=click.IntRange(0),
-    help="Draws the sample and the fresh seeds. [default: 0, and random fresh seeds]",
+    help="Draws the sample and any unkept fresh seeds. [default: 0, and random fresh seeds]",
 )
+@click.option(
+    "--keep", is_flag=True, help="Store the fresh games in RUN/fresh, where they decide its status."
+)
+@click.option("--by", metavar="LOGIN", help="Your GitHub login, for --keep.")
 @click.option("--protocol", type=click.Choice(list(PROTOCOLS)), help="[default: the run's]")
 @click.option("--model", help="[default: the run's]")
 @access_options
@@ -53,6 +58,8 @@ def command(
     min_agreement: float | None,
     fresh: int | None,
     seed: int | None,
+    keep: bool,
+    by: str | None,
     max_cost: float | None,
     dry_run: bool,
     as_json: bool,
@@ -65,7 +72,8 @@ def command(
     same command again to resume.
     """
     chosen = player_named(player, flags, max_cost=max_cost, dry_run=dry_run)
-    found = (forecast_audit if dry_run else audit)(
+    job = forecast_audit if dry_run else partial(audit, keep=keep, by=by)
+    found = job(
         run, chosen, sample=sample, fresh=fresh, seed=seed, min_agreement=min_agreement,
         max_cost=max_cost, verbose=True,
     )  # fmt: skip

@@ -40,6 +40,9 @@ from pacbench.text import printable
 @click.option("--name", help="The name on the leaderboard. [default: the folder's]")
 @click.option("--by", metavar="LOGIN", help="Your GitHub login.")
 @click.option("--url", help="An https page about the model.")
+@click.option(
+    "--trained/--untrained", default=None, help="Whether the model was trained on pacbench."
+)
 @json_option
 def command(
     player: str,
@@ -54,6 +57,7 @@ def command(
     name: str | None,
     by: str | None,
     url: str | None,
+    trained: bool | None,
     as_json: bool,
     **flags: Unpack[PlayerFlags],
 ) -> None:
@@ -71,7 +75,8 @@ def command(
 
         expected = forecast(
             chosen, out, seeds=chosen_seeds, rules=rules, clock=clock, deadline_ms=deadline_ms,
-            parallel=parallel, max_cost=max_cost, name=name, by=by, url=url, verbose=True,
+            parallel=parallel, max_cost=max_cost, name=name, by=by, url=url, trained=trained,
+            verbose=True,
         )  # fmt: skip
         sys.stdout.write(report_text(expected, as_json))
         return
@@ -79,7 +84,8 @@ def command(
         raise UsageError("Missing option '--out' / '-o'.")
     games = record(
         chosen, out, seeds=chosen_seeds, rules=rules, clock=clock, deadline_ms=deadline_ms,
-        parallel=parallel, max_cost=max_cost, name=name, by=by, url=url, verbose=True,
+        parallel=parallel, max_cost=max_cost, name=name, by=by, url=url, trained=trained,
+        verbose=True,
     )  # fmt: skip
     # The games are the result, so the run is a success even if nobody reads this.
     write_or_give_up(sys.stdout, report_text(games, as_json) + ("" if as_json else _next(games)))

@@ -7,9 +7,10 @@ from pacbench.drawing.scene import still
 from pacbench.questions.views import HINTS
 from pacbench.referee import REALTIME
 from pacbench.rulebook import DEFAULT_RULES, start_game
-from pacbench.submissions.entries import Entry
+from pacbench.submissions.entries import MODEL, Entry
 from pacbench.submissions.formats import markdown_text
 from pacbench.submissions.ranking import Contest
+from pacbench.submissions.status import CONTRADICTED, SELF_REPORTED
 
 OWN_ADDRESS = "ADDRESS-OF-THIS-FOLDER/"  # In a browser, the page puts the real one in its place.
 
@@ -19,13 +20,20 @@ _LETTER_WIDTH = 6.6
 def _caption(entry: Entry) -> str:
     usual = (DEFAULT_RULES, HINTS, REALTIME)
     notes = [each for each in Contest.of(entry.settings) if each not in usual]
+    notes += ["trained"] if entry.trained else []
     notes += ["not ranked"] if entry.shortfalls else []
+    if entry.check and entry.status != SELF_REPORTED:
+        notes.append(f"{entry.status} at {entry.check.mean:,.0f}")
+    elif entry.kind == MODEL:
+        notes.append(SELF_REPORTED)
     return ", ".join([entry.totals.score_text, *notes])
 
 
 def badge(entry: Entry) -> bytes:
     caption = _caption(entry)
-    return render("badge.svg", caption=caption, width=round(len(caption) * _LETTER_WIDTH) + 14)
+    width = round(len(caption) * _LETTER_WIDTH) + 14
+    colour = "#ff9aa8" if entry.status == CONTRADICTED else "#ffd92b"
+    return render("badge.svg", caption=caption, width=width, colour=colour)
 
 
 def snippet(entry: Entry, folder: str | None) -> str:

@@ -12,17 +12,20 @@ from pacbench.analysis.review import Review, review_games, sample_of
 from pacbench.build import IS_COMPILED
 from pacbench.display import charts, sharing
 from pacbench.display.addresses import Homes, address, game_page
+from pacbench.display.headline import headline
 from pacbench.display.rendering import render
 from pacbench.display.viewer import Rival, play_page, shared_assets, tags_of, viewer_page
 from pacbench.engine.maze import Maze
 from pacbench.errors import ReplayError
 from pacbench.replay.batch import map_files
 from pacbench.replay.container import read_file
+from pacbench.replay.fresh import FRESH_FOLDER
 from pacbench.replay.verification import verify_bytes
 from pacbench.seeds import RANKED_SEEDS, file_name
 from pacbench.submissions import formats
 from pacbench.submissions.entries import BASELINE, MODEL, Entry
 from pacbench.submissions.ranking import Board, Contest, Standing
+from pacbench.submissions.status import CONTRADICTED
 
 JUDGED_QUESTIONS = 3000 if IS_COMPILED else 150  # Of each entry: a few seconds' work.
 
@@ -58,13 +61,15 @@ def build_site(
     # Models take the honours; baselines stand in only until there is one.
     tables = board.tables
     first = [standing.entry for standing in tables[0].standings] if tables else entries
-    contenders = _models(first) or first
+    contenders = _models(first) or [
+        entry for entry in first if entry.kind != MODEL or entry.shortfalls
+    ]
     files["index.html"] = render(
         "index.html",
         homes=homes,
         tables=tables,
         unranked=board.unranked,
-        leaders=[each.entry for each in tables[0].standings if each.rank == 1] if tables else [],
+        headline=headline,
         high_scorers=sorted(contenders, key=lambda entry: -entry.totals.high_score)[:_HIGH_SCORES],
         games=sum(entry.totals.games for entry in entries),
         address=address,
@@ -77,12 +82,13 @@ def build_site(
 
 
 def _models(entries: list[Entry]) -> list[Entry]:
-    return [entry for entry in entries if entry.kind == MODEL]
+    return [entry for entry in entries if entry.takes_a_rank]
 
 
 def rival(entry: Entry, folder: str) -> Rival:
     scores = {seed: ending.score for seed, ending in entry.endings.items() if seed in RANKED_SEEDS}
-    return Rival(entry.name, entry.settings.rules, tags_of(entry.settings), scores, folder)
+    marks = ["trained"] * bool(entry.trained) + [CONTRADICTED] * (entry.status == CONTRADICTED)
+    return Rival(entry.name, entry.settings.rules, tags_of(entry.settings) + marks, scores, folder)
 
 
 def featured_seeds(entry: Entry) -> dict[str, int]:
@@ -136,6 +142,9 @@ def _entry_files(
         files |= {file_name(seed): game.data, game_page(seed): game.page}
         deaths += game.deaths
         latencies += game.latencies
+    for seed in entry.check.scores if entry.check else ():
+        name = f"{FRESH_FOLDER}/{file_name(seed)}"
+        files[name] = read_file(f"{entry.folder}/{name}")
     review = baselines.get(entry.id) or _review(entry)
     own_address = homes.site and f"{homes.site}{address(entry)}/"
     snippet = sharing.snippet(entry, own_address)

@@ -10,10 +10,9 @@ from pacbench import options
 from pacbench.errors import UsageError
 from pacbench.options import option
 from pacbench.replay.fields import is_too_deep
+from pacbench.replay.parameters import OWN_FIELDS
 
 MOST_TOKENS = 10_000_000
-
-_OUR_FIELDS = ("messages", "contents", "state", "input", "questions", "model", "stream")
 
 
 def checked_max_tokens(given: int | None) -> int | None:
@@ -45,7 +44,7 @@ def checked_extra_body(given: Mapping[str, Any] | None) -> dict[str, Any] | None
         raise UsageError(
             f'{option("extra_body")} must be a plain JSON object, such as {{"seed": 1}}'
         )
-    for key in _OUR_FIELDS:
+    for key in OWN_FIELDS:
         if key in fields:
             raise UsageError(f'{option("extra_body")} cannot set "{key}", which pacbench decides')
     return fields or None

@@ -13,6 +13,7 @@ from pacbench.questions import templates
 from pacbench.questions.prompts import DEFAULT_PROMPT, OWN_PROMPT, PROMPTS, Prompt
 from pacbench.questions.views import FULL, IMAGE, STAND_INS, VIEWS, View
 from pacbench.questions.wording import answer_schema
+from pacbench.replay.parameters import OWN_FIELDS, could_be_settled
 from pacbench.replay.player_info import (
     ENFORCED,
     HTTP_PROTOCOLS,
@@ -83,6 +84,8 @@ def unknown_setting(player: PlayerInfo) -> tuple[str, str] | None:
         "template": not (
             player.template and templates.fault_in(player.template, player.view or FULL)
         ),
+        "parameters": could_be_settled(player.protocol, player.parameters or {}),
+        "extra_body": not set(player.extra_body or ()) & set(OWN_FIELDS),
         "schema": player.schema in (None, ENFORCED, IN_WORDS),
     }
     keys = [*(key for key in is_known if not is_known[key]), *player.misshapen_keys()]

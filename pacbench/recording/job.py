@@ -17,6 +17,7 @@ from pacbench.roster import AnyPlayer, as_player, terms_of
 from pacbench.rulebook import DEFAULT_RULES
 from pacbench.seeds import checked_seeds
 from pacbench.submissions.entries import lasting_shortfalls
+from pacbench.submissions.names import name_fault
 from pacbench.text import listing
 
 
@@ -34,6 +35,7 @@ async def record_async(
     name: str | None = None,
     by: str | None = None,
     url: str | None = None,
+    trained: bool | None = None,
     verbose: bool = False,
 ) -> Recording:
     """Play a game on each seed (0 to 99 by default), and save the replays in the folder `out`.
@@ -42,8 +44,9 @@ async def record_async(
     function that takes an `odds` request and returns a direction or odds. `view` is what a function
     or a named model is shown. The `rules` are "classic-1" or "wild-1", and the clock is "realtime"
     unless it is "paused". `parallel` games are played at once, and the job stops when it has spent
-    `max_cost` dollars. `name`, `by` and `url` are for the leaderboard. `verbose` shows progress.
-    Whatever stops the job, the same call resumes it, even in the middle of a game.
+    `max_cost` dollars. `name`, `by` and `url` are for the leaderboard, and so is `trained`, which
+    says whether the model was trained on pacbench. `verbose` shows progress. Whatever stops the
+    job, the same call resumes it, even in the middle of a game.
 
     Raises EndpointError if the player breaks, and BudgetError if the money runs out. Raises
     ChangedModelError, ReplayError or ManifestError if `out` holds another model's games or a
@@ -51,7 +54,7 @@ async def record_async(
     UsageError or TypeError for a senseless argument. What a function raises comes through as it is.
     """
     teller = Teller(verbose)
-    output = Output(Path(out), checked_seeds(seeds), Credits(name, by, url))
+    output = Output(Path(out), checked_seeds(seeds), Credits(name, by, url, trained))
     chosen = as_player(player, name, view)
     settings = settings_of(chosen.info, REALTIME if clock is None else clock, deadline_ms, rules)
     terms = terms_of(parallel, chosen.games_at_once, max_cost, teller)
@@ -81,3 +84,6 @@ def warn_if_never_ranked(output: Output, settings: Settings, teller: Teller) -> 
     causes = ["one file, not a folder"] if output.is_one_file else [cause for cause, _ in found]
     if causes:
         teller.say(f"Warning: this run can never be a full entry: it has {listing(causes)}.")
+    name = output.credits.name
+    if name and (fault := name_fault(name, is_baseline=settings.player.is_in_process)):
+        teller.say(f"Warning: the gate will refuse this name, as {fault}.")

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 
 from pacbench import options
@@ -18,6 +17,7 @@ from pacbench.replay.manifest import (
     check_name,
     check_url,
     read_manifest,
+    today,
 )
 from pacbench.replay.records import Replay, Settings
 from pacbench.replay.summary import GameSummary
@@ -32,11 +32,14 @@ class Credits:
     name: str | None = None
     by: str | None = None
     url: str | None = None
+    trained: bool | None = None
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
+        for name, value in [("name", self.name), ("by", self.by), ("url", self.url)]:
             if value is not None:
                 options.text(name, value)
+        if not isinstance(self.trained, bool | None):
+            raise options.wrong_type("trained", self.trained, "True or False")
         try:
             self.name = None if self.name is None else check_name(self.name)
             self.by = check_login(self.by)
@@ -133,15 +136,15 @@ class Output:
     def write_manifest(self) -> None:
         if self.is_one_file:
             return
-        today = datetime.now(UTC).date().isoformat()
         folder_name = printable(self.folder.resolve().name)[:64].strip() or "run"
-        old = self.manifest or Manifest(folder_name, None, None, today)
+        old = self.manifest or Manifest(folder_name, None, None, today())
         is_complete = all(seed in self.existing for seed in self.seeds)
         new = Manifest(
             self.credits.name or old.name,
             self.credits.by or old.by,
             self.credits.url or old.url,
-            old.recorded if is_complete else today,
+            old.recorded if is_complete else today(),
+            old.trained if self.credits.trained is None else self.credits.trained,
         )
         if new != self.manifest:
             write_file(self.folder / MANIFEST_NAME, new.to_bytes())

@@ -1,6 +1,7 @@
 """Recording from start to end: what is there already, the warm-up, then the missing games."""
 
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from itertools import islice
 
 from pacbench.asking import recheck
@@ -13,6 +14,7 @@ from pacbench.options import job, option
 from pacbench.players.player import Seat
 from pacbench.players.warmup import WarmUp
 from pacbench.progress import Teller
+from pacbench.recording.growth import Growth
 from pacbench.recording.journal import Journal
 from pacbench.recording.output import Output
 from pacbench.recording.strays import settle_strays
@@ -43,6 +45,7 @@ class Session:
         self._journal.answers = {
             seed: len(game.referee.decisions) for seed, game in self._unfinished.items()
         }
+        self._growth = Growth(output, teller)
         self._output = output
         self._teller = teller
 
@@ -53,6 +56,19 @@ class Session:
             self._teller.say(remark)
 
     async def record(self, seat: Seat) -> None:
+        with self._recording(seat):
+            async with seat:
+                await self._prepare_if_it_can(seat)
+                await self._play(seat)
+
+    async def play_the_rest(self, seat: Seat) -> None:
+        """With a seat that is open already."""
+        with self._recording(seat):
+            await self._prepare(seat)
+            await self._play(seat)
+
+    @contextmanager
+    def _recording(self, seat: Seat) -> Iterator[None]:
         run, output = self.run, self._output
         if run.games:
             reused = count(len(run.games), "game")
@@ -64,11 +80,7 @@ class Session:
         self.resume_price(seat)
         self._price = seat.meter.price
         with self._teller.what_is_kept(self._what_is_kept):
-            async with seat:
-                await self._prepare_if_it_can(seat)
-                output.write_manifest()
-                if run.to_play:
-                    await self._play(seat)
+            yield
             output.require_files(run.games)
         self._journal.sweep()
 
@@ -98,6 +110,7 @@ class Session:
         replay.price = self._price
         self._output.save(replay)
         self._journal.discard(replay.seed)
+        self._growth.note(replay)
         self._output.require_files(islice(self.run.games, 1))  # Before more is bought.
 
     async def _prepare(self, seat: Seat) -> None:
@@ -169,7 +182,10 @@ class Session:
         return await recheck.gave_these_answers(asker, pool[-_RECHECK_POOL:], size)
 
     async def _play(self, seat: Seat) -> None:
+        self._output.write_manifest()
         run, asker = self.run, Asker(seat, is_timed=True)
+        if not run.to_play:
+            return
         if seat.journal_delay_seconds is not None:
             self._journal.begin(
                 run.settings, self.warm.signature, self._price, seat.journal_delay_seconds

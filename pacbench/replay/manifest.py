@@ -4,7 +4,7 @@ import json
 import re
 import unicodedata
 from dataclasses import asdict, dataclass
-from datetime import date
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -32,20 +32,42 @@ class Manifest:
     by: str | None
     url: str | None
     recorded: str
+    trained: bool | None = None  # On pacbench, by the author's word.
 
     def to_bytes(self) -> bytes:
-        return json.dumps(asdict(self), indent=2, ensure_ascii=False).encode() + b"\n"
+        fields = asdict(self)
+        if self.trained is None:
+            del fields["trained"]
+        return json.dumps(fields, indent=2, ensure_ascii=False).encode() + b"\n"
 
 
 def read_manifest(path: Path) -> Manifest:
+    return parse_manifest(small_file(path))
+
+
+def small_file(path: Path) -> bytes:
+    """Up to one byte more than it may have."""
     try:
         with path.open("rb") as file:
-            return parse_manifest(file.read(MAX_MANIFEST_BYTES + 1))
+            return file.read(MAX_MANIFEST_BYTES + 1)
     except OSError as error:
         raise ManifestError(f"cannot read it: {reason(error)}") from None
 
 
 def parse_manifest(data: bytes) -> Manifest:
+    fields = parse_object(data, '"name", "by", "url" and "recorded"')
+    if not isinstance(fields.get("trained"), bool | None):
+        raise ManifestError('"trained" must be true, false or null, without quotation marks')
+    return Manifest(
+        check_name(fields.get("name")),
+        check_login(fields.get("by")),
+        check_url(fields.get("url")),
+        check_date(fields.get("recorded")),
+        fields.get("trained"),
+    )
+
+
+def parse_object(data: bytes, keys: str) -> dict[str, Any]:
     if len(data) > MAX_MANIFEST_BYTES:
         raise ManifestError(f"it is larger than {MAX_MANIFEST_BYTES // 1024} KiB")
     try:
@@ -59,13 +81,8 @@ def parse_manifest(data: bytes) -> Manifest:
     except (ValueError, RecursionError):
         raise ManifestError("it is nested too deeply, or holds too long a number") from None
     if not isinstance(fields, dict):
-        raise ManifestError('it must be an object with "name", "by", "url" and "recorded"')
-    return Manifest(
-        check_name(fields.get("name")),
-        check_login(fields.get("by")),
-        check_url(fields.get("url")),
-        _check_date(fields.get("recorded")),
-    )
+        raise ManifestError(f"it must be an object with {keys}")
+    return fields
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -116,7 +133,11 @@ def check_url(url: object) -> str | None:
     raise ManifestError('"url" must be null or an https:// address of 300 characters at most')
 
 
-def _check_date(recorded: object) -> str:
+def today() -> str:
+    return datetime.now(UTC).date().isoformat()
+
+
+def check_date(recorded: object) -> str:
     try:
         if isinstance(recorded, str) and _DATE.fullmatch(recorded.strip()):
             return date.fromisoformat(recorded.strip()).isoformat()

@@ -38,6 +38,15 @@ class GameSummary(NamedTuple):
     tokens_out: int | None
     excess: str | None  # What the file holds that no recorder writes.
     price: tuple[float, float] | None
+    text_size: int  # Of its file, unpacked.
+
+    @property
+    def score(self) -> int:
+        return self.ending.score
+
+    @property
+    def digest(self) -> str:
+        return self.ending.digest
 
 
 def summarise(replay: Replay) -> GameSummary:
@@ -87,6 +96,7 @@ def summarise(replay: Replay) -> GameSummary:
         tokens_out,
         _excess(replay) if settings == replay.settings else "a header of over 64 KiB",
         replay.price,
+        replay.text_size,
     )
 
 

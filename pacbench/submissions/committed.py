@@ -1,7 +1,7 @@
 """Entries as a commit holds them."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from itertools import takewhile
@@ -11,6 +11,7 @@ from pacbench.errors import ManifestError, ReplayError
 from pacbench.replay.batch import map_files, summarise_bytes
 from pacbench.replay.claims import read_claims
 from pacbench.replay.container import MAX_FILE_BYTES
+from pacbench.replay.fresh import FRESH_FOLDER, MOST_FRESH_GAMES, NOTE_NAME, FreshNote, parse_note
 from pacbench.replay.manifest import MANIFEST_NAME, MAX_MANIFEST_BYTES, Manifest, parse_manifest
 from pacbench.replay.records import Settings
 from pacbench.replay.summary import GameSummary
@@ -18,17 +19,23 @@ from pacbench.submissions import git
 from pacbench.submissions.entries import (
     BrokenEntryError,
     Entry,
+    Parsed,
     Problem,
     build_entry,
+    games_in,
     shortfalls_of,
 )
 from pacbench.submissions.git import TreeFile
 from pacbench.submissions.ranking import Contest
+from pacbench.submissions.sizes import excess_of, how_to_trim
+from pacbench.submissions.status import CONTRADICTED, check_of
 from pacbench.text import as_utf8
 
 MAINTAINERS_FILE = ".github/pacbench-maintainers.txt"
 PLAIN_FILE = "100644"
 _MOST_FILES = 200  # Enough to name the extra seeds of an honest mistake.
+_FRESH = f"{FRESH_FOLDER}/"
+_OWNER = re.compile(r"""\bby\W{0,3}:\s*(?:null|["'\u201c]@?([\w-]+)["'\u201d])""")
 _OTHER_MODES = {
     "120000": ("it is a symlink", "Commit the file itself."),
     "160000": ("it is a submodule", "Commit the files themselves."),
@@ -36,13 +43,19 @@ _OTHER_MODES = {
 }
 
 
+def _small_blob(file: TreeFile | None) -> bytes | None:
+    is_usable = file and file.mode == PLAIN_FILE and file.size <= MAX_MANIFEST_BYTES
+    return git.read_blobs([file])[0] if file and is_usable else None
+
+
+def _text_of(file: TreeFile | None) -> str:
+    return as_utf8(_small_blob(file) or b"").decode(errors="replace")
+
+
 def maintainers_in(commit: str) -> list[str]:
     """A fork's pull request gets no repository variables, so they are kept in a file."""
-    file = git.files_under(commit, MAINTAINERS_FILE).get(MAINTAINERS_FILE)
-    if file is None or file.mode != PLAIN_FILE or file.size > MAX_MANIFEST_BYTES:
-        return []
-    text = as_utf8(git.read_blobs([file])[0]).decode(errors="replace")
-    return re.findall(r"[^\s,;@]+", re.sub("#.*", "", text))
+    text = _text_of(git.files_under(commit, MAINTAINERS_FILE).get(MAINTAINERS_FILE))
+    return re.findall(r"[^\s,;@]+", re.sub(r"#[^\r\n]*", "", text))
 
 
 def mode_problem(path: str, file: TreeFile) -> Problem:
@@ -59,14 +72,16 @@ class Rival(NamedTuple):
     scores: list[int]
     digests: set[str]
     is_full: bool
-    questions: int
-    openings: dict[int, int]  # By seed: the questions that it shares with the submitted game.
+    is_contradicted: bool
+    lengths: dict[int, int]  # By seed: the questions of its game,
+    openings: dict[int, int]  # and how many of them it shares with the submitted game.
 
 
 class Snapshot:
     """The entries' folder in one commit."""
 
     def __init__(self, commit: str, root: str) -> None:
+        self.commit = commit
         self.root = root
         self.files = git.files_under(commit, root)
         self.folders: dict[str, dict[str, TreeFile]] = {}
@@ -74,75 +89,136 @@ class Snapshot:
             if entry_id := self.entry_of(path):
                 name = path.removeprefix(f"{root}/{entry_id}/")
                 self.folders.setdefault(entry_id, {})[name] = file
-        self.manifest = cache(self._read_manifest)
+        self.manifest = cache(
+            lambda entry_id: self._parsed(entry_id, MANIFEST_NAME, parse_manifest)
+        )
 
     def entry_of(self, path: str) -> str | None:
         entry_id, slash, _ = path.removeprefix(f"{self.root}/").partition("/")
         return entry_id if slash and path.startswith(f"{self.root}/") else None
 
-    def _read_manifest(self, entry_id: str) -> Manifest | ManifestError | None:
-        file = self.folders.get(entry_id, {}).get(MANIFEST_NAME)
-        if file is None or file.mode != PLAIN_FILE or file.size > MAX_MANIFEST_BYTES:
-            return None
+    def games(self, entry_id: str) -> dict[str, TreeFile]:
+        files = self.folders.get(entry_id, {}).items()
+        return {
+            name: f for name, f in files if name != MANIFEST_NAME and not name.startswith(_FRESH)
+        }
+
+    def fresh(self, entry_id: str) -> dict[str, TreeFile]:
+        files = self.folders.get(entry_id, {}).items()
+        return {name.removeprefix(_FRESH): f for name, f in files if name.startswith(_FRESH)}
+
+    def _parsed(
+        self, entry_id: str, name: str, parse: Callable[[bytes], Parsed]
+    ) -> Parsed | ManifestError | None:
+        data = _small_blob(self.folders.get(entry_id, {}).get(name))
         try:
-            return parse_manifest(git.read_blobs([file])[0])
+            return None if data is None else parse(data)
         except ManifestError as error:
             return error
 
+    def owner(self, entry_id: str) -> str | None:
+        """If its submission.json is damaged, by the last version of that which still names one."""
+        if isinstance(manifest := self.manifest(entry_id), Manifest):
+            return manifest.by
+        path = f"{self.root}/{entry_id}/{MANIFEST_NAME}"
+        for commit in git.commits_changing(self.commit, path):
+            if found := _OWNER.search(_text_of(git.files_under(commit, path).get(path))):
+                return found[1]
+        return None
+
     def entry(self, entry_id: str) -> Entry:
         """Re-simulates its games. Raises BrokenEntryError."""
-        replays = self._replays(entry_id)
-        games = dict(zip(replays, map_files(summarise_bytes, replays.values()), strict=True))
-        folder, remedy = f"{self.root}/{entry_id}", "Commit the file as `pacbench record` wrote it."
+        folder = f"{self.root}/{entry_id}"
+        _require_room(folder, sum(file.size for file in self.games(entry_id).values()), 0)
+        games, fresh = (
+            dict(zip(replays, map_files(summarise_bytes, replays.values()), strict=True))
+            for replays in self._replays(entry_id)
+        )
+        summaries = {
+            f"{folder}/{prefix}{name}": game
+            for prefix, verdicts in [("", games), (_FRESH, fresh)]
+            for name, game in verdicts.items()
+            if isinstance(game, GameSummary)
+        }
+        remedy = "Commit the file as `pacbench record` wrote it."
         if problems := [
-            Problem(f"{folder}/{name}", f"it holds {game.excess}, which no recorder writes", remedy)
-            for name, game in games.items()
-            if isinstance(game, GameSummary) and game.excess
+            Problem(path, f"it holds {game.excess}, which no recorder writes", remedy)
+            for path, game in summaries.items()
+            if game.excess
         ]:
             raise BrokenEntryError(problems)
-        return build_entry(entry_id, folder, games, self.manifest(entry_id))
+        _require_room(folder, 0, sum(game.text_size for game in games_in(games)))
+        note = self._parsed(entry_id, _FRESH + NOTE_NAME, parse_note)
+        return build_entry(entry_id, folder, games, self.manifest(entry_id), fresh, note)
 
     def contest(self, entry_id: str) -> Contest | None:
         """By its first game's word. None if that cannot be read."""
         with suppress(BrokenEntryError, ReplayError):
-            for data in self._replays(entry_id).values():
+            for data in self._replays(entry_id)[0].values():
                 return Contest.of(read_claims(data).settings)
         return None
 
     def states(self, entry_id: str) -> dict[int, list[object]]:
-        games = map(read_claims, self._replays(entry_id).values())
+        games = map(read_claims, self._replays(entry_id)[0].values())
         return {game.seed: list(game.states) for game in games}
 
     def rival(self, entry_id: str, submitted: dict[int, list[object]]) -> Rival:
         """Takes its games at their word. Raises BrokenEntryError if they cannot be read."""
         folder, manifest = f"{self.root}/{entry_id}", self.manifest(entry_id)
         try:
-            games = [read_claims(data) for data in self._replays(entry_id).values()]
+            games, fresh = (
+                list(map(read_claims, each.values())) for each in self._replays(entry_id)
+            )
             openings = {g.seed: _shared_start(submitted.get(g.seed, []), g.states) for g in games}
-            if isinstance(manifest, ManifestError):
-                raise manifest
             if not games:
                 raise ReplayError("it holds no replay")
-        except (ReplayError, ManifestError) as error:
+        except ReplayError as error:
             raise BrokenEntryError([Problem(folder, str(error), "Mend or remove it.")]) from None
         settings, seeds = games[0].settings, {game.seed for game in games}
+        note = self._parsed(entry_id, _FRESH + NOTE_NAME, parse_note)
+        check = check_of(games, fresh, note) if isinstance(note, FreshNote) else None
+        whole = manifest if isinstance(manifest, Manifest) else None
         return Rival(
             entry_id,
-            manifest.by if manifest else None,
+            self.owner(entry_id),
             settings,
             [game.score for game in games],
             {game.digest for game in games},
-            not any(shortfalls_of(entry_id, settings, seeds, manifest)),
-            sum(game.decisions for game in games),
+            not any(shortfalls_of(entry_id, settings, seeds, whole)),
+            check is not None and check.status == CONTRADICTED,
+            {game.seed: game.decisions for game in games},
             openings,
         )
 
-    def _replays(self, entry_id: str) -> dict[str, bytes]:
-        files = self.folders[entry_id]
-        if problems := list(_file_problems(f"{self.root}/{entry_id}", files)):
+    def past_contradictions(self, submitted: dict[int, list[object]]) -> Iterator[Rival]:
+        """The entries that were contradicted before their fresh games were removed."""
+        for commit, path in git.removals(self.commit, self.root, f"/{_FRESH}{NOTE_NAME}"):
+            earlier = Snapshot(f"{commit}^", self.root)
+            with suppress(BrokenEntryError):
+                rival = earlier.rival(earlier.entry_of(path) or "", submitted)
+                if rival.is_contradicted:
+                    yield rival
+
+    def _replays(self, entry_id: str) -> tuple[dict[str, bytes], dict[str, bytes]]:
+        """Its own, and the fresh ones."""
+        folder, fresh = f"{self.root}/{entry_id}", self.fresh(entry_id)
+        own = {n: f for n, f in self.folders.get(entry_id, {}).items() if not n.startswith(_FRESH)}
+        if problems := [
+            *_file_problems(folder, own, MANIFEST_NAME, _MOST_FILES),
+            *_file_problems(f"{folder}/{FRESH_FOLDER}", fresh, NOTE_NAME, MOST_FRESH_GAMES + 1),
+        ]:
             raise BrokenEntryError(problems)
-        names = [name for name in files if name != MANIFEST_NAME]
-        return dict(zip(names, git.read_blobs([files[name] for name in names]), strict=True))
+        fresh.pop(NOTE_NAME, None)
+        return _blobs(self.games(entry_id)), _blobs(fresh)
+
+
+def _blobs(files: dict[str, TreeFile]) -> dict[str, bytes]:
+    return dict(zip(files, git.read_blobs(list(files.values())), strict=True)) if files else {}
+
+
+def _require_room(folder: str, packed: int, unpacked: int) -> None:
+    if excess := excess_of(packed, unpacked):
+        raise BrokenEntryError([Problem(folder, f"it is too large: {excess}", how_to_trim(folder))])
 
 
 def _shared_start(first: Iterable[object], second: Iterable[object]) -> int:
@@ -150,19 +226,21 @@ def _shared_start(first: Iterable[object], second: Iterable[object]) -> int:
     return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
 
 
-def _file_problems(folder: str, files: dict[str, TreeFile]) -> Iterator[Problem]:
-    if len(files) > _MOST_FILES:
+def _file_problems(
+    folder: str, files: dict[str, TreeFile], json_name: str, most_files: int
+) -> Iterator[Problem]:
+    if len(files) > most_files:
         remedy = f"Remove the extra ones: keep seeds 0-99 and {MANIFEST_NAME}."
         yield Problem(folder, f"it holds {len(files):,} files", remedy)
         return
     for name, file in files.items():
         path = f"{folder}/{name}"
-        limit = MAX_MANIFEST_BYTES if name == MANIFEST_NAME else MAX_FILE_BYTES
+        limit = MAX_MANIFEST_BYTES if name == json_name else MAX_FILE_BYTES
         if file.mode != PLAIN_FILE:
             yield mode_problem(path, file)
         elif name.startswith("._") or name == ".DS_Store":
             yield Problem(path, "it is metadata that macOS left", "Remove it with `git rm`.")
-        elif name != MANIFEST_NAME and ("/" in name or not name.endswith(".zst")):
+        elif name != json_name and ("/" in name or not name.endswith(".zst")):
             remedy = f"Remove it: an entry is seed-000.zst to seed-099.zst and {MANIFEST_NAME}."
             yield Problem(path, "it is a stray file", remedy)
         elif file.size > limit:

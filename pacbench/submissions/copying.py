@@ -1,14 +1,18 @@
-"""Is an entry made of other authors' games?"""
+"""Is an entry made of other entries' games?"""
 
 from collections import Counter
 from typing import NamedTuple
 
+from pacbench.seeds import format_seeds
 from pacbench.submissions.committed import Rival
 from pacbench.submissions.entries import Entry
 from pacbench.text import listing
 
 _REFUSED_SHARE = 0.9
 _REMARKED_SHARE = 0.5
+_LONG_GAME = 50  # In decisions. Two honest models may well share a shorter one.
+_LONG_OPENING = 150  # It is a copy, however the game goes on.
+_MOST_LONG_GAMES = 2
 
 
 class Likeness(NamedTuple):
@@ -16,28 +20,36 @@ class Likeness(NamedTuple):
     is_copy: bool
 
 
-def likeness(entry: Entry, others: list[Rival]) -> Likeness | None:
-    """A copy on the other clock is only remarked on: one model may well be entered on both."""
-    same_clock = [other for other in others if other.settings.clock == entry.settings.clock]
+def likeness(entry: Entry, rivals: list[Rival]) -> Likeness | None:
+    """The clock makes no difference: quick answers give the same games on both."""
+    others = [each for each in rivals if each.settings.rules == entry.settings.rules]
     digests = {ending.digest for ending in entry.endings.values()}
-    for other in same_clock:
+    for other in others:
         if 2 * (shared := len(digests & other.digests)) > len(digests):
             text = f"{shared} of its games have the same digests as the entry {other.id}"
             return Likeness(text, is_copy=True)
         # A copy that plays on past the other's last death has more decisions of its own.
-        if (
-            other.is_full
-            and (taken := sum(other.openings.values())) > _REFUSED_SHARE * other.questions
-        ):
-            text = (
-                f"its games open with {taken:,} of the {other.questions:,} decisions of {other.id}"
-            )
+        taken, questions = sum(other.openings.values()), sum(other.lengths.values())
+        if other.is_full and taken > _REFUSED_SHARE * questions:
+            text = f"its games open with {taken:,} of the {questions:,} decisions of {other.id}"
             return Likeness(text, is_copy=True)
-    share, text = _shared_openings(entry, same_clock)
+    share, text = _shared_openings(entry, others)
     if share > _REFUSED_SHARE:
         return Likeness(text, is_copy=True)
-    share, text = _shared_openings(entry, others)
+    sources = {seed: other.id for other in others for seed in _long_games_taken_from(other)}
+    if len(sources) > _MOST_LONG_GAMES:
+        whose = listing(sorted(set(sources.values())))
+        text = f"{len(sources)} long games are those of {whose}, move for move"
+        return Likeness(f"{text} (seeds {format_seeds(sources)})", is_copy=True)
     return Likeness(text, is_copy=False) if share > _REMARKED_SHARE else None
+
+
+def _long_games_taken_from(other: Rival) -> list[int]:
+    return [
+        seed
+        for seed, shared in other.openings.items()
+        if shared >= min(_LONG_OPENING, max(_LONG_GAME, _REFUSED_SHARE * other.lengths[seed]))
+    ]
 
 
 def _shared_openings(entry: Entry, others: list[Rival]) -> tuple[float, str]:

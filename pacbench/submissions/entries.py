@@ -3,25 +3,35 @@
 import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from pacbench.analysis.totals import Totals, total
 from pacbench.errors import ManifestError, PacbenchError, ReplayError, reason
 from pacbench.questions.messages import unknown_setting
 from pacbench.referee import DEFAULT_DEADLINE_MS, PAUSED, Ending
 from pacbench.replay.batch import map_files, replays_in, summarise_file
-from pacbench.replay.manifest import ENTRY_ID, ENTRY_ID_RULE, MANIFEST_NAME, Manifest, read_manifest
+from pacbench.replay.fresh import FRESH_FOLDER, NOTE_NAME, FreshNote, parse_note
+from pacbench.replay.manifest import (
+    ENTRY_ID,
+    ENTRY_ID_RULE,
+    MANIFEST_NAME,
+    Manifest,
+    parse_manifest,
+    small_file,
+)
 from pacbench.replay.player_info import HUMAN
 from pacbench.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings
 from pacbench.replay.summary import GameSummary
 from pacbench.seeds import RANKED_SEEDS, file_name, format_seeds
+from pacbench.submissions.status import CONTRADICTED, SELF_REPORTED, Check, check_of
 from pacbench.text import path_text, shorten
 
 MODEL = "model"
 BASELINE = "baseline"
 _MOST_SHOWN = 10
+
+Parsed = TypeVar("Parsed")
 
 
 class Problem(NamedTuple):
@@ -50,6 +60,19 @@ class Entry:
     endings: dict[int, Ending]
     totals: Totals
     shortfalls: list[Problem]
+    check: Check | None
+
+    @property
+    def status(self) -> str:
+        return self.check.status if self.check else SELF_REPORTED
+
+    @property
+    def trained(self) -> bool | None:
+        return self.manifest.trained if self.manifest else None
+
+    @property
+    def takes_a_rank(self) -> bool:
+        return self.kind == MODEL and self.status != CONTRADICTED
 
     @property
     def name(self) -> str:
@@ -74,30 +97,53 @@ class Entry:
         return "; ".join(shortfall.cause for shortfall in self.shortfalls)
 
 
+Verdicts = Mapping[str, GameSummary | ReplayError]  # On each replay, by its file's name.
+
+
 def build_entry(
     entry_id: str,
     folder: str,
-    files: Mapping[str, GameSummary | ReplayError],
+    files: Verdicts,
     manifest: Manifest | ManifestError | None,
+    fresh: Verdicts,
+    note: FreshNote | ManifestError | None,
 ) -> Entry:
-    """`files` holds the verdict on each replay, by name. Raises BrokenEntryError."""
-    problems = list(_faults(folder, files))
+    """Raises BrokenEntryError."""
+    problems = [*_faults(folder, files), *_fresh_faults(f"{folder}/{FRESH_FOLDER}", fresh, note)]
     if isinstance(manifest, ManifestError):
         remedy = "Mend it, or delete it and run the same `pacbench record` command again."
         problems.append(Problem(f"{folder}/{MANIFEST_NAME}", str(manifest), remedy))
     if problems or isinstance(manifest, ManifestError):
         raise BrokenEntryError(problems)
-    games = [game for game in files.values() if isinstance(game, GameSummary)]
+    games = games_in(files)
     endings = dict(sorted((game.seed, game.ending) for game in games))
     settings = games[0].settings
     shortfalls = [
         Problem(folder, cause, remedy)
         for cause, remedy in shortfalls_of(entry_id, settings, set(endings), manifest)
     ]
-    return Entry(entry_id, folder, manifest, settings, endings, total(games), shortfalls)
+    check = check_of(games, games_in(fresh), note) if isinstance(note, FreshNote) else None
+    return Entry(entry_id, folder, manifest, settings, endings, total(games), shortfalls, check)
 
 
-def _faults(folder: str, files: Mapping[str, GameSummary | ReplayError]) -> Iterator[Problem]:
+def games_in(files: Verdicts) -> list[GameSummary]:
+    return [game for game in files.values() if isinstance(game, GameSummary)]
+
+
+def _fresh_faults(
+    folder: str, files: Verdicts, note: FreshNote | ManifestError | None
+) -> Iterator[Problem]:
+    remedy = "Restore the folder as `pacbench audit --keep` wrote it."
+    if isinstance(note, ManifestError) or (files and note is None):
+        yield Problem(f"{folder}/{NOTE_NAME}", str(note or "it is missing"), remedy)
+    if files:
+        yield from _faults(folder, files)
+    for game in games_in(files):
+        if isinstance(note, FreshNote) and game.seed not in note.seeds:
+            yield Problem(f"{folder}/{file_name(game.seed)}", "its seed was not drawn", remedy)
+
+
+def _faults(folder: str, files: Verdicts) -> Iterator[Problem]:
     if not files:
         yield Problem(folder, "it holds no replay", "Record its games, or remove the folder.")
     games = {name: game for name, game in files.items() if isinstance(game, GameSummary)}
@@ -160,14 +206,21 @@ def lasting_shortfalls(
 def load_entries(root: Path, say: Callable[[str], None]) -> list[Entry]:
     """Re-simulates every game. Raises if any entry is broken, naming each that is."""
     folders = {folder: replays_in(str(folder)) for folder in _entry_folders(root, say)}
-    verdicts = map_files(summarise_file, chain.from_iterable(folders.values()))
+    kept = {folder: _fresh_games_in(folder) for folder in folders}
+    every_path = (path for folder in folders for path in [*folders[folder], *kept[folder]])
+    verdicts = map_files(summarise_file, every_path)
     entries: list[Entry] = []
     broken: dict[str, list[Problem]] = {}
     for folder, paths in folders.items():
         entry_id = path_text(Path(os.path.abspath(folder)).name)
-        files = {os.path.basename(path): next(verdicts) for path in paths}
+        files, fresh = (
+            {os.path.basename(path): next(verdicts) for path in each}
+            for each in (paths, kept[folder])
+        )
+        manifest = _parsed(folder / MANIFEST_NAME, parse_manifest)
+        note = _parsed(folder / FRESH_FOLDER / NOTE_NAME, parse_note)
         try:
-            entries.append(build_entry(entry_id, folder.as_posix(), files, _manifest_in(folder)))
+            entries.append(build_entry(entry_id, folder.as_posix(), files, manifest, fresh, note))
         except BrokenEntryError as error:
             broken[entry_id] = error.problems
     if broken:
@@ -189,7 +242,7 @@ def _entry_folders(root: Path, say: Callable[[str], None]) -> list[Path]:
     except OSError as error:
         raise PacbenchError(f"cannot read {root}: {reason(error)}") from None
     with_games = [folder for folder in folders if replays_in(str(folder))]
-    if not with_games and replays_in(str(root)):
+    if with_games in ([], [root / FRESH_FOLDER]) and replays_in(str(root)):
         return [root]
     if without := [folder.name for folder in folders if folder not in with_games]:
         say(f"Left out, with no games in them: {shorten(', '.join(without), 300)}.")
@@ -198,9 +251,12 @@ def _entry_folders(root: Path, say: Callable[[str], None]) -> list[Path]:
     return with_games
 
 
-def _manifest_in(folder: Path) -> Manifest | ManifestError | None:
-    path = folder / MANIFEST_NAME
+def _fresh_games_in(folder: Path) -> list[str]:
+    return replays_in(str(folder / FRESH_FOLDER)) if (folder / FRESH_FOLDER).is_dir() else []
+
+
+def _parsed(path: Path, parse: Callable[[bytes], Parsed]) -> Parsed | ManifestError | None:
     try:
-        return read_manifest(path) if os.path.lexists(path) else None
+        return parse(small_file(path)) if os.path.lexists(path) else None
     except ManifestError as error:
         return error

@@ -35,6 +35,12 @@ def cost_text(entry: Entry) -> str:
     return "unknown" if cost is None else money(cost, is_estimate=entry.totals.cost_is_estimate)
 
 
+def status_text(entry: Entry) -> str:
+    if entry.kind == BASELINE and not entry.check:
+        return "-"
+    return entry.status + (f" ({entry.check.text})" if entry.check else "")
+
+
 def setup_text(entry: Entry) -> str:
     player, deadline_ms = entry.settings.player, entry.settings.deadline_ms
     prompt = f"v{player.prompt}" if player.prompt else player.template and "own prompt"
@@ -56,6 +62,8 @@ PLAY = [
     Column("Pellets", lambda entry: f"{entry.totals.pellets:,.0f}"),
     Column("Ghosts", lambda entry: f"{entry.totals.ghosts_eaten:.1f}"),
     Column("Level", lambda entry: str(entry.totals.best_level)),
+    Column("Trained", lambda entry: {True: "yes", False: "no", None: "-"}[entry.trained]),
+    Column("Status", status_text),
 ]
 SERVICE = [
     Column("Backups", backups_text),
@@ -75,7 +83,9 @@ UNRANKED = [
 _LEGEND = (
     "Score is the mean ± a 95% margin, and Rank the range that those margins allow. Survived, "
     "Pellets and Ghosts are means per game; Level is the best. "
-    f"Retries are high above {HIGH_RETRY_RATE:.0%}."
+    f"Retries are high above {HIGH_RETRY_RATE:.0%}. Trained is the author's word on whether the "
+    "model learnt from this game. An entry is confirmed or contradicted by fresh games, which a "
+    "maintainer played on unseen seeds, and is otherwise self-reported."
 )
 _EMPTY = "There are no entries yet."
 # They follow the first release's columns, which a program may read by position.
@@ -89,6 +99,8 @@ _LATER_COLUMNS = (
     "tokens_out",
     "shown",
     "revision",
+    "trained",
+    "status",
 )
 _FIRST_COLUMNS = ("id", "name", "kind", "rules", "clock", "rank", "games", "mean", "margin")
 
@@ -126,7 +138,7 @@ def as_table(board: Board) -> str:
     for title, columns, standings in _sections(board):
         table = Table("Rank", "Entry", box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 0, 0, 1))
         for column in columns:
-            is_words = column.heading in ("Protocol", "Reason")
+            is_words = column.heading in ("Protocol", "Reason", "Status")
             table.add_column(column.heading, justify="left" if is_words else "right")
         for standing in standings:
             entry = standing.entry
@@ -182,6 +194,8 @@ def as_csv(board: Board) -> str:
         fields |= {f"{cause}_rate": rate for cause, rate in fields.pop("backup_rates").items()}
         fields["reason"] = standing.entry.unranked_because
         fields |= {key: fields.pop(key) for key in _LATER_COLUMNS}
+        fresh = fields.pop("fresh") or {}
+        fields |= {f"fresh_{key}": fresh.get(key) for key in ("games", "mean", "margin", "by")}
         rows.append({key: _csv_cell(value) for key, value in fields.items()})
     text = io.StringIO()
     writer = csv.DictWriter(text, list(rows[0] if rows else _FIRST_COLUMNS), lineterminator="\n")

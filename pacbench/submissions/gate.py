@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 
-from pacbench.replay.manifest import MANIFEST_NAME, Manifest, name_key
+from pacbench.replay.manifest import MANIFEST_NAME, Manifest
 from pacbench.submissions import git
 from pacbench.submissions.committed import PLAIN_FILE, Rival, Snapshot, maintainers_in, mode_problem
+from pacbench.submissions.confirmations import authors_problems, stale_fresh_games
 from pacbench.submissions.copying import likeness
 from pacbench.submissions.entries import BASELINE, BrokenEntryError, Entry, Problem
+from pacbench.submissions.names import look_alike, name_fault
 from pacbench.submissions.ranking import Contest, RankedScore, Standing, rank_entries
 
 _HOUSEKEEPING = ("README.md", ".gitkeep")
@@ -57,6 +60,22 @@ def _is_under(root: str, path: str) -> bool:
     return path == root or path.startswith(f"{root}/")
 
 
+def _date_problems(entry: Entry) -> Iterator[Problem]:
+    latest = (
+        (datetime.now(UTC) + timedelta(days=1)).date().isoformat()
+    )  # Somewhere, it is tomorrow.
+    if entry.manifest and entry.manifest.recorded > latest:
+        cause = f'"recorded" is {entry.manifest.recorded}, which has not come yet'
+        yield Problem(f"{entry.folder}/{MANIFEST_NAME}", cause, "Give the day of the recording.")
+
+
+def _is_own_on_another_clock(other: Rival, entry: Entry) -> bool:
+    """One model may be entered on both, but not to leave a contradiction behind."""
+    mine, theirs = Contest.of(entry.settings), Contest.of(other.settings)
+    is_twin = mine.clock != theirs.clock and mine.shown == theirs.shown
+    return is_twin and _same_login(other.by, entry.by) and not other.is_contradicted
+
+
 @dataclass
 class _Review:
     base: Snapshot
@@ -75,6 +94,8 @@ class _Review:
             verdict.problems += self._base_problems(entry_id)
             if entry_id not in self.head.folders:
                 verdict.notes.append(f"The entry {entry_id} is removed.")
+                if not self.is_maintainer:
+                    verdict.problems += authors_problems(self.base, self.head, entry_id, None, {})
                 continue
             try:
                 submitted.append(self.head.entry(entry_id))
@@ -84,12 +105,18 @@ class _Review:
         states = self.head.states(submitted[0].id) if len(submitted) == 1 else {}
         rivals = list(self._rivals(touched, states, verdict)) if submitted else []
         for entry in submitted:
-            verdict.problems += [*entry.shortfalls, *self._name_problems(entry, touched)]
+            verdict.problems += [*entry.shortfalls, *stale_fresh_games(entry)]
+            has_new_games = self.head.games(entry.id) != self.base.games(entry.id)
+            if has_new_games or entry.manifest != self.base.manifest(entry.id):
+                verdict.problems += [*self._name_problems(entry, touched), *_date_problems(entry)]
             if not self.is_maintainer:
                 verdict.problems += self._credit_problems(entry)
-            self._judge_copying(entry, rivals, verdict)
+                verdict.problems += authors_problems(self.base, self.head, entry.id, entry, states)
+            if has_new_games:
+                self._judge_copying(entry, rivals, verdict)
         if not verdict.problems:
-            marks = [RankedScore.of(each.settings, each.scores) for each in rivals if each.is_full]
+            ranked = [each for each in rivals if each.is_full and not each.is_contradicted]
+            marks = [RankedScore.of(each.settings, each.scores) for each in ranked]
             verdict.standings = rank_entries(submitted, marks).standings
             verdict.notes += self._caveats()
         return verdict
@@ -125,8 +152,7 @@ class _Review:
     def _base_problems(self, entry_id: str) -> Iterator[Problem]:
         files = self.base.folders.get(entry_id)
         folder = f"{self.base.root}/{entry_id}"
-        manifest = self.base.manifest(entry_id)
-        owner = manifest.by if isinstance(manifest, Manifest) else None
+        owner = self.base.owner(entry_id) if files else None
         may_change = self.is_maintainer or not self.author or _same_login(owner, self.author)
         if files and not may_change:
             cause = f"this id is taken: the entry is by {owner or 'the maintainers'}"
@@ -149,17 +175,18 @@ class _Review:
 
     def _name_problems(self, entry: Entry, touched: list[str]) -> Iterator[Problem]:
         """An author may give one model's entries the same name, one in each table."""
+        path, remedy = f"{entry.folder}/{MANIFEST_NAME}", "Choose another name."
+        if fault := name_fault(entry.name, is_baseline=entry.kind == BASELINE):
+            yield Problem(path, f"the name cannot be used: {fault}", remedy)
         for other in sorted({*self.base.folders, *touched} - {entry.id}):
             commit = self.head if other in touched else self.base
             manifest = commit.manifest(other)
-            if not isinstance(manifest, Manifest) or name_key(manifest.name) != name_key(
-                entry.name
-            ):
+            if not isinstance(manifest, Manifest) or not look_alike(manifest.name, entry.name):
                 continue
             is_own = (manifest.by or "").lower() == (entry.by or "").lower()
             if not is_own or commit.contest(other) == Contest.of(entry.settings):
                 cause = f'the name "{entry.name}" is already taken by the entry {other}'
-                yield Problem(f"{entry.folder}/{MANIFEST_NAME}", cause, "Choose another name.")
+                yield Problem(path, cause, remedy)
 
     def _credit_problems(self, entry: Entry) -> Iterator[Problem]:
         if entry.kind == BASELINE:
@@ -171,10 +198,11 @@ class _Review:
             yield Problem(f"{entry.folder}/{MANIFEST_NAME}", cause, remedy)
 
     def _judge_copying(self, entry: Entry, rivals: list[Rival], verdict: Verdict) -> None:
-        alike = [each for each in rivals if each.settings.rules == entry.settings.rules]
-        found = likeness(entry, [each for each in alike if not _same_login(each.by, entry.by)])
+        found = likeness(
+            entry, [each for each in rivals if not _is_own_on_another_clock(each, entry)]
+        )
         if found and found.is_copy and not self.is_maintainer:
-            remedy = "Submit your own model's games. If these are, ask a maintainer to."
+            remedy = "Submit your own model's games, once. If these are, ask a maintainer to."
             verdict.problems.append(Problem(entry.folder, found.text, remedy))
         elif found:
             verdict.notes.append(f"Worth a look, in {entry.id}: {found.text}.")

@@ -59,9 +59,33 @@ def branch_points(base: str, head: str) -> list[str]:
 
 def changed_paths(old: str, new: str) -> list[str]:
     flags = ["-r", "-z", "--name-only", "--no-renames", "--no-relative", "--ignore-submodules=none"]
-    top = _output("rev-parse", "--show-cdup").decode().strip() or "."
-    listing = _output("-C", top, "diff-tree", *flags, old, new)
+    listing = _from_the_top("diff-tree", *flags, old, new)
     return [_path(raw) for raw in listing.split(b"\0") if raw]
+
+
+def _from_the_top(*arguments: str, stdin: bytes = b"") -> bytes:
+    top = _output("rev-parse", "--show-cdup").decode().strip() or "."
+    return _output("-C", top, *arguments, stdin=stdin)
+
+
+def commits_changing(commit: str, path: str) -> list[str]:
+    """On the commit's own branch, newest first."""
+    return _from_the_top("rev-list", "--first-parent", commit, "--", path).decode().split()
+
+
+def removals(commit: str, folder: str, ending: str) -> list[tuple[str, str]]:
+    """Each commit on that branch that removed a file whose path ends so, and the path."""
+    commits = "\n".join(commits_changing(commit, folder)) + "\n"
+    flags = ["--stdin", "-r", "-z", "-m", "--name-only", "--no-renames", "--diff-filter=D"]
+    found, remover = [], ""
+    for raw in _from_the_top("diff-tree", *flags, "--", folder, stdin=commits.encode()).split(
+        b"\0"
+    ):
+        if b"/" not in raw:
+            remover = raw.decode()
+        elif _path(raw).endswith(ending):
+            found.append((remover, _path(raw)))
+    return found
 
 
 def files_under(commit: str, folder: str) -> dict[str, TreeFile]:

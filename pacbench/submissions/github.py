@@ -1,7 +1,7 @@
 """A verdict as GitHub Actions shows one: annotations and a job summary."""
 
 from pacbench.questions.views import SHOWN
-from pacbench.submissions.entries import Problem
+from pacbench.submissions.entries import BASELINE, Problem
 from pacbench.submissions.formats import PLAY, SERVICE, markdown_table, markdown_text
 from pacbench.submissions.gate import Verdict
 from pacbench.submissions.ranking import Contest, Standing
@@ -12,7 +12,7 @@ MOST_PROBLEMS = 30
 LIMITS = (
     "Verified means that the recorded answers earn exactly these scores. The files cannot prove "
     "who or what chose the moves, how fast, or how many attempts were thrown away: "
-    "`pacbench audit` tests those against a live endpoint."
+    "an entry is self-reported until a maintainer tests those with `pacbench audit --keep`."
 )
 
 
@@ -27,16 +27,15 @@ def annotation(problem: Problem) -> str:
 
 def standing_line(standing: Standing) -> str:
     entry = standing.entry
-    place = (
-        "It is a baseline, so it takes no rank"
-        if standing.rank is None
-        else f"It would take rank {standing.rank_text}"
-    )
+    place = f"It would take rank {standing.rank_text}" if standing.rank else "It takes no rank"
+    worth = f" It is {'a baseline' if entry.kind == BASELINE else entry.status}"
+    if check := entry.check:
+        worth += f": {check.note.by} got {check.text}, and {check.reason}"
     rules, shown, clock = Contest.of(entry.settings)
     flag = " Its retry rate is high." if entry.totals.high_retry_rate else ""
     return (
         f"{entry.name} ({entry.id}) scores {entry.totals.score_text} over {entry.totals.games} "
-        f"verified games. {place} on the {clock} clock, under {rules}, {SHOWN[shown]}.{flag}"
+        f"verified games. {place} on the {clock} clock, under {rules}, {SHOWN[shown]}.{worth}.{flag}"
     )
 
 

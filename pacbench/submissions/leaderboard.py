@@ -26,9 +26,12 @@ class _Columns(NamedTuple):
 
 
 class Row(_Columns):
-    """One entry. A baseline has no rank, and nor has a run that is not a full entry."""
+    """One entry. A baseline has no rank. Nor has a contradicted entry, or an unfinished one."""
 
-    shown: str | None = None  # It stays out of the tuple, which programs may unpack.
+    # These stay out of the tuple, which programs may unpack.
+    shown: str | None
+    trained: bool | None
+    status: str
 
 
 class Leaderboard(Report):
@@ -67,5 +70,5 @@ def leaderboard(
 def _row(standing: Standing) -> Row:
     fields = standing.fields()
     row = Row(*(fields[name] for name in Row._fields))
-    row.shown = fields["shown"]
+    row.shown, row.trained, row.status = fields["shown"], fields["trained"], fields["status"]
     return row

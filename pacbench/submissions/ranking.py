@@ -12,7 +12,8 @@ from pacbench.referee import DEFAULT_DEADLINE_MS
 from pacbench.replay.player_info import BOT
 from pacbench.replay.records import Settings
 from pacbench.rulebook import RULEBOOKS
-from pacbench.submissions.entries import MODEL, Entry
+from pacbench.submissions.entries import Entry
+from pacbench.submissions.status import CONTRADICTED
 from pacbench.text import shorten
 
 
@@ -86,6 +87,9 @@ class Standing(NamedTuple):
             "deadline_ms": entry.settings.deadline_ms,
             "shown": shown_to(player),
             "revision": _bounded(player.revision),
+            "trained": entry.trained,
+            "status": entry.status,
+            "fresh": entry.check and entry.check.fields(),
         }
 
 
@@ -148,8 +152,8 @@ class Board:
         return sorted(tables, key=lambda table: not any(row.rank for row in table.standings))
 
 
-def _best_first(entry: Entry) -> tuple[float, str]:
-    return -entry.totals.mean, entry.id
+def _best_first(entry: Entry) -> tuple[bool, float, str]:
+    return entry.status == CONTRADICTED, -entry.totals.mean, entry.id
 
 
 def rank_entries(entries: list[Entry], unlisted: Sequence[RankedScore] = ()) -> Board:
@@ -166,7 +170,7 @@ def rank_entries(entries: list[Entry], unlisted: Sequence[RankedScore] = ()) -> 
 
 
 def _standings(entries: list[Entry], unlisted: Sequence[RankedScore]) -> list[Standing]:
-    models = [entry for entry in entries if entry.kind == MODEL]
+    models = [entry for entry in entries if entry.takes_a_rank]
     scores = [(entry.totals.mean, entry.totals.margin or 0) for entry in models]
     scores += [
         (mark.mean, mark.margin)

@@ -6,11 +6,12 @@ import time
 import pytest
 from playing import ODDS_PLAYER, ROOT, lines_of, play, relabel, settings_of, write_games
 from servers import Response, except_at, first_legal, nearest_pellet
+from writers import CHAT, writer
 
+from pacbench.analysis.inflation import inflation_p
 from pacbench.analysis.judge import fatal_exits
 from pacbench.asking.consistency import Consistency, examine
 from pacbench.asking.recorded import Recorded
-from pacbench.auditing.job import inflation_p
 from pacbench.questions.views import observe
 from pacbench.referee import ANSWER, Decision, Reply
 from pacbench.seeds import file_name
@@ -203,3 +204,42 @@ def test_ten_fresh_games_accuse_one_honest_entry_in_a_hundred(entry):
     dice = random.Random(0)
     draws = [(dice.choices(scores, k=100), dice.choices(scores, k=10)) for _ in range(2000)]
     assert sum(inflation_p(*draw) < 0.01 for draw in draws) <= 30
+
+
+@pytest.mark.parametrize(
+    "chosen", [{"parameters": {"model": "huge", "n": 8}}, {"extra_body": {"model": "huge"}}]
+)
+def test_an_entry_cannot_choose_what_the_audit_asks(cli, serve, tmp_path, chosen):
+    server = serve(writer())
+    cli("record", server.url + CHAT, "-o", "game.zst", "--extra-body", '{"seed": 7}').expect(0)
+    audit = ("audit", "game.zst", server.url + CHAT, "--model", "tiny", "--sample", 2)
+    shown = cli(*audit).expect(0).err.splitlines()[0]
+    assert all(part in shown for part in ('"model":"tiny"', '"seed":7', '"max_tokens":1'))
+    relabel(tmp_path, player={"protocol": "chat", **chosen})
+    server.requests.clear()
+    cli(*audit).expect(1, err=f"whose {next(iter(chosen))} is")
+    assert server.requests == []
+
+
+def test_a_pass_says_what_was_not_tested_and_what_was_not_borne_out(cli, serve, tmp_path):
+    def claimed(referee):
+        reply = as_player(by_pellets)(referee)
+        reply.tokens_in, reply.cost_usd, reply.served_by = 10, 0.0001, "small"
+        return reply
+
+    def live(request):
+        time.sleep(0.02)
+        return by_pellets(request.body) | {
+            "model": "large",
+            "usage": {"prompt_tokens": 900, "cost": 0.01},
+        }
+
+    write_games(tmp_path / "run", range(2), claimed, settings_of(deadline_ms=10))
+    ran = cli("audit", "run", serve(live).url, "--sample", 6)
+    for said in (
+        "Not tested: whether it scores as well on unseen",
+        "Not borne out: the timings. 100%",
+    ):
+        ran.expect(0, out=said)
+    for said in ("reads 900 tokens, and the run claims 10", "costs $0.01", "served by large"):
+        ran.expect(0, err=said)

@@ -1,6 +1,7 @@
 """The viewer in a real browser."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -9,8 +10,11 @@ from urllib.request import url2pathname
 import pytest
 from playing import KNOWN, ROOT, lines_of, rewrite, write_manifest
 from playwright.sync_api import expect
+from sight import decoded
+from writers import CHAT, writer
 
 from pacbench.cli import run
+from pacbench.questions.messages import picture_and_text
 from pacbench.text import listing, share_text
 
 HOSTILE = "</script><img src=x onerror=alert(1)><!--&amp;"
@@ -229,3 +233,23 @@ def test_on_a_phone_the_maze_stays_in_sight_and_nothing_jumps(page, slow_viewer,
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     cut_off = "cells => cells.filter((cell) => cell.scrollWidth > cell.clientWidth).length"
     assert page.locator("#log button > :last-child").evaluate_all(cut_off) == 0
+
+
+@pytest.mark.parametrize("view", ["maze", "image"])
+def test_it_shows_exactly_what_was_sent_under_wild_rules(page, cli, serve, tmp_path, view):
+    server = serve(writer())
+    flags = ("--view", view, "--rules", "wild-1", "--system", HOSTILE, "-o", "game.zst")
+    cli("record", server.url + CHAT, *flags).expect(0)
+    cli("watch", "game.zst", "-o", "game.html").expect(0)
+    sent = server.requests[-lines_of("game.zst")[-1]["decisions"] :]
+    open_viewer(page, (tmp_path / "game.html").as_uri() + "#decision=6&targets")
+    expect(page.locator("#legend")).to_contain_text("hunt as a pack")
+    page.click("#sent summary")
+    page.click("#next")
+    picture, text = picture_and_text(sent[7].body["messages"][1])
+    expect(page.locator("#request")).to_contain_text(re.compile(re.escape(text)))
+    expect(page.locator("#request")).to_contain_text(HOSTILE)
+    expect(page.locator("#request canvas")).to_have_count(int(view == "image"))
+    if picture:
+        drawn = page.locator("#request canvas").evaluate("canvas => canvas.toDataURL()")
+        assert (decoded(drawn.partition(",")[2]) == decoded(picture)).all()

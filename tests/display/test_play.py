@@ -104,3 +104,14 @@ def test_a_swipe_steers_and_a_hidden_tab_pauses(game):
     game.keyboard.press("Space")
     run_for(game, 1)
     assert game.inner_text("#time") > time
+
+
+def test_a_game_under_wild_rules_verifies_and_has_only_its_own_rivals(game, cli, tmp_path):
+    game.select_option("#rules", "wild-1")
+    game.reload()
+    game.keyboard.press("ArrowRight")
+    run_for(game, 600)
+    path = download(game, tmp_path)
+    assert lines_of(path)[0]["rules"] == "wild-1"
+    cli("verify", path).expect(0, out=f"score {game.inner_text('#score')}.")
+    expect(game.locator("#standings li")).to_have_count(1)

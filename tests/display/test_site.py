@@ -90,14 +90,16 @@ def test_a_paused_only_board_leads_with_its_model(cli, replays):
     cli("site", "-o", "site", "--repo", "https://github.com/Carol/board.git").expect(0)
     text = text_of("site/index.html")
     order = [
-        "Calm leads on the paused clock",
-        "Ranking on the paused clock The ghosts wait for each answer",
+        "Calm leads on the paused clock, with hints",
+        "has not said whether it was trained",
+        "with hints, on the paused clock .* The ghosts wait for each answer",
+        "Slower baseline",
         "routes",
-        "Ranking on the realtime clock The ghosts move while a model thinks",
         "Slower picks an exit at random",
-        "High scores The best single game of the models on the paused clock",
+        "High scores The best single game of the models in the first table",
     ]
     assert re.search(".*".join(order), text), text
+    assert "Other tests" not in text
     folder = "https://carol.github.io/board/entries/calm/"
     assert Path("site/entries/calm/badge.md").read_text("utf-8").endswith(f"({folder}index.html)\n")
     assert "paused" in ElementTree.parse("site/entries/calm/badge.svg").getroot().get("aria-label")

@@ -256,3 +256,13 @@ def test_an_interrupted_call_says_what_it_kept_and_resumes_in_the_same_process(s
     assert process.returncode == 0, said
     assert "Kept 9 answers of games under way in run. Run the same call" in said
     assert "Resuming 1 game after 9 answers" in said
+
+
+def test_a_run_that_will_outgrow_an_entry_is_warned_of_once(caplog):
+    def thinker(messages):
+        return pacbench.ChatReply(messages[0]["content"].split()[-1], thought="Hm. " * 25_000)
+
+    player = pacbench.chat_player(thinker, keep_thoughts=100_000)
+    pacbench.record(player, "run", seeds=range(3), clock="paused")
+    (warning,) = [each for each in caplog.messages if "an entry may have 150 MB" in each]
+    assert "lower `keep_thoughts`" in warning

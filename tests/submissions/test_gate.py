@@ -1,9 +1,11 @@
 import os
+import random
 import shutil
 
 import pytest
 from playing import (
     ODDS_PLAYER,
+    ROOT,
     cycling,
     lines_of,
     relabel,
@@ -14,6 +16,9 @@ from playing import (
 )
 from repositories import commit, git, replace_games, start_pull_request
 from servers import first_legal
+
+from pacbench.referee import Reply
+from pacbench.submissions import sizes
 
 
 @pytest.fixture
@@ -110,6 +115,12 @@ def add_to_line(number, **fields):
     return lambda entry: rewrite(entry / "seed-000.zst", lambda lines: lines[number].update(fields))
 
 
+def postdate(entry):
+    path = entry / "submission.json"
+    path.write_text(path.read_text().replace("2026-12-25", "2099-01-01"))
+
+
+GREEDY_FOR_TOKENS = {"protocol": "chat", "parameters": {"model": "huge", "n": 8}}
 HUGE = "x" * 1_200_000
 ALWAYS = {
     "a forged score": (forge_score, "seed-007.zst: it does not verify: end line"),
@@ -132,6 +143,13 @@ ALWAYS = {
     "a device's id": (lambda e: e.rename(e.parent / "aux.v2"), "Windows reserves"),
     "a dot at the end": (lambda e: e.rename(e.parent / "mine."), "not a valid id"),
     "a taken name": (lambda e: write_manifest(e, "SLOW er", "alice"), "already taken"),
+    "a Cyrillic twin": (lambda e: write_manifest(e, "Sl\u043ewer", "alice"), "already taken"),
+    "a padded twin": (lambda e: write_manifest(e, "Slower\u3164", "alice"), "already taken"),
+    "a blank name": (lambda e: write_manifest(e, "\u2800\u3164", "alice"), "it is invisible"),
+    "a mark": (lambda e: write_manifest(e, "bot:search (baseline)", "alice"), 'says "baseline"'),
+    "a status": (lambda e: write_manifest(e, "Mine C0NF\u0406RMED", "alice"), 'says "confirmed"'),
+    "a day to come": (postdate, "2099-01-01, which has not come yet"),
+    "chosen parameters": (lambda e: relabel(e, player=GREEDY_FOR_TOKENS), "unknown parameters"),
     "a stray file": (lambda e: (e / "notes.txt").write_text("hi"), "notes.txt: it is a stray"),
     "a stray folder": (nest_a_game, "more/seed-000.zst: it is a stray"),
     "a loose file": (lambda e: (e.parent / "x.zst").write_text("hi"), "x.zst: it is a stray"),
@@ -176,11 +194,10 @@ def test_only_plain_files_pass(gate, entry, path, mode, cause):
     ran.expect(1, out=f"{path}: it is").expect(1, out=cause)
 
 
-def test_an_author_may_update_copy_and_remove_their_own_entry(gate, entry):
+def test_an_author_may_update_and_remove_their_own_entry(gate, entry):
     commit()
     for change in [
         lambda: write_manifest(entry, "Renamed", "alice"),
-        lambda: write_manifest(shutil.copytree(entry, entry.parent / "again"), "Again", "alice"),
         lambda: shutil.rmtree(entry),
     ]:
         git("branch", "--force", "main")
@@ -285,11 +302,12 @@ def test_half_shared_openings_are_only_remarked_on(gate, entry):
     gate().expect(0, out="Worth a look, in slow: ")
 
 
-def test_maintainers_are_read_from_the_base_and_not_from_the_head(gate, entry, tmp_path):
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_maintainers_are_read_from_the_base_and_not_from_the_head(gate, entry, tmp_path, end):
     relabel(entry, player={"protocol": "bot"})
     listing = tmp_path / ".github" / "pacbench-maintainers.txt"
     listing.parent.mkdir()
-    listing.write_bytes("# Not bob\r\ncarol, @ALICE\r\n".encode("utf-8-sig"))
+    listing.write_bytes(f"# Not bob{end}carol, @ALICE{end}".encode("utf-8-sig"))
     commit()
     gate().expect(1, out="it is a baseline")
     git("switch", "--quiet", "main")
@@ -337,3 +355,72 @@ def test_a_copy_of_two_entries_is_refused(gate, entry):
         shutil.copy(entry.parent / "slower" / f"seed-{seed:03}.zst", entry)
     commit()
     gate().expect(1, out="100% of its decisions lie in openings that it shares with")
+
+
+def merge():
+    commit()
+    git("branch", "--force", "main")
+
+
+def test_ones_own_games_are_ranked_once_a_clock_and_may_keep_their_name(gate, entry):
+    write_games(entry, range(100), lambda referee: Reply("answer", 1, None, referee.legal()[0]))
+    merge()
+    again = shutil.copytree(entry, entry.parent / "again")
+    write_manifest(again, "Again", "alice")
+    commit()
+    gate().expect(1, out="same digests as the entry slow")
+    write_manifest(again, "Slow", "alice")
+    relabel(again, clock="paused", deadline_ms=30_000)
+    commit()
+    gate().expect(0, out="rank 1 on the paused clock")
+    write_manifest(again, "Theirs", "eve")
+    commit()
+    gate("--author", "eve").expect(1, out="same digests as the entry slow")
+
+
+@pytest.mark.parametrize(("source", "taken", "code"), [("bot-greedy", 4, 1), ("bot-random", 4, 0)])
+def test_several_long_games_of_a_baseline_are_refused_and_short_ones_not(
+    gate, entry, source, taken, code
+):
+    shutil.copytree(ROOT / "replays" / source, entry.parent / source)
+    git("add", entry.parent / source)
+    git("commit", "--quiet", "--message", "Add a baseline")
+    git("branch", "--force", "main")
+    paused = settings_of("paused", 30_000)
+    write_games(
+        entry, range(100), lambda referee: Reply("answer", 1, None, referee.legal()[0]), paused
+    )
+    by_length = sorted((entry.parent / source).glob("*.zst"), key=lambda path: len(lines_of(path)))
+    for path in by_length[48 : 48 + taken]:
+        shutil.copy(path, entry)
+    relabel(entry, clock="paused", deadline_ms=30_000, player=ODDS_PLAYER)
+    commit()
+    gate().expect(code, out="4 long games are those of bot-greedy" if code else "Passed")
+
+
+@pytest.mark.parametrize("damage", ["", '{"name": "Slow", "by": "alice",}'])
+def test_only_its_author_may_mend_a_damaged_manifest(gate, entry, damage):
+    merge()
+    (entry / "submission.json").write_text(damage)
+    merge()
+    for login, code in [("eve", 1), ("alice", 0)]:
+        write_manifest(entry, "Slow", login)
+        commit()
+        gate("--author", login).expect(code, out="is by alice" if code else "Passed")
+
+
+@pytest.mark.parametrize("limit", ["MOST_PACKED_BYTES", "MOST_UNPACKED_BYTES"])
+def test_an_entry_that_is_too_large_passes_once_it_is_trimmed(cli, gate, entry, monkeypatch, limit):
+    thought = random.Random(0).randbytes(20_000).hex()
+    for path in sorted(entry.glob("*.zst"))[:60]:
+        rewrite(path, lambda lines: lines[1].update(thought=thought))
+    monkeypatch.setattr(sizes, limit, 1_000_000)
+    commit()
+    gate().expect(1, out="where an entry may have 1 MB. `pacbench trim replays/slow")
+    cli("trim", entry, "--keep-thoughts", 100, "-o", "trimmed").expect(0)
+    assert lines_of("trimmed/seed-000.zst")[1]["thought"] == thought[-100:]
+    assert lines_of("trimmed/seed-000.zst")[-1] == lines_of(entry / "seed-000.zst")[-1]
+    shutil.rmtree(entry)
+    shutil.move("trimmed", entry)
+    commit()
+    gate().expect(0)

@@ -260,3 +260,15 @@ def test_csv_columns_keep_their_places(cli, replays):
         "protocol,model,view,prompt,by,url,recorded,timeout_rate,error_rate,invalid_rate,reason,"
     )
     assert cli("leaderboard", "--format", "csv").out.startswith(released)
+
+
+def test_what_was_shown_is_ranked_apart_with_the_bots_in_each_table(cli, replays):
+    bare = shutil.copytree(replays / "slower", replays / "bare")
+    relabel(bare, player=ODDS_PLAYER | {"view": "maze"})
+    relabel(replays / "slower", player={"protocol": "bot", "model": "random"})
+    rows = [(row["id"], row["shown"], row["rank"]) for row in board(cli)["entries"]]
+    assert rows == [("slow", "hints", 1), ("slower", "hints", None), ("bare", "maze", 1)]
+    first, second = cli("leaderboard").out.split("Realtime clock, rules classic-1, ")[1:]
+    assert (first.startswith("with hints"), second.startswith("from the bare maze")) == (True, True)
+    assert "(baseline)" in first
+    assert "(baseline)" in second

@@ -1,0 +1,29 @@
+"""`trim`: a copy of a run with shorter thoughts. Its moves and its scores stay as they are."""
+
+import shutil
+from pathlib import Path
+
+from pacbench.errors import PacbenchError
+from pacbench.files import write_file
+from pacbench.replay.manifest import MANIFEST_NAME
+from pacbench.replay.runs import load_run
+from pacbench.replay.verification import load_replay
+from pacbench.seeds import file_name
+from pacbench.text import last_part
+
+
+def trim(run: Path, out: Path, thought_length: int) -> tuple[int, int]:
+    """The bytes of its games, before and after."""
+    files = load_run(str(run))
+    if out.exists():
+        raise PacbenchError(f"{out} exists already: name a new folder")
+    before = after = 0
+    for file in files:
+        replay = load_replay(file)
+        for decision in replay.decisions:
+            decision.reply.thought = last_part(decision.reply.thought or "", thought_length)
+        write_file(out / file_name(replay.seed), data := replay.to_bytes(), overwrite=False)
+        before, after = before + Path(file).stat().st_size, after + len(data)
+    if (run / MANIFEST_NAME).exists():
+        shutil.copy(run / MANIFEST_NAME, out)
+    return before, after

@@ -1,0 +1,43 @@
+"""An entry's `fresh/` folder: games that a maintainer played later, on seeds drawn at random."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+
+from pacbench.errors import ManifestError
+from pacbench.referee import MAX_SEED
+from pacbench.replay.manifest import check_date, check_login, parse_object
+from pacbench.seeds import TRAINING_SEEDS
+
+FRESH_FOLDER = "fresh"
+NOTE_NAME = "audit.json"
+FRESH_SEEDS = range(TRAINING_SEEDS.start, MAX_SEED)
+MOST_FRESH_GAMES = 500
+
+
+@dataclass(frozen=True)
+class FreshNote:
+    by: str
+    recorded: str
+    entry: str  # The fingerprint of the games that these are set against.
+    seeds: list[int]  # All that were drawn, so that a resume plays the same ones.
+
+    def to_bytes(self) -> bytes:
+        return json.dumps(asdict(self), indent=2).encode() + b"\n"
+
+
+def fingerprint(digests: Iterable[str]) -> str:
+    return hashlib.sha256(" ".join(sorted(digests)).encode(errors="replace")).hexdigest()
+
+
+def parse_note(data: bytes) -> FreshNote:
+    fields = parse_object(data, '"by", "recorded", "entry" and "seeds"')
+    entry, seeds = fields.get("entry"), fields.get("seeds")
+    if not isinstance(entry, str):
+        raise ManifestError('"entry" must be the fingerprint that `pacbench audit` wrote')
+    if not isinstance(seeds, list) or not all(type(s) is int and s in FRESH_SEEDS for s in seeds):
+        raise ManifestError('"seeds" must be the list that `pacbench audit` drew')
+    by = check_login(fields.get("by") or "")
+    assert by is not None
+    return FreshNote(by, check_date(fields.get("recorded")), entry, seeds)

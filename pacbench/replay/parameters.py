@@ -1,0 +1,58 @@
+"""The fields that a recorder may add to a request. An audit sends them with a maintainer's key."""
+
+from typing import Any
+
+OWN_FIELDS = ("messages", "contents", "state", "input", "questions", "model", "stream")
+
+_SETTLED: dict[str, dict[str, Any]] = {
+    "chat": {
+        "max_tokens": int,
+        "max_completion_tokens": int,
+        "temperature": int,
+        "logprobs": bool,
+        "top_logprobs": int,
+        "reasoning_effort": str,
+        "reasoning": {"effort": str, "max_tokens": int, "enabled": bool},
+        "thinking": {"type": str},
+        "chat_template_kwargs": {"enable_thinking": bool},
+        "provider": {"require_parameters": bool},
+        "response_format": {"type": str},
+    },
+    "anthropic": {
+        "max_tokens": int,
+        "thinking": {"type": str, "display": str, "budget_tokens": int},
+        "output_config": {"effort": str},
+    },
+    "gemini": {
+        "generationConfig": {
+            "maxOutputTokens": int,
+            "thinkingConfig": {
+                "includeThoughts": bool,
+                "thinkingBudget": int,
+                "thinkingLevel": str,
+            },
+            "responseLogprobs": bool,
+            "logprobs": int,
+        }
+    },
+    "responses": {
+        "max_output_tokens": int,
+        "store": bool,
+        "top_logprobs": int,
+        "include": list,
+        "reasoning": {"effort": str, "summary": str},
+    },
+}
+
+
+def could_be_settled(protocol: str, parameters: object) -> bool:
+    """Whether a warm-up in this protocol could have settled on them."""
+    return _fits(parameters, _SETTLED.get(protocol, {}))
+
+
+def _fits(value: object, shape: Any) -> bool:
+    if not isinstance(shape, dict):
+        return type(value) is shape
+    return isinstance(value, dict) and all(
+        key in shape and _fits(item, shape[key]) for key, item in value.items()
+    )
