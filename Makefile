@@ -27,7 +27,7 @@ lint-js: node_modules/.has-eslint
 test-installs: .venv/has-dev
 	.ci/check-installs
 
-test-models: .venv/has-dev .venv/has-examples
+test-models: .venv/has-dev .venv/has-examples .venv/has-hf
 	$(BIN)/pytest -m models
 
 bench: .venv/has-pacbench .venv-compiled/has-pacbench

@@ -81,3 +81,12 @@ def test_two_steps_of_grpo_reward_a_small_model(tmp_path):
     rewards = re.findall(r"'rewards/right_move/mean': '?(-?[\d.]+)", printed)
     assert [-1 <= float(each) <= 1 for each in rewards] == [True, True]
     assert (tmp_path / "out" / "model.safetensors").exists()
+
+
+@pytest.mark.parametrize("model", ["google/flan-t5-small", "HuggingFaceTB/SmolLM2-135M-Instruct"])
+def test_a_model_on_the_hub_plays_by_name_at_a_recorded_revision(cli, model):
+    cli("record", f"hf/{model}", "--view", "routes", "--clock", "paused", "-o", "game.zst").expect(
+        0, out="Backups     0%"
+    )
+    assert re.fullmatch("[0-9a-f]{40}", lines_of("game.zst")[0]["player"]["revision"])
+    cli("audit", "game.zst", f"hf/{model}", "--sample", 5).expect(0)

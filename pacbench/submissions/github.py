@@ -35,7 +35,8 @@ def standing_line(standing: Standing) -> str:
     flag = " Its retry rate is high." if entry.totals.high_retry_rate else ""
     return (
         f"{entry.name} ({entry.id}) scores {entry.totals.score_text} over {entry.totals.games} "
-        f"verified games. {place} on the {clock} clock, under {rules}, {SHOWN[shown]}.{worth}.{flag}"
+        f"verified games. {place} on the {clock} clock, under {rules}, {SHOWN[shown]}."
+        f"{worth}.{flag}"
     )
 
 

@@ -36,7 +36,7 @@ def assert_same_games(page, games):
     "folder", [KNOWN, *sorted(ROOT.glob("replays/*/"))], ids=lambda path: path.name
 )
 def test_every_stored_game(page, folder):
-    games = [lines_of(path) for path in folder.iterdir() if path.suffix in (".zst", ".jsonl")]
+    games = [lines_of(path) for path in folder.rglob("*") if path.suffix in (".zst", ".jsonl")]
     assert len(games) >= 12
     assert_same_games(page, games)
 

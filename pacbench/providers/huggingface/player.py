@@ -117,7 +117,7 @@ class _HubPlayer(Player):
 
 
 class _HubSeat(Seat):
-    _model: "LoadedModel"
+    _model: "LoadedModel"  # From the first warm-up on.
 
     def __init__(self, player: _HubPlayer, terms: Terms) -> None:
         super().__init__(player.info, terms._replace(at_once=1))
@@ -133,7 +133,15 @@ class _HubSeat(Seat):
     async def warm_up(
         self, settings: Settings, *, is_timed: bool = True, is_brief: bool = False
     ) -> WarmUp:
-        self._load(settings.player.revision)
+        if not hasattr(self, "_model"):
+            self._load(settings.player.revision)
+            self._introduce()
+        found = await warm_up_in_process(self, settings, is_timed, is_brief)
+        if is_timed and not self._is_timing_chosen and settings.player.revision is None:
+            warmup.require_speed(found, settings)
+        return found
+
+    def _introduce(self) -> None:
         name, view = self.info.model, self.info.view
         if view == IMAGE and not self._model.sees:
             raise EndpointError(f"{name} takes no pictures: use {option('view', MAZE)}")
@@ -141,10 +149,6 @@ class _HubSeat(Seat):
         self.say(f"{name} runs on {self._model.device}, and {how}.")
         if view in (FULL, MAZE) and not self._model.keeps(_A_PIECE_OF_MAZE):
             self.say("Warning: its tokenizer drops spaces or line ends, so it gets a warped maze.")
-        found = await warm_up_in_process(self, settings, is_timed, is_brief)
-        if is_timed and not self._is_timing_chosen and settings.player.revision is None:
-            warmup.require_speed(found, settings)
-        return found
 
     def _load(self, settled: str | None) -> None:
         source, keywords = self._player.source, _keywords(self.info)
