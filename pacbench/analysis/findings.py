@@ -15,21 +15,47 @@ _STRICT = 1.6  # A review makes about twenty checks, so each errs about once in 
 _BIAS_RATIO = 1.5
 _BIAS_ERRORS = 3.09  # p < 0.001
 _LEAST_CASES = 8
-_EXITS = {"up": "upward", "left": "left-hand", "down": "downward", "right": "right-hand"}
 
 
 class _SkillWords(NamedTuple):
+    """Each names its own situation, so that no two findings seem to be about the same moves."""
+
     blind: str
     weak: str
+    when: str
     does: str
     weight: float  # How much of a score hangs on it.
 
 
 _SKILLS = {
-    DODGE: _SkillWords("Does not see ghosts", "Walks into ghosts", "takes a safe exit", 0.9),
-    GRAZE: _SkillWords("Does not see pellets", "Passes up pellets", "takes the richest exit", 0.7),
-    TRAP: _SkillWords("Does not see traps", "Walks into traps", "stays out of one", 0.4),
-    HUNT: _SkillWords("Does not see big prizes", "Passes up big prizes", "goes for one", 0.4),
+    DODGE: _SkillWords(
+        "Does not see ghosts close by",
+        "Walks into ghosts close by",
+        "a ghost would catch Pac-Man before the next junction",
+        "goes another way",
+        0.9,
+    ),
+    GRAZE: _SkillWords(
+        "Does not see pellets",
+        "Passes up pellets",
+        "every exit is safe and one has more pellets",
+        "takes that one",
+        0.7,
+    ),
+    TRAP: _SkillWords(
+        "Does not see traps",
+        "Walks into traps",
+        "an exit looks clear but the ghosts would corner him a few seconds later",
+        "goes another way",
+        0.4,
+    ),
+    HUNT: _SkillWords(
+        "Does not see big prizes",
+        "Passes up big prizes",
+        "a blue ghost, the fruit or the level's last pellets are safely in reach",
+        "goes for them",
+        0.4,
+    ),
 }
 
 
@@ -55,8 +81,9 @@ def _biases(review: Review) -> Weighed:
         is_large = rate.share >= _BIAS_RATIO * others.share and rate.hits.total() >= _LEAST_CASES
         if is_large and rate.errors_above(others) > _BIAS_ERRORS:
             text = (
-                f"Takes the {_EXITS[way]} exit {share_text(rate.share)} of the times that it is "
-                f"wrong, against {share_text(others.share)} for the other exits."
+                f"Has a habit of going {way}. When {way} is a wrong move, it still goes that way "
+                f"{share_text(rate.share)} of the time, against {share_text(others.share)} for the "
+                "other directions."
             )
             yield 0.5 + rate.share - others.share, Finding("bias", way, text)
 
@@ -69,12 +96,12 @@ def _skills(review: Review) -> Weighed:
         if rate.questions < _LEAST_CASES or reach > 0.75:
             continue
         if high < chance:
-            lead = f"{words.weak} more than chance would"
+            lead = f"{words.weak} more than a guess would"
         else:
             lead = words.blind if reach < 0.35 and rate.interval()[0] <= chance else words.weak
         text = (
-            f"{lead}: it {words.does} {share_text(rate.share)} of the time, where chance "
-            f"gives {share_text(chance)}."
+            f"{lead}. When {words.when}, it {words.does} {share_text(rate.share)} of the time. "
+            f"Guessing would get {share_text(chance)}."
         )
         shortfall = min(1, (1 - rate.share) / (1 - chance))
         yield words.weight * shortfall, Finding("skill", name, text)
@@ -90,8 +117,9 @@ def _share_of_deaths(review: Review, cause: str) -> float:
 def _slowness(review: Review) -> Weighed:
     if share := _share_of_deaths(review, WAITING):
         text = (
-            f"Answers too slowly: {review.deaths[WAITING]} of its {review.deaths.total()} deaths "
-            "came from waiting at a junction where it chose a safe exit."
+            f"Answers too slowly. In {review.deaths[WAITING]} of its {review.deaths.total()} "
+            "deaths, its choice of exit was not to blame: the ghosts closed in while Pac-Man stood "
+            "waiting for it."
         )
         yield 0.5 + share, Finding("slowness", WAITING, text)
 
@@ -100,8 +128,9 @@ def _backups(review: Review) -> Weighed:
     share = review.backups / max(1, review.backups + len(review.moves))
     if share >= 0.05 or _share_of_deaths(review, BACKUP):
         text = (
-            f"Leaves {share_text(share)} of its moves to the backup rule, by late or unusable "
-            f"answers. Those cost {review.deaths[BACKUP]} of its {review.deaths.total()} lives."
+            f"Gives a late or unusable answer at {share_text(share)} of junctions, where a backup "
+            f"rule sends Pac-Man straight on if it can. That cost {review.deaths[BACKUP]} of its "
+            f"{review.deaths.total()} lives."
         )
         yield 0.5 + share, Finding("backups", BACKUP, text)
 

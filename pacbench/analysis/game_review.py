@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pacbench.analysis.decision_log import legal_shares
-from pacbench.analysis.judge import Judgement, judge
+from pacbench.analysis.judge import Judgement, better_exits, judge
 from pacbench.analysis.postmortem import Catch, catches
 from pacbench.engine.geometry import DIRECTION_NAMES, opposite
 from pacbench.referee import ANSWER, Decision
@@ -26,6 +26,7 @@ class Move(NamedTuple):
     odds: dict[str, float]  # Over the legal exits. Empty if it gave only its move.
     is_dithering: bool = False
     cost_a_life: bool = False
+    is_too_late: bool = False  # It was wrong, but by then no right exit could have saved him.
 
     @property
     def is_right(self) -> bool:
@@ -47,49 +48,61 @@ def judgements(replay: Replay) -> list[Judgement]:
 
 def judge_file(file: str) -> JudgedGame:
     replay = load_replay(file)
-    verdicts, deaths = judgements(replay), catches(replay)
+    return judged_game(file, replay, judgements(replay), catches(replay))
+
+
+def judged_game(
+    file: str, replay: Replay, verdicts: Sequence[Judgement], deaths: Sequence[Catch]
+) -> JudgedGame:
     starts = [0, *(death.decision + 1 for death in deaths)]
-    causes = [
-        _cause(d, start, replay.decisions, verdicts)
-        for d, start in zip(deaths, starts, strict=False)
-    ]
     moves = []
     was_turning_back, last_score = False, 0
     for index, (referee, decision) in enumerate(replay.questions()):
-        game = referee.game
-        is_turning_back = decision.move == DIRECTION_NAMES[opposite(game.pacman.direction)]
-        is_turning_back = (
-            is_turning_back and index not in starts and decision.reply.outcome == ANSWER
-        )
-        if decision.reply.outcome == ANSWER:
+        game, is_answer = referee.game, decision.reply.outcome == ANSWER
+        back = DIRECTION_NAMES[opposite(game.pacman.direction)]
+        is_turning_back = is_answer and decision.move == back and index not in starts
+        if is_answer:
+            legal = referee.legal()
             moves.append(
                 Move(
                     replay.seed,
                     index,
-                    tuple(referee.legal()),
+                    tuple(legal),
                     verdicts[index],
                     decision.move,
-                    legal_shares(decision.reply, referee.legal()),
+                    legal_shares(decision.reply, legal),
                     is_dithering=is_turning_back and was_turning_back and game.score == last_score,
-                    cost_a_life=(WRONG_EXIT, index) in causes,
+                    is_too_late=verdicts[index].is_wrong(decision.move)
+                    and not better_exits(game, verdicts[index], decision),
                 )
             )
         was_turning_back, last_score = is_turning_back, game.score
+    too_late = {move.decision for move in moves if move.is_too_late}
+    causes = [
+        _cause(death, start, replay.decisions, verdicts, too_late)
+        for death, start in zip(deaths, starts, strict=False)
+    ]
+    moves = [
+        m._replace(cost_a_life=True) if (WRONG_EXIT, m.decision) in causes else m for m in moves
+    ]
     by_cause = Counter(cause for cause, _ in causes)
-    return JudgedGame(
-        file, moves, replay.ending.backups, by_cause, replay.settings, replay.ending.score
-    )
+    ending = replay.ending
+    return JudgedGame(file, moves, ending.backups, by_cause, replay.settings, ending.score)
 
 
 def _cause(
-    death: Catch, start: int, decisions: Sequence[Decision], verdicts: Sequence[Judgement]
+    death: Catch,
+    start: int,
+    decisions: Sequence[Decision],
+    verdicts: Sequence[Judgement],
+    too_late: set[int],
 ) -> tuple[str, int]:
     """By what happened at the last question of that life that had a safe exit."""
     for index in range(death.decision, start - 1, -1):
         decision, safe = decisions[index], verdicts[index].safe
         if not safe:
             continue
-        is_wrong = decision.move not in safe
+        is_wrong = decision.move not in safe and index not in too_late
         if decision.reply.outcome != ANSWER and (is_wrong or decision.wait):
             return BACKUP, index
         return WRONG_EXIT if is_wrong else WAITING if decision.wait else OTHER, index

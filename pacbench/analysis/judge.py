@@ -9,6 +9,8 @@ from pacbench.referee import Decision, Referee
 
 DODGE, TRAP, GRAZE, HUNT = SKILLS = ("dodge", "trap", "graze", "hunt")
 
+JUDGE_VERSION = 1  # Raise it with any change to a judgement, as sites keep those in caches.
+
 _SAFE_TICKS = 300
 _POINTS_TICKS = 150
 _AS_GOOD_POINTS = 20
@@ -56,6 +58,19 @@ def _by_points(points: dict[str, int]) -> Judgement:
     if lead < _GRAZE_LEAD:
         return Judgement(None, (), tuple(points))
     return Judgement(GRAZE if lead < _HUNT_LEAD else HUNT, right, tuple(points), lead)
+
+
+def better_exits(game: GameState, judgement: Judgement, decision: Decision) -> tuple[str, ...]:
+    """For a wrong move, the right exits that could still have saved him once he had waited."""
+    if not judgement.is_wrong(decision.move):
+        return ()
+    until = game.tick + _SAFE_TICKS
+    return tuple(
+        way
+        for way in judgement.right
+        if not decision.wait
+        or Search().survives(game, DIRECTION_NAMES.index(way), decision.wait, until)
+    )
 
 
 def fatal_exits(referee: Referee, decision: Decision) -> set[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import NamedTuple
 
-from pacbench.analysis.game_review import Move, judge_file
+from pacbench.analysis.game_review import JudgedGame, Move, judge_file
 from pacbench.analysis.judge import DODGE, SKILLS, TRAP
 from pacbench.analysis.rates import Rate
 from pacbench.engine.geometry import DIRECTION_NAMES
@@ -40,6 +40,15 @@ class Review:
     deaths: Counter[str] = field(default_factory=Counter)
     files: dict[int, str] = field(default_factory=dict)  # By seed.
     settings: Settings | None = None
+
+    def add(self, game: JudgedGame) -> None:
+        self.moves += game.moves
+        self.games += 1
+        self.points += game.score
+        self.settings = game.settings
+        self.backups += game.backups
+        self.deaths += game.deaths
+        self.files |= {move.seed: game.file for move in game.moves[:1]}
 
     @property
     def judged(self) -> list[Move]:
@@ -96,7 +105,9 @@ class Review:
             sureness = round(move.odds.get(move.way or "", 1), 2)
             return move.cost_a_life, is_fatal, move.judgement.lead, sureness, -move.decision
 
-        wrong = [move for move in self.judged if move.way and not move.is_right]
+        wrong = [
+            move for move in self.judged if move.way and not (move.is_right or move.is_too_late)
+        ]
         return sorted(wrong, key=harm, reverse=True)[:_WORST_MOVES]
 
 
@@ -121,12 +132,6 @@ def review_games(
 ) -> Review:
     review = Review(run_id, [])
     for game in map_files(judge_file, files, is_slow_work=True):
-        review.moves += game.moves
-        review.games += 1
-        review.points += game.score
-        review.settings = game.settings
-        review.backups += game.backups
-        review.deaths += game.deaths
-        review.files |= {move.seed: game.file for move in game.moves[:1]}
+        review.add(game)
         on_game()
     return review

@@ -100,11 +100,13 @@ def skill_text(skill: Skill) -> str:
 def move_text(move: Move) -> str:
     judgement = move.judgement
     odds = f" at {share_text(move.odds[move.way])}" if move.odds and move.way else ""
-    if judgement.skill in (DODGE, TRAP):
-        loss = "which cost a life" if move.cost_a_life else "which was not safe"
-    else:
-        loss = f"which gave up {judgement.lead:,} points or more"
-    return f"went {move.way}{odds} instead of {listing(list(judgement.right), 'or')}, {loss}"
+    losses = {
+        DODGE: "straight into a ghost's path",
+        TRAP: "to where the ghosts could corner him",
+    }
+    loss = losses.get(judgement.skill or "", f"which gave up {judgement.lead:,} points or more")
+    end = ", and lost a life" if move.cost_a_life else ""
+    return f"went {move.way}{odds} instead of {listing(list(judgement.right), 'or')}, {loss}{end}"
 
 
 def table_lines(reviews: list[Review]) -> Iterator[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pacbench.analysis.decision_log import decision_log
-from pacbench.analysis.game_review import judgements
+from pacbench.analysis.judge import better_exits, judge
 from pacbench.build import IS_COMPILED, SLOW_JUDGING
 from pacbench.drawing.frames import clock_text
 from pacbench.engine.geometry import DIRECTION_NAMES
@@ -26,9 +26,13 @@ class Inspection(Report):
         self._replay = replay
         self._log = decision_log(replay)
         self._deaths = death_reports(replay)
-        for row, judgement in zip(self._log, judgements(replay), strict=True):
-            is_wrong = row["outcome"] == ANSWER and judgement.is_wrong(row["move"])
-            row |= {"skill": judgement.skill, "right": list(judgement.right), "wrong": is_wrong}
+        for row, (referee, decision) in zip(self._log, replay.questions(), strict=True):
+            judgement = judge(referee.game)
+            better = (
+                better_exits(referee.game, judgement, decision) if row["outcome"] == ANSWER else ()
+            )
+            row |= {"skill": judgement.skill, "right": list(judgement.right), "wrong": bool(better)}
+            row["better"] = list(better)
 
     def _fields(self) -> dict[str, Any]:
         replay = self._replay
@@ -84,7 +88,7 @@ def _log_line(row: dict[str, Any]) -> str:
     ]
     note = "" if row["outcome"] == ANSWER else f"backup ({row['outcome']}) {row.get('detail', '')}"
     if row["wrong"]:
-        note = f"wrong ({row['skill']}): better {listing(row['right'], 'or')}"
+        note = f"wrong ({row['skill']}): better {listing(row['better'], 'or')}"
     if "said" in row:
         words = " ".join(row["said"].split())
         note += f' "{"..." if len(words) > _SAID_LENGTH else ""}{words[-_SAID_LENGTH:]}"'

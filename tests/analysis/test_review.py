@@ -38,7 +38,9 @@ def test_a_planted_bias_is_named_first():
         lambda each: "left" if "l" in each.legal and dice.random() < 0.3 else good(each)
     )
     assert found_in(review)[0] == ("bias", "left")
-    assert findings(review)[0].text.startswith("Takes the left-hand exit 3")
+    assert findings(review)[0].text.startswith(
+        "Has a habit of going left. When left is a wrong move, it still goes that way 3"
+    )
 
 
 @pytest.mark.parametrize(
@@ -121,7 +123,7 @@ def test_real_entries_side_by_side_with_commands_that_work(cli):
         0, out="Goes back and forth without eating"
     )
     assert ran.out.startswith("flan-t5-small\n  1. ")
-    assert "Takes the" not in ran.out.partition("\nbot-random\n")[2]
+    assert "Has a habit" not in ran.out.partition("\nbot-random\n")[2]
     command = shlex.split(ran.out.splitlines()[-1], posix=os.name != "nt")
     cli(*command[1:], "-o", "worst.html").expect(0)
 
