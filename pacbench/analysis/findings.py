@@ -31,8 +31,8 @@ _SKILLS = {
     DODGE: _SkillWords(
         "Does not see ghosts close by",
         "Walks into ghosts close by",
-        "a ghost would catch Pac-Man before the next junction",
-        "goes another way",
+        "an exit would run Pac-Man into a ghost before the next junction",
+        "avoids that exit",
         0.9,
     ),
     GRAZE: _SkillWords(
@@ -46,7 +46,7 @@ _SKILLS = {
         "Does not see traps",
         "Walks into traps",
         "an exit looks clear but the ghosts would corner him a few seconds later",
-        "goes another way",
+        "avoids that exit",
         0.4,
     ),
     HUNT: _SkillWords(
@@ -76,16 +76,21 @@ Weighed = Iterator[tuple[float, Finding]]
 
 
 def _biases(review: Review) -> Weighed:
+    habits = []
     for way, rate in review.biases.items():
         others = review.wrongly_taken(other for other in DIRECTION_NAMES if other != way)
         is_large = rate.share >= _BIAS_RATIO * others.share and rate.hits.total() >= _LEAST_CASES
         if is_large and rate.errors_above(others) > _BIAS_ERRORS:
-            text = (
-                f"Has a habit of going {way}. When {way} is a wrong move, it still goes that way "
-                f"{share_text(rate.share)} of the time, against {share_text(others.share)} for the "
-                "other directions."
-            )
-            yield 0.5 + rate.share - others.share, Finding("bias", way, text)
+            habits.append((0.5 + rate.share - others.share, way, rate.share, others.share))
+    lead = "Has a habit of going"
+    for weight, way, share, usual in sorted(habits, reverse=True):
+        text = (
+            f"{lead} {way}. When {way} is a wrong move, it still goes that way "
+            f"{share_text(share)} of the time, against {share_text(usual)} for the other "
+            "directions."
+        )
+        yield weight, Finding("bias", way, text)
+        lead = f"Where it does not go {way}, it tends to go"  # Or the two would seem at odds.
 
 
 def _skills(review: Review) -> Weighed:
