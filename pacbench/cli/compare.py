@@ -8,10 +8,18 @@ from pacbench.reviewing.comparing import compare
 
 @click.command()
 @click.argument("runs", nargs=-1, required=True, metavar="A B [C...]")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "json", "latex"]),
+    default="text",
+    show_default=True,
+)
 @json_option
-def command(runs: tuple[str, ...], as_json: bool) -> None:
+def command(runs: tuple[str, ...], form: str, as_json: bool) -> None:
     """Tell whether the differences between runs are real.
 
     Each is a folder of games or a single game, or else each is a quiz file.
     """
-    sys.stdout.write(report_text(compare(*runs, verbose=True), as_json))
+    found, form = compare(*runs, verbose=True), "json" if as_json else form
+    sys.stdout.write(found.latex() if form == "latex" else report_text(found, form == "json"))

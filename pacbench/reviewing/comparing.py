@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from pacbench.analysis.comparison import SIGNIFICANCE, Difference, difference_of, holm, p_text
 from pacbench.analysis.review_text import setup_fields
 from pacbench.errors import ReplayError, UsageError
+from pacbench.latex import tabular
 from pacbench.progress import Teller
 from pacbench.questions.messages import shown_to
 from pacbench.questions.views import HINTS
@@ -104,6 +105,20 @@ class Comparison(Report):
             for run in self._runs
         ]
         return {"runs": runs, "comparisons": pairs}
+
+    def latex(self) -> str:
+        """A table with a row for each pair."""
+        figure = self._units.figure
+        rows = [["A", "B", "Mean of A", "Mean of B", "Difference", "95% interval", "p"]]
+        for pair in self.pairs:
+            means = (f"{mean:{figure}}" for mean in (pair.mean_a, pair.mean_b))
+            interval = " to ".join(f"{end:+{figure}}" for end in pair.interval or ()) or "-"
+            p = "-" if pair.adjusted_p_value is None else p_text(pair.adjusted_p_value)
+            rows.append(
+                [pair.a, pair.b, *means, f"{pair.difference:+{figure}}", interval, p.lstrip("p =")]
+            )
+        corrected = ", corrected by Holm's method" if len(self.pairs) > 1 else ""
+        return tabular(f"A less B, with two-sided p-values{corrected}", "llrrrrr", rows)
 
     def _label(self, run: _Run) -> str:
         return f"{run.id} ({run.view} view)" if run.view and self._has_many_views else run.id

@@ -1,4 +1,4 @@
-"""The leaderboard as a terminal table, Markdown, CSV and JSON. A submitter's text stays text."""
+"""The leaderboard as a terminal table, Markdown, CSV, JSON and LaTeX. Names stay text in each."""
 
 import csv
 import html
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from pacbench.analysis.totals import HIGH_RETRY_RATE, percent_text
+from pacbench.latex import tabular
 from pacbench.referee import DEFAULT_DEADLINE_MS
 from pacbench.submissions.entries import BASELINE, Entry
 from pacbench.submissions.ranking import Board, Standing
@@ -176,6 +177,20 @@ def as_markdown(board: Board) -> str:
     return "\n".join([*blocks, f"{_legend(board)}\n"])
 
 
+def as_latex(board: Board) -> str:
+    """The ranked tables, with few enough columns for a page."""
+    columns = [each for each in PLAY if each.heading in ("Score", "High", "Survived", "Trained")]
+    tables = []
+    for contest, standings in board.tables:
+        rows = [["Rank", "Entry", *(column.heading for column in columns), "Status"]]
+        for standing in standings:
+            entry = standing.entry
+            name, status = entry.name + _baseline_mark(entry), status_text(entry).split()[0]
+            rows.append([standing.rank_text, name, *(each.cell(entry) for each in columns), status])
+        tables.append(tabular(contest.title, "rlrrrll", rows))
+    return "\n".join(tables) or "% No entry is ranked.\n"
+
+
 def _csv_cell(value: Any) -> Any:
     if isinstance(value, list):
         value = " ".join(value)
@@ -213,4 +228,10 @@ def as_json(board: Board) -> str:
     return json_text(board_fields(board), indent=True)
 
 
-FORMATS = {"table": as_table, "markdown": as_markdown, "csv": as_csv, "json": as_json}
+FORMATS = {
+    "table": as_table,
+    "markdown": as_markdown,
+    "csv": as_csv,
+    "json": as_json,
+    "latex": as_latex,
+}

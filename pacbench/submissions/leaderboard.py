@@ -43,7 +43,7 @@ class Leaderboard(Report):
         self._board = board
 
     def text(self, format: str = "table") -> str:
-        """As "table", "markdown", "csv" or "json". Any other format raises UsageError."""
+        """As "table", "markdown", "csv", "json" or "latex". Any other raises UsageError."""
         return FORMATS[options.one_of("format", format, FORMATS)](self._board)
 
     def _fields(self) -> dict[str, Any]:

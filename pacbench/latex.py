@@ -1,0 +1,30 @@
+"""Tables for a paper. They need no package, and other people's text stays text in them."""
+
+from collections.abc import Sequence
+
+from pacbench.text import printable
+
+_ESCAPES = str.maketrans(
+    {char: f"\\{char}" for char in "#$%&_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "^": r"\textasciicircum{}",
+        "~": r"\textasciitilde{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "[": "{[}",  # At the start of a row, these two would belong to the line break before.
+        "*": "{*}",
+        "±": r"$\pm$",
+        "\u2013": "--",
+    }
+)
+
+
+def tabular(title: str, alignments: str, rows: Sequence[Sequence[str]]) -> str:
+    """The first row has the headings."""
+    heading, *body = (
+        " & ".join(printable(cell).translate(_ESCAPES) for cell in row) + r" \\" for row in rows
+    )
+    lines = [f"% {title}", rf"\begin{{tabular}}{{{alignments}}}", r"\hline", heading, r"\hline"]
+    return "\n".join([*lines, *body, r"\hline", r"\end{tabular}", ""])
