@@ -24,6 +24,11 @@ KNOWN = DATA / "known-games"
 PACBENCH = [sys.executable, "-m", "pacbench"]
 posix_only = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals and limits")
 ODDS_PLAYER = {"protocol": "odds", "model": None, "view": "full", "prompt": 1}
+COUNT_TONES = """
+window.tones = 0;
+const { start } = AudioScheduledSourceNode.prototype;
+OscillatorNode.prototype.start = function (when) { tones++; start.call(this, when); };
+"""
 
 
 def settings_of(clock="realtime", deadline_ms=2000, **player):

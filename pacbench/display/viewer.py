@@ -1,6 +1,7 @@
 """The pages that watch and play a game. They hold only inputs: the browser does the simulating."""
 
 import hashlib
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -14,10 +15,12 @@ from pacbench.questions.views import HINTS, SHOWN
 from pacbench.referee import ANSWER, PAUSED, Decision
 from pacbench.replay.records import MAX_SAID_LENGTH, MAX_THOUGHT_LENGTH, Replay, Settings
 from pacbench.rulebook import DEFAULT_RULES
+from pacbench.seeds import file_name
 from pacbench.submissions.entries import BASELINE
 from pacbench.text import last_part
 
 _ODDS_SCALE = 10_000
+_MOST_CHARACTERS_IN_A_PAGE = 3000
 _STYLES = ("base.css", "screen.css", "viewer.css")
 
 
@@ -53,16 +56,15 @@ def shared_assets() -> dict[str, bytes]:
 def viewer_page(
     replay: Replay, name: str, *, is_on_site: bool = False, first_decision: int | None = None
 ) -> bytes:
+    """On a site, many words are read from the replay beside the page, and not stored twice."""
     is_asked = has_known_requests(replay.settings.player)
-    game = {
-        "rules": replay.settings.rules,
-        "seed": replay.seed,
-        "clock": replay.settings.clock,
-        "deadline_ms": replay.settings.deadline_ms,
-        "inputs": list(map(_input, replay.decisions)),
-        "ending": replay.ending._asdict(),
+    replies = (decision.reply for decision in replay.decisions)
+    length = sum(len(reply.said or "") + len(reply.thought or "") for reply in replies)
+    has_words_apart = is_on_site and length > _MOST_CHARACTERS_IN_A_PAGE
+    game = _game(replay, with_words=not has_words_apart) | {
         "first_decision": first_decision,
         "requests": packed_requests(replay) if is_asked else None,
+        "words": file_name(replay.seed) if has_words_apart else None,
     }
     shared = [f"../../{path}" for path in shared_assets()] if is_on_site else None
     return render(
@@ -76,18 +78,35 @@ def viewer_page(
     )
 
 
-def _input(decision: Decision) -> list[Any]:
+def versus_page(games: Sequence[tuple[str, Replay]] = (), rivals: Sequence[Rival] = ()) -> bytes:
+    """Of two named games, or else a site's page, on which any two of its entries can be chosen."""
+    sides = [{"name": name, "game": _game(replay, with_words=False)} for name, replay in games]
+    board = {"sides": sides, "entries": [rival._asdict() for rival in rivals]}
+    return render("versus.html", board=board, is_on_site=not games)
+
+
+def _game(replay: Replay, *, with_words: bool) -> dict[str, Any]:
+    return {
+        "rules": replay.settings.rules,
+        "seed": replay.seed,
+        "clock": replay.settings.clock,
+        "deadline_ms": replay.settings.deadline_ms,
+        "inputs": [_input(decision, with_words) for decision in replay.decisions],
+        "ending": replay.ending._asdict(),
+    }
+
+
+def _input(decision: Decision, with_words: bool) -> list[Any]:
     """The odds are only shown, so they are cut short: 100 pages of them must stay small."""
     reply = decision.reply
     odds = probabilities(reply)
     shares = [
         int(odds[way] * _ODDS_SCALE + 1e-6) if way in odds else None for way in DIRECTION_NAMES
     ]
-    notes = {
-        "detail": reply.detail,
-        "said": last_part(reply.said or "", MAX_SAID_LENGTH),
-        "thought": last_part(reply.thought or "", MAX_THOUGHT_LENGTH),
-    }
+    notes = {"detail": reply.detail}
+    if with_words:
+        notes["said"] = last_part(reply.said or "", MAX_SAID_LENGTH)
+        notes["thought"] = last_part(reply.thought or "", MAX_THOUGHT_LENGTH)
     fields = [
         reply.latency_ms,
         decision.move if reply.outcome == ANSWER else reply.outcome,

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 import pytest
-from playing import KNOWN, ROOT, lines_of, rewrite, write_manifest
+from playing import COUNT_TONES, KNOWN, ROOT, lines_of, rewrite, write_manifest
 from playwright.sync_api import expect
 from sight import decoded
 from writers import CHAT, writer
@@ -20,6 +20,11 @@ from pacbench.text import listing, share_text
 HOSTILE = "</script><img src=x onerror=alert(1)><!--&amp;"
 _, *DECISIONS, END = lines_of(KNOWN / "mixed-a.jsonl")
 BACKUP = next(index for index, each in enumerate(DECISIONS) if each["outcome"] != "answer")
+COUNT_ARROWS = """() => {
+    const maze = document.getElementById("maze");
+    const { data } = maze.getContext("2d").getImageData(0, 0, maze.width, maze.height);
+    return new Uint32Array(data.buffer).filter((pixel) => pixel === 0xffffa6d7).length;
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -133,8 +138,8 @@ def test_the_page_judges_explains_and_rounds_as_inspect_does(page, slow_viewer, 
     )
     assert {each["wrong"] for each in report["decisions"]} == {True, False}
     for (title, move), each in zip(rows, report["decisions"], strict=True):
-        verdict = f"Wrong ({each['skill']}): better {listing(each['right'], 'or')}"
-        assert title == (verdict if each["wrong"] else "")
+        verdict = f"Wrong ({each['skill']}): better {listing(each['better'], 'or')}"
+        assert title == (verdict if each["better"] else "")
         odds = each["probabilities"].get(each["move"])
         assert move == each["move"] + ("" if odds is None else f" {share_text(odds)}")
     stories = page.locator("#deaths span").all_inner_texts()
@@ -149,6 +154,7 @@ def test_the_page_judges_explains_and_rounds_as_inspect_does(page, slow_viewer, 
         (f'"score":{END["score"]}', '"score":99999', "another score"),
         (END["digest"], END["digest"][::-1], "another digest"),
         ('"seed":2000', '"seed":2001', "refused"),
+        ('"clock":"realtime"', '"clock":"other"', "no real clock"),
         ('"inputs":[', '"inputs":[[0,"timeout"],', "refused"),
     ],
 )
@@ -180,7 +186,7 @@ def test_the_address_follows_and_a_rounds_first_decision_reloads_as_itself(page,
 
 def test_a_move_that_was_never_made_is_shown_so(page, slow_viewer, cli):
     open_viewer(page, f"{slow_viewer}#decision=27")
-    expect(page.locator("#note")).to_contain_text("caught after 0.98 s, never moved")
+    expect(page.locator("#note")).to_contain_text("caught after 0.98 s of waiting, and never moved")
     expect(page.locator("#odds .taken")).to_have_count(0)
     expect(page.locator("#odds .wall")).to_have_text("left6% wall")
     cli("inspect", SLOW_GAME).expect(
@@ -193,12 +199,7 @@ def test_watch_opens_at_a_decision(page, cli, tmp_path):
     open_viewer(page, (tmp_path / "at.html").as_uri())
     expect(page.locator("#decision")).to_have_text("19")
     expect(page.locator("#note")).to_contain_text("Last chance: right would have saved him")
-    count_marks = """() => {
-        const maze = document.getElementById("maze");
-        const { data } = maze.getContext("2d").getImageData(0, 0, maze.width, maze.height);
-        return new Uint32Array(data.buffer).filter((pixel) => pixel === 0xffffa6d7).length;
-    }"""
-    assert page.evaluate(count_marks) > 0
+    assert page.evaluate(COUNT_ARROWS) > 0
 
 
 @pytest.mark.parametrize("control", ["#next", "#targets", "#speed"])
@@ -238,8 +239,8 @@ def test_on_a_phone_the_maze_stays_in_sight_and_nothing_jumps(page, slow_viewer,
 @pytest.mark.parametrize("view", ["maze", "image"])
 def test_it_shows_exactly_what_was_sent_under_wild_rules(page, cli, serve, tmp_path, view):
     server = serve(writer())
-    flags = ("--view", view, "--rules", "wild-1", "--system", HOSTILE, "-o", "game.zst")
-    cli("record", server.url + CHAT, *flags).expect(0)
+    flags = ("--view", view, "--rules", "wild-1", "--seeds", 5, "--system", HOSTILE)
+    cli("record", server.url + CHAT, *flags, "-o", "game.zst").expect(0)
     cli("watch", "game.zst", "-o", "game.html").expect(0)
     sent = server.requests[-lines_of("game.zst")[-1]["decisions"] :]
     open_viewer(page, (tmp_path / "game.html").as_uri() + "#decision=6&targets")
@@ -253,3 +254,73 @@ def test_it_shows_exactly_what_was_sent_under_wild_rules(page, cli, serve, tmp_p
     if picture:
         drawn = page.locator("#request canvas").evaluate("canvas => canvas.toDataURL()")
         assert (decoded(drawn.partition(",")[2]) == decoded(picture)).all()
+
+
+@pytest.mark.usefixtures("screen")
+def test_a_late_answer_is_blamed_and_not_an_exit_that_could_not_save_him(page, slow_viewer, cli):
+    open_viewer(page, f"{slow_viewer}#decision=20")
+    expect(page.locator("#note")).to_contain_text(re.compile("He was caught after .* of waiting"))
+    expect(page.locator("#note")).not_to_contain_text("Wrong")
+    assert page.evaluate(COUNT_ARROWS) == 0
+    (lines,) = re.findall(r"(?m)^ *20 .*\n.*", cli("inspect", SLOW_GAME).out)
+    assert "of waiting: he never moved" in lines
+    assert "better" not in lines
+
+
+@pytest.mark.usefixtures("screen")
+def test_a_backup_move_and_the_pages_terms_are_explained(page, slow_viewer):
+    open_viewer(page, f"{slow_viewer}#decision=3")
+    expect(page.locator("#note")).to_contain_text("No answer came in time")
+    expect(page.locator("#note")).to_contain_text("so the backup rule moved for it")
+    page.click("#terms summary")
+    for term in ("Backup rule", "Dodge", "Trap", "Graze", "Hunt"):
+        expect(page.locator(f"dt:text-is('{term}') + dd")).to_be_visible()
+
+
+def test_the_seed_and_the_clock_are_written_from_the_verified_game(page, cli, tmp_path):
+    cli("watch", SLOW_GAME, "-o", "game.html")
+    path = tmp_path / "game.html"
+    before, game, after = path.read_text("utf-8").partition('<script id="game"')
+    path.write_text(re.sub(r"(?i)seed 85|realtime", "edited", before) + game + after, "utf-8")
+    open_viewer(page, path.as_uri() + "#decision=27")
+    expect(page.locator("header p")).to_contain_text("Seed 85 · classic-1 · realtime clock · ✓")
+    expect(page.locator("#lives")).to_have_attribute("aria-label", "1 life")
+
+
+@pytest.mark.usefixtures("screen")
+def test_the_legend_and_the_controls_are_on_the_first_screen(page, viewer):
+    open_viewer(page, f"{viewer}#decision=39&targets")
+    for told in ("four to the left when he faces up", "eyes of an eaten ghost", "A square marks"):
+        expect(page.locator("#legend")).to_contain_text(told)
+    expect(page.locator("#play")).to_be_in_viewport(ratio=1)
+    expect(page.locator("#legend")).to_be_in_viewport(ratio=0.95)
+    page.locator("footer").scroll_into_view_if_needed()
+    is_covered = """(footer) => {
+        const { left, right, top } = footer.getBoundingClientRect();
+        const above = [left + 9, right - 9].map((x) => document.elementFromPoint(x, top + 4));
+        return above.some((each) => !footer.contains(each));
+    }"""
+    assert not page.locator("footer").evaluate(is_covered)
+
+
+def test_on_a_phone_focus_clears_the_maze_and_a_mark_takes_a_finger(page, viewer):
+    page.set_viewport_size({"width": 390, "height": 720})
+    open_viewer(page, f"{viewer}#decision=39")
+    page.focus("#terms summary")
+    for _ in range(14):
+        page.keyboard.press("Shift+Tab")
+        maze, focus = (page.locator(name).bounding_box() for name in (".screen", ":focus"))
+        assert focus["y"] >= maze["y"] + maze["height"] - 1, page.locator(":focus").inner_text()
+    page.evaluate("scrollTo(0, 0)")
+    mark = page.locator("#marks .death").first.bounding_box()
+    page.mouse.click(mark["x"] + mark["width"] / 2 - 8, mark["y"] + mark["height"] / 2 - 6)
+    expect(page.locator("#link")).to_have_attribute("href", re.compile("&before"))
+
+
+def test_there_is_sound_only_once_it_is_asked_for(page, slow_viewer):
+    page.add_init_script(COUNT_TONES)
+    open_viewer(page, slow_viewer)
+    expect(page.locator("#score")).to_have_text(re.compile("^[1-9]"))
+    assert page.evaluate("tones") == 0
+    page.check("#sound")
+    page.wait_for_function("() => tones > 0")

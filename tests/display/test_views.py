@@ -74,7 +74,11 @@ def test_a_gif_shows_the_seconds_asked_for(cli):
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        (["-o", "game.mp4"], ".html or .gif"),
+        (["-o", "game.mp4"], ".html, .gif or .png"),
+        (["-o", "game.png"], "add --decision"),
+        (["-o", "game.png", "--decision", 9999], "past the end"),
+        ([GAME, "-o", "game.gif"], "two games make a .html page"),
+        ([KNOWN / "mixed-b.jsonl"], "they must be the same"),
         (["-o", "game.gif", "--from", 500], "lasts 115.2 seconds"),
         (["-o", "game.gif", "--from", 5, "--to", 5], "later than"),
         (["--from", 5], "for a GIF"),
@@ -86,7 +90,13 @@ def test_wrong_usage(cli, flags, cause):
 
 
 @pytest.mark.parametrize(
-    "command", [["watch", "-o", "out.html"], ["watch", "-o", "out.gif"], ["inspect"]]
+    "command",
+    [
+        ["watch", "-o", "out.html"],
+        ["watch", "-o", "out.gif"],
+        ["watch", GAME, "-o", "out.html"],
+        ["inspect"],
+    ],
 )
 def test_a_forged_game_is_never_shown(cli, tmp_path, command):
     forged = tmp_path / "forged.zst"
@@ -126,3 +136,16 @@ def test_a_gif_prints_no_odds_on_walls_no_boxes_and_ends_with_game_over(
     assert "38%" in lettered  # Three eighths: a half rounds up.
     assert "Zoe ??, seed 0" in lettered
     assert lettered[-1] == "GAME OVER"
+
+
+def test_a_png_draws_one_decision_with_its_odds_even_if_it_came_late(cli, tmp_path, lettered):
+    def ask(referee):
+        first, second = referee.legal()[:2]
+        return Reply(ANSWER, 1500, {first: 0.7, second: 0.3})
+
+    path = write_games(tmp_path, [0], ask) / "seed-000.zst"
+    cli("watch", path, "-o", "moment.png", "--decision", 2).expect(0)
+    assert [text for text in lettered if "%" in text] == ["70%", "30%"]
+    assert any(text.endswith("seed 0, decision 2") for text in lettered)
+    with Image.open("moment.png") as picture:
+        assert picture.format == "PNG"

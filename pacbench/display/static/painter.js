@@ -2,19 +2,20 @@
 
 import { STEPS } from "./engine/actors.js";
 import { DIRECTIONS, columnOf, rowOf } from "./engine/geometry.js";
-import { byId, clamp, clockText, element, grouped } from "./text.js";
+import { clamp, clockText, counted, element, grouped } from "./text.js";
 import { wallsOf } from "./walls.js";
 
 const [WIDTH, HEIGHT] = [224, 248];
 export const REST_SECONDS = { round: 0.7, death: 1.4, cleared: 1.4 };
 
-export function showHud({ score, level, tick, lives }) {
-  byId("score").textContent = grouped(score);
-  byId("level").textContent = `L${level}`;
-  byId("time").textContent = clockText(tick);
-  if (byId("lives").ariaLabel !== `${lives} lives`) {
-    byId("lives").ariaLabel = `${lives} lives`;
-    byId("lives").replaceChildren(...Array.from({ length: lives }, () => element("i", "")));
+export function showHud({ score, level, tick, lives }, screen = document) {
+  const [scoreBox, levelBox, timeBox, livesBox] = screen.querySelector(".hud").children;
+  scoreBox.textContent = grouped(score);
+  levelBox.textContent = `L${level}`;
+  timeBox.textContent = clockText(tick);
+  if (livesBox.ariaLabel !== counted(lives, "life", "lives")) {
+    livesBox.ariaLabel = counted(lives, "life", "lives");
+    livesBox.replaceChildren(...Array.from({ length: lives }, () => element("i", "")));
   }
 }
 

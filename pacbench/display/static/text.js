@@ -3,6 +3,7 @@
 export const byId = (id) => document.getElementById(id);
 export const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 export const grouped = (number) => number.toLocaleString("en-US");
+export const counted = (number, one, many = `${one}s`) => `${grouped(number)} ${number === 1 ? one : many}`;
 export const percent = (share) => `${Math.floor(share * 100 + 0.5 + 1e-9)}%`;
 export const either = (words) => [words.slice(0, -1).join(", "), words.at(-1)].filter(Boolean).join(" or ");
 
@@ -14,6 +15,8 @@ export function clockText(tick) {
   const tenths = Math.floor(tick / 6);
   return `${Math.floor(tenths / 600)}:${((tenths % 600) / 10).toFixed(1).padStart(4, "0")}`;
 }
+
+export const stemOf = (seed) => `seed-${String(seed).padStart(3, "0")}`;
 
 export function element(tag, className, ...children) {
   const made = document.createElement(tag);

@@ -22,6 +22,15 @@ export function judge(position, legal) {
   return search.hasGivenUp ? UNJUDGED : found;
 }
 
+// For a wrong move, the right exits that could still have saved him once he had waited.
+export function betterExits({ game, wait, move }, { skill, right }) {
+  if (!skill || right.includes(move)) return [];
+  return right.filter((way) => {
+    const search = new Search();
+    return !wait || search.livesOn(game, search.after(game, DIRECTIONS.indexOf(way), wait), game.tick + SAFE_TICKS);
+  });
+}
+
 function byPoints(legal, points) {
   const losses = points.map((each) => Math.max(...points) - each);
   const lead = Math.min(...losses.filter((loss) => loss > AS_GOOD_POINTS));

@@ -6,7 +6,8 @@ export function listenForKeys(actions) {
   addEventListener("pointerdown", () => (cameByTab = false));
   addEventListener("keydown", (event) => {
     cameByTab ||= event.key === "Tab";
-    const action = actions[event.key] ?? actions[event.key.toLowerCase()];
+    const latinLetter = event.code.replace("Key", "").toLowerCase();
+    const action = actions[event.key] ?? actions[event.key.toLowerCase()] ?? actions[latinLetter];
     if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
     const isForControl =
       event.target.matches("select") ||

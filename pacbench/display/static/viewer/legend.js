@@ -6,8 +6,8 @@ import { byId, element } from "../text.js";
 
 const AIMS = [
   "at Pac-Man, and with few pellets left even in scatter",
-  "four tiles ahead of him",
-  "twice as far as from Blinky to two tiles ahead of him",
+  "four tiles ahead of him, and by the arcade's bug also four to the left when he faces up",
+  "twice as far as from Blinky to two tiles ahead of him, with the same bug",
   "at him from afar, and at his own corner within eight tiles",
 ];
 
@@ -15,7 +15,9 @@ const ARCADE_NOTE = "That is in chase. In scatter each aims at its corner.";
 const PACK_NOTE =
   "The ghosts hunt as a pack. The nearest makes for the junction that Pac-Man is heading for, and the " +
   "others for the far ends of its exits. One that has reached its place goes for Pac-Man himself.";
-const SHARED_NOTE = "Blue ghosts have no target, and turn at random.";
+const SHARED_NOTE =
+  "A square marks each target, held at the edge if it lies outside the maze. " +
+  "The eyes of an eaten ghost aim at the door of the house. Blue ghosts have no target, and turn at random.";
 
 function aimOf(name, who) {
   const swatch = element("i", "swatch");

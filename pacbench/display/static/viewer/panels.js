@@ -1,17 +1,35 @@
 // The text around the maze. Whatever comes from a replay is set as text, never as HTML.
 
-import { judge } from "../analysis/judging.js";
+import { betterExits, judge } from "../analysis/judging.js";
 import { postMortems } from "../analysis/postmortem.js";
 import { DIRECTIONS } from "../engine/geometry.js";
 import { byId, clockText, either, element, grouped, percent, secondsText } from "../text.js";
 
 const JUDGING_MS_AT_A_TIME = 8;
 
-// Null unless the model's own move was wrong.
+const BACKUP_CAUSES = {
+  timeout: "No answer came in time",
+  error: "The request failed",
+  invalid: "Its answer was unusable",
+};
+const MISTAKES = {
+  dodge: "this way ran into a ghost",
+  trap: "the ghosts could corner him this way",
+  graze: "there were more pellets elsewhere",
+  hunt: "it passed up a big prize",
+};
+
+// Null unless the model's own move was wrong, and another could still have done better.
 function mistakeIn(decision) {
-  const { skill, right } = (decision.judgement ??= judge(decision.game, decision.legal));
-  return skill && decision.outcome === "answer" && !right.includes(decision.move) ? { skill, right } : null;
+  if (decision.mistake === undefined) {
+    const judgement = judge(decision.game, decision.legal);
+    const right = decision.outcome === "answer" ? betterExits(decision, judgement) : [];
+    decision.mistake = right.length ? { skill: judgement.skill, right } : null;
+  }
+  return decision.mistake;
 }
+
+const mistakeText = ({ skill, right }) => `Wrong (${skill}): ${MISTAKES[skill]}. Better: ${either(right)}. `;
 
 function wordsOf({ notes }) {
   return ["thought", "said"]
@@ -33,15 +51,15 @@ function oddsCell(decision, way) {
 
 export class Panels {
   #current = null;
+  #wordsNotice = null;
 
   constructor(film, jumpTo) {
     this.film = film;
+    this.jumpTo = jumpTo;
     this.deaths = postMortems(film);
     this.rows = film.decisions.map((decision) => this.#row(decision, jumpTo));
     byId("log").append(...this.rows);
-    byId("deaths").append(...this.deaths.map((death) => this.#story(death, jumpTo)));
-    if (!this.deaths.length) byId("deaths").append(element("li", "muted", "He was never caught."));
-    byId("words").hidden = !film.decisions.some((decision) => wordsOf(decision).length);
+    this.showWords(null);
     const backups = film.decisions.filter(({ outcome }) => outcome !== "answer");
     const events = film.events.filter(({ kind }) => ["death", "ghost", "cleared"].includes(kind));
     for (const { kind = "backup", frame } of [...backups, ...events]) {
@@ -49,6 +67,15 @@ export class Panels {
       mark.style.left = `${(100 * frame) / film.lastFrame}%`;
       mark.onclick = () => jumpTo(frame);
     }
+  }
+
+  // Call it again once words have loaded, or with the reason that they have not.
+  showWords(notice) {
+    this.#wordsNotice = notice;
+    const stories = this.deaths.map((death) => this.#story(death, this.jumpTo));
+    byId("deaths").replaceChildren(...(stories.length ? stories : [element("li", "muted", "He was never caught.")]));
+    byId("words").hidden = !notice && !this.film.decisions.some((decision) => wordsOf(decision).length);
+    if (this.#current) this.#describe(this.film.decisions[this.rows.indexOf(this.#current)]);
   }
 
   // A few at a time, so that the page stays quick.
@@ -130,18 +157,31 @@ export class Panels {
   show(decision) {
     if (this.rows[decision.number] === this.#current) return;
     this.#select(this.rows[decision.number]);
+    this.#describe(decision);
+  }
+
+  #timingSentences(decision) {
+    const { outcome, latency_ms: latency, waited, moved, notes } = decision;
+    const detail = notes.detail ? ` (${notes.detail})` : "";
+    const isCaught = this.deaths.some(({ last }) => last === decision);
+    const lead = outcome === "answer" ? `It answered in ${grouped(latency)} ms` : `${BACKUP_CAUSES[outcome]}${detail}`;
+    const end = isCaught ? "He was caught" : "Time ran out";
+    if (!moved) return `${lead}. ${end} after ${secondsText(waited, 2)} of waiting, and never moved. `;
+    const mover = outcome === "answer" ? "" : ", so the backup rule moved for it";
+    return `${lead}${mover}. ${waited ? `He waited ${secondsText(waited, 2)}. ` : ""}`;
+  }
+
+  #describe(decision) {
     byId("decision").textContent = decision.number;
     byId("junction").textContent = `junction (${decision.x},${decision.y})`;
     byId("odds").replaceChildren(...DIRECTIONS.map((way) => oddsCell(decision, way)));
-    byId("words").replaceChildren(...wordsOf(decision));
+    byId("words").replaceChildren(...wordsOf(decision), this.#wordsNotice ?? "");
     byId("words").scrollTop = byId("words").scrollHeight; // The answer comes last.
     const isAnswer = decision.outcome === "answer";
-    const timing = `${isAnswer ? "Answered in " : "Left to the "}${this.#timing(decision)}`;
     const [mistake, escape] = [mistakeIn(decision), this.#escapeAt(decision)];
-    const { detail } = decision.notes;
     byId("note").replaceChildren(
-      element("span", decision.wait || !isAnswer ? "warn" : "muted", `${timing}${detail ? ` (${detail})` : ""}. `),
-      element("span", "wrong", mistake ? `Wrong (${mistake.skill}): better ${either(mistake.right)}. ` : ""),
+      element("span", decision.wait || !isAnswer ? "warn" : "muted", this.#timingSentences(decision)),
+      element("span", "wrong", mistake ? mistakeText(mistake) : ""),
       element("span", "", escape ? `Last chance: ${either(escape.exits)} would have saved him.` : ""),
     );
   }

@@ -1,6 +1,7 @@
 // The viewer: playback and its controls.
 
 import { REST_SECONDS, makePainter, showHud } from "../painter.js";
+import { makeSound } from "../sound.js";
 import { byId, clamp, clockText, copy, grouped } from "../text.js";
 import { follow, hashFor, linked, linkedFrame } from "./address.js";
 import { annotateDecision } from "./annotations.js";
@@ -9,14 +10,16 @@ import { fillLegend } from "./legend.js";
 import { Panels } from "./panels.js";
 import { requestPanel } from "./requests.js";
 import { verifiedFilm } from "./verification.js";
+import { loadWords } from "./words.js";
 
-function startPlayer(film, firstDecision, requests) {
+function startPlayer(film, { first_decision: firstDecision, requests, words }) {
   const isEmbedded = linked().has("embed");
   document.body.classList.toggle("embedded", isEmbedded);
   const painter = makePainter(byId("maze"));
   const panels = new Panels(film, jumpTo);
   const showRequest = requestPanel(requests);
   fillLegend(film.referee.game.mind);
+  const playSounds = makeSound(byId("sound"));
   let position = 0;
   let rest = 0;
   let animation = null;
@@ -33,6 +36,7 @@ function startPlayer(film, firstDecision, requests) {
     }
     showHud(frame);
     byId("legend").hidden = !showsTargets;
+    document.body.classList.toggle("with-targets", showsTargets);
     panels.show(film.decisionAt(number));
     showRequest(film.decisionAt(number).number);
     byId("mode").textContent = frame.mode;
@@ -66,6 +70,7 @@ function startPlayer(film, firstDecision, requests) {
     for (let passed = frame + 1; passed <= position; passed++) {
       if (film.rests.has(passed)) [position, rest] = [passed, 0];
     }
+    playSounds(film, frame, Math.floor(position));
     return true;
   }
 
@@ -143,7 +148,12 @@ function startPlayer(film, firstDecision, requests) {
     else jumpTo(film.decisions[firstDecision].frame);
   }
   show();
-  if (!isEmbedded) setTimeout(() => panels.markMistakes());
+  if (isEmbedded) return;
+  setTimeout(() => panels.markMistakes());
+  if (words) {
+    panels.showWords("The model's words are loading.");
+    loadWords(words, film).then((notice) => panels.showWords(notice));
+  }
 }
 
 function openGame() {
@@ -158,10 +168,14 @@ function openGame() {
     document.body.dataset.ready = "refused";
     return;
   }
+  const { game: { seed }, rules, clock } = film.referee;
+  byId("setting").textContent = `Seed ${seed} · ${rules} · ${clock} clock · `;
   verdict.className = "good";
   verdict.textContent = `✓ verified in your browser: ${grouped(film.referee.game.score)} points`;
   document.body.dataset.ready = "true";
-  startPlayer(film, game.first_decision, game.requests);
+  startPlayer(film, game);
 }
 
-openGame();
+// The side-by-side page borrows a game in this way, as a page on a disk can fetch nothing.
+if (linked().has("lend")) parent.postMessage(byId("game").textContent, "*");
+else openGame();

@@ -29,7 +29,8 @@ function outline(value, indent = "") {
   if (typeof value === "string" && value.includes("\n")) return `\n${value}\n`;
   const flat = JSON.stringify(value);
   const isSpots = Array.isArray(value) && value.every((item) => item?.x !== undefined && !item.dir);
-  if (value === null || typeof value !== "object" || (flat.length < 60 && !flat.includes("\\n")) || isSpots) return ` ${flat}`;
+  const isShort = flat.length < 60 && !flat.includes("\\n");
+  if (value === null || typeof value !== "object" || isShort || isSpots) return ` ${flat}`;
   const lines = Object.entries(value).map(([key, item]) => {
     const label = Array.isArray(value) ? "-" : `${key}:`;
     return `\n${indent}${label}${outline(item, `${indent}  `)}`;

@@ -9,6 +9,8 @@ const ODDS_SCALE = 10000;
 
 // An input is a latency, a direction or the cause of a backup move, and perhaps odds and notes.
 export function verifiedFilm({ rules, seed, clock, deadline_ms: deadlineMs, inputs, ending }) {
+  const isRealClock = ["realtime", "paused"].includes(clock);
+  if (!isRealClock || !Number.isInteger(seed)) throw new Error("it names no real clock or seed");
   const film = new Film(new Referee(seed, clock, deadlineMs, rules));
   for (const [latency, answer, shares, notes] of inputs) {
     if (isOver(film.referee.game)) throw new Error("its answers go on after the game is over");
