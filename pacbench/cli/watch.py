@@ -17,34 +17,63 @@ _GIF_SECONDS = 60
 
 @click.command()
 @click.argument("file", type=Path)
-@click.option("--out", "-o", type=Path, help="Write a .html or a .gif, and open nothing.")
+@click.argument("other", type=Path, required=False)
+@click.option("--out", "-o", type=Path, help="Write a .html, a .gif or a .png, and open nothing.")
 @click.option("--from", "start", type=Number(0, 1e6), metavar="SECONDS", help="Where a GIF starts.")
 @click.option(
     "--to", "end", type=Number(0, 1e6), metavar="SECONDS", help="Where it ends. [default: 60 s on]"
 )
-@click.option("--decision", type=click.IntRange(0), metavar="N", help="Open the viewer there.")
+@click.option(
+    "--decision", type=click.IntRange(0), metavar="N", help="Open the viewer there, or draw that."
+)
 def command(
-    file: Path, out: Path | None, decision: int | None, start: float | None, end: float | None
+    file: Path,
+    other: Path | None,
+    out: Path | None,
+    decision: int | None,
+    start: float | None,
+    end: float | None,
 ) -> None:
-    """Watch a game in the browser, or make a GIF of it."""
-    suffix = out.suffix.lower() if out else ".html"
-    if suffix not in (".html", ".htm", ".gif"):
-        raise UsageError(f"{out} must end in .html or .gif")
+    """Watch a game in the browser, or make a GIF or a picture of it.
+
+    With OTHER, a game on the same seed, the two play side by side.
+    """
+    from pacbench.display.viewer import versus_page, viewer_page
+
+    suffix = out.suffix.lower().replace(".html", ".htm") if out else ".htm"
+    if suffix not in (".htm", ".gif", ".png"):
+        raise UsageError(f"{out} must end in .html, .gif or .png")
     if suffix != ".gif" and (start is not None or end is not None):
         raise UsageError("--from and --to are for a GIF: add -o game.gif")
     if suffix == ".gif" and decision is not None:
-        raise UsageError("--decision is for the viewer: a GIF takes --from and --to")
+        raise UsageError("--decision is for the viewer or a .png: a GIF takes --from and --to")
+    if suffix == ".png" and decision is None:
+        raise UsageError("a .png shows one decision: add --decision N")
+    if other and (suffix != ".htm" or decision is not None):
+        raise UsageError("two games make a .html page, which opens where they part")
     replay = load_one_game(str(file))
     if decision is not None and decision >= (total := len(replay.decisions)):
         raise UsageError(f"--decision {decision} is past the end: they go from 0 to {total - 1}")
     name = _player_name(file, replay)
-    if suffix == ".gif":
+    if other:
+        data = versus_page([(name, replay), _opponent(other, replay)])
+    elif suffix == ".gif":
         data = _gif(replay, name, start or 0, end)
-    else:
-        from pacbench.display.viewer import viewer_page
+    elif suffix == ".png":
+        from pacbench.display.gif import moment_png
 
+        data = moment_png(replay, name, decision or 0)
+    else:
         data = viewer_page(replay, name, first_decision=decision)
     deliver(data, out, f"seed-{replay.seed}.html")
+
+
+def _opponent(file: Path, first: Replay) -> tuple[str, Replay]:
+    replay = load_one_game(str(file))
+    one, other = (f"seed {each.seed} of {each.settings.rules}" for each in (first, replay))
+    if one != other:
+        raise UsageError(f"the first game is {one}, and {file} is {other}: they must be the same")
+    return _player_name(file, replay), replay
 
 
 def _player_name(file: Path, replay: Replay) -> str:

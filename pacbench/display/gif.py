@@ -1,4 +1,4 @@
-"""Part of a game as an animated GIF, small enough for a pull request."""
+"""Part of a game as an animated GIF, small enough for a pull request, or one moment of it."""
 
 import io
 import math
@@ -61,6 +61,12 @@ def animated_gif(replay: Replay, name: str, first_tick: int, last_tick: int) -> 
     return data.getvalue()
 
 
+def moment_png(replay: Replay, name: str, decision: int) -> bytes:
+    data = io.BytesIO()
+    _Painter(replay, name).moment(decision).save(data, "PNG", optimize=True)
+    return data.getvalue()
+
+
 @cache
 def _palette() -> Image.Image:
     """One palette for every picture: each colour, and its blends into the floor."""
@@ -120,6 +126,14 @@ class _Painter:
             write(picture, words, *artwork.FRUIT_SPOT, "pacman", 20)
         return picture
 
+    def moment(self, number: int) -> Image.Image:
+        """The question, and its answer however long that took."""
+        frame = self._film.frames[self._film.question_frames[number]]
+        picture = scene.backdrop(frame, f"{self._caption}, decision {number}")
+        scene.paint_actors(picture, frame)
+        self._paint_answer(picture, number, is_move_named=True)
+        return picture
+
     def _paint_play(self, picture: Image.Image, index: int, frame: Frame) -> None:
         self._paint_decision(picture, index, frame)
         scene.paint_actors(picture, frame)
@@ -131,21 +145,27 @@ class _Painter:
     def _paint_decision(self, picture: Image.Image, index: int, frame: Frame) -> None:
         number = bisect_right(self._film.question_frames, index) - 1
         decision = self._replay.decisions[number]
-        junction = self._film.frames[self._film.question_frames[number]]
-        is_answer = decision.reply.outcome == ANSWER
         since_move = frame.tick - decision.tick - decision.wait
         if since_move < 0:
             stamp(picture, sprites.ring(COLOURS["backup"]), frame.x, frame.y)
             write(picture, "waiting", _inside(frame.x, 14), _above(frame.y), "backup", 13)
-        elif since_move < _ODDS_TICKS and not is_answer:
-            write(picture, "backup", _inside(junction.x, 14), _above(junction.y), "backup", 13)
         elif since_move < _ODDS_TICKS:
-            for way, share in probabilities(decision.reply).items():
-                if way in self._legal[number] and (share >= 0.005 or way == decision.move):
-                    across, down = STEPS[DIRECTION_NAMES.index(way)]
-                    x, y = _inside(junction.x + across * 17, 9), junction.y + down * 12
-                    colour = "answer" if way == decision.move else "white"
-                    write(picture, share_text(share), x, y, colour, 13)
+            self._paint_answer(picture, number, is_move_named=False)
+
+    def _paint_answer(self, picture: Image.Image, number: int, *, is_move_named: bool) -> None:
+        decision = self._replay.decisions[number]
+        junction = self._film.frames[self._film.question_frames[number]]
+        if decision.reply.outcome != ANSWER:
+            write(picture, "backup", _inside(junction.x, 14), _above(junction.y), "backup", 13)
+            return
+        labels = {decision.move: decision.move} if is_move_named else {}
+        for way, share in probabilities(decision.reply).items():
+            if way in self._legal[number] and (share >= 0.005 or way == decision.move):
+                labels[way] = share_text(share)
+        for way, label in labels.items():
+            across, down = STEPS[DIRECTION_NAMES.index(way)]
+            x, y = _inside(junction.x + across * 17, 9), junction.y + down * 12
+            write(picture, label, x, y, "answer" if way == decision.move else "white", 13)
 
 
 def _inside(x: int, margin: int) -> int:

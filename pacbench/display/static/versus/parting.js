@@ -1,0 +1,22 @@
+// Where two games on one seed first differ.
+
+import { clockText, secondsText } from "../text.js";
+
+// The two decisions, or null if the games are the same.
+export function partingOf(one, other) {
+  const number = one.decisions.findIndex(({ move, wait }, at) => {
+    return move !== other.decisions[at].move || wait !== other.decisions[at].wait;
+  });
+  return number < 0 ? null : [one.decisions[number], other.decisions[number]];
+}
+
+function deed({ move, wait, outcome }, hasWaitMattered) {
+  const how = outcome === "answer" ? `goes ${move}` : `is sent ${move} by the backup rule`;
+  return hasWaitMattered ? `${how} ${wait ? `after a wait of ${secondsText(wait, 2)}` : "at once"}` : how;
+}
+
+export function partingText(parting, names) {
+  if (!parting) return "The two games are the same, move for move.";
+  const deeds = parting.map((each, side) => `${names[side]} ${deed(each, parting[0].wait !== parting[1].wait)}`);
+  return `They part at decision ${parting[0].number}, at ${clockText(parting[0].tick)}: ${deeds.join(", and ")}.`;
+}
