@@ -20,20 +20,20 @@ from pacbench.seeds import RANKED_SEEDS, file_name
     "--dir",
     "folder",
     type=Path,
-    default="replays",
-    show_default=True,
-    help="The entries to play against.",
+    help="The entries to play against. [default: replays, if it is there]",
 )
 @rules_option
-def command(seed: int | None, rules: str, out: Path | None, folder: Path) -> None:
+def command(seed: int | None, rules: str, out: Path | None, folder: Path | None) -> None:
     """Play a game yourself, in the browser, under the models' rules."""
     from pacbench.display.viewer import Rival, play_page, tags_of
 
     if out and out.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"{out} must end in .html")
+    if folder and not folder.is_dir():
+        raise UsageError(f"--dir {folder} is no folder")
     seed = random.choice(RANKED_SEEDS) if seed is None else seed
     rivals = []
-    for path in sorted(folder.glob(f"*/{file_name(seed)}")):
+    for path in sorted((folder or Path("replays")).glob(f"*/{file_name(seed)}")):
         try:
             replay, name = load_replay(str(path)), read_manifest(path.with_name(MANIFEST_NAME)).name
         except (ReplayError, ManifestError) as error:
@@ -43,4 +43,7 @@ def command(seed: int | None, rules: str, out: Path | None, folder: Path) -> Non
         rivals.append(
             Rival(name, replay.settings.rules, tags_of(replay.settings), scores, command=watch)
         )
+    if folder and not rivals:
+        example = folder / "NAME" / file_name(seed)
+        remark(f"Warning: no entry in {folder} has seed {seed}, as in {example}.")
     deliver(play_page(rivals, seed, rules), out, "play.html")

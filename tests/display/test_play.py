@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from playing import cycling, lines_of, write_games, write_manifest
+from playing import COUNT_TONES, STANDARD, cycling, lines_of, write_games, write_manifest
 from playwright.sync_api import expect
 
 # A screen of so many frames a second. Keys are real events, pressed between its frames.
@@ -27,7 +27,7 @@ window.runFor = (seconds, hertz) => {
 def game(page, cli, tmp_path):
     write_manifest(write_games(tmp_path / "replays" / "a", [0], cycling(0)), "Rival", None)
     cli("play", "--seed", 0, "-o", "play.html").expect(0)
-    page.add_init_script(SCREEN)
+    page.add_init_script(SCREEN + COUNT_TONES)
     page.goto((tmp_path / "play.html").as_uri())
     expect(page.locator(".when-ready")).to_contain_text("cannot turn back between them")
     return page
@@ -115,3 +115,148 @@ def test_a_game_under_wild_rules_verifies_and_has_only_its_own_rivals(game, cli,
     assert lines_of(path)[0]["rules"] == "wild-1"
     cli("verify", path).expect(0, out=f"score {game.inner_text('#score')}.")
     expect(game.locator("#standings li")).to_have_count(1)
+
+
+def finish(page):
+    page.keyboard.press("ArrowRight")
+    run_for(page, 600)
+    return page.inner_text("#score")
+
+
+@pytest.fixture
+def touch(game):
+    """Real touches on a phone. Each call gives where all the fingers are now."""
+    if game.context.browser.browser_type.name == "firefox":
+        pytest.skip("only Chromium's driver can move a finger")
+    game.set_viewport_size({"width": 390, "height": 720})
+    session = game.context.new_cdp_session(game)
+    session.send("Emulation.setTouchEmulationEnabled", {"enabled": True, "maxTouchPoints": 2})
+
+    def send(kind, *fingers):
+        points = [{"x": x, "y": y, "id": number} for number, (x, y) in enumerate(fingers)]
+        session.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
+
+    return send
+
+
+def test_a_curved_swipe_makes_one_turn(game, touch):
+    touch("Start", (150, 300))
+    for spot in [(180, 302), (200, 330), (202, 380), (202, 420)]:
+        touch("Move", spot)
+    touch("End")
+    expect(game.locator("#queued")).to_have_text("→ right")
+
+
+def test_a_swipe_outside_the_maze_steers_and_does_not_scroll(game, touch):
+    game.keyboard.press("ArrowRight")
+    game.evaluate("new Promise((done) => setTimeout(done, 200))")  # For the style to be drawn.
+    touch("Start", (200, 700))
+    for y in range(680, 560, -20):
+        touch("Move", (200, y))
+    touch("End")
+    run_for(game, 0.1)
+    expect(game.locator("#queued")).to_have_text("↑ up")
+    assert game.evaluate("scrollY") == 0
+
+
+def test_a_resting_finger_does_not_confuse_a_swipe(game, touch):
+    touch("Start", (60, 200))
+    touch("Start", (60, 200), (300, 300))
+    touch("Move", (61, 200), (300, 304))
+    expect(game.locator("body")).to_have_attribute("data-stage", "ready")
+    touch("Move", (61, 200), (300, 350))
+    expect(game.locator("#queued")).to_have_text("↓ down")
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2, 3])
+def test_sideways_the_notice_leaves_him_in_sight_and_pause_is_on_the_screen(game, seed):
+    game.set_viewport_size({"width": 640, "height": 360})
+    game.evaluate(f"location.hash = 'seed={seed}'")
+    expect(game.locator("#seed")).to_have_value(str(seed))
+    maze, notice = (game.locator(name).bounding_box() for name in ("#maze", ".when-ready"))
+    row = STANDARD.referee(seed).game.pacman.y / 248
+    his = maze["y"] + maze["height"] * row
+    assert not notice["y"] - 8 < his < notice["y"] + notice["height"] + 8
+    game.keyboard.press("ArrowRight")
+    for name in ("#pause", "#maze"):
+        expect(game.locator(name)).to_be_in_viewport(ratio=1)
+
+
+@pytest.mark.usefixtures("screen")
+def test_a_finished_game_and_its_replay_outlast_a_reload(game, cli, tmp_path):
+    score = finish(game)
+    game.reload()
+    expect(game.locator("#games li")).to_have_text([f"{score}seed 0, classic-1, your latestReplay"])
+    (tmp_path / "kept.jsonl").write_text(game.evaluate("offered.text()"))
+    cli("verify", "kept.jsonl").expect(0, out=f"score {score}.")
+
+
+def test_what_the_browser_kept_may_be_damaged(game):
+    game.evaluate("localStorage.setItem('pacbench-games', '[{')")
+    game.reload()
+    finish(game)
+    expect(game.locator("#games li")).to_have_count(1)
+
+
+@pytest.mark.usefixtures("screen")
+def test_a_seed_can_be_chosen_and_a_game_restarted(game):
+    game.fill("#seed", "123456")
+    game.keyboard.press("Enter")
+    assert game.url.endswith("#seed=123456")
+    game.keyboard.press("ArrowRight")
+    run_for(game, 2)
+    game.click("#restart")
+    expect(game.locator("#time")).to_have_text("0:00.0")
+    finish(game)
+    expect(game.locator("#outcome")).to_contain_text("on seed 123456.")
+
+
+@pytest.mark.parametrize(
+    ("link", "told"),
+    [
+        ("seed=abc", "“abc” is not a whole number"),
+        ("seed=-1", "“-1” is not"),
+        ("seed=4294967296", "from 0 to 4,294,967,295, so this is seed 0"),
+        ("seed=1&rules=tame-1", "The link's rules are unknown"),
+    ],
+)
+def test_a_bad_link_is_named(game, link, told):
+    game.evaluate("link => { location.hash = link; }", link)
+    expect(game.locator("#trouble")).to_contain_text(told)
+
+
+def test_a_wrong_folder_of_entries_is_named(cli, tmp_path):
+    cli("play", "--dir", "gone", "-o", "play.html").expect(2, err="--dir gone is no folder")
+    cli("play", "--dir", ".", "-o", "play.html").expect(0, err="no entry in . has seed")
+
+
+def test_a_held_pause_key_pauses_once_and_shortcuts_are_the_browsers(game):
+    game.dispatch_event("body", "keydown", {"key": "в", "code": "KeyD"})  # On a Russian keyboard.
+    expect(game.locator("#queued")).to_have_text("→ right")
+    game.dispatch_event("body", "keydown", {"key": "p", "code": "KeyP", "ctrlKey": True})
+    expect(game.locator("body")).to_have_attribute("data-stage", "playing")
+    for _ in range(2):
+        game.keyboard.down("p")
+    expect(game.locator("body")).to_have_attribute("data-stage", "paused")
+
+
+def test_a_tie_is_called_one(game, cli, tmp_path):
+    finish(game)
+    folder = tmp_path / "replays" / "twin"
+    download(game, folder).rename(folder / "seed-000.zst")
+    write_manifest(folder, "Twin", None)
+    cli("play", "--seed", 0, "-o", "play.html").expect(0)
+    game.reload()
+    finish(game)
+    expect(game.locator("#outcome")).to_contain_text("of 2 entries, and ties with 1.")
+    places = [game.locator("#standings li", has_text=name) for name in ("You", "Twin")]
+    assert len({each.locator("span").first.inner_text() for each in places}) == 1
+
+
+def test_there_is_sound_only_once_it_is_asked_for(game):
+    game.keyboard.press("ArrowRight")
+    run_for(game, 0.5)
+    assert (game.evaluate("tones"), game.inner_text("#score") != "0") == (0, True)
+    game.check("#sound")
+    run_for(game, 1)
+    assert game.evaluate("tones") > 0

@@ -4,10 +4,12 @@ import { DIRECTIONS, columnOf, rowOf } from "../engine/geometry.js";
 import { TICKS_PER_SECOND } from "../engine/tables.js";
 import { makePainter, showHud } from "../painter.js";
 import { DEFAULT_RULES, RULEBOOKS } from "../rulebook.js";
-import { byId } from "../text.js";
+import { makeSound } from "../sound.js";
+import { byId, grouped } from "../text.js";
+import { showHistory } from "./history.js";
 import { Match } from "./match.js";
 import { showResults } from "./results.js";
-import { listenForSteering } from "./steering.js";
+import { isForTheGame, listenForSteering } from "./steering.js";
 
 const MAX_SEED = 0xffffffff;
 const RANKED_SEEDS = 100;
@@ -16,6 +18,7 @@ const ARROWS = { up: "↑", left: "←", down: "↓", right: "→" };
 
 function startPlaying({ seed: fixedSeed, rules: firstRules, entries }) {
   const painter = makePainter(byId("maze"));
+  const playSounds = makeSound(byId("sound"));
   let match = null;
   let owedTicks = 0;
   let animation = null;
@@ -34,9 +37,9 @@ function startPlaying({ seed: fixedSeed, rules: firstRules, entries }) {
   function begin(seed) {
     const rules = byId("rules").value;
     [match, owedTicks] = [new Match(seed, rules), 0];
-    byId("seed").textContent = seed;
+    byId("seed").value = seed;
+    byId("trouble").textContent = "";
     history.replaceState(null, "", `#seed=${seed}${rules === DEFAULT_RULES ? "" : `&rules=${rules}`}`);
-    document.body.classList.toggle("starts-high", match.referee.game.pacman.y < 124);
     enterStage("ready");
     scrollTo(0, 0);
   }
@@ -44,7 +47,9 @@ function startPlaying({ seed: fixedSeed, rules: firstRules, entries }) {
   // Ticks follow the clock and not the frames, so every screen plays at the same speed.
   function run(now, before = now) {
     owedTicks += (Math.min(now - before, LONGEST_STEP_MS) * TICKS_PER_SECOND) / 1000;
+    const from = match.frame;
     for (; owedTicks >= 1 && !match.isFinished; owedTicks--) match.tick();
+    playSounds(match.film, from, match.frame);
     if (match.isFinished) {
       enterStage("over");
       byId("results").scrollIntoView({ block: "nearest" });
@@ -77,6 +82,7 @@ function startPlaying({ seed: fixedSeed, rules: firstRules, entries }) {
     if (stage() === "over") painter.banner(shown.lives ? "TIME UP" : "GAME OVER", ART.ghostColours[0]);
     else if (match.isAsked && !match.referee.isClockRunning) painter.banner("READY", ART.colours.pacman);
     showHud(shown);
+    document.body.classList.toggle("is-high", shown.pacman.y < 124); // A notice takes the other half.
     byId("queued").textContent = queued ? `${ARROWS[queued]} ${queued}` : "none";
   }
 
@@ -91,38 +97,46 @@ function startPlaying({ seed: fixedSeed, rules: firstRules, entries }) {
   const togglePause = () => (stage() === "paused" ? enterStage("playing") : pause());
   const randomSeed = () => Math.floor(Math.random() * RANKED_SEEDS);
 
-  function linkedSeed() {
-    const text = new URLSearchParams(location.hash.slice(1)).get("seed");
-    return /^\d+$/.test(text) && Number(text) <= MAX_SEED ? Number(text) : null;
+  // A seed that is no seed is never played in silence.
+  function beginTyped(text, usualSeed) {
+    const isSeed = /^\d+$/.test(text?.trim()) && Number(text) <= MAX_SEED;
+    const seed = isSeed ? Number(text) : usualSeed;
+    begin(seed);
+    if (isSeed || text === null) return;
+    const fault = `“${text.slice(0, 40)}” is not a whole number from 0 to ${grouped(MAX_SEED)}`;
+    byId("trouble").append(`${fault}, so this is seed ${seed}. `);
   }
 
   function followLink(usualSeed) {
     const link = new URLSearchParams(location.hash.slice(1));
     const rules = link.get("rules") ?? (link.has("seed") ? DEFAULT_RULES : firstRules);
     byId("rules").value = RULEBOOKS.has(rules) ? rules : firstRules;
-    begin(linkedSeed() ?? usualSeed);
+    beginTyped(link.get("seed"), usualSeed);
+    if (!RULEBOOKS.has(rules)) byId("trouble").append(`The link's rules are unknown, so these are ${firstRules}.`);
   }
 
-  listenForSteering(byId("surface"), steer);
+  listenForSteering(steer, (target) => stage() === "playing" || target.closest(".stage"));
   addEventListener("keydown", (event) => {
-    if (![" ", "p", "Escape"].includes(event.key) || !["playing", "paused"].includes(stage())) return;
+    const isPauseKey = ["Space", "KeyP", "Escape"].includes(event.code) && isForTheGame(event);
+    if (!isPauseKey || !["playing", "paused"].includes(stage())) return;
     event.preventDefault();
     document.activeElement.blur();
-    togglePause();
+    if (!event.repeat) togglePause();
   });
   document.addEventListener("visibilitychange", () => document.hidden && pause());
   addEventListener("blur", pause);
   addEventListener("resize", showMatch);
   addEventListener("hashchange", () => followLink(match.referee.game.seed));
   byId("pause").onclick = togglePause;
-  byId("again").onclick = () => begin(match.referee.game.seed);
+  byId("again").onclick = byId("restart").onclick = () => begin(match.referee.game.seed);
   byId("another").onclick = () => begin(randomSeed());
-  byId("another").hidden = fixedSeed !== null;
-  byId("rules").onchange = () => {
-    byId("rules").blur(); // Or an arrow key would change it again.
-    begin(match.referee.game.seed);
+  byId("seed").onfocus = pause;
+  byId("seed").onchange = byId("rules").onchange = ({ target }) => {
+    target.blur(); // Or the arrow keys would stay with it.
+    beginTyped(byId("seed").value, match.referee.game.seed);
   };
   followLink(fixedSeed ?? randomSeed());
+  showHistory();
 }
 
 startPlaying(JSON.parse(byId("board").textContent));
