@@ -9,8 +9,10 @@ from hypothesis import HealthCheck, settings
 from playing import write_entry
 from servers import Server
 
+from pacbench.analysis import judgement_cache
+from pacbench.analysis.game_review import judgements
+from pacbench.analysis.judge import Judgement
 from pacbench.cli import run
-from pacbench.display import site
 from pacbench.replay import batch
 from pacbench.submissions import committed
 
@@ -25,7 +27,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-site.JUDGED_QUESTIONS = 1  # One game of each entry, to keep the tests quick.
+def _judge_only_seed_0(replay):
+    """To keep the tests quick, a site finds nothing to judge in any other game."""
+    if replay.seed == 0:
+        return judgements(replay)
+    return [Judgement(None, (), ())] * len(replay.decisions)
+
+
+judgement_cache.judgements = _judge_only_seed_0
 
 
 def pytest_itemcollected(item):

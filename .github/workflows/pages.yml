@@ -24,7 +24,12 @@ jobs:
           python-version: "3.13"
       - run: python -m pip install .
       - run: pacbench verify replays
-      - run: pacbench site replays -o "$RUNNER_TEMP/site"
+      - uses: actions/cache@668228422ae6a00e4ad889ee87cd7109ec5666a7 # v5.0.4
+        with:
+          path: ${{ runner.temp }}/judgements
+          key: judgements-${{ github.sha }}
+          restore-keys: judgements-
+      - run: pacbench site replays -o "$RUNNER_TEMP/site" --cache "$RUNNER_TEMP/judgements"
       - uses: actions/upload-pages-artifact@fc324d3547104276b827a68afc52ff2a11cc49c9 # v5.0.0
         with:
           path: ${{ runner.temp }}/site

@@ -27,27 +27,43 @@ _FOLDER = re.compile(r"\w[\w./-]*", re.ASCII)
 @click.option(
     "--site-url", metavar="URL", help="Where it will be served. [default: --repo's GitHub Pages]"
 )
+@click.option(
+    "--cache",
+    type=Path,
+    metavar="DIR",
+    help="Keep the judgements of moves here, for the next build.",
+)
 def command(
-    folder: Path, out: Path, repo: str | None, source: str | None, site_url: str | None
+    folder: Path,
+    out: Path,
+    repo: str | None,
+    source: str | None,
+    site_url: str | None,
+    cache: Path | None,
 ) -> None:
     """Build the static leaderboard site.
 
-    Every game in DIR (replays by default) is verified first. Other files in OUT are left alone.
+    Every game in DIR (replays by default) is verified and judged. Other files in OUT are left
+    alone.
     """
     from pacbench.display.publishing import publish
     from pacbench.display.site import build_site
 
-    if out.resolve().is_relative_to(folder.resolve()):
-        raise UsageError(f"{out} is inside {folder}, where it would be taken for an entry")
+    for path in filter(None, (out, cache)):
+        if path.resolve().is_relative_to(folder.resolve()):
+            raise UsageError(f"{path} is inside {folder}, where it would be taken for an entry")
     repo = _checked("--repo", repo or _repository_in_actions())
     site_url = _checked("--site-url", site_url or (repo and github_pages_of(repo)))
     in_repository = folder.as_posix() if _FOLDER.fullmatch(folder.as_posix()) else "replays"
     homes = Homes(repo, _checked("--source", source), site_url and f"{site_url}/", in_repository)
     entries = load_entries(folder, remark)
     if entries and not IS_COMPILED:
-        remark(f"{SLOW_JUDGING} Until then, each entry's skills rest on a small sample.")
-    with Teller(is_verbose=True).counting(len(entries), "entries") as on_entry:
-        files = build_site(rank_entries(entries), homes, on_entry)
+        remark(f"{SLOW_JUDGING} --cache spares the next build that work.")
+    if entries and not homes.site:
+        remark("No badge.md is written, as a badge needs the site's address: give --site-url.")
+    games = sum(entry.totals.games for entry in entries)
+    with Teller(is_verbose=True).counting(games, "games") as on_game:
+        files = build_site(rank_entries(entries), homes, cache, on_game)
     publish(files, out)
     result(str(out / "index.html"))
 

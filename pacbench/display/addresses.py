@@ -27,6 +27,12 @@ def github_pages_of(repository: str) -> str | None:
     return f"https://{host}/" if found[2].lower() == host else f"https://{host}/{found[2]}/"
 
 
+def fork_of(repository: str | None) -> str:
+    """Where a visitor's fork of it will be."""
+    name = (repository or "https://github.com/OWNER/REPOSITORY").rsplit("/", 2)
+    return f"{name[0]}/my-login/{name[-1]}"
+
+
 def address(entry: Entry) -> str:
     """An unranked folder may have any name, which is not always safe in a link."""
     is_safe = ENTRY_ID.fullmatch(entry.id)

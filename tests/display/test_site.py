@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -23,6 +22,7 @@ from playing import (
     write_manifest,
 )
 from repositories import git
+from writers import writer
 
 from pacbench.referee import Reply
 
@@ -37,7 +37,7 @@ def runs(tmp_path):
 def test_every_link_is_relative_and_leads_somewhere(cli, runs, tmp_path):
     cli("site", "-o", "site").expect(0)
     pages = list(tmp_path.glob("site/**/*.html"))
-    assert len(pages) == 2 + 2 * 4
+    assert len(pages) == 3 + 2 * 4
     for page in pages:
         for link in re.findall(r'(?:href|src)="([^"#]+)', page.read_text("utf-8")):
             assert link.startswith("data:") or (page.parent / link).is_file()
@@ -93,8 +93,8 @@ def test_a_paused_only_board_leads_with_its_model(cli, replays):
         "Calm leads on the paused clock, with hints",
         "has not said whether it was trained",
         "with hints, on the paused clock .* The ghosts wait for each answer",
-        "Slower baseline",
         "routes",
+        "Slower baseline",
         "Slower picks an exit at random",
         "High scores The best single game of the models in the first table",
     ]
@@ -131,7 +131,7 @@ def run_script(script, cwd, **variables):
 
 
 @posix_only
-def test_a_new_board_builds_empty_and_its_own_steps_enter_a_model(cli, tmp_path):
+def test_a_new_board_builds_empty_and_its_own_steps_enter_a_model(cli, serve, tmp_path):
     """The Pages workflow in the docs, and then the commands on the page that it builds."""
     board = tmp_path / "board"
     (board / "replays").mkdir(parents=True)
@@ -151,12 +151,18 @@ def test_a_new_board_builds_empty_and_its_own_steps_enter_a_model(cli, tmp_path)
     submit = Path("site/index.html").read_text("utf-8").partition('id="submit"')[2]
     pasted = html.unescape("\n".join(re.findall(r"(?s)<pre>(.*?)</pre>", submit)))
     assert "pip install git+https://github.com/OWNER/pacbench" in pasted
-    with socket.socket() as spare:
-        spare.bind(("127.0.0.1", 0))
-        port = spare.getsockname()[1]
-    pasted = pasted.replace("https://github.com/carol/board", str(board)).replace("8787", str(port))
-    pasted = pasted.replace(":decide &", f":decide --port {port} &")
+    pasted = pasted.replace("https://github.com/my-login/board", str(board))
+    provider = serve(writer())
     author = {
         f"GIT_{who}_{what}": "a" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
     }
-    assert "It would take rank 1" in run_script(pasted, tmp_path, **author)
+    said = run_script(pasted, tmp_path, OPENAI_BASE_URL=f"{provider.url}/v1", **author)
+    assert "It would take rank 1" in said
+    assert provider.requests[-1].headers["Authorization"] == "Bearer my-key"
+    assert "replays/my-model" in git("-C", board, "show", "--stat", "my-model")
+
+
+def test_a_badges_markdown_is_written_only_where_it_would_work(cli, runs):
+    cli("site", "-o", "site").expect(0, err="No badge.md is written")
+    assert not Path("site/entries/one/badge.md").exists()
+    assert "ADDRESS-OF" not in text_of("site/entries/one/index.html")

@@ -73,7 +73,36 @@ def test_any_game_can_be_watched_and_the_way_back_leads_to_the_list(page, site):
     page.get_by_label("Watch seed 63", exact=True).click()
     expect(page.locator("#verdict")).to_contain_text("verified in your browser")
     page.get_by_text("← All games").click()
-    expect(page.locator("#games h2")).to_be_in_viewport()
+    expect(page.locator("#game-63")).to_be_in_viewport()
+
+
+@pytest.mark.usefixtures("screen")
+@pytest.mark.parametrize("way_back", ["link", "history"])
+def test_the_list_of_games_sorts_and_keeps_its_place(page, site, host, way_back):
+    page.goto(f"{host(site)}/sub/path/entries/slow/index.html")
+    page.get_by_role("button", name="Score").click()
+    column = page.locator(".games tbody td:nth-child(2)")
+    scores = [int(text.replace(",", "")) for text in column.all_inner_texts()]
+    assert scores == sorted(scores, reverse=True) != scores[::-1]
+    row = page.locator(".games tbody tr").nth(70)
+    name = row.get_attribute("id")
+    row.get_by_text("Watch").click()
+    expect(page.locator("#verdict")).to_contain_text("verified in your browser")
+    page.go_back() if way_back == "history" else page.get_by_text("← All games").click()
+    expect(row).to_have_id(name)
+    expect(row).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("width", [390, 561, 860, 1280])
+def test_the_view_and_the_skills_show_at_every_width(page, site, width):
+    page.set_viewport_size({"width": width, "height": 800})
+    page.goto((site / "sub/path/index.html").as_uri())
+    expect(page.locator(".lead")).to_contain_text("on the realtime clock")
+    expect(page.locator(".ranking td.view").first).to_be_in_viewport(ratio=1)
+    page.locator(".ranking tbody a").first.click()
+    chance = page.locator("#skills th", has_text="Chance")
+    chance.evaluate("cell => scrollTo(0, cell.getBoundingClientRect().top - 100)")
+    expect(chance).to_be_in_viewport(ratio=0.99)
 
 
 def test_focus_stays_clear_of_the_sticky_header(page, site):
@@ -97,14 +126,35 @@ def test_charts_show_in_forced_colours_with_labels_at_the_bins_edges(page, site)
     assert label["x"] + label["width"] / 2 == pytest.approx(bar.bounding_box()["x"], abs=3)
 
 
-def test_the_badges_snippet_is_copied_with_the_pages_own_address(page, site):
-    open_page(page, site, "entries/slow/index.html")
+def pasted(page):
+    page.goto("data:text/html,<textarea autofocus></textarea>")
+    page.locator("textarea").press("ControlOrMeta+v")
+    return page.input_value("textarea")
+
+
+def test_the_badges_snippet_is_copied_with_the_pages_own_address(page, site, host):
+    folder = f"{host(site)}/sub/path/entries/slow/"
+    page.goto(f"{folder}index.html")
     page.click(".copy")
     expect(page.locator(".copy")).to_have_text("Copied")
-    folder = page.url.removesuffix("index.html")
-    assert page.evaluate("navigator.clipboard.readText()").endswith(
-        f"({folder}badge.svg)]({folder}index.html)"
-    )
+    assert pasted(page).endswith(f"({folder}badge.svg)]({folder}index.html)")
+
+
+@pytest.mark.usefixtures("screen")
+def test_a_link_is_copied_on_plain_http_where_there_is_no_clipboard(page, site, host):
+    address = f"{host(site)}/sub/path/entries/slow/seed-000.html#tick=50"
+    page.goto(address)
+    assert page.evaluate("navigator.clipboard") is None
+    page.click("#link")
+    expect(page.locator("#link")).to_have_text("Copied")
+    assert pasted(page) == address
+
+
+def test_a_game_without_its_assets_says_why_it_is_not_checked(page, site, tmp_path):
+    alone = shutil.copy(site / "sub/path/entries/slow/seed-000.html", tmp_path / "alone.html")
+    page.goto(alone.as_uri())
+    expect(page.locator("#verdict")).to_contain_text("the site's assets folder is missing")
+    page.trouble.clear()
 
 
 def test_a_players_score_stands_among_the_entries_with_links_to_their_games(page, site):
@@ -116,5 +166,5 @@ def test_a_players_score_stands_among_the_entries_with_links_to_their_games(page
     score = lines_of(site / "replays/slow/seed-007.zst")[-1]["score"]
     expect(page.locator("#standings li")).to_have_count(2)
     expect(page.locator("#standings")).to_contain_text(HOSTILE)
-    page.locator("#standings a").click()
+    page.get_by_text("Watch its game").click()
     expect(page.locator("#verdict")).to_have_text(f"✓ verified in your browser: {score:,} points")

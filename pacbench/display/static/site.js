@@ -1,13 +1,45 @@
-// Copy buttons, and this site's own address where it was not known at build time.
+// Copy buttons, this site's own address where it was not known at build time, and sorting games.
 
 import { copy, element } from "./text.js";
 
-for (const block of document.querySelectorAll("pre[data-own-address]")) {
-  block.textContent = block.textContent.replaceAll(block.dataset.ownAddress, new URL(".", location).href);
+function showSnippet(note) {
+  const { snippet, ownAddress } = note.dataset;
+  note.replaceWith(element("pre", "", snippet.replaceAll(ownAddress, new URL(".", location).href)));
 }
 
-for (const block of document.querySelectorAll("pre")) {
+function addCopyButton(block) {
   const button = element("button", "copy", "Copy");
   button.onclick = () => copy(block.textContent, button);
   block.before(button);
 }
+
+// The order and the row are kept in the address and in this tab, for the way back from a game.
+function makeSortable(table) {
+  const [headings, body] = [[...table.querySelectorAll("th:has(button)")], table.tBodies[0]];
+  const key = `order ${location.pathname}`;
+  const valueIn = (row, column) => Number(row.cells[column].textContent.replace(/\D/g, ""));
+
+  function sortBy(column, sign) {
+    for (const heading of headings) heading.ariaSort = null;
+    headings[column].ariaSort = sign > 0 ? "ascending" : "descending";
+    const by = (place) => (one, other) => valueIn(one, place) - valueIn(other, place);
+    body.append(...[...body.rows].sort(by(0)).sort((one, other) => sign * by(column)(one, other)));
+  }
+
+  headings.forEach((heading, column) => (heading.firstChild.onclick = () => {
+    const order = [column, heading.ariaSort === "descending" ? 1 : -1];
+    sortBy(...order);
+    sessionStorage.setItem(key, JSON.stringify(order));
+  }));
+  body.onclick = ({ target }) => target.matches("a") && history.replaceState(null, "", `#${target.closest("tr").id}`);
+  sortBy(...(JSON.parse(sessionStorage.getItem(key)) ?? [0, 1]));
+  addEventListener("pageshow", () => {
+    const row = [...body.rows].find(({ id }) => `#${id}` === location.hash);
+    row?.scrollIntoView({ block: "center" });
+    row?.querySelector("a").focus({ preventScroll: true });
+  });
+}
+
+if (location.protocol.startsWith("http")) document.querySelectorAll("[data-snippet]").forEach(showSnippet);
+document.querySelectorAll("pre").forEach(addCopyButton);
+document.querySelectorAll(".games table").forEach(makeSortable);

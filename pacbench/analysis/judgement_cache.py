@@ -1,0 +1,32 @@
+"""Judgements that are kept between builds of a site, as they take most of its time."""
+
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+
+import orjson
+import zstandard
+
+from pacbench.analysis.game_review import judgements
+from pacbench.analysis.judge import JUDGE_VERSION, Judgement
+from pacbench.files import write_file
+from pacbench.replay.container import compress
+from pacbench.replay.records import Replay
+
+
+def cached_judgements(replay: Replay, folder: Path | None) -> list[Judgement]:
+    """The replay has been verified, so its digest stands for every position in it."""
+    if folder is None:
+        return judgements(replay)
+    key = f"{JUDGE_VERSION} {replay.settings.rules} {replay.seed} {replay.ending.digest}"
+    path = folder / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.judged"
+    with suppress(OSError, zstandard.ZstdError, ValueError, TypeError):  # The frame has a checksum.
+        stored_key, rows = orjson.loads(zstandard.decompress(path.read_bytes()))
+        if stored_key == key and len(rows) == len(replay.decisions):
+            return [
+                Judgement(skill, tuple(right), tuple(safe), lead)
+                for skill, right, safe, lead in rows
+            ]
+    found = judgements(replay)
+    write_file(path, compress(orjson.dumps([key, list(map(tuple, found))])))
+    return found
