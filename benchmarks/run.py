@@ -70,10 +70,6 @@ def verification(pure: Path, compiled: Path, scratch: Path) -> None:
             f"{few.wall:.2f} and {many.wall:.2f} s ({time:.1f} times); "
             f"{few.memory_mb:.0f} and {many.memory_mb:.0f} MB ({memory:.2f} times)",
         )
-    row(
-        "`site`, 800 games",
-        f"{measure(compiled, 'site', small, '-o', scratch / 'site').wall:.1f} s",
-    )
 
 
 def start_up(compiled: Path) -> None:
@@ -164,7 +160,7 @@ def main() -> None:
         hostile_files(compiled, Path(scratch))
         action()
     python = compiled.with_name("python")
-    for script in ("views_and_rules.py", "stepping.py"):
+    for script in ("views_and_rules.py", "site_building.py", "stepping.py"):
         subprocess.run([python, ROOT / "benchmarks" / script], check=True)
     ranking = subprocess.check_output([python, ROOT / "benchmarks/quiz_ranking.py"], text=True)
     row("The quiz's rank correlation with mean scores", ranking.strip())
