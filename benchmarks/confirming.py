@@ -10,7 +10,7 @@ from pathlib import Path
 from pacbench.replay.claims import read_claims
 from pacbench.submissions.status import CONFIRMED, CONTRADICTED, status_of
 
-TRIALS = 2000  # For each entry, and a tenth of that where there is a gap.
+TRIALS = 10_000  # For each entry, and a tenth of that where there is a gap.
 
 
 def statuses(scores: list[int], games: int, share: float, dice: random.Random) -> Counter[str]:
