@@ -66,8 +66,8 @@ def write_games(folder, seeds, ask, settings=STANDARD):
     return folder
 
 
-def write_manifest(folder, name, by, url=None):
-    fields = {"name": name, "by": by, "url": url, "recorded": "2026-12-25"}
+def write_manifest(folder, name, by, url=None, **more):
+    fields = {"name": name, "by": by, "url": url, "recorded": "2026-12-25"} | more
     (folder / "submission.json").write_text(json.dumps(fields), encoding="utf-8")
 
 

@@ -99,7 +99,7 @@ def skill_text(skill: Skill) -> str:
 
 def move_text(move: Move) -> str:
     judgement = move.judgement
-    odds = f" at {share_text(move.odds[move.way])}" if move.odds and move.way else ""
+    odds = f" ({share_text(move.odds[move.way])} sure)" if move.odds and move.way else ""
     losses = {
         DODGE: "straight into a ghost's path",
         TRAP: "to where the ghosts could corner him",

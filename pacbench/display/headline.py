@@ -19,8 +19,8 @@ def headline(table: Table) -> str:
             f"{where}, is {_with_score(trained)}."
         )
     leader = general[0]
-    among = " the models that were not trained on this game" if leader.trained is False else ""
-    sentences = [f"{leader.name} leads{among} {where}, at {_score(general)}."]
+    among = "Among models not trained on this game, " if leader.trained is False else ""
+    sentences = [f"{among}{leader.name} leads {where}, at {_score(general)}."]
     if leader.trained is None:
         sentences.append("Its author has not said whether it was trained on this game.")
     if trained:

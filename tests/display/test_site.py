@@ -92,9 +92,10 @@ def test_a_paused_only_board_leads_with_its_model(cli, replays):
     order = [
         "Calm leads on the paused clock, with hints",
         "has not said whether it was trained",
-        "with hints, on the paused clock .* The ghosts wait for each answer",
+        "with hints, on the paused clock",
         "routes",
         "Slower baseline",
+        "The ghosts wait for each answer",
         "Slower picks an exit at random",
         "High scores The best single game of the models in the first table",
     ]

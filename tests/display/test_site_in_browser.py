@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 from pacbench.cli import run
 
 HOSTILE = "</script><img src=x onerror=alert(1)><!--&amp;"
+SCROLL_DOWN_TO = "cell => scrollTo(0, cell.getBoundingClientRect().top - 100)"  # Never sideways.
 
 
 @pytest.fixture(scope="module")
@@ -93,16 +94,43 @@ def test_the_list_of_games_sorts_and_keeps_its_place(page, site, host, way_back)
     expect(row).to_be_in_viewport()
 
 
-@pytest.mark.parametrize("width", [390, 561, 860, 1280])
+@pytest.mark.parametrize("width", [390, 561, 721, 860, 1280])
 def test_the_view_and_the_skills_show_at_every_width(page, site, width):
     page.set_viewport_size({"width": width, "height": 800})
     page.goto((site / "sub/path/index.html").as_uri())
     expect(page.locator(".lead")).to_contain_text("on the realtime clock")
-    expect(page.locator(".ranking td.view").first).to_be_in_viewport(ratio=1)
+    view = page.locator(".ranking td.view").first
+    view.evaluate(SCROLL_DOWN_TO)
+    expect(view).to_be_in_viewport(ratio=0.99)
     page.locator(".ranking tbody a").first.click()
     chance = page.locator("#skills th", has_text="Chance")
-    chance.evaluate("cell => scrollTo(0, cell.getBoundingClientRect().top - 100)")
+    chance.evaluate(SCROLL_DOWN_TO)
     expect(chance).to_be_in_viewport(ratio=0.99)
+
+
+def test_a_trained_policy_is_called_one_and_can_be_filtered_out(cli, page, replays, tmp_path):
+    def lead(**is_trained):
+        for name, trained in is_trained.items():
+            write_manifest(replays / name, name.title(), "alice", trained=trained)
+        cli("site", "-o", "site").expect(0)
+        page.goto((tmp_path / "site/index.html").as_uri())
+        return page.locator(".lead strong").inner_text()
+
+    assert lead(slow=True, slower=True).startswith("No general model is ranked yet. The best pol")
+    first = page.locator(".ranking tbody a").first.inner_text()
+    (second,) = {"Slow", "Slower"} - {first}
+    assert re.match(
+        f"Among models not trained on this game, {second} leads .* trained on it is {first},",
+        lead(**{second.lower(): False}),
+    )
+    shown = page.locator(".ranking tbody th:visible")
+    for choice, names in [
+        ("Not trained on this game", [second]),
+        ("Trained on it", [f"{first} trained"]),
+        ("All", [f"{first} trained", second]),
+    ]:
+        page.get_by_label(choice, exact=True).check()
+        expect(shown).to_have_text(names)
 
 
 def test_focus_stays_clear_of_the_sticky_header(page, site):

@@ -5,9 +5,9 @@ import { GHOST_NAMES } from "../engine/tables.js";
 import { byId, element } from "../text.js";
 
 const AIMS = [
-  "at Pac-Man, and with few pellets left even in scatter",
+  "at Pac-Man, and when few pellets are left he does so in scatter too",
   "four tiles ahead of him, and by the arcade's bug also four to the left when he faces up",
-  "twice as far as from Blinky to two tiles ahead of him, with the same bug",
+  "along the line from Blinky to two tiles ahead of Pac-Man (with the same bug), and as far again",
   "at him from afar, and at his own corner within eight tiles",
 ];
 
