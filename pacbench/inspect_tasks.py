@@ -28,6 +28,7 @@ from inspect_ai.scorer import Score, Scorer, Target, grouped, mean, scorer, stde
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from pacbench.errors import PacbenchError, UnusableAnswerError
+from pacbench.options import text_in_file
 from pacbench.players.calling import header_name
 from pacbench.players.chat import ChatReply, read_written
 from pacbench.players.clocks import settings_of
@@ -41,7 +42,7 @@ from pacbench.questions.messages import (
     require_room,
     worded,
 )
-from pacbench.questions.prompts import DEFAULT_PROMPT, chosen_prompt
+from pacbench.questions.prompts import DEFAULT_PROMPT
 from pacbench.questions.views import FULL
 from pacbench.quizzing import sets
 from pacbench.recording.job import record_async
@@ -204,7 +205,8 @@ def _as_typed(argument: str | int | Sequence[str | int]) -> str:
 
 
 def _wording(view: str, prompt: int | str, system: str | list[str] | None) -> PlayerInfo:
-    prompt = chosen_prompt(prompt) if isinstance(prompt, str) else prompt
+    if isinstance(prompt, str):  # Inspect reads a `-T` value as YAML, which refuses `@FILE`.
+        prompt = text_in_file("prompt", prompt)
     player = worded(PlayerInfo(PYTHON), view, prompt, None if system is None else _as_typed(system))
     require_room(player)
     return player

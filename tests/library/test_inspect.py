@@ -87,7 +87,7 @@ def test_a_picture_under_wild_rules_reaches_the_model_with_a_template(serve):
         "seeds=0",
         "-T",
         "out=mine",
-        *(f"-T{each}" for each in ("view=image", "rules=wild-1", "prompt=@mine.txt")),
+        *(f"-T{each}" for each in ("view=image", "rules=wild-1", "prompt=mine.txt")),
     )
     game = pacbench.Game(0, rules="wild-1")
     picture, text = game.messages(view="image", prompt="Look, and go? $legal")[0]["content"]
