@@ -134,7 +134,7 @@ class Audit(Report):
             gaps.insert(
                 0,
                 "whether it scores as well on unseen seeds. Memorised seeds, re-rolled games and "
-                f"false timings all pass without {option('fresh', 30)}",
+                "false timings all pass an audit that plays no fresh games",
             )
         elif self.fresh.fresh.games < ENOUGH_FRESH_GAMES:
             gaps.insert(
