@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 
 from openai.types.chat import ChatCompletion
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 from servers import Response
 
 CHAT = "/v1/chat/completions"
@@ -20,6 +20,8 @@ def validated(kind, body):
 
 
 def _plain(value):
+    if isinstance(value, BaseModel):
+        return value.model_dump(mode="json", exclude_unset=True)
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     is_a_list = isinstance(value, Iterable) and not isinstance(value, str)

@@ -44,11 +44,15 @@ def test_a_planted_bias_is_named_first():
 
 
 def test_two_habits_are_told_as_an_order_of_preference():
-    order = ("right", "left", "up", "down")
-    review = review_of(lambda each: next(way for way in order if way[0] in each.legal))
+    def choose(each):
+        return next(
+            (way for way in ("down", "up") if way[0] in each.legal), spelt_out(each.right)[0]
+        )
+
+    review = review_of(choose)
     assert [each.text.partition(".")[0] for each in findings(review) if each.kind == "bias"] == [
-        "Has a habit of going right",
-        "Where it does not go right, it tends to go left",
+        "Has a habit of going down",
+        "Where it does not go down, it tends to go up",
     ]
 
 

@@ -105,7 +105,7 @@ def test_an_argument_of_the_wrong_type_is_a_type_error(mistake, tmp_path):
 @pytest.mark.parametrize(
     ("mistake", "cause"),
     [
-        (lambda: pacbench.endpoint(URL, view="board"), "`view` must be 'full' or 'routes'"),
+        (lambda: pacbench.endpoint(URL, view="board"), "`view` must be 'full', 'routes', "),
         (lambda: pacbench.endpoint(URL, patience=float("nan")), "`patience` must be a number"),
         (lambda: pacbench.endpoint(URL, extra_body={"a": object()}), "`extra_body` must be"),
         (lambda: pacbench.endpoint(URL, api_key_env="UNSET_KEY"), "`api_key_env` names"),

@@ -1,9 +1,9 @@
 """Positions to train on, and the reward."""
 
 import pacbench
-from pacbench import training
 from pacbench.engine.packing import pack_state
 from pacbench.quizzing import sets
+from pacbench.quizzing.reserved import unseen_test
 from pacbench.referee import ANSWER, Reply
 from pacbench.rulebook import new_referee, start_game
 from pacbench.seeds import TRAINING_SEEDS
@@ -31,7 +31,7 @@ def test_fresh_positions_are_judged_repeatable_and_of_other_seeds():
 
 
 def test_another_seed_that_plays_out_alike_is_not_fresh():
-    is_unseen = training._unseen_test()
+    is_unseen = unseen_test("classic-1")
     ranked = {pack_state(start_game(seed)) for seed in range(100)}
     twin = next(seed for seed in TRAINING_SEEDS if pack_state(start_game(seed)) in ranked)
     referee = new_referee(twin, "paused", 30_000)
