@@ -191,13 +191,18 @@ class Snapshot:
         )
 
     def past_contradictions(self, submitted: dict[int, list[object]]) -> Iterator[Rival]:
-        """The entries that were contradicted before their fresh games were removed."""
-        for commit, path in git.removals(self.commit, self.root, f"/{_FRESH}{NOTE_NAME}"):
-            earlier = Snapshot(f"{commit}^", self.root)
-            with suppress(BrokenEntryError):
-                rival = earlier.rival(earlier.entry_of(path) or "", submitted)
-                if rival.is_contradicted:
-                    yield rival
+        """The entries that were contradicted before their fresh games were removed.
+
+        Each is read where those games came in, as a later commit may have changed it first.
+        """
+        for path in git.removed_paths(self.commit, self.root):
+            if not path.endswith(f"/{_FRESH}{NOTE_NAME}"):
+                continue
+            for commit in git.commits_changing(self.commit, path.removesuffix(NOTE_NAME)):
+                with suppress(BrokenEntryError):
+                    rival = Snapshot(commit, self.root).rival(self.entry_of(path) or "", submitted)
+                    if rival.is_contradicted:
+                        yield rival
 
     def _replays(self, entry_id: str) -> tuple[dict[str, bytes], dict[str, bytes]]:
         """Its own, and the fresh ones."""

@@ -73,19 +73,12 @@ def commits_changing(commit: str, path: str) -> list[str]:
     return _from_the_top("rev-list", "--first-parent", commit, "--", path).decode().split()
 
 
-def removals(commit: str, folder: str, ending: str) -> list[tuple[str, str]]:
-    """Each commit on that branch that removed a file whose path ends so, and the path."""
-    commits = "\n".join(commits_changing(commit, folder)) + "\n"
-    flags = ["--stdin", "-r", "-z", "-m", "--name-only", "--no-renames", "--diff-filter=D"]
-    found, remover = [], ""
-    for raw in _from_the_top("diff-tree", *flags, "--", folder, stdin=commits.encode()).split(
-        b"\0"
-    ):
-        if b"/" not in raw:
-            remover = raw.decode()
-        elif _path(raw).endswith(ending):
-            found.append((remover, _path(raw)))
-    return found
+def removed_paths(commit: str, folder: str) -> list[str]:
+    """Every file that a commit on that branch removed from the folder."""
+    commits = "".join(f"{each}\n" for each in commits_changing(commit, folder)).encode()
+    flags = ["-r", "-z", "-m", "--no-commit-id", "--name-only", "--no-renames", "--diff-filter=D"]
+    listing = _from_the_top("diff-tree", "--stdin", *flags, "--", folder, stdin=commits)
+    return sorted({_path(raw) for raw in listing.split(b"\0") if raw})
 
 
 def files_under(commit: str, folder: str) -> dict[str, TreeFile]:
