@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+# Not `python -m pacbench`, which in a checkout would run the pure source.
+PACBENCH = Path(sys.executable).with_name("pacbench")
 # A child inherits its parent's peak memory, so a small process starts each command, not this one.
 _LAUNCHER = """
 import os, resource, sys, time

@@ -2,17 +2,16 @@
 
 import random
 import shutil
-import sys
 import tempfile
 from pathlib import Path
 
-from measuring import measure, row
+from measuring import PACBENCH, measure, row
 
 from pacbench.replay.records import Replay
 from pacbench.replay.verification import load_replay
 
 ROOT = Path(__file__).parent.parent
-SITE = (sys.executable, "-m", "pacbench", "site")
+SITE = (PACBENCH, "site")
 NEW_ENTRY = "search-imitator"
 
 

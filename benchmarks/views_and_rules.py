@@ -1,20 +1,18 @@
 """Rows of docs/performance.md: the cost of a picture, and of the rules `wild-1`."""
 
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import orjson
-from measuring import measure, row
+from measuring import PACBENCH, measure, row
 
 import pacbench
 from pacbench.questions.picture import picture_of
 from pacbench.replay.verification import load_replay
 
 REPLAYS = Path(__file__).parent.parent / "replays"
-PACBENCH = (sys.executable, "-m", "pacbench")
 
 
 def pictures() -> None:
@@ -30,10 +28,10 @@ def pictures() -> None:
 
 
 def ticks_a_second(folders: list[Path]) -> float:
-    verdicts = subprocess.check_output([*PACBENCH, "verify", "--json", *folders]).splitlines()
+    verdicts = subprocess.check_output([PACBENCH, "verify", "--json", *folders]).splitlines()
     ticks = sum(orjson.loads(line)["ticks"] for line in verdicts)
-    start_up = measure(*PACBENCH, "verify", folders[0] / "seed-000.zst", runs=3).cpu
-    return ticks / (measure(*PACBENCH, "verify", "-j1", *folders, runs=3).cpu - start_up)
+    start_up = measure(PACBENCH, "verify", folders[0] / "seed-000.zst", runs=3).cpu
+    return ticks / (measure(PACBENCH, "verify", "-j1", *folders, runs=3).cpu - start_up)
 
 
 def verification() -> None:
@@ -58,7 +56,7 @@ def memory() -> None:
                 game.answer("up", latency_ms=9999)
             game.save(Path(scratch, "few" if seed < 1000 else "more", f"{seed}.zst"))
         few, many = (
-            measure(*PACBENCH, "verify", "-j1", each) for each in (f"{scratch}/few", scratch)
+            measure(PACBENCH, "verify", "-j1", each) for each in (f"{scratch}/few", scratch)
         )
     row(
         "`verify`, 1,000 and 10,000 different mazes",
