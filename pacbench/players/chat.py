@@ -18,7 +18,7 @@ from pacbench.players.warmup import WarmUp
 from pacbench.questions.messages import Message, chat_messages, require_room, worded, worded_like
 from pacbench.questions.prompts import DEFAULT_PROMPT
 from pacbench.questions.views import FULL
-from pacbench.reading import Writing, read_move
+from pacbench.reading import OUT_OF_ROOM, Writing, read_move
 from pacbench.referee import ANSWER, INVALID, Referee, Reply, choose_move
 from pacbench.replay.player_info import PYTHON, PlayerInfo
 from pacbench.replay.records import (
@@ -149,11 +149,13 @@ async def warm_up_in_process(
     ask = partial(seat.ask, is_timed=False)
     found = await warmup.ask_warm_up_questions(ask, settings, is_written=True, is_brief=is_brief)
     if found.control is None:
-        other_prompt = option("prompt", 2 if seat.info.prompt == 1 else 1)
+        failure = found.replies[-1].detail or ""
+        idea = option("prompt", 2 if seat.info.prompt == 1 else 1)
+        if OUT_OF_ROOM in failure:
+            idea += f" or a higher {option('max_tokens')}"
         raise EndpointError(
-            f"{seat.info.model} gave no usable answer to the warm-up: "
-            f"{found.replies[-1].detail}. Try {other_prompt}, or say how to answer with "
-            f"{option('system')}."
+            f"{seat.info.model} gave no usable answer to the warm-up: {failure}. "
+            f"Try {idea}, or say how to answer with {option('system')}."
         )
     on_time = warmup.remarks_on_time(found, settings) if is_timed and not is_brief else []
     for remark in [*on_time, *warmup.remarks_on_cost(seat.meter)]:

@@ -180,7 +180,7 @@ def test_it_writes_what_generate_writes(kind):
     ("kind", "flags", "code", "message"),
     [
         ("chat", ["--view", "image"], 3, "chat takes no pictures: use --view maze"),
-        ("chat", ["--prompt", 2, "--max-tokens", 3], 3, "gave no usable answer to the warm-up"),
+        ("chat", ["--prompt", 2, "--max-tokens", 3], 3, "Try --prompt 1 or a higher --max-tokens"),
         ("chat", ["--system", "long " * 5000], 3, "the model reads 4,096 at most"),
         ("classifier", [], 3, "no whole set of weights for writing"),
         ("chat", ["--stream"], 2, "--stream is for endpoints"),
