@@ -225,6 +225,11 @@ def test_a_bad_link_is_named(game, link, told):
     expect(game.locator("#trouble")).to_contain_text(told)
 
 
+def test_a_seed_after_a_question_mark_is_played(game):
+    game.goto(game.url.partition("#")[0] + "?seed=31")
+    expect(game.locator("#seed")).to_have_value("31")
+
+
 def test_a_wrong_folder_of_entries_is_named(cli, tmp_path):
     cli("play", "--dir", "gone", "-o", "play.html").expect(2, err="--dir gone is no folder")
     cli("play", "--dir", ".", "-o", "play.html").expect(0, err="no entry in . has seed")

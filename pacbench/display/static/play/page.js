@@ -6,6 +6,7 @@ import { makePainter, showHud } from "../painter.js";
 import { DEFAULT_RULES, RULEBOOKS } from "../rulebook.js";
 import { makeSound } from "../sound.js";
 import { byId, grouped } from "../text.js";
+import { linked } from "../viewer/address.js";
 import { showHistory } from "./history.js";
 import { Match } from "./match.js";
 import { showResults } from "./results.js";
@@ -108,7 +109,7 @@ function startPlaying({ seed: fixedSeed, rules: firstRules, entries }) {
   }
 
   function followLink(usualSeed) {
-    const link = new URLSearchParams(location.hash.slice(1));
+    const link = linked();
     const rules = link.get("rules") ?? (link.has("seed") ? DEFAULT_RULES : firstRules);
     byId("rules").value = RULEBOOKS.has(rules) ? rules : firstRules;
     beginTyped(link.get("seed"), usualSeed);

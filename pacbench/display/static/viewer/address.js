@@ -2,7 +2,8 @@
 
 const LEAST_MS_BETWEEN_CHANGES = 400; // Browsers refuse a page that changes it too often.
 
-export const linked = () => new URLSearchParams(location.hash.slice(1));
+// People who type a link often write "?" for "#".
+export const linked = () => new URLSearchParams((location.hash || location.search).slice(1));
 
 // A death shares its tick with the next round's first decision. Plain, a tick means the decision.
 export function linkedFrame(film) {
