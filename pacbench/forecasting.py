@@ -7,14 +7,16 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from pacbench._util.blocking import blocking
+from pacbench._util.options import option
+from pacbench._util.progress import Teller
+from pacbench._util.report import Report
+from pacbench._util.text import count, money
 from pacbench.auditing.plan import USUAL_SAMPLE, announce, plan_audit
-from pacbench.blocking import blocking
 from pacbench.errors import UsageError
-from pacbench.options import option
 from pacbench.players.clocks import settings_of
 from pacbench.players.player import Seat
 from pacbench.players.spending import Spent
-from pacbench.progress import Teller
 from pacbench.quizzing.job import quiz_path
 from pacbench.quizzing.sets import LEAST_QUESTIONS, checked_size, quiz_for
 from pacbench.quizzing.sitting import Sitting
@@ -23,11 +25,9 @@ from pacbench.recording.output import Credits, Output
 from pacbench.recording.session import Session
 from pacbench.referee import PAUSED, REALTIME
 from pacbench.replay.records import Settings
-from pacbench.report import Report
 from pacbench.roster import AnyPlayer, as_player, terms_of
 from pacbench.rulebook import DEFAULT_RULES
 from pacbench.seeds import RANKED_SEEDS, checked_seeds
-from pacbench.text import count, money
 
 # From the leaderboard's weakest entry to its strongest: a model that lives longer is asked more.
 _QUESTIONS_A_GAME = (20, 360)

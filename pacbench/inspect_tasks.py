@@ -27,8 +27,8 @@ from inspect_ai.model import (
 from inspect_ai.scorer import Score, Scorer, Target, grouped, mean, scorer, stderr
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
+from pacbench._util.options import text_in_file
 from pacbench.errors import PacbenchError, UnusableAnswerError
-from pacbench.options import text_in_file
 from pacbench.players.calling import header_name
 from pacbench.players.chat import ChatReply, read_written
 from pacbench.players.clocks import settings_of

@@ -1,12 +1,12 @@
 """From whatever a user names as a player to the one interface, and to a seat for one job."""
 
-from pacbench import options
+from pacbench._util import options
+from pacbench._util.options import option
+from pacbench._util.progress import Teller
 from pacbench.errors import UsageError
-from pacbench.options import option
 from pacbench.players.bots import BOTS, BotPlayer
 from pacbench.players.function import Function, FunctionPlayer
 from pacbench.players.player import Player, Terms
-from pacbench.progress import Teller
 from pacbench.providers.endpoint import endpoint
 from pacbench.providers.huggingface.player import hf_player
 from pacbench.providers.huggingface.source import PREFIX

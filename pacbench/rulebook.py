@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
-from pacbench import options
+from pacbench._util import options
 from pacbench.engine.arcade import ARCADE_MAZE, ARCADE_MIND
 from pacbench.engine.game import new_game
 from pacbench.engine.lattice import wild_layout

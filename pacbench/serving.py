@@ -17,7 +17,7 @@ from typing import Any
 
 import orjson
 
-from pacbench.blocking import blocking
+from pacbench._util.blocking import blocking
 from pacbench.errors import PacbenchError, UsageError, reason
 from pacbench.players.calling import awaited
 from pacbench.players.chat import as_chat_reply

@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-from pacbench import options
+from pacbench._util import options
+from pacbench._util.files import write_file
 from pacbench.analysis.judge import Judgement, judge
 from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.errors import PacbenchError, UnusableAnswerError, UsageError
-from pacbench.files import write_file
 from pacbench.players.calling import header_name
 from pacbench.players.chat import ChatReply, read_written
 from pacbench.players.clocks import settings_of

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from itertools import count, islice
 
-from pacbench import options
+from pacbench._util import options
+from pacbench._util.options import option
 from pacbench.asking.recorded import move_of
 from pacbench.engine.chance import draw
 from pacbench.errors import UsageError
-from pacbench.options import option
 from pacbench.players.chat import ChatReply
 from pacbench.quizzing import sets
 from pacbench.quizzing.building import training_positions

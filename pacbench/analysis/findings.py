@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from pacbench._util.text import share_text
 from pacbench.analysis.game_review import BACKUP, WAITING
 from pacbench.analysis.judge import DODGE, GRAZE, HUNT, TRAP
 from pacbench.analysis.rates import Rate
 from pacbench.analysis.review import SURE, Review
 from pacbench.engine.geometry import DIRECTION_NAMES
-from pacbench.text import share_text
 
 _MOST = 5
 _STRICT = 1.6  # A review makes about twenty checks, so each errs about once in a thousand.

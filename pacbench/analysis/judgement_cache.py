@@ -7,9 +7,9 @@ from pathlib import Path
 import orjson
 import zstandard
 
+from pacbench._util.files import write_file
 from pacbench.analysis.game_review import judgements
 from pacbench.analysis.judge import JUDGE_VERSION, Judgement
-from pacbench.files import write_file
 from pacbench.replay.container import compress
 from pacbench.replay.records import Replay
 

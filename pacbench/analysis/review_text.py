@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
+from pacbench._util.text import listing, printable, share_text, shorten
 from pacbench.analysis.findings import findings
 from pacbench.analysis.game_review import BACKUP, CAUSES, OTHER, WAITING, WRONG_EXIT, Move
 from pacbench.analysis.judge import DODGE, SKILLS, TRAP
@@ -13,7 +14,6 @@ from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.questions.views import FULL
 from pacbench.replay.player_info import BOT, HUMAN
 from pacbench.replay.records import Settings
-from pacbench.text import listing, printable, share_text, shorten
 
 SKILL_NOTES = {
     "dodge": "avoids a ghost",

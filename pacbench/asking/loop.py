@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
+from pacbench._util.blocking import event_loop
+from pacbench._util.options import option
+from pacbench._util.text import listing
 from pacbench.asking.streak import FailureStreak
-from pacbench.blocking import event_loop
 from pacbench.errors import EndpointError, StuckError
-from pacbench.options import option
 from pacbench.players.player import Seat
 from pacbench.referee import Referee, Reply
-from pacbench.text import listing
 
 _MOST_STUCK = 10  # Each has taken all the user's patience.
 

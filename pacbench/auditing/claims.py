@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean
 
+from pacbench._util.text import listing, money, shorten
 from pacbench.analysis.totals import percentile
 from pacbench.asking.recorded import Recorded
 from pacbench.auditing.verdict import Speed
 from pacbench.referee import ANSWER, TIMEOUT, Reply
 from pacbench.replay.summary import GameSummary
-from pacbench.text import listing, money, shorten
 
 _FAR_APART = 2  # times
 _FIGURES: dict[str, tuple[Callable[[Reply], float | None], Callable[[float], str]]] = {

@@ -7,6 +7,10 @@ from contextlib import nullcontext
 from pathlib import Path
 from statistics import fmean
 
+from pacbench._util.blocking import blocking
+from pacbench._util.options import option
+from pacbench._util.progress import Teller
+from pacbench._util.text import count
 from pacbench.analysis.inflation import inflation_p
 from pacbench.analysis.totals import total
 from pacbench.asking.consistency import Ask, examine
@@ -19,18 +23,14 @@ from pacbench.auditing.keeping import FreshOutput
 from pacbench.auditing.memory import Memory, RememberingSeat
 from pacbench.auditing.plan import USUAL_SAMPLE, Plan, announce, plan_audit
 from pacbench.auditing.verdict import Agreement, Audit, FreshGames
-from pacbench.blocking import blocking
 from pacbench.errors import PacbenchError, UsageError
-from pacbench.options import option
 from pacbench.players.player import Player, Seat
-from pacbench.progress import Teller
 from pacbench.recording.session import Session
 from pacbench.referee import ANSWER, Decision, Reply
 from pacbench.replay.fresh import FRESH_SEEDS
 from pacbench.replay.summary import GameSummary
 from pacbench.roster import AnyPlayer, as_player, terms_of
 from pacbench.submissions.status import check_of
-from pacbench.text import count
 
 
 async def audit_async(

@@ -3,10 +3,10 @@
 import random
 from pathlib import Path
 
+from pacbench._util.files import write_file
+from pacbench._util.options import option
 from pacbench.auditing.plan import Plan
 from pacbench.errors import ManifestError, PacbenchError, UsageError
-from pacbench.files import write_file
-from pacbench.options import option
 from pacbench.recording.output import Credits, Output
 from pacbench.replay.fresh import (
     FRESH_FOLDER,

@@ -16,10 +16,10 @@ from zlib import crc32
 import orjson
 from platformdirs import user_state_path
 
+from pacbench._util.files import write_file
 from pacbench.asking.streak import is_stored_as_late, may_be_an_outage
 from pacbench.engine.packing import pack_state
 from pacbench.errors import PacbenchError, ReplayError, reason
-from pacbench.files import write_file
 from pacbench.players.player import Seat, Terms
 from pacbench.referee import MAX_DEADLINE_MS, TIMEOUT, Referee, Reply
 from pacbench.replay.fields import read_player, read_price, read_reply

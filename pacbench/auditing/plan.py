@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 import orjson
 
-from pacbench import options
+from pacbench._util import options
+from pacbench._util.progress import Teller
+from pacbench._util.text import count, shorten
 from pacbench.asking.consistency import MOST_ROUNDS
 from pacbench.asking.recorded import Recorded, sample_questions
 from pacbench.errors import PacbenchError, UsageError
-from pacbench.progress import Teller
 from pacbench.replay.player_info import PlayerInfo
 from pacbench.replay.records import Settings
 from pacbench.replay.runs import load_run
 from pacbench.replay.summary import GameSummary
 from pacbench.seeds import MAX_GAMES
-from pacbench.text import count, shorten
 
 USUAL_SAMPLE = 200
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from pacbench._util.options import option
+from pacbench._util.report import Report
 from pacbench.analysis.comparison import p_text
 from pacbench.analysis.inflation import ENOUGH_FRESH_GAMES, FALSE_ALARM_RATE
 from pacbench.analysis.totals import Totals
 from pacbench.asking.consistency import Consistency, Evidence
-from pacbench.options import option
 from pacbench.players.spending import NOTHING_SPENT, Spent
-from pacbench.report import Report
 from pacbench.submissions.status import Check
 
 PASSED, FAILED, INCONCLUSIVE = "passed", "failed", "inconclusive"

@@ -10,9 +10,9 @@ from importlib import import_module
 import click
 
 from pacbench import __version__
-from pacbench.console import remark, set_up_streams, write_or_give_up
+from pacbench._util.console import remark, set_up_streams, write_or_give_up
+from pacbench._util.options import IS_COMMAND_LINE
 from pacbench.errors import PacbenchError, reason
-from pacbench.options import IS_COMMAND_LINE
 
 COMMANDS = [
     "record",

@@ -6,8 +6,8 @@ import tempfile
 import webbrowser
 from pathlib import Path
 
-from pacbench.console import remark, result
-from pacbench.files import write_file
+from pacbench._util.console import remark, result
+from pacbench._util.files import write_file
 
 
 def deliver(data: bytes, out: Path | None, name: str) -> None:

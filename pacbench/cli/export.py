@@ -2,12 +2,12 @@ from pathlib import Path
 
 import click
 
+from pacbench._util.console import remark
+from pacbench._util.text import count
 from pacbench.cli.player_flags import prompt_option
-from pacbench.console import remark
 from pacbench.providers.protocols import PROTOCOLS
 from pacbench.questions.views import VIEWS
 from pacbench.reviewing.export import export
-from pacbench.text import count
 
 
 @click.command()

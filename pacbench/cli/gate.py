@@ -3,11 +3,11 @@ import posixpath
 
 import click
 
-from pacbench.console import remark, result
+from pacbench._util.console import remark, result
+from pacbench._util.text import count, shorten
 from pacbench.errors import UsageError, reason
 from pacbench.submissions import github
 from pacbench.submissions.gate import judge
-from pacbench.text import count, shorten
 
 
 @click.command()

@@ -2,10 +2,10 @@ import sys
 
 import click
 
+from pacbench._util.progress import Teller
+from pacbench._util.text import json_text
 from pacbench.cli.options import json_option
-from pacbench.progress import Teller
 from pacbench.reviewing.inspection import inspect_game
-from pacbench.text import json_text
 
 
 @click.command()

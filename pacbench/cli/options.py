@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 import click
 
-from pacbench.report import Report
+from pacbench._util.report import Report
+from pacbench._util.text import json_text
 from pacbench.rulebook import DEFAULT_RULES, RULEBOOKS
-from pacbench.text import json_text
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import click
 
+from pacbench._util.console import command_line, remark
 from pacbench.cli.browser import deliver
 from pacbench.cli.options import rules_option
-from pacbench.console import command_line, remark
 from pacbench.errors import ManifestError, ReplayError, UsageError
 from pacbench.referee import MAX_SEED
 from pacbench.replay.manifest import MANIFEST_NAME, read_manifest

@@ -10,9 +10,9 @@ from typing import Any, TypedDict
 import click
 import orjson
 
+from pacbench._util.options import option, stored_text, text_in_file
 from pacbench.cli.options import Number, several
 from pacbench.errors import UsageError
-from pacbench.options import option, stored_text, text_in_file
 from pacbench.players.player import Player
 from pacbench.providers.endpoint import (
     LEAST_RPM,

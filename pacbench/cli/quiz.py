@@ -4,9 +4,9 @@ from typing import Unpack
 
 import click
 
+from pacbench._util.console import command_line, result
 from pacbench.cli.options import json_option, report_text, rules_option
 from pacbench.cli.player_flags import PlayerFlags, money_options, player_named, player_options
-from pacbench.console import command_line, result
 from pacbench.errors import UsageError
 from pacbench.forecasting import forecast
 from pacbench.quizzing.job import quiz

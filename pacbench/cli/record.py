@@ -4,15 +4,15 @@ from typing import Unpack
 
 import click
 
+from pacbench._util.console import command_line, write_or_give_up
+from pacbench._util.text import printable
 from pacbench.cli.options import json_option, report_text, rules_option
 from pacbench.cli.player_flags import PlayerFlags, money_options, player_named, player_options
-from pacbench.console import command_line, write_or_give_up
 from pacbench.errors import UsageError
 from pacbench.recording.job import record
 from pacbench.recording.results import Recording
 from pacbench.referee import DEFAULT_DEADLINE_MS, MAX_DEADLINE_MS
 from pacbench.seeds import file_name, parse_seeds
-from pacbench.text import printable
 
 
 @click.command()

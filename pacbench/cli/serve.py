@@ -2,7 +2,7 @@ import sys
 
 import click
 
-from pacbench.console import write_or_give_up
+from pacbench._util.console import write_or_give_up
 
 
 @click.command()

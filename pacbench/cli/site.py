@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
+from pacbench._util.console import remark, result
+from pacbench._util.progress import Teller
 from pacbench.build import IS_COMPILED, SLOW_JUDGING
-from pacbench.console import remark, result
 from pacbench.display.addresses import Homes, github_pages_of
 from pacbench.errors import UsageError
-from pacbench.progress import Teller
 from pacbench.submissions.entries import load_entries
 from pacbench.submissions.ranking import rank_entries
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from pacbench.console import result
+from pacbench._util.console import result
 from pacbench.recording.trimming import trim
 
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import click
 
-from pacbench.console import remark, result
+from pacbench._util.console import remark, result
+from pacbench._util.text import count, json_text
 from pacbench.errors import ReplayError
 from pacbench.replay.batch import find_replays, map_files
 from pacbench.replay.container import read_file
 from pacbench.replay.verification import verify_bytes
-from pacbench.text import count, json_text
 
 
 def _files(paths: tuple[str, ...]) -> Iterator[str]:

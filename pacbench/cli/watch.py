@@ -2,15 +2,15 @@ from pathlib import Path
 
 import click
 
+from pacbench._util.console import remark
+from pacbench._util.text import printable, shorten
 from pacbench.cli.browser import deliver
 from pacbench.cli.options import Number
-from pacbench.console import remark
 from pacbench.engine.tables import TICKS_PER_SECOND
 from pacbench.errors import ManifestError, UsageError
 from pacbench.replay.manifest import MANIFEST_NAME, read_manifest
 from pacbench.replay.records import Replay
 from pacbench.replay.runs import load_one_game
-from pacbench.text import printable, shorten
 
 _GIF_SECONDS = 60
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from PIL import Image, ImageColor
 
+from pacbench._util.text import share_text, shorten
 from pacbench.analysis.decision_log import probabilities
 from pacbench.drawing import artwork, scene, sprites
 from pacbench.drawing.artwork import COLOURS
@@ -19,7 +20,6 @@ from pacbench.engine import state
 from pacbench.engine.geometry import DIRECTION_NAMES, UP
 from pacbench.referee import ANSWER
 from pacbench.replay.records import Replay
-from pacbench.text import share_text, shorten
 
 _TICKS_PER_PICTURE = 3
 _PICTURE_MS = 50

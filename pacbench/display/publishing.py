@@ -7,8 +7,8 @@ from pathlib import Path
 
 import orjson
 
+from pacbench._util.files import write_file
 from pacbench.errors import PacbenchError, reason
-from pacbench.files import write_file
 
 LEDGER = ".pacbench-site.json"  # The hashes of what we wrote at each path.
 

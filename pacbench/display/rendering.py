@@ -7,11 +7,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from pacbench import __version__
+from pacbench._util.text import count, minutes, share_text
 from pacbench.analysis.totals import percent_text
 from pacbench.display.scripts import script, static_text
 from pacbench.drawing import artwork
 from pacbench.questions.views import SHOWN
-from pacbench.text import count, minutes, share_text
 
 
 @cache

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
+from pacbench._util.text import last_part
 from pacbench.analysis.decision_log import probabilities
 from pacbench.display.rendering import render
 from pacbench.display.requests import has_known_requests, packed_requests
@@ -17,7 +18,6 @@ from pacbench.replay.records import MAX_SAID_LENGTH, MAX_THOUGHT_LENGTH, Replay,
 from pacbench.rulebook import DEFAULT_RULES
 from pacbench.seeds import file_name
 from pacbench.submissions.entries import BASELINE
-from pacbench.text import last_part
 
 _ODDS_SCALE = 10_000
 _MOST_CHARACTERS_IN_A_PAGE = 3000

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from pacbench._util.text import listing
 from pacbench.engine.chance import draw
 from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.errors import UsageError
@@ -12,7 +13,6 @@ from pacbench.questions.routes import named_routes
 from pacbench.questions.wording import criteria
 from pacbench.referee import ANSWER, Referee, Reply
 from pacbench.replay.player_info import BOT, PlayerInfo
-from pacbench.text import listing
 
 
 def _random(referee: Referee) -> int:

@@ -9,12 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from typing import Any
 
-from pacbench.blocking import event_loop
+from pacbench._util.blocking import event_loop
+from pacbench._util.text import printable, shorten
 from pacbench.players.player import Seat, Terms
 from pacbench.players.spending import Meter
 from pacbench.replay.player_info import PlayerInfo
 from pacbench.replay.records import MAX_DETAIL_LENGTH
-from pacbench.text import printable, shorten
 
 
 def header_name(name: str) -> str:

@@ -5,9 +5,10 @@ from collections.abc import Awaitable, Callable
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
 
-from pacbench import options
+from pacbench._util import options
+from pacbench._util.options import option
+from pacbench._util.text import last_part, printable, shorten
 from pacbench.errors import EndpointError, UnusableAnswerError
-from pacbench.options import option
 from pacbench.players import warmup
 from pacbench.players.calling import CallingSeat, header_name, name_of
 from pacbench.players.player import Player, Seat, Terms, held_to_deadline
@@ -28,7 +29,6 @@ from pacbench.replay.records import (
     USUAL_THOUGHT_LENGTH,
     Settings,
 )
-from pacbench.text import last_part, printable, shorten
 
 
 @dataclass(frozen=True)

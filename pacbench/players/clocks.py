@@ -1,6 +1,6 @@
 """A user's choice of clock, deadline and rules."""
 
-from pacbench import options
+from pacbench._util import options
 from pacbench.referee import DEFAULT_DEADLINE_MS, MAX_DEADLINE_MS
 from pacbench.replay.player_info import PlayerInfo
 from pacbench.replay.records import Settings

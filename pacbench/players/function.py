@@ -3,7 +3,8 @@
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
-from pacbench import options
+from pacbench._util import options
+from pacbench._util.text import printable, shorten
 from pacbench.errors import UnusableAnswerError
 from pacbench.players.calling import CallingSeat, header_name, name_of
 from pacbench.players.player import Player, Seat, Terms, held_to_deadline
@@ -14,7 +15,6 @@ from pacbench.reading.answers import read_odds, stated_answer
 from pacbench.referee import ANSWER, INVALID, Referee, Reply, choose_move
 from pacbench.replay.player_info import PYTHON, PlayerInfo
 from pacbench.replay.records import MAX_DETAIL_LENGTH
-from pacbench.text import printable, shorten
 
 Question = dict[str, Any]
 Answer = str | Mapping[str, float]

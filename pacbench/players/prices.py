@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
-from pacbench.options import number, wrong_type
+from pacbench._util.options import number, wrong_type
 from pacbench.players.usage import Usage
 
 # For a model whose listing lacks the tier. Where providers differ, each is the dearest usual one.

@@ -5,12 +5,12 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
 from typing import NamedTuple
 
+from pacbench._util.options import job, option
+from pacbench._util.text import count, money
 from pacbench.errors import BudgetError, UsageError
-from pacbench.options import job, option
 from pacbench.players.prices import Price, listed
 from pacbench.players.usage import Usage, dollars
 from pacbench.referee import Reply
-from pacbench.text import count, money
 
 
 class Spent(NamedTuple):

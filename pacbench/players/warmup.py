@@ -3,9 +3,9 @@
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple
 
+from pacbench._util.options import option
 from pacbench.analysis.decision_log import probabilities
 from pacbench.errors import EndpointError
-from pacbench.options import option
 from pacbench.players.spending import Meter
 from pacbench.referee import ANSWER, INVALID, MAX_SEED, PAUSED, TIMEOUT, Referee, Reply
 from pacbench.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings

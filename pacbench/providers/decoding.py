@@ -5,6 +5,7 @@ from typing import Any
 
 from sseclient import SSEClient
 
+from pacbench._util.text import shorten
 from pacbench.errors import UnusableAnswerError
 from pacbench.providers.access import Access
 from pacbench.providers.protocols.base import Exchange, Protocol, Streamed
@@ -15,7 +16,6 @@ from pacbench.reading.answers import parse_json
 from pacbench.referee import ERROR, INVALID, TIMEOUT, Referee, Reply, choose_move
 from pacbench.replay.player_info import PlayerInfo
 from pacbench.replay.records import MAX_DETAIL_LENGTH, MAX_SAID_LENGTH
-from pacbench.text import shorten
 
 _STREAM_OPENINGS = (b"data:", b"event:", b"id:", b"retry:", b":")
 

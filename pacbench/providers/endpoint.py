@@ -7,9 +7,10 @@ from typing import Any
 
 import orjson
 
-from pacbench import options
+from pacbench._util import options
+from pacbench._util.options import option
+from pacbench._util.text import listing
 from pacbench.errors import UsageError
-from pacbench.options import option
 from pacbench.players.player import Player, Seat, Terms
 from pacbench.players.prices import Price, checked_price
 from pacbench.players.spending import Meter
@@ -23,7 +24,6 @@ from pacbench.questions.prompts import DEFAULT_PROMPT, PROVIDERS_PROMPT
 from pacbench.questions.views import FULL
 from pacbench.replay.player_info import PlayerInfo
 from pacbench.replay.records import MAX_THOUGHT_LENGTH, USUAL_THOUGHT_LENGTH
-from pacbench.text import listing
 
 USUAL_PATIENCE = 60
 MOST_PATIENCE = 86_400

@@ -3,8 +3,8 @@
 import asyncio
 from collections.abc import Callable
 
+from pacbench._util.options import option
 from pacbench.errors import EndpointError
-from pacbench.options import option
 
 _FIRST_PAUSE_SECONDS = 0.05
 _LONGEST_PAUSE_SECONDS = 5

@@ -2,7 +2,7 @@
 
 import re
 
-from pacbench.options import option
+from pacbench._util.options import option
 from pacbench.providers.protocols.base import Exchange
 from pacbench.providers.protocols.failures import Failure, Kind
 from pacbench.questions.views import IMAGE, MAZE

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlsplit
 
+from pacbench._util.text import listing
 from pacbench.errors import UsageError
-from pacbench.text import listing
 
 OFF = "off"
 

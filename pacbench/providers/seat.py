@@ -6,9 +6,10 @@ from functools import partial
 from typing import Self
 from urllib.parse import urlsplit
 
-from pacbench.blocking import event_loop
+from pacbench._util.blocking import event_loop
+from pacbench._util.options import option
+from pacbench._util.text import count, listing
 from pacbench.errors import BudgetError, EndpointError
-from pacbench.options import option
 from pacbench.players import warmup
 from pacbench.players.player import Seat, Terms
 from pacbench.players.spending import Meter
@@ -26,7 +27,6 @@ from pacbench.reading import OUT_OF_ROOM
 from pacbench.referee import MAX_SEED, REALTIME, TIMEOUT, Referee, Reply
 from pacbench.replay.player_info import ENFORCED, PlayerInfo
 from pacbench.replay.records import Settings
-from pacbench.text import count, listing
 
 _SETS_OF_EXITS = 5  # A junction has all four, or lacks one.
 _SPARE_FILES = 16

@@ -6,9 +6,9 @@ from typing import Any
 
 import orjson
 
-from pacbench import options
+from pacbench._util import options
+from pacbench._util.options import option
 from pacbench.errors import UsageError
-from pacbench.options import option
 from pacbench.replay.fields import is_too_deep
 from pacbench.replay.parameters import OWN_FIELDS
 

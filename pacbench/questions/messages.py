@@ -5,10 +5,11 @@ from typing import Any
 
 import orjson
 
-from pacbench import options
+from pacbench._util import options
+from pacbench._util.options import option
+from pacbench._util.text import listing
 from pacbench.engine.state import GameState
 from pacbench.errors import PacbenchError, UsageError
-from pacbench.options import option
 from pacbench.questions import templates
 from pacbench.questions.prompts import DEFAULT_PROMPT, OWN_PROMPT, PROMPTS, Prompt
 from pacbench.questions.views import FULL, IMAGE, STAND_INS, VIEWS, View
@@ -23,7 +24,6 @@ from pacbench.replay.player_info import (
     PlayerInfo,
 )
 from pacbench.replay.records import show
-from pacbench.text import listing
 
 Message = dict[str, Any]  # As chat completions have it. With a picture, its content is in parts.
 

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from pacbench._util.options import option, text_in_file
+from pacbench._util.text import listing
 from pacbench.engine.state import GameState
 from pacbench.errors import UsageError
-from pacbench.options import option, text_in_file
 from pacbench.questions import wording
-from pacbench.text import listing
 
 
 class Prompt(NamedTuple):

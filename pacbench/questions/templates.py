@@ -4,11 +4,11 @@ from collections.abc import Callable
 from string import Template
 from typing import NamedTuple
 
+from pacbench._util.text import listing, shorten
 from pacbench.engine.state import GameState
 from pacbench.questions import picture, unhinted, wording
 from pacbench.questions.observation import place
 from pacbench.questions.views import FULL, IMAGE, MAZE, ROUTES, VIEWS
-from pacbench.text import listing, shorten
 
 _WITH_MAZE, _WITH_PLACES = (FULL, MAZE), (FULL, ROUTES, MAZE)
 

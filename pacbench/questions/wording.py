@@ -2,12 +2,12 @@
 
 from typing import Any, Final
 
+from pacbench._util.text import count, listing
 from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.engine.state import GameState
 from pacbench.engine.tables import GHOST_NAMES, TICKS_PER_SECOND
 from pacbench.questions.observation import board, fruit, ghost_state, hunting, mode, place
 from pacbench.questions.routes import Route, named_routes
-from pacbench.text import count, listing
 
 _GOAL: Final = (
     "You steer Pac-Man. Score as much as you can and stay alive. Eat pellets and fruit. "

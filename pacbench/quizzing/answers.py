@@ -6,6 +6,7 @@ from typing import Any
 
 import orjson
 
+from pacbench._util.text import as_utf8
 from pacbench.analysis.review import Review
 from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.errors import ReplayError, UnusableAnswerError, reason
@@ -16,7 +17,6 @@ from pacbench.replay.fields import read_player, read_price, read_reply
 from pacbench.replay.lines import Lines
 from pacbench.replay.player_info import PlayerInfo
 from pacbench.replay.records import Settings, price_fields, reply_fields, show
-from pacbench.text import as_utf8
 
 FORMAT = 1
 

@@ -3,10 +3,10 @@
 import os
 from pathlib import Path
 
-from pacbench.blocking import blocking
+from pacbench._util.blocking import blocking
+from pacbench._util.files import require_writable
+from pacbench._util.progress import Teller
 from pacbench.errors import UsageError
-from pacbench.files import require_writable
-from pacbench.progress import Teller
 from pacbench.quizzing.marks import QuizResult
 from pacbench.quizzing.sets import LEAST_QUESTIONS, USUAL_QUESTIONS, checked_size, quiz_for
 from pacbench.quizzing.sitting import Sitting

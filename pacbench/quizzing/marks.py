@@ -5,13 +5,13 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from pacbench._util.report import Report
+from pacbench._util.text import count, money
 from pacbench.analysis.review import Review
 from pacbench.analysis.review_text import SKILL_NOTES, skill_scores, skill_text
 from pacbench.players.spending import Spent
 from pacbench.quizzing.answers import Answers
 from pacbench.quizzing.sets import BASELINES, positions, spelt_out
-from pacbench.report import Report
-from pacbench.text import count, money
 
 
 class Mark(NamedTuple):

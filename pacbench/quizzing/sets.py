@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import orjson
 
-from pacbench import options
+from pacbench._util import options
+from pacbench._util.options import option
 from pacbench.analysis.decision_log import legal_shares
 from pacbench.analysis.game_review import Move
 from pacbench.analysis.judge import Judgement
 from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.errors import UsageError
-from pacbench.options import option
 from pacbench.referee import ANSWER, DEFAULT_DEADLINE_MS, PAUSED, Referee, Reply
 from pacbench.rulebook import DEFAULT_RULES, WILD_RULES, checked_rules, new_referee
 

@@ -4,20 +4,20 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+from pacbench._util.files import write_file
+from pacbench._util.progress import Teller
+from pacbench._util.text import count
 from pacbench.asking.loop import Asker, OneQuestion
 from pacbench.asking.recheck import FEW_QUESTIONS, QUESTIONS, gave_these_answers
 from pacbench.asking.recorded import Recorded
 from pacbench.asking.streak import may_be_an_outage
 from pacbench.errors import BudgetError, ChangedModelError, PacbenchError, reason
-from pacbench.files import write_file
 from pacbench.players.player import Seat
-from pacbench.progress import Teller
 from pacbench.quizzing.answers import Answers, is_quiz_file, read_answers
 from pacbench.quizzing.sets import positions
 from pacbench.referee import ERROR, TIMEOUT, Decision, Referee, Reply
 from pacbench.replay.player_info import PlayerInfo
 from pacbench.replay.records import Settings
-from pacbench.text import count
 
 _RECHECK_POOL = 20
 

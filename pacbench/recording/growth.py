@@ -1,7 +1,7 @@
 """Warns, once and early, of a run that will be too large for the leaderboard."""
 
-from pacbench.options import option
-from pacbench.progress import Teller
+from pacbench._util.options import option
+from pacbench._util.progress import Teller
 from pacbench.recording.output import Output
 from pacbench.replay.container import MAX_TEXT_BYTES
 from pacbench.replay.records import Replay

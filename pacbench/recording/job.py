@@ -4,10 +4,11 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from pacbench._util.blocking import blocking
+from pacbench._util.progress import Teller
+from pacbench._util.text import listing
 from pacbench.analysis.totals import total
-from pacbench.blocking import blocking
 from pacbench.players.clocks import settings_of
-from pacbench.progress import Teller
 from pacbench.recording.output import Credits, Output
 from pacbench.recording.results import Recording, lost_points
 from pacbench.recording.session import Session
@@ -18,7 +19,6 @@ from pacbench.rulebook import DEFAULT_RULES
 from pacbench.seeds import checked_seeds
 from pacbench.submissions.entries import lasting_shortfalls
 from pacbench.submissions.names import name_fault
-from pacbench.text import listing
 
 
 async def record_async(

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from pacbench._util.files import PARTIAL_SUFFIX
 from pacbench.asking.streak import is_failure, may_be_an_outage
 from pacbench.errors import PacbenchError, ReplayError, reason
-from pacbench.files import PARTIAL_SUFFIX
 from pacbench.recording.output import Output
 from pacbench.referee import Decision, Referee, Reply
 from pacbench.replay.fields import read_header, read_price

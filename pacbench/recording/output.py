@@ -6,9 +6,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from pacbench import options
+from pacbench._util import options
+from pacbench._util.files import PARTIAL_SUFFIX, locked, require_writable, write_file
+from pacbench._util.text import printable
 from pacbench.errors import ManifestError, PacbenchError, ReplayError, UsageError, reason
-from pacbench.files import PARTIAL_SUFFIX, locked, require_writable, write_file
 from pacbench.replay.batch import replays_in, summarise_file
 from pacbench.replay.manifest import (
     MANIFEST_NAME,
@@ -22,7 +23,6 @@ from pacbench.replay.manifest import (
 from pacbench.replay.records import Replay, Settings
 from pacbench.replay.summary import GameSummary
 from pacbench.seeds import RANKED_SEEDS, file_name
-from pacbench.text import printable
 
 
 @dataclass

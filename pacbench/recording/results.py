@@ -5,15 +5,15 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from pacbench._util.options import option
+from pacbench._util.report import Report
+from pacbench._util.text import count, money
 from pacbench.analysis.totals import Totals, percent_text, total
-from pacbench.options import option
 from pacbench.players.spending import Spent
 from pacbench.reading import OUT_OF_ROOM
 from pacbench.referee import PAUSED, TIMEOUT, Ending
 from pacbench.replay.records import Settings
 from pacbench.replay.summary import GameSummary
-from pacbench.report import Report
-from pacbench.text import count, money
 
 _FREQUENT_BACKUPS = 0.02
 _FREQUENT_WAITS = 0.10

@@ -4,22 +4,22 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from itertools import islice
 
+from pacbench._util.options import job, option
+from pacbench._util.progress import Teller
+from pacbench._util.text import count, listing
 from pacbench.asking import recheck
 from pacbench.asking.consistency import Consistency
 from pacbench.asking.games import Run
 from pacbench.asking.loop import Asker
 from pacbench.asking.recorded import recorded_in, sample_questions
 from pacbench.errors import BudgetError, ChangedModelError, EndpointError
-from pacbench.options import job, option
 from pacbench.players.player import Seat
 from pacbench.players.warmup import WarmUp
-from pacbench.progress import Teller
 from pacbench.recording.growth import Growth
 from pacbench.recording.journal import Journal
 from pacbench.recording.output import Output
 from pacbench.recording.strays import settle_strays
 from pacbench.replay.records import Replay, Settings
-from pacbench.text import count, listing
 
 _QUESTIONS_BEFORE_RENAMING = 30
 _RECHECK_POOL = 100

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from pacbench._util.options import job
+from pacbench._util.progress import Teller
+from pacbench._util.text import count
 from pacbench.errors import PacbenchError
-from pacbench.options import job
-from pacbench.progress import Teller
 from pacbench.recording.journal import JOURNAL_SUFFIX, UnfinishedGame
 from pacbench.replay.records import Settings
-from pacbench.text import count
 
 _STOP, _KEEP, _DELETE = "stop", "keep", "delete"
 

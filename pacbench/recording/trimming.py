@@ -3,13 +3,13 @@
 import shutil
 from pathlib import Path
 
+from pacbench._util.files import write_file
+from pacbench._util.text import last_part
 from pacbench.errors import PacbenchError
-from pacbench.files import write_file
 from pacbench.replay.manifest import MANIFEST_NAME
 from pacbench.replay.runs import load_run
 from pacbench.replay.verification import load_replay
 from pacbench.seeds import file_name
-from pacbench.text import last_part
 
 
 def trim(run: Path, out: Path, thought_length: int) -> tuple[int, int]:

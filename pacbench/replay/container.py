@@ -7,8 +7,8 @@ from typing import Final
 
 import zstandard
 
+from pacbench._util.text import as_utf8
 from pacbench.errors import ReplayError, reason
-from pacbench.text import as_utf8
 
 MAX_FILE_BYTES: Final = 1 << 20
 MAX_TEXT_BYTES: Final = 4 << 20

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from typing import Any, Final
 
+from pacbench._util.text import listing
 from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.errors import ReplayError
 from pacbench.referee import (
@@ -19,7 +20,6 @@ from pacbench.referee import (
 from pacbench.replay.player_info import PlayerInfo
 from pacbench.replay.records import FORMAT, MAX_DETAIL_LENGTH, Settings, show
 from pacbench.rulebook import RULEBOOKS
-from pacbench.text import listing
 
 MAX_COUNT: Final = 2**53  # Past this, JSON readers disagree about whole numbers.
 MAX_COST_USD: Final = 1e9  # Keeps every sum of costs finite.

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from pacbench._util.text import JOINERS
 from pacbench.errors import ManifestError, reason
-from pacbench.text import JOINERS
 
 MANIFEST_NAME = "submission.json"
 MAX_MANIFEST_BYTES = 16_384

@@ -7,7 +7,7 @@ from zlib import crc32
 
 import orjson
 
-from pacbench.text import shorten
+from pacbench._util.text import shorten
 
 # Each has a module of its name in providers/protocols/.
 HTTP_PROTOCOLS = ("odds", "systemone", "decisions", "chat", "anthropic", "gemini", "responses")

@@ -8,11 +8,11 @@ from typing import Any, Final, NamedTuple
 
 import orjson
 
+from pacbench._util.text import last_part
 from pacbench.referee import Decision, Ending, Referee, Reply
 from pacbench.replay.container import MAX_FILE_BYTES, MAX_TEXT_BYTES, compress
 from pacbench.replay.player_info import PlayerInfo
 from pacbench.rulebook import DEFAULT_RULES, new_referee
-from pacbench.text import last_part
 
 FORMAT: Final = 1
 MAX_DETAIL_LENGTH: Final = 200

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from typing import Final, NamedTuple
 
+from pacbench._util.text import shorten
 from pacbench.referee import ANSWER, BACKUP_CAUSES, Ending
 from pacbench.replay.player_info import MAX_PLAYER_BYTES
 from pacbench.replay.records import (
@@ -14,7 +15,6 @@ from pacbench.replay.records import (
     Replay,
     Settings,
 )
-from pacbench.text import shorten
 
 _MOST_NAMES: Final = 20
 _LINE_BYTES: Final = 600  # A decision with every field but its texts.

@@ -7,19 +7,19 @@ from itertools import combinations
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from pacbench._util.latex import tabular
+from pacbench._util.progress import Teller
+from pacbench._util.report import Report
+from pacbench._util.text import count, path_text
 from pacbench.analysis.comparison import SIGNIFICANCE, Difference, difference_of, holm, p_text
 from pacbench.analysis.review_text import setup_fields
 from pacbench.errors import ReplayError, UsageError
-from pacbench.latex import tabular
-from pacbench.progress import Teller
 from pacbench.questions.messages import shown_to
 from pacbench.questions.views import HINTS
 from pacbench.quizzing.answers import is_quiz_file, read_answers
 from pacbench.replay.player_info import PlayerInfo
 from pacbench.replay.records import Settings
 from pacbench.replay.runs import load_run, run_paths
-from pacbench.report import Report
-from pacbench.text import count, path_text
 
 
 class _Units(NamedTuple):

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from pacbench._util.files import writing
+from pacbench._util.options import option
 from pacbench.errors import ReplayError, UsageError
-from pacbench.files import writing
-from pacbench.options import option
 from pacbench.providers.protocols import PROTOCOLS
 from pacbench.questions.messages import asked_like, reworded
 from pacbench.questions.prompts import DEFAULT_PROMPT

@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from typing import Any
 
+from pacbench._util.progress import Teller
+from pacbench._util.report import Report
+from pacbench._util.text import count, listing, share_text
 from pacbench.analysis.decision_log import decision_log
 from pacbench.analysis.judge import better_exits, judge
 from pacbench.build import IS_COMPILED, SLOW_JUDGING
 from pacbench.drawing.frames import clock_text
 from pacbench.engine.geometry import DIRECTION_NAMES
-from pacbench.progress import Teller
 from pacbench.referee import ANSWER
 from pacbench.replay.records import Replay
 from pacbench.replay.runs import load_one_game
-from pacbench.report import Report
 from pacbench.reviewing.narration import death_reports, seconds_text
-from pacbench.text import count, listing, share_text
 
 _SAID_LENGTH = 60
 _QUICK_TO_JUDGE = 100

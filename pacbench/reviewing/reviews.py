@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pacbench import options
+from pacbench._util import options
+from pacbench._util.console import command_line
+from pacbench._util.options import option
+from pacbench._util.progress import Teller
+from pacbench._util.report import Report
+from pacbench._util.text import path_text, printable
 from pacbench.analysis.findings import findings
 from pacbench.analysis.review import Review, review_games, sample_of
 from pacbench.analysis.review_text import move_text, review_fields, skill_scores, table_lines
 from pacbench.build import IS_COMPILED, SLOW_JUDGING
-from pacbench.console import command_line
 from pacbench.errors import UsageError
-from pacbench.options import option
-from pacbench.progress import Teller
 from pacbench.quizzing.answers import is_quiz_file, read_answers
 from pacbench.replay.runs import load_run, run_paths
-from pacbench.report import Report
-from pacbench.text import path_text, printable
 
 
 class RunReview:

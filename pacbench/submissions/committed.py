@@ -7,6 +7,7 @@ from functools import cache
 from itertools import takewhile
 from typing import NamedTuple
 
+from pacbench._util.text import as_utf8
 from pacbench.errors import ManifestError, ReplayError
 from pacbench.replay.batch import map_files, summarise_bytes
 from pacbench.replay.claims import read_claims
@@ -29,7 +30,6 @@ from pacbench.submissions.git import TreeFile
 from pacbench.submissions.ranking import Contest
 from pacbench.submissions.sizes import excess_of, how_to_trim
 from pacbench.submissions.status import CONTRADICTED, check_of
-from pacbench.text import as_utf8
 
 MAINTAINERS_FILE = ".github/pacbench-maintainers.txt"
 PLAIN_FILE = "100644"

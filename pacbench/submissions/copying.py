@@ -3,10 +3,10 @@
 from collections import Counter
 from typing import NamedTuple
 
+from pacbench._util.text import listing
 from pacbench.seeds import format_seeds
 from pacbench.submissions.committed import Rival
 from pacbench.submissions.entries import Entry
-from pacbench.text import listing
 
 _REFUSED_SHARE = 0.9
 _REMARKED_SHARE = 0.5

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from pacbench._util.text import path_text, shorten
 from pacbench.analysis.totals import Totals, total
 from pacbench.errors import ManifestError, PacbenchError, ReplayError, reason
 from pacbench.questions.messages import unknown_setting
@@ -25,7 +26,6 @@ from pacbench.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings
 from pacbench.replay.summary import GameSummary
 from pacbench.seeds import RANKED_SEEDS, file_name, format_seeds
 from pacbench.submissions.status import CONTRADICTED, SELF_REPORTED, Check, check_of
-from pacbench.text import path_text, shorten
 
 MODEL = "model"
 BASELINE = "baseline"

@@ -9,12 +9,12 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
+from pacbench._util.latex import tabular
+from pacbench._util.text import json_text, minutes, money, printable, shorten
 from pacbench.analysis.totals import HIGH_RETRY_RATE, percent_text
-from pacbench.latex import tabular
 from pacbench.referee import DEFAULT_DEADLINE_MS
 from pacbench.submissions.entries import BASELINE, Entry
 from pacbench.submissions.ranking import Board, Standing
-from pacbench.text import json_text, minutes, money, printable, shorten
 
 
 class Column(NamedTuple):

@@ -1,11 +1,11 @@
 """A verdict as GitHub Actions shows one: annotations and a job summary."""
 
+from pacbench._util.text import printable, shorten
 from pacbench.questions.views import SHOWN
 from pacbench.submissions.entries import BASELINE, Problem
 from pacbench.submissions.formats import PLAY, SERVICE, markdown_table, markdown_text
 from pacbench.submissions.gate import Verdict
 from pacbench.submissions.ranking import Contest, Standing
-from pacbench.text import printable, shorten
 
 MOST_ANNOTATIONS = 10  # GitHub shows no more for one step.
 MOST_PROBLEMS = 30

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pacbench import options
-from pacbench.progress import Teller
-from pacbench.report import Report
+from pacbench._util import options
+from pacbench._util.progress import Teller
+from pacbench._util.report import Report
 from pacbench.submissions.entries import load_entries
 from pacbench.submissions.formats import FORMATS, board_fields
 from pacbench.submissions.ranking import Board, Standing, rank_entries

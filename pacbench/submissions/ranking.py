@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, NamedTuple, Self
 
+from pacbench._util.text import shorten
 from pacbench.analysis.totals import errors_in_a_margin, standard_error_of
 from pacbench.questions.messages import shown_to
 from pacbench.questions.views import HINTS, SHOWN
@@ -14,7 +15,6 @@ from pacbench.replay.records import Settings
 from pacbench.rulebook import RULEBOOKS
 from pacbench.submissions.entries import Entry
 from pacbench.submissions.status import CONTRADICTED
-from pacbench.text import shorten
 
 
 def ranks(scores: Sequence[tuple[float, float]]) -> list[int]:

@@ -13,9 +13,9 @@ from playwright.sync_api import expect
 from sight import decoded
 from writers import CHAT, writer
 
+from pacbench._util.text import listing, share_text
 from pacbench.cli import run
 from pacbench.questions.messages import picture_and_text
-from pacbench.text import listing, share_text
 
 HOSTILE = "</script><img src=x onerror=alert(1)><!--&amp;"
 _, *DECISIONS, END = lines_of(KNOWN / "mixed-a.jsonl")

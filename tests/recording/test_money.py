@@ -5,7 +5,7 @@ from playing import first_legal_ending, lines_of
 from servers import WARM_UP, first_legal
 from writers import CHAT, writer
 
-from pacbench import progress
+from pacbench._util import progress
 
 TOKENS = {"prompt_tokens": 1000, "completion_tokens": 10, "total_tokens": 1010}
 

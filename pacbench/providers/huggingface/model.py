@@ -12,8 +12,8 @@ import torch
 import transformers
 from PIL import Image
 
+from pacbench._util.options import option
 from pacbench.errors import EndpointError
-from pacbench.options import option
 from pacbench.players.chat import ChatReply
 from pacbench.questions.messages import Message, picture_and_text
 from pacbench.replay.player_info import Fields

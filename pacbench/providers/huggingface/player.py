@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from pacbench import options
+from pacbench._util import options
+from pacbench._util.options import option
+from pacbench._util.text import listing, printable, shorten
 from pacbench.errors import ChangedModelError, EndpointError, PacbenchError, UsageError
-from pacbench.options import option
 from pacbench.players import warmup
 from pacbench.players.calling import header_name
 from pacbench.players.chat import read_written, warm_up_in_process
@@ -24,7 +25,6 @@ from pacbench.questions.views import FULL, IMAGE, MAZE
 from pacbench.referee import ANSWER, Referee, Reply
 from pacbench.replay.player_info import HUGGING_FACE, Fields, PlayerInfo
 from pacbench.replay.records import MAX_THOUGHT_LENGTH, USUAL_THOUGHT_LENGTH, Settings
-from pacbench.text import listing, printable, shorten
 
 if TYPE_CHECKING:
     from pacbench.providers.huggingface.model import LoadedModel

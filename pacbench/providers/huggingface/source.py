@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from pacbench._util.text import path_text
 from pacbench.errors import UsageError
-from pacbench.text import path_text
 
 PREFIX = "hf/"
 

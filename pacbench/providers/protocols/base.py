@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from pacbench.options import option
+from pacbench._util.options import option
 from pacbench.players.usage import Usage
 from pacbench.providers.protocols.failures import Failure, common_failure
 from pacbench.providers.protocols.usage import common_usage

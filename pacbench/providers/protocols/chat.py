@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from pacbench._util.options import option
 from pacbench.errors import UnusableAnswerError
-from pacbench.options import option
 from pacbench.players.usage import tokens
 from pacbench.providers.presets import OFF, preset_of
 from pacbench.providers.protocols.base import Exchange, Streamed

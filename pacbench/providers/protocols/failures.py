@@ -8,7 +8,7 @@ from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from pacbench.options import option
+from pacbench._util.options import option
 from pacbench.reading.answers import as_number, dig, parse_json
 
 _BILLING_ADVICE = "the account needs credit, or a higher spending limit; waiting will not help"

@@ -7,8 +7,8 @@ from typing import Any
 
 import orjson
 
+from pacbench._util.options import option
 from pacbench.errors import UnusableAnswerError
-from pacbench.options import option
 from pacbench.providers.presets import OFF
 from pacbench.providers.protocols.base import Ask, Exchange, Protocol, Streamed
 from pacbench.providers.protocols.failures import Failure, Kind, unnumbered_failure

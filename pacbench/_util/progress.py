@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import NamedTuple
 
-from pacbench.console import remark
+from pacbench._util.console import remark
+from pacbench._util.options import IS_COMMAND_LINE, job
+from pacbench._util.text import printable
 from pacbench.errors import ChangedModelError
-from pacbench.options import IS_COMMAND_LINE, job
-from pacbench.text import printable
 
 _SECONDS_TO_FIRST_LINE = 2
 _SECONDS_BETWEEN_LINES = 15

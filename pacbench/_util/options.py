@@ -12,8 +12,8 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import TypeVar
 
+from pacbench._util.text import as_utf8, listing
 from pacbench.errors import UsageError, reason
-from pacbench.text import as_utf8, listing
 
 IS_COMMAND_LINE = ContextVar("is_command_line", default=False)
 

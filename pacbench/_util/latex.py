@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pacbench.text import printable
+from pacbench._util.text import printable
 
 _ESCAPES = str.maketrans(
     {char: f"\\{char}" for char in "#$%&_{}"}

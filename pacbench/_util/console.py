@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 from typing import TextIO
 
-from pacbench.text import printable
+from pacbench._util.text import printable
 
 
 def set_up_streams() -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 
-from pacbench.text import printable
+from pacbench._util.text import printable
 
 
 class Report(ABC):
