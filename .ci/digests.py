@@ -5,12 +5,12 @@ import random
 
 import orjson
 
+from pacbench.game.referee import ANSWER, MAX_SEED, TIMEOUT, Reply
+from pacbench.game.replay.batch import find_replays, map_files
+from pacbench.game.replay.verification import load_replay
+from pacbench.game.rulebook import RULEBOOKS, new_referee
 from pacbench.players.bots import bot
 from pacbench.questions.views import observe
-from pacbench.referee import ANSWER, MAX_SEED, TIMEOUT, Reply
-from pacbench.replay.batch import find_replays, map_files
-from pacbench.replay.verification import load_replay
-from pacbench.rulebook import RULEBOOKS, new_referee
 
 GENERATED_GAMES = 200
 

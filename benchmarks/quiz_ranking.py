@@ -7,12 +7,12 @@ from statistics import fmean
 
 from scipy.stats import spearmanr
 
-from pacbench.engine.geometry import DIRECTION_NAMES, opposite
+from pacbench.game.engine.geometry import DIRECTION_NAMES, opposite
+from pacbench.game.referee import ANSWER, Referee, Reply
+from pacbench.game.rulebook import new_referee
 from pacbench.players.bots import bot
 from pacbench.questions.views import observe
 from pacbench.quizzing.sets import positions
-from pacbench.referee import ANSWER, Referee, Reply
-from pacbench.rulebook import new_referee
 
 PlayerInfo = Callable[[Referee], str]
 GAMES = 40

@@ -15,11 +15,11 @@ import zstandard
 from action import time_action
 from measuring import measure, row, serving
 
+from pacbench.game.referee import ANSWER, Reply
+from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.game.replay.records import Replay, Settings
+from pacbench.game.replay.verification import load_replay
 from pacbench.players.bots import bot
-from pacbench.referee import ANSWER, Reply
-from pacbench.replay.player_info import PlayerInfo
-from pacbench.replay.records import Replay, Settings
-from pacbench.replay.verification import load_replay
 
 ROOT = Path(__file__).parent.parent
 # A fixed list, so that a new entry does not move the figures.

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from measuring import PACBENCH, measure, row
 
-from pacbench.replay.records import Replay
-from pacbench.replay.verification import load_replay
+from pacbench.game.replay.records import Replay
+from pacbench.game.replay.verification import load_replay
 
 ROOT = Path(__file__).parent.parent
 SITE = (PACBENCH, "site")

@@ -12,7 +12,7 @@ import gymnasium
 
 import pacbench
 from pacbench.analysis.judge import judge
-from pacbench.replay.verification import load_replay
+from pacbench.game.replay.verification import load_replay
 
 ROOT = Path(__file__).parent.parent
 dice = random.Random(0)

@@ -9,8 +9,8 @@ import orjson
 from measuring import PACBENCH, measure, row
 
 import pacbench
+from pacbench.game.replay.verification import load_replay
 from pacbench.questions.picture import picture_of
-from pacbench.replay.verification import load_replay
 
 REPLAYS = Path(__file__).parent.parent / "replays"
 

@@ -13,25 +13,25 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["pacbench"], exclude=["pacbench.engine"]):
+with atheris.instrument_imports(include=["pacbench"], exclude=["pacbench.game.engine"]):
     from pacbench.analysis.review_text import review_fields
     from pacbench.analysis.totals import total
     from pacbench.errors import ManifestError, ReplayError
+    from pacbench.game.referee import Decision
+    from pacbench.game.replay.container import compress
+    from pacbench.game.replay.fields import read_reply
+    from pacbench.game.replay.manifest import parse_manifest
+    from pacbench.game.replay.player_info import PlayerInfo
+    from pacbench.game.replay.records import decision_fields
+    from pacbench.game.replay.summary import summarise
+    from pacbench.game.replay.verification import verify_bytes
+    from pacbench.game.rulebook import new_referee
     from pacbench.providers.access import Access
     from pacbench.providers.decoding import Decoder
     from pacbench.providers.protocols import PROTOCOLS
     from pacbench.providers.transport import Response
     from pacbench.quizzing.answers import read_answers
     from pacbench.recording.journal import read_journal
-    from pacbench.referee import Decision
-    from pacbench.replay.container import compress
-    from pacbench.replay.fields import read_reply
-    from pacbench.replay.manifest import parse_manifest
-    from pacbench.replay.player_info import PlayerInfo
-    from pacbench.replay.records import decision_fields
-    from pacbench.replay.summary import summarise
-    from pacbench.replay.verification import verify_bytes
-    from pacbench.rulebook import new_referee
     from pacbench.submissions.names import look_alike, name_fault
 
 import orjson

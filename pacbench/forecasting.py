@@ -14,6 +14,10 @@ from pacbench._util.report import Report
 from pacbench._util.text import count, money
 from pacbench.auditing.plan import USUAL_SAMPLE, announce, plan_audit
 from pacbench.errors import UsageError
+from pacbench.game.referee import PAUSED, REALTIME
+from pacbench.game.replay.records import Settings
+from pacbench.game.rulebook import DEFAULT_RULES
+from pacbench.game.seeds import RANKED_SEEDS, checked_seeds
 from pacbench.players.clocks import settings_of
 from pacbench.players.player import Seat
 from pacbench.players.spending import Spent
@@ -23,11 +27,7 @@ from pacbench.quizzing.sitting import Sitting
 from pacbench.recording.job import warn_if_never_ranked
 from pacbench.recording.output import Credits, Output
 from pacbench.recording.session import Session
-from pacbench.referee import PAUSED, REALTIME
-from pacbench.replay.records import Settings
 from pacbench.roster import AnyPlayer, as_player, terms_of
-from pacbench.rulebook import DEFAULT_RULES
-from pacbench.seeds import RANKED_SEEDS, checked_seeds
 
 # From the leaderboard's weakest entry to its strongest: a model that lives longer is asked more.
 _QUESTIONS_A_GAME = (20, 360)

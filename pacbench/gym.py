@@ -14,16 +14,16 @@ except ModuleNotFoundError as error:
         name=error.name,
     ) from None
 
-from pacbench.engine.geometry import DIRECTION_NAMES
-from pacbench.engine.state import GameState
 from pacbench.errors import UsageError
+from pacbench.game.engine.geometry import DIRECTION_NAMES
+from pacbench.game.engine.state import GameState
+from pacbench.game.referee import ANSWER, INVALID, TIMEOUT, Reply
+from pacbench.game.rulebook import DEFAULT_RULES
+from pacbench.game.seeds import TRAINING_SEEDS
 from pacbench.questions import features
 from pacbench.questions.views import FULL, ROUTES, observe
 from pacbench.questions.wording import maze_with_actors
 from pacbench.quizzing.reserved import has_reserved_maze
-from pacbench.referee import ANSWER, INVALID, TIMEOUT, Reply
-from pacbench.rulebook import DEFAULT_RULES
-from pacbench.seeds import TRAINING_SEEDS
 from pacbench.stepping import Game
 
 __all__ = ["ACTIONS", "PacBenchEnv", "encode"]

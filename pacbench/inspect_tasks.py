@@ -29,6 +29,12 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from pacbench._util.options import text_in_file
 from pacbench.errors import PacbenchError, UnusableAnswerError
+from pacbench.game.referee import PAUSED, Referee, Reply
+from pacbench.game.replay.player_info import PYTHON, PlayerInfo
+from pacbench.game.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings
+from pacbench.game.replay.verification import load_replay
+from pacbench.game.rulebook import DEFAULT_RULES
+from pacbench.game.seeds import file_name, parse_seeds
 from pacbench.players.calling import header_name
 from pacbench.players.chat import ChatReply, read_written
 from pacbench.players.clocks import settings_of
@@ -46,12 +52,6 @@ from pacbench.questions.prompts import DEFAULT_PROMPT
 from pacbench.questions.views import FULL
 from pacbench.quizzing import sets
 from pacbench.recording.job import record_async
-from pacbench.referee import PAUSED, Referee, Reply
-from pacbench.replay.player_info import PYTHON, PlayerInfo
-from pacbench.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings
-from pacbench.replay.verification import load_replay
-from pacbench.rulebook import DEFAULT_RULES
-from pacbench.seeds import file_name, parse_seeds
 from pacbench.stepping import read_reply
 
 

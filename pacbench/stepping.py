@@ -10,8 +10,15 @@ from typing import Any, Self
 from pacbench._util import options
 from pacbench._util.files import write_file
 from pacbench.analysis.judge import Judgement, judge
-from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.errors import PacbenchError, UnusableAnswerError, UsageError
+from pacbench.game.engine.geometry import DIRECTION_NAMES
+from pacbench.game.referee import REALTIME, TIMEOUT, Referee, Reply
+from pacbench.game.replay import fields
+from pacbench.game.replay.player_info import PYTHON, PlayerInfo
+from pacbench.game.replay.records import Replay, decision_fields
+from pacbench.game.replay.verification import load_replay
+from pacbench.game.rulebook import DEFAULT_RULES
+from pacbench.game.seeds import checked_seed
 from pacbench.players.calling import header_name
 from pacbench.players.chat import ChatReply, read_written
 from pacbench.players.clocks import settings_of
@@ -22,13 +29,6 @@ from pacbench.questions.prompts import DEFAULT_PROMPT
 from pacbench.questions.views import FULL, VIEWS, own_observation
 from pacbench.reading import Writing, read_move
 from pacbench.recording.results import Result
-from pacbench.referee import REALTIME, TIMEOUT, Referee, Reply
-from pacbench.replay import fields
-from pacbench.replay.player_info import PYTHON, PlayerInfo
-from pacbench.replay.records import Replay, decision_fields
-from pacbench.replay.verification import load_replay
-from pacbench.rulebook import DEFAULT_RULES
-from pacbench.seeds import checked_seed
 
 
 class Game:

@@ -6,15 +6,15 @@ from itertools import count, islice
 from pacbench._util import options
 from pacbench._util.options import option
 from pacbench.asking.recorded import move_of
-from pacbench.engine.chance import draw
 from pacbench.errors import UsageError
+from pacbench.game.engine.chance import draw
+from pacbench.game.referee import ANSWER
+from pacbench.game.rulebook import DEFAULT_RULES
+from pacbench.game.seeds import TRAINING_SEEDS
 from pacbench.players.chat import ChatReply
 from pacbench.quizzing import sets
 from pacbench.quizzing.building import training_positions
 from pacbench.quizzing.reserved import has_reserved_maze, unseen_test
-from pacbench.referee import ANSWER
-from pacbench.rulebook import DEFAULT_RULES
-from pacbench.seeds import TRAINING_SEEDS
 from pacbench.stepping import Game
 
 

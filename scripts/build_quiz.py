@@ -9,11 +9,11 @@ from itertools import islice
 import orjson
 
 from pacbench.analysis.judge import Judgement
+from pacbench.game.referee import Referee
+from pacbench.game.seeds import QUIZ_SEEDS
 from pacbench.players.bots import bot
 from pacbench.quizzing.building import quiz_positions
 from pacbench.quizzing.sets import BASELINES, MOST_QUESTIONS, QUIZZES, Position, letters
-from pacbench.referee import Referee
-from pacbench.seeds import QUIZ_SEEDS
 
 
 def position(referee: Referee, judgement: Judgement) -> Position:

@@ -13,7 +13,7 @@ from pacbench.analysis import judgement_cache
 from pacbench.analysis.game_review import judgements
 from pacbench.analysis.judge import Judgement
 from pacbench.cli import run
-from pacbench.replay import batch
+from pacbench.game.replay import batch
 from pacbench.submissions import committed
 
 settings.register_profile(

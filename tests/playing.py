@@ -8,15 +8,22 @@ from pathlib import Path
 import pytest
 import zstandard
 
-from pacbench.engine.actors import ROAMING, Ghost, PacMan
-from pacbench.engine.arcade import ARCADE_MAZE, ARCADE_MIND
-from pacbench.engine.geometry import DIRECTION_NAMES, LEFT, column_of, opposite, row_of, tile_at
-from pacbench.engine.state import GameState
-from pacbench.engine.tables import GHOST_NAMES, Level
-from pacbench.referee import ANSWER, Reply
-from pacbench.replay.player_info import PlayerInfo
-from pacbench.replay.records import Replay, Settings
-from pacbench.seeds import file_name
+from pacbench.game.engine.actors import ROAMING, Ghost, PacMan
+from pacbench.game.engine.arcade import ARCADE_MAZE, ARCADE_MIND
+from pacbench.game.engine.geometry import (
+    DIRECTION_NAMES,
+    LEFT,
+    column_of,
+    opposite,
+    row_of,
+    tile_at,
+)
+from pacbench.game.engine.state import GameState
+from pacbench.game.engine.tables import GHOST_NAMES, Level
+from pacbench.game.referee import ANSWER, Reply
+from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.game.replay.records import Replay, Settings
+from pacbench.game.seeds import file_name
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from pacbench._util.text import last_part, shorten
+from pacbench.game.referee import Reply
+from pacbench.game.replay.records import MAX_DETAIL_LENGTH, MAX_SAID_LENGTH, Replay, decision_fields
 from pacbench.questions.observation import place
-from pacbench.referee import Reply
-from pacbench.replay.records import MAX_DETAIL_LENGTH, MAX_SAID_LENGTH, Replay, decision_fields
 
 
 def probabilities(reply: Reply) -> dict[str, float]:

@@ -8,7 +8,7 @@ from pacbench.analysis.game_review import BACKUP, WAITING
 from pacbench.analysis.judge import DODGE, GRAZE, HUNT, TRAP
 from pacbench.analysis.rates import Rate
 from pacbench.analysis.review import SURE, Review
-from pacbench.engine.geometry import DIRECTION_NAMES
+from pacbench.game.engine.geometry import DIRECTION_NAMES
 
 _MOST = 5
 _STRICT = 1.6  # A review makes about twenty checks, so each errs about once in a thousand.

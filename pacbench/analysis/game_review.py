@@ -7,10 +7,10 @@ from typing import NamedTuple
 from pacbench.analysis.decision_log import legal_shares
 from pacbench.analysis.judge import Judgement, better_exits, judge
 from pacbench.analysis.postmortem import Catch, catches
-from pacbench.engine.geometry import DIRECTION_NAMES, opposite
-from pacbench.referee import ANSWER, Decision
-from pacbench.replay.records import Replay, Settings
-from pacbench.replay.verification import load_replay
+from pacbench.game.engine.geometry import DIRECTION_NAMES, opposite
+from pacbench.game.referee import ANSWER, Decision
+from pacbench.game.replay.records import Replay, Settings
+from pacbench.game.replay.verification import load_replay
 
 WRONG_EXIT, WAITING, BACKUP, OTHER = CAUSES = ("wrong_exit", "waiting", "backup", "other")
 

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from pacbench.analysis.lookahead import Search
-from pacbench.engine.geometry import DIRECTION_NAMES
-from pacbench.engine.state import GameState
-from pacbench.referee import Decision, Referee
+from pacbench.game.engine.geometry import DIRECTION_NAMES
+from pacbench.game.engine.state import GameState
+from pacbench.game.referee import Decision, Referee
 
 DODGE, TRAP, GRAZE, HUNT = SKILLS = ("dodge", "trap", "graze", "hunt")
 

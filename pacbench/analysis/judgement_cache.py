@@ -10,8 +10,8 @@ import zstandard
 from pacbench._util.files import write_file
 from pacbench.analysis.game_review import judgements
 from pacbench.analysis.judge import JUDGE_VERSION, Judgement
-from pacbench.replay.container import compress
-from pacbench.replay.records import Replay
+from pacbench.game.replay.container import compress
+from pacbench.game.replay.records import Replay
 
 
 def cached_judgements(replay: Replay, folder: Path | None) -> list[Judgement]:

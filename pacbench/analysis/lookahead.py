@@ -8,10 +8,10 @@ from __future__ import annotations
 
 from typing import Final
 
-from pacbench.engine.game import take_turn
-from pacbench.engine.geometry import FRUIT_TILE, opposite
-from pacbench.engine.state import GameState
-from pacbench.engine.tables import DOT_POINTS, MAX_TICKS, PIXEL_COST
+from pacbench.game.engine.game import take_turn
+from pacbench.game.engine.geometry import FRUIT_TILE, opposite
+from pacbench.game.engine.state import GameState
+from pacbench.game.engine.tables import DOT_POINTS, MAX_TICKS, PIXEL_COST
 
 CLEARED_POINTS: Final = 500
 NO_WAY: Final = -1

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from pacbench.analysis.decision_log import probabilities
 from pacbench.analysis.lookahead import Search
-from pacbench.engine.geometry import DIRECTION_NAMES, row_of
-from pacbench.engine.state import DIED, GameState
-from pacbench.engine.tables import GHOST_NAMES, TICKS_PER_SECOND
+from pacbench.game.engine.geometry import DIRECTION_NAMES, row_of
+from pacbench.game.engine.state import DIED, GameState
+from pacbench.game.engine.tables import GHOST_NAMES, TICKS_PER_SECOND
+from pacbench.game.referee import Decision
+from pacbench.game.replay.records import Replay
 from pacbench.questions.observation import place, shown_column
-from pacbench.referee import Decision
-from pacbench.replay.records import Replay
 
 _HORIZON_TICKS = 3 * TICKS_PER_SECOND
 

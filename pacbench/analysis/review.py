@@ -9,10 +9,10 @@ from typing import NamedTuple
 from pacbench.analysis.game_review import JudgedGame, Move, judge_file
 from pacbench.analysis.judge import DODGE, SKILLS, TRAP
 from pacbench.analysis.rates import Rate
-from pacbench.engine.geometry import DIRECTION_NAMES
-from pacbench.referee import Ending
-from pacbench.replay.batch import map_files
-from pacbench.replay.records import Settings
+from pacbench.game.engine.geometry import DIRECTION_NAMES
+from pacbench.game.referee import Ending
+from pacbench.game.replay.batch import map_files
+from pacbench.game.replay.records import Settings
 
 SURE = 0.9
 

@@ -10,10 +10,10 @@ from pacbench.analysis.game_review import BACKUP, CAUSES, OTHER, WAITING, WRONG_
 from pacbench.analysis.judge import DODGE, SKILLS, TRAP
 from pacbench.analysis.rates import Rate
 from pacbench.analysis.review import SURE, Review, Skill
-from pacbench.engine.geometry import DIRECTION_NAMES
+from pacbench.game.engine.geometry import DIRECTION_NAMES
+from pacbench.game.replay.player_info import BOT, HUMAN
+from pacbench.game.replay.records import Settings
 from pacbench.questions.views import FULL
-from pacbench.replay.player_info import BOT, HUMAN
-from pacbench.replay.records import Settings
 
 SKILL_NOTES = {
     "dodge": "avoids a ghost",

@@ -7,10 +7,10 @@ from dataclasses import asdict, dataclass
 from statistics import fmean, stdev
 from typing import Any
 
-from pacbench.engine.tables import TICKS_PER_SECOND
-from pacbench.referee import BACKUP_CAUSES
-from pacbench.replay.fields import MAX_COUNT
-from pacbench.replay.summary import GameSummary
+from pacbench.game.engine.tables import TICKS_PER_SECOND
+from pacbench.game.referee import BACKUP_CAUSES
+from pacbench.game.replay.fields import MAX_COUNT
+from pacbench.game.replay.summary import GameSummary
 
 # Retries are off the clock, so a server could use them to buy thinking time.
 HIGH_RETRY_RATE = 0.05

@@ -11,7 +11,7 @@ from itertools import chain, cycle, islice
 
 from pacbench.analysis.judge import fatal_exits
 from pacbench.asking.recorded import Recorded, answers_differ, move_of
-from pacbench.referee import ANSWER, Referee, Reply
+from pacbench.game.referee import ANSWER, Referee, Reply
 
 MOST_ROUNDS = 10
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from pacbench._util.progress import Status, Teller
 from pacbench._util.text import count, minutes
 from pacbench.asking.loop import Asker, place_in_a_game
-from pacbench.referee import Referee, Reply
-from pacbench.replay.records import Replay, Settings
-from pacbench.replay.summary import GameSummary, summarise
+from pacbench.game.referee import Referee, Reply
+from pacbench.game.replay.records import Replay, Settings
+from pacbench.game.replay.summary import GameSummary, summarise
 
 
 class Run:

@@ -10,8 +10,8 @@ from pacbench._util.options import option
 from pacbench._util.text import listing
 from pacbench.asking.streak import FailureStreak
 from pacbench.errors import EndpointError, StuckError
+from pacbench.game.referee import Referee, Reply
 from pacbench.players.player import Seat
-from pacbench.referee import Referee, Reply
 
 _MOST_STUCK = 10  # Each has taken all the user's patience.
 

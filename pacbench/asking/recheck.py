@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pacbench.asking.consistency import Ask, Consistency, Evidence, examine
 from pacbench.asking.recorded import Recorded, answers_differ
-from pacbench.referee import ANSWER
+from pacbench.game.referee import ANSWER
 
 QUESTIONS = 5
 FEW_QUESTIONS = 2  # For a job on a budget, which may be resumed many times.

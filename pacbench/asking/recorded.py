@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from pacbench.analysis.decision_log import legal_shares
-from pacbench.engine.geometry import DIRECTION_NAMES
-from pacbench.referee import ANSWER, Decision, Referee, Reply, choose_move
-from pacbench.replay.records import Settings
-from pacbench.replay.summary import GameSummary
-from pacbench.replay.verification import load_replay
+from pacbench.game.engine.geometry import DIRECTION_NAMES
+from pacbench.game.referee import ANSWER, Decision, Referee, Reply, choose_move
+from pacbench.game.replay.records import Settings
+from pacbench.game.replay.summary import GameSummary
+from pacbench.game.replay.verification import load_replay
 
 _SAME_ODDS = 0.1  # As a share of the whole. Caches and hardware move about 0.01.
 

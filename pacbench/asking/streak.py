@@ -1,7 +1,7 @@
 """Failures in a row, which stop a run once the player is broken and not just mistaken."""
 
 from pacbench.errors import EndpointError
-from pacbench.referee import ANSWER, TIMEOUT, Reply
+from pacbench.game.referee import ANSWER, TIMEOUT, Reply
 
 MAX_FAILURES_IN_A_ROW = 10
 

@@ -7,8 +7,8 @@ from pacbench._util.text import listing, money, shorten
 from pacbench.analysis.totals import percentile
 from pacbench.asking.recorded import Recorded
 from pacbench.auditing.verdict import Speed
-from pacbench.referee import ANSWER, TIMEOUT, Reply
-from pacbench.replay.summary import GameSummary
+from pacbench.game.referee import ANSWER, TIMEOUT, Reply
+from pacbench.game.replay.summary import GameSummary
 
 _FAR_APART = 2  # times
 _FIGURES: dict[str, tuple[Callable[[Reply], float | None], Callable[[float], str]]] = {

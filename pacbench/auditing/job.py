@@ -24,11 +24,11 @@ from pacbench.auditing.memory import Memory, RememberingSeat
 from pacbench.auditing.plan import USUAL_SAMPLE, Plan, announce, plan_audit
 from pacbench.auditing.verdict import Agreement, Audit, FreshGames
 from pacbench.errors import PacbenchError, UsageError
+from pacbench.game.referee import ANSWER, Decision, Reply
+from pacbench.game.replay.fresh import FRESH_SEEDS
+from pacbench.game.replay.summary import GameSummary
 from pacbench.players.player import Player, Seat
 from pacbench.recording.session import Session
-from pacbench.referee import ANSWER, Decision, Reply
-from pacbench.replay.fresh import FRESH_SEEDS
-from pacbench.replay.summary import GameSummary
 from pacbench.roster import AnyPlayer, as_player, terms_of
 from pacbench.submissions.status import check_of
 

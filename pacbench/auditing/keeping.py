@@ -7,8 +7,7 @@ from pacbench._util.files import write_file
 from pacbench._util.options import option
 from pacbench.auditing.plan import Plan
 from pacbench.errors import ManifestError, PacbenchError, UsageError
-from pacbench.recording.output import Credits, Output
-from pacbench.replay.fresh import (
+from pacbench.game.replay.fresh import (
     FRESH_FOLDER,
     FRESH_SEEDS,
     MOST_FRESH_GAMES,
@@ -17,8 +16,9 @@ from pacbench.replay.fresh import (
     fingerprint,
     parse_note,
 )
-from pacbench.replay.manifest import small_file, today
-from pacbench.replay.records import Settings
+from pacbench.game.replay.manifest import small_file, today
+from pacbench.game.replay.records import Settings
+from pacbench.recording.output import Credits, Output
 
 
 class FreshOutput(Output):

@@ -18,14 +18,14 @@ from platformdirs import user_state_path
 
 from pacbench._util.files import write_file
 from pacbench.asking.streak import is_stored_as_late, may_be_an_outage
-from pacbench.engine.packing import pack_state
 from pacbench.errors import PacbenchError, ReplayError, reason
+from pacbench.game.engine.packing import pack_state
+from pacbench.game.referee import MAX_DEADLINE_MS, TIMEOUT, Referee, Reply
+from pacbench.game.replay.fields import read_player, read_price, read_reply
+from pacbench.game.replay.lines import Lines
+from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.game.replay.records import price_fields, reply_fields
 from pacbench.players.player import Seat, Terms
-from pacbench.referee import MAX_DEADLINE_MS, TIMEOUT, Referee, Reply
-from pacbench.replay.fields import read_player, read_price, read_reply
-from pacbench.replay.lines import Lines
-from pacbench.replay.player_info import PlayerInfo
-from pacbench.replay.records import price_fields, reply_fields
 
 _MARK = "pacbench_audit"
 _FORMAT = 1

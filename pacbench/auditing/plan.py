@@ -12,11 +12,11 @@ from pacbench._util.text import count, shorten
 from pacbench.asking.consistency import MOST_ROUNDS
 from pacbench.asking.recorded import Recorded, sample_questions
 from pacbench.errors import PacbenchError, UsageError
-from pacbench.replay.player_info import PlayerInfo
-from pacbench.replay.records import Settings
-from pacbench.replay.runs import load_run
-from pacbench.replay.summary import GameSummary
-from pacbench.seeds import MAX_GAMES
+from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.game.replay.records import Settings
+from pacbench.game.replay.runs import load_run
+from pacbench.game.replay.summary import GameSummary
+from pacbench.game.seeds import MAX_GAMES
 
 USUAL_SAMPLE = 200
 

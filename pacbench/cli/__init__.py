@@ -47,8 +47,8 @@ class _Commands(click.Group):
 
 def _show_version(context: click.Context, _: click.Parameter, is_asked: bool) -> None:
     if is_asked:
-        from pacbench.build import IS_COMPILED
-        from pacbench.rulebook import RULEBOOKS
+        from pacbench.game.build import IS_COMPILED
+        from pacbench.game.rulebook import RULEBOOKS
 
         engine = "compiled" if IS_COMPILED else "pure Python"
         click.echo(f"pacbench {__version__} (rules {', '.join(RULEBOOKS)}, {engine} engine)")

@@ -8,7 +8,7 @@ import click
 
 from pacbench._util.report import Report
 from pacbench._util.text import json_text
-from pacbench.rulebook import DEFAULT_RULES, RULEBOOKS
+from pacbench.game.rulebook import DEFAULT_RULES, RULEBOOKS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

@@ -7,10 +7,10 @@ from pacbench._util.console import command_line, remark
 from pacbench.cli.browser import deliver
 from pacbench.cli.options import rules_option
 from pacbench.errors import ManifestError, ReplayError, UsageError
-from pacbench.referee import MAX_SEED
-from pacbench.replay.manifest import MANIFEST_NAME, read_manifest
-from pacbench.replay.verification import load_replay
-from pacbench.seeds import RANKED_SEEDS, file_name
+from pacbench.game.referee import MAX_SEED
+from pacbench.game.replay.manifest import MANIFEST_NAME, read_manifest
+from pacbench.game.replay.verification import load_replay
+from pacbench.game.seeds import RANKED_SEEDS, file_name
 
 
 @click.command()

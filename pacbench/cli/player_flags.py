@@ -13,6 +13,7 @@ import orjson
 from pacbench._util.options import option, stored_text, text_in_file
 from pacbench.cli.options import Number, several
 from pacbench.errors import UsageError
+from pacbench.game.replay.records import MAX_THOUGHT_LENGTH, USUAL_THOUGHT_LENGTH
 from pacbench.players.player import Player
 from pacbench.providers.endpoint import (
     LEAST_RPM,
@@ -25,7 +26,6 @@ from pacbench.providers.protocols import PROTOCOLS
 from pacbench.providers.settings import MOST_TOKENS
 from pacbench.questions.prompts import chosen_prompt
 from pacbench.questions.views import VIEWS
-from pacbench.replay.records import MAX_THOUGHT_LENGTH, USUAL_THOUGHT_LENGTH
 from pacbench.roster import as_player, is_bot, is_hugging_face
 
 

@@ -9,10 +9,10 @@ from pacbench._util.text import printable
 from pacbench.cli.options import json_option, report_text, rules_option
 from pacbench.cli.player_flags import PlayerFlags, money_options, player_named, player_options
 from pacbench.errors import UsageError
+from pacbench.game.referee import DEFAULT_DEADLINE_MS, MAX_DEADLINE_MS
+from pacbench.game.seeds import file_name, parse_seeds
 from pacbench.recording.job import record
 from pacbench.recording.results import Recording
-from pacbench.referee import DEFAULT_DEADLINE_MS, MAX_DEADLINE_MS
-from pacbench.seeds import file_name, parse_seeds
 
 
 @click.command()

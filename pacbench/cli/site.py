@@ -6,9 +6,9 @@ import click
 
 from pacbench._util.console import remark, result
 from pacbench._util.progress import Teller
-from pacbench.build import IS_COMPILED, SLOW_JUDGING
 from pacbench.display.addresses import Homes, github_pages_of
 from pacbench.errors import UsageError
+from pacbench.game.build import IS_COMPILED, SLOW_JUDGING
 from pacbench.submissions.entries import load_entries
 from pacbench.submissions.ranking import rank_entries
 

@@ -8,9 +8,9 @@ import click
 from pacbench._util.console import remark, result
 from pacbench._util.text import count, json_text
 from pacbench.errors import ReplayError
-from pacbench.replay.batch import find_replays, map_files
-from pacbench.replay.container import read_file
-from pacbench.replay.verification import verify_bytes
+from pacbench.game.replay.batch import find_replays, map_files
+from pacbench.game.replay.container import read_file
+from pacbench.game.replay.verification import verify_bytes
 
 
 def _files(paths: tuple[str, ...]) -> Iterator[str]:

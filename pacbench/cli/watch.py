@@ -6,11 +6,11 @@ from pacbench._util.console import remark
 from pacbench._util.text import printable, shorten
 from pacbench.cli.browser import deliver
 from pacbench.cli.options import Number
-from pacbench.engine.tables import TICKS_PER_SECOND
 from pacbench.errors import ManifestError, UsageError
-from pacbench.replay.manifest import MANIFEST_NAME, read_manifest
-from pacbench.replay.records import Replay
-from pacbench.replay.runs import load_one_game
+from pacbench.game.engine.tables import TICKS_PER_SECOND
+from pacbench.game.replay.manifest import MANIFEST_NAME, read_manifest
+from pacbench.game.replay.records import Replay
+from pacbench.game.replay.runs import load_one_game
 
 _GIF_SECONDS = 60
 

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from pacbench.replay.manifest import ENTRY_ID
-from pacbench.seeds import file_name
+from pacbench.game.replay.manifest import ENTRY_ID
+from pacbench.game.seeds import file_name
 from pacbench.submissions.entries import Entry
 
 

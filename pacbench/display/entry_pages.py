@@ -16,14 +16,14 @@ from pacbench.display import charts, sharing
 from pacbench.display.addresses import Homes, address, game_page
 from pacbench.display.rendering import render
 from pacbench.display.viewer import viewer_page
-from pacbench.engine.maze import Maze
 from pacbench.errors import ReplayError
-from pacbench.referee import Reply
-from pacbench.replay.batch import map_files
-from pacbench.replay.container import read_file
-from pacbench.replay.fresh import FRESH_FOLDER
-from pacbench.replay.verification import verify_bytes
-from pacbench.seeds import file_name
+from pacbench.game.engine.maze import Maze
+from pacbench.game.referee import Reply
+from pacbench.game.replay.batch import map_files
+from pacbench.game.replay.container import read_file
+from pacbench.game.replay.fresh import FRESH_FOLDER
+from pacbench.game.replay.verification import verify_bytes
+from pacbench.game.seeds import file_name
 from pacbench.submissions import formats
 from pacbench.submissions.entries import BASELINE, Entry
 from pacbench.submissions.ranking import Contest, Standing

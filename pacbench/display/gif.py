@@ -16,10 +16,10 @@ from pacbench.drawing.artwork import COLOURS
 from pacbench.drawing.frames import Frame, film_of
 from pacbench.drawing.scene import stamp, write
 from pacbench.drawing.sprites import STEPS
-from pacbench.engine import state
-from pacbench.engine.geometry import DIRECTION_NAMES, UP
-from pacbench.referee import ANSWER
-from pacbench.replay.records import Replay
+from pacbench.game.engine import state
+from pacbench.game.engine.geometry import DIRECTION_NAMES, UP
+from pacbench.game.referee import ANSWER
+from pacbench.game.replay.records import Replay
 
 _TICKS_PER_PICTURE = 3
 _PICTURE_MS = 50

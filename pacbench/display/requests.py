@@ -9,14 +9,14 @@ import orjson
 
 from pacbench.drawing import tiles
 from pacbench.drawing.tiles import Square
-from pacbench.engine.geometry import COLUMNS
+from pacbench.game.engine.geometry import COLUMNS
+from pacbench.game.referee import Referee
+from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.game.replay.records import Replay
 from pacbench.providers.protocols import PROTOCOLS
 from pacbench.questions.messages import chat_messages, unknown_setting, view_of
 from pacbench.questions.picture import squares_of
 from pacbench.questions.views import IMAGE, OUTLINED
-from pacbench.referee import Referee
-from pacbench.replay.player_info import PlayerInfo
-from pacbench.replay.records import Replay
 
 _MOST_BYTES = 400_000
 

@@ -9,7 +9,7 @@ from pacbench.display.entry_pages import EntryPages, featured_seeds
 from pacbench.display.headline import headline
 from pacbench.display.rendering import render
 from pacbench.display.viewer import Rival, play_page, shared_assets, tags_of, versus_page
-from pacbench.seeds import RANKED_SEEDS
+from pacbench.game.seeds import RANKED_SEEDS
 from pacbench.submissions import formats
 from pacbench.submissions.entries import BASELINE, MODEL, Entry
 from pacbench.submissions.ranking import Board

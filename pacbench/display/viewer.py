@@ -10,13 +10,13 @@ from pacbench.analysis.decision_log import probabilities
 from pacbench.display.rendering import render
 from pacbench.display.requests import has_known_requests, packed_requests
 from pacbench.display.scripts import script, static_text
-from pacbench.engine.geometry import DIRECTION_NAMES
+from pacbench.game.engine.geometry import DIRECTION_NAMES
+from pacbench.game.referee import ANSWER, PAUSED, Decision
+from pacbench.game.replay.records import MAX_SAID_LENGTH, MAX_THOUGHT_LENGTH, Replay, Settings
+from pacbench.game.rulebook import DEFAULT_RULES
+from pacbench.game.seeds import file_name
 from pacbench.questions.messages import shown_to
 from pacbench.questions.views import HINTS, SHOWN
-from pacbench.referee import ANSWER, PAUSED, Decision
-from pacbench.replay.records import MAX_SAID_LENGTH, MAX_THOUGHT_LENGTH, Replay, Settings
-from pacbench.rulebook import DEFAULT_RULES
-from pacbench.seeds import file_name
 from pacbench.submissions.entries import BASELINE
 
 _ODDS_SCALE = 10_000

@@ -2,14 +2,14 @@
 
 from functools import lru_cache
 
-from pacbench.engine.geometry import (
+from pacbench.game.engine.geometry import (
     COLUMNS,
     ROWS,
     TUNNEL_ROW,
     column_of,
     row_of,
 )
-from pacbench.engine.maze import Maze
+from pacbench.game.engine.maze import Maze
 
 Point = tuple[float, float]
 

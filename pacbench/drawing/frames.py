@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pacbench.engine import state
-from pacbench.engine.actors import EATEN, ENTERING, EYES, Actor, Ghost
-from pacbench.engine.maze import Maze
-from pacbench.engine.state import GameState
-from pacbench.engine.tables import TICKS_PER_SECOND, Level
-from pacbench.replay.records import Replay
+from pacbench.game.engine import state
+from pacbench.game.engine.actors import EATEN, ENTERING, EYES, Actor, Ghost
+from pacbench.game.engine.maze import Maze
+from pacbench.game.engine.state import GameState
+from pacbench.game.engine.tables import TICKS_PER_SECOND, Level
+from pacbench.game.replay.records import Replay
 
 # How a ghost looks.
 NORMAL, BLUE, FLASHING, ONLY_EYES, UNSEEN = range(5)

@@ -11,9 +11,9 @@ from pacbench.drawing import artwork, sprites
 from pacbench.drawing.artwork import COLOURS
 from pacbench.drawing.frames import Frame, clock_text, frame_of, fruit_of
 from pacbench.drawing.sprites import SCALE
-from pacbench.engine.geometry import RIGHT
-from pacbench.engine.maze import Maze
-from pacbench.engine.state import GameState
+from pacbench.game.engine.geometry import RIGHT
+from pacbench.game.engine.maze import Maze
+from pacbench.game.engine.state import GameState
 
 Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 from pacbench.drawing import artwork
 from pacbench.drawing.artwork import COLOURS, GHOST_COLOURS, Point
 from pacbench.drawing.frames import BLUE, FLASHING, NORMAL, ONLY_EYES
-from pacbench.engine.maze import Maze
+from pacbench.game.engine.maze import Maze
 
 SCALE = 2
 STEPS = [(0, -1), (-1, 0), (0, 1), (1, 0)]

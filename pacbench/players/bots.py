@@ -4,15 +4,15 @@ import re
 from collections.abc import Callable
 
 from pacbench._util.text import listing
-from pacbench.engine.chance import draw
-from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.errors import UsageError
+from pacbench.game.engine.chance import draw
+from pacbench.game.engine.geometry import DIRECTION_NAMES
+from pacbench.game.referee import ANSWER, Referee, Reply
+from pacbench.game.replay.player_info import BOT, PlayerInfo
 from pacbench.players.player import Player, Seat, Terms
 from pacbench.players.search_bot import best_way
 from pacbench.questions.routes import named_routes
 from pacbench.questions.wording import criteria
-from pacbench.referee import ANSWER, Referee, Reply
-from pacbench.replay.player_info import BOT, PlayerInfo
 
 
 def _random(referee: Referee) -> int:

@@ -11,10 +11,10 @@ from typing import Any
 
 from pacbench._util.blocking import event_loop
 from pacbench._util.text import printable, shorten
+from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.game.replay.records import MAX_DETAIL_LENGTH
 from pacbench.players.player import Seat, Terms
 from pacbench.players.spending import Meter
-from pacbench.replay.player_info import PlayerInfo
-from pacbench.replay.records import MAX_DETAIL_LENGTH
 
 
 def header_name(name: str) -> str:

@@ -9,6 +9,15 @@ from pacbench._util import options
 from pacbench._util.options import option
 from pacbench._util.text import last_part, printable, shorten
 from pacbench.errors import EndpointError, UnusableAnswerError
+from pacbench.game.referee import ANSWER, INVALID, Referee, Reply, choose_move
+from pacbench.game.replay.player_info import PYTHON, PlayerInfo
+from pacbench.game.replay.records import (
+    MAX_DETAIL_LENGTH,
+    MAX_SAID_LENGTH,
+    MAX_THOUGHT_LENGTH,
+    USUAL_THOUGHT_LENGTH,
+    Settings,
+)
 from pacbench.players import warmup
 from pacbench.players.calling import CallingSeat, header_name, name_of
 from pacbench.players.player import Player, Seat, Terms, held_to_deadline
@@ -20,15 +29,6 @@ from pacbench.questions.messages import Message, chat_messages, require_room, wo
 from pacbench.questions.prompts import DEFAULT_PROMPT
 from pacbench.questions.views import FULL
 from pacbench.reading import OUT_OF_ROOM, Writing, read_move
-from pacbench.referee import ANSWER, INVALID, Referee, Reply, choose_move
-from pacbench.replay.player_info import PYTHON, PlayerInfo
-from pacbench.replay.records import (
-    MAX_DETAIL_LENGTH,
-    MAX_SAID_LENGTH,
-    MAX_THOUGHT_LENGTH,
-    USUAL_THOUGHT_LENGTH,
-    Settings,
-)
 
 
 @dataclass(frozen=True)

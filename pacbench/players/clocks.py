@@ -1,10 +1,10 @@
 """A user's choice of clock, deadline and rules."""
 
 from pacbench._util import options
-from pacbench.referee import DEFAULT_DEADLINE_MS, MAX_DEADLINE_MS
-from pacbench.replay.player_info import PlayerInfo
-from pacbench.replay.records import Settings
-from pacbench.rulebook import DEFAULT_RULES, checked_rules
+from pacbench.game.referee import DEFAULT_DEADLINE_MS, MAX_DEADLINE_MS
+from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.game.replay.records import Settings
+from pacbench.game.rulebook import DEFAULT_RULES, checked_rules
 
 
 def settings_of(

@@ -6,15 +6,15 @@ from typing import Any
 from pacbench._util import options
 from pacbench._util.text import printable, shorten
 from pacbench.errors import UnusableAnswerError
+from pacbench.game.referee import ANSWER, INVALID, Referee, Reply, choose_move
+from pacbench.game.replay.player_info import PYTHON, PlayerInfo
+from pacbench.game.replay.records import MAX_DETAIL_LENGTH
 from pacbench.players.calling import CallingSeat, header_name, name_of
 from pacbench.players.player import Player, Seat, Terms, held_to_deadline
 from pacbench.players.spending import Meter
 from pacbench.questions.messages import shown_to
 from pacbench.questions.views import FULL, HINTS, VIEWS, own_observation
 from pacbench.reading.answers import read_odds, stated_answer
-from pacbench.referee import ANSWER, INVALID, Referee, Reply, choose_move
-from pacbench.replay.player_info import PYTHON, PlayerInfo
-from pacbench.replay.records import MAX_DETAIL_LENGTH
 
 Question = dict[str, Any]
 Answer = str | Mapping[str, float]

@@ -4,11 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple, Self
 
+from pacbench.game.referee import TIMEOUT, Referee, Reply
+from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.game.replay.records import Settings
 from pacbench.players.spending import Meter
 from pacbench.players.warmup import WarmUp
-from pacbench.referee import TIMEOUT, Referee, Reply
-from pacbench.replay.player_info import PlayerInfo
-from pacbench.replay.records import Settings
 
 
 class Terms(NamedTuple):

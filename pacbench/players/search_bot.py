@@ -5,10 +5,10 @@ from __future__ import annotations
 
 from typing import Final
 
-from pacbench.engine.game import take_turn
-from pacbench.engine.geometry import opposite
-from pacbench.engine.state import GameState
-from pacbench.engine.tables import DOT_POINTS
+from pacbench.game.engine.game import take_turn
+from pacbench.game.engine.geometry import opposite
+from pacbench.game.engine.state import GameState
+from pacbench.game.engine.tables import DOT_POINTS
 
 _DEPTH: Final = 4  # junctions
 _CLEARED_POINTS: Final = 3_000

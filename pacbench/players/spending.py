@@ -8,9 +8,9 @@ from typing import NamedTuple
 from pacbench._util.options import job, option
 from pacbench._util.text import count, money
 from pacbench.errors import BudgetError, UsageError
+from pacbench.game.referee import Reply
 from pacbench.players.prices import Price, listed
 from pacbench.players.usage import Usage, dollars
-from pacbench.referee import Reply
 
 
 class Spent(NamedTuple):

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
+from pacbench.game.replay.fields import MAX_COST_USD, MAX_COUNT
 from pacbench.reading.answers import as_number
-from pacbench.replay.fields import MAX_COST_USD, MAX_COUNT
 
 
 class Usage(NamedTuple):

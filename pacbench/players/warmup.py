@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 from pacbench._util.options import option
 from pacbench.analysis.decision_log import probabilities
 from pacbench.errors import EndpointError
+from pacbench.game.referee import ANSWER, INVALID, MAX_SEED, PAUSED, TIMEOUT, Referee, Reply
+from pacbench.game.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings
 from pacbench.players.spending import Meter
-from pacbench.referee import ANSWER, INVALID, MAX_SEED, PAUSED, TIMEOUT, Referee, Reply
-from pacbench.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings
 
 CONTROL_TRIES = 3  # For a model that samples.
 

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from pacbench.errors import BudgetError, EndpointError, StuckError
+from pacbench.game.referee import REALTIME, TIMEOUT, Referee, Reply
+from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.players.player import Terms, held_to_deadline
 from pacbench.players.spending import Meter
 from pacbench.players.warmup import CONTROL_TRIES
@@ -21,8 +23,6 @@ from pacbench.providers.protocols.base import Exchange, Protocol
 from pacbench.providers.protocols.failures import KEY_SOURCE, Failure, Kind
 from pacbench.providers.protocols.negotiation import LEAST_HALVED_ROOM
 from pacbench.providers.sender import Sender
-from pacbench.referee import REALTIME, TIMEOUT, Referee, Reply
-from pacbench.replay.player_info import PlayerInfo
 
 _RUN_ON_SECONDS = 6  # A late reply shows that the model is only slow, so it is waited for.
 _TRIES_BEFORE_CONTROL = 3

@@ -11,6 +11,8 @@ from pacbench._util import options
 from pacbench._util.options import option
 from pacbench._util.text import listing
 from pacbench.errors import UsageError
+from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.game.replay.records import MAX_THOUGHT_LENGTH, USUAL_THOUGHT_LENGTH
 from pacbench.players.player import Player, Seat, Terms
 from pacbench.players.prices import Price, checked_price
 from pacbench.players.spending import Meter
@@ -22,8 +24,6 @@ from pacbench.providers.settings import checked_extra_body, checked_max_tokens, 
 from pacbench.questions.messages import asked_like, prompt_of, require_room, stored_options, worded
 from pacbench.questions.prompts import DEFAULT_PROMPT, PROVIDERS_PROMPT
 from pacbench.questions.views import FULL
-from pacbench.replay.player_info import PlayerInfo
-from pacbench.replay.records import MAX_THOUGHT_LENGTH, USUAL_THOUGHT_LENGTH
 
 USUAL_PATIENCE = 60
 MOST_PATIENCE = 86_400

@@ -3,10 +3,10 @@
 import re
 
 from pacbench._util.options import option
+from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.providers.protocols.base import Exchange
 from pacbench.providers.protocols.failures import Failure, Kind
 from pacbench.questions.views import IMAGE, MAZE
-from pacbench.replay.player_info import PlayerInfo
 
 _ABOUT_PICTURES = re.compile(
     r"image|picture|\bvision|multi.?modal|mmproj|\bassets\b|content.{0,30}must be a string", re.I

@@ -10,6 +10,9 @@ from pacbench._util.blocking import event_loop
 from pacbench._util.options import option
 from pacbench._util.text import count, listing
 from pacbench.errors import BudgetError, EndpointError
+from pacbench.game.referee import MAX_SEED, REALTIME, TIMEOUT, Referee, Reply
+from pacbench.game.replay.player_info import ENFORCED, PlayerInfo
+from pacbench.game.replay.records import Settings
 from pacbench.players import warmup
 from pacbench.players.player import Seat, Terms
 from pacbench.players.spending import Meter
@@ -24,9 +27,6 @@ from pacbench.providers.protocols.failures import Kind
 from pacbench.providers.protocols.negotiation import ROOM_TO_THINK
 from pacbench.questions.views import IMAGE, UNPICTURED
 from pacbench.reading import OUT_OF_ROOM
-from pacbench.referee import MAX_SEED, REALTIME, TIMEOUT, Referee, Reply
-from pacbench.replay.player_info import ENFORCED, PlayerInfo
-from pacbench.replay.records import Settings
 
 _SETS_OF_EXITS = 5  # A junction has all four, or lacks one.
 _SPARE_FILES = 16

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from pacbench.game.referee import ERROR, TIMEOUT, Referee, Reply
+from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.players.player import Terms
 from pacbench.players.spending import Meter
 from pacbench.players.usage import Usage
@@ -24,8 +26,6 @@ from pacbench.providers.transport import (
     Transport,
 )
 from pacbench.questions.messages import prompt_of, schema_for
-from pacbench.referee import ERROR, TIMEOUT, Referee, Reply
-from pacbench.replay.player_info import PlayerInfo
 
 _MOST_PARTS = 8  # Of one reply. After that it counts as cut off.
 

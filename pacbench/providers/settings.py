@@ -9,8 +9,8 @@ import orjson
 from pacbench._util import options
 from pacbench._util.options import option
 from pacbench.errors import UsageError
-from pacbench.replay.fields import is_too_deep
-from pacbench.replay.parameters import OWN_FIELDS
+from pacbench.game.replay.fields import is_too_deep
+from pacbench.game.replay.parameters import OWN_FIELDS
 
 MOST_TOKENS = 10_000_000
 

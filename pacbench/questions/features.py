@@ -6,10 +6,10 @@ from __future__ import annotations
 from struct import Struct
 from typing import Any, Final
 
-from pacbench.engine.arcade import ARCADE_MAZE
-from pacbench.engine.geometry import COLUMNS, DIRECTION_NAMES, ROWS, row_of
-from pacbench.engine.state import GameState
-from pacbench.engine.tables import LIVES, MAX_TICKS
+from pacbench.game.engine.arcade import ARCADE_MAZE
+from pacbench.game.engine.geometry import COLUMNS, DIRECTION_NAMES, ROWS, row_of
+from pacbench.game.engine.state import GameState
+from pacbench.game.engine.tables import LIVES, MAX_TICKS
 from pacbench.questions.observation import ghost_state, mode, shown_column
 from pacbench.questions.routes import Route, routes
 

@@ -8,14 +8,10 @@ import orjson
 from pacbench._util import options
 from pacbench._util.options import option
 from pacbench._util.text import listing
-from pacbench.engine.state import GameState
 from pacbench.errors import PacbenchError, UsageError
-from pacbench.questions import templates
-from pacbench.questions.prompts import DEFAULT_PROMPT, OWN_PROMPT, PROMPTS, Prompt
-from pacbench.questions.views import FULL, IMAGE, STAND_INS, VIEWS, View
-from pacbench.questions.wording import answer_schema
-from pacbench.replay.parameters import OWN_FIELDS, could_be_settled
-from pacbench.replay.player_info import (
+from pacbench.game.engine.state import GameState
+from pacbench.game.replay.parameters import OWN_FIELDS, could_be_settled
+from pacbench.game.replay.player_info import (
     ENFORCED,
     HTTP_PROTOCOLS,
     HUGGING_FACE,
@@ -23,7 +19,11 @@ from pacbench.replay.player_info import (
     MAX_PLAYER_BYTES,
     PlayerInfo,
 )
-from pacbench.replay.records import show
+from pacbench.game.replay.records import show
+from pacbench.questions import templates
+from pacbench.questions.prompts import DEFAULT_PROMPT, OWN_PROMPT, PROMPTS, Prompt
+from pacbench.questions.views import FULL, IMAGE, STAND_INS, VIEWS, View
+from pacbench.questions.wording import answer_schema
 
 Message = dict[str, Any]  # As chat completions have it. With a picture, its content is in parts.
 

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, Final
 
-from pacbench.engine.actors import LEAVING, ROAMING, WAITING, Actor, Ghost
-from pacbench.engine.geometry import (
+from pacbench.game.engine.actors import LEAVING, ROAMING, WAITING, Actor, Ghost
+from pacbench.game.engine.geometry import (
     COLUMNS,
     DIRECTION_NAMES,
     FRUIT_TILE,
@@ -16,13 +16,13 @@ from pacbench.engine.geometry import (
     row_of,
     signed_column,
 )
-from pacbench.engine.ghosts import is_hunting
-from pacbench.engine.maze import Maze
-from pacbench.engine.pack import PACK_MIND
-from pacbench.engine.state import GameState
-from pacbench.engine.tables import GHOST_NAMES
+from pacbench.game.engine.ghosts import is_hunting
+from pacbench.game.engine.maze import Maze
+from pacbench.game.engine.pack import PACK_MIND
+from pacbench.game.engine.state import GameState
+from pacbench.game.engine.tables import GHOST_NAMES
+from pacbench.game.referee import Referee
 from pacbench.questions.routes import Route, named_routes
-from pacbench.referee import Referee
 
 _HOW_THE_PACK_HUNTS: Final = (
     "The ghosts hunt as a pack: by the shortest paths, one makes for the junction that he is "

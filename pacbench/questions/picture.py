@@ -5,9 +5,9 @@ import io
 
 from pacbench.drawing import tiles
 from pacbench.drawing.tiles import SIDE, Figure, Square
-from pacbench.engine.actors import EATEN, ENTERING, EYES, Ghost
-from pacbench.engine.geometry import COLUMNS, FRUIT_TILE, ROWS, row_of
-from pacbench.engine.state import GameState
+from pacbench.game.engine.actors import EATEN, ENTERING, EYES, Ghost
+from pacbench.game.engine.geometry import COLUMNS, FRUIT_TILE, ROWS, row_of
+from pacbench.game.engine.state import GameState
 from pacbench.questions.observation import board, shown_column
 
 WIDTH, HEIGHT = COLUMNS * SIDE, ROWS * SIDE

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from pacbench._util.options import option, text_in_file
 from pacbench._util.text import listing
-from pacbench.engine.state import GameState
 from pacbench.errors import UsageError
+from pacbench.game.engine.state import GameState
 from pacbench.questions import wording
 
 

@@ -3,11 +3,11 @@
 
 from __future__ import annotations
 
-from pacbench.engine.actors import ROAMING, Ghost
-from pacbench.engine.geometry import DIRECTION_NAMES, FRUIT_TILE, neighbour, opposite
-from pacbench.engine.maze import UNREACHED, Corridor
-from pacbench.engine.state import GameState
-from pacbench.engine.tables import GHOST_NAMES
+from pacbench.game.engine.actors import ROAMING, Ghost
+from pacbench.game.engine.geometry import DIRECTION_NAMES, FRUIT_TILE, neighbour, opposite
+from pacbench.game.engine.maze import UNREACHED, Corridor
+from pacbench.game.engine.state import GameState
+from pacbench.game.engine.tables import GHOST_NAMES
 
 
 class Route:

@@ -5,7 +5,7 @@ from string import Template
 from typing import NamedTuple
 
 from pacbench._util.text import listing, shorten
-from pacbench.engine.state import GameState
+from pacbench.game.engine.state import GameState
 from pacbench.questions import picture, unhinted, wording
 from pacbench.questions.observation import place
 from pacbench.questions.views import FULL, IMAGE, MAZE, ROUTES, VIEWS

@@ -5,10 +5,10 @@ Recorded runs depend on every character, so none ever changes.
 
 from typing import Any, Final
 
-from pacbench.engine.geometry import DIRECTION_NAMES
-from pacbench.engine.state import GameState
+from pacbench.game.engine.geometry import DIRECTION_NAMES
+from pacbench.game.engine.state import GameState
+from pacbench.game.referee import Referee
 from pacbench.questions import observation, picture, wording
-from pacbench.referee import Referee
 
 _GOAL: Final = (
     "You steer Pac-Man. Score as much as you can and stay alive. Eat pellets and fruit. "

@@ -6,9 +6,9 @@ A new one is added beside the old, which never changes.
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from pacbench.engine.state import GameState
+from pacbench.game.engine.state import GameState
+from pacbench.game.referee import Referee
 from pacbench.questions import observation, picture, unhinted, wording
-from pacbench.referee import Referee
 
 FULL, ROUTES, MAZE, IMAGE = "full", "routes", "maze", "image"
 HINTS = "hints"

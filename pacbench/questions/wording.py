@@ -3,9 +3,9 @@
 from typing import Any, Final
 
 from pacbench._util.text import count, listing
-from pacbench.engine.geometry import DIRECTION_NAMES
-from pacbench.engine.state import GameState
-from pacbench.engine.tables import GHOST_NAMES, TICKS_PER_SECOND
+from pacbench.game.engine.geometry import DIRECTION_NAMES
+from pacbench.game.engine.state import GameState
+from pacbench.game.engine.tables import GHOST_NAMES, TICKS_PER_SECOND
 from pacbench.questions.observation import board, fruit, ghost_state, hunting, mode, place
 from pacbench.questions.routes import Route, named_routes
 

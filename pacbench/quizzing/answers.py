@@ -8,15 +8,15 @@ import orjson
 
 from pacbench._util.text import as_utf8
 from pacbench.analysis.review import Review
-from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.errors import ReplayError, UnusableAnswerError, reason
+from pacbench.game.engine.geometry import DIRECTION_NAMES
+from pacbench.game.referee import ANSWER, MAX_DEADLINE_MS, PAUSED, Reply, choose_move
+from pacbench.game.replay.fields import read_player, read_price, read_reply
+from pacbench.game.replay.lines import Lines
+from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.game.replay.records import Settings, price_fields, reply_fields, show
 from pacbench.players.clocks import settings_of
 from pacbench.quizzing.sets import QUIZZES, positions, spelt_out
-from pacbench.referee import ANSWER, MAX_DEADLINE_MS, PAUSED, Reply, choose_move
-from pacbench.replay.fields import read_player, read_price, read_reply
-from pacbench.replay.lines import Lines
-from pacbench.replay.player_info import PlayerInfo
-from pacbench.replay.records import Settings, price_fields, reply_fields, show
 
 FORMAT = 1
 

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 
 from pacbench.analysis.judge import SKILLS, Judgement, judge
-from pacbench.engine.chance import draw
-from pacbench.engine.geometry import DIRECTION_NAMES
+from pacbench.game.engine.chance import draw
+from pacbench.game.engine.geometry import DIRECTION_NAMES
+from pacbench.game.referee import DEFAULT_DEADLINE_MS, PAUSED, Referee
+from pacbench.game.rulebook import new_referee
 from pacbench.players.bots import bot
-from pacbench.referee import DEFAULT_DEADLINE_MS, PAUSED, Referee
-from pacbench.rulebook import new_referee
 
 # A baseline, and how many of its moves in a hundred slip to a random exit.
 _PLAYERS = [("greedy", 0), ("greedy", 20), ("search", 40), ("search", 25), ("search", 10)]

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from functools import cache
 from zlib import crc32
 
-from pacbench.engine.lattice import wild_layout
-from pacbench.engine.packing import pack_state
+from pacbench.game.engine.lattice import wild_layout
+from pacbench.game.engine.packing import pack_state
+from pacbench.game.referee import Referee
+from pacbench.game.rulebook import WILD_RULES, start_game
+from pacbench.game.seeds import RANKED_SEEDS
 from pacbench.quizzing import sets
-from pacbench.referee import Referee
-from pacbench.rulebook import WILD_RULES, start_game
-from pacbench.seeds import RANKED_SEEDS
 
 _WALLS_ALONE = str.maketrans(".o", "__")
 

@@ -12,10 +12,10 @@ from pacbench._util.options import option
 from pacbench.analysis.decision_log import legal_shares
 from pacbench.analysis.game_review import Move
 from pacbench.analysis.judge import Judgement
-from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.errors import UsageError
-from pacbench.referee import ANSWER, DEFAULT_DEADLINE_MS, PAUSED, Referee, Reply
-from pacbench.rulebook import DEFAULT_RULES, WILD_RULES, checked_rules, new_referee
+from pacbench.game.engine.geometry import DIRECTION_NAMES
+from pacbench.game.referee import ANSWER, DEFAULT_DEADLINE_MS, PAUSED, Referee, Reply
+from pacbench.game.rulebook import DEFAULT_RULES, WILD_RULES, checked_rules, new_referee
 
 # Each with its rules. Like those, a set never changes.
 QUIZZES = {"quiz-1": DEFAULT_RULES, "quiz-wild-1": WILD_RULES}

@@ -12,12 +12,12 @@ from pacbench.asking.recheck import FEW_QUESTIONS, QUESTIONS, gave_these_answers
 from pacbench.asking.recorded import Recorded
 from pacbench.asking.streak import may_be_an_outage
 from pacbench.errors import BudgetError, ChangedModelError, PacbenchError, reason
+from pacbench.game.referee import ERROR, TIMEOUT, Decision, Referee, Reply
+from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.game.replay.records import Settings
 from pacbench.players.player import Seat
 from pacbench.quizzing.answers import Answers, is_quiz_file, read_answers
 from pacbench.quizzing.sets import positions
-from pacbench.referee import ERROR, TIMEOUT, Decision, Referee, Reply
-from pacbench.replay.player_info import PlayerInfo
-from pacbench.replay.records import Settings
 
 _RECHECK_POOL = 20
 

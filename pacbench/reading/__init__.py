@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pacbench.errors import UnusableAnswerError
+from pacbench.game.referee import ANSWER, Reply
 from pacbench.reading import logprobs
 from pacbench.reading.logprobs import Token
 from pacbench.reading.thoughts import split_reply
 from pacbench.reading.words import bare_direction, directions_in, tidy
-from pacbench.referee import ANSWER, Reply
 
 OUT_OF_ROOM = "the reply ran out of room before its answer"
 

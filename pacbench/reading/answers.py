@@ -5,9 +5,9 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.errors import UnusableAnswerError
-from pacbench.referee import ANSWER, Reply
+from pacbench.game.engine.geometry import DIRECTION_NAMES
+from pacbench.game.referee import ANSWER, Reply
 
 
 def parse_json(body: bytes | str) -> Any:

@@ -2,10 +2,10 @@
 
 from pacbench._util.options import option
 from pacbench._util.progress import Teller
+from pacbench.game.replay.container import MAX_TEXT_BYTES
+from pacbench.game.replay.records import Replay
+from pacbench.game.seeds import RANKED_SEEDS
 from pacbench.recording.output import Output
-from pacbench.replay.container import MAX_TEXT_BYTES
-from pacbench.replay.records import Replay
-from pacbench.seeds import RANKED_SEEDS
 from pacbench.submissions.sizes import excess_of, how_to_trim
 
 

@@ -8,15 +8,15 @@ from pacbench._util.blocking import blocking
 from pacbench._util.progress import Teller
 from pacbench._util.text import listing
 from pacbench.analysis.totals import total
+from pacbench.game.referee import REALTIME
+from pacbench.game.replay.records import Settings
+from pacbench.game.rulebook import DEFAULT_RULES
+from pacbench.game.seeds import checked_seeds
 from pacbench.players.clocks import settings_of
 from pacbench.recording.output import Credits, Output
 from pacbench.recording.results import Recording, lost_points
 from pacbench.recording.session import Session
-from pacbench.referee import REALTIME
-from pacbench.replay.records import Settings
 from pacbench.roster import AnyPlayer, as_player, terms_of
-from pacbench.rulebook import DEFAULT_RULES
-from pacbench.seeds import checked_seeds
 from pacbench.submissions.entries import lasting_shortfalls
 from pacbench.submissions.names import name_fault
 

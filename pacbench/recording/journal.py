@@ -14,12 +14,12 @@ import orjson
 from pacbench._util.files import PARTIAL_SUFFIX
 from pacbench.asking.streak import is_failure, may_be_an_outage
 from pacbench.errors import PacbenchError, ReplayError, reason
+from pacbench.game.referee import Decision, Referee, Reply
+from pacbench.game.replay.fields import read_header, read_price
+from pacbench.game.replay.lines import Lines
+from pacbench.game.replay.records import Settings, decision_fields, header_fields, price_fields
+from pacbench.game.replay.verification import verify_decision
 from pacbench.recording.output import Output
-from pacbench.referee import Decision, Referee, Reply
-from pacbench.replay.fields import read_header, read_price
-from pacbench.replay.lines import Lines
-from pacbench.replay.records import Settings, decision_fields, header_fields, price_fields
-from pacbench.replay.verification import verify_decision
 
 JOURNAL_SUFFIX = ".pacbench-journal"
 

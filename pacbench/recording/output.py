@@ -10,8 +10,8 @@ from pacbench._util import options
 from pacbench._util.files import PARTIAL_SUFFIX, locked, require_writable, write_file
 from pacbench._util.text import printable
 from pacbench.errors import ManifestError, PacbenchError, ReplayError, UsageError, reason
-from pacbench.replay.batch import replays_in, summarise_file
-from pacbench.replay.manifest import (
+from pacbench.game.replay.batch import replays_in, summarise_file
+from pacbench.game.replay.manifest import (
     MANIFEST_NAME,
     Manifest,
     check_login,
@@ -20,9 +20,9 @@ from pacbench.replay.manifest import (
     read_manifest,
     today,
 )
-from pacbench.replay.records import Replay, Settings
-from pacbench.replay.summary import GameSummary
-from pacbench.seeds import RANKED_SEEDS, file_name
+from pacbench.game.replay.records import Replay, Settings
+from pacbench.game.replay.summary import GameSummary
+from pacbench.game.seeds import RANKED_SEEDS, file_name
 
 
 @dataclass

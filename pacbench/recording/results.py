@@ -9,11 +9,11 @@ from pacbench._util.options import option
 from pacbench._util.report import Report
 from pacbench._util.text import count, money
 from pacbench.analysis.totals import Totals, percent_text, total
+from pacbench.game.referee import PAUSED, TIMEOUT, Ending
+from pacbench.game.replay.records import Settings
+from pacbench.game.replay.summary import GameSummary
 from pacbench.players.spending import Spent
 from pacbench.reading import OUT_OF_ROOM
-from pacbench.referee import PAUSED, TIMEOUT, Ending
-from pacbench.replay.records import Settings
-from pacbench.replay.summary import GameSummary
 
 _FREQUENT_BACKUPS = 0.02
 _FREQUENT_WAITS = 0.10

@@ -13,13 +13,13 @@ from pacbench.asking.games import Run
 from pacbench.asking.loop import Asker
 from pacbench.asking.recorded import recorded_in, sample_questions
 from pacbench.errors import BudgetError, ChangedModelError, EndpointError
+from pacbench.game.replay.records import Replay, Settings
 from pacbench.players.player import Seat
 from pacbench.players.warmup import WarmUp
 from pacbench.recording.growth import Growth
 from pacbench.recording.journal import Journal
 from pacbench.recording.output import Output
 from pacbench.recording.strays import settle_strays
-from pacbench.replay.records import Replay, Settings
 
 _QUESTIONS_BEFORE_RENAMING = 30
 _RECHECK_POOL = 100

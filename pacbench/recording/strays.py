@@ -6,8 +6,8 @@ from pacbench._util.options import job
 from pacbench._util.progress import Teller
 from pacbench._util.text import count
 from pacbench.errors import PacbenchError
+from pacbench.game.replay.records import Settings
 from pacbench.recording.journal import JOURNAL_SUFFIX, UnfinishedGame
-from pacbench.replay.records import Settings
 
 _STOP, _KEEP, _DELETE = "stop", "keep", "delete"
 

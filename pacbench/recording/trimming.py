@@ -6,10 +6,10 @@ from pathlib import Path
 from pacbench._util.files import write_file
 from pacbench._util.text import last_part
 from pacbench.errors import PacbenchError
-from pacbench.replay.manifest import MANIFEST_NAME
-from pacbench.replay.runs import load_run
-from pacbench.replay.verification import load_replay
-from pacbench.seeds import file_name
+from pacbench.game.replay.manifest import MANIFEST_NAME
+from pacbench.game.replay.runs import load_run
+from pacbench.game.replay.verification import load_replay
+from pacbench.game.seeds import file_name
 
 
 def trim(run: Path, out: Path, thought_length: int) -> tuple[int, int]:

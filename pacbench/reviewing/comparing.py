@@ -14,12 +14,12 @@ from pacbench._util.text import count, path_text
 from pacbench.analysis.comparison import SIGNIFICANCE, Difference, difference_of, holm, p_text
 from pacbench.analysis.review_text import setup_fields
 from pacbench.errors import ReplayError, UsageError
+from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.game.replay.records import Settings
+from pacbench.game.replay.runs import load_run, run_paths
 from pacbench.questions.messages import shown_to
 from pacbench.questions.views import HINTS
 from pacbench.quizzing.answers import is_quiz_file, read_answers
-from pacbench.replay.player_info import PlayerInfo
-from pacbench.replay.records import Settings
-from pacbench.replay.runs import load_run, run_paths
 
 
 class _Units(NamedTuple):

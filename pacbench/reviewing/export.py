@@ -12,17 +12,17 @@ import orjson
 from pacbench._util.files import writing
 from pacbench._util.options import option
 from pacbench.errors import ReplayError, UsageError
+from pacbench.game.referee import ANSWER
+from pacbench.game.replay.batch import is_replay_name, summarise_file
+from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.game.replay.records import Replay
+from pacbench.game.replay.runs import run_files
+from pacbench.game.replay.verification import load_replay
+from pacbench.game.seeds import RANKED_SEEDS
 from pacbench.providers.protocols import PROTOCOLS
 from pacbench.questions.messages import asked_like, reworded
 from pacbench.questions.prompts import DEFAULT_PROMPT
 from pacbench.questions.views import FULL
-from pacbench.referee import ANSWER
-from pacbench.replay.batch import is_replay_name, summarise_file
-from pacbench.replay.player_info import PlayerInfo
-from pacbench.replay.records import Replay
-from pacbench.replay.runs import run_files
-from pacbench.replay.verification import load_replay
-from pacbench.seeds import RANKED_SEEDS
 
 
 class Exported(NamedTuple):

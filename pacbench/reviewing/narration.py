@@ -5,9 +5,9 @@ from typing import Any
 
 from pacbench._util.text import listing, share_text
 from pacbench.analysis.postmortem import Death, post_mortems
-from pacbench.engine.tables import TICKS_PER_SECOND
-from pacbench.referee import ANSWER, Decision
-from pacbench.replay.records import Replay
+from pacbench.game.engine.tables import TICKS_PER_SECOND
+from pacbench.game.referee import ANSWER, Decision
+from pacbench.game.replay.records import Replay
 
 
 def seconds_text(ticks: int, digits: int) -> str:

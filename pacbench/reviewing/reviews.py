@@ -14,10 +14,10 @@ from pacbench._util.text import path_text, printable
 from pacbench.analysis.findings import findings
 from pacbench.analysis.review import Review, review_games, sample_of
 from pacbench.analysis.review_text import move_text, review_fields, skill_scores, table_lines
-from pacbench.build import IS_COMPILED, SLOW_JUDGING
 from pacbench.errors import UsageError
+from pacbench.game.build import IS_COMPILED, SLOW_JUDGING
+from pacbench.game.replay.runs import load_run, run_paths
 from pacbench.quizzing.answers import is_quiz_file, read_answers
-from pacbench.replay.runs import load_run, run_paths
 
 
 class RunReview:

@@ -9,13 +9,24 @@ from typing import NamedTuple
 
 from pacbench._util.text import as_utf8
 from pacbench.errors import ManifestError, ReplayError
-from pacbench.replay.batch import map_files, summarise_bytes
-from pacbench.replay.claims import read_claims
-from pacbench.replay.container import MAX_FILE_BYTES
-from pacbench.replay.fresh import FRESH_FOLDER, MOST_FRESH_GAMES, NOTE_NAME, FreshNote, parse_note
-from pacbench.replay.manifest import MANIFEST_NAME, MAX_MANIFEST_BYTES, Manifest, parse_manifest
-from pacbench.replay.records import Settings
-from pacbench.replay.summary import GameSummary
+from pacbench.game.replay.batch import map_files, summarise_bytes
+from pacbench.game.replay.claims import read_claims
+from pacbench.game.replay.container import MAX_FILE_BYTES
+from pacbench.game.replay.fresh import (
+    FRESH_FOLDER,
+    MOST_FRESH_GAMES,
+    NOTE_NAME,
+    FreshNote,
+    parse_note,
+)
+from pacbench.game.replay.manifest import (
+    MANIFEST_NAME,
+    MAX_MANIFEST_BYTES,
+    Manifest,
+    parse_manifest,
+)
+from pacbench.game.replay.records import Settings
+from pacbench.game.replay.summary import GameSummary
 from pacbench.submissions import git
 from pacbench.submissions.entries import (
     BrokenEntryError,

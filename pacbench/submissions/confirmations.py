@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from pacbench.replay.fresh import FRESH_FOLDER, fingerprint
+from pacbench.game.replay.fresh import FRESH_FOLDER, fingerprint
 from pacbench.submissions.committed import Rival, Snapshot
 from pacbench.submissions.copying import likeness
 from pacbench.submissions.entries import BrokenEntryError, Entry, Problem

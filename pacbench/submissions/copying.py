@@ -4,7 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from pacbench._util.text import listing
-from pacbench.seeds import format_seeds
+from pacbench.game.seeds import format_seeds
 from pacbench.submissions.committed import Rival
 from pacbench.submissions.entries import Entry
 

@@ -9,11 +9,10 @@ from typing import NamedTuple, TypeVar
 from pacbench._util.text import path_text, shorten
 from pacbench.analysis.totals import Totals, total
 from pacbench.errors import ManifestError, PacbenchError, ReplayError, reason
-from pacbench.questions.messages import unknown_setting
-from pacbench.referee import DEFAULT_DEADLINE_MS, PAUSED, Ending
-from pacbench.replay.batch import map_files, replays_in, summarise_file
-from pacbench.replay.fresh import FRESH_FOLDER, NOTE_NAME, FreshNote, parse_note
-from pacbench.replay.manifest import (
+from pacbench.game.referee import DEFAULT_DEADLINE_MS, PAUSED, Ending
+from pacbench.game.replay.batch import map_files, replays_in, summarise_file
+from pacbench.game.replay.fresh import FRESH_FOLDER, NOTE_NAME, FreshNote, parse_note
+from pacbench.game.replay.manifest import (
     ENTRY_ID,
     ENTRY_ID_RULE,
     MANIFEST_NAME,
@@ -21,10 +20,11 @@ from pacbench.replay.manifest import (
     parse_manifest,
     small_file,
 )
-from pacbench.replay.player_info import HUMAN
-from pacbench.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings
-from pacbench.replay.summary import GameSummary
-from pacbench.seeds import RANKED_SEEDS, file_name, format_seeds
+from pacbench.game.replay.player_info import HUMAN
+from pacbench.game.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings
+from pacbench.game.replay.summary import GameSummary
+from pacbench.game.seeds import RANKED_SEEDS, file_name, format_seeds
+from pacbench.questions.messages import unknown_setting
 from pacbench.submissions.status import CONTRADICTED, SELF_REPORTED, Check, check_of
 
 MODEL = "model"

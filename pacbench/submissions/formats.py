@@ -12,7 +12,7 @@ from urllib.parse import quote
 from pacbench._util.latex import tabular
 from pacbench._util.text import json_text, minutes, money, printable, shorten
 from pacbench.analysis.totals import HIGH_RETRY_RATE, percent_text
-from pacbench.referee import DEFAULT_DEADLINE_MS
+from pacbench.game.referee import DEFAULT_DEADLINE_MS
 from pacbench.submissions.entries import BASELINE, Entry
 from pacbench.submissions.ranking import Board, Standing
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
-from pacbench.replay.manifest import MANIFEST_NAME, Manifest
+from pacbench.game.replay.manifest import MANIFEST_NAME, Manifest
 from pacbench.submissions import git
 from pacbench.submissions.committed import PLAIN_FILE, Rival, Snapshot, maintainers_in, mode_problem
 from pacbench.submissions.confirmations import authors_problems, stale_fresh_games

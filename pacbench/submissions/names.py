@@ -3,7 +3,7 @@
 import unicodedata
 from functools import cache
 
-from pacbench.replay.manifest import name_key
+from pacbench.game.replay.manifest import name_key
 
 _BLANK_LETTERS = "\u115f\u1160\u2800\U0001d159"  # They draw nothing, yet count as visible.
 _MARKS = ("baseline", "confirmed", "contradicted", "self-reported", "verified")

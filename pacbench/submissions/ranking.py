@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, Self
 
 from pacbench._util.text import shorten
 from pacbench.analysis.totals import errors_in_a_margin, standard_error_of
+from pacbench.game.referee import DEFAULT_DEADLINE_MS
+from pacbench.game.replay.player_info import BOT
+from pacbench.game.replay.records import Settings
+from pacbench.game.rulebook import RULEBOOKS
 from pacbench.questions.messages import shown_to
 from pacbench.questions.views import HINTS, SHOWN
-from pacbench.referee import DEFAULT_DEADLINE_MS
-from pacbench.replay.player_info import BOT
-from pacbench.replay.records import Settings
-from pacbench.rulebook import RULEBOOKS
 from pacbench.submissions.entries import Entry
 from pacbench.submissions.status import CONTRADICTED
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Protocol
 from pacbench._util.text import count
 from pacbench.analysis.inflation import ENOUGH_FRESH_GAMES, FALSE_ALARM_RATE, inflation_p
 from pacbench.analysis.totals import errors_in_a_margin, standard_error_of
-from pacbench.replay.fresh import FreshNote, fingerprint
-from pacbench.replay.records import Settings
+from pacbench.game.replay.fresh import FreshNote, fingerprint
+from pacbench.game.replay.records import Settings
 
 SELF_REPORTED, CONFIRMED, CONTRADICTED = "self-reported", "confirmed", "contradicted"
 

@@ -12,9 +12,9 @@ from pacbench.analysis.inflation import inflation_p
 from pacbench.analysis.judge import fatal_exits
 from pacbench.asking.consistency import Consistency, examine
 from pacbench.asking.recorded import Recorded
+from pacbench.game.referee import ANSWER, Decision, Reply
+from pacbench.game.seeds import file_name
 from pacbench.questions.views import observe
-from pacbench.referee import ANSWER, Decision, Reply
-from pacbench.seeds import file_name
 
 
 def test_it_passes_the_endpoint_that_made_the_run(cli, serve):

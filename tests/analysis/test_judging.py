@@ -6,10 +6,10 @@ from playing import KNOWN, position, put_ghost
 
 from pacbench.analysis.judge import judge
 from pacbench.analysis.lookahead import Search
-from pacbench.engine.actors import BLINKY, PINKY
-from pacbench.engine.game import take_turn
-from pacbench.engine.geometry import DOWN, LEFT, RIGHT, UP, tile_at
-from pacbench.replay.verification import load_replay
+from pacbench.game.engine.actors import BLINKY, PINKY
+from pacbench.game.engine.game import take_turn
+from pacbench.game.engine.geometry import DOWN, LEFT, RIGHT, UP, tile_at
+from pacbench.game.replay.verification import load_replay
 
 
 def leave_pellets(game, spots):

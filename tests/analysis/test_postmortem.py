@@ -2,11 +2,11 @@ from playing import KNOWN, STANDARD, position, put_ghost
 
 from pacbench.analysis.lookahead import Search
 from pacbench.analysis.postmortem import post_mortems
-from pacbench.engine.actors import BLINKY
-from pacbench.engine.geometry import DOWN, UP
+from pacbench.game.engine.actors import BLINKY
+from pacbench.game.engine.geometry import DOWN, UP
+from pacbench.game.referee import ANSWER, Reply
+from pacbench.game.replay.verification import load_replay
 from pacbench.players.bots import bot
-from pacbench.referee import ANSWER, Reply
-from pacbench.replay.verification import load_replay
 
 GAME = load_replay(str(KNOWN / "mixed-a.jsonl"))
 

@@ -13,8 +13,8 @@ from writers import CHAT, writer
 
 from pacbench.analysis.comparison import holm
 from pacbench.analysis.judge import SKILLS, judge
+from pacbench.game.seeds import QUIZ_SEEDS
 from pacbench.quizzing.sets import QUIZZES, positions, spelt_out
-from pacbench.seeds import QUIZ_SEEDS
 
 SETS = ROOT / "pacbench/quizzing/quizzes"
 DIGESTS = {

@@ -12,9 +12,9 @@ from pacbench.analysis.game_review import Move
 from pacbench.analysis.judge import Judgement
 from pacbench.analysis.rates import Rate
 from pacbench.analysis.review import Review
+from pacbench.game.referee import ANSWER, Reply
 from pacbench.questions.views import observe
 from pacbench.quizzing.sets import positions, spelt_out
-from pacbench.referee import ANSWER, Reply
 
 SOLVED = positions("quiz-1")
 

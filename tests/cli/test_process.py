@@ -11,7 +11,7 @@ import pytest
 from playing import PACBENCH, ROOT, posix_only
 from servers import first_legal
 
-from pacbench.replay.batch import available_cores
+from pacbench.game.replay.batch import available_cores
 
 pytestmark = posix_only
 

@@ -24,7 +24,7 @@ from playing import (
 from repositories import git
 from writers import writer
 
-from pacbench.referee import Reply
+from pacbench.game.referee import Reply
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from playing import contents, cycling, rewrite, write_games
 
 from pacbench.analysis import judgement_cache
 from pacbench.analysis.game_review import judgements
-from pacbench.replay import batch
+from pacbench.game.replay import batch
 
 PAGE = Path("site/entries/one/index.html")
 

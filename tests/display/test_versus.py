@@ -5,7 +5,7 @@ from playing import cycling, lines_of, settings_of, write_games, write_manifest
 from playwright.sync_api import expect
 
 from pacbench.cli import run
-from pacbench.referee import ANSWER, Reply
+from pacbench.game.referee import ANSWER, Reply
 
 HOSTILE = "</script><img src=x onerror=alert(1)>"
 PARTING = 6

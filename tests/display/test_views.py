@@ -7,8 +7,8 @@ from PIL import Image, ImageChops, ImageDraw, ImageSequence
 from playing import KNOWN, lines_of, rewrite, write_games, write_manifest
 
 from pacbench.drawing.frames import film_of
-from pacbench.referee import ANSWER, Reply
-from pacbench.replay.verification import load_replay
+from pacbench.game.referee import ANSWER, Reply
+from pacbench.game.replay.verification import load_replay
 
 GAME = KNOWN / "mixed-a.jsonl"
 

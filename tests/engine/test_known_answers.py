@@ -4,19 +4,19 @@ import pytest
 from playing import KNOWN, cycling, cycling_way, play, position, spot
 
 from pacbench.analysis.lookahead import Search
-from pacbench.engine.actors import BLINKY, ENTERING, EYES, ROAMING, Ghost
-from pacbench.engine.arcade import ARCADE_MAZE
-from pacbench.engine.chance import draw
-from pacbench.engine.game import advance, open_round, take_turn
-from pacbench.engine.geometry import LEFT
-from pacbench.engine.ghosts import fly_home, leave_centre
-from pacbench.engine.packing import pack_state
-from pacbench.engine.tables import Level
-from pacbench.engine.tick import run_tick
+from pacbench.game.engine.actors import BLINKY, ENTERING, EYES, ROAMING, Ghost
+from pacbench.game.engine.arcade import ARCADE_MAZE
+from pacbench.game.engine.chance import draw
+from pacbench.game.engine.game import advance, open_round, take_turn
+from pacbench.game.engine.geometry import LEFT
+from pacbench.game.engine.ghosts import fly_home, leave_centre
+from pacbench.game.engine.packing import pack_state
+from pacbench.game.engine.tables import Level
+from pacbench.game.engine.tick import run_tick
+from pacbench.game.referee import TIMEOUT, Reply
+from pacbench.game.replay.verification import load_replay
+from pacbench.game.rulebook import start_game
 from pacbench.questions.routes import routes
-from pacbench.referee import TIMEOUT, Reply
-from pacbench.replay.verification import load_replay
-from pacbench.rulebook import start_game
 
 LAYOUT, EXITS, JUNCTIONS = ARCADE_MAZE.layout, ARCADE_MAZE.exits, ARCADE_MAZE.junctions
 FLOOR = [tile for tile, ways in enumerate(EXITS) if ways]

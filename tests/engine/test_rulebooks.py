@@ -6,14 +6,14 @@ import pytest
 from playing import STANDARD, cycling, play
 
 from pacbench.drawing.scene import still
-from pacbench.engine.arcade import ARCADE_MAZE, ARCADE_MIND
-from pacbench.engine.geometry import tile_at
-from pacbench.engine.maze import Maze
-from pacbench.engine.state import Mind
+from pacbench.game.engine.arcade import ARCADE_MAZE, ARCADE_MIND
+from pacbench.game.engine.geometry import tile_at
+from pacbench.game.engine.maze import Maze
+from pacbench.game.engine.state import Mind
+from pacbench.game.replay.verification import verify_bytes
+from pacbench.game.rulebook import RULEBOOKS, Rulebook, new_referee
 from pacbench.questions.features import grid_planes
 from pacbench.questions.views import observe
-from pacbench.replay.verification import verify_bytes
-from pacbench.rulebook import RULEBOOKS, Rulebook, new_referee
 
 # The top corridor runs straight through, which adds two pellets.
 OPENED = Maze((ARCADE_MAZE.layout[0], "#" + "." * 26 + "#", *ARCADE_MAZE.layout[2:]))

@@ -5,8 +5,8 @@ import ast
 import pytest
 from playing import ROOT, position, put_ghost, spot
 
-from pacbench.engine import arcade, ghosts, house
-from pacbench.engine.actors import (
+from pacbench.game.engine import arcade, ghosts, house
+from pacbench.game.engine.actors import (
     BLINKY,
     CLYDE,
     EATEN,
@@ -18,11 +18,11 @@ from pacbench.engine.actors import (
     ROAMING,
     WAITING,
 )
-from pacbench.engine.chance import draw
-from pacbench.engine.game import advance, take_turn
-from pacbench.engine.geometry import DOWN, LEFT, RIGHT, UP, tile_at
-from pacbench.engine.state import COUNTER_OFF
-from pacbench.engine.tick import run_tick
+from pacbench.game.engine.chance import draw
+from pacbench.game.engine.game import advance, take_turn
+from pacbench.game.engine.geometry import DOWN, LEFT, RIGHT, UP, tile_at
+from pacbench.game.engine.state import COUNTER_OFF
+from pacbench.game.engine.tick import run_tick
 
 
 def chasing(*place):
@@ -307,10 +307,10 @@ def test_a_death_in_the_last_tick_counts():
 
 def test_the_engine_has_no_floats_and_imports_nothing_that_could_vary():
     allowed = {"__future__", "collections.abc", "hashlib", "struct", "typing", "mypy_extensions"}
-    sources = list((ROOT / "pacbench" / "engine").glob("*.py"))
+    sources = list((ROOT / "pacbench" / "game" / "engine").glob("*.py"))
     assert sources
     for node in (node for path in sources for node in ast.walk(ast.parse(path.read_bytes()))):
         assert not isinstance(node, ast.Import | ast.Div | ast.Set | ast.SetComp)
         assert not (isinstance(node, ast.Constant) and isinstance(node.value, float))
         if isinstance(node, ast.ImportFrom):
-            assert node.module in allowed or node.module.startswith("pacbench.engine")
+            assert node.module in allowed or node.module.startswith("pacbench.game.engine")

@@ -7,17 +7,17 @@ from collections import Counter
 import pytest
 from playing import ROOT, STANDARD, cycling, play, put_ghost, spot
 
-from pacbench.build import IS_COMPILED
-from pacbench.engine import pack
-from pacbench.engine.actors import BLINKY, CLYDE, EYES, INKY, PINKY, WAITING, PacMan
-from pacbench.engine.arcade import ARCADE_MAZE
-from pacbench.engine.geometry import DOWN, LEFT, RIGHT, UP, neighbour, opposite, tile_at
-from pacbench.engine.ghosts import fly_home
-from pacbench.engine.lattice import wild_layout
-from pacbench.engine.maze import Maze
-from pacbench.engine.state import GameState
-from pacbench.engine.tables import Level
-from pacbench.referee import ANSWER, MAX_SEED, Reply
+from pacbench.game.build import IS_COMPILED
+from pacbench.game.engine import pack
+from pacbench.game.engine.actors import BLINKY, CLYDE, EYES, INKY, PINKY, WAITING, PacMan
+from pacbench.game.engine.arcade import ARCADE_MAZE
+from pacbench.game.engine.geometry import DOWN, LEFT, RIGHT, UP, neighbour, opposite, tile_at
+from pacbench.game.engine.ghosts import fly_home
+from pacbench.game.engine.lattice import wild_layout
+from pacbench.game.engine.maze import Maze
+from pacbench.game.engine.state import GameState
+from pacbench.game.engine.tables import Level
+from pacbench.game.referee import ANSWER, MAX_SEED, Reply
 
 WILD = STANDARD._replace(rules="wild-1")
 SEEDS = [*range(100), MAX_SEED, *random.Random(0).sample(range(MAX_SEED), 2899)]

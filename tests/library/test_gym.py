@@ -10,9 +10,9 @@ from playing import KNOWN, lines_of
 from servers import WARM_UP, first_legal
 
 import pacbench
+from pacbench.game.seeds import QUIZ_SEEDS
 from pacbench.gym import ACTIONS, encode
 from pacbench.quizzing import reserved
-from pacbench.seeds import QUIZ_SEEDS
 
 NAME = "pacbench.gym:PacBench-v0"
 both = pytest.mark.parametrize("observation", ["routes", "grid"])

@@ -166,7 +166,7 @@ def test_a_model_too_slow_for_the_clock_buys_no_game_unless_that_is_chosen(
         time.sleep(0.06 * (request.number % 2))  # One quick answer must not hide the rest.
         return chat(request, reply=JSON)
 
-    monkeypatch.setitem(pacbench.referee.DEFAULT_DEADLINE_MS, "realtime", 50)
+    monkeypatch.setitem(pacbench.game.referee.DEFAULT_DEADLINE_MS, "realtime", 50)
     provider(serve, monkeypatch, "OPENAI", model=slow)
     cli("record", "openai/m", "-o", "run").expect(3, err="Add --clock paused --deadline-ms 60000")
     assert not list(tmp_path.iterdir())

@@ -11,11 +11,11 @@ from servers import Response
 from typesafe_sdk._schemas.models import SystemOneRequest, SystemOneResponse
 from writers import CHAT, completion, validated, writer
 
-from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.errors import UnusableAnswerError
+from pacbench.game.engine.geometry import DIRECTION_NAMES
+from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.providers.protocols import PROTOCOLS, guess_protocol
 from pacbench.reading.answers import parse_json
-from pacbench.replay.player_info import PlayerInfo
 
 
 def read(protocol, body, **settings):

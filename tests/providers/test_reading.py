@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from playing import DATA
 
-from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.errors import UnusableAnswerError
+from pacbench.game.engine.geometry import DIRECTION_NAMES
 from pacbench.reading import Writing, read_move
 from pacbench.reading.logprobs import Token
 

@@ -8,7 +8,7 @@ from playing import KNOWN, as_text, lines_of
 from servers import Response, except_at, first_legal
 from writers import CHAT, completion, ways_in, writer
 
-from pacbench.replay.verification import load_replay, verify_bytes
+from pacbench.game.replay.verification import load_replay, verify_bytes
 
 KEY = "sk-MARKER-0123456789abcdef"
 

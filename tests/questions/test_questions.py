@@ -4,16 +4,16 @@ import json
 import pytest
 from playing import DATA, KNOWN, STANDARD, position, put_ghost
 
-from pacbench.engine.actors import BLINKY, CLYDE, EYES, INKY, PINKY
-from pacbench.engine.geometry import DOWN, LEFT, RIGHT
+from pacbench.game.engine.actors import BLINKY, CLYDE, EYES, INKY, PINKY
+from pacbench.game.engine.geometry import DOWN, LEFT, RIGHT
+from pacbench.game.referee import ANSWER, Reply
+from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.game.replay.verification import load_replay
+from pacbench.game.rulebook import new_referee
 from pacbench.providers.protocols import PROTOCOLS
 from pacbench.questions import features, wording
 from pacbench.questions.messages import chat_messages
 from pacbench.questions.views import observe
-from pacbench.referee import ANSWER, Reply
-from pacbench.replay.player_info import PlayerInfo
-from pacbench.replay.verification import load_replay
-from pacbench.rulebook import new_referee
 
 GOLDEN = json.loads((DATA / "golden-requests.json").read_bytes())
 

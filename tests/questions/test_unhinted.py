@@ -9,14 +9,14 @@ import pytest
 from playing import KNOWN, ROOT, position, put_ghost
 from sight import decoded, read_picture, read_text
 
-from pacbench.engine.actors import EYES
-from pacbench.engine.geometry import UP
+from pacbench.game.engine.actors import EYES
+from pacbench.game.engine.geometry import UP
+from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.game.replay.verification import load_replay
 from pacbench.providers.protocols import PROTOCOLS
 from pacbench.questions.messages import chat_messages
 from pacbench.questions.picture import picture_of
 from pacbench.questions.views import observe
-from pacbench.replay.player_info import PlayerInfo
-from pacbench.replay.verification import load_replay
 
 GAMES = [KNOWN / "shallow-search-b.jsonl", ROOT / "replays/bot-hints-wild/seed-000.zst"]
 HINTS = re.compile(

@@ -4,8 +4,8 @@ import json
 import pytest
 from playing import KNOWN, ODDS_PLAYER, STANDARD, as_text, lines_of
 
+from pacbench.game.replay.verification import verify_bytes
 from pacbench.questions import prompts
-from pacbench.replay.verification import verify_bytes
 
 
 @pytest.mark.parametrize(

@@ -7,14 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from playing import KNOWN, as_text, cycling, lines_of, play, settings_of
 
-from pacbench.engine import state
-from pacbench.engine.actors import EATEN, EYES, ROAMING, Actor
-from pacbench.engine.game import take_turn
-from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.errors import ManifestError, ReplayError
-from pacbench.referee import ANSWER, MAX_SEED, TIMEOUT, Reply
-from pacbench.replay.manifest import parse_manifest
-from pacbench.replay.verification import load_replay, verify_bytes
+from pacbench.game.engine import state
+from pacbench.game.engine.actors import EATEN, EYES, ROAMING, Actor
+from pacbench.game.engine.game import take_turn
+from pacbench.game.engine.geometry import DIRECTION_NAMES
+from pacbench.game.referee import ANSWER, MAX_SEED, TIMEOUT, Reply
+from pacbench.game.replay.manifest import parse_manifest
+from pacbench.game.replay.verification import load_replay, verify_bytes
 
 seeds = st.integers(0, MAX_SEED)
 inputs = st.lists(

@@ -9,7 +9,7 @@ import zstandard
 from playing import KNOWN, as_text, cycling, lines_of, play, rewrite, write_games
 
 from pacbench.errors import ReplayError
-from pacbench.replay.verification import verify_bytes
+from pacbench.game.replay.verification import verify_bytes
 
 GOOD = play(0, cycling(1500)).to_bytes()
 TEXT = zstandard.decompress(GOOD)

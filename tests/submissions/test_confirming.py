@@ -11,7 +11,7 @@ from repositories import commit, git, start_pull_request
 from servers import Response, first_legal
 
 import pacbench
-from pacbench.replay.verification import load_replay
+from pacbench.game.replay.verification import load_replay
 from pacbench.submissions.status import CONFIRMED, CONTRADICTED, status_of
 
 

@@ -17,7 +17,7 @@ from playing import (
 from repositories import commit, git, replace_games, start_pull_request
 from servers import first_legal
 
-from pacbench.referee import Reply
+from pacbench.game.referee import Reply
 from pacbench.submissions import sizes
 
 

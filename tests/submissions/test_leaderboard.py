@@ -20,9 +20,9 @@ from playing import (
 )
 
 from pacbench.errors import ManifestError
-from pacbench.referee import Reply
-from pacbench.replay.batch import summarise_file
-from pacbench.replay.manifest import parse_manifest
+from pacbench.game.referee import Reply
+from pacbench.game.replay.batch import summarise_file
+from pacbench.game.replay.manifest import parse_manifest
 from pacbench.submissions.ranking import ranks, worst_ranks
 
 

@@ -11,6 +11,9 @@ from pacbench._util import options
 from pacbench._util.options import option
 from pacbench._util.text import listing, printable, shorten
 from pacbench.errors import ChangedModelError, EndpointError, PacbenchError, UsageError
+from pacbench.game.referee import ANSWER, Referee, Reply
+from pacbench.game.replay.player_info import HUGGING_FACE, Fields, PlayerInfo
+from pacbench.game.replay.records import MAX_THOUGHT_LENGTH, USUAL_THOUGHT_LENGTH, Settings
 from pacbench.players import warmup
 from pacbench.players.calling import header_name
 from pacbench.players.chat import read_written, warm_up_in_process
@@ -22,9 +25,6 @@ from pacbench.providers.settings import checked_extra_body, checked_max_tokens, 
 from pacbench.questions.messages import Message, chat_messages, require_room, worded, worded_like
 from pacbench.questions.prompts import DEFAULT_PROMPT, PROMPTS
 from pacbench.questions.views import FULL, IMAGE, MAZE
-from pacbench.referee import ANSWER, Referee, Reply
-from pacbench.replay.player_info import HUGGING_FACE, Fields, PlayerInfo
-from pacbench.replay.records import MAX_THOUGHT_LENGTH, USUAL_THOUGHT_LENGTH, Settings
 
 if TYPE_CHECKING:
     from pacbench.providers.huggingface.model import LoadedModel

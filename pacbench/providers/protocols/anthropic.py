@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pacbench.errors import UnusableAnswerError
+from pacbench.game.replay.player_info import Fields, PlayerInfo
 from pacbench.players.usage import Usage, tokens
 from pacbench.providers.presets import OFF
 from pacbench.providers.protocols.base import Streamed
@@ -20,7 +21,6 @@ from pacbench.providers.protocols.written import (
 from pacbench.questions.messages import Message, picture_and_text
 from pacbench.reading import Writing
 from pacbench.reading.answers import dig
-from pacbench.replay.player_info import Fields, PlayerInfo
 
 _VERSION = "2026-10-21"  # It takes no temperature, and the key as a bearer token.
 _CACHE_KEYS = ("cache_read_input_tokens", "cache_creation_input_tokens")

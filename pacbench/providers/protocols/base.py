@@ -5,13 +5,13 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pacbench._util.options import option
+from pacbench.game.referee import ANSWER, Referee, Reply
+from pacbench.game.replay.player_info import Fields, PlayerInfo
 from pacbench.players.usage import Usage
 from pacbench.providers.protocols.failures import Failure, common_failure
 from pacbench.providers.protocols.usage import common_usage
 from pacbench.questions.messages import Message
 from pacbench.reading.answers import dig
-from pacbench.referee import ANSWER, Referee, Reply
-from pacbench.replay.player_info import Fields, PlayerInfo
 
 
 class Exchange(NamedTuple):

@@ -5,6 +5,7 @@ from typing import Any
 
 from pacbench._util.options import option
 from pacbench.errors import UnusableAnswerError
+from pacbench.game.replay.player_info import Fields, PlayerInfo
 from pacbench.players.usage import tokens
 from pacbench.providers.presets import OFF, preset_of
 from pacbench.providers.protocols.base import Exchange, Streamed
@@ -21,7 +22,6 @@ from pacbench.providers.protocols.written import (
 from pacbench.questions.messages import Message, prompt_of
 from pacbench.reading import Writing
 from pacbench.reading.answers import dig
-from pacbench.replay.player_info import Fields, PlayerInfo
 
 _LOGPROBS = {"logprobs": True, "top_logprobs": 20}
 _ONE_TOKEN = {"max_tokens": 1, "temperature": 0, **_LOGPROBS}

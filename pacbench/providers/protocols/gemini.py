@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from pacbench.errors import UnusableAnswerError
+from pacbench.game.replay.player_info import Fields, PlayerInfo
 from pacbench.players.usage import Usage, tokens
 from pacbench.providers.presets import OFF
 from pacbench.providers.protocols.base import Streamed
@@ -24,7 +25,6 @@ from pacbench.questions.messages import Message, picture_and_text, prompt_of
 from pacbench.reading import Writing
 from pacbench.reading.answers import dig
 from pacbench.reading.logprobs import Token
-from pacbench.replay.player_info import Fields, PlayerInfo
 
 _UNFINISHED = ("MAX_TOKENS", "CONTINUATION")
 _COUNTS = (

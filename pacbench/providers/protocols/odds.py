@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+from pacbench.game.referee import Referee, Reply
+from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.providers.protocols.base import Protocol
 from pacbench.questions.messages import view_of
 from pacbench.reading.answers import read_odds
-from pacbench.referee import Referee, Reply
-from pacbench.replay.player_info import PlayerInfo
 
 
 class OddsProtocol(Protocol):

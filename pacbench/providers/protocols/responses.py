@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pacbench.errors import UnusableAnswerError
+from pacbench.game.replay.player_info import Fields, PlayerInfo
 from pacbench.players.usage import tokens
 from pacbench.providers.presets import OFF
 from pacbench.providers.protocols.base import Streamed
@@ -21,7 +22,6 @@ from pacbench.providers.protocols.written import (
 from pacbench.questions.messages import Message, picture_and_text, prompt_of
 from pacbench.reading import Writing
 from pacbench.reading.answers import dig
-from pacbench.replay.player_info import Fields, PlayerInfo
 
 _LOGPROBS = {"top_logprobs": 20, "include": ["message.output_text.logprobs"]}
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")

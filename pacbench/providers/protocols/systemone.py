@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from pacbench.errors import UnusableAnswerError
+from pacbench.game.referee import Referee, Reply
+from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.providers.protocols.base import Protocol
 from pacbench.questions.messages import view_of
 from pacbench.reading.answers import dig, stated_answer, sum_odds
-from pacbench.referee import Referee, Reply
-from pacbench.replay.player_info import PlayerInfo
 
 QUESTION = "pacman"
 

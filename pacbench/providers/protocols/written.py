@@ -9,6 +9,8 @@ import orjson
 
 from pacbench._util.options import option
 from pacbench.errors import UnusableAnswerError
+from pacbench.game.referee import Referee, Reply
+from pacbench.game.replay.player_info import IN_WORDS, Fields, PlayerInfo
 from pacbench.providers.presets import OFF
 from pacbench.providers.protocols.base import Ask, Exchange, Protocol, Streamed
 from pacbench.providers.protocols.failures import Failure, Kind, unnumbered_failure
@@ -18,8 +20,6 @@ from pacbench.questions.messages import Message, chat_messages, chat_turns, prom
 from pacbench.reading import Writing, read_move
 from pacbench.reading.answers import dig
 from pacbench.reading.logprobs import Token
-from pacbench.referee import Referee, Reply
-from pacbench.replay.player_info import IN_WORDS, Fields, PlayerInfo
 
 _PREFILL = "Pac-Man should go"
 

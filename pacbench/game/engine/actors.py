@@ -5,8 +5,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
-from pacbench.engine.geometry import DOOR_X, DOOR_Y, DOWN, LEFT, RING, UP, tile_at
-from pacbench.engine.tables import SEAT_X
+from pacbench.game.engine.geometry import DOOR_X, DOOR_Y, DOWN, LEFT, RING, UP, tile_at
+from pacbench.game.engine.tables import SEAT_X
 
 if TYPE_CHECKING:
     from mypy_extensions import i64

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
-from pacbench.engine.actors import (
+from pacbench.game.engine.actors import (
     BLINKY,
     CLYDE,
     DOORSTEP,
@@ -16,7 +16,7 @@ from pacbench.engine.actors import (
     ROAMING,
     Ghost,
 )
-from pacbench.engine.geometry import (
+from pacbench.game.engine.geometry import (
     DOWN,
     LEFT,
     TILES,
@@ -28,9 +28,9 @@ from pacbench.engine.geometry import (
     signed_column,
     tile_at,
 )
-from pacbench.engine.ghosts import is_hunting
-from pacbench.engine.maze import Maze
-from pacbench.engine.state import GameState, Mind
+from pacbench.game.engine.ghosts import is_hunting
+from pacbench.game.engine.maze import Maze
+from pacbench.game.engine.state import GameState, Mind
 
 if TYPE_CHECKING:
     from mypy_extensions import i64

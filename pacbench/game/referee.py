@@ -7,12 +7,12 @@ from hashlib import sha256
 from typing import Final, NamedTuple
 from zlib import crc32
 
-from pacbench.engine.game import take_turn
-from pacbench.engine.geometry import DIRECTION_NAMES
-from pacbench.engine.packing import TOTALS_SIZE, pack_state
-from pacbench.engine.state import GameState
-from pacbench.engine.tables import TICKS_PER_SECOND
 from pacbench.errors import UnusableAnswerError
+from pacbench.game.engine.game import take_turn
+from pacbench.game.engine.geometry import DIRECTION_NAMES
+from pacbench.game.engine.packing import TOTALS_SIZE, pack_state
+from pacbench.game.engine.state import GameState
+from pacbench.game.engine.tables import TICKS_PER_SECOND
 
 REALTIME: Final = "realtime"
 PAUSED: Final = "paused"

@@ -6,11 +6,11 @@ from __future__ import annotations
 from typing import Any
 
 from pacbench.errors import ReplayError, UnusableAnswerError
-from pacbench.referee import Referee
-from pacbench.replay.container import read_file, unpack
-from pacbench.replay.fields import read_header, read_price, read_reply
-from pacbench.replay.lines import Lines
-from pacbench.replay.records import Replay, show, state_text
+from pacbench.game.referee import Referee
+from pacbench.game.replay.container import read_file, unpack
+from pacbench.game.replay.fields import read_header, read_price, read_reply
+from pacbench.game.replay.lines import Lines
+from pacbench.game.replay.records import Replay, show, state_text
 
 
 def load_replay(path: str) -> Replay:

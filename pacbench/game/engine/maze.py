@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
-from pacbench.engine.geometry import (
+from pacbench.game.engine.geometry import (
     RING,
     ROWS,
     TUNNEL_ROW,

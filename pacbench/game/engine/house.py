@@ -5,10 +5,10 @@ from __future__ import annotations
 
 from typing import Final
 
-from pacbench.engine.actors import BLINKY, DOORSTEP, LEAVING, ROAMING, WAITING, Ghost
-from pacbench.engine.geometry import DOOR_X, DOOR_Y, DOWN, LEFT, RIGHT, UP
-from pacbench.engine.state import COUNTER_OFF, GameState
-from pacbench.engine.tables import GLOBAL_CLYDE, GLOBAL_INKY, GLOBAL_PINKY, SEAT_X
+from pacbench.game.engine.actors import BLINKY, DOORSTEP, LEAVING, ROAMING, WAITING, Ghost
+from pacbench.game.engine.geometry import DOOR_X, DOOR_Y, DOWN, LEFT, RIGHT, UP
+from pacbench.game.engine.state import COUNTER_OFF, GameState
+from pacbench.game.engine.tables import GLOBAL_CLYDE, GLOBAL_INKY, GLOBAL_PINKY, SEAT_X
 
 CEILING_Y: Final = 112
 FLOOR_Y: Final = 120

@@ -5,10 +5,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
-from pacbench.engine.actors import DOORSTEP, EYES, ROAMING, Ghost
-from pacbench.engine.geometry import UP, neighbour, opposite, tile_at
-from pacbench.engine.maze import UNREACHED
-from pacbench.engine.state import GameState, Mind
+from pacbench.game.engine.actors import DOORSTEP, EYES, ROAMING, Ghost
+from pacbench.game.engine.geometry import UP, neighbour, opposite, tile_at
+from pacbench.game.engine.maze import UNREACHED
+from pacbench.game.engine.state import GameState, Mind
 
 if TYPE_CHECKING:
     from mypy_extensions import i64

@@ -6,10 +6,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Final
 
-from pacbench.engine.actors import BLINKY, CLYDE, INKY, PINKY, Ghost, PacMan, ghost_at_start
-from pacbench.engine.chance import draw
-from pacbench.engine.maze import NO_PELLET, Maze
-from pacbench.engine.tables import LIVES, MAX_TICKS, Level
+from pacbench.game.engine.actors import BLINKY, CLYDE, INKY, PINKY, Ghost, PacMan, ghost_at_start
+from pacbench.game.engine.chance import draw
+from pacbench.game.engine.maze import NO_PELLET, Maze
+from pacbench.game.engine.tables import LIVES, MAX_TICKS, Level
 
 if TYPE_CHECKING:
     from mypy_extensions import i64

@@ -5,18 +5,18 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
-from pacbench.engine.actors import EATEN, ENTERING, EYES, ROAMING, WAITING, Ghost
-from pacbench.engine.ghosts import (
+from pacbench.game.engine.actors import EATEN, ENTERING, EYES, ROAMING, WAITING, Ghost
+from pacbench.game.engine.ghosts import (
     fly_home,
     recompute_elroy,
     roam,
     run_fright_timer,
     run_mode_clock,
 )
-from pacbench.engine.house import enter, move_inside, release_by_counters, run_no_dot_timer
-from pacbench.engine.pacman import act
-from pacbench.engine.state import ATE_GHOST, CLEARED_LEVEL, DIED, NOBODY, GameState
-from pacbench.engine.tables import FIRST_GHOST_POINTS, FREEZE_TICKS
+from pacbench.game.engine.house import enter, move_inside, release_by_counters, run_no_dot_timer
+from pacbench.game.engine.pacman import act
+from pacbench.game.engine.state import ATE_GHOST, CLEARED_LEVEL, DIED, NOBODY, GameState
+from pacbench.game.engine.tables import FIRST_GHOST_POINTS, FREEZE_TICKS
 
 if TYPE_CHECKING:
     from mypy_extensions import i64

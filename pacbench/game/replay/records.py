@@ -9,10 +9,10 @@ from typing import Any, Final, NamedTuple
 import orjson
 
 from pacbench._util.text import last_part
-from pacbench.referee import Decision, Ending, Referee, Reply
-from pacbench.replay.container import MAX_FILE_BYTES, MAX_TEXT_BYTES, compress
-from pacbench.replay.player_info import PlayerInfo
-from pacbench.rulebook import DEFAULT_RULES, new_referee
+from pacbench.game.referee import Decision, Ending, Referee, Reply
+from pacbench.game.replay.container import MAX_FILE_BYTES, MAX_TEXT_BYTES, compress
+from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.game.rulebook import DEFAULT_RULES, new_referee
 
 FORMAT: Final = 1
 MAX_DETAIL_LENGTH: Final = 200

@@ -6,9 +6,9 @@ from __future__ import annotations
 from typing import Final, NamedTuple
 
 from pacbench._util.text import shorten
-from pacbench.referee import ANSWER, BACKUP_CAUSES, Ending
-from pacbench.replay.player_info import MAX_PLAYER_BYTES
-from pacbench.replay.records import (
+from pacbench.game.referee import ANSWER, BACKUP_CAUSES, Ending
+from pacbench.game.replay.player_info import MAX_PLAYER_BYTES
+from pacbench.game.replay.records import (
     MAX_DETAIL_LENGTH,
     MAX_SAID_LENGTH,
     MAX_THOUGHT_LENGTH,

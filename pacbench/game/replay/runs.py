@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterable
 
 from pacbench.errors import ReplayError
-from pacbench.replay.batch import map_files, replays_in, summarise_file
-from pacbench.replay.records import Replay
-from pacbench.replay.summary import GameSummary
-from pacbench.replay.verification import load_replay
+from pacbench.game.replay.batch import map_files, replays_in, summarise_file
+from pacbench.game.replay.records import Replay
+from pacbench.game.replay.summary import GameSummary
+from pacbench.game.replay.verification import load_replay
 
 
 def run_paths(runs: Iterable[str | os.PathLike[str]]) -> list[str]:

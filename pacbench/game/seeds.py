@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from pacbench.errors import UsageError
-from pacbench.referee import MAX_SEED
+from pacbench.game.referee import MAX_SEED
 
 RANKED_SEEDS = range(100)
 QUIZ_SEEDS = range(3_000_000_000, 3_000_100_000)

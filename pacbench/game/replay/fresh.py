@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 
 from pacbench.errors import ManifestError
-from pacbench.referee import MAX_SEED
-from pacbench.replay.manifest import check_date, check_login, parse_object
-from pacbench.seeds import TRAINING_SEEDS
+from pacbench.game.referee import MAX_SEED
+from pacbench.game.replay.manifest import check_date, check_login, parse_object
+from pacbench.game.seeds import TRAINING_SEEDS
 
 FRESH_FOLDER = "fresh"
 NOTE_NAME = "audit.json"

@@ -1,6 +1,6 @@
 """Which build of the engine is installed."""
 
-from pacbench.engine import tick
+from pacbench.game.engine import tick
 
 IS_COMPILED = not str(tick.__file__).endswith(".py")
 SLOW_JUDGING = (

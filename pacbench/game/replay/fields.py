@@ -6,9 +6,9 @@ from __future__ import annotations
 from typing import Any, Final
 
 from pacbench._util.text import listing
-from pacbench.engine.geometry import DIRECTION_NAMES
 from pacbench.errors import ReplayError
-from pacbench.referee import (
+from pacbench.game.engine.geometry import DIRECTION_NAMES
+from pacbench.game.referee import (
     ANSWER,
     BACKUP_CAUSES,
     DEFAULT_DEADLINE_MS,
@@ -17,9 +17,9 @@ from pacbench.referee import (
     TIMEOUT,
     Reply,
 )
-from pacbench.replay.player_info import PlayerInfo
-from pacbench.replay.records import FORMAT, MAX_DETAIL_LENGTH, Settings, show
-from pacbench.rulebook import RULEBOOKS
+from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.game.replay.records import FORMAT, MAX_DETAIL_LENGTH, Settings, show
+from pacbench.game.rulebook import RULEBOOKS
 
 MAX_COUNT: Final = 2**53  # Past this, JSON readers disagree about whole numbers.
 MAX_COST_USD: Final = 1e9  # Keeps every sum of costs finite.

@@ -5,10 +5,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from pacbench.engine.actors import BLINKY, CLYDE, INKY, PINKY, PacMan, ghost_at_start
-from pacbench.engine.geometry import column_of, row_of
-from pacbench.engine.maze import Maze
-from pacbench.engine.state import (
+from pacbench.game.engine.actors import BLINKY, CLYDE, INKY, PINKY, PacMan, ghost_at_start
+from pacbench.game.engine.geometry import column_of, row_of
+from pacbench.game.engine.maze import Maze
+from pacbench.game.engine.state import (
     CLEARED_LEVEL,
     COUNTER_OFF,
     DIED,
@@ -17,8 +17,8 @@ from pacbench.engine.state import (
     GameState,
     Mind,
 )
-from pacbench.engine.tables import HEAD_START_CHOICES, START_CLEARANCE, Level
-from pacbench.engine.tick import run_tick
+from pacbench.game.engine.tables import HEAD_START_CHOICES, START_CLEARANCE, Level
+from pacbench.game.engine.tick import run_tick
 
 if TYPE_CHECKING:
     from mypy_extensions import i64

@@ -5,14 +5,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from pacbench.engine.actors import (
+from pacbench.game.engine.actors import (
     BLINKY,
     ENTERING,
     ROAMING,
     WAITING,
     Ghost,
 )
-from pacbench.engine.geometry import (
+from pacbench.game.engine.geometry import (
     DOOR_X,
     DOOR_Y,
     IS_TUNNEL,
@@ -20,8 +20,8 @@ from pacbench.engine.geometry import (
     neighbour,
     opposite,
 )
-from pacbench.engine.state import GameState
-from pacbench.engine.tables import PIXEL_COST, TICKS_PER_SECOND
+from pacbench.game.engine.state import GameState
+from pacbench.game.engine.tables import PIXEL_COST, TICKS_PER_SECOND
 
 if TYPE_CHECKING:
     from mypy_extensions import i64

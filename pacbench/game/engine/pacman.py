@@ -5,15 +5,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from pacbench.engine.chance import draw
-from pacbench.engine.geometry import (
+from pacbench.game.engine.chance import draw
+from pacbench.game.engine.geometry import (
     FRUIT_X,
     FRUIT_Y,
 )
-from pacbench.engine.ghosts import frighten
-from pacbench.engine.house import count_pellet
-from pacbench.engine.state import ATE_DOT, ATE_ENERGIZER, ATE_FRUIT, NOBODY, GameState
-from pacbench.engine.tables import (
+from pacbench.game.engine.ghosts import frighten
+from pacbench.game.engine.house import count_pellet
+from pacbench.game.engine.state import ATE_DOT, ATE_ENERGIZER, ATE_FRUIT, NOBODY, GameState
+from pacbench.game.engine.tables import (
     DOT_PAUSE,
     DOT_POINTS,
     ENERGIZER_PAUSE,

@@ -6,7 +6,7 @@ from __future__ import annotations
 from struct import Struct
 from typing import Final
 
-from pacbench.engine.state import GameState
+from pacbench.game.engine.state import GameState
 
 TOTALS_SIZE: Final = 10  # tick, score, lives, level
 _pack: Final = Struct("<IIBB3B5B5B5B5BHH").pack

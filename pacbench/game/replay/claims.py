@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pacbench.errors import ReplayError
-from pacbench.replay.container import unpack
-from pacbench.replay.fields import read_header
-from pacbench.replay.lines import Lines
-from pacbench.replay.records import Settings
+from pacbench.game.replay.container import unpack
+from pacbench.game.replay.fields import read_header
+from pacbench.game.replay.lines import Lines
+from pacbench.game.replay.records import Settings
 
 
 class Claims(NamedTuple):

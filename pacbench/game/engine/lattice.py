@@ -5,8 +5,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
-from pacbench.engine.chance import draw
-from pacbench.engine.geometry import (
+from pacbench.game.engine.chance import draw
+from pacbench.game.engine.geometry import (
     COLUMNS,
     DOWN,
     RIGHT,

@@ -5,13 +5,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from pacbench._util import options
-from pacbench.engine.arcade import ARCADE_MAZE, ARCADE_MIND
-from pacbench.engine.game import new_game
-from pacbench.engine.lattice import wild_layout
-from pacbench.engine.maze import Maze
-from pacbench.engine.pack import PACK_MIND
-from pacbench.engine.state import GameState, Mind
-from pacbench.referee import Referee
+from pacbench.game.engine.arcade import ARCADE_MAZE, ARCADE_MIND
+from pacbench.game.engine.game import new_game
+from pacbench.game.engine.lattice import wild_layout
+from pacbench.game.engine.maze import Maze
+from pacbench.game.engine.pack import PACK_MIND
+from pacbench.game.engine.state import GameState, Mind
+from pacbench.game.referee import Referee
 
 
 class Rulebook(NamedTuple):

@@ -6,9 +6,9 @@ from itertools import chain, islice
 from typing import TypeVar
 
 from pacbench.errors import ReplayError, reason
-from pacbench.replay.container import read_file
-from pacbench.replay.summary import GameSummary, summarise
-from pacbench.replay.verification import verify_bytes
+from pacbench.game.replay.container import read_file
+from pacbench.game.replay.summary import GameSummary, summarise
+from pacbench.game.replay.verification import verify_bytes
 
 REPLAY_SUFFIXES = (".zst", ".jsonl")
 

@@ -1,0 +1,1 @@
+"""The game itself: its engine, its referee, and the replays that record it."""
