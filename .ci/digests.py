@@ -10,7 +10,7 @@ from pacbench.game.replay.batch import find_replays, map_files
 from pacbench.game.replay.verification import load_replay
 from pacbench.game.rulebook import RULEBOOKS, new_referee
 from pacbench.players.bots import bot
-from pacbench.questions.views import observe
+from pacbench.prompts.questions.views import observe
 
 GENERATED_GAMES = 200
 

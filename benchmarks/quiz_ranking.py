@@ -11,7 +11,7 @@ from pacbench.game.engine.geometry import DIRECTION_NAMES, opposite
 from pacbench.game.referee import ANSWER, Referee, Reply
 from pacbench.game.rulebook import new_referee
 from pacbench.players.bots import bot
-from pacbench.questions.views import observe
+from pacbench.prompts.questions.views import observe
 from pacbench.quizzing.sets import positions
 
 PlayerInfo = Callable[[Referee], str]

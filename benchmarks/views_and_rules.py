@@ -10,7 +10,7 @@ from measuring import PACBENCH, measure, row
 
 import pacbench
 from pacbench.game.replay.verification import load_replay
-from pacbench.questions.picture import picture_of
+from pacbench.prompts.questions.picture import picture_of
 
 REPLAYS = Path(__file__).parent.parent / "replays"
 

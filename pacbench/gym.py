@@ -20,9 +20,9 @@ from pacbench.game.engine.state import GameState
 from pacbench.game.referee import ANSWER, INVALID, TIMEOUT, Reply
 from pacbench.game.rulebook import DEFAULT_RULES
 from pacbench.game.seeds import TRAINING_SEEDS
-from pacbench.questions import features
-from pacbench.questions.views import FULL, ROUTES, observe
-from pacbench.questions.wording import maze_with_actors
+from pacbench.prompts.questions import features
+from pacbench.prompts.questions.views import FULL, ROUTES, observe
+from pacbench.prompts.questions.wording import maze_with_actors
 from pacbench.quizzing.reserved import has_reserved_maze
 from pacbench.stepping import Game
 
@@ -158,7 +158,7 @@ class PacBenchEnv(gymnasium.Env[Observation, int]):
             heading = f"Score {state.score}  Lives {state.lives}  Level {state.level.number}"
             return "\n".join([heading, *maze_with_actors(state), ""])
         if self.render_mode == "rgb_array":
-            from pacbench.drawing.scene import still
+            from pacbench.prompts.drawing.scene import still
 
             return np.array(still(state))
         return None

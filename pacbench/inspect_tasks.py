@@ -39,8 +39,7 @@ from pacbench.players.calling import header_name
 from pacbench.players.chat import ChatReply, read_written
 from pacbench.players.clocks import settings_of
 from pacbench.players.player import Player, Seat, Terms, held_to_deadline
-from pacbench.providers.connection import TRIES_FOR_A_BLANK
-from pacbench.questions.messages import (
+from pacbench.prompts.questions.messages import (
     PNG_URL,
     Message,
     chat_messages,
@@ -48,8 +47,9 @@ from pacbench.questions.messages import (
     require_room,
     worded,
 )
-from pacbench.questions.prompts import DEFAULT_PROMPT
-from pacbench.questions.views import FULL
+from pacbench.prompts.questions.prompts import DEFAULT_PROMPT
+from pacbench.prompts.questions.views import FULL
+from pacbench.providers.connection import TRIES_FOR_A_BLANK
 from pacbench.quizzing import sets
 from pacbench.recording.job import record_async
 from pacbench.stepping import read_reply

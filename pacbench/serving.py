@@ -21,7 +21,7 @@ from pacbench._util.blocking import blocking
 from pacbench.errors import PacbenchError, UsageError, reason
 from pacbench.players.calling import awaited
 from pacbench.players.chat import as_chat_reply
-from pacbench.reading.answers import parse_json
+from pacbench.prompts.reading.answers import parse_json
 
 _MAX_REQUEST_BYTES = 1 << 20
 

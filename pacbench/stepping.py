@@ -24,10 +24,10 @@ from pacbench.players.chat import ChatReply, read_written
 from pacbench.players.clocks import settings_of
 from pacbench.players.function import Answer, Question, read_answer
 from pacbench.players.player import held_to_deadline
-from pacbench.questions.messages import Message, chat_messages, worded
-from pacbench.questions.prompts import DEFAULT_PROMPT
-from pacbench.questions.views import FULL, VIEWS, own_observation
-from pacbench.reading import Writing, read_move
+from pacbench.prompts.questions.messages import Message, chat_messages, worded
+from pacbench.prompts.questions.prompts import DEFAULT_PROMPT
+from pacbench.prompts.questions.views import FULL, VIEWS, own_observation
+from pacbench.prompts.reading import Writing, read_move
 from pacbench.recording.results import Result
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from pacbench._util.text import last_part, shorten
 from pacbench.game.referee import Reply
 from pacbench.game.replay.records import MAX_DETAIL_LENGTH, MAX_SAID_LENGTH, Replay, decision_fields
-from pacbench.questions.observation import place
+from pacbench.prompts.questions.observation import place
 
 
 def probabilities(reply: Reply) -> dict[str, float]:

@@ -9,7 +9,7 @@ from pacbench.game.engine.state import DIED, GameState
 from pacbench.game.engine.tables import GHOST_NAMES, TICKS_PER_SECOND
 from pacbench.game.referee import Decision
 from pacbench.game.replay.records import Replay
-from pacbench.questions.observation import place, shown_column
+from pacbench.prompts.questions.observation import place, shown_column
 
 _HORIZON_TICKS = 3 * TICKS_PER_SECOND
 

@@ -13,7 +13,7 @@ from pacbench.analysis.review import SURE, Review, Skill
 from pacbench.game.engine.geometry import DIRECTION_NAMES
 from pacbench.game.replay.player_info import BOT, HUMAN
 from pacbench.game.replay.records import Settings
-from pacbench.questions.views import FULL
+from pacbench.prompts.questions.views import FULL
 
 SKILL_NOTES = {
     "dodge": "avoids a ghost",

@@ -15,6 +15,8 @@ from pacbench.cli.options import Number, several
 from pacbench.errors import UsageError
 from pacbench.game.replay.records import MAX_THOUGHT_LENGTH, USUAL_THOUGHT_LENGTH
 from pacbench.players.player import Player
+from pacbench.prompts.questions.prompts import chosen_prompt
+from pacbench.prompts.questions.views import VIEWS
 from pacbench.providers.endpoint import (
     LEAST_RPM,
     MOST_PATIENCE,
@@ -24,8 +26,6 @@ from pacbench.providers.endpoint import (
 from pacbench.providers.huggingface.player import hf_player
 from pacbench.providers.protocols import PROTOCOLS
 from pacbench.providers.settings import MOST_TOKENS
-from pacbench.questions.prompts import chosen_prompt
-from pacbench.questions.views import VIEWS
 from pacbench.roster import as_player, is_bot, is_hugging_face
 
 

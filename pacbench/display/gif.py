@@ -11,15 +11,15 @@ from PIL import Image, ImageColor
 
 from pacbench._util.text import share_text, shorten
 from pacbench.analysis.decision_log import probabilities
-from pacbench.drawing import artwork, scene, sprites
-from pacbench.drawing.artwork import COLOURS
-from pacbench.drawing.frames import Frame, film_of
-from pacbench.drawing.scene import stamp, write
-from pacbench.drawing.sprites import STEPS
 from pacbench.game.engine import state
 from pacbench.game.engine.geometry import DIRECTION_NAMES, UP
 from pacbench.game.referee import ANSWER
 from pacbench.game.replay.records import Replay
+from pacbench.prompts.drawing import artwork, scene, sprites
+from pacbench.prompts.drawing.artwork import COLOURS
+from pacbench.prompts.drawing.frames import Frame, film_of
+from pacbench.prompts.drawing.scene import stamp, write
+from pacbench.prompts.drawing.sprites import STEPS
 
 _TICKS_PER_PICTURE = 3
 _PICTURE_MS = 50

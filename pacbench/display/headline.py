@@ -1,7 +1,7 @@
 """The sentence that says who leads. A policy that was trained on the game is always called one."""
 
 from pacbench._util.text import count
-from pacbench.questions.views import SHOWN
+from pacbench.prompts.questions.views import SHOWN
 from pacbench.submissions.entries import Entry
 from pacbench.submissions.ranking import Table, ranks
 

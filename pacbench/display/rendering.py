@@ -10,8 +10,8 @@ from pacbench import __version__
 from pacbench._util.text import count, minutes, share_text
 from pacbench.analysis.totals import percent_text
 from pacbench.display.scripts import script, static_text
-from pacbench.drawing import artwork
-from pacbench.questions.views import SHOWN
+from pacbench.prompts.drawing import artwork
+from pacbench.prompts.questions.views import SHOWN
 
 
 @cache

@@ -7,7 +7,7 @@ from importlib.resources import files
 
 import orjson
 
-from pacbench.drawing import artwork
+from pacbench.prompts.drawing import artwork
 
 _IMPORT = re.compile(r'^import \{[^}]*\} from "([^"]+)";\n', re.MULTILINE)
 

@@ -3,10 +3,10 @@
 import io
 
 from pacbench.display.rendering import render
-from pacbench.drawing.scene import still
 from pacbench.game.referee import REALTIME
 from pacbench.game.rulebook import DEFAULT_RULES, start_game
-from pacbench.questions.views import HINTS
+from pacbench.prompts.drawing.scene import still
+from pacbench.prompts.questions.views import HINTS
 from pacbench.submissions.entries import MODEL, Entry
 from pacbench.submissions.formats import markdown_text
 from pacbench.submissions.ranking import Contest

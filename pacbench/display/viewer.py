@@ -15,8 +15,8 @@ from pacbench.game.referee import ANSWER, PAUSED, Decision
 from pacbench.game.replay.records import MAX_SAID_LENGTH, MAX_THOUGHT_LENGTH, Replay, Settings
 from pacbench.game.rulebook import DEFAULT_RULES
 from pacbench.game.seeds import file_name
-from pacbench.questions.messages import shown_to
-from pacbench.questions.views import HINTS, SHOWN
+from pacbench.prompts.questions.messages import shown_to
+from pacbench.prompts.questions.views import HINTS, SHOWN
 from pacbench.submissions.entries import BASELINE
 
 _ODDS_SCALE = 10_000

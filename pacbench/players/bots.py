@@ -11,8 +11,8 @@ from pacbench.game.referee import ANSWER, Referee, Reply
 from pacbench.game.replay.player_info import BOT, PlayerInfo
 from pacbench.players.player import Player, Seat, Terms
 from pacbench.players.search_bot import best_way
-from pacbench.questions.routes import named_routes
-from pacbench.questions.wording import criteria
+from pacbench.prompts.questions.routes import named_routes
+from pacbench.prompts.questions.wording import criteria
 
 
 def _random(referee: Referee) -> int:

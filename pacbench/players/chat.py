@@ -25,10 +25,16 @@ from pacbench.players.prices import Price, checked_price
 from pacbench.players.spending import Meter
 from pacbench.players.usage import Usage, dollars, tokens
 from pacbench.players.warmup import WarmUp
-from pacbench.questions.messages import Message, chat_messages, require_room, worded, worded_like
-from pacbench.questions.prompts import DEFAULT_PROMPT
-from pacbench.questions.views import FULL
-from pacbench.reading import OUT_OF_ROOM, Writing, read_move
+from pacbench.prompts.questions.messages import (
+    Message,
+    chat_messages,
+    require_room,
+    worded,
+    worded_like,
+)
+from pacbench.prompts.questions.prompts import DEFAULT_PROMPT
+from pacbench.prompts.questions.views import FULL
+from pacbench.prompts.reading import OUT_OF_ROOM, Writing, read_move
 
 
 @dataclass(frozen=True)

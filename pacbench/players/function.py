@@ -12,9 +12,9 @@ from pacbench.game.replay.records import MAX_DETAIL_LENGTH
 from pacbench.players.calling import CallingSeat, header_name, name_of
 from pacbench.players.player import Player, Seat, Terms, held_to_deadline
 from pacbench.players.spending import Meter
-from pacbench.questions.messages import shown_to
-from pacbench.questions.views import FULL, HINTS, VIEWS, own_observation
-from pacbench.reading.answers import read_odds, stated_answer
+from pacbench.prompts.questions.messages import shown_to
+from pacbench.prompts.questions.views import FULL, HINTS, VIEWS, own_observation
+from pacbench.prompts.reading.answers import read_odds, stated_answer
 
 Question = dict[str, Any]
 Answer = str | Mapping[str, float]

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from pacbench.game.replay.fields import MAX_COST_USD, MAX_COUNT
-from pacbench.reading.answers import as_number
+from pacbench.prompts.reading.answers import as_number
 
 
 class Usage(NamedTuple):

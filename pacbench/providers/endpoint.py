@@ -16,14 +16,20 @@ from pacbench.game.replay.records import MAX_THOUGHT_LENGTH, USUAL_THOUGHT_LENGT
 from pacbench.players.player import Player, Seat, Terms
 from pacbench.players.prices import Price, checked_price
 from pacbench.players.spending import Meter
+from pacbench.prompts.questions.messages import (
+    asked_like,
+    prompt_of,
+    require_room,
+    stored_options,
+    worded,
+)
+from pacbench.prompts.questions.prompts import DEFAULT_PROMPT, PROVIDERS_PROMPT
+from pacbench.prompts.questions.views import FULL
 from pacbench.providers import presets
 from pacbench.providers.access import Access, Key, default_key, given_key, key_in
 from pacbench.providers.manner import Manner
 from pacbench.providers.protocols import PROTOCOLS, guess_protocol
 from pacbench.providers.settings import checked_extra_body, checked_max_tokens, think_level
-from pacbench.questions.messages import asked_like, prompt_of, require_room, stored_options, worded
-from pacbench.questions.prompts import DEFAULT_PROMPT, PROVIDERS_PROMPT
-from pacbench.questions.views import FULL
 
 USUAL_PATIENCE = 60
 MOST_PATIENCE = 86_400

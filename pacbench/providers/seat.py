@@ -17,6 +17,8 @@ from pacbench.players import warmup
 from pacbench.players.player import Seat, Terms
 from pacbench.players.spending import Meter
 from pacbench.players.warmup import WarmUp
+from pacbench.prompts.questions.views import IMAGE, UNPICTURED
+from pacbench.prompts.reading import OUT_OF_ROOM
 from pacbench.providers import pictures
 from pacbench.providers.access import Access
 from pacbench.providers.connection import Connection, Control
@@ -25,8 +27,6 @@ from pacbench.providers.protocols import PROTOCOLS
 from pacbench.providers.protocols.base import Exchange
 from pacbench.providers.protocols.failures import Kind
 from pacbench.providers.protocols.negotiation import ROOM_TO_THINK
-from pacbench.questions.views import IMAGE, UNPICTURED
-from pacbench.reading import OUT_OF_ROOM
 
 _SETS_OF_EXITS = 5  # A junction has all four, or lacks one.
 _SPARE_FILES = 16

@@ -11,6 +11,7 @@ from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.players.player import Terms
 from pacbench.players.spending import Meter
 from pacbench.players.usage import Usage
+from pacbench.prompts.questions.messages import prompt_of, schema_for
 from pacbench.providers.access import Access
 from pacbench.providers.decoding import Decoder
 from pacbench.providers.heartbeat import Heartbeat
@@ -25,7 +26,6 @@ from pacbench.providers.transport import (
     Request,
     Transport,
 )
-from pacbench.questions.messages import prompt_of, schema_for
 
 _MOST_PARTS = 8  # Of one reply. After that it counts as cut off.
 

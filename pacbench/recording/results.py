@@ -13,7 +13,7 @@ from pacbench.game.referee import PAUSED, TIMEOUT, Ending
 from pacbench.game.replay.records import Settings
 from pacbench.game.replay.summary import GameSummary
 from pacbench.players.spending import Spent
-from pacbench.reading import OUT_OF_ROOM
+from pacbench.prompts.reading import OUT_OF_ROOM
 
 _FREQUENT_BACKUPS = 0.02
 _FREQUENT_WAITS = 0.10

@@ -17,8 +17,8 @@ from pacbench.errors import ReplayError, UsageError
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import Settings
 from pacbench.game.replay.runs import load_run, run_paths
-from pacbench.questions.messages import shown_to
-from pacbench.questions.views import HINTS
+from pacbench.prompts.questions.messages import shown_to
+from pacbench.prompts.questions.views import HINTS
 from pacbench.quizzing.answers import is_quiz_file, read_answers
 
 

@@ -8,12 +8,12 @@ from pacbench._util.report import Report
 from pacbench._util.text import count, listing, share_text
 from pacbench.analysis.decision_log import decision_log
 from pacbench.analysis.judge import better_exits, judge
-from pacbench.drawing.frames import clock_text
 from pacbench.game.build import IS_COMPILED, SLOW_JUDGING
 from pacbench.game.engine.geometry import DIRECTION_NAMES
 from pacbench.game.referee import ANSWER
 from pacbench.game.replay.records import Replay
 from pacbench.game.replay.runs import load_one_game
+from pacbench.prompts.drawing.frames import clock_text
 from pacbench.reviewing.narration import death_reports, seconds_text
 
 _SAID_LENGTH = 60

@@ -1,7 +1,7 @@
 """A verdict as GitHub Actions shows one: annotations and a job summary."""
 
 from pacbench._util.text import printable, shorten
-from pacbench.questions.views import SHOWN
+from pacbench.prompts.questions.views import SHOWN
 from pacbench.submissions.entries import BASELINE, Problem
 from pacbench.submissions.formats import PLAY, SERVICE, markdown_table, markdown_text
 from pacbench.submissions.gate import Verdict

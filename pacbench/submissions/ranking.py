@@ -11,8 +11,8 @@ from pacbench.game.referee import DEFAULT_DEADLINE_MS
 from pacbench.game.replay.player_info import BOT
 from pacbench.game.replay.records import Settings
 from pacbench.game.rulebook import RULEBOOKS
-from pacbench.questions.messages import shown_to
-from pacbench.questions.views import HINTS, SHOWN
+from pacbench.prompts.questions.messages import shown_to
+from pacbench.prompts.questions.views import HINTS, SHOWN
 from pacbench.submissions.entries import Entry
 from pacbench.submissions.status import CONTRADICTED
 

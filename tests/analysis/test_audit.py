@@ -14,7 +14,7 @@ from pacbench.asking.consistency import Consistency, examine
 from pacbench.asking.recorded import Recorded
 from pacbench.game.referee import ANSWER, Decision, Reply
 from pacbench.game.seeds import file_name
-from pacbench.questions.views import observe
+from pacbench.prompts.questions.views import observe
 
 
 def test_it_passes_the_endpoint_that_made_the_run(cli, serve):

@@ -13,7 +13,7 @@ from pacbench.analysis.judge import Judgement
 from pacbench.analysis.rates import Rate
 from pacbench.analysis.review import Review
 from pacbench.game.referee import ANSWER, Reply
-from pacbench.questions.views import observe
+from pacbench.prompts.questions.views import observe
 from pacbench.quizzing.sets import positions, spelt_out
 
 SOLVED = positions("quiz-1")

@@ -15,7 +15,7 @@ from writers import CHAT, writer
 
 from pacbench._util.text import listing, share_text
 from pacbench.cli import run
-from pacbench.questions.messages import picture_and_text
+from pacbench.prompts.questions.messages import picture_and_text
 
 HOSTILE = "</script><img src=x onerror=alert(1)><!--&amp;"
 _, *DECISIONS, END = lines_of(KNOWN / "mixed-a.jsonl")

@@ -6,9 +6,9 @@ import pytest
 from PIL import Image, ImageChops, ImageDraw, ImageSequence
 from playing import KNOWN, lines_of, rewrite, write_games, write_manifest
 
-from pacbench.drawing.frames import film_of
 from pacbench.game.referee import ANSWER, Reply
 from pacbench.game.replay.verification import load_replay
+from pacbench.prompts.drawing.frames import film_of
 
 GAME = KNOWN / "mixed-a.jsonl"
 
@@ -128,7 +128,7 @@ def test_a_gif_prints_no_odds_on_walls_no_boxes_and_ends_with_game_over(
         walls = {way: 5.0 for way in ("up", "left", "down", "right") if way not in referee.legal()}
         return Reply(ANSWER, 1, walls | {referee.legal()[0]: 3.0})
 
-    monkeypatch.setattr("pacbench.drawing.scene._SYSTEM_FONTS", ())
+    monkeypatch.setattr("pacbench.prompts.drawing.scene._SYSTEM_FONTS", ())
     path = write_games(tmp_path, [0], ask) / "seed-000.zst"
     write_manifest(tmp_path, "Zoë 模型", None)
     cli("watch", path, "-o", "game.gif", "--from", 28).expect(0)

@@ -16,7 +16,7 @@ from pacbench.game.engine.tick import run_tick
 from pacbench.game.referee import TIMEOUT, Reply
 from pacbench.game.replay.verification import load_replay
 from pacbench.game.rulebook import start_game
-from pacbench.questions.routes import routes
+from pacbench.prompts.questions.routes import routes
 
 LAYOUT, EXITS, JUNCTIONS = ARCADE_MAZE.layout, ARCADE_MAZE.exits, ARCADE_MAZE.junctions
 FLOOR = [tile for tile, ways in enumerate(EXITS) if ways]

@@ -5,15 +5,15 @@ import json
 import pytest
 from playing import STANDARD, cycling, play
 
-from pacbench.drawing.scene import still
 from pacbench.game.engine.arcade import ARCADE_MAZE, ARCADE_MIND
 from pacbench.game.engine.geometry import tile_at
 from pacbench.game.engine.maze import Maze
 from pacbench.game.engine.state import Mind
 from pacbench.game.replay.verification import verify_bytes
 from pacbench.game.rulebook import RULEBOOKS, Rulebook, new_referee
-from pacbench.questions.features import grid_planes
-from pacbench.questions.views import observe
+from pacbench.prompts.drawing.scene import still
+from pacbench.prompts.questions.features import grid_planes
+from pacbench.prompts.questions.views import observe
 
 # The top corridor runs straight through, which adds two pellets.
 OPENED = Maze((ARCADE_MAZE.layout[0], "#" + "." * 26 + "#", *ARCADE_MAZE.layout[2:]))

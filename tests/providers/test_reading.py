@@ -8,8 +8,8 @@ from playing import DATA
 
 from pacbench.errors import UnusableAnswerError
 from pacbench.game.engine.geometry import DIRECTION_NAMES
-from pacbench.reading import Writing, read_move
-from pacbench.reading.logprobs import Token
+from pacbench.prompts.reading import Writing, read_move
+from pacbench.prompts.reading.logprobs import Token
 
 CASES = yaml.safe_load((DATA / "written-replies.yaml").read_text("utf-8"))
 

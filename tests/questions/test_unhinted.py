@@ -13,10 +13,10 @@ from pacbench.game.engine.actors import EYES
 from pacbench.game.engine.geometry import UP
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.verification import load_replay
+from pacbench.prompts.questions.messages import chat_messages
+from pacbench.prompts.questions.picture import picture_of
+from pacbench.prompts.questions.views import observe
 from pacbench.providers.protocols import PROTOCOLS
-from pacbench.questions.messages import chat_messages
-from pacbench.questions.picture import picture_of
-from pacbench.questions.views import observe
 
 GAMES = [KNOWN / "shallow-search-b.jsonl", ROOT / "replays/bot-hints-wild/seed-000.zst"]
 HINTS = re.compile(
@@ -81,8 +81,8 @@ def test_five_actors_on_one_pellet_are_all_seen():
 @pytest.mark.parametrize("view", ["maze", "image"])
 def test_nothing_worked_out_from_paths_is_sent(protocol, view, monkeypatch):
     referees = [referee.clone() for referee in questions()][::15]
-    monkeypatch.setattr("pacbench.questions.wording.named_routes", None)
-    monkeypatch.setattr("pacbench.questions.observation.named_routes", None)
+    monkeypatch.setattr("pacbench.prompts.questions.wording.named_routes", None)
+    monkeypatch.setattr("pacbench.prompts.questions.observation.named_routes", None)
     for referee in referees:
         body = PROTOCOLS[protocol].request(referee, PlayerInfo(protocol, "m", view, 1))
         text = json.dumps(body)

@@ -5,7 +5,7 @@ import pytest
 from playing import KNOWN, ODDS_PLAYER, STANDARD, as_text, lines_of
 
 from pacbench.game.replay.verification import verify_bytes
-from pacbench.questions import prompts
+from pacbench.prompts.questions import prompts
 
 
 @pytest.mark.parametrize(

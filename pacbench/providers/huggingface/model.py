@@ -16,7 +16,7 @@ from pacbench._util.options import option
 from pacbench.errors import EndpointError
 from pacbench.game.replay.player_info import Fields
 from pacbench.players.chat import ChatReply
-from pacbench.questions.messages import Message, picture_and_text
+from pacbench.prompts.questions.messages import Message, picture_and_text
 
 _CUE = "\nAnswer:"  # For a model with no chat template.
 _TAIL_LENGTH = 100  # Of the prompt: enough to settle how a word after it is split into tokens.

@@ -19,12 +19,18 @@ from pacbench.players.calling import header_name
 from pacbench.players.chat import read_written, warm_up_in_process
 from pacbench.players.player import Player, Seat, Terms, held_to_deadline
 from pacbench.players.warmup import WarmUp
+from pacbench.prompts.questions.messages import (
+    Message,
+    chat_messages,
+    require_room,
+    worded,
+    worded_like,
+)
+from pacbench.prompts.questions.prompts import DEFAULT_PROMPT, PROMPTS
+from pacbench.prompts.questions.views import FULL, IMAGE, MAZE
 from pacbench.providers.huggingface.source import PREFIX, Source
 from pacbench.providers.presets import OFF
 from pacbench.providers.settings import checked_extra_body, checked_max_tokens, think_level
-from pacbench.questions.messages import Message, chat_messages, require_room, worded, worded_like
-from pacbench.questions.prompts import DEFAULT_PROMPT, PROMPTS
-from pacbench.questions.views import FULL, IMAGE, MAZE
 
 if TYPE_CHECKING:
     from pacbench.providers.huggingface.model import LoadedModel

@@ -8,10 +8,10 @@ from pacbench._util.options import option
 from pacbench.game.referee import ANSWER, Referee, Reply
 from pacbench.game.replay.player_info import Fields, PlayerInfo
 from pacbench.players.usage import Usage
+from pacbench.prompts.questions.messages import Message
+from pacbench.prompts.reading.answers import dig
 from pacbench.providers.protocols.failures import Failure, common_failure
 from pacbench.providers.protocols.usage import common_usage
-from pacbench.questions.messages import Message
-from pacbench.reading.answers import dig
 
 
 class Exchange(NamedTuple):

@@ -7,6 +7,9 @@ from pacbench._util.options import option
 from pacbench.errors import UnusableAnswerError
 from pacbench.game.replay.player_info import Fields, PlayerInfo
 from pacbench.players.usage import tokens
+from pacbench.prompts.questions.messages import Message, prompt_of
+from pacbench.prompts.reading import Writing
+from pacbench.prompts.reading.answers import dig
 from pacbench.providers.presets import OFF, preset_of
 from pacbench.providers.protocols.base import Exchange, Streamed
 from pacbench.providers.protocols.failures import Failure, Kind
@@ -19,9 +22,6 @@ from pacbench.providers.protocols.written import (
     listed_tokens,
     merged,
 )
-from pacbench.questions.messages import Message, prompt_of
-from pacbench.reading import Writing
-from pacbench.reading.answers import dig
 
 _LOGPROBS = {"logprobs": True, "top_logprobs": 20}
 _ONE_TOKEN = {"max_tokens": 1, "temperature": 0, **_LOGPROBS}

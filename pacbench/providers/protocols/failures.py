@@ -9,7 +9,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from pacbench._util.options import option
-from pacbench.reading.answers import as_number, dig, parse_json
+from pacbench.prompts.reading.answers import as_number, dig, parse_json
 
 _BILLING_ADVICE = "the account needs credit, or a higher spending limit; waiting will not help"
 _BILLING_CODE = re.compile("insufficient_quota|billing|credit_balance|spend(?:ing)?_(?:limit|cap)")

@@ -8,6 +8,10 @@ from urllib.parse import unquote, urlsplit
 from pacbench.errors import UnusableAnswerError
 from pacbench.game.replay.player_info import Fields, PlayerInfo
 from pacbench.players.usage import Usage, tokens
+from pacbench.prompts.questions.messages import Message, picture_and_text, prompt_of
+from pacbench.prompts.reading import Writing
+from pacbench.prompts.reading.answers import dig
+from pacbench.prompts.reading.logprobs import Token
 from pacbench.providers.presets import OFF
 from pacbench.providers.protocols.base import Streamed
 from pacbench.providers.protocols.failures import Failure, Kind
@@ -21,10 +25,6 @@ from pacbench.providers.protocols.written import (
     merged,
     thinking_budget,
 )
-from pacbench.questions.messages import Message, picture_and_text, prompt_of
-from pacbench.reading import Writing
-from pacbench.reading.answers import dig
-from pacbench.reading.logprobs import Token
 
 _UNFINISHED = ("MAX_TOKENS", "CONTINUATION")
 _COUNTS = (

@@ -6,6 +6,9 @@ from typing import Any
 from pacbench.errors import UnusableAnswerError
 from pacbench.game.replay.player_info import Fields, PlayerInfo
 from pacbench.players.usage import tokens
+from pacbench.prompts.questions.messages import Message, picture_and_text, prompt_of
+from pacbench.prompts.reading import Writing
+from pacbench.prompts.reading.answers import dig
 from pacbench.providers.presets import OFF
 from pacbench.providers.protocols.base import Streamed
 from pacbench.providers.protocols.decisions import openai_input
@@ -19,9 +22,6 @@ from pacbench.providers.protocols.written import (
     listed_tokens,
     merged,
 )
-from pacbench.questions.messages import Message, picture_and_text, prompt_of
-from pacbench.reading import Writing
-from pacbench.reading.answers import dig
 
 _LOGPROBS = {"top_logprobs": 20, "include": ["message.output_text.logprobs"]}
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")

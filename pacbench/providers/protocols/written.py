@@ -11,15 +11,21 @@ from pacbench._util.options import option
 from pacbench.errors import UnusableAnswerError
 from pacbench.game.referee import Referee, Reply
 from pacbench.game.replay.player_info import IN_WORDS, Fields, PlayerInfo
+from pacbench.prompts.questions.messages import (
+    Message,
+    chat_messages,
+    chat_turns,
+    prompt_of,
+    schema_for,
+)
+from pacbench.prompts.reading import Writing, read_move
+from pacbench.prompts.reading.answers import dig
+from pacbench.prompts.reading.logprobs import Token
 from pacbench.providers.presets import OFF
 from pacbench.providers.protocols.base import Ask, Exchange, Protocol, Streamed
 from pacbench.providers.protocols.failures import Failure, Kind, unnumbered_failure
 from pacbench.providers.protocols.negotiation import Negotiation
 from pacbench.providers.protocols.schemas import negotiate_json
-from pacbench.questions.messages import Message, chat_messages, chat_turns, prompt_of, schema_for
-from pacbench.reading import Writing, read_move
-from pacbench.reading.answers import dig
-from pacbench.reading.logprobs import Token
 
 _PREFILL = "Pac-Man should go"
 

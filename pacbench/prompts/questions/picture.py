@@ -3,12 +3,12 @@
 import base64
 import io
 
-from pacbench.drawing import tiles
-from pacbench.drawing.tiles import SIDE, Figure, Square
 from pacbench.game.engine.actors import EATEN, ENTERING, EYES, Ghost
 from pacbench.game.engine.geometry import COLUMNS, FRUIT_TILE, ROWS, row_of
 from pacbench.game.engine.state import GameState
-from pacbench.questions.observation import board, shown_column
+from pacbench.prompts.drawing import tiles
+from pacbench.prompts.drawing.tiles import SIDE, Figure, Square
+from pacbench.prompts.questions.observation import board, shown_column
 
 WIDTH, HEIGHT = COLUMNS * SIDE, ROWS * SIDE
 LEGEND = (

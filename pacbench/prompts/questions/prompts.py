@@ -7,7 +7,7 @@ from pacbench._util.options import option, text_in_file
 from pacbench._util.text import listing
 from pacbench.errors import UsageError
 from pacbench.game.engine.state import GameState
-from pacbench.questions import wording
+from pacbench.prompts.questions import wording
 
 
 class Prompt(NamedTuple):

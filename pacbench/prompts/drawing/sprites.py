@@ -5,10 +5,10 @@ from functools import cache, lru_cache
 
 from PIL import Image, ImageDraw
 
-from pacbench.drawing import artwork
-from pacbench.drawing.artwork import COLOURS, GHOST_COLOURS, Point
-from pacbench.drawing.frames import BLUE, FLASHING, NORMAL, ONLY_EYES
 from pacbench.game.engine.maze import Maze
+from pacbench.prompts.drawing import artwork
+from pacbench.prompts.drawing.artwork import COLOURS, GHOST_COLOURS, Point
+from pacbench.prompts.drawing.frames import BLUE, FLASHING, NORMAL, ONLY_EYES
 
 SCALE = 2
 STEPS = [(0, -1), (-1, 0), (0, 1), (1, 0)]

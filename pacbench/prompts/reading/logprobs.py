@@ -6,7 +6,7 @@ import string
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pacbench.reading.answers import as_number, direction_named, sum_odds
+from pacbench.prompts.reading.answers import as_number, direction_named, sum_odds
 
 # Beside ASCII: typographic quotes, and the marks that tokenizers use for a space or a newline.
 _DECORATION = string.whitespace + string.punctuation + "\u201c\u201d\u2018\u2019\u2581\u0120\u010a"

@@ -6,8 +6,8 @@ from pacbench._util.text import count, listing
 from pacbench.game.engine.geometry import DIRECTION_NAMES
 from pacbench.game.engine.state import GameState
 from pacbench.game.engine.tables import GHOST_NAMES, TICKS_PER_SECOND
-from pacbench.questions.observation import board, fruit, ghost_state, hunting, mode, place
-from pacbench.questions.routes import Route, named_routes
+from pacbench.prompts.questions.observation import board, fruit, ghost_state, hunting, mode, place
+from pacbench.prompts.questions.routes import Route, named_routes
 
 _GOAL: Final = (
     "You steer Pac-Man. Score as much as you can and stay alive. Eat pellets and fruit. "

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from pacbench.game.engine.state import GameState
 from pacbench.game.referee import Referee
-from pacbench.questions import observation, picture, unhinted, wording
+from pacbench.prompts.questions import observation, picture, unhinted, wording
 
 FULL, ROUTES, MAZE, IMAGE = "full", "routes", "maze", "image"
 HINTS = "hints"

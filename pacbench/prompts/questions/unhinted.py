@@ -8,7 +8,7 @@ from typing import Any, Final
 from pacbench.game.engine.geometry import DIRECTION_NAMES
 from pacbench.game.engine.state import GameState
 from pacbench.game.referee import Referee
-from pacbench.questions import observation, picture, wording
+from pacbench.prompts.questions import observation, picture, wording
 
 _GOAL: Final = (
     "You steer Pac-Man. Score as much as you can and stay alive. Eat pellets and fruit. "

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from pacbench.errors import UnusableAnswerError
 from pacbench.game.referee import ANSWER, Reply
-from pacbench.reading import logprobs
-from pacbench.reading.logprobs import Token
-from pacbench.reading.thoughts import split_reply
-from pacbench.reading.words import bare_direction, directions_in, tidy
+from pacbench.prompts.reading import logprobs
+from pacbench.prompts.reading.logprobs import Token
+from pacbench.prompts.reading.thoughts import split_reply
+from pacbench.prompts.reading.words import bare_direction, directions_in, tidy
 
 OUT_OF_ROOM = "the reply ran out of room before its answer"
 
@@ -57,7 +57,7 @@ def read_move(writing: Writing, legal: Sequence[str], prefill: str | None = None
 
 def opening_move(writing: Writing) -> str | None:
     """The move that a reply opens with, so that its first words would have been enough."""
-    from pacbench.reading.plain import plain_move
+    from pacbench.prompts.reading.plain import plain_move
 
     if writing.has_thought:
         return None
@@ -67,8 +67,8 @@ def opening_move(writing: Writing) -> str | None:
 
 def _written_move(writing: Writing, prefill: str | None) -> str:
     # Their patterns are slow to compile, and most players never write.
-    from pacbench.reading.plain import plain_move
-    from pacbench.reading.stated import stated_move
+    from pacbench.prompts.reading.plain import plain_move
+    from pacbench.prompts.reading.stated import stated_move
 
     text, is_cut_off = writing.text, writing.is_cut_off
     if move := bare_direction(text) or stated_move(text[-_LONGEST_READ:], is_cut_off):

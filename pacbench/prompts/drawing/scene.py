@@ -7,13 +7,13 @@ from itertools import compress
 
 from PIL import Image, ImageDraw, ImageFont
 
-from pacbench.drawing import artwork, sprites
-from pacbench.drawing.artwork import COLOURS
-from pacbench.drawing.frames import Frame, clock_text, frame_of, fruit_of
-from pacbench.drawing.sprites import SCALE
 from pacbench.game.engine.geometry import RIGHT
 from pacbench.game.engine.maze import Maze
 from pacbench.game.engine.state import GameState
+from pacbench.prompts.drawing import artwork, sprites
+from pacbench.prompts.drawing.artwork import COLOURS
+from pacbench.prompts.drawing.frames import Frame, clock_text, frame_of, fruit_of
+from pacbench.prompts.drawing.sprites import SCALE
 
 Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 

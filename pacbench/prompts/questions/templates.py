@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from pacbench._util.text import listing, shorten
 from pacbench.game.engine.state import GameState
-from pacbench.questions import picture, unhinted, wording
-from pacbench.questions.observation import place
-from pacbench.questions.views import FULL, IMAGE, MAZE, ROUTES, VIEWS
+from pacbench.prompts.questions import picture, unhinted, wording
+from pacbench.prompts.questions.observation import place
+from pacbench.prompts.questions.views import FULL, IMAGE, MAZE, ROUTES, VIEWS
 
 _WITH_MAZE, _WITH_PLACES = (FULL, MAZE), (FULL, ROUTES, MAZE)
 

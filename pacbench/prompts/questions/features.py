@@ -10,8 +10,8 @@ from pacbench.game.engine.arcade import ARCADE_MAZE
 from pacbench.game.engine.geometry import COLUMNS, DIRECTION_NAMES, ROWS, row_of
 from pacbench.game.engine.state import GameState
 from pacbench.game.engine.tables import LIVES, MAX_TICKS
-from pacbench.questions.observation import ghost_state, mode, shown_column
-from pacbench.questions.routes import Route, routes
+from pacbench.prompts.questions.observation import ghost_state, mode, shown_column
+from pacbench.prompts.questions.routes import Route, routes
 
 _FAR: Final = 64  # steps, and what stands for none
 EXIT_FEATURES: Final = 19

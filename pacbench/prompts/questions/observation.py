@@ -22,7 +22,7 @@ from pacbench.game.engine.pack import PACK_MIND
 from pacbench.game.engine.state import GameState
 from pacbench.game.engine.tables import GHOST_NAMES
 from pacbench.game.referee import Referee
-from pacbench.questions.routes import Route, named_routes
+from pacbench.prompts.questions.routes import Route, named_routes
 
 _HOW_THE_PACK_HUNTS: Final = (
     "The ghosts hunt as a pack: by the shortest paths, one makes for the junction that he is "

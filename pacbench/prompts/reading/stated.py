@@ -5,8 +5,8 @@ import re
 from itertools import islice
 
 from pacbench.errors import UnusableAnswerError
-from pacbench.reading.plain import COMMITMENT, REASON, plain_move, takes_back
-from pacbench.reading.words import (
+from pacbench.prompts.reading.plain import COMMITMENT, REASON, plain_move, takes_back
+from pacbench.prompts.reading.words import (
     DIRECTION,
     DOOM,
     bare_direction,

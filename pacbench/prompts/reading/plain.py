@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from pacbench.reading.words import (
+from pacbench.prompts.reading.words import (
     DIRECTION,
     DOOM,
     NEGATION,

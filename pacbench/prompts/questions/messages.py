@@ -20,10 +20,10 @@ from pacbench.game.replay.player_info import (
     PlayerInfo,
 )
 from pacbench.game.replay.records import show
-from pacbench.questions import templates
-from pacbench.questions.prompts import DEFAULT_PROMPT, OWN_PROMPT, PROMPTS, Prompt
-from pacbench.questions.views import FULL, IMAGE, STAND_INS, VIEWS, View
-from pacbench.questions.wording import answer_schema
+from pacbench.prompts.questions import templates
+from pacbench.prompts.questions.prompts import DEFAULT_PROMPT, OWN_PROMPT, PROMPTS, Prompt
+from pacbench.prompts.questions.views import FULL, IMAGE, STAND_INS, VIEWS, View
+from pacbench.prompts.questions.wording import answer_schema
 
 Message = dict[str, Any]  # As chat completions have it. With a picture, its content is in parts.
 
