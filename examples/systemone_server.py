@@ -12,7 +12,7 @@ from contextlib import suppress
 import torch
 import transformers
 
-from pacbench.serving import FunctionServer
+from pacbench.players.serving import FunctionServer
 
 
 class Reranker:

@@ -26,10 +26,10 @@ with atheris.instrument_imports(include=["pacbench"], exclude=["pacbench.game.en
     from pacbench.game.replay.summary import summarise
     from pacbench.game.replay.verification import verify_bytes
     from pacbench.game.rulebook import new_referee
-    from pacbench.providers.access import Access
-    from pacbench.providers.decoding import Decoder
-    from pacbench.providers.protocols import PROTOCOLS
-    from pacbench.providers.transport import Response
+    from pacbench.players.http.access import Access
+    from pacbench.players.http.decoding import Decoder
+    from pacbench.players.http.protocols import PROTOCOLS
+    from pacbench.players.http.transport import Response
     from pacbench.quizzing.answers import read_answers
     from pacbench.recording.journal import read_journal
     from pacbench.submissions.names import look_alike, name_fault

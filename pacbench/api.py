@@ -22,9 +22,9 @@ from pacbench.forecasting import (
     forecast_audit_async,
 )
 from pacbench.players.chat import ChatReply, chat_player
+from pacbench.players.hf.player import hf_player
+from pacbench.players.http.endpoint import endpoint
 from pacbench.players.player import Player
-from pacbench.providers.endpoint import endpoint
-from pacbench.providers.huggingface.player import hf_player
 from pacbench.quizzing.job import quiz, quiz_async
 from pacbench.quizzing.marks import QuizResult
 from pacbench.recording.job import record, record_async

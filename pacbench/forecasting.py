@@ -20,6 +20,7 @@ from pacbench.game.rulebook import DEFAULT_RULES
 from pacbench.game.seeds import RANKED_SEEDS, checked_seeds
 from pacbench.players.clocks import settings_of
 from pacbench.players.player import Seat
+from pacbench.players.roster import AnyPlayer, as_player, terms_of
 from pacbench.players.spending import Spent
 from pacbench.quizzing.job import quiz_path
 from pacbench.quizzing.sets import LEAST_QUESTIONS, checked_size, quiz_for
@@ -27,7 +28,6 @@ from pacbench.quizzing.sitting import Sitting
 from pacbench.recording.job import warn_if_never_ranked
 from pacbench.recording.output import Credits, Output
 from pacbench.recording.session import Session
-from pacbench.roster import AnyPlayer, as_player, terms_of
 
 # From the leaderboard's weakest entry to its strongest: a model that lives longer is asked more.
 _QUESTIONS_A_GAME = (20, 360)

@@ -38,6 +38,7 @@ from pacbench.game.seeds import file_name, parse_seeds
 from pacbench.players.calling import header_name
 from pacbench.players.chat import ChatReply, read_written
 from pacbench.players.clocks import settings_of
+from pacbench.players.http.connection import TRIES_FOR_A_BLANK
 from pacbench.players.player import Player, Seat, Terms, held_to_deadline
 from pacbench.prompts.questions.messages import (
     PNG_URL,
@@ -49,7 +50,6 @@ from pacbench.prompts.questions.messages import (
 )
 from pacbench.prompts.questions.prompts import DEFAULT_PROMPT
 from pacbench.prompts.questions.views import FULL
-from pacbench.providers.connection import TRIES_FOR_A_BLANK
 from pacbench.quizzing import sets
 from pacbench.recording.job import record_async
 from pacbench.stepping import read_reply

@@ -10,7 +10,7 @@ import pytest
 from playing import ROOT
 
 import pacbench
-from pacbench.providers.presets import PRESETS
+from pacbench.players.http.presets import PRESETS
 
 DOCS = ROOT / "docs"
 

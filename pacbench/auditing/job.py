@@ -28,8 +28,8 @@ from pacbench.game.referee import ANSWER, Decision, Reply
 from pacbench.game.replay.fresh import FRESH_SEEDS
 from pacbench.game.replay.summary import GameSummary
 from pacbench.players.player import Player, Seat
+from pacbench.players.roster import AnyPlayer, as_player, terms_of
 from pacbench.recording.session import Session
-from pacbench.roster import AnyPlayer, as_player, terms_of
 from pacbench.submissions.status import check_of
 
 

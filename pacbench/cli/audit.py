@@ -11,7 +11,7 @@ from pacbench.cli.options import Number, json_option, report_text
 from pacbench.cli.player_flags import PlayerFlags, access_options, money_options, player_named
 from pacbench.forecasting import forecast_audit
 from pacbench.game.seeds import MAX_GAMES
-from pacbench.providers.protocols import PROTOCOLS
+from pacbench.players.http.protocols import PROTOCOLS
 
 _EXIT_CODES = {PASSED: 0, FAILED: 1, INCONCLUSIVE: 3}
 

@@ -5,8 +5,8 @@ import click
 from pacbench._util.console import remark
 from pacbench._util.text import count
 from pacbench.cli.player_flags import prompt_option
+from pacbench.players.http.protocols import PROTOCOLS
 from pacbench.prompts.questions.views import VIEWS
-from pacbench.providers.protocols import PROTOCOLS
 from pacbench.reviewing.export import export
 
 

@@ -14,19 +14,19 @@ from pacbench._util.options import option, stored_text, text_in_file
 from pacbench.cli.options import Number, several
 from pacbench.errors import UsageError
 from pacbench.game.replay.records import MAX_THOUGHT_LENGTH, USUAL_THOUGHT_LENGTH
-from pacbench.players.player import Player
-from pacbench.prompts.questions.prompts import chosen_prompt
-from pacbench.prompts.questions.views import VIEWS
-from pacbench.providers.endpoint import (
+from pacbench.players.hf.player import hf_player
+from pacbench.players.http.endpoint import (
     LEAST_RPM,
     MOST_PATIENCE,
     USUAL_PATIENCE,
     endpoint,
 )
-from pacbench.providers.huggingface.player import hf_player
-from pacbench.providers.protocols import PROTOCOLS
-from pacbench.providers.settings import MOST_TOKENS
-from pacbench.roster import as_player, is_bot, is_hugging_face
+from pacbench.players.http.protocols import PROTOCOLS
+from pacbench.players.http.settings import MOST_TOKENS
+from pacbench.players.player import Player
+from pacbench.players.roster import as_player, is_bot, is_hugging_face
+from pacbench.prompts.questions.prompts import chosen_prompt
+from pacbench.prompts.questions.views import VIEWS
 
 
 class PlayerFlags(TypedDict, total=False):

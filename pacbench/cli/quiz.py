@@ -9,9 +9,9 @@ from pacbench.cli.options import json_option, report_text, rules_option
 from pacbench.cli.player_flags import PlayerFlags, money_options, player_named, player_options
 from pacbench.errors import UsageError
 from pacbench.forecasting import forecast
+from pacbench.players.roster import MOST_AT_ONCE
 from pacbench.quizzing.job import quiz
 from pacbench.quizzing.sets import LEAST_QUESTIONS, USUAL_QUESTIONS
-from pacbench.roster import MOST_AT_ONCE
 
 
 @click.command()

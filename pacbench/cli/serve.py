@@ -16,7 +16,7 @@ def command(function: str, host: str, port: int, chat: bool) -> None:
     It takes the body of an `odds` request, and returns a direction or a dict of odds. It may also
     be named as MODULE:FUNCTION.
     """
-    from pacbench.serving import FunctionServer, load_function
+    from pacbench.players.serving import FunctionServer, load_function
 
     with FunctionServer(load_function(function), host, port, chat) as server:
         write_or_give_up(sys.stdout, f"Listening on {server.url}\n")

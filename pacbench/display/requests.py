@@ -11,12 +11,12 @@ from pacbench.game.engine.geometry import COLUMNS
 from pacbench.game.referee import Referee
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import Replay
+from pacbench.players.http.protocols import PROTOCOLS
 from pacbench.prompts.drawing import tiles
 from pacbench.prompts.drawing.tiles import Square
 from pacbench.prompts.questions.messages import chat_messages, unknown_setting, view_of
 from pacbench.prompts.questions.picture import squares_of
 from pacbench.prompts.questions.views import IMAGE, OUTLINED
-from pacbench.providers.protocols import PROTOCOLS
 
 _MOST_BYTES = 400_000
 

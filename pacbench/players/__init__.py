@@ -1,1 +1,1 @@
-"""Who answers the questions: the one interface, and the players that live in this process."""
+"""Who answers the questions: the one interface, and every kind of player behind it."""

@@ -8,10 +8,10 @@ from pacbench._util.files import require_writable
 from pacbench._util.progress import Teller
 from pacbench.errors import UsageError
 from pacbench.game.rulebook import DEFAULT_RULES
+from pacbench.players.roster import AnyPlayer, as_player, terms_of
 from pacbench.quizzing.marks import QuizResult
 from pacbench.quizzing.sets import LEAST_QUESTIONS, USUAL_QUESTIONS, checked_size, quiz_for
 from pacbench.quizzing.sitting import Sitting
-from pacbench.roster import AnyPlayer, as_player, terms_of
 
 
 async def quiz_async(

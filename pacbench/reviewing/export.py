@@ -19,10 +19,10 @@ from pacbench.game.replay.records import Replay
 from pacbench.game.replay.runs import run_files
 from pacbench.game.replay.verification import load_replay
 from pacbench.game.seeds import RANKED_SEEDS
+from pacbench.players.http.protocols import PROTOCOLS
 from pacbench.prompts.questions.messages import asked_like, reworded
 from pacbench.prompts.questions.prompts import DEFAULT_PROMPT
 from pacbench.prompts.questions.views import FULL
-from pacbench.providers.protocols import PROTOCOLS
 
 
 class Exported(NamedTuple):

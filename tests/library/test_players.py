@@ -17,7 +17,7 @@ from servers import WARM_UP, first_legal
 from writers import CHAT, completion
 
 import pacbench
-from pacbench.serving import FunctionServer
+from pacbench.players.serving import FunctionServer
 
 STYLES = ["{way}", "<think>Hmm.</think>Answer: {way}", "Not {way}.", "Go {way}!", "Answer: north"]
 

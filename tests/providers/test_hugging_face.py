@@ -163,7 +163,7 @@ def test_a_vision_model_is_given_the_picture(cli):
 
 @pytest.mark.parametrize("kind", ["chat", "seq2seq"])
 def test_it_writes_what_generate_writes(kind):
-    from pacbench.providers.huggingface.model import LoadedModel
+    from pacbench.players.hf.model import LoadedModel
 
     network, words = save(kind)
     model = LoadedModel(kind, None, {"chat_template_kwargs": {}})

@@ -11,7 +11,7 @@ import trustme
 from playing import lines_of
 from servers import WARM_UP, Response, except_at, first_legal
 
-from pacbench.providers import outages
+from pacbench.players.http import outages
 
 FOR_EVER = range(10**9)
 

@@ -6,8 +6,8 @@ import truststore
 from servers import first_legal
 
 from pacbench.errors import UsageError
-from pacbench.providers import network
-from pacbench.providers.transport import _why_not_connected
+from pacbench.players.http import network
+from pacbench.players.http.transport import _why_not_connected
 
 PROXY = "http://proxy.invalid:3128"
 

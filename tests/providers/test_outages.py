@@ -10,7 +10,7 @@ from playing import PACBENCH, first_legal_ending, lines_of, posix_only
 from servers import WARM_UP, Response, except_at, first_legal
 from writers import CHAT, completion, writer
 
-from pacbench.providers import connection
+from pacbench.players.http import connection
 
 QUICK = ("--deadline-ms", 300)
 

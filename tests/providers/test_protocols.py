@@ -14,8 +14,8 @@ from writers import CHAT, completion, validated, writer
 from pacbench.errors import UnusableAnswerError
 from pacbench.game.engine.geometry import DIRECTION_NAMES
 from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.players.http.protocols import PROTOCOLS, guess_protocol
 from pacbench.prompts.reading.answers import parse_json
-from pacbench.providers.protocols import PROTOCOLS, guess_protocol
 
 
 def read(protocol, body, **settings):

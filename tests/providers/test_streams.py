@@ -7,7 +7,7 @@ from servers import WARM_UP, except_at
 from streams import EVENTS, asks_for_a_stream, send_events, streaming
 from writers import CHAT, refusal, writer
 
-from pacbench.providers import connection
+from pacbench.players.http import connection
 
 ERRORS = {
     "chat": {"error": {"message": "Upstream went away"}},

@@ -13,7 +13,7 @@ from playing import first_legal_ending, lines_of
 from servers import WARM_UP, Response, except_at, first_legal
 from writers import completion, refusal
 
-from pacbench.providers import transport
+from pacbench.players.http import transport
 
 NO_OUTPUT = {"prompt_tokens": 9, "completion_tokens": 0, "total_tokens": 9}
 TOO_MANY = {

@@ -10,10 +10,10 @@ from pacbench.game.referee import ANSWER, Reply
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.verification import load_replay
 from pacbench.game.rulebook import new_referee
+from pacbench.players.http.protocols import PROTOCOLS
 from pacbench.prompts.questions import features, wording
 from pacbench.prompts.questions.messages import chat_messages
 from pacbench.prompts.questions.views import observe
-from pacbench.providers.protocols import PROTOCOLS
 
 GOLDEN = json.loads((DATA / "golden-requests.json").read_bytes())
 

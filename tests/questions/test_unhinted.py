@@ -13,10 +13,10 @@ from pacbench.game.engine.actors import EYES
 from pacbench.game.engine.geometry import UP
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.verification import load_replay
+from pacbench.players.http.protocols import PROTOCOLS
 from pacbench.prompts.questions.messages import chat_messages
 from pacbench.prompts.questions.picture import picture_of
 from pacbench.prompts.questions.views import observe
-from pacbench.providers.protocols import PROTOCOLS
 
 GAMES = [KNOWN / "shallow-search-b.jsonl", ROOT / "replays/bot-hints-wild/seed-000.zst"]
 HINTS = re.compile(

@@ -9,7 +9,7 @@ import orjson
 
 from pacbench._util.text import shorten
 
-# Each has a module of its name in providers/protocols/.
+# Each has a module of its name in players/http/protocols/.
 HTTP_PROTOCOLS = ("odds", "systemone", "decisions", "chat", "anthropic", "gemini", "responses")
 BOT = "bot"
 HUMAN = "human"

@@ -6,15 +6,15 @@ from typing import Any
 from pacbench._util.options import option
 from pacbench.errors import UnusableAnswerError
 from pacbench.game.replay.player_info import Fields, PlayerInfo
-from pacbench.players.usage import tokens
-from pacbench.prompts.questions.messages import Message, prompt_of
-from pacbench.prompts.reading import Writing
-from pacbench.prompts.reading.answers import dig
-from pacbench.providers.presets import OFF, preset_of
-from pacbench.providers.protocols.base import Exchange, Streamed
-from pacbench.providers.protocols.failures import Failure, Kind
-from pacbench.providers.protocols.negotiation import ROOM_FOR_A_WORD, ROOM_TO_THINK, room_to_think
-from pacbench.providers.protocols.written import (
+from pacbench.players.http.presets import OFF, preset_of
+from pacbench.players.http.protocols.base import Exchange, Streamed
+from pacbench.players.http.protocols.failures import Failure, Kind
+from pacbench.players.http.protocols.negotiation import (
+    ROOM_FOR_A_WORD,
+    ROOM_TO_THINK,
+    room_to_think,
+)
+from pacbench.players.http.protocols.written import (
     TextProtocol,
     first_error,
     items,
@@ -22,6 +22,10 @@ from pacbench.providers.protocols.written import (
     listed_tokens,
     merged,
 )
+from pacbench.players.usage import tokens
+from pacbench.prompts.questions.messages import Message, prompt_of
+from pacbench.prompts.reading import Writing
+from pacbench.prompts.reading.answers import dig
 
 _LOGPROBS = {"logprobs": True, "top_logprobs": 20}
 _ONE_TOKEN = {"max_tokens": 1, "temperature": 0, **_LOGPROBS}

@@ -13,6 +13,11 @@ from pacbench._util.text import listing
 from pacbench.errors import UsageError
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import MAX_THOUGHT_LENGTH, USUAL_THOUGHT_LENGTH
+from pacbench.players.http import presets
+from pacbench.players.http.access import Access, Key, default_key, given_key, key_in
+from pacbench.players.http.manner import Manner
+from pacbench.players.http.protocols import PROTOCOLS, guess_protocol
+from pacbench.players.http.settings import checked_extra_body, checked_max_tokens, think_level
 from pacbench.players.player import Player, Seat, Terms
 from pacbench.players.prices import Price, checked_price
 from pacbench.players.spending import Meter
@@ -25,11 +30,6 @@ from pacbench.prompts.questions.messages import (
 )
 from pacbench.prompts.questions.prompts import DEFAULT_PROMPT, PROVIDERS_PROMPT
 from pacbench.prompts.questions.views import FULL
-from pacbench.providers import presets
-from pacbench.providers.access import Access, Key, default_key, given_key, key_in
-from pacbench.providers.manner import Manner
-from pacbench.providers.protocols import PROTOCOLS, guess_protocol
-from pacbench.providers.settings import checked_extra_body, checked_max_tokens, think_level
 
 USUAL_PATIENCE = 60
 MOST_PATIENCE = 86_400
@@ -117,7 +117,7 @@ class EndpointPlayer(Player):
         self.games_at_once, self.positions_at_once = (4, 16) if self.access.is_https else (1, 4)
 
     def seat(self, terms: Terms) -> Seat:
-        from pacbench.providers.seat import EndpointSeat  # aiohttp is slow to import.
+        from pacbench.players.http.seat import EndpointSeat  # aiohttp is slow to import.
 
         meter = Meter(self.access.url, self.price, terms.max_cost)
         return EndpointSeat(self.info, terms, meter, self.access, self.manner)

@@ -10,12 +10,12 @@ from pacbench.errors import UnusableAnswerError
 from pacbench.game.referee import ERROR, INVALID, TIMEOUT, Referee, Reply, choose_move
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import MAX_DETAIL_LENGTH, MAX_SAID_LENGTH
+from pacbench.players.http.access import Access
+from pacbench.players.http.protocols.base import Exchange, Protocol, Streamed
+from pacbench.players.http.protocols.failures import Failure, Kind, error_text, too_large
+from pacbench.players.http.protocols.usage import as_requested
+from pacbench.players.http.transport import Response
 from pacbench.prompts.reading.answers import parse_json
-from pacbench.providers.access import Access
-from pacbench.providers.protocols.base import Exchange, Protocol, Streamed
-from pacbench.providers.protocols.failures import Failure, Kind, error_text, too_large
-from pacbench.providers.protocols.usage import as_requested
-from pacbench.providers.transport import Response
 
 _STREAM_OPENINGS = (b"data:", b"event:", b"id:", b"retry:", b":")
 

@@ -11,6 +11,11 @@ from pacbench._util.options import option
 from pacbench.errors import UnusableAnswerError
 from pacbench.game.referee import Referee, Reply
 from pacbench.game.replay.player_info import IN_WORDS, Fields, PlayerInfo
+from pacbench.players.http.presets import OFF
+from pacbench.players.http.protocols.base import Ask, Exchange, Protocol, Streamed
+from pacbench.players.http.protocols.failures import Failure, Kind, unnumbered_failure
+from pacbench.players.http.protocols.negotiation import Negotiation
+from pacbench.players.http.protocols.schemas import negotiate_json
 from pacbench.prompts.questions.messages import (
     Message,
     chat_messages,
@@ -21,11 +26,6 @@ from pacbench.prompts.questions.messages import (
 from pacbench.prompts.reading import Writing, read_move
 from pacbench.prompts.reading.answers import dig
 from pacbench.prompts.reading.logprobs import Token
-from pacbench.providers.presets import OFF
-from pacbench.providers.protocols.base import Ask, Exchange, Protocol, Streamed
-from pacbench.providers.protocols.failures import Failure, Kind, unnumbered_failure
-from pacbench.providers.protocols.negotiation import Negotiation
-from pacbench.providers.protocols.schemas import negotiate_json
 
 _PREFILL = "Pac-Man should go"
 

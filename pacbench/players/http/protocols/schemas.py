@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from pacbench.game.replay.player_info import ENFORCED, IN_WORDS, PlayerInfo
+from pacbench.players.http.presets import preset_of
+from pacbench.players.http.protocols.base import Ask, Exchange
+from pacbench.players.http.protocols.negotiation import Negotiable, Negotiation
 from pacbench.prompts.questions.prompts import DEFAULT_PROMPT
 from pacbench.prompts.reading.answers import direction_named, parse_json
-from pacbench.providers.presets import preset_of
-from pacbench.providers.protocols.base import Ask, Exchange
-from pacbench.providers.protocols.negotiation import Negotiable, Negotiation
 
 
 async def negotiate_json(protocol: Negotiable, player: PlayerInfo, ask: Ask) -> Exchange:

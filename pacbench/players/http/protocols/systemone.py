@@ -6,9 +6,9 @@ from typing import Any
 from pacbench.errors import UnusableAnswerError
 from pacbench.game.referee import Referee, Reply
 from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.players.http.protocols.base import Protocol
 from pacbench.prompts.questions.messages import view_of
 from pacbench.prompts.reading.answers import dig, stated_answer, sum_odds
-from pacbench.providers.protocols.base import Protocol
 
 QUESTION = "pacman"
 

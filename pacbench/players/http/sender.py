@@ -8,24 +8,24 @@ import orjson
 
 from pacbench.game.referee import ERROR, TIMEOUT, Referee, Reply
 from pacbench.game.replay.player_info import PlayerInfo
-from pacbench.players.player import Terms
-from pacbench.players.spending import Meter
-from pacbench.players.usage import Usage
-from pacbench.prompts.questions.messages import prompt_of, schema_for
-from pacbench.providers.access import Access
-from pacbench.providers.decoding import Decoder
-from pacbench.providers.heartbeat import Heartbeat
-from pacbench.providers.manner import Manner
-from pacbench.providers.pace import Pace
-from pacbench.providers.protocols.base import Exchange, Protocol
-from pacbench.providers.protocols.failures import Failure, Kind
-from pacbench.providers.transport import (
+from pacbench.players.http.access import Access
+from pacbench.players.http.decoding import Decoder
+from pacbench.players.http.heartbeat import Heartbeat
+from pacbench.players.http.manner import Manner
+from pacbench.players.http.pace import Pace
+from pacbench.players.http.protocols.base import Exchange, Protocol
+from pacbench.players.http.protocols.failures import Failure, Kind
+from pacbench.players.http.transport import (
     MAX_BODY_BYTES,
     MAX_LONG_BODY_BYTES,
     NoResponseError,
     Request,
     Transport,
 )
+from pacbench.players.player import Terms
+from pacbench.players.spending import Meter
+from pacbench.players.usage import Usage
+from pacbench.prompts.questions.messages import prompt_of, schema_for
 
 _MOST_PARTS = 8  # Of one reply. After that it counts as cut off.
 

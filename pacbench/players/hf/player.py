@@ -17,6 +17,9 @@ from pacbench.game.replay.records import MAX_THOUGHT_LENGTH, USUAL_THOUGHT_LENGT
 from pacbench.players import warmup
 from pacbench.players.calling import header_name
 from pacbench.players.chat import read_written, warm_up_in_process
+from pacbench.players.hf.source import PREFIX, Source
+from pacbench.players.http.presets import OFF
+from pacbench.players.http.settings import checked_extra_body, checked_max_tokens, think_level
 from pacbench.players.player import Player, Seat, Terms, held_to_deadline
 from pacbench.players.warmup import WarmUp
 from pacbench.prompts.questions.messages import (
@@ -28,12 +31,9 @@ from pacbench.prompts.questions.messages import (
 )
 from pacbench.prompts.questions.prompts import DEFAULT_PROMPT, PROMPTS
 from pacbench.prompts.questions.views import FULL, IMAGE, MAZE
-from pacbench.providers.huggingface.source import PREFIX, Source
-from pacbench.providers.presets import OFF
-from pacbench.providers.settings import checked_extra_body, checked_max_tokens, think_level
 
 if TYPE_CHECKING:
-    from pacbench.providers.huggingface.model import LoadedModel
+    from pacbench.players.hf.model import LoadedModel
 
 _USUAL_ROOM = 2048
 _KEYWORD_GROUPS = ("chat_template_kwargs", "mm_processor_kwargs")  # vLLM's names for them.
@@ -159,7 +159,7 @@ class _HubSeat(Seat):
     def _load(self, settled: str | None) -> None:
         source, keywords = self._player.source, _keywords(self.info)
         try:
-            from pacbench.providers.huggingface.model import LoadedModel
+            from pacbench.players.hf.model import LoadedModel
 
             revision = source.revision(settled)
             if settled not in (None, revision):

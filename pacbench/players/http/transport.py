@@ -14,8 +14,8 @@ import aiohttp
 
 from pacbench import __version__
 from pacbench.errors import EndpointError, UsageError
-from pacbench.providers.access import Access
-from pacbench.providers.network import handshake_error, proxy_for, tls_advice, tls_context
+from pacbench.players.http.access import Access
+from pacbench.players.http.network import handshake_error, proxy_for, tls_advice, tls_context
 
 MAX_BODY_BYTES = 1 << 20
 MAX_LONG_BODY_BYTES = 128 << 20  # A stream, or a reply with logprobs, has a record for each token.

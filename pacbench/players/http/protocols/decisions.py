@@ -8,10 +8,10 @@ import orjson
 from pacbench.errors import UnusableAnswerError
 from pacbench.game.referee import Referee, Reply
 from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.players.http.protocols.base import Protocol
+from pacbench.players.http.protocols.systemone import QUESTION
 from pacbench.prompts.questions.messages import PNG_URL, view_of
 from pacbench.prompts.reading.answers import dig, stated_answer, sum_odds
-from pacbench.providers.protocols.base import Protocol
-from pacbench.providers.protocols.systemone import QUESTION
 
 
 class Decisions(Protocol):

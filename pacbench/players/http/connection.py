@@ -10,19 +10,19 @@ from typing import NamedTuple
 from pacbench.errors import BudgetError, EndpointError, StuckError
 from pacbench.game.referee import REALTIME, TIMEOUT, Referee, Reply
 from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.players.http import pictures
+from pacbench.players.http.access import Access
+from pacbench.players.http.decoding import complaint
+from pacbench.players.http.heartbeat import STALL_SECONDS
+from pacbench.players.http.manner import Manner
+from pacbench.players.http.outages import OutageWait
+from pacbench.players.http.protocols.base import Exchange, Protocol
+from pacbench.players.http.protocols.failures import KEY_SOURCE, Failure, Kind
+from pacbench.players.http.protocols.negotiation import LEAST_HALVED_ROOM
+from pacbench.players.http.sender import Sender
 from pacbench.players.player import Terms, held_to_deadline
 from pacbench.players.spending import Meter
 from pacbench.players.warmup import CONTROL_TRIES
-from pacbench.providers import pictures
-from pacbench.providers.access import Access
-from pacbench.providers.decoding import complaint
-from pacbench.providers.heartbeat import STALL_SECONDS
-from pacbench.providers.manner import Manner
-from pacbench.providers.outages import OutageWait
-from pacbench.providers.protocols.base import Exchange, Protocol
-from pacbench.providers.protocols.failures import KEY_SOURCE, Failure, Kind
-from pacbench.providers.protocols.negotiation import LEAST_HALVED_ROOM
-from pacbench.providers.sender import Sender
 
 _RUN_ON_SECONDS = 6  # A late reply shows that the model is only slow, so it is waited for.
 _TRIES_BEFORE_CONTROL = 3

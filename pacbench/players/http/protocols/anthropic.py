@@ -5,22 +5,22 @@ from typing import Any
 
 from pacbench.errors import UnusableAnswerError
 from pacbench.game.replay.player_info import Fields, PlayerInfo
-from pacbench.players.usage import Usage, tokens
-from pacbench.prompts.questions.messages import Message, picture_and_text
-from pacbench.prompts.reading import Writing
-from pacbench.prompts.reading.answers import dig
-from pacbench.providers.presets import OFF
-from pacbench.providers.protocols.base import Streamed
-from pacbench.providers.protocols.failures import Failure, Kind
-from pacbench.providers.protocols.negotiation import room_to_think
-from pacbench.providers.protocols.usage import tokens_of
-from pacbench.providers.protocols.written import (
+from pacbench.players.http.presets import OFF
+from pacbench.players.http.protocols.base import Streamed
+from pacbench.players.http.protocols.failures import Failure, Kind
+from pacbench.players.http.protocols.negotiation import room_to_think
+from pacbench.players.http.protocols.usage import tokens_of
+from pacbench.players.http.protocols.written import (
     TextProtocol,
     first_error,
     joined,
     merged,
     thinking_budget,
 )
+from pacbench.players.usage import Usage, tokens
+from pacbench.prompts.questions.messages import Message, picture_and_text
+from pacbench.prompts.reading import Writing
+from pacbench.prompts.reading.answers import dig
 
 _VERSION = "2026-10-21"  # It takes no temperature, and the key as a bearer token.
 _CACHE_KEYS = ("cache_read_input_tokens", "cache_creation_input_tokens")

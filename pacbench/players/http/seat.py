@@ -14,19 +14,19 @@ from pacbench.game.referee import MAX_SEED, REALTIME, TIMEOUT, Referee, Reply
 from pacbench.game.replay.player_info import ENFORCED, PlayerInfo
 from pacbench.game.replay.records import Settings
 from pacbench.players import warmup
+from pacbench.players.http import pictures
+from pacbench.players.http.access import Access
+from pacbench.players.http.connection import Connection, Control
+from pacbench.players.http.manner import Manner
+from pacbench.players.http.protocols import PROTOCOLS
+from pacbench.players.http.protocols.base import Exchange
+from pacbench.players.http.protocols.failures import Kind
+from pacbench.players.http.protocols.negotiation import ROOM_TO_THINK
 from pacbench.players.player import Seat, Terms
 from pacbench.players.spending import Meter
 from pacbench.players.warmup import WarmUp
 from pacbench.prompts.questions.views import IMAGE, UNPICTURED
 from pacbench.prompts.reading import OUT_OF_ROOM
-from pacbench.providers import pictures
-from pacbench.providers.access import Access
-from pacbench.providers.connection import Connection, Control
-from pacbench.providers.manner import Manner
-from pacbench.providers.protocols import PROTOCOLS
-from pacbench.providers.protocols.base import Exchange
-from pacbench.providers.protocols.failures import Kind
-from pacbench.providers.protocols.negotiation import ROOM_TO_THINK
 
 _SETS_OF_EXITS = 5  # A junction has all four, or lacks one.
 _SPARE_FILES = 16

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 from pacbench._util.options import option
 from pacbench.game.referee import ANSWER, Referee, Reply
 from pacbench.game.replay.player_info import Fields, PlayerInfo
+from pacbench.players.http.protocols.failures import Failure, common_failure
+from pacbench.players.http.protocols.usage import common_usage
 from pacbench.players.usage import Usage
 from pacbench.prompts.questions.messages import Message
 from pacbench.prompts.reading.answers import dig
-from pacbench.providers.protocols.failures import Failure, common_failure
-from pacbench.providers.protocols.usage import common_usage
 
 
 class Exchange(NamedTuple):

@@ -7,17 +7,12 @@ from urllib.parse import unquote, urlsplit
 
 from pacbench.errors import UnusableAnswerError
 from pacbench.game.replay.player_info import Fields, PlayerInfo
-from pacbench.players.usage import Usage, tokens
-from pacbench.prompts.questions.messages import Message, picture_and_text, prompt_of
-from pacbench.prompts.reading import Writing
-from pacbench.prompts.reading.answers import dig
-from pacbench.prompts.reading.logprobs import Token
-from pacbench.providers.presets import OFF
-from pacbench.providers.protocols.base import Streamed
-from pacbench.providers.protocols.failures import Failure, Kind
-from pacbench.providers.protocols.negotiation import room_to_think
-from pacbench.providers.protocols.usage import tokens_of, word
-from pacbench.providers.protocols.written import (
+from pacbench.players.http.presets import OFF
+from pacbench.players.http.protocols.base import Streamed
+from pacbench.players.http.protocols.failures import Failure, Kind
+from pacbench.players.http.protocols.negotiation import room_to_think
+from pacbench.players.http.protocols.usage import tokens_of, word
+from pacbench.players.http.protocols.written import (
     TextProtocol,
     first_error,
     items,
@@ -25,6 +20,11 @@ from pacbench.providers.protocols.written import (
     merged,
     thinking_budget,
 )
+from pacbench.players.usage import Usage, tokens
+from pacbench.prompts.questions.messages import Message, picture_and_text, prompt_of
+from pacbench.prompts.reading import Writing
+from pacbench.prompts.reading.answers import dig
+from pacbench.prompts.reading.logprobs import Token
 
 _UNFINISHED = ("MAX_TOKENS", "CONTINUATION")
 _COUNTS = (

@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import Any, Protocol
 
 from pacbench.game.replay.player_info import ENFORCED, Fields, PlayerInfo
+from pacbench.players.http.presets import OFF
+from pacbench.players.http.protocols.base import Ask, Exchange
 from pacbench.prompts.reading import Writing, opening_move
 from pacbench.prompts.reading.answers import dig
-from pacbench.providers.presets import OFF
-from pacbench.providers.protocols.base import Ask, Exchange
 
 ROOM_FOR_A_WORD = 16  # Also the least that some providers accept.
 ROOM_TO_THINK = 8192

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from pacbench.providers.presets import Preset
+from pacbench.players.http.presets import Preset
 
 
 class Manner(NamedTuple):

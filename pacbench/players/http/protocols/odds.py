@@ -5,9 +5,9 @@ from typing import Any
 
 from pacbench.game.referee import Referee, Reply
 from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.players.http.protocols.base import Protocol
 from pacbench.prompts.questions.messages import view_of
 from pacbench.prompts.reading.answers import read_odds
-from pacbench.providers.protocols.base import Protocol
 
 
 class OddsProtocol(Protocol):

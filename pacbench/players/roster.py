@@ -6,10 +6,10 @@ from pacbench._util.progress import Teller
 from pacbench.errors import UsageError
 from pacbench.players.bots import BOTS, BotPlayer
 from pacbench.players.function import Function, FunctionPlayer
+from pacbench.players.hf.player import hf_player
+from pacbench.players.hf.source import PREFIX
+from pacbench.players.http.endpoint import endpoint
 from pacbench.players.player import Player, Terms
-from pacbench.providers.endpoint import endpoint
-from pacbench.providers.huggingface.player import hf_player
-from pacbench.providers.huggingface.source import PREFIX
 
 AnyPlayer = Player | str | Function
 

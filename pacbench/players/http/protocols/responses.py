@@ -5,16 +5,12 @@ from typing import Any
 
 from pacbench.errors import UnusableAnswerError
 from pacbench.game.replay.player_info import Fields, PlayerInfo
-from pacbench.players.usage import tokens
-from pacbench.prompts.questions.messages import Message, picture_and_text, prompt_of
-from pacbench.prompts.reading import Writing
-from pacbench.prompts.reading.answers import dig
-from pacbench.providers.presets import OFF
-from pacbench.providers.protocols.base import Streamed
-from pacbench.providers.protocols.decisions import openai_input
-from pacbench.providers.protocols.failures import Failure, Kind, error_text
-from pacbench.providers.protocols.negotiation import room_to_think
-from pacbench.providers.protocols.written import (
+from pacbench.players.http.presets import OFF
+from pacbench.players.http.protocols.base import Streamed
+from pacbench.players.http.protocols.decisions import openai_input
+from pacbench.players.http.protocols.failures import Failure, Kind, error_text
+from pacbench.players.http.protocols.negotiation import room_to_think
+from pacbench.players.http.protocols.written import (
     TextProtocol,
     first_error,
     items,
@@ -22,6 +18,10 @@ from pacbench.providers.protocols.written import (
     listed_tokens,
     merged,
 )
+from pacbench.players.usage import tokens
+from pacbench.prompts.questions.messages import Message, picture_and_text, prompt_of
+from pacbench.prompts.reading import Writing
+from pacbench.prompts.reading.answers import dig
 
 _LOGPROBS = {"top_logprobs": 20, "include": ["message.output_text.logprobs"]}
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")

@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from pacbench._util.options import option
 from pacbench._util.text import last_part, printable, shorten
 from pacbench.errors import UsageError
-from pacbench.providers.secrets import Secrets
+from pacbench.players.http.secrets import Secrets
 
 DEFAULT_KEY_VARIABLES = ("PACBENCH_API_KEY", "BENCH_ENDPOINT_TOKEN")
 

@@ -4,7 +4,7 @@ import re
 from importlib import import_module
 
 from pacbench.game.replay.player_info import HTTP_PROTOCOLS
-from pacbench.providers.protocols.base import Protocol
+from pacbench.players.http.protocols.base import Protocol
 
 PROTOCOLS: dict[str, Protocol] = {
     name: import_module(f"{__name__}.{name}").PROTOCOL for name in HTTP_PROTOCOLS

@@ -4,9 +4,9 @@ import re
 
 from pacbench._util.options import option
 from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.players.http.protocols.base import Exchange
+from pacbench.players.http.protocols.failures import Failure, Kind
 from pacbench.prompts.questions.views import IMAGE, MAZE
-from pacbench.providers.protocols.base import Exchange
-from pacbench.providers.protocols.failures import Failure, Kind
 
 _ABOUT_PICTURES = re.compile(
     r"image|picture|\bvision|multi.?modal|mmproj|\bassets\b|content.{0,30}must be a string", re.I
