@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 from pacbench.game.replay.claims import read_claims
-from pacbench.submissions.status import CONFIRMED, CONTRADICTED, status_of
+from pacbench.ranking.status import CONFIRMED, CONTRADICTED, status_of
 
 TRIALS = 10_000  # For each entry, and a tenth of that where there is a gap.
 

@@ -31,8 +31,8 @@ with atheris.instrument_imports(include=["pacbench"], exclude=["pacbench.game.en
     from pacbench.players.http.protocols import PROTOCOLS
     from pacbench.players.http.transport import Response
     from pacbench.quizzing.answers import read_answers
+    from pacbench.ranking.names import look_alike, name_fault
     from pacbench.recording.journal import read_journal
-    from pacbench.submissions.names import look_alike, name_fault
 
 import orjson
 

@@ -27,12 +27,12 @@ from pacbench.players.http.endpoint import endpoint
 from pacbench.players.player import Player
 from pacbench.quizzing.job import quiz, quiz_async
 from pacbench.quizzing.marks import QuizResult
+from pacbench.ranking.leaderboard import Leaderboard, leaderboard
 from pacbench.recording.job import record, record_async
 from pacbench.recording.results import Recording, Result
 from pacbench.reviewing.comparing import Comparison, compare
 from pacbench.reviewing.reviews import Reviews, review
 from pacbench.stepping import Game, read_reply, verify
-from pacbench.submissions.leaderboard import Leaderboard, leaderboard
 from pacbench.training import positions, reward
 
 __all__ = [

@@ -14,7 +14,7 @@ from pacbench.analysis.game_review import judgements
 from pacbench.analysis.judge import Judgement
 from pacbench.cli import run
 from pacbench.game.replay import batch
-from pacbench.submissions import committed
+from pacbench.ranking import committed
 
 settings.register_profile(
     "seeded",

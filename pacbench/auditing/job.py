@@ -29,8 +29,8 @@ from pacbench.game.replay.fresh import FRESH_SEEDS
 from pacbench.game.replay.summary import GameSummary
 from pacbench.players.player import Player, Seat
 from pacbench.players.roster import AnyPlayer, as_player, terms_of
+from pacbench.ranking.status import check_of
 from pacbench.recording.session import Session
-from pacbench.submissions.status import check_of
 
 
 async def audit_async(

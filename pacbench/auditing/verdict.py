@@ -11,7 +11,7 @@ from pacbench.analysis.inflation import ENOUGH_FRESH_GAMES, FALSE_ALARM_RATE
 from pacbench.analysis.totals import Totals
 from pacbench.asking.consistency import Consistency, Evidence
 from pacbench.players.spending import NOTHING_SPENT, Spent
-from pacbench.submissions.status import Check
+from pacbench.ranking.status import Check
 
 PASSED, FAILED, INCONCLUSIVE = "passed", "failed", "inconclusive"
 

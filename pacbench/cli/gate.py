@@ -6,8 +6,8 @@ import click
 from pacbench._util.console import remark, result
 from pacbench._util.text import count, shorten
 from pacbench.errors import UsageError, reason
-from pacbench.submissions import github
-from pacbench.submissions.gate import judge
+from pacbench.ranking import github
+from pacbench.ranking.gate import judge
 
 
 @click.command()

@@ -4,8 +4,8 @@ from pathlib import Path
 import click
 
 from pacbench.cli.options import json_option
-from pacbench.submissions.formats import FORMATS
-from pacbench.submissions.leaderboard import leaderboard
+from pacbench.ranking.formats import FORMATS
+from pacbench.ranking.leaderboard import leaderboard
 
 
 @click.command()

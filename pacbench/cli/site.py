@@ -9,8 +9,8 @@ from pacbench._util.progress import Teller
 from pacbench.display.addresses import Homes, github_pages_of
 from pacbench.errors import UsageError
 from pacbench.game.build import IS_COMPILED, SLOW_JUDGING
-from pacbench.submissions.entries import load_entries
-from pacbench.submissions.ranking import rank_entries
+from pacbench.ranking.board import rank_entries
+from pacbench.ranking.entries import load_entries
 
 # They go into commands that visitors paste, so nothing in them may mean anything to a shell.
 _ADDRESS = re.compile(r"https?://[\w.-]+(?::\d+)?(?:/[\w.@%+~/-]*)?", re.ASCII)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pacbench.game.replay.manifest import ENTRY_ID
 from pacbench.game.seeds import file_name
-from pacbench.submissions.entries import Entry
+from pacbench.ranking.entries import Entry
 
 
 class Homes(NamedTuple):

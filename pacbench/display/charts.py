@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections import Counter
 from typing import NamedTuple
 
-from pacbench.submissions.ranking import Standing
+from pacbench.ranking.board import Standing
 
 _LATENCY_LIMITS_MS = [10, 30, 100, 300, 1000, 2000]
 

@@ -24,9 +24,9 @@ from pacbench.game.replay.container import read_file
 from pacbench.game.replay.fresh import FRESH_FOLDER
 from pacbench.game.replay.verification import verify_bytes
 from pacbench.game.seeds import file_name
-from pacbench.submissions import formats
-from pacbench.submissions.entries import BASELINE, Entry
-from pacbench.submissions.ranking import Contest, Standing
+from pacbench.ranking import formats
+from pacbench.ranking.board import Contest, Standing
+from pacbench.ranking.entries import BASELINE, Entry
 
 
 class _Examined(NamedTuple):

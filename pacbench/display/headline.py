@@ -2,8 +2,8 @@
 
 from pacbench._util.text import count
 from pacbench.prompts.questions.views import SHOWN
-from pacbench.submissions.entries import Entry
-from pacbench.submissions.ranking import Table, ranks
+from pacbench.ranking.board import Table, ranks
+from pacbench.ranking.entries import Entry
 
 
 def headline(table: Table) -> str:

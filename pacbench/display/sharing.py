@@ -7,10 +7,10 @@ from pacbench.game.referee import REALTIME
 from pacbench.game.rulebook import DEFAULT_RULES, start_game
 from pacbench.prompts.drawing.scene import still
 from pacbench.prompts.questions.views import HINTS
-from pacbench.submissions.entries import MODEL, Entry
-from pacbench.submissions.formats import markdown_text
-from pacbench.submissions.ranking import Contest
-from pacbench.submissions.status import CONTRADICTED, SELF_REPORTED
+from pacbench.ranking.board import Contest
+from pacbench.ranking.entries import MODEL, Entry
+from pacbench.ranking.formats import markdown_text
+from pacbench.ranking.status import CONTRADICTED, SELF_REPORTED
 
 OWN_ADDRESS = "ADDRESS-OF-THIS-FOLDER/"  # In a browser, the page puts the real one in its place.
 

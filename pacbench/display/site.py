@@ -10,10 +10,10 @@ from pacbench.display.headline import headline
 from pacbench.display.rendering import render
 from pacbench.display.viewer import Rival, play_page, shared_assets, tags_of, versus_page
 from pacbench.game.seeds import RANKED_SEEDS
-from pacbench.submissions import formats
-from pacbench.submissions.entries import BASELINE, MODEL, Entry
-from pacbench.submissions.ranking import Board
-from pacbench.submissions.status import CONTRADICTED
+from pacbench.ranking import formats
+from pacbench.ranking.board import Board
+from pacbench.ranking.entries import BASELINE, MODEL, Entry
+from pacbench.ranking.status import CONTRADICTED
 
 _HIGH_SCORES = 5
 

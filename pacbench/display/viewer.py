@@ -17,7 +17,7 @@ from pacbench.game.rulebook import DEFAULT_RULES
 from pacbench.game.seeds import file_name
 from pacbench.prompts.questions.messages import shown_to
 from pacbench.prompts.questions.views import HINTS, SHOWN
-from pacbench.submissions.entries import BASELINE
+from pacbench.ranking.entries import BASELINE
 
 _ODDS_SCALE = 10_000
 _MOST_CHARACTERS_IN_A_PAGE = 3000

@@ -5,8 +5,8 @@ from pacbench._util.progress import Teller
 from pacbench.game.replay.container import MAX_TEXT_BYTES
 from pacbench.game.replay.records import Replay
 from pacbench.game.seeds import RANKED_SEEDS
+from pacbench.ranking.sizes import excess_of, how_to_trim
 from pacbench.recording.output import Output
-from pacbench.submissions.sizes import excess_of, how_to_trim
 
 
 class Growth:

@@ -14,11 +14,11 @@ from pacbench.game.rulebook import DEFAULT_RULES
 from pacbench.game.seeds import checked_seeds
 from pacbench.players.clocks import settings_of
 from pacbench.players.roster import AnyPlayer, as_player, terms_of
+from pacbench.ranking.entries import lasting_shortfalls
+from pacbench.ranking.names import name_fault
 from pacbench.recording.output import Credits, Output
 from pacbench.recording.results import Recording, lost_points
 from pacbench.recording.session import Session
-from pacbench.submissions.entries import lasting_shortfalls
-from pacbench.submissions.names import name_fault
 
 
 async def record_async(

@@ -12,7 +12,7 @@ from servers import Response, first_legal
 
 import pacbench
 from pacbench.game.replay.verification import load_replay
-from pacbench.submissions.status import CONFIRMED, CONTRADICTED, status_of
+from pacbench.ranking.status import CONFIRMED, CONTRADICTED, status_of
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ from repositories import commit, git, replace_games, start_pull_request
 from servers import first_legal
 
 from pacbench.game.referee import Reply
-from pacbench.submissions import sizes
+from pacbench.ranking import sizes
 
 
 @pytest.fixture

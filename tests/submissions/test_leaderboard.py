@@ -23,7 +23,7 @@ from pacbench.errors import ManifestError
 from pacbench.game.referee import Reply
 from pacbench.game.replay.batch import summarise_file
 from pacbench.game.replay.manifest import parse_manifest
-from pacbench.submissions.ranking import ranks, worst_ranks
+from pacbench.ranking.board import ranks, worst_ranks
 
 
 def board(cli):

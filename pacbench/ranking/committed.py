@@ -27,8 +27,9 @@ from pacbench.game.replay.manifest import (
 )
 from pacbench.game.replay.records import Settings
 from pacbench.game.replay.summary import GameSummary
-from pacbench.submissions import git
-from pacbench.submissions.entries import (
+from pacbench.ranking import git
+from pacbench.ranking.board import Contest
+from pacbench.ranking.entries import (
     BrokenEntryError,
     Entry,
     Parsed,
@@ -37,10 +38,9 @@ from pacbench.submissions.entries import (
     games_in,
     shortfalls_of,
 )
-from pacbench.submissions.git import TreeFile
-from pacbench.submissions.ranking import Contest
-from pacbench.submissions.sizes import excess_of, how_to_trim
-from pacbench.submissions.status import CONTRADICTED, check_of
+from pacbench.ranking.git import TreeFile
+from pacbench.ranking.sizes import excess_of, how_to_trim
+from pacbench.ranking.status import CONTRADICTED, check_of
 
 MAINTAINERS_FILE = ".github/pacbench-maintainers.txt"
 PLAIN_FILE = "100644"

@@ -2,10 +2,10 @@
 
 from pacbench._util.text import printable, shorten
 from pacbench.prompts.questions.views import SHOWN
-from pacbench.submissions.entries import BASELINE, Problem
-from pacbench.submissions.formats import PLAY, SERVICE, markdown_table, markdown_text
-from pacbench.submissions.gate import Verdict
-from pacbench.submissions.ranking import Contest, Standing
+from pacbench.ranking.board import Contest, Standing
+from pacbench.ranking.entries import BASELINE, Problem
+from pacbench.ranking.formats import PLAY, SERVICE, markdown_table, markdown_text
+from pacbench.ranking.gate import Verdict
 
 MOST_ANNOTATIONS = 10  # GitHub shows no more for one step.
 MOST_PROBLEMS = 30

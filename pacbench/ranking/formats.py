@@ -13,8 +13,8 @@ from pacbench._util.latex import tabular
 from pacbench._util.text import json_text, minutes, money, printable, shorten
 from pacbench.analysis.totals import HIGH_RETRY_RATE, percent_text
 from pacbench.game.referee import DEFAULT_DEADLINE_MS
-from pacbench.submissions.entries import BASELINE, Entry
-from pacbench.submissions.ranking import Board, Standing
+from pacbench.ranking.board import Board, Standing
+from pacbench.ranking.entries import BASELINE, Entry
 
 
 class Column(NamedTuple):

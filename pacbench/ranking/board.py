@@ -13,8 +13,8 @@ from pacbench.game.replay.records import Settings
 from pacbench.game.rulebook import RULEBOOKS
 from pacbench.prompts.questions.messages import shown_to
 from pacbench.prompts.questions.views import HINTS, SHOWN
-from pacbench.submissions.entries import Entry
-from pacbench.submissions.status import CONTRADICTED
+from pacbench.ranking.entries import Entry
+from pacbench.ranking.status import CONTRADICTED
 
 
 def ranks(scores: Sequence[tuple[float, float]]) -> list[int]:

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from pacbench.game.replay.manifest import MANIFEST_NAME, Manifest
-from pacbench.submissions import git
-from pacbench.submissions.committed import PLAIN_FILE, Rival, Snapshot, maintainers_in, mode_problem
-from pacbench.submissions.confirmations import authors_problems, stale_fresh_games
-from pacbench.submissions.copying import likeness
-from pacbench.submissions.entries import BASELINE, BrokenEntryError, Entry, Problem
-from pacbench.submissions.names import look_alike, name_fault
-from pacbench.submissions.ranking import Contest, RankedScore, Standing, rank_entries
+from pacbench.ranking import git
+from pacbench.ranking.board import Contest, RankedScore, Standing, rank_entries
+from pacbench.ranking.committed import PLAIN_FILE, Rival, Snapshot, maintainers_in, mode_problem
+from pacbench.ranking.confirmations import authors_problems, stale_fresh_games
+from pacbench.ranking.copying import likeness
+from pacbench.ranking.entries import BASELINE, BrokenEntryError, Entry, Problem
+from pacbench.ranking.names import look_alike, name_fault
 
 _HOUSEKEEPING = ("README.md", ".gitkeep")
 

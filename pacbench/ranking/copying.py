@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from pacbench._util.text import listing
 from pacbench.game.seeds import format_seeds
-from pacbench.submissions.committed import Rival
-from pacbench.submissions.entries import Entry
+from pacbench.ranking.committed import Rival
+from pacbench.ranking.entries import Entry
 
 _REFUSED_SHARE = 0.9
 _REMARKED_SHARE = 0.5

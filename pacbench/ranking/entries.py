@@ -25,7 +25,7 @@ from pacbench.game.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings
 from pacbench.game.replay.summary import GameSummary
 from pacbench.game.seeds import RANKED_SEEDS, file_name, format_seeds
 from pacbench.prompts.questions.messages import unknown_setting
-from pacbench.submissions.status import CONTRADICTED, SELF_REPORTED, Check, check_of
+from pacbench.ranking.status import CONTRADICTED, SELF_REPORTED, Check, check_of
 
 MODEL = "model"
 BASELINE = "baseline"

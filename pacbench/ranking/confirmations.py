@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from pacbench.game.replay.fresh import FRESH_FOLDER, fingerprint
-from pacbench.submissions.committed import Rival, Snapshot
-from pacbench.submissions.copying import likeness
-from pacbench.submissions.entries import BrokenEntryError, Entry, Problem
+from pacbench.ranking.committed import Rival, Snapshot
+from pacbench.ranking.copying import likeness
+from pacbench.ranking.entries import BrokenEntryError, Entry, Problem
 
 States = dict[int, list[object]]
 

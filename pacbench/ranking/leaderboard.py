@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from pacbench._util import options
 from pacbench._util.progress import Teller
 from pacbench._util.report import Report
-from pacbench.submissions.entries import load_entries
-from pacbench.submissions.formats import FORMATS, board_fields
-from pacbench.submissions.ranking import Board, Standing, rank_entries
+from pacbench.ranking.board import Board, Standing, rank_entries
+from pacbench.ranking.entries import load_entries
+from pacbench.ranking.formats import FORMATS, board_fields
 
 
 class _Columns(NamedTuple):
