@@ -10,9 +10,9 @@ from scipy.stats import spearmanr
 from pacbench.game.engine.geometry import DIRECTION_NAMES, opposite
 from pacbench.game.referee import ANSWER, Referee, Reply
 from pacbench.game.rulebook import new_referee
+from pacbench.jobs.quizzing.sets import positions
 from pacbench.players.bots import bot
 from pacbench.prompts.questions.views import observe
-from pacbench.quizzing.sets import positions
 
 PlayerInfo = Callable[[Referee], str]
 GAMES = 40

@@ -26,13 +26,13 @@ with atheris.instrument_imports(include=["pacbench"], exclude=["pacbench.game.en
     from pacbench.game.replay.summary import summarise
     from pacbench.game.replay.verification import verify_bytes
     from pacbench.game.rulebook import new_referee
+    from pacbench.jobs.quizzing.answers import read_answers
+    from pacbench.jobs.recording.journal import read_journal
     from pacbench.players.http.access import Access
     from pacbench.players.http.decoding import Decoder
     from pacbench.players.http.protocols import PROTOCOLS
     from pacbench.players.http.transport import Response
-    from pacbench.quizzing.answers import read_answers
     from pacbench.ranking.names import look_alike, name_fault
-    from pacbench.recording.journal import read_journal
 
 import orjson
 

@@ -1,8 +1,6 @@
 """The public names, each from its own home."""
 
 from pacbench.analysis.judge import Judgement
-from pacbench.auditing.job import audit, audit_async
-from pacbench.auditing.verdict import Audit
 from pacbench.errors import (
     BudgetError,
     ChangedModelError,
@@ -14,26 +12,28 @@ from pacbench.errors import (
     UnusableAnswerError,
     UsageError,
 )
-from pacbench.forecasting import (
+from pacbench.jobs.auditing.job import audit, audit_async
+from pacbench.jobs.auditing.verdict import Audit
+from pacbench.jobs.forecasting import (
     Forecast,
     forecast,
     forecast_async,
     forecast_audit,
     forecast_audit_async,
 )
+from pacbench.jobs.quizzing.job import quiz, quiz_async
+from pacbench.jobs.quizzing.marks import QuizResult
+from pacbench.jobs.recording.job import record, record_async
+from pacbench.jobs.recording.results import Recording, Result
+from pacbench.jobs.reviewing.comparing import Comparison, compare
+from pacbench.jobs.reviewing.reviews import Reviews, review
+from pacbench.jobs.stepping import Game, read_reply, verify
+from pacbench.jobs.training import positions, reward
 from pacbench.players.chat import ChatReply, chat_player
 from pacbench.players.hf.player import hf_player
 from pacbench.players.http.endpoint import endpoint
 from pacbench.players.player import Player
-from pacbench.quizzing.job import quiz, quiz_async
-from pacbench.quizzing.marks import QuizResult
 from pacbench.ranking.leaderboard import Leaderboard, leaderboard
-from pacbench.recording.job import record, record_async
-from pacbench.recording.results import Recording, Result
-from pacbench.reviewing.comparing import Comparison, compare
-from pacbench.reviewing.reviews import Reviews, review
-from pacbench.stepping import Game, read_reply, verify
-from pacbench.training import positions, reward
 
 __all__ = [
     "Audit",

@@ -20,11 +20,11 @@ from pacbench.game.engine.state import GameState
 from pacbench.game.referee import ANSWER, INVALID, TIMEOUT, Reply
 from pacbench.game.rulebook import DEFAULT_RULES
 from pacbench.game.seeds import TRAINING_SEEDS
+from pacbench.jobs.quizzing.reserved import has_reserved_maze
+from pacbench.jobs.stepping import Game
 from pacbench.prompts.questions import features
 from pacbench.prompts.questions.views import FULL, ROUTES, observe
 from pacbench.prompts.questions.wording import maze_with_actors
-from pacbench.quizzing.reserved import has_reserved_maze
-from pacbench.stepping import Game
 
 __all__ = ["ACTIONS", "PacBenchEnv", "encode"]
 

@@ -35,6 +35,9 @@ from pacbench.game.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings
 from pacbench.game.replay.verification import load_replay
 from pacbench.game.rulebook import DEFAULT_RULES
 from pacbench.game.seeds import file_name, parse_seeds
+from pacbench.jobs.quizzing import sets
+from pacbench.jobs.recording.job import record_async
+from pacbench.jobs.stepping import read_reply
 from pacbench.players.calling import header_name
 from pacbench.players.chat import ChatReply, read_written
 from pacbench.players.clocks import settings_of
@@ -50,9 +53,6 @@ from pacbench.prompts.questions.messages import (
 )
 from pacbench.prompts.questions.prompts import DEFAULT_PROMPT
 from pacbench.prompts.questions.views import FULL
-from pacbench.quizzing import sets
-from pacbench.recording.job import record_async
-from pacbench.stepping import read_reply
 
 
 @task

@@ -11,9 +11,9 @@ import orjson
 from pacbench.analysis.judge import Judgement
 from pacbench.game.referee import Referee
 from pacbench.game.seeds import QUIZ_SEEDS
+from pacbench.jobs.quizzing.building import quiz_positions
+from pacbench.jobs.quizzing.sets import BASELINES, MOST_QUESTIONS, QUIZZES, Position, letters
 from pacbench.players.bots import bot
-from pacbench.quizzing.building import quiz_positions
-from pacbench.quizzing.sets import BASELINES, MOST_QUESTIONS, QUIZZES, Position, letters
 
 
 def position(referee: Referee, judgement: Judgement) -> Position:

@@ -4,13 +4,13 @@ from typing import Unpack
 
 import click
 
-from pacbench.auditing.job import audit
-from pacbench.auditing.plan import USUAL_SAMPLE
-from pacbench.auditing.verdict import FAILED, INCONCLUSIVE, PASSED, Audit
 from pacbench.cli.options import Number, json_option, report_text
 from pacbench.cli.player_flags import PlayerFlags, access_options, money_options, player_named
-from pacbench.forecasting import forecast_audit
 from pacbench.game.seeds import MAX_GAMES
+from pacbench.jobs.auditing.job import audit
+from pacbench.jobs.auditing.plan import USUAL_SAMPLE
+from pacbench.jobs.auditing.verdict import FAILED, INCONCLUSIVE, PASSED, Audit
+from pacbench.jobs.forecasting import forecast_audit
 from pacbench.players.http.protocols import PROTOCOLS
 
 _EXIT_CODES = {PASSED: 0, FAILED: 1, INCONCLUSIVE: 3}

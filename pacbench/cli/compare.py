@@ -3,7 +3,7 @@ import sys
 import click
 
 from pacbench.cli.options import json_option, report_text
-from pacbench.reviewing.comparing import compare
+from pacbench.jobs.reviewing.comparing import compare
 
 
 @click.command()

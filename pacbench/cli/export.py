@@ -5,9 +5,9 @@ import click
 from pacbench._util.console import remark
 from pacbench._util.text import count
 from pacbench.cli.player_flags import prompt_option
+from pacbench.jobs.reviewing.export import export
 from pacbench.players.http.protocols import PROTOCOLS
 from pacbench.prompts.questions.views import VIEWS
-from pacbench.reviewing.export import export
 
 
 @click.command()

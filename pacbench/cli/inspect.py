@@ -5,7 +5,7 @@ import click
 from pacbench._util.progress import Teller
 from pacbench._util.text import json_text
 from pacbench.cli.options import json_option
-from pacbench.reviewing.inspection import inspect_game
+from pacbench.jobs.reviewing.inspection import inspect_game
 
 
 @click.command()

@@ -11,8 +11,8 @@ from pacbench.cli.player_flags import PlayerFlags, money_options, player_named, 
 from pacbench.errors import UsageError
 from pacbench.game.referee import DEFAULT_DEADLINE_MS, MAX_DEADLINE_MS
 from pacbench.game.seeds import file_name, parse_seeds
-from pacbench.recording.job import record
-from pacbench.recording.results import Recording
+from pacbench.jobs.recording.job import record
+from pacbench.jobs.recording.results import Recording
 
 
 @click.command()
@@ -71,7 +71,7 @@ def command(
     chosen_seeds = None if seeds is None else parse_seeds(seeds)
     chosen = player_named(player, flags, max_cost=max_cost, dry_run=dry_run)
     if dry_run:
-        from pacbench.forecasting import forecast
+        from pacbench.jobs.forecasting import forecast
 
         expected = forecast(
             chosen, out, seeds=chosen_seeds, rules=rules, clock=clock, deadline_ms=deadline_ms,

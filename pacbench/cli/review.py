@@ -3,7 +3,7 @@ import sys
 import click
 
 from pacbench.cli.options import json_option, report_text
-from pacbench.reviewing.reviews import review
+from pacbench.jobs.reviewing.reviews import review
 
 
 @click.command()

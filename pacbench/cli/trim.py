@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from pacbench._util.console import result
-from pacbench.recording.trimming import trim
+from pacbench.jobs.recording.trimming import trim
 
 
 @click.command()

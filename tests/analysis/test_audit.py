@@ -10,10 +10,10 @@ from writers import CHAT, writer
 
 from pacbench.analysis.inflation import inflation_p
 from pacbench.analysis.judge import fatal_exits
-from pacbench.asking.consistency import Consistency, examine
-from pacbench.asking.recorded import Recorded
 from pacbench.game.referee import ANSWER, Decision, Reply
 from pacbench.game.seeds import file_name
+from pacbench.jobs.asking.consistency import Consistency, examine
+from pacbench.jobs.asking.recorded import Recorded
 from pacbench.prompts.questions.views import observe
 
 
@@ -178,7 +178,7 @@ def test_the_latency_warning_counts_the_timeouts_that_a_run_owns_up_to(
 
 @pytest.mark.parametrize("slip_rate", [0.01, 0.05, 0.4])
 def test_honest_noise_is_seldom_accused(slip_rate, monkeypatch):
-    monkeypatch.setattr("pacbench.asking.consistency.fatal_exits", lambda *_: set())
+    monkeypatch.setattr("pacbench.jobs.asking.consistency.fatal_exits", lambda *_: set())
     dice, referee = random.Random(1), settings_of().referee(0)
 
     def draw():

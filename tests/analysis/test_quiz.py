@@ -14,9 +14,9 @@ from writers import CHAT, writer
 from pacbench.analysis.comparison import holm
 from pacbench.analysis.judge import SKILLS, judge
 from pacbench.game.seeds import QUIZ_SEEDS
-from pacbench.quizzing.sets import QUIZZES, positions, spelt_out
+from pacbench.jobs.quizzing.sets import QUIZZES, positions, spelt_out
 
-SETS = ROOT / "pacbench/quizzing/quizzes"
+SETS = ROOT / "pacbench/jobs/quizzing/quizzes"
 DIGESTS = {
     "quiz-1": "8279a38acc166e194dcdbe43994dff42fd3243eff285ffc2a3028742b522596c",
     "quiz-wild-1": "f1f36a11a5e7254445f6c89bce9bd5c4d89b811346e6be83615e5a3b186cf40e",

@@ -13,8 +13,8 @@ from pacbench.analysis.judge import Judgement
 from pacbench.analysis.rates import Rate
 from pacbench.analysis.review import Review
 from pacbench.game.referee import ANSWER, Reply
+from pacbench.jobs.quizzing.sets import positions, spelt_out
 from pacbench.prompts.questions.views import observe
-from pacbench.quizzing.sets import positions, spelt_out
 
 SOLVED = positions("quiz-1")
 

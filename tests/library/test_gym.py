@@ -12,7 +12,7 @@ from servers import WARM_UP, first_legal
 import pacbench
 from pacbench.game.seeds import QUIZ_SEEDS
 from pacbench.gym import ACTIONS, encode
-from pacbench.quizzing import reserved
+from pacbench.jobs.quizzing import reserved
 
 NAME = "pacbench.gym:PacBench-v0"
 both = pytest.mark.parametrize("observation", ["routes", "grid"])

@@ -5,8 +5,8 @@ from pacbench.game.engine.packing import pack_state
 from pacbench.game.referee import ANSWER, Reply
 from pacbench.game.rulebook import new_referee, start_game
 from pacbench.game.seeds import TRAINING_SEEDS
-from pacbench.quizzing import sets
-from pacbench.quizzing.reserved import unseen_test
+from pacbench.jobs.quizzing import sets
+from pacbench.jobs.quizzing.reserved import unseen_test
 
 
 def test_the_quizs_positions_are_the_questions_that_it_asks():

@@ -1,0 +1,153 @@
+"""Could this endpoint have given the recorded answers?
+
+If it did, a recorded answer and a live one are draws from the same source, and so are alike in how
+often they are the odd one out. That holds for a model that samples, and for one that never varies.
+"""
+
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from itertools import chain, cycle, islice
+
+from pacbench.analysis.judge import fatal_exits
+from pacbench.game.referee import ANSWER, Referee, Reply
+from pacbench.jobs.asking.recorded import Recorded, answers_differ, move_of
+
+MOST_ROUNDS = 10
+
+_PROOF = 0.002  # For each of two tests, which may be looked at in every round.
+_NO_SUSPICION = 0.1
+_SECOND_OPINIONS = 2
+_MOST_DISPUTES = 40  # In one round. More would cost requests, and add nothing.
+
+Ask = Callable[[Referee], Awaitable[Reply]]
+
+
+class Consistency(Enum):
+    CONSISTENT = auto()
+    CONTRADICTED = auto()
+    UNSETTLED = auto()
+
+
+@dataclass
+class Evidence:
+    questions: int = 0  # That got a usable answer.
+    draws: int = 0  # Those answers, and later repeats of them.
+    odd_records: int = 0  # Disputes in which the endpoint stood by its answer,
+    odd_answers: int = 0  # and in which it went back on it.
+    saves: int = 0  # The record lives where the endpoint's move dies,
+    falls: int = 0  # and the other way round.
+    usual: dict[int, Reply] = field(default_factory=dict)  # By a question's place in the pool.
+
+    @property
+    def odd_records_p(self) -> float:
+        share = self.questions / max(1, self.questions + self.draws)
+        return _chance_of_at_least(self.odd_records, self.odd_answers, share)
+
+    @property
+    def saves_p(self) -> float:
+        return _chance_of_at_least(self.saves, self.falls, 0.5)
+
+    @property
+    def has_too_many_odd_records(self) -> bool:
+        return self.odd_records_p < _PROOF
+
+    @property
+    def has_too_many_saves(self) -> bool:
+        return self.saves_p < _PROOF
+
+    @property
+    def finding(self) -> Consistency:
+        if self.has_too_many_odd_records or self.has_too_many_saves:
+            return Consistency.CONTRADICTED
+        # With no noise of its own, nothing explains even one odd record.
+        is_explained = self.odd_answers > 0 and self.odd_records_p > _NO_SUSPICION
+        return (
+            Consistency.CONSISTENT
+            if is_explained or not self.odd_records
+            else Consistency.UNSETTLED
+        )
+
+
+def _chance_of_at_least(hits: int, misses: int, share: float) -> float:
+    if not hits:
+        return 1
+    from scipy.special import bdtrc
+
+    return float(bdtrc(hits - 1, hits + misses, share))
+
+
+async def examine(
+    ask: Ask,
+    pool: Sequence[Recorded],
+    first_replies: Sequence[Reply],
+    rounds: int = MOST_ROUNDS,
+    *,
+    is_frugal: bool = False,
+) -> Evidence:
+    """`first_replies` answer the first questions of the pool. Each round asks as many again.
+
+    The first round adds half as many in which some exit is fatal, where a cheat gains most. While
+    the evidence is unsettled, later rounds take new questions, and then repeat old ones. A frugal
+    one adds nothing to the first round, and ends at the very question that settles it.
+    """
+    examination, size = _Examination(ask, pool, is_frugal), len(first_replies)
+    for place, reply in enumerate(first_replies):
+        await examination.weigh(place, reply)
+    others = range(size, len(pool))
+    risky = list(
+        islice((each for each in others if fatal_exits(*pool[each])), 0 if is_frugal else size // 2)
+    )
+    await examination.ask_round(iter(risky))
+    later = chain(sorted(set(others) - set(risky)), cycle(range(len(pool))))
+    for _ in range(rounds - 1):
+        if examination.evidence.finding is Consistency.UNSETTLED:
+            await examination.ask_round(islice(later, max(size, _MOST_DISPUTES // 2)))
+    return examination.evidence
+
+
+class _Examination:
+    def __init__(self, ask: Ask, pool: Sequence[Recorded], is_frugal: bool) -> None:
+        self._is_frugal = is_frugal
+        self.evidence = Evidence()
+        self._ask = ask
+        self._pool = pool
+        self._disputes = 0
+
+    async def ask_round(self, places: Iterator[int]) -> None:
+        self._disputes = 0
+        for place in places:
+            if self._is_frugal and self.evidence.finding is not Consistency.UNSETTLED:
+                return
+            await self.weigh(place, await self._ask(self._pool[place].referee))
+
+    async def weigh(self, place: int, reply: Reply) -> None:
+        """No answer is no disagreement."""
+        if reply.outcome != ANSWER:
+            return
+        evidence, (referee, decision) = self.evidence, self._pool[place]
+        evidence.draws += 1
+        if place in evidence.usual:
+            evidence.odd_answers += answers_differ(reply, evidence.usual[place], referee)
+            return
+        evidence.questions += 1
+        evidence.usual[place] = reply
+        if (move := move_of(reply, referee)) != decision.move:
+            fatal = fatal_exits(referee, decision)
+            evidence.saves += move in fatal and decision.move not in fatal
+            evidence.falls += decision.move in fatal and move not in fatal
+        if answers_differ(reply, decision.reply, referee) and self._disputes < _MOST_DISPUTES:
+            self._disputes += 1
+            await self._dispute(place, reply)
+
+    async def _dispute(self, place: int, reply: Reply) -> None:
+        referee, decision = self._pool[place]
+        lead = 0
+        for _ in range(_SECOND_OPINIONS):
+            if (again := await self._ask(referee)).outcome == ANSWER:
+                lead += answers_differ(again, decision.reply, referee)
+                lead -= answers_differ(again, reply, referee)
+        self.evidence.odd_records += lead > 0
+        self.evidence.odd_answers += lead < 0
+        if lead < 0:
+            self.evidence.usual[place] = decision.reply

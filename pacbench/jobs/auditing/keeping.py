@@ -1,0 +1,65 @@
+"""Fresh games that an audit keeps, in the entry's own folder."""
+
+import random
+from pathlib import Path
+
+from pacbench._util.files import write_file
+from pacbench._util.options import option
+from pacbench.errors import ManifestError, PacbenchError, UsageError
+from pacbench.game.replay.fresh import (
+    FRESH_FOLDER,
+    FRESH_SEEDS,
+    MOST_FRESH_GAMES,
+    NOTE_NAME,
+    FreshNote,
+    fingerprint,
+    parse_note,
+)
+from pacbench.game.replay.manifest import small_file, today
+from pacbench.game.replay.records import Settings
+from pacbench.jobs.auditing.plan import Plan
+from pacbench.jobs.recording.output import Credits, Output
+
+
+class FreshOutput(Output):
+    """It resumes with the seeds that were drawn before. More can be added, and none dropped."""
+
+    def __init__(self, run: Path, plan: Plan, by: str | None) -> None:
+        login = Credits(by=by).by
+        if not (plan.fresh and login):
+            needed = f"{option('fresh')} and {option('by')}"
+            raise UsageError(f"{option('keep', True)} needs {needed}, which is your GitHub login")
+        if not run.is_dir():
+            raise UsageError(f"{option('keep', True)} needs an entry's folder, and {run} is a file")
+        if plan.fresh > MOST_FRESH_GAMES:
+            raise UsageError(f"{option('keep', True)} keeps {MOST_FRESH_GAMES} games at most")
+        folder, entry = run / FRESH_FOLDER, fingerprint(game.digest for game in plan.games)
+        old = _note_in(folder) or FreshNote(login, today(), entry, [])
+        if old.entry != entry:
+            raise PacbenchError(f"{folder} is of games that the entry no longer has: remove it")
+        if old.by.lower() != login.lower():
+            raise PacbenchError(f"the games in {folder} were run by {old.by}, who must add to them")
+        taken = {*old.seeds, *(game.seed for game in plan.games)}
+        drawn = random.SystemRandom().sample(FRESH_SEEDS, plan.fresh + len(taken))
+        new = [seed for seed in drawn if seed not in taken][: max(0, plan.fresh - len(old.seeds))]
+        self.note = FreshNote(old.by, today() if new else old.recorded, entry, old.seeds + new)
+        super().__init__(folder, self.note.seeds, Credits())
+
+    def require_settings_like(self, settings: Settings) -> None:
+        """Before any request, so without what the warm-up settles."""
+        for game in list(self.existing.values())[:1]:
+            player = settings.player.settled_like(game.settings.player)
+            self.require_settings(settings._replace(player=player))
+
+    def write_manifest(self) -> None:
+        write_file(self.folder / NOTE_NAME, self.note.to_bytes())
+
+
+def _note_in(folder: Path) -> FreshNote | None:
+    path = folder / NOTE_NAME
+    if not path.exists() and any(folder.glob("*.zst")):
+        raise PacbenchError(f"{path} is missing: restore it, or remove the folder")
+    try:
+        return parse_note(small_file(path)) if path.exists() else None
+    except ManifestError as error:
+        raise ManifestError(f"{path}: {error}. Restore it") from None

@@ -1,0 +1,234 @@
+"""What an audit found, and what that comes to."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from pacbench._util.options import option
+from pacbench._util.report import Report
+from pacbench.analysis.comparison import p_text
+from pacbench.analysis.inflation import ENOUGH_FRESH_GAMES, FALSE_ALARM_RATE
+from pacbench.analysis.totals import Totals
+from pacbench.jobs.asking.consistency import Consistency, Evidence
+from pacbench.players.spending import NOTHING_SPENT, Spent
+from pacbench.ranking.status import Check
+
+PASSED, FAILED, INCONCLUSIVE = "passed", "failed", "inconclusive"
+
+
+class Agreement(NamedTuple):
+    """On the moves, among the evenly drawn questions that got a usable answer."""
+
+    agreed: int
+    answered: int
+    asked: int
+    chance: float
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        from scipy import stats
+
+        low, high = stats.binomtest(self.agreed, self.answered).proportion_ci(method="wilson")
+        return float(low), float(high)
+
+
+class Speed(NamedTuple):
+    median_ms: int
+    p95_ms: int
+    slow_share: float  # Of questions: those with a wait or a timeout.
+
+
+class FreshGames(NamedTuple):
+    """Games on unseen seeds, beside the recorded ones."""
+
+    fresh: Totals
+    recorded: Totals
+    p_value: float  # That honest games would score so much less.
+    kept: Check | None = None
+
+
+@dataclass(repr=False)
+class Audit(Report):
+    """What `audit` returns. Its `verdict` is "passed", "failed" or "inconclusive".
+
+    `failures` gives the reasons for a failure, `doubt` the reason for an inconclusive verdict, and
+    `warnings` what else a maintainer should know. `untested` lists what a pass does not vouch for.
+    """
+
+    agreement: Agreement
+    live: Speed
+    claimed: Speed
+    min_agreement: float | None
+    evidence: Evidence | None  # None where `min_agreement` decides.
+    fresh: FreshGames | None = None
+    spent: Spent = NOTHING_SPENT
+    discrepancies: list[str] = field(default_factory=list)
+
+    @property
+    def verdict(self) -> str:
+        return FAILED if self.failures else INCONCLUSIVE if self.doubt else PASSED
+
+    @property
+    def failures(self) -> list[str]:
+        return list(self._failures())
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(self._warnings())
+
+    def _failures(self) -> Iterator[str]:
+        agreement, evidence, least = self.agreement, self.evidence, self.min_agreement
+        if (
+            least is not None
+            and agreement.agreed < agreement.answered
+            and agreement.interval[1] < least
+        ):
+            yield (
+                f"agreement is clearly below {least:.0%}, so this endpoint did not choose these "
+                "moves, or it samples its answers."
+            )
+        if evidence and evidence.has_too_many_odd_records:
+            is_far = agreement.answered and agreement.interval[1] < 0.9
+            yield (
+                f"{'agreement is clearly below 90%, and ' if is_far else ''}the endpoint stands by "
+                f"other answers to {evidence.odd_records} questions, which its own noise does not "
+                "explain: another model, checkpoint or setup gave the recorded ones."
+            )
+        if evidence and evidence.has_too_many_saves:
+            yield (
+                f"the run escapes {evidence.saves} deaths that the endpoint walks into, and the "
+                f"endpoint {evidence.falls} of the run's: something else chose those moves."
+            )
+        if self.fresh and self.fresh.p_value < FALSE_ALARM_RATE:
+            yield (
+                "unseen seeds score clearly less, as they would if the recorded games were "
+                "re-rolled, their seeds memorised, or their timings understated."
+            )
+
+    @property
+    def doubt(self) -> str | None:
+        """Why it is no pass, though nothing has failed."""
+        agreement = self.agreement
+        if 2 * agreement.answered <= agreement.asked:
+            return (
+                f"only {agreement.answered} of {agreement.asked} questions got a usable answer. "
+                "Mend the endpoint, and audit again."
+            )
+        if self.evidence and self.evidence.finding is Consistency.UNSETTLED:
+            return (
+                f"the endpoint stands by other answers to {self.evidence.odd_records} of "
+                f"{self.evidence.questions} questions, too few to tell from noise. "
+                f"Raise {option('sample')}."
+            )
+        return None
+
+    @property
+    def _is_slower_than_claimed(self) -> bool:
+        return self.live.slow_share - self.claimed.slow_share > 0.1
+
+    @property
+    def untested(self) -> list[str]:
+        """What a pass does not vouch for."""
+        gaps = ["what is behind the endpoint"]
+        if self.fresh is None:
+            gaps.insert(
+                0,
+                "whether it scores as well on unseen seeds. Memorised seeds, re-rolled games and "
+                "false timings all pass an audit that plays no fresh games",
+            )
+        elif self.fresh.fresh.games < ENOUGH_FRESH_GAMES:
+            gaps.insert(
+                0, f"any but a huge gap in score, which needs {ENOUGH_FRESH_GAMES} fresh games"
+            )
+        return gaps
+
+    def _warnings(self) -> Iterator[str]:
+        if self._is_slower_than_claimed:
+            yield "at today's speed he would wait far more often than the run claims."
+        yield from self.discrepancies
+        if (
+            self.evidence
+            and self.evidence.odd_answers > 0.05 * self.evidence.draws
+            and self.fresh is None
+        ):
+            yield f"the endpoint's answers vary, so they prove little: add {option('fresh', 30)}."
+
+    def _fields(self) -> dict[str, Any]:
+        agreement, evidence, games = self.agreement, self.evidence, self.fresh
+        low, high = agreement.interval if agreement.answered else (None, None)
+        return {
+            "verdict": self.verdict,
+            "failures": self.failures,
+            "doubt": self.doubt,
+            "warnings": self.warnings,
+            "untested": self.untested,
+            "status": games.kept.status if games and games.kept else None,
+            "agreement": agreement._asdict() | {"low": low, "high": high},
+            "steadiness": evidence
+            and {
+                "questions": evidence.questions,
+                "stood_by_other_answers": evidence.odd_records,
+                "went_back_on_its_own": evidence.odd_answers,
+            },
+            "fatal_exits": evidence and {"live_only": evidence.saves, "run_only": evidence.falls},
+            "latency": {"live": self.live._asdict(), "claimed": self.claimed._asdict()},
+            "fresh": games
+            and {
+                "games": games.fresh.games,
+                "mean": games.fresh.mean,
+                "margin": games.fresh.margin,
+                "recorded_mean": games.recorded.mean,
+                "p_value": games.p_value,
+            },
+            **self.spent.fields(),
+        }
+
+    def _lines(self) -> Iterator[str]:
+        yield from self.measurements()
+        yield from self.spent.lines()
+        if failures := self.failures:
+            yield from (f"Failed: {failure}" for failure in failures)
+        elif self.doubt:
+            yield f"Inconclusive: {self.doubt}"
+        else:
+            scores = ", and unseen seeds do not score clearly less" if self.fresh else ""
+            yield f"Passed: the live answers fit the recorded ones{scores}."
+            if self._is_slower_than_claimed:
+                yield (
+                    f"Not borne out: the timings. {self.live.slow_share:.0%} of the live answers "
+                    f"would wait or time out, and the run claims {self.claimed.slow_share:.0%}."
+                )
+            yield from (f"Not tested: {gap}." for gap in self.untested)
+        if self.fresh and (kept := self.fresh.kept):
+            yield f"Kept: its fresh games make the entry {kept.status}, as {kept.reason}."
+
+    def measurements(self) -> Iterator[str]:
+        agreed, answered, asked, chance = self.agreement
+        if answered:
+            low, high = self.agreement.interval
+            yield (
+                f"Agreement   {agreed / answered:.1%} of {answered:,} questions "
+                f"(95% interval {low:.1%} to {high:.1%}); chance is {chance:.1%}"
+                + (f"; {asked - answered} more got no usable answer" if answered < asked else "")
+            )
+        if evidence := self.evidence:
+            yield (
+                f"Steadiness  on {evidence.questions:,} questions, it stood by "
+                f"{evidence.odd_records} other answers, and went back on {evidence.odd_answers} "
+                "of its own"
+            )
+            yield (
+                f"Fatal exits {evidence.saves} taken only by the endpoint, "
+                f"and {evidence.falls} only by the run"
+            )
+        speeds = {"Latency     live   ": self.live, "            claimed": self.claimed}
+        for label, speed in speeds.items():
+            yield (
+                f"{label} median {speed.median_ms:,} ms, p95 {speed.p95_ms:,} ms, "
+                f"a wait or a timeout at {speed.slow_share:.0%} of questions"
+            )
+        if games := self.fresh:
+            yield (
+                f"Fresh       {games.fresh.score_text} on {games.fresh.games} unseen seeds, "
+                f"against {games.recorded.score_text} recorded ({p_text(games.p_value)})"
+            )

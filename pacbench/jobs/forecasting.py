@@ -1,0 +1,199 @@
+"""`forecast`: what a run, a quiz or an audit would take, judging by its warm-up."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from pacbench._util.blocking import blocking
+from pacbench._util.options import option
+from pacbench._util.progress import Teller
+from pacbench._util.report import Report
+from pacbench._util.text import count, money
+from pacbench.errors import UsageError
+from pacbench.game.referee import PAUSED, REALTIME
+from pacbench.game.replay.records import Settings
+from pacbench.game.rulebook import DEFAULT_RULES
+from pacbench.game.seeds import RANKED_SEEDS, checked_seeds
+from pacbench.jobs.auditing.plan import USUAL_SAMPLE, announce, plan_audit
+from pacbench.jobs.quizzing.job import quiz_path
+from pacbench.jobs.quizzing.sets import LEAST_QUESTIONS, checked_size, quiz_for
+from pacbench.jobs.quizzing.sitting import Sitting
+from pacbench.jobs.recording.job import warn_if_never_ranked
+from pacbench.jobs.recording.output import Credits, Output
+from pacbench.jobs.recording.session import Session
+from pacbench.players.clocks import settings_of
+from pacbench.players.player import Seat
+from pacbench.players.roster import AnyPlayer, as_player, terms_of
+from pacbench.players.spending import Spent
+
+# From the leaderboard's weakest entry to its strongest: a model that lives longer is asked more.
+_QUESTIONS_A_GAME = (20, 360)
+
+Span = tuple[float, float]
+
+
+@dataclass(frozen=True, repr=False)
+class Forecast(Report):
+    """What `forecast` returns. Each pair is the least and the most, and None is unknown."""
+
+    games: int | None  # None for a quiz or an audit.
+    questions: tuple[int, int]
+    tokens_in: Span | None
+    tokens_out: Span | None
+    cost_usd: Span | None
+    cost_from: str | None
+    hours: Span
+    parallel: int
+    spent: Spent
+
+    def _fields(self) -> dict[str, Any]:
+        figures = {key: value for key, value in vars(self).items() if key != "spent"}
+        return figures | self.spent.fields()
+
+    def _lines(self) -> Iterator[str]:
+        fewest, most = self.questions
+        if self.games is None:
+            yield f"Questions   {fewest:,}" + (f" to {most:,}" if most > fewest else "")
+        else:
+            games = count(self.games, "game")
+            yield f"Questions   {fewest:,} to {most:,} in {games}, more the better it plays"
+        if self.tokens_in is None:
+            yield "Tokens      unknown: the model counts none"
+        else:
+            spans = (*self.tokens_in, *(self.tokens_out or (0, 0)))
+            yield "Tokens      {:,.0f} to {:,.0f} in, {:,.0f} to {:,.0f} out".format(*spans)
+        if self.cost_usd is None:
+            yield f"Cost        unknown: give {option('price')}, if the model counts tokens"
+        else:
+            least, dearest = map(money, self.cost_usd)
+            yield f"Cost        {least} to {dearest}, estimated from {self.cost_from}"
+        shortest, longest = map(_hours_text, self.hours)
+        at_once = count(self.parallel, "request")
+        yield f"Time        {shortest} to {longest} hours, with {at_once} at once"
+        yield from self.spent.lines()
+
+
+async def forecast_async(
+    player: AnyPlayer,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    questions: int | None = None,
+    seeds: Iterable[int] | None = None,
+    rules: str = DEFAULT_RULES,
+    view: str | None = None,
+    clock: str | None = None,
+    deadline_ms: int | None = None,
+    parallel: int | None = None,
+    max_cost: float | None = None,
+    name: str | None = None,
+    by: str | None = None,
+    url: str | None = None,
+    trained: bool | None = None,
+    verbose: bool = False,
+) -> Forecast:
+    """Pay for the warm-up alone, and say what `record` would take, or with `questions`, `quiz`.
+
+    The arguments are theirs. Nothing is written, and what `out` already holds is not counted.
+
+    Raises UsageError for a bot or a plain function, which have no warm-up. Otherwise it raises what
+    `record` and `quiz` would raise before their first question.
+    """
+    teller, chosen = Teller(verbose), as_player(player, view=view)
+    credits, is_quiz = Credits(name, by, url, trained), questions is not None
+    usual = chosen.positions_at_once if is_quiz else chosen.games_at_once
+    seat = chosen.seat(terms_of(parallel, usual, max_cost, teller))
+    if questions is not None:
+        settings, left = (
+            settings_of(chosen.info, PAUSED, rules=rules),
+            checked_size("questions", questions, LEAST_QUESTIONS),
+        )
+        if out is not None:
+            sitting = Sitting(quiz_path(out), chosen.info, left, quiz_for(rules))
+            settings, left = sitting.settings, len(sitting.to_ask)
+            seat.meter.resume_price([sitting.answers.price])
+        return await _forecast(seat, settings, None, (left, left), teller)
+    settings, chosen_seeds = (
+        settings_of(chosen.info, clock or REALTIME, deadline_ms, rules),
+        checked_seeds(seeds),
+    )
+    left = len(chosen_seeds or RANKED_SEEDS)
+    if out is not None:
+        output = Output(Path(out), chosen_seeds, credits)
+        warn_if_never_ranked(output, settings, teller)
+        output.look()
+        session = Session(output, settings, teller)
+        session.resume_price(seat)
+        settings, left = session.run.settings, len(session.run.to_play)
+    fewest, most = _QUESTIONS_A_GAME
+    return await _forecast(seat, settings, left, (left * fewest, left * most), teller)
+
+
+forecast = blocking(forecast_async)
+
+
+async def forecast_audit_async(
+    run: str | os.PathLike[str],
+    player: AnyPlayer,
+    *,
+    sample: int = USUAL_SAMPLE,
+    fresh: int | None = None,
+    seed: int | None = None,
+    min_agreement: float | None = None,
+    max_cost: float | None = None,
+    verbose: bool = False,
+) -> Forecast:
+    """Pay for the warm-up alone, and say what `audit` would take with these arguments.
+
+    Raises UsageError for a bot or a plain function, which have no warm-up. Otherwise it raises what
+    `audit` would raise before its first question.
+    """
+    teller, plan = Teller(verbose), plan_audit(run, sample, fresh, seed, min_agreement)
+    chosen = as_player(player).like(plan.settings.player)
+    announce(chosen.info, teller)
+    seat = chosen.seat(terms_of(1, 1, max_cost, teller))
+    return await _forecast(
+        seat, plan.settings._replace(player=chosen.info), None, plan.questions, teller
+    )
+
+
+forecast_audit = blocking(forecast_audit_async)
+
+
+async def _forecast(
+    seat: Seat, settings: Settings, games: int | None, questions: tuple[int, int], teller: Teller
+) -> Forecast:
+    """An exact number of questions may still be half as long as the warm-up's, or twice."""
+    with teller.if_stopped(lambda: seat.meter.spent.lines()):
+        async with seat:
+            replies = (await seat.warm_up(settings, is_timed=games is not None)).replies
+    if not replies:
+        raise UsageError("a forecast is for endpoints and chat functions, which have a warm-up")
+    fewest, most = questions
+    low, high = (fewest / 2, most * 2) if fewest == most else questions
+    at_once = seat.at_once if games is None else min(seat.at_once, games)
+
+    def span(values: Iterable[float | None]) -> Span | None:
+        known = [value for value in values if value is not None]
+        return (low * fmean(known), high * fmean(known)) if known else None
+
+    cost = span(reply.cost_usd for reply in replies)
+    latency = fmean(reply.latency_ms for reply in replies[1:] or replies) / 1000
+    hours = max(latency / max(1, at_once), seat.seconds_between_requests) / 3600
+    return Forecast(
+        games=games,
+        questions=questions,
+        tokens_in=span(reply.tokens_in for reply in replies),
+        tokens_out=span(reply.tokens_out for reply in replies),
+        cost_usd=cost,
+        cost_from=cost and (seat.meter.estimated_from or "what the warm-up cost"),
+        hours=(low * hours, high * hours),
+        parallel=at_once,
+        spent=seat.meter.spent,
+    )
+
+
+def _hours_text(hours: float) -> str:
+    return f"{hours:,.0f}" if hours >= 10 else f"{hours:.2g}" if hours >= 0.001 else "0"

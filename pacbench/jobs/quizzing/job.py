@@ -1,0 +1,56 @@
+"""`quiz`: ask any player the solved positions, and mark its answers."""
+
+import os
+from pathlib import Path
+
+from pacbench._util.blocking import blocking
+from pacbench._util.files import require_writable
+from pacbench._util.progress import Teller
+from pacbench.errors import UsageError
+from pacbench.game.rulebook import DEFAULT_RULES
+from pacbench.jobs.quizzing.marks import QuizResult
+from pacbench.jobs.quizzing.sets import LEAST_QUESTIONS, USUAL_QUESTIONS, checked_size, quiz_for
+from pacbench.jobs.quizzing.sitting import Sitting
+from pacbench.players.roster import AnyPlayer, as_player, terms_of
+
+
+async def quiz_async(
+    player: AnyPlayer,
+    out: str | os.PathLike[str],
+    questions: int = USUAL_QUESTIONS,
+    *,
+    rules: str = DEFAULT_RULES,
+    view: str | None = None,
+    parallel: int | None = None,
+    max_cost: float | None = None,
+    verbose: bool = False,
+) -> QuizResult:
+    """Ask the first `questions` solved positions, and save the answers in the .jsonl file `out`.
+
+    The other arguments are as for `record`, and each of the `rules` has its own positions. Time is
+    not scored. Whatever stops the job, the same call resumes it.
+
+    Raises EndpointError if the player breaks, and BudgetError if the money runs out. Raises
+    ChangedModelError or ReplayError if `out` holds another model's answers or is damaged, and
+    PacbenchError if it has other settings or cannot be written. Raises UsageError or TypeError for
+    a senseless argument. What a function raises comes through as it is.
+    """
+    path, teller = quiz_path(out), Teller(verbose)
+    questions = checked_size("questions", questions, LEAST_QUESTIONS)
+    chosen = as_player(player, view=view)
+    seat = chosen.seat(terms_of(parallel, chosen.positions_at_once, max_cost, teller))
+    sitting = Sitting(path, chosen.info, questions, quiz_for(rules))
+    require_writable(path.parent, path)
+    with teller.if_stopped(lambda: seat.meter.spent.lines()):
+        await sitting.sit(seat, teller)
+    return QuizResult(path, sitting.answers, questions, seat.meter.spent)
+
+
+quiz = blocking(quiz_async)
+
+
+def quiz_path(out: str | os.PathLike[str]) -> Path:
+    path = Path(out)
+    if path.suffix.lower() != ".jsonl":
+        raise UsageError(f"{path} must end in .jsonl")
+    return path

@@ -1,0 +1,96 @@
+"""The mark that answers to a quiz earn."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from pacbench._util.report import Report
+from pacbench._util.text import count, money
+from pacbench.analysis.review import Review
+from pacbench.analysis.review_text import SKILL_NOTES, skill_scores, skill_text
+from pacbench.jobs.quizzing.answers import Answers
+from pacbench.jobs.quizzing.sets import BASELINES, positions, spelt_out
+from pacbench.players.spending import Spent
+
+
+class Mark(NamedTuple):
+    accuracy: float  # The mean of the skills' rates.
+    margin: float
+    chance: float
+
+
+def mark_of(review: Review) -> Mark:
+    skills = [skill for skill in review.skills.values() if skill.rate.questions]
+    halves = [(high - low) / 2 for low, high in (skill.rate.interval() for skill in skills)]
+    return Mark(
+        fmean(skill.rate.share for skill in skills),
+        sum(half**2 for half in halves) ** 0.5 / len(skills),
+        fmean(skill.chance for skill in skills),
+    )
+
+
+def baseline_marks(quiz: str, numbers: Sequence[int]) -> dict[str, float]:
+    asked = {number: positions(quiz)[number] for number in numbers}
+    marks = {}
+    for index, name in enumerate(BASELINES):
+        moves = [each.move(n, spelt_out(each.baselines)[index]) for n, each in asked.items()]
+        marks[f"bot:{name}"] = mark_of(Review(name, moves)).accuracy
+    return marks
+
+
+class QuizResult(Report):
+    """What `quiz` returns. It stands for its `path`, so `review` and `compare` take it as it is.
+
+    `accuracy` is the mark, from 0 to 1, with its 95% `margin`, and `chance` is the mark for
+    guessing. `skills` has each skill's rate, and `baselines` the bots' marks on the same positions.
+    """
+
+    def __init__(self, path: Path, answers: Answers, questions: int, spent: Spent) -> None:
+        self._review = review = answers.review(path.name, questions)
+        self._spent = spent
+        self.spent_usd = spent.usd
+        self.path = path
+        self.quiz = answers.quiz
+        self.accuracy, self.margin, self.chance = mark_of(review)
+        self.questions = questions
+        self.invalid = sum(move.way is None for move in review.moves)
+        self.skills = skill_scores(review)
+        self.baselines = baseline_marks(answers.quiz, range(questions))
+        replies = [answers.replies[number] for number in range(questions)]
+        costs = [reply.cost_usd for reply in replies if reply.cost_usd is not None]
+        is_whole = len(costs) >= max(1, questions - self.invalid)
+        self.cost_usd = sum(costs) if is_whole else None
+        self.cost_is_estimate = is_whole and any(reply.is_cost_estimated for reply in replies)
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def _fields(self) -> dict[str, Any]:
+        return {
+            "quiz": self.quiz,
+            "accuracy": self.accuracy,
+            "margin": self.margin,
+            "chance": self.chance,
+            "questions": self.questions,
+            "invalid": self.invalid,
+            "skills": {name: score._asdict() for name, score in self.skills.items()},
+            "baselines": self.baselines,
+            "cost_usd": self.cost_usd,
+            "cost_is_estimate": self.cost_is_estimate,
+            **self._spent.fields(),
+        }
+
+    def _lines(self) -> Iterator[str]:
+        yield (
+            f"Mark        {self.accuracy:.1%} ± {self.margin:.1%} on {self.questions:,} positions "
+            f"of {self.quiz}; chance is {self.chance:.1%}"
+        )
+        for name, skill in self._review.skills.items():
+            yield f"  {name:<10}{skill_text(skill)}: {SKILL_NOTES[name]}"
+        yield f"Invalid     {count(self.invalid, 'answer')}, counted as wrong"
+        scale = (f"{name} {share:.1%}" for name, share in self.baselines.items())
+        yield f"For scale   {', '.join(scale)}"
+        if self.cost_usd is not None:
+            yield f"Cost        {money(self.cost_usd, is_estimate=self.cost_is_estimate)}"
+        yield from self._spent.lines()

@@ -1,0 +1,43 @@
+"""What must stay unseen in training: the leaderboard's games, and the quiz's."""
+
+from collections.abc import Callable
+from functools import cache
+from zlib import crc32
+
+from pacbench.game.engine.lattice import wild_layout
+from pacbench.game.engine.packing import pack_state
+from pacbench.game.referee import Referee
+from pacbench.game.rulebook import WILD_RULES, start_game
+from pacbench.game.seeds import RANKED_SEEDS
+from pacbench.jobs.quizzing import sets
+
+_WALLS_ALONE = str.maketrans(".o", "__")
+
+
+def has_reserved_maze(seed: int, rules: str) -> bool:
+    """Other seeds are not enough, as two may draw the same walls."""
+    return rules == WILD_RULES and _walls(seed) in _reserved_walls()
+
+
+def _walls(seed: int) -> str:
+    return "".join(wild_layout(seed)).translate(_WALLS_ALONE)
+
+
+@cache
+def _reserved_walls() -> set[str]:
+    quiz = sets.positions(sets.quiz_for(WILD_RULES))
+    return set(map(_walls, {*RANKED_SEEDS, *(position.seed for position in quiz)}))
+
+
+def unseen_test(rules: str) -> Callable[[Referee], bool]:
+    """On one maze, two seeds can open alike, and the same moves can then follow."""
+    ranked_openings = {crc32(pack_state(start_game(seed, rules))) for seed in RANKED_SEEDS}
+    quiz_moves = {position.moves for position in sets.positions(sets.quiz_for(rules))}
+
+    def is_unseen(referee: Referee) -> bool:
+        made = referee.decisions
+        opening = made[0].state if made else crc32(pack_state(referee.game))
+        moves = sets.letters(decision.move for decision in made)
+        return opening not in ranked_openings and moves not in quiz_moves
+
+    return is_unseen

@@ -1,0 +1,89 @@
+"""`record`: play games with any player, and keep them as replays."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from pacbench._util.blocking import blocking
+from pacbench._util.progress import Teller
+from pacbench._util.text import listing
+from pacbench.analysis.totals import total
+from pacbench.game.referee import REALTIME
+from pacbench.game.replay.records import Settings
+from pacbench.game.rulebook import DEFAULT_RULES
+from pacbench.game.seeds import checked_seeds
+from pacbench.jobs.recording.output import Credits, Output
+from pacbench.jobs.recording.results import Recording, lost_points
+from pacbench.jobs.recording.session import Session
+from pacbench.players.clocks import settings_of
+from pacbench.players.roster import AnyPlayer, as_player, terms_of
+from pacbench.ranking.entries import lasting_shortfalls
+from pacbench.ranking.names import name_fault
+
+
+async def record_async(
+    player: AnyPlayer,
+    out: str | os.PathLike[str],
+    *,
+    seeds: Iterable[int] | None = None,
+    rules: str = DEFAULT_RULES,
+    view: str | None = None,
+    clock: str | None = None,
+    deadline_ms: int | None = None,
+    parallel: int | None = None,
+    max_cost: float | None = None,
+    name: str | None = None,
+    by: str | None = None,
+    url: str | None = None,
+    trained: bool | None = None,
+    verbose: bool = False,
+) -> Recording:
+    """Play a game on each seed (0 to 99 by default), and save the replays in the folder `out`.
+
+    The player is a `Player`, a URL, "PROVIDER/MODEL", "hf/NAME", a bot such as "bot:greedy", or a
+    function that takes an `odds` request and returns a direction or odds. `view` is what a function
+    or a named model is shown. The `rules` are "classic-1" or "wild-1", and the clock is "realtime"
+    unless it is "paused". `parallel` games are played at once, and the job stops when it has spent
+    `max_cost` dollars. `name`, `by` and `url` are for the leaderboard, and so is `trained`, which
+    says whether the model was trained on pacbench. `verbose` shows progress. Whatever stops the
+    job, the same call resumes it, even in the middle of a game.
+
+    Raises EndpointError if the player breaks, and BudgetError if the money runs out. Raises
+    ChangedModelError, ReplayError or ManifestError if `out` holds another model's games or a
+    damaged file, and PacbenchError if it holds other settings or cannot be written. Raises
+    UsageError or TypeError for a senseless argument. What a function raises comes through as it is.
+    """
+    teller = Teller(verbose)
+    output = Output(Path(out), checked_seeds(seeds), Credits(name, by, url, trained))
+    chosen = as_player(player, name, view)
+    settings = settings_of(chosen.info, REALTIME if clock is None else clock, deadline_ms, rules)
+    terms = terms_of(parallel, chosen.games_at_once, max_cost, teller)
+    seat = chosen.seat(terms._replace(is_timing_chosen=(clock, deadline_ms) != (None, None)))
+    warn_if_never_ranked(output, settings, teller)
+    with output.opened(), teller.if_stopped(lambda: seat.meter.spent.lines()):
+        session = Session(output, settings, teller)
+        await session.record(seat)
+    games = [session.run.games[seed] for seed in output.seeds]
+    at_once = min(seat.at_once, len(session.run.to_play))
+    causes = (at_once, session.warm.latency_ms, session.last_failure)
+    warnings = lost_points(total(games), *causes) if games else []
+    recording = Recording(output.path, games, warnings, seat.meter.spent)
+    for warning in recording.warnings:
+        teller.say(f"Warning: {warning}")
+    return recording
+
+
+record = blocking(record_async)
+
+
+def warn_if_never_ranked(output: Output, settings: Settings, teller: Teller) -> None:
+    """Only if it looks meant for the leaderboard."""
+    if not (output.credits.by or "replays" in output.folder.absolute().parent.parts):
+        return
+    found = lasting_shortfalls(output.folder.resolve().name, settings, set(output.seeds))
+    causes = ["one file, not a folder"] if output.is_one_file else [cause for cause, _ in found]
+    if causes:
+        teller.say(f"Warning: this run can never be a full entry: it has {listing(causes)}.")
+    name = output.credits.name
+    if name and (fault := name_fault(name, is_baseline=settings.player.is_in_process)):
+        teller.say(f"Warning: the gate will refuse this name, as {fault}.")

@@ -1,0 +1,257 @@
+"""`compare`: whether the differences between runs are real, or could be luck."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from itertools import combinations
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from pacbench._util.latex import tabular
+from pacbench._util.progress import Teller
+from pacbench._util.report import Report
+from pacbench._util.text import count, path_text
+from pacbench.analysis.comparison import SIGNIFICANCE, Difference, difference_of, holm, p_text
+from pacbench.analysis.review_text import setup_fields
+from pacbench.errors import ReplayError, UsageError
+from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.game.replay.records import Settings
+from pacbench.game.replay.runs import load_run, run_paths
+from pacbench.jobs.quizzing.answers import is_quiz_file, read_answers
+from pacbench.prompts.questions.messages import shown_to
+from pacbench.prompts.questions.views import HINTS
+
+
+class _Units(NamedTuple):
+    noun: str
+    shared: str
+    figure: str  # A format, without its sign.
+    results: str
+
+
+_GAMES = _Units("game", "seeds", ",.0f", "scores")
+_QUIZ = _Units("question", "positions", ".1%", "marks")
+
+
+class _Run(NamedTuple):
+    id: str
+    results: dict[int, int]  # By seed, or by position.
+    settings: Settings
+
+    @property
+    def mean(self) -> float:
+        return fmean(self.results.values())
+
+    @property
+    def view(self) -> str | None:
+        return setup_fields(self.settings)["view"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pair(Difference):
+    """Run `a` less run `b`. The verdict rests on the p-value as adjusted for all the pairs."""
+
+    a: str
+    b: str
+    adjusted_p_value: float | None
+    verdict: str
+    views: tuple[str | None, str | None]
+    worth_of_hints: float | None  # For one model, if just one of the two runs had hints.
+
+    @property
+    def is_real(self) -> bool:
+        return self.adjusted_p_value is not None and self.adjusted_p_value < SIGNIFICANCE
+
+
+class Comparison(Report):
+    """What `compare` returns. `pairs` has an item for each two runs.
+
+    A pair has `a`, `b`, the `difference` of their means, its 95% `interval`, a `p_value`, `is_real`
+    and a `verdict` in words. Of two runs, `a` is the first. Of more, it is the better. A pair also
+    has its `views`, and where one model played with hints and without, their `worth_of_hints`.
+    """
+
+    def __init__(self, runs: list[_Run], units: _Units) -> None:
+        is_many = len(runs) > 2
+        self._runs = sorted(runs, key=lambda run: -run.mean) if is_many else runs
+        self._units = units
+        self._has_many_views = len({run.view for run in runs} - {None}) > 1
+        pairs = [
+            (a, b, difference_of(a.results, b.results)) for a, b in combinations(self._runs, 2)
+        ]
+        adjusted = holm([found.p_value for *_, found in pairs])
+        self.pairs = []
+        for (a, b, found), p_value in zip(pairs, adjusted, strict=True):
+            # The estimate of games is for one comparison alone.
+            judged = replace(found, p_value=p_value, games_to_settle=None) if is_many else found
+            self.pairs.append(
+                Pair(
+                    **vars(found),
+                    a=a.id,
+                    b=b.id,
+                    adjusted_p_value=p_value,
+                    verdict=_verdict(judged, a.id, b.id, units),
+                    views=(a.view, b.view),
+                    worth_of_hints=_worth_of_hints(a, b, found),
+                )
+            )
+
+    def _fields(self) -> dict[str, Any]:
+        pairs = list(map(asdict, self.pairs))
+        if len(pairs) == 1:
+            return {k: v for k, v in pairs[0].items() if k not in ("a", "b", "adjusted_p_value")}
+        runs = [
+            {"id": run.id, "mean": run.mean, "games": len(run.results), "view": run.view}
+            for run in self._runs
+        ]
+        return {"runs": runs, "comparisons": pairs}
+
+    def latex(self) -> str:
+        """A table with a row for each pair."""
+        figure = self._units.figure
+        rows = [["A", "B", "Mean of A", "Mean of B", "Difference", "95% interval", "p"]]
+        for pair in self.pairs:
+            means = (f"{mean:{figure}}" for mean in (pair.mean_a, pair.mean_b))
+            interval = " to ".join(f"{end:+{figure}}" for end in pair.interval or ()) or "-"
+            p = "-" if pair.adjusted_p_value is None else p_text(pair.adjusted_p_value)
+            rows.append(
+                [pair.a, pair.b, *means, f"{pair.difference:+{figure}}", interval, p.lstrip("p =")]
+            )
+        corrected = ", corrected by Holm's method" if len(self.pairs) > 1 else ""
+        return tabular(f"A less B, with two-sided p-values{corrected}", "llrrrrr", rows)
+
+    def _label(self, run: _Run) -> str:
+        return f"{run.id} ({run.view} view)" if run.view and self._has_many_views else run.id
+
+    def _lines(self) -> Iterator[str]:
+        figure, noun = self._units.figure, self._units.noun
+        if len(self.pairs) == 1:
+            (pair,) = self.pairs
+            a, b = map(self._label, self._runs)
+            yield f"A           {pair.mean_a:{figure}} over {count(pair.games_a, noun)} in {a}"
+            yield f"B           {pair.mean_b:{figure}} over {count(pair.games_b, noun)} in {b}"
+            yield from [f"Difference  {_difference_text(pair, self._units)}", pair.verdict]
+            yield from _hints_lines(pair, self._units)
+            return
+        for run in self._runs:
+            size = count(len(run.results), noun)
+            yield f"{run.mean:>10{figure}} over {size} in {self._label(run)}"
+        for pair in self.pairs:
+            line = f"{pair.a} less {pair.b}: {_difference_text(pair, self._units)}"
+            yield from ["", line, f"  {pair.verdict}"]
+            yield from (f"  {each}" for each in _hints_lines(pair, self._units))
+        yield ""
+        yield (
+            f"Each p is corrected for {len(self.pairs)} comparisons, by Holm's method. "
+            "The intervals are not."
+        )
+
+
+def compare(*runs: str | os.PathLike[str], verbose: bool = False) -> Comparison:
+    """Tell whether two or more runs really differ.
+
+    Each is a folder of games or a single game, or else each is a quiz file.
+
+    Raises ReplayError if a run cannot be read or does not verify, or if the quiz files share no
+    position. Raises UsageError for fewer than two runs or a mix of kinds, and TypeError for a run
+    that is no path.
+    """
+    paths = run_paths(runs)
+    quizzes = list(filter(is_quiz_file, paths))
+    if len(paths) < 2:
+        raise UsageError("name at least two runs to compare")
+    if 0 < len(quizzes) < len(paths):
+        raise UsageError(f"{quizzes[0]} is a quiz file, which compares only with other quiz files")
+    if quizzes:
+        return Comparison(_marks(paths), _QUIZ)
+    return Comparison(_scores(paths, Teller(verbose)), _GAMES)
+
+
+def _scores(paths: list[str], teller: Teller) -> list[_Run]:
+    runs = []
+    for path in paths:
+        games = list(load_run(path).values())
+        scores = {game.seed: game.ending.score for game in games}
+        runs.append(_Run(path_text(path), scores, games[0].settings))
+    first, *others = map(_conditions, runs)
+    if difference := next(filter(None, map(first.difference, others)), None):
+        teller.say(f"Warning: the runs were not played alike: in A, {difference}.")
+    return runs
+
+
+def _conditions(run: _Run) -> Settings:
+    return run.settings._replace(player=PlayerInfo("any"))
+
+
+def _marks(paths: list[str]) -> list[_Run]:
+    """On the positions that all have answered, so that every pair is compared alike."""
+    files = [read_answers(path) for path in paths]
+    shared = set.intersection(*(set(answers.replies) for answers in files))
+    if len({answers.quiz for answers in files}) > 1 or not shared:
+        raise ReplayError("these quiz files have no position in common")
+    runs = []
+    for path, answers in zip(paths, files, strict=True):
+        moves = [move for move in answers.review("").moves if move.decision in shared]
+        marks = {move.decision: int(move.is_right) for move in moves}
+        runs.append(_Run(path_text(path), marks, answers.settings))
+    return runs
+
+
+def _worth_of_hints(a: _Run, b: _Run, found: Difference) -> float | None:
+    """Only if nothing else that the headers show could explain the difference."""
+    hinted = [shown_to(run.settings.player) == HINTS for run in (a, b)]
+    first, second = (
+        run.settings._replace(player=replace(run.settings.player, view=None, parameters=None))
+        for run in (a, b)
+    )
+    if first != second or hinted[0] == hinted[1]:
+        return None
+    return found.difference if hinted[0] else -found.difference
+
+
+def _hints_lines(pair: Pair, units: _Units) -> Iterator[str]:
+    if (worth := pair.worth_of_hints) is None:
+        return
+    if not pair.is_real:
+        yield f"If both are one model, these {units.noun}s do not show that the hints help it."
+    elif worth < 0:
+        yield "If both are one model, it does better without the hints."
+    else:
+        whole = max(pair.mean_a, pair.mean_b)
+        yield (
+            f"If both are one model, the hints account for {worth:{units.figure}} of its "
+            f"{whole:{units.figure}}, or {worth / whole:.0%}."
+        )
+
+
+def _difference_text(found: Pair, units: _Units) -> str:
+    text = f"{found.difference:+{units.figure}}"
+    if found.interval is None or found.adjusted_p_value is None:
+        return text
+    low, high = (f"{end:+{units.figure}}" for end in found.interval)
+    method = (
+        f"paired on {found.games_a} shared {units.shared}" if found.paired else "unpaired (Welch)"
+    )
+    return f"{text}, 95% interval {low} to {high}, {p_text(found.adjusted_p_value)}, {method}"
+
+
+def _verdict(found: Difference, a: str, b: str, units: _Units) -> str:
+    one, many = units.noun, f"{units.noun}s"
+    if found.interval is None:
+        return (
+            f"A single {one} says nothing about luck, so there is no verdict: record more {many}."
+        )
+    if found.interval == (0, 0):
+        return f"The {units.results} are identical, so more {many} are unlikely to tell them apart."
+    if found.is_real:
+        better, worse = (a, b) if found.difference > 0 else (b, a)
+        return f"{better} is better than {worse}: these {many} settle it."
+    if not found.difference:
+        return f"No difference shows: the means are equal, so no number of {many} can be estimated."
+    verdict = "Too close to call: the difference could be luck."
+    if found.games_to_settle is None:
+        return verdict
+    return (
+        f"{verdict} If it is real, about {found.games_to_settle:,} {many} each would settle it, "
+        "four times in five."
+    )

@@ -1,0 +1,199 @@
+"""One game at a time, from Python: stepping through it, reading a reply, and verifying a file."""
+
+import math
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+from pacbench._util import options
+from pacbench._util.files import write_file
+from pacbench.analysis.judge import Judgement, judge
+from pacbench.errors import PacbenchError, UnusableAnswerError, UsageError
+from pacbench.game.engine.geometry import DIRECTION_NAMES
+from pacbench.game.referee import REALTIME, TIMEOUT, Referee, Reply
+from pacbench.game.replay import fields
+from pacbench.game.replay.player_info import PYTHON, PlayerInfo
+from pacbench.game.replay.records import Replay, decision_fields
+from pacbench.game.replay.verification import load_replay
+from pacbench.game.rulebook import DEFAULT_RULES
+from pacbench.game.seeds import checked_seed
+from pacbench.jobs.recording.results import Result
+from pacbench.players.calling import header_name
+from pacbench.players.chat import ChatReply, read_written
+from pacbench.players.clocks import settings_of
+from pacbench.players.function import Answer, Question, read_answer
+from pacbench.players.player import held_to_deadline
+from pacbench.prompts.questions.messages import Message, chat_messages, worded
+from pacbench.prompts.questions.prompts import DEFAULT_PROMPT
+from pacbench.prompts.questions.views import FULL, VIEWS, own_observation
+from pacbench.prompts.reading import Writing, read_move
+
+
+class Game:
+    """One game, played question by question. `name` goes in the replay's header.
+
+    Raises UsageError for a seed, rules or a clock that does not exist. Here and in every method,
+    an argument of the wrong type raises TypeError.
+    """
+
+    def __init__(
+        self,
+        seed: int = 0,
+        *,
+        rules: str = DEFAULT_RULES,
+        clock: str = REALTIME,
+        name: str = "python",
+    ) -> None:
+        player = PlayerInfo(PYTHON, header_name(options.text("name", name)))
+        self._settings = settings_of(player, clock, rules=rules)
+        self._referee = self._settings.referee(checked_seed(seed))
+
+    @classmethod
+    def _at(cls, referee: Referee, rules: str) -> Self:
+        game = object.__new__(cls)
+        game._settings = settings_of(PlayerInfo(PYTHON, "python"), referee.clock, rules=rules)
+        game._referee = referee
+        return game
+
+    @property
+    def seed(self) -> int:
+        """The seed that the game started from."""
+        return self._referee.game.seed
+
+    @property
+    def rules(self) -> str:
+        """The name of its rules, such as "classic-1"."""
+        return self._settings.rules
+
+    @property
+    def over(self) -> bool:
+        """Whether the lives or the five minutes have run out."""
+        return self._referee.game.is_over()
+
+    @property
+    def score(self) -> int:
+        """The points so far."""
+        return self._referee.game.score
+
+    def question(self, view: str = FULL) -> Question:
+        """The open question, as the body of an `odds` request.
+
+        Raises PacbenchError if the game is over, and UsageError for an unknown view.
+        """
+        self._require(over=False)
+        return own_observation(self._referee, options.one_of("view", view, VIEWS))
+
+    def messages(
+        self, *, prompt: int | str = DEFAULT_PROMPT, view: str = FULL, system: str | None = None
+    ) -> list[Message]:
+        """The open question as chat messages, exactly as `record` sends them.
+
+        Raises PacbenchError if the game is over, and UsageError for an unknown prompt or view.
+        """
+        self._require(over=False)
+        player = worded(self._settings.player, view, prompt, None)
+        system = None if system is None else options.text("system", system)
+        return chat_messages(self._referee.game, replace(player, system=system))
+
+    def judge(self) -> Judgement:
+        """The right exits at the open question. Raises PacbenchError if the game is over."""
+        self._require(over=False)
+        return judge(self._referee.game)
+
+    def answer(self, answer: Answer, latency_ms: float = 0) -> str:
+        """Give a direction or probabilities, run to the next question, and return the move made.
+
+        A latency past the deadline gets the backup move. An answer that names no legal direction
+        raises UnusableAnswerError, and the question stays open. Raises PacbenchError if the game is
+        over, and UsageError for a negative latency.
+        """
+        self._require(over=False)
+        whole_ms = _whole_ms(latency_ms)
+        is_late = whole_ms > self._referee.deadline_ms
+        return self._play(
+            Reply(TIMEOUT) if is_late else read_answer(answer, self._referee), whole_ms
+        )
+
+    def reply(self, text: str | ChatReply, latency_ms: float = 0, *, cut_off: bool = False) -> str:
+        """Play a model's written reply exactly as `record` would, and return the move made.
+
+        A reply that is unreadable, illegal or late gets the backup move. Set `cut_off` if the model
+        ran out of tokens. Raises PacbenchError if the game is over, and UsageError for a negative
+        latency.
+        """
+        self._require(over=False)
+        return self._play(self._read(text, cut_off), _whole_ms(latency_ms))
+
+    def _read(self, text: str | ChatReply, cut_off: bool) -> Reply:
+        written = text if isinstance(text, ChatReply) else ChatReply(text)
+        return read_written(replace(written, cut_off=written.cut_off or cut_off), self._referee)
+
+    def _play(self, reply: Reply, latency_ms: int) -> str:
+        reply.latency_ms = latency_ms
+        return self._referee.play(held_to_deadline(reply, self._referee.deadline_ms)).move
+
+    def result(self) -> Result:
+        """The finished game's figures. Raises PacbenchError if it is not over yet."""
+        self._require(over=True)
+        return Result._of(self.seed, self._referee.ending())
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the replay. Raises PacbenchError if the game is not over, or the file exists."""
+        self._require(over=True)
+        write_file(Path(path), Replay(self._settings, self._referee).to_bytes(), overwrite=False)
+
+    def __repr__(self) -> str:
+        state = "over" if self.over else f"at question {len(self._referee.decisions)}"
+        return f"<Game on seed {self.seed}, {state}, with {self.score:,} points>"
+
+    def copy(self) -> Self:
+        """An independent game at the same question. `copy` and `pickle` give one too."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _referee=self._referee.clone())
+        return twin
+
+    def __copy__(self) -> Self:
+        return self.copy()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The inputs stand for the referee, which the compiled engine cannot pickle."""
+        inputs = [decision_fields(decision) for decision in self._referee.decisions]
+        return vars(self) | {"_referee": (self._referee.game.seed, inputs)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        seed, inputs = state["_referee"]
+        self._referee = self._settings.referee(seed)
+        for line in inputs:
+            self._referee.play(fields.read_reply(line, self._settings.deadline_ms))
+
+    def _require(self, *, over: bool) -> None:
+        if self._referee.game.is_over() != over:
+            raise PacbenchError("the game is over" if self.over else "the game is not over yet")
+
+
+def _whole_ms(latency_ms: float) -> int:
+    if not 0 <= latency_ms < math.inf:
+        raise UsageError("latency_ms must be a number that is not negative")
+    return math.ceil(latency_ms)
+
+
+def read_reply(text: str, legal: Iterable[str] = DIRECTION_NAMES, *, cut_off: bool = False) -> str:
+    """The move in a written reply, as `record` reads it.
+
+    Raises UnusableAnswerError unless the reply plainly means one of the `legal` directions, and
+    TypeError if `text` is not a string.
+    """
+    ways, writing = list(legal), Writing(options.text("text", text), is_cut_off=cut_off)
+    move = read_move(writing.without_tags(None), ways).choice
+    if move not in ways:
+        raise UnusableAnswerError(f"the choice {move!r} is not a legal direction")
+    return move
+
+
+def verify(path: str | os.PathLike[str]) -> Result:
+    """Re-simulate a replay. Raises ReplayError, naming the first thing that is wrong."""
+    replay = load_replay(os.fspath(path))
+    return Result._of(replay.seed, replay.ending)
