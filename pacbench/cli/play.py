@@ -25,7 +25,7 @@ from pacbench.game.seeds import RANKED_SEEDS, file_name
 @rules_option
 def command(seed: int | None, rules: str, out: Path | None, folder: Path | None) -> None:
     """Play a game yourself, in the browser, under the models' rules."""
-    from pacbench.display.viewer import Rival, play_page, tags_of
+    from pacbench.web.viewer import Rival, play_page, tags_of
 
     if out and out.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"{out} must end in .html")

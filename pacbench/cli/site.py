@@ -6,11 +6,11 @@ import click
 
 from pacbench._util.console import remark, result
 from pacbench._util.progress import Teller
-from pacbench.display.addresses import Homes, github_pages_of
 from pacbench.errors import UsageError
 from pacbench.game.build import IS_COMPILED, SLOW_JUDGING
 from pacbench.ranking.board import rank_entries
 from pacbench.ranking.entries import load_entries
+from pacbench.web.addresses import Homes, github_pages_of
 
 # They go into commands that visitors paste, so nothing in them may mean anything to a shell.
 _ADDRESS = re.compile(r"https?://[\w.-]+(?::\d+)?(?:/[\w.@%+~/-]*)?", re.ASCII)
@@ -46,8 +46,8 @@ def command(
     Every game in DIR (replays by default) is verified and judged. Other files in OUT are left
     alone.
     """
-    from pacbench.display.publishing import publish
-    from pacbench.display.site import build_site
+    from pacbench.web.publishing import publish
+    from pacbench.web.site import build_site
 
     for path in filter(None, (out, cache)):
         if path.resolve().is_relative_to(folder.resolve()):

@@ -38,7 +38,7 @@ def command(
 
     With OTHER, a game on the same seed, the two play side by side.
     """
-    from pacbench.display.viewer import versus_page, viewer_page
+    from pacbench.web.viewer import versus_page, viewer_page
 
     suffix = out.suffix.lower().replace(".html", ".htm") if out else ".htm"
     if suffix not in (".htm", ".gif", ".png"):
@@ -60,7 +60,7 @@ def command(
     elif suffix == ".gif":
         data = _gif(replay, name, start or 0, end)
     elif suffix == ".png":
-        from pacbench.display.gif import moment_png
+        from pacbench.web.gif import moment_png
 
         data = moment_png(replay, name, decision or 0)
     else:
@@ -84,7 +84,7 @@ def _player_name(file: Path, replay: Replay) -> str:
 
 
 def _gif(replay: Replay, name: str, start: float, end: float | None) -> bytes:
-    from pacbench.display.gif import animated_gif, speed_up
+    from pacbench.web.gif import animated_gif, speed_up
 
     length = replay.ending.ticks / TICKS_PER_SECOND
     if start >= length:

@@ -6,12 +6,12 @@ import random
 import pytest
 from playing import KNOWN, ROOT, lines_of
 
-from pacbench.display.scripts import joined_modules
 from pacbench.game.engine.lattice import wild_layout
 from pacbench.game.referee import ANSWER, MAX_SEED, TIMEOUT, Reply
 from pacbench.game.replay.records import decision_fields
 from pacbench.game.rulebook import RULEBOOKS, new_referee
 from pacbench.players.bots import bot
+from pacbench.web.scripts import joined_modules
 
 PLAY_ALL = """
 return JSON.parse(games).map(([header, ...lines]) => {

@@ -11,7 +11,7 @@ from playing import KNOWN, ROOT, cycling, lines_of, write_games
 from playwright.sync_api import expect
 
 from pacbench.cli import run
-from pacbench.display.scripts import joined_modules
+from pacbench.web.scripts import joined_modules
 
 WORDS = (ROOT / "LICENSE").read_text("utf-8").split()
 ENDING = "so é <img src=x onerror=alert(1)>"

@@ -3,17 +3,17 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from pacbench.display import charts, sharing
-from pacbench.display.addresses import Homes, address, fork_of, game_page
-from pacbench.display.entry_pages import EntryPages, featured_seeds
-from pacbench.display.headline import headline
-from pacbench.display.rendering import render
-from pacbench.display.viewer import Rival, play_page, shared_assets, tags_of, versus_page
 from pacbench.game.seeds import RANKED_SEEDS
 from pacbench.ranking import formats
 from pacbench.ranking.board import Board
 from pacbench.ranking.entries import BASELINE, MODEL, Entry
 from pacbench.ranking.status import CONTRADICTED
+from pacbench.web import charts, sharing
+from pacbench.web.addresses import Homes, address, fork_of, game_page
+from pacbench.web.entry_pages import EntryPages, featured_seeds
+from pacbench.web.headline import headline
+from pacbench.web.rendering import render
+from pacbench.web.viewer import Rival, play_page, shared_assets, tags_of, versus_page
 
 _HIGH_SCORES = 5
 

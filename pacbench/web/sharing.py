@@ -2,7 +2,6 @@
 
 import io
 
-from pacbench.display.rendering import render
 from pacbench.game.referee import REALTIME
 from pacbench.game.rulebook import DEFAULT_RULES, start_game
 from pacbench.prompts.drawing.scene import still
@@ -11,6 +10,7 @@ from pacbench.ranking.board import Contest
 from pacbench.ranking.entries import MODEL, Entry
 from pacbench.ranking.formats import markdown_text
 from pacbench.ranking.status import CONTRADICTED, SELF_REPORTED
+from pacbench.web.rendering import render
 
 OWN_ADDRESS = "ADDRESS-OF-THIS-FOLDER/"  # In a browser, the page puts the real one in its place.
 

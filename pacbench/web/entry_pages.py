@@ -12,10 +12,6 @@ from pacbench.analysis.game_review import JudgedGame, Move, judged_game
 from pacbench.analysis.judgement_cache import cached_judgements
 from pacbench.analysis.postmortem import Catch, catches
 from pacbench.analysis.review import Review
-from pacbench.display import charts, sharing
-from pacbench.display.addresses import Homes, address, game_page
-from pacbench.display.rendering import render
-from pacbench.display.viewer import viewer_page
 from pacbench.errors import ReplayError
 from pacbench.game.engine.maze import Maze
 from pacbench.game.referee import Reply
@@ -27,6 +23,10 @@ from pacbench.game.seeds import file_name
 from pacbench.ranking import formats
 from pacbench.ranking.board import Contest, Standing
 from pacbench.ranking.entries import BASELINE, Entry
+from pacbench.web import charts, sharing
+from pacbench.web.addresses import Homes, address, game_page
+from pacbench.web.rendering import render
+from pacbench.web.viewer import viewer_page
 
 
 class _Examined(NamedTuple):

@@ -9,9 +9,9 @@ from markupsafe import Markup
 from pacbench import __version__
 from pacbench._util.text import count, minutes, share_text
 from pacbench.analysis.totals import percent_text
-from pacbench.display.scripts import script, static_text
 from pacbench.prompts.drawing import artwork
 from pacbench.prompts.questions.views import SHOWN
+from pacbench.web.scripts import script, static_text
 
 
 @cache
@@ -23,7 +23,7 @@ def _asset(name: str) -> Markup:
 @cache
 def _environment() -> Environment:
     environment = Environment(
-        loader=PackageLoader("pacbench.display"),
+        loader=PackageLoader("pacbench.web"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

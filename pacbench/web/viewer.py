@@ -7,9 +7,6 @@ from typing import Any, NamedTuple
 
 from pacbench._util.text import last_part
 from pacbench.analysis.decision_log import probabilities
-from pacbench.display.rendering import render
-from pacbench.display.requests import has_known_requests, packed_requests
-from pacbench.display.scripts import script, static_text
 from pacbench.game.engine.geometry import DIRECTION_NAMES
 from pacbench.game.referee import ANSWER, PAUSED, Decision
 from pacbench.game.replay.records import MAX_SAID_LENGTH, MAX_THOUGHT_LENGTH, Replay, Settings
@@ -18,6 +15,9 @@ from pacbench.game.seeds import file_name
 from pacbench.prompts.questions.messages import shown_to
 from pacbench.prompts.questions.views import HINTS, SHOWN
 from pacbench.ranking.entries import BASELINE
+from pacbench.web.rendering import render
+from pacbench.web.requests import has_known_requests, packed_requests
+from pacbench.web.scripts import script, static_text
 
 _ODDS_SCALE = 10_000
 _MOST_CHARACTERS_IN_A_PAGE = 3000

@@ -13,7 +13,7 @@ _IMPORT = re.compile(r'^import \{[^}]*\} from "([^"]+)";\n', re.MULTILINE)
 
 
 def static_text(name: str) -> str:
-    return files("pacbench.display").joinpath("static", *name.split("/")).read_text("utf-8")
+    return files("pacbench.web").joinpath("static", *name.split("/")).read_text("utf-8")
 
 
 def joined_modules(entry: str) -> str:
