@@ -21,7 +21,7 @@ class Status(NamedTuple):
     text: str
 
 
-class Teller:
+class Notifier:
     """A verbose one writes to stderr. A quiet one logs its remarks, and shows no progress."""
 
     def __init__(self, is_verbose: bool) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from pacbench._util.console import remark, result
-from pacbench._util.progress import Teller
+from pacbench._util.progress import Notifier
 from pacbench.errors import UsageError
 from pacbench.game.build import IS_COMPILED, SLOW_JUDGING
 from pacbench.ranking.board import rank_entries
@@ -62,7 +62,7 @@ def command(
     if entries and not homes.site:
         remark("No badge.md is written, as a badge needs the site's address: give --site-url.")
     games = sum(entry.totals.games for entry in entries)
-    with Teller(is_verbose=True).counting(games, "games") as on_game:
+    with Notifier(is_verbose=True).counting(games, "games") as on_game:
         files = build_site(rank_entries(entries), homes, cache, on_game)
     publish(files, out)
     result(str(out / "index.html"))

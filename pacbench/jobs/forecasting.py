@@ -9,7 +9,7 @@ from typing import Any
 
 from pacbench._util.blocking import blocking
 from pacbench._util.options import option
-from pacbench._util.progress import Teller
+from pacbench._util.progress import Notifier
 from pacbench._util.report import Report
 from pacbench._util.text import count, money
 from pacbench.errors import UsageError
@@ -101,10 +101,10 @@ async def forecast_async(
     Raises UsageError for a bot or a plain function, which have no warm-up. Otherwise it raises what
     `record` and `quiz` would raise before their first question.
     """
-    teller, chosen = Teller(verbose), as_player(player, view=view)
+    notifier, chosen = Notifier(verbose), as_player(player, view=view)
     credits, is_quiz = Credits(name, by, url, trained), questions is not None
     usual = chosen.positions_at_once if is_quiz else chosen.games_at_once
-    seat = chosen.seat(terms_of(parallel, usual, max_cost, teller))
+    seat = chosen.seat(terms_of(parallel, usual, max_cost, notifier))
     if questions is not None:
         settings, left = (
             settings_of(chosen.info, PAUSED, rules=rules),
@@ -114,7 +114,7 @@ async def forecast_async(
             sitting = Sitting(quiz_path(out), chosen.info, left, quiz_for(rules))
             settings, left = sitting.settings, len(sitting.to_ask)
             seat.meter.resume_price([sitting.answers.price])
-        return await _forecast(seat, settings, None, (left, left), teller)
+        return await _forecast(seat, settings, None, (left, left), notifier)
     settings, chosen_seeds = (
         settings_of(chosen.info, clock or REALTIME, deadline_ms, rules),
         checked_seeds(seeds),
@@ -122,13 +122,13 @@ async def forecast_async(
     left = len(chosen_seeds or RANKED_SEEDS)
     if out is not None:
         output = Output(Path(out), chosen_seeds, credits)
-        warn_if_never_ranked(output, settings, teller)
+        warn_if_never_ranked(output, settings, notifier)
         output.look()
-        session = Session(output, settings, teller)
+        session = Session(output, settings, notifier)
         session.resume_price(seat)
         settings, left = session.run.settings, len(session.run.to_play)
     fewest, most = _QUESTIONS_A_GAME
-    return await _forecast(seat, settings, left, (left * fewest, left * most), teller)
+    return await _forecast(seat, settings, left, (left * fewest, left * most), notifier)
 
 
 forecast = blocking(forecast_async)
@@ -150,12 +150,12 @@ async def forecast_audit_async(
     Raises UsageError for a bot or a plain function, which have no warm-up. Otherwise it raises what
     `audit` would raise before its first question.
     """
-    teller, plan = Teller(verbose), plan_audit(run, sample, fresh, seed, min_agreement)
+    notifier, plan = Notifier(verbose), plan_audit(run, sample, fresh, seed, min_agreement)
     chosen = as_player(player).like(plan.settings.player)
-    announce(chosen.info, teller)
-    seat = chosen.seat(terms_of(1, 1, max_cost, teller))
+    announce(chosen.info, notifier)
+    seat = chosen.seat(terms_of(1, 1, max_cost, notifier))
     return await _forecast(
-        seat, plan.settings._replace(player=chosen.info), None, plan.questions, teller
+        seat, plan.settings._replace(player=chosen.info), None, plan.questions, notifier
     )
 
 
@@ -163,10 +163,14 @@ forecast_audit = blocking(forecast_audit_async)
 
 
 async def _forecast(
-    seat: Seat, settings: Settings, games: int | None, questions: tuple[int, int], teller: Teller
+    seat: Seat,
+    settings: Settings,
+    games: int | None,
+    questions: tuple[int, int],
+    notifier: Notifier,
 ) -> Forecast:
     """An exact number of questions may still be half as long as the warm-up's, or twice."""
-    with teller.if_stopped(lambda: seat.meter.spent.lines()):
+    with notifier.if_stopped(lambda: seat.meter.spent.lines()):
         async with seat:
             replies = (await seat.warm_up(settings, is_timed=games is not None)).replies
     if not replies:

@@ -2,7 +2,7 @@
 
 from pacbench._util import options
 from pacbench._util.options import option
-from pacbench._util.progress import Teller
+from pacbench._util.progress import Notifier
 from pacbench.errors import UsageError
 from pacbench.players.bots import BOTS, BotPlayer
 from pacbench.players.function import Function, FunctionPlayer
@@ -43,8 +43,8 @@ def as_player(
     raise options.wrong_type("player", given, "a Player, a function, a URL or a bot's name")
 
 
-def terms_of(parallel: int | None, usual: int, max_cost: float | None, teller: Teller) -> Terms:
+def terms_of(parallel: int | None, usual: int, max_cost: float | None, notifier: Notifier) -> Terms:
     if max_cost is not None and not options.number("max_cost", max_cost, 0):
         raise UsageError(f"{option('max_cost')} must be more than 0")
     at_once = usual if parallel is None else parallel
-    return Terms(options.whole_number("parallel", at_once, 1, MOST_AT_ONCE), max_cost, teller.say)
+    return Terms(options.whole_number("parallel", at_once, 1, MOST_AT_ONCE), max_cost, notifier.say)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pacbench._util import options
-from pacbench._util.progress import Teller
+from pacbench._util.progress import Notifier
 from pacbench._util.report import Report
 from pacbench.ranking.board import Board, Standing, rank_entries
 from pacbench.ranking.entries import load_entries
@@ -64,7 +64,7 @@ def leaderboard(
     Raises PacbenchError if the folder cannot be read, or if any entry is broken. The error's notes
     then name each fault. Raises TypeError if `folder` is no path.
     """
-    return Leaderboard(rank_entries(load_entries(Path(folder), Teller(verbose).say)))
+    return Leaderboard(rank_entries(load_entries(Path(folder), Notifier(verbose).say)))
 
 
 def _row(standing: Standing) -> Row:

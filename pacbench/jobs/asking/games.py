@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterable
 
-from pacbench._util.progress import Status, Teller
+from pacbench._util.progress import Notifier, Status
 from pacbench._util.text import count, minutes
 from pacbench.game.referee import Referee, Reply
 from pacbench.game.replay.records import Replay, Settings
@@ -29,9 +29,9 @@ class Run:
         self._answers = 0
         self._report: Callable[[bool], None] = lambda is_milestone: None
 
-    async def play(self, asker: Asker, teller: Teller, spread_seconds: float = 0) -> None:
+    async def play(self, asker: Asker, notifier: Notifier, spread_seconds: float = 0) -> None:
         self._started = time.monotonic()
-        with teller.progress(self._reused + len(self.to_play), self._status) as self._report:
+        with notifier.progress(self._reused + len(self.to_play), self._status) as self._report:
             await asker.ask_all((_Game(self, seed) for seed in self.to_play), spread_seconds)
 
     def note(self, referee: Referee) -> None:

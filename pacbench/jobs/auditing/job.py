@@ -9,7 +9,7 @@ from statistics import fmean
 
 from pacbench._util.blocking import blocking
 from pacbench._util.options import option
-from pacbench._util.progress import Teller
+from pacbench._util.progress import Notifier
 from pacbench._util.text import count
 from pacbench.analysis.inflation import inflation_p
 from pacbench.analysis.totals import total
@@ -61,17 +61,17 @@ async def audit_async(
     its questions cannot be asked again. Raises UsageError or TypeError for a senseless argument.
     What a function raises comes through.
     """
-    teller, chosen = Teller(verbose), as_player(player)
+    notifier, chosen = Notifier(verbose), as_player(player)
     plan = plan_audit(run, sample, fresh, seed, min_agreement)
     chosen = chosen.like(plan.settings.player)
     if by is not None and not keep:
         raise UsageError(f"{option('by')} is for {option('keep', True)}")
     output = FreshOutput(Path(run), plan, by) if keep else None
-    announce(chosen.info, teller)
+    announce(chosen.info, notifier)
     memory = Memory([plan.identity, chosen.info.header()])
-    seat = chosen.seat(terms_of(1, 1, max_cost, teller))
+    seat = chosen.seat(terms_of(1, 1, max_cost, notifier))
     for remark in seat.meter.resume_price([memory.price]):
-        teller.say(remark)
+        notifier.say(remark)
 
     def kept() -> str | None:
         return (
@@ -80,8 +80,8 @@ async def audit_async(
 
     with (
         output.opened() if output else nullcontext(),
-        teller.if_stopped(lambda: seat.meter.spent.lines()),
-        teller.what_is_kept(kept),
+        notifier.if_stopped(lambda: seat.meter.spent.lines()),
+        notifier.what_is_kept(kept),
     ):
         if output:
             output.require_settings_like(plan.settings._replace(player=chosen.info))
@@ -89,16 +89,16 @@ async def audit_async(
             remembering = await _resume(seat, chosen, plan, memory)
             found = await _ask_again(Asker(remembering), plan)
             before = ["Before the fresh games, the audit found:", *found.measurements()]
-            with teller.if_stopped(lambda: before):
+            with notifier.if_stopped(lambda: before):
                 if output:
-                    found.fresh = await _keep_fresh(seat, plan, output, teller)
+                    found.fresh = await _keep_fresh(seat, plan, output, notifier)
                 elif plan.fresh:
                     fresh_seed = memory.fresh_seed if plan.seed is None else plan.seed
-                    found.fresh = await _play_fresh(remembering, plan, fresh_seed, teller)
+                    found.fresh = await _play_fresh(remembering, plan, fresh_seed, notifier)
     memory.discard()
     found.spent = seat.meter.spent
     for warning in found.warnings:
-        teller.say(f"Warning: {warning}")
+        notifier.say(f"Warning: {warning}")
     return found
 
 
@@ -146,15 +146,17 @@ async def _ask_again(ask: Ask, plan: Plan) -> Audit:
     )
 
 
-async def _play_fresh(seat: Seat, plan: Plan, seed: int, teller: Teller) -> FreshGames:
+async def _play_fresh(seat: Seat, plan: Plan, seed: int, notifier: Notifier) -> FreshGames:
     seeds = fresh_seeds(plan.fresh, {game.seed for game in plan.games}, seed)
     run = Run(plan.settings._replace(player=seat.info), seeds)
-    await run.play(Asker(seat, is_timed=True), teller)
+    await run.play(Asker(seat, is_timed=True), notifier)
     return _beside(list(run.games.values()), plan.games)
 
 
-async def _keep_fresh(seat: Seat, plan: Plan, output: FreshOutput, teller: Teller) -> FreshGames:
-    session = Session(output, plan.settings._replace(player=seat.info), teller)
+async def _keep_fresh(
+    seat: Seat, plan: Plan, output: FreshOutput, notifier: Notifier
+) -> FreshGames:
+    session = Session(output, plan.settings._replace(player=seat.info), notifier)
     await session.play_the_rest(seat)
     fresh = list(session.run.games.values())
     return _beside(fresh, plan.games)._replace(kept=check_of(plan.games, fresh, output.note))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import orjson
 
 from pacbench._util import options
-from pacbench._util.progress import Teller
+from pacbench._util.progress import Notifier
 from pacbench._util.text import count, shorten
 from pacbench.errors import PacbenchError, UsageError
 from pacbench.game.replay.player_info import PlayerInfo
@@ -73,14 +73,14 @@ def plan_audit(
     return Plan(list(games.values()), pool, sample, fresh, seed, min_agreement)
 
 
-def announce(player: PlayerInfo, teller: Teller) -> None:
+def announce(player: PlayerInfo, notifier: Notifier) -> None:
     """Much of a request is the submitter's choice, and it is sent with the auditor's key."""
     if player.is_in_process:
         return
     settings = {key: value for key, value in player.header().items() if value is not None}
     for key in settings.keys() & {"system", "template", "prefill"}:
         settings[key] = f"({count(len(settings[key]), 'character')}) {shorten(settings[key], 200)}"
-    teller.say(f"The model will be asked with {orjson.dumps(settings).decode()}.")
+    notifier.say(f"The model will be asked with {orjson.dumps(settings).decode()}.")
     question = "The entry's extra_body can change what a request costs. Send it?"
-    if player.extra_body and teller.choose(question, ["no", "yes"]) == "no":
+    if player.extra_body and notifier.choose(question, ["no", "yes"]) == "no":
         raise PacbenchError("nothing was sent")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pacbench._util.blocking import blocking
 from pacbench._util.files import require_writable
-from pacbench._util.progress import Teller
+from pacbench._util.progress import Notifier
 from pacbench.errors import UsageError
 from pacbench.game.rulebook import DEFAULT_RULES
 from pacbench.jobs.quizzing.marks import QuizResult
@@ -35,14 +35,14 @@ async def quiz_async(
     PacbenchError if it has other settings or cannot be written. Raises UsageError or TypeError for
     a senseless argument. What a function raises comes through as it is.
     """
-    path, teller = quiz_path(out), Teller(verbose)
+    path, notifier = quiz_path(out), Notifier(verbose)
     questions = checked_size("questions", questions, LEAST_QUESTIONS)
     chosen = as_player(player, view=view)
-    seat = chosen.seat(terms_of(parallel, chosen.positions_at_once, max_cost, teller))
+    seat = chosen.seat(terms_of(parallel, chosen.positions_at_once, max_cost, notifier))
     sitting = Sitting(path, chosen.info, questions, quiz_for(rules))
     require_writable(path.parent, path)
-    with teller.if_stopped(lambda: seat.meter.spent.lines()):
-        await sitting.sit(seat, teller)
+    with notifier.if_stopped(lambda: seat.meter.spent.lines()):
+        await sitting.sit(seat, notifier)
     return QuizResult(path, sitting.answers, questions, seat.meter.spent)
 
 

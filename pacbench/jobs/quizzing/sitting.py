@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from pacbench._util.files import write_file
-from pacbench._util.progress import Teller
+from pacbench._util.progress import Notifier
 from pacbench._util.text import count
 from pacbench.errors import BudgetError, ChangedModelError, PacbenchError, reason
 from pacbench.game.referee import ERROR, TIMEOUT, Decision, Referee, Reply
@@ -34,15 +34,15 @@ class Sitting:
     def settings(self) -> Settings:
         return self.answers.settings
 
-    async def sit(self, seat: Seat, teller: Teller) -> None:
+    async def sit(self, seat: Seat, notifier: Notifier) -> None:
         answers = self.answers
         if answers.replies:
             reused = count(len(answers.replies), "answer")
-            teller.say(f"Reused {reused} from {self._path}; {len(self.to_ask):,} left to ask.")
+            notifier.say(f"Reused {reused} from {self._path}; {len(self.to_ask):,} left to ask.")
         for remark in seat.meter.resume_price([answers.price]):
-            teller.say(remark)
+            notifier.say(remark)
         is_brief = bool(answers.replies and self.to_ask and seat.meter.limit_usd)
-        with teller.what_is_kept(self._what_is_kept):
+        with notifier.what_is_kept(self._what_is_kept):
             async with seat:
                 warm = await seat.warm_up(self.settings, is_timed=False, is_brief=is_brief)
                 is_alike = warm.matches(answers.warm_up)
@@ -52,7 +52,7 @@ class Sitting:
                 answers.warm_up = answers.warm_up if is_alike else warm.signature
                 if self.to_ask:
                     self._write_whole()  # Without a torn last line.
-                    with teller.counting(len(self.to_ask), "answers") as on_answer:
+                    with notifier.counting(len(self.to_ask), "answers") as on_answer:
                         await self._ask_all(seat, on_answer)
                     self._write_whole()  # In order.
 

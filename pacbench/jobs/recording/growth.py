@@ -1,7 +1,7 @@
 """Warns, once and early, of a run that will be too large for the leaderboard."""
 
 from pacbench._util.options import option
-from pacbench._util.progress import Teller
+from pacbench._util.progress import Notifier
 from pacbench.game.replay.container import MAX_TEXT_BYTES
 from pacbench.game.replay.records import Replay
 from pacbench.game.seeds import RANKED_SEEDS
@@ -10,9 +10,9 @@ from pacbench.ranking.sizes import excess_of, how_to_trim
 
 
 class Growth:
-    def __init__(self, output: Output, teller: Teller) -> None:
+    def __init__(self, output: Output, notifier: Notifier) -> None:
         self._output = output
-        self._teller = teller
+        self._notifier = notifier
         self._games = self._packed = self._unpacked = 0
         self._has_warned = False
         for seed, game in output.existing.items():
@@ -32,7 +32,7 @@ class Growth:
         sizes = (size * len(RANKED_SEEDS) // self._games for size in (self._packed, self._unpacked))
         if excess := excess_of(*sizes):
             self._has_warned = True
-            self._teller.say(
+            self._notifier.say(
                 f"Warning: at this rate, 100 games will take {excess}. Stop, and resume with a "
                 f"lower {option('keep_thoughts')}. Or afterwards, "
                 + how_to_trim(str(self._output.path))

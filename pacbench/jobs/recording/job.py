@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pacbench._util.blocking import blocking
-from pacbench._util.progress import Teller
+from pacbench._util.progress import Notifier
 from pacbench._util.text import listing
 from pacbench.analysis.totals import total
 from pacbench.game.referee import REALTIME
@@ -53,15 +53,15 @@ async def record_async(
     damaged file, and PacbenchError if it holds other settings or cannot be written. Raises
     UsageError or TypeError for a senseless argument. What a function raises comes through as it is.
     """
-    teller = Teller(verbose)
+    notifier = Notifier(verbose)
     output = Output(Path(out), checked_seeds(seeds), Credits(name, by, url, trained))
     chosen = as_player(player, name, view)
     settings = settings_of(chosen.info, REALTIME if clock is None else clock, deadline_ms, rules)
-    terms = terms_of(parallel, chosen.games_at_once, max_cost, teller)
+    terms = terms_of(parallel, chosen.games_at_once, max_cost, notifier)
     seat = chosen.seat(terms._replace(is_timing_chosen=(clock, deadline_ms) != (None, None)))
-    warn_if_never_ranked(output, settings, teller)
-    with output.opened(), teller.if_stopped(lambda: seat.meter.spent.lines()):
-        session = Session(output, settings, teller)
+    warn_if_never_ranked(output, settings, notifier)
+    with output.opened(), notifier.if_stopped(lambda: seat.meter.spent.lines()):
+        session = Session(output, settings, notifier)
         await session.record(seat)
     games = [session.run.games[seed] for seed in output.seeds]
     at_once = min(seat.at_once, len(session.run.to_play))
@@ -69,21 +69,21 @@ async def record_async(
     warnings = lost_points(total(games), *causes) if games else []
     recording = Recording(output.path, games, warnings, seat.meter.spent)
     for warning in recording.warnings:
-        teller.say(f"Warning: {warning}")
+        notifier.say(f"Warning: {warning}")
     return recording
 
 
 record = blocking(record_async)
 
 
-def warn_if_never_ranked(output: Output, settings: Settings, teller: Teller) -> None:
+def warn_if_never_ranked(output: Output, settings: Settings, notifier: Notifier) -> None:
     """Only if it looks meant for the leaderboard."""
     if not (output.credits.by or "replays" in output.folder.absolute().parent.parts):
         return
     found = lasting_shortfalls(output.folder.resolve().name, settings, set(output.seeds))
     causes = ["one file, not a folder"] if output.is_one_file else [cause for cause, _ in found]
     if causes:
-        teller.say(f"Warning: this run can never be a full entry: it has {listing(causes)}.")
+        notifier.say(f"Warning: this run can never be a full entry: it has {listing(causes)}.")
     name = output.credits.name
     if name and (fault := name_fault(name, is_baseline=settings.player.is_in_process)):
-        teller.say(f"Warning: the gate will refuse this name, as {fault}.")
+        notifier.say(f"Warning: the gate will refuse this name, as {fault}.")

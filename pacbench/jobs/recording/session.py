@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 from itertools import islice
 
 from pacbench._util.options import job, option
-from pacbench._util.progress import Teller
+from pacbench._util.progress import Notifier
 from pacbench._util.text import count, listing
 from pacbench.errors import BudgetError, ChangedModelError, EndpointError
 from pacbench.game.replay.records import Replay, Settings
@@ -28,7 +28,7 @@ _RECHECK_POOL = 100
 class Session:
     """Expects an output that has been opened, or at least looked at."""
 
-    def __init__(self, output: Output, settings: Settings, teller: Teller) -> None:
+    def __init__(self, output: Output, settings: Settings, notifier: Notifier) -> None:
         self._journal = Journal(output, settings)
         unfinished = self._journal.unfinished()
         earlier = [game.settings for game in output.existing.values()]
@@ -45,15 +45,15 @@ class Session:
         self._journal.answers = {
             seed: len(game.referee.decisions) for seed, game in self._unfinished.items()
         }
-        self._growth = Growth(output, teller)
+        self._growth = Growth(output, notifier)
         self._output = output
-        self._teller = teller
+        self._notifier = notifier
 
     def resume_price(self, seat: Seat) -> None:
         prices = [game.price for game in self._unfinished.values()]
         prices += [game.price for game in self._output.existing.values()]
         for remark in seat.meter.resume_price(prices):
-            self._teller.say(remark)
+            self._notifier.say(remark)
 
     async def record(self, seat: Seat) -> None:
         with self._recording(seat):
@@ -72,14 +72,14 @@ class Session:
         run, output = self.run, self._output
         if run.games:
             reused = count(len(run.games), "game")
-            self._teller.say(
+            self._notifier.say(
                 f"Reused {reused} from {output.path}; {len(run.to_play)} left to play."
             )
         if run.to_play:
-            settle_strays(self._journal.strays(), run.settings, self._teller)
+            settle_strays(self._journal.strays(), run.settings, self._notifier)
         self.resume_price(seat)
         self._price = seat.meter.price
-        with self._teller.what_is_kept(self._what_is_kept):
+        with self._notifier.what_is_kept(self._what_is_kept):
             yield
             output.require_files(run.games)
         self._journal.sweep()
@@ -95,7 +95,7 @@ class Session:
                 raise
             if self.run.to_play:
                 raise
-            self._teller.say(f"The games were not checked against the model: {error}.")
+            self._notifier.say(f"The games were not checked against the model: {error}.")
 
     def _what_is_kept(self) -> str | None:
         finished = sum(
@@ -128,12 +128,12 @@ class Session:
             run.under_way = {seed: game.referee for seed, game in self._unfinished.items()}
         else:
             aside = self._journal.set_aside(self._unfinished)
-            self._teller.say(
+            self._notifier.say(
                 "The model's answers have changed, so the unfinished games start again. To resume "
                 f"the old model's, record it with {option('out', str(aside))}."
             )
         if answers := sum(len(referee.decisions) for referee in run.under_way.values()):
-            self._teller.say(
+            self._notifier.say(
                 f"Resuming {count(len(run.under_way), 'game')} after {count(answers, 'answer')}."
             )
 
@@ -144,7 +144,7 @@ class Session:
         if seat.meter.spent.usd is None and (
             was_estimated or any(r.is_cost_estimated for r in replies)
         ):
-            self._teller.say(
+            self._notifier.say(
                 "Warning: the earlier answers had a price, and now none is known. Stop, and give "
                 f"{option('price')} again, or the run's cost will be unknown."
             )
@@ -169,7 +169,7 @@ class Session:
         would_mix = self.run.to_play and evidence.finding is Consistency.CONTRADICTED
         if output.would_rename or would_mix:
             raise ChangedModelError(news)
-        self._teller.say(f"Warning: {news}.")
+        self._notifier.say(f"Warning: {news}.")
 
     async def _are_unfinished_games_its_own(self, asker: Asker, is_brief: bool) -> bool:
         """Their questions are asked again unless the warm-up's answers show it."""
@@ -193,7 +193,7 @@ class Session:
             run.on_decision = self._journal.note
         with closing(self._journal):
             try:
-                await run.play(asker, self._teller, self.warm.latency_ms / 1000)
+                await run.play(asker, self._notifier, self.warm.latency_ms / 1000)
             except EndpointError as error:
                 if asker.failures.length and not isinstance(error, BudgetError):
                     self._journal.forget_last_failures()

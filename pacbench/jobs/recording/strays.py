@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from pacbench._util.options import job
-from pacbench._util.progress import Teller
+from pacbench._util.progress import Notifier
 from pacbench._util.text import count
 from pacbench.errors import PacbenchError
 from pacbench.game.replay.records import Settings
@@ -12,7 +12,9 @@ from pacbench.jobs.recording.journal import JOURNAL_SUFFIX, UnfinishedGame
 _STOP, _KEEP, _DELETE = "stop", "keep", "delete"
 
 
-def settle_strays(strays: dict[Path, UnfinishedGame], settings: Settings, teller: Teller) -> None:
+def settle_strays(
+    strays: dict[Path, UnfinishedGame], settings: Settings, notifier: Notifier
+) -> None:
     """Raises PacbenchError if the user would rather stop, and give the other settings."""
     if not strays:
         return
@@ -21,11 +23,11 @@ def settle_strays(strays: dict[Path, UnfinishedGame], settings: Settings, teller
         settings._replace(player=settings.player.settled_like(first.settings.player))
     )
     answers = count(sum(len(game.referee.decisions) for game in strays.values()), "answer")
-    teller.say(
+    notifier.say(
         f"Warning: {count(len(strays), 'unfinished game')} in {path.parent} had other settings "
         f"(there, {difference or 'the output had another name'}), so {answers} cannot be resumed."
     )
-    choice = teller.choose(
+    choice = notifier.choose(
         "Stop to add that setting, or go on and keep or delete those answers?",
         [_STOP, _KEEP, _DELETE],
     )
@@ -35,7 +37,7 @@ def settle_strays(strays: dict[Path, UnfinishedGame], settings: Settings, teller
         for each in strays:
             each.unlink(missing_ok=True)
         return
-    teller.say(
+    notifier.say(
         f"They are kept. To resume them, run the {job()} with their settings before this run "
         f"saves a game, or later in a new folder, to which you have moved "
         f"{path.parent}/.*{JOURNAL_SUFFIX}"

@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from pacbench._util.latex import tabular
-from pacbench._util.progress import Teller
+from pacbench._util.progress import Notifier
 from pacbench._util.report import Report
 from pacbench._util.text import count, path_text
 from pacbench.analysis.comparison import SIGNIFICANCE, Difference, difference_of, holm, p_text
@@ -164,10 +164,10 @@ def compare(*runs: str | os.PathLike[str], verbose: bool = False) -> Comparison:
         raise UsageError(f"{quizzes[0]} is a quiz file, which compares only with other quiz files")
     if quizzes:
         return Comparison(_marks(paths), _QUIZ)
-    return Comparison(_scores(paths, Teller(verbose)), _GAMES)
+    return Comparison(_scores(paths, Notifier(verbose)), _GAMES)
 
 
-def _scores(paths: list[str], teller: Teller) -> list[_Run]:
+def _scores(paths: list[str], notifier: Notifier) -> list[_Run]:
     runs = []
     for path in paths:
         games = list(load_run(path).values())
@@ -175,7 +175,7 @@ def _scores(paths: list[str], teller: Teller) -> list[_Run]:
         runs.append(_Run(path_text(path), scores, games[0].settings))
     first, *others = map(_conditions, runs)
     if difference := next(filter(None, map(first.difference, others)), None):
-        teller.say(f"Warning: the runs were not played alike: in A, {difference}.")
+        notifier.say(f"Warning: the runs were not played alike: in A, {difference}.")
     return runs
 
 

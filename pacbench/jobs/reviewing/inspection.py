@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pacbench._util.progress import Teller
+from pacbench._util.progress import Notifier
 from pacbench._util.report import Report
 from pacbench._util.text import count, listing, share_text
 from pacbench.analysis.decision_log import decision_log
@@ -73,10 +73,10 @@ class Inspection(Report):
                     yield from (f"    | {line}" for line in last_chance[kind].splitlines())
 
 
-def inspect_game(file: str, teller: Teller) -> Inspection:
+def inspect_game(file: str, notifier: Notifier) -> Inspection:
     replay = load_one_game(file)
     if not IS_COMPILED and len(replay.decisions) > _QUICK_TO_JUDGE:
-        teller.say(SLOW_JUDGING)
+        notifier.say(SLOW_JUDGING)
     return Inspection(replay)
 
 

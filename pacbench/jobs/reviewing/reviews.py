@@ -8,7 +8,7 @@ from typing import Any
 from pacbench._util import options
 from pacbench._util.console import command_line
 from pacbench._util.options import option
-from pacbench._util.progress import Teller
+from pacbench._util.progress import Notifier
 from pacbench._util.report import Report
 from pacbench._util.text import path_text, printable
 from pacbench.analysis.findings import findings
@@ -63,7 +63,7 @@ def review(
     Raises ReplayError if a run cannot be read or does not verify. Raises UsageError or TypeError
     for a senseless argument.
     """
-    paths, teller = run_paths(runs), Teller(verbose)
+    paths, notifier = run_paths(runs), Notifier(verbose)
     if not paths:
         raise UsageError("name at least one run to review")
     sample = None if sample is None else options.whole_number("sample", sample, 1)
@@ -72,11 +72,11 @@ def review(
     ids = list(map(path_text, ids))
     games = {path: _games_of(path, sample) for path in paths if not is_quiz_file(path)}
     if games and not IS_COMPILED:
-        teller.say(f"{SLOW_JUDGING} {option('sample')} bounds the work.")
+        notifier.say(f"{SLOW_JUDGING} {option('sample')} bounds the work.")
     reviews = []
     for path, run_id in zip(paths, ids, strict=True):
         if path in games:
-            with teller.counting(len(games[path]), "games judged") as on_game:
+            with notifier.counting(len(games[path]), "games judged") as on_game:
                 reviews.append(review_games(run_id, games[path], on_game))
         else:
             reviews.append(read_answers(path).review(run_id, sample))
