@@ -14,7 +14,7 @@ from pacbench.players.http import pictures
 from pacbench.players.http.access import Access
 from pacbench.players.http.decoding import complaint
 from pacbench.players.http.heartbeat import STALL_SECONDS
-from pacbench.players.http.manner import Manner
+from pacbench.players.http.options import HttpOptions
 from pacbench.players.http.outages import OutageWait
 from pacbench.players.http.protocols.base import Exchange, Protocol
 from pacbench.players.http.protocols.failures import KEY_SOURCE, Failure, Kind
@@ -59,14 +59,19 @@ class Connection:
     """It needs a running event loop."""
 
     def __init__(
-        self, access: Access, protocol: Protocol, manner: Manner, terms: Terms, meter: Meter
+        self,
+        access: Access,
+        protocol: Protocol,
+        http_options: HttpOptions,
+        terms: Terms,
+        meter: Meter,
     ) -> None:
         self.control: Control | None = None  # The warm-up finds one.
         self.is_negotiating = False  # Whether a refusal may lead to other parameters.
         self._access = access
         self._protocol = protocol
-        self._sender = Sender(access, protocol, manner, terms, meter)
-        self._outage_wait = OutageWait(manner.patience, access.shown, terms.say)
+        self._sender = Sender(access, protocol, http_options, terms, meter)
+        self._outage_wait = OutageWait(http_options.patience, access.shown, terms.say)
         self._answered_at = -math.inf
 
     async def close(self) -> None:

@@ -15,7 +15,7 @@ from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import MAX_THOUGHT_LENGTH, USUAL_THOUGHT_LENGTH
 from pacbench.players.http import presets
 from pacbench.players.http.access import Access, Key, default_key, given_key, key_in
-from pacbench.players.http.manner import Manner
+from pacbench.players.http.options import HttpOptions
 from pacbench.players.http.protocols import PROTOCOLS, guess_protocol
 from pacbench.players.http.settings import checked_extra_body, checked_max_tokens, think_level
 from pacbench.players.player import Player, Seat, Terms
@@ -93,21 +93,21 @@ def endpoint(
     if access.secrets.are_in(orjson.dumps(info.header()).decode()):
         raise UsageError(f"{stored_options()} are stored in every replay, and one holds the key")
     require_room(info)
-    manner = Manner(
+    http_options = HttpOptions(
         options.number("patience", patience, 0, MOST_PATIENCE),
         None if max_rpm is None else options.number("max_rpm", max_rpm, LEAST_RPM),
         options.whole_number("keep_thoughts", keep_thoughts, 0, MAX_THOUGHT_LENGTH),
         stream,
         preset or presets.preset_of(None),
     )
-    return EndpointPlayer(info, access, manner, checked_price(price), protocol, model)
+    return EndpointPlayer(info, access, http_options, checked_price(price), protocol, model)
 
 
 @dataclass(repr=False)
 class EndpointPlayer(Player):
     info: PlayerInfo
     access: Access
-    manner: Manner
+    http_options: HttpOptions
     price: Price | None
     chosen_protocol: str | None  # These two are the user's own word, which outweighs a run's.
     chosen_model: str | None
@@ -120,7 +120,7 @@ class EndpointPlayer(Player):
         from pacbench.players.http.seat import EndpointSeat  # aiohttp is slow to import.
 
         meter = Meter(self.access.url, self.price, terms.max_cost)
-        return EndpointSeat(self.info, terms, meter, self.access, self.manner)
+        return EndpointSeat(self.info, terms, meter, self.access, self.http_options)
 
     def like(self, recorded: PlayerInfo) -> Player:
         is_named = self.info.provider is not None  # Then its address takes one protocol only.

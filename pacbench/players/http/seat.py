@@ -17,7 +17,7 @@ from pacbench.players import warmup
 from pacbench.players.http import pictures
 from pacbench.players.http.access import Access
 from pacbench.players.http.connection import Connection, Control
-from pacbench.players.http.manner import Manner
+from pacbench.players.http.options import HttpOptions
 from pacbench.players.http.protocols import PROTOCOLS
 from pacbench.players.http.protocols.base import Exchange
 from pacbench.players.http.protocols.failures import Kind
@@ -35,21 +35,26 @@ _FILES_A_GAME = 2  # Its connection, and its journal.
 
 class EndpointSeat(Seat):
     def __init__(
-        self, info: PlayerInfo, terms: Terms, meter: Meter, access: Access, manner: Manner
+        self,
+        info: PlayerInfo,
+        terms: Terms,
+        meter: Meter,
+        access: Access,
+        http_options: HttpOptions,
     ) -> None:
         terms = _within_file_limit(terms)
         super().__init__(info, terms, meter)
         self._access = access
         self._protocol = PROTOCOLS[info.protocol]
-        self._manner = manner
+        self._http_options = http_options
         self._terms = terms
         self._has_run_out_of_room = False
-        self.seconds_between_requests = manner.seconds_between_requests
+        self.seconds_between_requests = http_options.seconds_between_requests
 
     async def __aenter__(self) -> Self:
         await event_loop()
         self._connection = Connection(
-            self._access, self._protocol, self._manner, self._terms, self.meter
+            self._access, self._protocol, self._http_options, self._terms, self.meter
         )
         return self
 

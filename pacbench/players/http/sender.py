@@ -11,7 +11,7 @@ from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.players.http.access import Access
 from pacbench.players.http.decoding import Decoder
 from pacbench.players.http.heartbeat import Heartbeat
-from pacbench.players.http.manner import Manner
+from pacbench.players.http.options import HttpOptions
 from pacbench.players.http.pace import Pace
 from pacbench.players.http.protocols.base import Exchange, Protocol
 from pacbench.players.http.protocols.failures import Failure, Kind
@@ -39,24 +39,31 @@ class Sender:
     """It needs a running event loop."""
 
     def __init__(
-        self, access: Access, protocol: Protocol, manner: Manner, terms: Terms, meter: Meter
+        self,
+        access: Access,
+        protocol: Protocol,
+        http_options: HttpOptions,
+        terms: Terms,
+        meter: Meter,
     ) -> None:
-        self.pace = Pace(manner.seconds_between_requests)
+        self.pace = Pace(http_options.seconds_between_requests)
         self.heartbeat = Heartbeat()
         self.was_reached = False
         self._access = access
         self._protocol = protocol
-        self._manner = manner
+        self._http_options = http_options
         self._meter = meter
         self._say = terms.say
-        self._decoder = Decoder(protocol, access, manner.thought_length)
-        self._is_named = bool(manner.preset.prefixes)
+        self._decoder = Decoder(protocol, access, http_options.thought_length)
+        self._is_named = bool(http_options.preset.prefixes)
         self._streams = (
-            protocol.is_text and self._is_named if manner.stream is None else manner.stream
+            protocol.is_text and self._is_named
+            if http_options.stream is None
+            else http_options.stream
         )
         self._asks_for_counts = True
         self._stalls = 0  # As of the last response.
-        key_header = manner.preset.key_header
+        key_header = http_options.preset.key_header
         own = (
             {key_header: access.key} if key_header and access.key else protocol.headers(access.key)
         )
@@ -144,10 +151,10 @@ class Sender:
     def _address_and_fields(
         self, referee: Referee, player: PlayerInfo
     ) -> tuple[str, dict[str, Any]]:
-        url, preset = self._access.url, self._manner.preset
+        url, preset = self._access.url, self._http_options.preset
         if self._streams and (preset.streams_schemas or not schema_for(referee.game, player)):
             return self._protocol.streaming(url, with_counts=self._asks_for_counts)
-        is_told = self._is_named or self._manner.stream is not None
+        is_told = self._is_named or self._http_options.stream is not None
         return url, self._protocol.unstreamed() if is_told else {}
 
     def _charge(self, exchange: Exchange) -> None:

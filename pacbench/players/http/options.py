@@ -5,7 +5,7 @@ from typing import NamedTuple
 from pacbench.players.http.presets import Preset
 
 
-class Manner(NamedTuple):
+class HttpOptions(NamedTuple):
     """How an endpoint is to be asked. None of this shapes a question, so no header stores it."""
 
     patience: float  # seconds
