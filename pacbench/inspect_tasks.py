@@ -42,7 +42,7 @@ from pacbench.players.calling import header_name
 from pacbench.players.chat import ChatReply, read_written
 from pacbench.players.clocks import settings_of
 from pacbench.players.http.connection import TRIES_FOR_A_BLANK
-from pacbench.players.player import Player, Seat, Terms, held_to_deadline
+from pacbench.players.player import JobContext, Player, Seat, held_to_deadline
 from pacbench.prompts.questions.messages import (
     PNG_URL,
     Message,
@@ -170,13 +170,13 @@ class _InspectPlayer(Player):
         self.info = info
         self._model = model
 
-    def seat(self, terms: Terms) -> Seat:
-        return _InspectSeat(self.info, terms, self._model)
+    def seat(self, context: JobContext) -> Seat:
+        return _InspectSeat(self.info, context, self._model)
 
 
 class _InspectSeat(Seat):
-    def __init__(self, info: PlayerInfo, terms: Terms, model: Model) -> None:
-        super().__init__(info, terms)
+    def __init__(self, info: PlayerInfo, context: JobContext, model: Model) -> None:
+        super().__init__(info, context)
         self._model = model
 
     async def ask(self, referee: Referee, *, is_timed: bool) -> Reply:

@@ -26,7 +26,7 @@ from pacbench.jobs.recording.output import Credits, Output
 from pacbench.jobs.recording.session import Session
 from pacbench.players.clocks import settings_of
 from pacbench.players.player import Seat
-from pacbench.players.roster import AnyPlayer, as_player, terms_of
+from pacbench.players.roster import AnyPlayer, as_player, job_context
 from pacbench.players.spending import Spent
 
 # From the leaderboard's weakest entry to its strongest: a model that lives longer is asked more.
@@ -104,7 +104,7 @@ async def forecast_async(
     notifier, chosen = Notifier(verbose), as_player(player, view=view)
     credits, is_quiz = Credits(name, by, url, trained), questions is not None
     usual = chosen.positions_at_once if is_quiz else chosen.games_at_once
-    seat = chosen.seat(terms_of(parallel, usual, max_cost, notifier))
+    seat = chosen.seat(job_context(parallel, usual, max_cost, notifier))
     if questions is not None:
         settings, left = (
             settings_of(chosen.info, PAUSED, rules=rules),
@@ -153,7 +153,7 @@ async def forecast_audit_async(
     notifier, plan = Notifier(verbose), plan_audit(run, sample, fresh, seed, min_agreement)
     chosen = as_player(player).like(plan.settings.player)
     announce(chosen.info, notifier)
-    seat = chosen.seat(terms_of(1, 1, max_cost, notifier))
+    seat = chosen.seat(job_context(1, 1, max_cost, notifier))
     return await _forecast(
         seat, plan.settings._replace(player=chosen.info), None, plan.questions, notifier
     )

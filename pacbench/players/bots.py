@@ -9,7 +9,7 @@ from pacbench.game.engine.chance import draw
 from pacbench.game.engine.geometry import DIRECTION_NAMES
 from pacbench.game.referee import ANSWER, Referee, Reply
 from pacbench.game.replay.player_info import BOT, PlayerInfo
-from pacbench.players.player import Player, Seat, Terms
+from pacbench.players.player import JobContext, Player, Seat
 from pacbench.players.search_bot import best_way
 from pacbench.prompts.questions.routes import named_routes
 from pacbench.prompts.questions.wording import criteria
@@ -61,15 +61,17 @@ class BotPlayer(Player):
         self.info = PlayerInfo(BOT, name)
         self._answer = bot(name)
 
-    def seat(self, terms: Terms) -> Seat:
-        return _BotSeat(self.info, terms, self._answer)
+    def seat(self, context: JobContext) -> Seat:
+        return _BotSeat(self.info, context, self._answer)
 
 
 class _BotSeat(Seat):
     journal_delay_seconds = None
 
-    def __init__(self, info: PlayerInfo, terms: Terms, answer: Callable[[Referee], Reply]) -> None:
-        super().__init__(info, terms._replace(at_once=1))
+    def __init__(
+        self, info: PlayerInfo, context: JobContext, answer: Callable[[Referee], Reply]
+    ) -> None:
+        super().__init__(info, context._replace(at_once=1))
         self._answer = answer
 
     async def ask(self, referee: Referee, *, is_timed: bool) -> Reply:

@@ -13,7 +13,7 @@ from pacbench._util.blocking import event_loop
 from pacbench._util.text import printable, shorten
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import MAX_DETAIL_LENGTH
-from pacbench.players.player import Seat, Terms
+from pacbench.players.player import JobContext, Seat
 from pacbench.players.spending import Meter
 
 
@@ -37,12 +37,12 @@ class CallingSeat(Seat):
     """A sync function runs in the caller's thread, unless several calls are to go at once."""
 
     def __init__(
-        self, info: PlayerInfo, terms: Terms, meter: Meter, function: Callable[[Any], Any]
+        self, info: PlayerInfo, context: JobContext, meter: Meter, function: Callable[[Any], Any]
     ) -> None:
-        super().__init__(info, terms, meter)
+        super().__init__(info, context, meter)
         self._function = function
-        needs_threads = terms.at_once > 1 and not inspect.iscoroutinefunction(function)
-        self._threads = ThreadPoolExecutor(terms.at_once) if needs_threads else None
+        needs_threads = context.at_once > 1 and not inspect.iscoroutinefunction(function)
+        self._threads = ThreadPoolExecutor(context.at_once) if needs_threads else None
 
     async def __aexit__(self, *_: object) -> None:
         if self._threads:

@@ -20,7 +20,7 @@ from pacbench.game.replay.records import (
 )
 from pacbench.players import warmup
 from pacbench.players.calling import CallingSeat, header_name, name_of
-from pacbench.players.player import Player, Seat, Terms, held_to_deadline
+from pacbench.players.player import JobContext, Player, Seat, held_to_deadline
 from pacbench.players.prices import Price, checked_price
 from pacbench.players.spending import Meter
 from pacbench.players.usage import Usage, dollars, tokens
@@ -101,9 +101,9 @@ class ChatPlayer(Player):
         self._thought_length = thought_length
         self._price = price
 
-    def seat(self, terms: Terms) -> Seat:
-        meter = Meter(None, self._price, terms.max_cost)
-        return _ChatSeat(self.info, terms, meter, self._function, self._thought_length)
+    def seat(self, context: JobContext) -> Seat:
+        meter = Meter(None, self._price, context.max_cost)
+        return _ChatSeat(self.info, context, meter, self._function, self._thought_length)
 
     def like(self, recorded: PlayerInfo) -> Player:
         twin = copy.copy(self)
@@ -115,12 +115,12 @@ class _ChatSeat(CallingSeat):
     def __init__(
         self,
         info: PlayerInfo,
-        terms: Terms,
+        context: JobContext,
         meter: Meter,
         function: ChatFunction,
         thought_length: int,
     ) -> None:
-        super().__init__(info, terms, meter, function)
+        super().__init__(info, context, meter, function)
         self._thought_length = thought_length
         self._control: Referee | None = None
 

@@ -11,7 +11,7 @@ from pacbench.players.spending import Meter
 from pacbench.players.warmup import WarmUp
 
 
-class Terms(NamedTuple):
+class JobContext(NamedTuple):
     """What one job allows its player."""
 
     at_once: int = 1  # questions
@@ -32,7 +32,7 @@ class Player(ABC):
     address_tag: str | None = None  # Tells one server from another, without saying where it is.
 
     @abstractmethod
-    def seat(self, terms: Terms) -> "Seat":
+    def seat(self, context: JobContext) -> "Seat":
         """Itself, ready for one job."""
 
     def like(self, recorded: PlayerInfo) -> "Player":
@@ -51,10 +51,10 @@ class Seat(ABC):
     journal_delay_seconds: float | None = 0
     seconds_between_requests = 0.0
 
-    def __init__(self, info: PlayerInfo, terms: Terms, meter: Meter | None = None) -> None:
+    def __init__(self, info: PlayerInfo, context: JobContext, meter: Meter | None = None) -> None:
         self.info = info
-        self.at_once = terms.at_once
-        self.say = terms.say
+        self.at_once = context.at_once
+        self.say = context.say
         self.meter = meter or Meter()
 
     async def __aenter__(self) -> Self:

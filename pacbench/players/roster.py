@@ -9,7 +9,7 @@ from pacbench.players.function import Function, FunctionPlayer
 from pacbench.players.hf.player import hf_player
 from pacbench.players.hf.source import PREFIX
 from pacbench.players.http.endpoint import endpoint
-from pacbench.players.player import Player, Terms
+from pacbench.players.player import JobContext, Player
 
 AnyPlayer = Player | str | Function
 
@@ -43,8 +43,12 @@ def as_player(
     raise options.wrong_type("player", given, "a Player, a function, a URL or a bot's name")
 
 
-def terms_of(parallel: int | None, usual: int, max_cost: float | None, notifier: Notifier) -> Terms:
+def job_context(
+    parallel: int | None, usual: int, max_cost: float | None, notifier: Notifier
+) -> JobContext:
     if max_cost is not None and not options.number("max_cost", max_cost, 0):
         raise UsageError(f"{option('max_cost')} must be more than 0")
     at_once = usual if parallel is None else parallel
-    return Terms(options.whole_number("parallel", at_once, 1, MOST_AT_ONCE), max_cost, notifier.say)
+    return JobContext(
+        options.whole_number("parallel", at_once, 1, MOST_AT_ONCE), max_cost, notifier.say
+    )

@@ -29,7 +29,7 @@ from pacbench.jobs.auditing.plan import USUAL_SAMPLE, Plan, announce, plan_audit
 from pacbench.jobs.auditing.verdict import Agreement, Audit, FreshGames
 from pacbench.jobs.recording.session import Session
 from pacbench.players.player import Player, Seat
-from pacbench.players.roster import AnyPlayer, as_player, terms_of
+from pacbench.players.roster import AnyPlayer, as_player, job_context
 from pacbench.ranking.status import check_of
 
 
@@ -69,7 +69,7 @@ async def audit_async(
     output = FreshOutput(Path(run), plan, by) if keep else None
     announce(chosen.info, notifier)
     memory = Memory([plan.identity, chosen.info.header()])
-    seat = chosen.seat(terms_of(1, 1, max_cost, notifier))
+    seat = chosen.seat(job_context(1, 1, max_cost, notifier))
     for remark in seat.meter.resume_price([memory.price]):
         notifier.say(remark)
 

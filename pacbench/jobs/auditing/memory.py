@@ -25,7 +25,7 @@ from pacbench.game.replay.lines import Lines
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import price_fields, reply_fields
 from pacbench.jobs.asking.streak import is_stored_as_late, may_be_an_outage
-from pacbench.players.player import Seat, Terms
+from pacbench.players.player import JobContext, Seat
 
 _MARK = "pacbench_audit"
 _FORMAT = 1
@@ -99,7 +99,7 @@ class RememberingSeat(Seat):
     """Gives the remembered answers first, and then asks the live seat, one question at a time."""
 
     def __init__(self, live: Seat, memory: Memory) -> None:
-        super().__init__(live.info, Terms(say=live.say), live.meter)
+        super().__init__(live.info, JobContext(say=live.say), live.meter)
         self._live = live
         self._memory = memory
         self._remembered = deque(memory.answers)

@@ -11,7 +11,7 @@ from pacbench.game.rulebook import DEFAULT_RULES
 from pacbench.jobs.quizzing.marks import QuizResult
 from pacbench.jobs.quizzing.sets import LEAST_QUESTIONS, USUAL_QUESTIONS, checked_size, quiz_for
 from pacbench.jobs.quizzing.sitting import Sitting
-from pacbench.players.roster import AnyPlayer, as_player, terms_of
+from pacbench.players.roster import AnyPlayer, as_player, job_context
 
 
 async def quiz_async(
@@ -38,7 +38,7 @@ async def quiz_async(
     path, notifier = quiz_path(out), Notifier(verbose)
     questions = checked_size("questions", questions, LEAST_QUESTIONS)
     chosen = as_player(player, view=view)
-    seat = chosen.seat(terms_of(parallel, chosen.positions_at_once, max_cost, notifier))
+    seat = chosen.seat(job_context(parallel, chosen.positions_at_once, max_cost, notifier))
     sitting = Sitting(path, chosen.info, questions, quiz_for(rules))
     require_writable(path.parent, path)
     with notifier.if_stopped(lambda: seat.meter.spent.lines()):

@@ -16,7 +16,7 @@ from pacbench.jobs.recording.output import Credits, Output
 from pacbench.jobs.recording.results import Recording, lost_points
 from pacbench.jobs.recording.session import Session
 from pacbench.players.clocks import settings_of
-from pacbench.players.roster import AnyPlayer, as_player, terms_of
+from pacbench.players.roster import AnyPlayer, as_player, job_context
 from pacbench.ranking.entries import lasting_shortfalls
 from pacbench.ranking.names import name_fault
 
@@ -57,8 +57,8 @@ async def record_async(
     output = Output(Path(out), checked_seeds(seeds), Credits(name, by, url, trained))
     chosen = as_player(player, name, view)
     settings = settings_of(chosen.info, REALTIME if clock is None else clock, deadline_ms, rules)
-    terms = terms_of(parallel, chosen.games_at_once, max_cost, notifier)
-    seat = chosen.seat(terms._replace(is_timing_chosen=(clock, deadline_ms) != (None, None)))
+    context = job_context(parallel, chosen.games_at_once, max_cost, notifier)
+    seat = chosen.seat(context._replace(is_timing_chosen=(clock, deadline_ms) != (None, None)))
     warn_if_never_ranked(output, settings, notifier)
     with output.opened(), notifier.if_stopped(lambda: seat.meter.spent.lines()):
         session = Session(output, settings, notifier)

@@ -20,7 +20,7 @@ from pacbench.players.chat import read_written, warm_up_in_process
 from pacbench.players.hf.source import PREFIX, Source
 from pacbench.players.http.presets import OFF
 from pacbench.players.http.settings import checked_extra_body, checked_max_tokens, think_level
-from pacbench.players.player import Player, Seat, Terms, held_to_deadline
+from pacbench.players.player import JobContext, Player, Seat, held_to_deadline
 from pacbench.players.warmup import WarmUp
 from pacbench.prompts.questions.messages import (
     Message,
@@ -100,12 +100,12 @@ class _HubPlayer(Player):
     source: Source
     thought_length: int
 
-    def seat(self, terms: Terms) -> Seat:
-        if terms.max_cost is not None:
+    def seat(self, context: JobContext) -> Seat:
+        if context.max_cost is not None:
             raise UsageError(
                 f"{option('max_cost')} is for endpoints, not for a model that runs here"
             )
-        return _HubSeat(self, terms)
+        return _HubSeat(self, context)
 
     def like(self, recorded: PlayerInfo) -> Player:
         info = worded_like(self.info, recorded)
@@ -125,10 +125,10 @@ class _HubPlayer(Player):
 class _HubSeat(Seat):
     _model: "LoadedModel"  # From the first warm-up on.
 
-    def __init__(self, player: _HubPlayer, terms: Terms) -> None:
-        super().__init__(player.info, terms._replace(at_once=1))
+    def __init__(self, player: _HubPlayer, context: JobContext) -> None:
+        super().__init__(player.info, context._replace(at_once=1))
         self._player = player
-        self._is_timing_chosen = terms.is_timing_chosen
+        self._is_timing_chosen = context.is_timing_chosen
         info = player.info
         is_reasoning = info.prompt is not None and PROMPTS[info.prompt].invites_reasoning
         self._writes = bool(is_reasoning or info.max_tokens or info.think not in (None, OFF))

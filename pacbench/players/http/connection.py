@@ -20,7 +20,7 @@ from pacbench.players.http.protocols.base import Exchange, Protocol
 from pacbench.players.http.protocols.failures import KEY_SOURCE, Failure, Kind
 from pacbench.players.http.protocols.negotiation import LEAST_HALVED_ROOM
 from pacbench.players.http.sender import Sender
-from pacbench.players.player import Terms, held_to_deadline
+from pacbench.players.player import JobContext, held_to_deadline
 from pacbench.players.spending import Meter
 from pacbench.players.warmup import CONTROL_TRIES
 
@@ -63,15 +63,15 @@ class Connection:
         access: Access,
         protocol: Protocol,
         http_options: HttpOptions,
-        terms: Terms,
+        context: JobContext,
         meter: Meter,
     ) -> None:
         self.control: Control | None = None  # The warm-up finds one.
         self.is_negotiating = False  # Whether a refusal may lead to other parameters.
         self._access = access
         self._protocol = protocol
-        self._sender = Sender(access, protocol, http_options, terms, meter)
-        self._outage_wait = OutageWait(http_options.patience, access.shown, terms.say)
+        self._sender = Sender(access, protocol, http_options, context, meter)
+        self._outage_wait = OutageWait(http_options.patience, access.shown, context.say)
         self._answered_at = -math.inf
 
     async def close(self) -> None:

@@ -22,7 +22,7 @@ from pacbench.players.http.protocols import PROTOCOLS
 from pacbench.players.http.protocols.base import Exchange
 from pacbench.players.http.protocols.failures import Kind
 from pacbench.players.http.protocols.negotiation import ROOM_TO_THINK
-from pacbench.players.player import Seat, Terms
+from pacbench.players.player import JobContext, Seat
 from pacbench.players.spending import Meter
 from pacbench.players.warmup import WarmUp
 from pacbench.prompts.questions.views import IMAGE, UNPICTURED
@@ -37,24 +37,24 @@ class EndpointSeat(Seat):
     def __init__(
         self,
         info: PlayerInfo,
-        terms: Terms,
+        context: JobContext,
         meter: Meter,
         access: Access,
         http_options: HttpOptions,
     ) -> None:
-        terms = _within_file_limit(terms)
-        super().__init__(info, terms, meter)
+        context = _within_file_limit(context)
+        super().__init__(info, context, meter)
         self._access = access
         self._protocol = PROTOCOLS[info.protocol]
         self._http_options = http_options
-        self._terms = terms
+        self._context = context
         self._has_run_out_of_room = False
         self.seconds_between_requests = http_options.seconds_between_requests
 
     async def __aenter__(self) -> Self:
         await event_loop()
         self._connection = Connection(
-            self._access, self._protocol, self._http_options, self._terms, self.meter
+            self._access, self._protocol, self._http_options, self._context, self.meter
         )
         return self
 
@@ -99,7 +99,7 @@ class EndpointSeat(Seat):
         if (
             is_timed
             and self.info.provider
-            and not self._terms.is_timing_chosen
+            and not self._context.is_timing_chosen
             and settings.player.parameters is None
         ):
             warmup.require_speed(found, settings)
@@ -188,21 +188,21 @@ class EndpointSeat(Seat):
         return f". The URL needs the whole path: add {listing(paths, 'or')}"
 
 
-def _within_file_limit(terms: Terms) -> Terms:
+def _within_file_limit(context: JobContext) -> JobContext:
     if sys.platform == "win32":
-        return terms
+        return context
     import resource
 
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    needed = _SPARE_FILES + _FILES_A_GAME * terms.at_once
+    needed = _SPARE_FILES + _FILES_A_GAME * context.at_once
     if soft == resource.RLIM_INFINITY or soft >= needed:
-        return terms
+        return context
     allowed = needed if hard == resource.RLIM_INFINITY else min(needed, hard)
     resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
     possible = max(1, (allowed - _SPARE_FILES) // _FILES_A_GAME)
-    if possible < terms.at_once:
-        terms.say(
+    if possible < context.at_once:
+        context.say(
             f"Only {allowed} files may be open (ulimit -n), "
             f"so {option('parallel')} is lowered to {possible}."
         )
-    return terms._replace(at_once=possible)
+    return context._replace(at_once=possible)

@@ -22,7 +22,7 @@ from pacbench.players.http.transport import (
     Request,
     Transport,
 )
-from pacbench.players.player import Terms
+from pacbench.players.player import JobContext
 from pacbench.players.spending import Meter
 from pacbench.players.usage import Usage
 from pacbench.prompts.questions.messages import prompt_of, schema_for
@@ -43,7 +43,7 @@ class Sender:
         access: Access,
         protocol: Protocol,
         http_options: HttpOptions,
-        terms: Terms,
+        context: JobContext,
         meter: Meter,
     ) -> None:
         self.pace = Pace(http_options.seconds_between_requests)
@@ -53,7 +53,7 @@ class Sender:
         self._protocol = protocol
         self._http_options = http_options
         self._meter = meter
-        self._say = terms.say
+        self._say = context.say
         self._decoder = Decoder(protocol, access, http_options.thought_length)
         self._is_named = bool(http_options.preset.prefixes)
         self._streams = (
@@ -67,7 +67,7 @@ class Sender:
         own = (
             {key_header: access.key} if key_header and access.key else protocol.headers(access.key)
         )
-        self._transport = Transport(access, own | access.headers, terms.at_once)
+        self._transport = Transport(access, own | access.headers, context.at_once)
 
     async def close(self) -> None:
         self.heartbeat.stop()
