@@ -23,7 +23,7 @@ from pacbench.jobs.quizzing.sets import LEAST_QUESTIONS, checked_size, quiz_for
 from pacbench.jobs.quizzing.sitting import Sitting
 from pacbench.jobs.recording.job import warn_if_never_ranked
 from pacbench.jobs.recording.output import Credits, Output
-from pacbench.jobs.recording.session import Session
+from pacbench.jobs.recording.recorder import Recorder
 from pacbench.players.clocks import settings_of
 from pacbench.players.player import Seat
 from pacbench.players.roster import AnyPlayer, as_player, job_context
@@ -124,9 +124,9 @@ async def forecast_async(
         output = Output(Path(out), chosen_seeds, credits)
         warn_if_never_ranked(output, settings, notifier)
         output.look()
-        session = Session(output, settings, notifier)
-        session.resume_price(seat)
-        settings, left = session.run.settings, len(session.run.to_play)
+        recorder = Recorder(output, settings, notifier)
+        recorder.resume_price(seat)
+        settings, left = recorder.run.settings, len(recorder.run.to_play)
     fewest, most = _QUESTIONS_A_GAME
     return await _forecast(seat, settings, left, (left * fewest, left * most), notifier)
 

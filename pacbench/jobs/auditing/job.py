@@ -27,7 +27,7 @@ from pacbench.jobs.auditing.keeping import FreshOutput
 from pacbench.jobs.auditing.memory import Memory, RememberingSeat
 from pacbench.jobs.auditing.plan import USUAL_SAMPLE, Plan, announce, plan_audit
 from pacbench.jobs.auditing.verdict import Agreement, Audit, FreshGames
-from pacbench.jobs.recording.session import Session
+from pacbench.jobs.recording.recorder import Recorder
 from pacbench.players.player import Player, Seat
 from pacbench.players.roster import AnyPlayer, as_player, job_context
 from pacbench.ranking.status import check_of
@@ -156,9 +156,9 @@ async def _play_fresh(seat: Seat, plan: Plan, seed: int, notifier: Notifier) -> 
 async def _keep_fresh(
     seat: Seat, plan: Plan, output: FreshOutput, notifier: Notifier
 ) -> FreshGames:
-    session = Session(output, plan.settings._replace(player=seat.info), notifier)
-    await session.play_the_rest(seat)
-    fresh = list(session.run.games.values())
+    recorder = Recorder(output, plan.settings._replace(player=seat.info), notifier)
+    await recorder.play_the_rest(seat)
+    fresh = list(recorder.run.games.values())
     return _beside(fresh, plan.games)._replace(kept=check_of(plan.games, fresh, output.note))
 
 

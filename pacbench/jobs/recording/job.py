@@ -13,8 +13,8 @@ from pacbench.game.replay.records import Settings
 from pacbench.game.rulebook import DEFAULT_RULES
 from pacbench.game.seeds import checked_seeds
 from pacbench.jobs.recording.output import Credits, Output
+from pacbench.jobs.recording.recorder import Recorder
 from pacbench.jobs.recording.results import Recording, lost_points
-from pacbench.jobs.recording.session import Session
 from pacbench.players.clocks import settings_of
 from pacbench.players.roster import AnyPlayer, as_player, job_context
 from pacbench.ranking.entries import lasting_shortfalls
@@ -61,11 +61,11 @@ async def record_async(
     seat = chosen.seat(context._replace(is_timing_chosen=(clock, deadline_ms) != (None, None)))
     warn_if_never_ranked(output, settings, notifier)
     with output.opened(), notifier.if_stopped(lambda: seat.meter.spent.lines()):
-        session = Session(output, settings, notifier)
-        await session.record(seat)
-    games = [session.run.games[seed] for seed in output.seeds]
-    at_once = min(seat.at_once, len(session.run.to_play))
-    causes = (at_once, session.warm.latency_ms, session.last_failure)
+        recorder = Recorder(output, settings, notifier)
+        await recorder.record(seat)
+    games = [recorder.run.games[seed] for seed in output.seeds]
+    at_once = min(seat.at_once, len(recorder.run.to_play))
+    causes = (at_once, recorder.warm.latency_ms, recorder.last_failure)
     warnings = lost_points(total(games), *causes) if games else []
     recording = Recording(output.path, games, warnings, seat.meter.spent)
     for warning in recording.warnings:

@@ -25,7 +25,7 @@ _QUESTIONS_BEFORE_RENAMING = 30
 _RECHECK_POOL = 100
 
 
-class Session:
+class Recorder:
     """Expects an output that has been opened, or at least looked at."""
 
     def __init__(self, output: Output, settings: Settings, notifier: Notifier) -> None:
