@@ -42,7 +42,7 @@ from pacbench.players.calling import header_name
 from pacbench.players.chat import ChatReply, read_written
 from pacbench.players.clocks import settings_of
 from pacbench.players.http.connection import TRIES_FOR_A_BLANK
-from pacbench.players.player import JobContext, Player, Seat, held_to_deadline
+from pacbench.players.player import JobContext, Player, PlayerSession, held_to_deadline
 from pacbench.prompts.questions.messages import (
     PNG_URL,
     Message,
@@ -170,11 +170,11 @@ class _InspectPlayer(Player):
         self.info = info
         self._model = model
 
-    def seat(self, context: JobContext) -> Seat:
-        return _InspectSeat(self.info, context, self._model)
+    def session(self, context: JobContext) -> PlayerSession:
+        return _InspectSession(self.info, context, self._model)
 
 
-class _InspectSeat(Seat):
+class _InspectSession(PlayerSession):
     def __init__(self, info: PlayerInfo, context: JobContext, model: Model) -> None:
         super().__init__(info, context)
         self._model = model

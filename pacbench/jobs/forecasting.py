@@ -25,7 +25,7 @@ from pacbench.jobs.recording.job import warn_if_never_ranked
 from pacbench.jobs.recording.output import Credits, Output
 from pacbench.jobs.recording.recorder import Recorder
 from pacbench.players.clocks import settings_of
-from pacbench.players.player import Seat
+from pacbench.players.player import PlayerSession
 from pacbench.players.roster import AnyPlayer, as_player, job_context
 from pacbench.players.spending import Spent
 
@@ -104,7 +104,7 @@ async def forecast_async(
     notifier, chosen = Notifier(verbose), as_player(player, view=view)
     credits, is_quiz = Credits(name, by, url, trained), questions is not None
     usual = chosen.positions_at_once if is_quiz else chosen.games_at_once
-    seat = chosen.seat(job_context(parallel, usual, max_cost, notifier))
+    session = chosen.session(job_context(parallel, usual, max_cost, notifier))
     if questions is not None:
         settings, left = (
             settings_of(chosen.info, PAUSED, rules=rules),
@@ -113,8 +113,8 @@ async def forecast_async(
         if out is not None:
             sitting = Sitting(quiz_path(out), chosen.info, left, quiz_for(rules))
             settings, left = sitting.settings, len(sitting.to_ask)
-            seat.meter.resume_price([sitting.answers.price])
-        return await _forecast(seat, settings, None, (left, left), notifier)
+            session.meter.resume_price([sitting.answers.price])
+        return await _forecast(session, settings, None, (left, left), notifier)
     settings, chosen_seeds = (
         settings_of(chosen.info, clock or REALTIME, deadline_ms, rules),
         checked_seeds(seeds),
@@ -125,10 +125,10 @@ async def forecast_async(
         warn_if_never_ranked(output, settings, notifier)
         output.look()
         recorder = Recorder(output, settings, notifier)
-        recorder.resume_price(seat)
+        recorder.resume_price(session)
         settings, left = recorder.run.settings, len(recorder.run.to_play)
     fewest, most = _QUESTIONS_A_GAME
-    return await _forecast(seat, settings, left, (left * fewest, left * most), notifier)
+    return await _forecast(session, settings, left, (left * fewest, left * most), notifier)
 
 
 forecast = blocking(forecast_async)
@@ -153,9 +153,9 @@ async def forecast_audit_async(
     notifier, plan = Notifier(verbose), plan_audit(run, sample, fresh, seed, min_agreement)
     chosen = as_player(player).like(plan.settings.player)
     announce(chosen.info, notifier)
-    seat = chosen.seat(job_context(1, 1, max_cost, notifier))
+    session = chosen.session(job_context(1, 1, max_cost, notifier))
     return await _forecast(
-        seat, plan.settings._replace(player=chosen.info), None, plan.questions, notifier
+        session, plan.settings._replace(player=chosen.info), None, plan.questions, notifier
     )
 
 
@@ -163,21 +163,21 @@ forecast_audit = blocking(forecast_audit_async)
 
 
 async def _forecast(
-    seat: Seat,
+    session: PlayerSession,
     settings: Settings,
     games: int | None,
     questions: tuple[int, int],
     notifier: Notifier,
 ) -> Forecast:
     """An exact number of questions may still be half as long as the warm-up's, or twice."""
-    with notifier.if_stopped(lambda: seat.meter.spent.lines()):
-        async with seat:
-            replies = (await seat.warm_up(settings, is_timed=games is not None)).replies
+    with notifier.if_stopped(lambda: session.meter.spent.lines()):
+        async with session:
+            replies = (await session.warm_up(settings, is_timed=games is not None)).replies
     if not replies:
         raise UsageError("a forecast is for endpoints and chat functions, which have a warm-up")
     fewest, most = questions
     low, high = (fewest / 2, most * 2) if fewest == most else questions
-    at_once = seat.at_once if games is None else min(seat.at_once, games)
+    at_once = session.at_once if games is None else min(session.at_once, games)
 
     def span(values: Iterable[float | None]) -> Span | None:
         known = [value for value in values if value is not None]
@@ -185,17 +185,17 @@ async def _forecast(
 
     cost = span(reply.cost_usd for reply in replies)
     latency = fmean(reply.latency_ms for reply in replies[1:] or replies) / 1000
-    hours = max(latency / max(1, at_once), seat.seconds_between_requests) / 3600
+    hours = max(latency / max(1, at_once), session.seconds_between_requests) / 3600
     return Forecast(
         games=games,
         questions=questions,
         tokens_in=span(reply.tokens_in for reply in replies),
         tokens_out=span(reply.tokens_out for reply in replies),
         cost_usd=cost,
-        cost_from=cost and (seat.meter.estimated_from or "what the warm-up cost"),
+        cost_from=cost and (session.meter.estimated_from or "what the warm-up cost"),
         hours=(low * hours, high * hours),
         parallel=at_once,
-        spent=seat.meter.spent,
+        spent=session.meter.spent,
     )
 
 

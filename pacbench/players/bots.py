@@ -9,7 +9,7 @@ from pacbench.game.engine.chance import draw
 from pacbench.game.engine.geometry import DIRECTION_NAMES
 from pacbench.game.referee import ANSWER, Referee, Reply
 from pacbench.game.replay.player_info import BOT, PlayerInfo
-from pacbench.players.player import JobContext, Player, Seat
+from pacbench.players.player import JobContext, Player, PlayerSession
 from pacbench.players.search_bot import best_way
 from pacbench.prompts.questions.routes import named_routes
 from pacbench.prompts.questions.wording import criteria
@@ -61,11 +61,11 @@ class BotPlayer(Player):
         self.info = PlayerInfo(BOT, name)
         self._answer = bot(name)
 
-    def seat(self, context: JobContext) -> Seat:
-        return _BotSeat(self.info, context, self._answer)
+    def session(self, context: JobContext) -> PlayerSession:
+        return _BotSession(self.info, context, self._answer)
 
 
-class _BotSeat(Seat):
+class _BotSession(PlayerSession):
     journal_delay_seconds = None
 
     def __init__(

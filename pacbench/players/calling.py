@@ -13,7 +13,7 @@ from pacbench._util.blocking import event_loop
 from pacbench._util.text import printable, shorten
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import MAX_DETAIL_LENGTH
-from pacbench.players.player import JobContext, Seat
+from pacbench.players.player import JobContext, PlayerSession
 from pacbench.players.spending import Meter
 
 
@@ -33,7 +33,7 @@ async def awaited(returned: Any) -> Any:
     return await returned
 
 
-class CallingSeat(Seat):
+class CallingSession(PlayerSession):
     """A sync function runs in the caller's thread, unless several calls are to go at once."""
 
     def __init__(

@@ -19,8 +19,8 @@ from pacbench.game.replay.records import (
     Settings,
 )
 from pacbench.players import warmup
-from pacbench.players.calling import CallingSeat, header_name, name_of
-from pacbench.players.player import JobContext, Player, Seat, held_to_deadline
+from pacbench.players.calling import CallingSession, header_name, name_of
+from pacbench.players.player import JobContext, Player, PlayerSession, held_to_deadline
 from pacbench.players.prices import Price, checked_price
 from pacbench.players.spending import Meter
 from pacbench.players.usage import Usage, dollars, tokens
@@ -101,9 +101,9 @@ class ChatPlayer(Player):
         self._thought_length = thought_length
         self._price = price
 
-    def seat(self, context: JobContext) -> Seat:
+    def session(self, context: JobContext) -> PlayerSession:
         meter = Meter(None, self._price, context.max_cost)
-        return _ChatSeat(self.info, context, meter, self._function, self._thought_length)
+        return _ChatSession(self.info, context, meter, self._function, self._thought_length)
 
     def like(self, recorded: PlayerInfo) -> Player:
         twin = copy.copy(self)
@@ -111,7 +111,7 @@ class ChatPlayer(Player):
         return twin
 
 
-class _ChatSeat(CallingSeat):
+class _ChatSession(CallingSession):
     def __init__(
         self,
         info: PlayerInfo,
@@ -149,23 +149,23 @@ class _ChatSeat(CallingSeat):
 
 
 async def warm_up_in_process(
-    seat: Seat, settings: Settings, is_timed: bool, is_brief: bool
+    session: PlayerSession, settings: Settings, is_timed: bool, is_brief: bool
 ) -> WarmUp:
     """For a language model that has no parameters to settle."""
-    ask = partial(seat.ask, is_timed=False)
+    ask = partial(session.ask, is_timed=False)
     found = await warmup.ask_warm_up_questions(ask, settings, is_written=True, is_brief=is_brief)
     if found.control is None:
         failure = found.replies[-1].detail or ""
-        idea = option("prompt", 2 if seat.info.prompt == 1 else 1)
+        idea = option("prompt", 2 if session.info.prompt == 1 else 1)
         if OUT_OF_ROOM in failure:
             idea += f" or a higher {option('max_tokens')}"
         raise EndpointError(
-            f"{seat.info.model} gave no usable answer to the warm-up: {failure}. "
+            f"{session.info.model} gave no usable answer to the warm-up: {failure}. "
             f"Try {idea}, or say how to answer with {option('system')}."
         )
     on_time = warmup.remarks_on_time(found, settings) if is_timed and not is_brief else []
-    for remark in [*on_time, *warmup.remarks_on_cost(seat.meter)]:
-        seat.say(remark)
+    for remark in [*on_time, *warmup.remarks_on_cost(session.meter)]:
+        session.say(remark)
     return found
 
 

@@ -9,8 +9,8 @@ from pacbench.errors import UnusableAnswerError
 from pacbench.game.referee import ANSWER, INVALID, Referee, Reply, choose_move
 from pacbench.game.replay.player_info import PYTHON, PlayerInfo
 from pacbench.game.replay.records import MAX_DETAIL_LENGTH
-from pacbench.players.calling import CallingSeat, header_name, name_of
-from pacbench.players.player import JobContext, Player, Seat, held_to_deadline
+from pacbench.players.calling import CallingSession, header_name, name_of
+from pacbench.players.player import JobContext, Player, PlayerSession, held_to_deadline
 from pacbench.players.spending import Meter
 from pacbench.prompts.questions.messages import shown_to
 from pacbench.prompts.questions.views import FULL, HINTS, VIEWS, own_observation
@@ -29,10 +29,10 @@ class FunctionPlayer(Player):
         self.info = PlayerInfo(PYTHON, header_name(name or name_of(function)), view)
         self._function = function
 
-    def seat(self, context: JobContext) -> Seat:
+    def session(self, context: JobContext) -> PlayerSession:
         meter = Meter(limit_usd=context.max_cost)
         meter.require_prices()
-        return _FunctionSeat(self.info, context, meter, self._function)
+        return _FunctionSession(self.info, context, meter, self._function)
 
     def like(self, recorded: PlayerInfo) -> Player:
         """The full view holds all the hints."""
@@ -40,7 +40,7 @@ class FunctionPlayer(Player):
         return FunctionPlayer(self._function, self.info.model, view)
 
 
-class _FunctionSeat(CallingSeat):
+class _FunctionSession(CallingSession):
     journal_delay_seconds = 1  # A quick function would spend a fifth of its time on the journal.
 
     async def ask(self, referee: Referee, *, is_timed: bool) -> Reply:

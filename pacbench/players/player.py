@@ -32,7 +32,7 @@ class Player(ABC):
     address_tag: str | None = None  # Tells one server from another, without saying where it is.
 
     @abstractmethod
-    def seat(self, context: JobContext) -> "Seat":
+    def session(self, context: JobContext) -> "PlayerSession":
         """Itself, ready for one job."""
 
     def like(self, recorded: PlayerInfo) -> "Player":
@@ -44,7 +44,7 @@ class Player(ABC):
         return f"Player({', '.join(f'{key}={value!r}' for key, value in given if value)})"
 
 
-class Seat(ABC):
+class PlayerSession(ABC):
     """A player during one job. Open it with `async with`, and warm it up before any question."""
 
     # How long an answer may wait to be written to a journal. None means that it needs no journal.

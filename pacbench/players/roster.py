@@ -1,4 +1,4 @@
-"""From whatever a user names as a player to the one interface, and to a seat for one job."""
+"""From whatever a user names as a player to the one interface, and to a session for one job."""
 
 from pacbench._util import options
 from pacbench._util.options import option

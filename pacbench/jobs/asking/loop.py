@@ -11,7 +11,7 @@ from pacbench._util.text import listing
 from pacbench.errors import EndpointError, StuckError
 from pacbench.game.referee import Referee, Reply
 from pacbench.jobs.asking.streak import FailureStreak
-from pacbench.players.player import Seat
+from pacbench.players.player import PlayerSession
 
 _MOST_STUCK = 10  # Each has taken all the user's patience.
 
@@ -59,10 +59,10 @@ class Asker:
     question, shows that the failures were the player's own.
     """
 
-    def __init__(self, seat: Seat, *, is_timed: bool = False) -> None:
+    def __init__(self, session: PlayerSession, *, is_timed: bool = False) -> None:
         self.failures = FailureStreak()
         self.held: list[Topic] = []
-        self._seat = seat
+        self._session = session
         self._is_timed = is_timed
         self._errors: list[Exception] = []
         self._stuck: list[str] = []
@@ -80,7 +80,7 @@ class Asker:
 
         After an error, the other topics still get the answers that they are waiting for.
         """
-        remaining, lanes = iter(topics), self._seat.at_once
+        remaining, lanes = iter(topics), self._session.at_once
         if lanes == 1:
             await self._take_turns(remaining)
         else:
@@ -124,7 +124,7 @@ class Asker:
             self.held.append(topic)
         while question is not None and not self._errors:
             try:
-                reply = await self._seat.ask(question, is_timed=self._is_timed)
+                reply = await self._session.ask(question, is_timed=self._is_timed)
             except StuckError as cause:  # The other topics go on.
                 self._stuck.append(f"{topic.place} ({cause})")
                 return
@@ -142,7 +142,7 @@ class Asker:
     async def _settle_failures(self) -> None:
         """Ends the streak if the failures are the player's own, and otherwise stops the job."""
         error, is_too_long = self.failures.error(), self.failures.is_too_long
-        is_well = await self._seat.is_well()
+        is_well = await self._session.is_well()
         if is_well is False:
             raise EndpointError(f"{error}, and nor does one that it answered before")
         if is_well is None and is_too_long:

@@ -24,11 +24,11 @@ from pacbench.jobs.asking.recheck import QUESTIONS, gave_these_answers
 from pacbench.jobs.asking.recorded import Recorded, move_of
 from pacbench.jobs.auditing import claims
 from pacbench.jobs.auditing.keeping import FreshOutput
-from pacbench.jobs.auditing.memory import Memory, RememberingSeat
+from pacbench.jobs.auditing.memory import Memory, RememberingSession
 from pacbench.jobs.auditing.plan import USUAL_SAMPLE, Plan, announce, plan_audit
 from pacbench.jobs.auditing.verdict import Agreement, Audit, FreshGames
 from pacbench.jobs.recording.recorder import Recorder
-from pacbench.players.player import Player, Seat
+from pacbench.players.player import Player, PlayerSession
 from pacbench.players.roster import AnyPlayer, as_player, job_context
 from pacbench.ranking.status import check_of
 
@@ -69,8 +69,8 @@ async def audit_async(
     output = FreshOutput(Path(run), plan, by) if keep else None
     announce(chosen.info, notifier)
     memory = Memory([plan.identity, chosen.info.header()])
-    seat = chosen.seat(job_context(1, 1, max_cost, notifier))
-    for remark in seat.meter.resume_price([memory.price]):
+    session = chosen.session(job_context(1, 1, max_cost, notifier))
+    for remark in session.meter.resume_price([memory.price]):
         notifier.say(remark)
 
     def kept() -> str | None:
@@ -80,23 +80,23 @@ async def audit_async(
 
     with (
         output.opened() if output else nullcontext(),
-        notifier.if_stopped(lambda: seat.meter.spent.lines()),
+        notifier.if_stopped(lambda: session.meter.spent.lines()),
         notifier.what_is_kept(kept),
     ):
         if output:
             output.require_settings_like(plan.settings._replace(player=chosen.info))
-        async with seat:
-            remembering = await _resume(seat, chosen, plan, memory)
+        async with session:
+            remembering = await _resume(session, chosen, plan, memory)
             found = await _ask_again(Asker(remembering), plan)
             before = ["Before the fresh games, the audit found:", *found.measurements()]
             with notifier.if_stopped(lambda: before):
                 if output:
-                    found.fresh = await _keep_fresh(seat, plan, output, notifier)
+                    found.fresh = await _keep_fresh(session, plan, output, notifier)
                 elif plan.fresh:
                     fresh_seed = memory.fresh_seed if plan.seed is None else plan.seed
                     found.fresh = await _play_fresh(remembering, plan, fresh_seed, notifier)
     memory.discard()
-    found.spent = seat.meter.spent
+    found.spent = session.meter.spent
     for warning in found.warnings:
         notifier.say(f"Warning: {warning}")
     return found
@@ -105,12 +105,14 @@ async def audit_async(
 audit = blocking(audit_async)
 
 
-async def _resume(seat: Seat, player: Player, plan: Plan, memory: Memory) -> Seat:
-    """Warms up, and gives the seat to ask, which remembers if its answers are worth that."""
+async def _resume(
+    session: PlayerSession, player: Player, plan: Plan, memory: Memory
+) -> PlayerSession:
+    """Warms up, and gives the session to ask, which remembers if its answers are worth that."""
     info = player.info.settled_like(memory.player) if memory.answers else player.info
-    warm = await seat.warm_up(plan.settings._replace(player=info))
+    warm = await session.warm_up(plan.settings._replace(player=info))
     if not warm.replies:
-        return seat
+        return session
     notes = {"warm_up": warm.signature, "address": player.address_tag}
     if memory.answers and any(memory.header.get(key) != value for key, value in notes.items()):
         pool = [
@@ -120,19 +122,19 @@ async def _resume(seat: Seat, player: Player, plan: Plan, memory: Memory) -> Sea
             )
             if reply.outcome == ANSWER
         ]
-        if not await gave_these_answers(Asker(seat), pool, QUESTIONS):
-            seat.say(
+        if not await gave_these_answers(Asker(session), pool, QUESTIONS):
+            session.say(
                 f"The model's answers have changed, so the audit starts again. "
                 f"The old ones are in {memory.set_aside()}."
             )
     if memory.answers:
-        seat.say(f"Resuming after {count(len(memory.answers), 'answer')}.")
+        session.say(f"Resuming after {count(len(memory.answers), 'answer')}.")
     try:
-        memory.begin(seat, notes)
+        memory.begin(session, notes)
     except PacbenchError as error:
-        seat.say(f"Warning: if this audit is stopped, it cannot be resumed: {error}.")
-        return seat
-    return RememberingSeat(seat, memory)
+        session.say(f"Warning: if this audit is stopped, it cannot be resumed: {error}.")
+        return session
+    return RememberingSession(session, memory)
 
 
 async def _ask_again(ask: Ask, plan: Plan) -> Audit:
@@ -146,18 +148,20 @@ async def _ask_again(ask: Ask, plan: Plan) -> Audit:
     )
 
 
-async def _play_fresh(seat: Seat, plan: Plan, seed: int, notifier: Notifier) -> FreshGames:
+async def _play_fresh(
+    session: PlayerSession, plan: Plan, seed: int, notifier: Notifier
+) -> FreshGames:
     seeds = fresh_seeds(plan.fresh, {game.seed for game in plan.games}, seed)
-    run = Run(plan.settings._replace(player=seat.info), seeds)
-    await run.play(Asker(seat, is_timed=True), notifier)
+    run = Run(plan.settings._replace(player=session.info), seeds)
+    await run.play(Asker(session, is_timed=True), notifier)
     return _beside(list(run.games.values()), plan.games)
 
 
 async def _keep_fresh(
-    seat: Seat, plan: Plan, output: FreshOutput, notifier: Notifier
+    session: PlayerSession, plan: Plan, output: FreshOutput, notifier: Notifier
 ) -> FreshGames:
-    recorder = Recorder(output, plan.settings._replace(player=seat.info), notifier)
-    await recorder.play_the_rest(seat)
+    recorder = Recorder(output, plan.settings._replace(player=session.info), notifier)
+    await recorder.play_the_rest(session)
     fresh = list(recorder.run.games.values())
     return _beside(fresh, plan.games)._replace(kept=check_of(plan.games, fresh, output.note))
 

@@ -25,7 +25,7 @@ from pacbench.game.replay.lines import Lines
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import price_fields, reply_fields
 from pacbench.jobs.asking.streak import is_stored_as_late, may_be_an_outage
-from pacbench.players.player import JobContext, Seat
+from pacbench.players.player import JobContext, PlayerSession
 
 _MARK = "pacbench_audit"
 _FORMAT = 1
@@ -64,10 +64,10 @@ class Memory:
     def price(self) -> tuple[float, float] | None:
         return read_price(self.header)
 
-    def begin(self, seat: Seat, notes: dict[str, Any]) -> None:
+    def begin(self, session: PlayerSession, notes: dict[str, Any]) -> None:
         """Writes it anew, without a torn last line."""
-        header = {_MARK: _FORMAT, "player": seat.info.header(), "fresh_seed": self.fresh_seed}
-        first = orjson.dumps(header | notes | price_fields(seat.meter.price)) + b"\n"
+        header = {_MARK: _FORMAT, "player": session.info.header(), "fresh_seed": self.fresh_seed}
+        first = orjson.dumps(header | notes | price_fields(session.meter.price)) + b"\n"
         write_file(self.path, b"".join([first, *(_line(*answer) for answer in self.answers)]))
 
     def note(self, state: int, reply: Reply) -> None:
@@ -95,10 +95,10 @@ def _line(state: int, reply: Reply) -> bytes:
     return orjson.dumps({"state": state, **reply_fields(reply, longest_words=100)}) + b"\n"
 
 
-class RememberingSeat(Seat):
-    """Gives the remembered answers first, and then asks the live seat, one question at a time."""
+class RememberingSession(PlayerSession):
+    """Gives the remembered answers first, and then asks the live session, one question at a time."""
 
-    def __init__(self, live: Seat, memory: Memory) -> None:
+    def __init__(self, live: PlayerSession, memory: Memory) -> None:
         super().__init__(live.info, JobContext(say=live.say), live.meter)
         self._live = live
         self._memory = memory

@@ -38,12 +38,12 @@ async def quiz_async(
     path, notifier = quiz_path(out), Notifier(verbose)
     questions = checked_size("questions", questions, LEAST_QUESTIONS)
     chosen = as_player(player, view=view)
-    seat = chosen.seat(job_context(parallel, chosen.positions_at_once, max_cost, notifier))
+    session = chosen.session(job_context(parallel, chosen.positions_at_once, max_cost, notifier))
     sitting = Sitting(path, chosen.info, questions, quiz_for(rules))
     require_writable(path.parent, path)
-    with notifier.if_stopped(lambda: seat.meter.spent.lines()):
-        await sitting.sit(seat, notifier)
-    return QuizResult(path, sitting.answers, questions, seat.meter.spent)
+    with notifier.if_stopped(lambda: session.meter.spent.lines()):
+        await sitting.sit(session, notifier)
+    return QuizResult(path, sitting.answers, questions, session.meter.spent)
 
 
 quiz = blocking(quiz_async)

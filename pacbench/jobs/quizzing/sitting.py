@@ -17,7 +17,7 @@ from pacbench.jobs.asking.recorded import Recorded
 from pacbench.jobs.asking.streak import may_be_an_outage
 from pacbench.jobs.quizzing.answers import Answers, is_quiz_file, read_answers
 from pacbench.jobs.quizzing.sets import positions
-from pacbench.players.player import Seat
+from pacbench.players.player import PlayerSession
 
 _RECHECK_POOL = 20
 
@@ -34,26 +34,28 @@ class Sitting:
     def settings(self) -> Settings:
         return self.answers.settings
 
-    async def sit(self, seat: Seat, notifier: Notifier) -> None:
+    async def sit(self, session: PlayerSession, notifier: Notifier) -> None:
         answers = self.answers
         if answers.replies:
             reused = count(len(answers.replies), "answer")
             notifier.say(f"Reused {reused} from {self._path}; {len(self.to_ask):,} left to ask.")
-        for remark in seat.meter.resume_price([answers.price]):
+        for remark in session.meter.resume_price([answers.price]):
             notifier.say(remark)
-        is_brief = bool(answers.replies and self.to_ask and seat.meter.limit_usd)
+        is_brief = bool(answers.replies and self.to_ask and session.meter.limit_usd)
         with notifier.what_is_kept(self._what_is_kept):
-            async with seat:
-                warm = await seat.warm_up(self.settings, is_timed=False, is_brief=is_brief)
+            async with session:
+                warm = await session.warm_up(self.settings, is_timed=False, is_brief=is_brief)
                 is_alike = warm.matches(answers.warm_up)
                 if is_brief or not is_alike or not self.to_ask:
-                    await self._recheck(seat, FEW_QUESTIONS if is_brief and is_alike else QUESTIONS)
-                answers.player, answers.price = seat.info, seat.meter.price
+                    await self._recheck(
+                        session, FEW_QUESTIONS if is_brief and is_alike else QUESTIONS
+                    )
+                answers.player, answers.price = session.info, session.meter.price
                 answers.warm_up = answers.warm_up if is_alike else warm.signature
                 if self.to_ask:
                     self._write_whole()  # Without a torn last line.
                     with notifier.counting(len(self.to_ask), "answers") as on_answer:
-                        await self._ask_all(seat, on_answer)
+                        await self._ask_all(session, on_answer)
                     self._write_whole()  # In order.
 
     def _what_is_kept(self) -> str | None:
@@ -63,25 +65,25 @@ class Sitting:
     def _question(self, number: int) -> Referee:
         return positions(self.answers.quiz)[number].referee(self.answers.quiz)
 
-    async def _recheck(self, seat: Seat, size: int) -> None:
+    async def _recheck(self, session: PlayerSession, size: int) -> None:
         answers = self.answers
         ways = {number: way for number in answers.replies if (way := answers.way(number))}
         pool = [
             Recorded(self._question(number), Decision(0, 0, answers.replies[number], way, 0))
             for number, way in list(ways.items())[:_RECHECK_POOL]
         ]
-        if not await gave_these_answers(Asker(seat), pool, size):
+        if not await gave_these_answers(Asker(session), pool, size):
             raise ChangedModelError(
                 f"the model now answers differently, so {self._path} seems to be another "
                 "model's: delete it, or choose another file"
             )
 
-    async def _ask_all(self, seat: Seat, on_answer: Callable[[], None]) -> None:
+    async def _ask_all(self, session: PlayerSession, on_answer: Callable[[], None]) -> None:
         def keep(number: int, reply: Reply) -> None:
             self._append(number, reply)
             on_answer()
 
-        asker = Asker(seat)
+        asker = Asker(session)
         try:
             await asker.ask_all(_Position(n, self._question(n), keep) for n in self.to_ask)
         except BudgetError:  # No control question can be bought, so only what it wrote is kept.

@@ -58,16 +58,18 @@ async def record_async(
     chosen = as_player(player, name, view)
     settings = settings_of(chosen.info, REALTIME if clock is None else clock, deadline_ms, rules)
     context = job_context(parallel, chosen.games_at_once, max_cost, notifier)
-    seat = chosen.seat(context._replace(is_timing_chosen=(clock, deadline_ms) != (None, None)))
+    session = chosen.session(
+        context._replace(is_timing_chosen=(clock, deadline_ms) != (None, None))
+    )
     warn_if_never_ranked(output, settings, notifier)
-    with output.opened(), notifier.if_stopped(lambda: seat.meter.spent.lines()):
+    with output.opened(), notifier.if_stopped(lambda: session.meter.spent.lines()):
         recorder = Recorder(output, settings, notifier)
-        await recorder.record(seat)
+        await recorder.record(session)
     games = [recorder.run.games[seed] for seed in output.seeds]
-    at_once = min(seat.at_once, len(recorder.run.to_play))
+    at_once = min(session.at_once, len(recorder.run.to_play))
     causes = (at_once, recorder.warm.latency_ms, recorder.last_failure)
     warnings = lost_points(total(games), *causes) if games else []
-    recording = Recording(output.path, games, warnings, seat.meter.spent)
+    recording = Recording(output.path, games, warnings, session.meter.spent)
     for warning in recording.warnings:
         notifier.say(f"Warning: {warning}")
     return recording

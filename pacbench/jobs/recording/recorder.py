@@ -18,7 +18,7 @@ from pacbench.jobs.recording.growth import Growth
 from pacbench.jobs.recording.journal import Journal
 from pacbench.jobs.recording.output import Output
 from pacbench.jobs.recording.strays import settle_strays
-from pacbench.players.player import Seat
+from pacbench.players.player import PlayerSession
 from pacbench.players.warmup import WarmUp
 
 _QUESTIONS_BEFORE_RENAMING = 30
@@ -49,26 +49,26 @@ class Recorder:
         self._output = output
         self._notifier = notifier
 
-    def resume_price(self, seat: Seat) -> None:
+    def resume_price(self, session: PlayerSession) -> None:
         prices = [game.price for game in self._unfinished.values()]
         prices += [game.price for game in self._output.existing.values()]
-        for remark in seat.meter.resume_price(prices):
+        for remark in session.meter.resume_price(prices):
             self._notifier.say(remark)
 
-    async def record(self, seat: Seat) -> None:
-        with self._recording(seat):
-            async with seat:
-                await self._prepare_if_it_can(seat)
-                await self._play(seat)
+    async def record(self, session: PlayerSession) -> None:
+        with self._recording(session):
+            async with session:
+                await self._prepare_if_it_can(session)
+                await self._play(session)
 
-    async def play_the_rest(self, seat: Seat) -> None:
-        """With a seat that is open already."""
-        with self._recording(seat):
-            await self._prepare(seat)
-            await self._play(seat)
+    async def play_the_rest(self, session: PlayerSession) -> None:
+        """With a session that is open already."""
+        with self._recording(session):
+            await self._prepare(session)
+            await self._play(session)
 
     @contextmanager
-    def _recording(self, seat: Seat) -> Iterator[None]:
+    def _recording(self, session: PlayerSession) -> Iterator[None]:
         run, output = self.run, self._output
         if run.games:
             reused = count(len(run.games), "game")
@@ -77,17 +77,17 @@ class Recorder:
             )
         if run.to_play:
             settle_strays(self._journal.strays(), run.settings, self._notifier)
-        self.resume_price(seat)
-        self._price = seat.meter.price
+        self.resume_price(session)
+        self._price = session.meter.price
         with self._notifier.what_is_kept(self._what_is_kept):
             yield
             output.require_files(run.games)
         self._journal.sweep()
 
-    async def _prepare_if_it_can(self, seat: Seat) -> None:
+    async def _prepare_if_it_can(self, session: PlayerSession) -> None:
         """With nothing to play, the credits can still be filled in after the server has gone."""
         try:
-            await self._prepare(seat)
+            await self._prepare(session)
         except EndpointError as error:
             is_there = isinstance(error, BudgetError) or self.warm.replies
             if self._output.would_rename and is_there:
@@ -113,15 +113,15 @@ class Recorder:
         self._growth.note(replay)
         self._output.require_files(islice(self.run.games, 1))  # Before more is bought.
 
-    async def _prepare(self, seat: Seat) -> None:
-        run, output, asker = self.run, self._output, Asker(seat)
+    async def _prepare(self, session: PlayerSession) -> None:
+        run, output, asker = self.run, self._output, Asker(session)
         is_resumed = bool(output.existing or self._unfinished)
-        is_brief = is_resumed and seat.meter.limit_usd is not None and not output.would_rename
-        self.warm = await seat.warm_up(run.settings, is_brief=is_brief)
-        run.settings = run.settings._replace(player=seat.info)
+        is_brief = is_resumed and session.meter.limit_usd is not None and not output.would_rename
+        self.warm = await session.warm_up(run.settings, is_brief=is_brief)
+        run.settings = run.settings._replace(player=session.info)
         if run.to_play:  # The warm-up may have added to the settings.
             output.require_settings(run.settings)
-            self._warn_of_a_lost_price(seat)
+            self._warn_of_a_lost_price(session)
         if self.warm.replies:  # The finished games of a bot or a plain function are trusted.
             await self._recheck_finished(asker, is_brief)
         if await self._are_unfinished_games_its_own(asker, is_brief):
@@ -137,11 +137,11 @@ class Recorder:
                 f"Resuming {count(len(run.under_way), 'game')} after {count(answers, 'answer')}."
             )
 
-    def _warn_of_a_lost_price(self, seat: Seat) -> None:
+    def _warn_of_a_lost_price(self, session: PlayerSession) -> None:
         """The price is not in files from before it was stored."""
         replies = (d.reply for game in self._unfinished.values() for d in game.referee.decisions)
         was_estimated = any(game.is_cost_estimated for game in self._output.existing.values())
-        if seat.meter.spent.usd is None and (
+        if session.meter.spent.usd is None and (
             was_estimated or any(r.is_cost_estimated for r in replies)
         ):
             self._notifier.say(
@@ -181,14 +181,14 @@ class Recorder:
         pool = [each for game in games for each in recorded_in(game.settings, game.referee)]
         return await recheck.gave_these_answers(asker, pool[-_RECHECK_POOL:], size)
 
-    async def _play(self, seat: Seat) -> None:
+    async def _play(self, session: PlayerSession) -> None:
         self._output.write_manifest()
-        run, asker = self.run, Asker(seat, is_timed=True)
+        run, asker = self.run, Asker(session, is_timed=True)
         if not run.to_play:
             return
-        if seat.journal_delay_seconds is not None:
+        if session.journal_delay_seconds is not None:
             self._journal.begin(
-                run.settings, self.warm.signature, self._price, seat.journal_delay_seconds
+                run.settings, self.warm.signature, self._price, session.journal_delay_seconds
             )
             run.on_decision = self._journal.note
         with closing(self._journal):

@@ -20,7 +20,7 @@ from pacbench.players.chat import read_written, warm_up_in_process
 from pacbench.players.hf.source import PREFIX, Source
 from pacbench.players.http.presets import OFF
 from pacbench.players.http.settings import checked_extra_body, checked_max_tokens, think_level
-from pacbench.players.player import JobContext, Player, Seat, held_to_deadline
+from pacbench.players.player import JobContext, Player, PlayerSession, held_to_deadline
 from pacbench.players.warmup import WarmUp
 from pacbench.prompts.questions.messages import (
     Message,
@@ -100,12 +100,12 @@ class _HubPlayer(Player):
     source: Source
     thought_length: int
 
-    def seat(self, context: JobContext) -> Seat:
+    def session(self, context: JobContext) -> PlayerSession:
         if context.max_cost is not None:
             raise UsageError(
                 f"{option('max_cost')} is for endpoints, not for a model that runs here"
             )
-        return _HubSeat(self, context)
+        return _HubSession(self, context)
 
     def like(self, recorded: PlayerInfo) -> Player:
         info = worded_like(self.info, recorded)
@@ -122,7 +122,7 @@ class _HubPlayer(Player):
         return replace(self, info=info)
 
 
-class _HubSeat(Seat):
+class _HubSession(PlayerSession):
     _model: "LoadedModel"  # From the first warm-up on.
 
     def __init__(self, player: _HubPlayer, context: JobContext) -> None:

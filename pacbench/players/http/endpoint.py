@@ -18,7 +18,7 @@ from pacbench.players.http.access import Access, Key, default_key, given_key, ke
 from pacbench.players.http.options import HttpOptions
 from pacbench.players.http.protocols import PROTOCOLS, guess_protocol
 from pacbench.players.http.settings import checked_extra_body, checked_max_tokens, think_level
-from pacbench.players.player import JobContext, Player, Seat
+from pacbench.players.player import JobContext, Player, PlayerSession
 from pacbench.players.prices import Price, checked_price
 from pacbench.players.spending import Meter
 from pacbench.prompts.questions.messages import (
@@ -116,11 +116,11 @@ class EndpointPlayer(Player):
         self.address_tag = hashlib.sha256(self.access.shown.encode()).hexdigest()[:8]
         self.games_at_once, self.positions_at_once = (4, 16) if self.access.is_https else (1, 4)
 
-    def seat(self, context: JobContext) -> Seat:
-        from pacbench.players.http.seat import EndpointSeat  # aiohttp is slow to import.
+    def session(self, context: JobContext) -> PlayerSession:
+        from pacbench.players.http.session import EndpointSession  # aiohttp is slow to import.
 
         meter = Meter(self.access.url, self.price, context.max_cost)
-        return EndpointSeat(self.info, context, meter, self.access, self.http_options)
+        return EndpointSession(self.info, context, meter, self.access, self.http_options)
 
     def like(self, recorded: PlayerInfo) -> Player:
         is_named = self.info.provider is not None  # Then its address takes one protocol only.

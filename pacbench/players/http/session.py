@@ -22,7 +22,7 @@ from pacbench.players.http.protocols import PROTOCOLS
 from pacbench.players.http.protocols.base import Exchange
 from pacbench.players.http.protocols.failures import Kind
 from pacbench.players.http.protocols.negotiation import ROOM_TO_THINK
-from pacbench.players.player import JobContext, Seat
+from pacbench.players.player import JobContext, PlayerSession
 from pacbench.players.spending import Meter
 from pacbench.players.warmup import WarmUp
 from pacbench.prompts.questions.views import IMAGE, UNPICTURED
@@ -33,7 +33,7 @@ _SPARE_FILES = 16
 _FILES_A_GAME = 2  # Its connection, and its journal.
 
 
-class EndpointSeat(Seat):
+class EndpointSession(PlayerSession):
     def __init__(
         self,
         info: PlayerInfo,
