@@ -1,4 +1,4 @@
-"""A run of games, as topics for the loop, and how far it has come."""
+"""A run of games, as sources for the loop, and how far it has come."""
 
 import time
 from collections.abc import Callable, Iterable

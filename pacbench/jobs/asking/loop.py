@@ -16,7 +16,7 @@ from pacbench.players.player import PlayerSession
 _MOST_STUCK = 10  # Each has taken all the user's patience.
 
 
-class Topic(Protocol):
+class QuestionSource(Protocol):
     """Something with questions to ask in turn: a game, or a single position."""
 
     @property
@@ -55,13 +55,13 @@ class OneQuestion:
 class Asker:
     """It stops the job when the player is broken, and not just mistaken.
 
-    A topic that ends during a streak of failures is held back until an answer, or the control
+    A source that ends during a streak of failures is held back until an answer, or the control
     question, shows that the failures were the player's own.
     """
 
     def __init__(self, session: PlayerSession, *, is_timed: bool = False) -> None:
         self.failures = FailureStreak()
-        self.held: list[Topic] = []
+        self.held: list[QuestionSource] = []
         self._session = session
         self._is_timed = is_timed
         self._errors: list[Exception] = []
@@ -70,17 +70,17 @@ class Asker:
 
     async def __call__(self, referee: Referee) -> Reply:
         """For a question that depends on the answers before it."""
-        await self._finish(topic := OneQuestion(referee))
+        await self._finish(source := OneQuestion(referee))
         self._require_none_stuck()
-        assert topic.reply is not None
-        return topic.reply
+        assert source.reply is not None
+        return source.reply
 
-    async def ask_all(self, topics: Iterable[Topic], spread_seconds: float = 0) -> None:
+    async def ask_all(self, sources: Iterable[QuestionSource], spread_seconds: float = 0) -> None:
         """Starts are spread out: games in lockstep would queue here, and be charged for it.
 
-        After an error, the other topics still get the answers that they are waiting for.
+        After an error, the other sources still get the answers that they are waiting for.
         """
-        remaining, lanes = iter(topics), self._session.at_once
+        remaining, lanes = iter(sources), self._session.at_once
         if lanes == 1:
             await self._take_turns(remaining)
         else:
@@ -105,35 +105,35 @@ class Asker:
                 f"later, or if a long thought is being cut off, with {option('stream', True)}"
             )
 
-    async def _take_turns(self, topics: Iterator[Topic], delay: float = 0) -> None:
+    async def _take_turns(self, sources: Iterator[QuestionSource], delay: float = 0) -> None:
         if delay:
             await asyncio.sleep(delay)
         try:
             while (
                 not self._errors
                 and len(self._stuck) < _MOST_STUCK
-                and (topic := next(topics, None))
+                and (source := next(sources, None))
             ):
-                await self._finish(topic)
+                await self._finish(source)
         except Exception as error:
             self._errors.append(error)
 
-    async def _finish(self, topic: Topic) -> None:
-        question = topic.question()
+    async def _finish(self, source: QuestionSource) -> None:
+        question = source.question()
         if question is None:
-            self.held.append(topic)
+            self.held.append(source)
         while question is not None and not self._errors:
             try:
                 reply = await self._session.ask(question, is_timed=self._is_timed)
-            except StuckError as cause:  # The other topics go on.
-                self._stuck.append(f"{topic.place} ({cause})")
+            except StuckError as cause:  # The other sources go on.
+                self._stuck.append(f"{source.place} ({cause})")
                 return
             if self._keeper:
                 await asyncio.sleep(0)  # Replies that are waiting stop their clocks first.
             self.failures.note(reply)
-            topic.take(reply)
-            if (question := topic.question()) is None:
-                self.held.append(topic)
+            source.take(reply)
+            if (question := source.question()) is None:
+                self.held.append(source)
             if self.failures.is_too_long:
                 await self._settle_failures()
             if self.held and not self.failures.length:
@@ -153,8 +153,8 @@ class Asker:
         ready, self.held = self.held, []
 
         def keep() -> None:
-            for topic in ready:
-                topic.keep()
+            for source in ready:
+                source.keep()
 
         if self._keeper and self._is_timed:  # Or the disk's delay would count as a model's.
             await asyncio.shield(asyncio.wrap_future(self._keeper.submit(keep)))
