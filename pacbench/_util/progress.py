@@ -22,17 +22,30 @@ class Status(NamedTuple):
 
 
 class Notifier:
-    """A verbose one writes to stderr. A quiet one logs its remarks, and shows no progress."""
+    """A verbose one writes to stderr. A quiet one logs its remarks, and shows no progress.
+
+    A remark is a note or a warning. Both are kept, for the job's result.
+    """
 
     def __init__(self, is_verbose: bool) -> None:
+        self.notes: list[str] = []
+        self.warnings: list[str] = []
         self._is_verbose = is_verbose
 
     def say(self, text: str) -> None:
+        self.notes.append(text)
+        self._show(logging.INFO, text)
+
+    def warn(self, text: str) -> None:
+        """Of something that changes what the result means."""
+        self.warnings.append(text)
+        self._show(logging.WARNING, f"Warning: {text}")
+
+    def _show(self, level: int, line: str) -> None:
         if self._is_verbose:
-            remark(text)
+            remark(line)
         else:
-            level = logging.WARNING if text.startswith("Warning") else logging.INFO
-            logging.getLogger("pacbench").log(level, "%s", printable(text))
+            logging.getLogger("pacbench").log(level, "%s", printable(line))
 
     def progress(
         self, total: int, status: Callable[[], Status]

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -10,7 +10,6 @@ from typing import Any
 from pacbench._util.blocking import blocking
 from pacbench._util.options import option
 from pacbench._util.progress import Notifier
-from pacbench._util.report import Report
 from pacbench._util.text import count, money
 from pacbench.errors import UsageError
 from pacbench.game.referee import PAUSED, REALTIME
@@ -24,10 +23,10 @@ from pacbench.jobs.quizzing.sitting import Sitting
 from pacbench.jobs.recording.job import warn_if_never_ranked
 from pacbench.jobs.recording.output import Credits, Output
 from pacbench.jobs.recording.recorder import Recorder
+from pacbench.jobs.result import JobResult
 from pacbench.players.clocks import settings_of
 from pacbench.players.player import PlayerSession
 from pacbench.players.roster import AnyPlayer, as_player, job_context
-from pacbench.players.spending import Spent
 
 # From the leaderboard's weakest entry to its strongest: a model that lives longer is asked more.
 _QUESTIONS_A_GAME = (20, 360)
@@ -35,8 +34,8 @@ _QUESTIONS_A_GAME = (20, 360)
 Span = tuple[float, float]
 
 
-@dataclass(frozen=True, repr=False)
-class Forecast(Report):
+@dataclass(repr=False)
+class Forecast(JobResult):
     """What `forecast` returns. Each pair is the least and the most, and None is unknown."""
 
     games: int | None  # None for a quiz or an audit.
@@ -47,11 +46,9 @@ class Forecast(Report):
     cost_from: str | None
     hours: Span
     parallel: int
-    spent: Spent
 
     def _fields(self) -> dict[str, Any]:
-        figures = {key: value for key, value in vars(self).items() if key != "spent"}
-        return figures | self.spent.fields()
+        return asdict(self) | self._account()
 
     def _lines(self) -> Iterator[str]:
         fewest, most = self.questions
@@ -73,7 +70,7 @@ class Forecast(Report):
         shortest, longest = map(_hours_text, self.hours)
         at_once = count(self.parallel, "request")
         yield f"Time        {shortest} to {longest} hours, with {at_once} at once"
-        yield from self.spent.lines()
+        yield from self._spent.lines()
 
 
 async def forecast_async(
@@ -186,7 +183,7 @@ async def _forecast(
     cost = span(reply.cost_usd for reply in replies)
     latency = fmean(reply.latency_ms for reply in replies[1:] or replies) / 1000
     hours = max(latency / max(1, at_once), session.seconds_between_requests) / 3600
-    return Forecast(
+    expected = Forecast(
         games=games,
         questions=questions,
         tokens_in=span(reply.tokens_in for reply in replies),
@@ -195,8 +192,9 @@ async def _forecast(
         cost_from=cost and (session.meter.estimated_from or "what the warm-up cost"),
         hours=(low * hours, high * hours),
         parallel=at_once,
-        spent=session.meter.spent,
     )
+    expected._take_account(session)
+    return expected
 
 
 def _hours_text(hours: float) -> str:

@@ -163,9 +163,9 @@ async def warm_up_in_process(
             f"{session.info.model} gave no usable answer to the warm-up: {failure}. "
             f"Try {idea}, or say how to answer with {option('system')}."
         )
-    on_time = warmup.remarks_on_time(found, settings) if is_timed and not is_brief else []
-    for remark in [*on_time, *warmup.remarks_on_cost(session.meter)]:
-        session.say(remark)
+    if is_timed and not is_brief:
+        warmup.warn_if_slow(found, settings, session.notifier)
+    warmup.check_cost(session.meter, session.notifier)
     return found
 
 

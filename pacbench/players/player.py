@@ -1,9 +1,9 @@
 """The one interface behind which every bot, function and model answers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import NamedTuple, Self
 
+from pacbench._util.progress import Notifier
 from pacbench.game.referee import TIMEOUT, Referee, Reply
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import Settings
@@ -14,9 +14,9 @@ from pacbench.players.warmup import WarmUp
 class JobContext(NamedTuple):
     """What one job allows its player."""
 
+    notifier: Notifier
     at_once: int = 1  # questions
     max_cost: float | None = None
-    say: Callable[[str], None] = lambda remark: None
     is_timing_chosen: bool = True  # Whether the user has named the clock or the deadline.
 
 
@@ -54,7 +54,7 @@ class PlayerSession(ABC):
     def __init__(self, info: PlayerInfo, context: JobContext, meter: Meter | None = None) -> None:
         self.info = info
         self.at_once = context.at_once
-        self.say = context.say
+        self.notifier = context.notifier
         self.meter = meter or Meter()
 
     async def __aenter__(self) -> Self:

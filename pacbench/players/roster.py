@@ -50,5 +50,5 @@ def job_context(
         raise UsageError(f"{option('max_cost')} must be more than 0")
     at_once = usual if parallel is None else parallel
     return JobContext(
-        options.whole_number("parallel", at_once, 1, MOST_AT_ONCE), max_cost, notifier.say
+        notifier, options.whole_number("parallel", at_once, 1, MOST_AT_ONCE), max_cost
     )

@@ -21,9 +21,6 @@ class Spent(NamedTuple):
     requests: int = 0
     tokens: int = 0
 
-    def fields(self) -> dict[str, float | None]:
-        return {"spent_usd": self.usd}
-
     def lines(self) -> list[str]:
         """Nothing for a player that counts neither money nor tokens."""
         if self.usd is None and not self.tokens:
@@ -34,9 +31,6 @@ class Spent(NamedTuple):
             else money(self.usd, is_estimate=self.is_estimate)
         )
         return [f"Spent       {amount} on {count(self.requests, 'request')} by this {job()}"]
-
-
-NOTHING_SPENT = Spent()
 
 
 class Meter:

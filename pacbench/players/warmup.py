@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple
 
 from pacbench._util.options import option
+from pacbench._util.progress import Notifier
 from pacbench.analysis.decision_log import probabilities
 from pacbench.errors import EndpointError
 from pacbench.game.referee import ANSWER, INVALID, MAX_SEED, PAUSED, TIMEOUT, Referee, Reply
@@ -68,11 +69,11 @@ async def ask_warm_up_questions(
     return WarmUp(replies, control)
 
 
-def remarks_on_cost(meter: Meter) -> list[str]:
+def check_cost(meter: Meter, notifier: Notifier) -> None:
     """Raises UsageError if there is a budget and no way to keep it."""
     meter.require_prices()
-    source = meter.estimated_from
-    return [f"The model reports no cost, so it is estimated from {source}."] if source else []
+    if source := meter.estimated_from:
+        notifier.say(f"The model reports no cost, so it is estimated from {source}.")
 
 
 def _ample_deadline_ms(found: WarmUp) -> int:
@@ -90,7 +91,7 @@ def require_speed(found: WarmUp, settings: Settings) -> None:
         )
 
 
-def remarks_on_time(found: WarmUp, settings: Settings) -> list[str]:
+def warn_if_slow(found: WarmUp, settings: Settings, notifier: Notifier) -> None:
     deadline_ms, slowest_ms = settings.deadline_ms, found.slowest_ms
     if settings.clock != PAUSED:
         paused = option("clock", PAUSED)
@@ -101,14 +102,13 @@ def remarks_on_time(found: WarmUp, settings: Settings) -> list[str]:
         longer = option("deadline_ms", _ample_deadline_ms(found))
         remedy = f"Allow longer, as with {longer}, which still makes a full entry."
     if found.latency_ms > deadline_ms:
-        return [
-            f"Warning: even a warm answer took {found.latency_ms} ms, past the deadline of "
+        notifier.warn(
+            f"even a warm answer took {found.latency_ms} ms, past the deadline of "
             f"{deadline_ms} ms, so the backup rule will make most moves. {remedy}"
-        ]
-    if slowest_ms > 0.6 * deadline_ms:
+        )
+    elif slowest_ms > 0.6 * deadline_ms:
         where = "past" if slowest_ms > deadline_ms else "near"
-        return [
-            f"Warning: a warm answer took {slowest_ms} ms, {where} the deadline of {deadline_ms} "
+        notifier.warn(
+            f"a warm answer took {slowest_ms} ms, {where} the deadline of {deadline_ms} "
             f"ms, so harder questions may miss it. {remedy}"
-        ]
-    return []
+        )

@@ -96,9 +96,9 @@ async def audit_async(
                     fresh_seed = memory.fresh_seed if plan.seed is None else plan.seed
                     found.fresh = await _play_fresh(remembering, plan, fresh_seed, notifier)
     memory.discard()
-    found.spent = session.meter.spent
-    for warning in found.warnings:
-        notifier.say(f"Warning: {warning}")
+    for warning in found._warnings():
+        notifier.warn(warning)
+    found._take_account(session)
     return found
 
 
@@ -123,16 +123,16 @@ async def _resume(
             if reply.outcome == ANSWER
         ]
         if not await gave_these_answers(Asker(session), pool, QUESTIONS):
-            session.say(
+            session.notifier.say(
                 f"The model's answers have changed, so the audit starts again. "
                 f"The old ones are in {memory.set_aside()}."
             )
     if memory.answers:
-        session.say(f"Resuming after {count(len(memory.answers), 'answer')}.")
+        session.notifier.say(f"Resuming after {count(len(memory.answers), 'answer')}.")
     try:
         memory.begin(session, notes)
     except PacbenchError as error:
-        session.say(f"Warning: if this audit is stopped, it cannot be resumed: {error}.")
+        session.notifier.warn(f"if this audit is stopped, it cannot be resumed: {error}.")
         return session
     return RememberingSession(session, memory)
 

@@ -96,10 +96,10 @@ def _line(state: int, reply: Reply) -> bytes:
 
 
 class RememberingSession(PlayerSession):
-    """Gives the remembered answers first, and then asks the live session, one question at a time."""
+    """Gives the remembered answers first, and then asks the live session, one at a time."""
 
     def __init__(self, live: PlayerSession, memory: Memory) -> None:
-        super().__init__(live.info, JobContext(say=live.say), live.meter)
+        super().__init__(live.info, JobContext(live.notifier), live.meter)
         self._live = live
         self._memory = memory
         self._remembered = deque(memory.answers)

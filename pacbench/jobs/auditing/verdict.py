@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from pacbench._util.options import option
-from pacbench._util.report import Report
 from pacbench.analysis.comparison import p_text
 from pacbench.analysis.inflation import ENOUGH_FRESH_GAMES, FALSE_ALARM_RATE
 from pacbench.analysis.totals import Totals
 from pacbench.jobs.asking.consistency import Consistency, Evidence
-from pacbench.players.spending import NOTHING_SPENT, Spent
+from pacbench.jobs.result import JobResult
 from pacbench.ranking.status import Check
 
 PASSED, FAILED, INCONCLUSIVE = "passed", "failed", "inconclusive"
@@ -48,7 +47,7 @@ class FreshGames(NamedTuple):
 
 
 @dataclass(repr=False)
-class Audit(Report):
+class Audit(JobResult):
     """What `audit` returns. Its `verdict` is "passed", "failed" or "inconclusive".
 
     `failures` gives the reasons for a failure, `doubt` the reason for an inconclusive verdict, and
@@ -61,7 +60,6 @@ class Audit(Report):
     min_agreement: float | None
     evidence: Evidence | None  # None where `min_agreement` decides.
     fresh: FreshGames | None = None
-    spent: Spent = NOTHING_SPENT
     discrepancies: list[str] = field(default_factory=list)
 
     @property
@@ -71,10 +69,6 @@ class Audit(Report):
     @property
     def failures(self) -> list[str]:
         return list(self._failures())
-
-    @property
-    def warnings(self) -> list[str]:
-        return list(self._warnings())
 
     def _failures(self) -> Iterator[str]:
         agreement, evidence, least = self.agreement, self.evidence, self.min_agreement
@@ -160,7 +154,6 @@ class Audit(Report):
             "verdict": self.verdict,
             "failures": self.failures,
             "doubt": self.doubt,
-            "warnings": self.warnings,
             "untested": self.untested,
             "status": games.kept.status if games and games.kept else None,
             "agreement": agreement._asdict() | {"low": low, "high": high},
@@ -180,12 +173,12 @@ class Audit(Report):
                 "recorded_mean": games.recorded.mean,
                 "p_value": games.p_value,
             },
-            **self.spent.fields(),
+            **self._account(),
         }
 
     def _lines(self) -> Iterator[str]:
         yield from self.measurements()
-        yield from self.spent.lines()
+        yield from self._spent.lines()
         if failures := self.failures:
             yield from (f"Failed: {failure}" for failure in failures)
         elif self.doubt:

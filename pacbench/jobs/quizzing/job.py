@@ -43,7 +43,7 @@ async def quiz_async(
     require_writable(path.parent, path)
     with notifier.if_stopped(lambda: session.meter.spent.lines()):
         await sitting.sit(session, notifier)
-    return QuizResult(path, sitting.answers, questions, session.meter.spent)
+    return QuizResult(path, sitting.answers, questions, session)
 
 
 quiz = blocking(quiz_async)

@@ -5,13 +5,13 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from pacbench._util.report import Report
 from pacbench._util.text import count, money
 from pacbench.analysis.review import Review
 from pacbench.analysis.review_text import SKILL_NOTES, skill_scores, skill_text
 from pacbench.jobs.quizzing.answers import Answers
 from pacbench.jobs.quizzing.sets import BASELINES, positions, spelt_out
-from pacbench.players.spending import Spent
+from pacbench.jobs.result import JobResult
+from pacbench.players.player import PlayerSession
 
 
 class Mark(NamedTuple):
@@ -39,17 +39,19 @@ def baseline_marks(quiz: str, numbers: Sequence[int]) -> dict[str, float]:
     return marks
 
 
-class QuizResult(Report):
+class QuizResult(JobResult):
     """What `quiz` returns. It stands for its `path`, so `review` and `compare` take it as it is.
 
     `accuracy` is the mark, from 0 to 1, with its 95% `margin`, and `chance` is the mark for
     guessing. `skills` has each skill's rate, and `baselines` the bots' marks on the same positions.
+    `warnings`, `notes` and `spent_usd` are as for a `Recording`.
     """
 
-    def __init__(self, path: Path, answers: Answers, questions: int, spent: Spent) -> None:
+    def __init__(
+        self, path: Path, answers: Answers, questions: int, session: PlayerSession
+    ) -> None:
         self._review = review = answers.review(path.name, questions)
-        self._spent = spent
-        self.spent_usd = spent.usd
+        self._take_account(session)
         self.path = path
         self.quiz = answers.quiz
         self.accuracy, self.margin, self.chance = mark_of(review)
@@ -78,7 +80,7 @@ class QuizResult(Report):
             "baselines": self.baselines,
             "cost_usd": self.cost_usd,
             "cost_is_estimate": self.cost_is_estimate,
-            **self._spent.fields(),
+            **self._account(),
         }
 
     def _lines(self) -> Iterator[str]:

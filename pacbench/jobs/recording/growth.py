@@ -32,8 +32,8 @@ class Growth:
         sizes = (size * len(RANKED_SEEDS) // self._games for size in (self._packed, self._unpacked))
         if excess := excess_of(*sizes):
             self._has_warned = True
-            self._notifier.say(
-                f"Warning: at this rate, 100 games will take {excess}. Stop, and resume with a "
+            self._notifier.warn(
+                f"at this rate, 100 games will take {excess}. Stop, and resume with a "
                 f"lower {option('keep_thoughts')}. Or afterwards, "
                 + how_to_trim(str(self._output.path))
             )

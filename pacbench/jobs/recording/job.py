@@ -68,11 +68,9 @@ async def record_async(
     games = [recorder.run.games[seed] for seed in output.seeds]
     at_once = min(session.at_once, len(recorder.run.to_play))
     causes = (at_once, recorder.warm.latency_ms, recorder.last_failure)
-    warnings = lost_points(total(games), *causes) if games else []
-    recording = Recording(output.path, games, warnings, session.meter.spent)
-    for warning in recording.warnings:
-        notifier.say(f"Warning: {warning}")
-    return recording
+    for warning in lost_points(total(games), *causes) if games else []:
+        notifier.warn(warning)
+    return Recording(output.path, games, session)
 
 
 record = blocking(record_async)
@@ -85,7 +83,7 @@ def warn_if_never_ranked(output: Output, settings: Settings, notifier: Notifier)
     found = lasting_shortfalls(output.folder.resolve().name, settings, set(output.seeds))
     causes = ["one file, not a folder"] if output.is_one_file else [cause for cause, _ in found]
     if causes:
-        notifier.say(f"Warning: this run can never be a full entry: it has {listing(causes)}.")
+        notifier.warn(f"this run can never be a full entry: it has {listing(causes)}.")
     name = output.credits.name
     if name and (fault := name_fault(name, is_baseline=settings.player.is_in_process)):
-        notifier.say(f"Warning: the gate will refuse this name, as {fault}.")
+        notifier.warn(f"the gate will refuse this name, as {fault}.")

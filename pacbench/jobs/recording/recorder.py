@@ -144,8 +144,8 @@ class Recorder:
         if session.meter.spent.usd is None and (
             was_estimated or any(r.is_cost_estimated for r in replies)
         ):
-            self._notifier.say(
-                "Warning: the earlier answers had a price, and now none is known. Stop, and give "
+            self._notifier.warn(
+                "the earlier answers had a price, and now none is known. Stop, and give "
                 f"{option('price')} again, or the run's cost will be unknown."
             )
 
@@ -169,7 +169,7 @@ class Recorder:
         would_mix = self.run.to_play and evidence.finding is Consistency.CONTRADICTED
         if output.would_rename or would_mix:
             raise ChangedModelError(news)
-        self._notifier.say(f"Warning: {news}.")
+        self._notifier.warn(f"{news}.")
 
     async def _are_unfinished_games_its_own(self, asker: Asker, is_brief: bool) -> bool:
         """Their questions are asked again unless the warm-up's answers show it."""

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any, Self
 
 from pacbench._util.options import option
-from pacbench._util.report import Report
 from pacbench._util.text import count, money
 from pacbench.analysis.totals import Totals, percent_text, total
 from pacbench.game.referee import PAUSED, TIMEOUT, Ending
 from pacbench.game.replay.records import Settings
 from pacbench.game.replay.summary import GameSummary
-from pacbench.players.spending import Spent
+from pacbench.jobs.result import JobResult
+from pacbench.players.player import PlayerSession
 from pacbench.prompts.reading import OUT_OF_ROOM
 
 _FREQUENT_BACKUPS = 0.02
@@ -42,22 +42,19 @@ class Result:
         return asdict(self)
 
 
-class Recording(Report, list[Result]):
+class Recording(JobResult, list[Result]):
     """What `record` returns: a list with a `Result` for each seed, which also sums them up.
 
-    It stands for its `path`, so `review`, `compare` and `audit` take it as it is. `warnings` names
-    the likely causes of lost points, and `spent_usd` is all that this call spent, if that is known.
+    It stands for its `path`, so `review`, `compare` and `audit` take it as it is. `warnings` has
+    what changes the meaning of the score, such as likely causes of lost points, and `notes` the
+    other remarks. `spent_usd` is all that this call spent, if that is known.
     """
 
-    def __init__(
-        self, path: Path, games: list[GameSummary], warnings: list[str], spent: Spent
-    ) -> None:
+    def __init__(self, path: Path, games: list[GameSummary], session: PlayerSession) -> None:
         super().__init__(Result._of(game.seed, game.ending) for game in games)
         self.path = path
-        self.warnings = warnings
-        self.spent_usd = spent.usd
         self._games = games
-        self._spent = spent
+        self._take_account(session)
 
     @property
     def mean(self) -> float:
@@ -73,10 +70,7 @@ class Recording(Report, list[Result]):
         return str(self.path)
 
     def _fields(self) -> dict[str, Any]:
-        results: dict[str, Any] = {
-            **self._spent.fields(),
-            "results": [game.to_dict() for game in self],
-        }
+        results = self._account() | {"results": [game.to_dict() for game in self]}
         if not self._games:
             return {"games": 0} | results
         return self._games[0].settings.fields() | total(self._games).fields() | results

@@ -23,8 +23,8 @@ def settle_strays(
         settings._replace(player=settings.player.settled_like(first.settings.player))
     )
     answers = count(sum(len(game.referee.decisions) for game in strays.values()), "answer")
-    notifier.say(
-        f"Warning: {count(len(strays), 'unfinished game')} in {path.parent} had other settings "
+    notifier.warn(
+        f"{count(len(strays), 'unfinished game')} in {path.parent} had other settings "
         f"(there, {difference or 'the output had another name'}), so {answers} cannot be resumed."
     )
     choice = notifier.choose(

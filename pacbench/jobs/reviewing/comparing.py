@@ -175,7 +175,7 @@ def _scores(paths: list[str], notifier: Notifier) -> list[_Run]:
         runs.append(_Run(path_text(path), scores, games[0].settings))
     first, *others = map(_conditions, runs)
     if difference := next(filter(None, map(first.difference, others)), None):
-        notifier.say(f"Warning: the runs were not played alike: in A, {difference}.")
+        notifier.warn(f"the runs were not played alike: in A, {difference}.")
     return runs
 
 

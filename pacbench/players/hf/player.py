@@ -152,9 +152,9 @@ class _HubSession(PlayerSession):
         if view == IMAGE and not self._model.sees:
             raise EndpointError(f"{name} takes no pictures: use {option('view', MAZE)}")
         how = "writes its replies" if self._writes else "scores the legal directions"
-        self.say(f"{name} runs on {self._model.device}, and {how}.")
+        self.notifier.say(f"{name} runs on {self._model.device}, and {how}.")
         if view in (FULL, MAZE) and not self._model.keeps(_A_PIECE_OF_MAZE):
-            self.say("Warning: its tokenizer drops spaces or line ends, so it gets a warped maze.")
+            self.notifier.warn("its tokenizer drops spaces or line ends, so it gets a warped maze.")
 
     def _load(self, settled: str | None) -> None:
         source, keywords = self._player.source, _keywords(self.info)

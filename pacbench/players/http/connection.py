@@ -71,7 +71,7 @@ class Connection:
         self._access = access
         self._protocol = protocol
         self._sender = Sender(access, protocol, http_options, context, meter)
-        self._outage_wait = OutageWait(http_options.patience, access.shown, context.say)
+        self._outage_wait = OutageWait(http_options.patience, access.shown, context.notifier.say)
         self._answered_at = -math.inf
 
     async def close(self) -> None:

@@ -42,4 +42,4 @@ def warning_of_a_drop(pictured: Exchange, unpictured: Exchange) -> str | None:
         sign = "its odds are exactly the same without one"
     if not is_dropped:
         return None
-    return f"Warning: the server seems to drop the pictures, as {sign}. If so, {remedy()}."
+    return f"the server seems to drop the pictures, as {sign}. If so, {remedy()}."

@@ -53,7 +53,7 @@ class Sender:
         self._protocol = protocol
         self._http_options = http_options
         self._meter = meter
-        self._say = context.say
+        self._say = context.notifier.say
         self._decoder = Decoder(protocol, access, http_options.thought_length)
         self._is_named = bool(http_options.preset.prefixes)
         self._streams = (

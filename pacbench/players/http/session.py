@@ -69,8 +69,8 @@ class EndpointSession(PlayerSession):
             room = self._protocol.room(
                 self._protocol.with_extra_body(dict(self.info.parameters or {}), self.info)
             )
-            self.say(
-                f"Warning: a reply ran out of room at {count(room, 'token')}, so it is billed and "
+            self.notifier.warn(
+                f"a reply ran out of room at {count(room, 'token')}, so it is billed and "
                 "unusable. If that happens often, start again with "
                 f"{option('max_tokens', max(ROOM_TO_THINK, 4 * room))}."
             )
@@ -108,12 +108,11 @@ class EndpointSession(PlayerSession):
                 found.control, replace(self.info, view=UNPICTURED)
             )
             if warning := pictures.warning_of_a_drop(answers[-1], blind):
-                self.say(warning)
-        on_time = warmup.remarks_on_time(found, settings) if is_timed and not is_brief else []
-        for remark in [*self._protocol.remarks(answers), *on_time]:
-            self.say(remark)
-        for remark in warmup.remarks_on_cost(self.meter):
-            self.say(remark)
+                self.notifier.warn(warning)
+        self._protocol.remark_on(answers, self.notifier)
+        if is_timed and not is_brief:
+            warmup.warn_if_slow(found, settings, self.notifier)
+        warmup.check_cost(self.meter, self.notifier)
         return found
 
     async def _negotiate(
@@ -201,7 +200,7 @@ def _within_file_limit(context: JobContext) -> JobContext:
     resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
     possible = max(1, (allowed - _SPARE_FILES) // _FILES_A_GAME)
     if possible < context.at_once:
-        context.say(
+        context.notifier.say(
             f"Only {allowed} files may be open (ulimit -n), "
             f"so {option('parallel')} is lowered to {possible}."
         )

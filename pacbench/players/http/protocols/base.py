@@ -1,10 +1,11 @@
 """What every protocol must do, and how most of them do it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pacbench._util.options import option
+from pacbench._util.progress import Notifier
 from pacbench.game.referee import ANSWER, Referee, Reply
 from pacbench.game.replay.player_info import Fields, PlayerInfo
 from pacbench.players.http.protocols.failures import Failure, common_failure
@@ -131,6 +132,6 @@ class Protocol(ABC):
         name = exchange.player.protocol
         return f"It was asked in the {name} protocol: check the URL, and {option('protocol')}."
 
-    def remarks(self, exchanges: list[Exchange]) -> Iterator[str]:
-        """What the user should know about the warm-up's answers."""
-        return iter(())
+    def remark_on(self, exchanges: list[Exchange], notifier: Notifier) -> None:
+        """Says what the user should know about the warm-up's answers."""
+        return

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pacbench._util.options import option
+from pacbench._util.progress import Notifier
 from pacbench.errors import UnusableAnswerError
 from pacbench.game.replay.player_info import Fields, PlayerInfo
 from pacbench.players.http.presets import OFF, preset_of
@@ -161,14 +162,14 @@ class Chat(TextProtocol):
         if player.think == OFF:
             yield merged(current, _NO_THINKING_IN_TEMPLATE)
 
-    def remarks(self, exchanges: list[Exchange]) -> Iterator[str]:
+    def remark_on(self, exchanges: list[Exchange], notifier: Notifier) -> None:
         player = exchanges[-1].player
         if player.think is None and _no_thinking(player).keys() & (player.parameters or {}):
-            yield (
-                "The warm-up turned thinking off, so this run scores the model without it. To "
+            notifier.warn(
+                "the warm-up turned thinking off, so this run scores the model without it. To "
                 f"let it think, use {option('think', 'medium')} {option('clock', 'paused')}."
             )
-        yield from super().remarks(exchanges)
+        super().remark_on(exchanges, notifier)
 
     def _plain(self, player: PlayerInfo, current: Fields) -> Fields:
         """No logprobs, and nothing that was added to get them."""

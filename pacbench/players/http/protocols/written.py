@@ -8,6 +8,7 @@ from typing import Any
 import orjson
 
 from pacbench._util.options import option
+from pacbench._util.progress import Notifier
 from pacbench.errors import UnusableAnswerError
 from pacbench.game.referee import Referee, Reply
 from pacbench.game.replay.player_info import IN_WORDS, Fields, PlayerInfo
@@ -171,27 +172,27 @@ class TextProtocol(Protocol):
         )
         return f"Try {' or '.join(ideas)}, or say how to answer with {option('system')}."
 
-    def remarks(self, exchanges: list[Exchange]) -> Iterator[str]:
+    def remark_on(self, exchanges: list[Exchange], notifier: Notifier) -> None:
         player = exchanges[-1].player
         if (parameters := player.parameters) != self.first_parameters(player):
-            yield f"The requests will have {orjson.dumps(parameters).decode()}."
+            notifier.say(f"The requests will have {orjson.dumps(parameters).decode()}.")
         if player.schema == IN_WORDS:
-            yield (
-                "The server refuses or ignores JSON schemas, so the run asks for the same JSON in "
+            notifier.warn(
+                "the server refuses or ignores JSON schemas, so the run asks for the same JSON in "
                 "words, and a reply may be unusable."
             )
         writings = [writing for each in exchanges if (writing := self.writing_in(each))]
         thinks = any(writing.has_thought for writing in writings)
         if player.think not in (None, OFF) and not thinks:
-            yield (
-                f"Warning: no sign of thinking came back: the server may ignore {option('think')}."
+            notifier.warn(
+                f"no sign of thinking came back: the server may ignore {option('think')}."
             )
         masses = [sum(each.reply.odds.values()) for each in exchanges if each.reply.odds]
         if not masses:
-            yield "The move is read from the written answer, as no logprobs describe it."
+            notifier.say("The move is read from the written answer, as no logprobs describe it.")
         elif max(masses) < 0.5 and not player.prefill and not player.schema:
-            yield (
-                f"Warning: the model puts at most {max(masses):.0%} on starting its reply with a "
+            notifier.warn(
+                f"the model puts at most {max(masses):.0%} on starting its reply with a "
                 f"direction. Small models do better with {option('prefill', _PREFILL)}."
             )
 

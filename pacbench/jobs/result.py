@@ -1,0 +1,22 @@
+"""What the result of every job that asks a player has."""
+
+from typing import Any
+
+from pacbench._util.report import Report
+from pacbench.players.player import PlayerSession
+
+
+class JobResult(Report):
+    """`warnings` has what changes the meaning of the result, and `notes` the job's other remarks.
+
+    `spent_usd` is all that this call spent, if that is known.
+    """
+
+    def _take_account(self, session: PlayerSession) -> None:
+        self.warnings = session.notifier.warnings
+        self.notes = session.notifier.notes
+        self._spent = session.meter.spent
+        self.spent_usd = self._spent.usd
+
+    def _account(self) -> dict[str, Any]:
+        return {"spent_usd": self.spent_usd, "warnings": self.warnings}
