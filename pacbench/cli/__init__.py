@@ -93,25 +93,33 @@ def run(arguments: list[str] | None = None) -> int:
         IS_COMMAND_LINE.reset(on_command_line)
 
 
-def _interrupt_once_a_second() -> None:
-    """A second Ctrl-C right after the first would cut short the report of what was kept."""
-    last = -math.inf
+class _Interrupter:
+    """Makes a scheduler's SIGTERM, or a closed terminal, stop a job as Ctrl-C does."""
 
-    def interrupt(_number: int, _frame: object) -> None:
-        nonlocal last
-        if time.monotonic() > last + 1:
-            last = time.monotonic()
+    def __init__(self) -> None:
+        self.number: int = signal.SIGINT
+        self._last = -math.inf
+        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+            number = getattr(signal, name, None)
+            if number and signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
+                signal.signal(number, self._interrupt)
+
+    def _interrupt(self, number: int, _frame: object) -> None:
+        # A second signal right after the first would cut short the report of what was kept.
+        if time.monotonic() > self._last + 1:
+            self.number, self._last = number, time.monotonic()
             raise KeyboardInterrupt
-
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        signal.signal(signal.SIGINT, interrupt)
 
 
 def main() -> None:
     set_up_streams()
-    _interrupt_once_a_second()
+    interrupter = _Interrupter()
     gc.set_threshold(50_000)  # Games make many objects and no cycles: collecting often is waste.
     code = run()
     if code == INTERRUPTED:  # Python puts the system's own handler back as it exits.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
-    sys.exit(code if write_or_give_up(sys.stdout) else code or 1)
+    is_heard = write_or_give_up(sys.stdout)
+    if interrupter.number != signal.SIGINT:  # Whoever sent it sees the status that it expects.
+        signal.signal(interrupter.number, signal.SIG_DFL)
+        signal.raise_signal(interrupter.number)
+    sys.exit(code if is_heard else code or 1)
