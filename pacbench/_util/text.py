@@ -6,6 +6,11 @@ import os
 import orjson
 
 JOINERS = "\u200c\u200d"  # Invisible, but part of some scripts and of emoji.
+# JSON leaves these raw: the later control codes, line separators, and what turns text round.
+_JSON_ESCAPES = {
+    code: f"\\u{code:04x}"
+    for code in [*range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A)]
+}
 
 
 def _visible(char: str, previous: str) -> str:
@@ -34,8 +39,8 @@ def path_text(path: str) -> str:
 def json_text(value: object, *, indent: bool = False) -> str:
     """JSON for stdout. The escapes read back the same, and no terminal or runner obeys them."""
     text = orjson.dumps(value, option=orjson.OPT_INDENT_2 if indent else None).decode()
-    if not text.isascii():
-        text = text.translate({code: f"\\u{code:04x}" for code in range(0x80, 0xA0)})
+    if not text.isascii() or "\x7f" in text:
+        text = text.translate(_JSON_ESCAPES)
     return text.replace("##[", "#\\u0023[") + "\n"
 
 
