@@ -1,33 +1,64 @@
-"""Writing files so that a crash leaves the whole of one or none of it."""
+"""Writing files so that a crash leaves the whole of one or none of it, and nothing is lost."""
 
 import errno
-import hashlib
+import io
 import os
+import re
+import secrets
+import shutil
 import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, NamedTuple
 
-from pacbench.errors import PacbenchError, reason
+from pacbench.errors import PacbenchError, UsageError, reason
 
 PARTIAL_SUFFIX = ".pacbench-partial"
 
 
-@contextmanager
-def writing(path: Path, *, overwrite: bool = True) -> Iterator[BinaryIO]:
+class FileKind(NamedTuple):
+    name: str
+    start: bytes  # A pattern for the first bytes of such a file.
+
+
+def hidden_beside(path: Path, suffix: str) -> Path:
+    start = os.fsencode(path.name)[:200].decode(errors="ignore")  # A name may have 255 bytes.
+    return path.with_name(f".{start}{suffix}")
+
+
+def is_device(path: Path) -> bool:
+    """A pipe or /dev/null is written to, and never replaced."""
+    return path.exists() and not path.is_file() and not path.is_dir()
+
+
+def require_replaceable(path: Path, kind: FileKind | None = None) -> None:
+    """A rename would replace a read-only file too, and so would anything that root does."""
+    if not path.is_file():
+        return
+    if not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise PacbenchError(f"cannot write {path}: it is read-only")
+    if kind:
+        with path.open("rb") as file:
+            start = file.read(4096)
+        if start and not re.match(kind.start, start, re.DOTALL):
+            raise UsageError(f"{path} exists, and is not {kind.name}: choose another name")
+
+
+def write_file(path: Path, data: bytes | IO[bytes], *, overwrite: bool = True) -> None:
     """The file takes its name, durably, only once all of it is written."""
     target = Path(os.path.realpath(path))
-    partial = target.parent / f".{target.name[:48]}.{os.getpid()}{PARTIAL_SUFFIX}"
+    partial = hidden_beside(target, f".{secrets.token_hex(4)}{PARTIAL_SUFFIX}")
+    source = io.BytesIO(data) if isinstance(data, bytes) else data
     try:
-        if overwrite and path.exists() and not path.is_file():
-            with path.open("wb") as device:  # A pipe or /dev/null must not be replaced.
-                yield device
+        if overwrite and is_device(path):
+            with path.open("wb") as device:
+                shutil.copyfileobj(source, device)
             return
+        if overwrite:
+            require_replaceable(path)
         target.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("wb") as file:
-            yield file
+            shutil.copyfileobj(source, file)
             file.flush()
             _sync(file.fileno())
         if overwrite:
@@ -40,22 +71,6 @@ def writing(path: Path, *, overwrite: bool = True) -> Iterator[BinaryIO]:
     finally:
         with suppress(OSError):
             partial.unlink()
-
-
-def write_file(path: Path, data: bytes, *, overwrite: bool = True) -> None:
-    with writing(path, overwrite=overwrite) as file:
-        file.write(data)
-
-
-def require_writable(folder: Path, output: Path) -> None:
-    """Fails now, and not after the first request has been paid for."""
-    nearest = next(each for each in (folder, *folder.absolute().parents) if os.path.lexists(each))
-    try:
-        with tempfile.TemporaryFile(suffix=PARTIAL_SUFFIX, dir=nearest) as probe:
-            probe.write(bytes(4096))
-            probe.flush()
-    except OSError as error:
-        raise PacbenchError(f"cannot write to {output}: {reason(error)}") from None
 
 
 def _link_new(source: Path, path: Path) -> None:
@@ -83,22 +98,3 @@ def _sync_folder(folder: Path) -> None:
                 os.fsync(handle)
             finally:
                 os.close(handle)
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Keeps other recorders out. The lock's file lies elsewhere, so that nobody commits it."""
-    from filelock import FileLock, Timeout  # The gate runs without it.
-
-    tag = hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:16]
-    lock = FileLock(
-        Path(tempfile.gettempdir(), f"pacbench-{tag}.lock"), 0, 0o666, thread_local=False
-    )
-    try:
-        held = lock.acquire()
-    except Timeout:
-        raise PacbenchError(
-            f"another pacbench is recording into {folder}: wait for it, or choose another folder"
-        ) from None
-    with held:
-        yield

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from pacbench._util.console import remark, result
+from pacbench._util.locks import locked
 from pacbench._util.progress import Notifier
 from pacbench.errors import UsageError
 from pacbench.game.build import IS_COMPILED, SLOW_JUDGING
@@ -62,9 +63,10 @@ def command(
     if entries and not homes.site:
         remark("No badge.md is written, as a badge needs the site's address: give --site-url.")
     games = sum(entry.totals.games for entry in entries)
-    with Notifier(is_verbose=True).counting(games, "games") as on_game:
-        files = build_site(rank_entries(entries), homes, cache, on_game)
-    publish(files, out)
+    with locked(out, is_folder=True):
+        with Notifier(is_verbose=True).counting(games, "games") as on_game:
+            files = build_site(rank_entries(entries), homes, cache, on_game)
+        publish(files, out)
     result(str(out / "index.html"))
 
 

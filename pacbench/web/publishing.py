@@ -7,7 +7,7 @@ from pathlib import Path
 
 import orjson
 
-from pacbench._util.files import write_file
+from pacbench._util.files import PARTIAL_SUFFIX, require_replaceable, write_file
 from pacbench.errors import PacbenchError, reason
 
 LEDGER = ".pacbench-site.json"  # The hashes of what we wrote at each path.
@@ -38,6 +38,7 @@ def _stays_inside(out: Path, name: str) -> bool:
 
 
 def publish(files: dict[str, bytes], folder: Path) -> None:
+    """The caller holds the folder's lock."""
     out = Path(os.path.realpath(folder))
     old = _read_ledger(out)
     new = {name: [_hash(data)] for name, data in files.items()}
@@ -50,11 +51,13 @@ def publish(files: dict[str, bytes], folder: Path) -> None:
                     f"{folder / name} is in the way, and pacbench did not write it: "
                     "move it, or choose another folder"
                 )
+        for name in either:
+            require_replaceable(folder / name)
         # Both lists go first, so that a build that is cut short still knows its own files.
         write_file(out / LEDGER, orjson.dumps(either))
         for name, data in files.items():
             (out / name).parent.mkdir(parents=True, exist_ok=True)
-            partial = out / ".pacbench-site.partial"
+            partial = out / PARTIAL_SUFFIX
             partial.write_bytes(data)
             partial.replace(out / name)
         for name in old.keys() - new.keys():

@@ -33,7 +33,13 @@ class FreshOutput(Output):
             raise UsageError(f"{option('keep', True)} needs an entry's folder, and {run} is a file")
         if plan.fresh > MOST_FRESH_GAMES:
             raise UsageError(f"{option('keep', True)} keeps {MOST_FRESH_GAMES} games at most")
-        folder, entry = run / FRESH_FOLDER, fingerprint(game.digest for game in plan.games)
+        super().__init__(run / FRESH_FOLDER, [], Credits())
+        self._plan, self._login = plan, login
+
+    def _read_existing(self) -> None:
+        """The seeds are drawn under the lock, or two audits would each store their own."""
+        folder, plan, login = self.folder, self._plan, self._login
+        entry = fingerprint(game.digest for game in plan.games)
         old = _note_in(folder) or FreshNote(login, today(), entry, [])
         if old.entry != entry:
             raise PacbenchError(f"{folder} is of games that the entry no longer has: remove it")
@@ -43,7 +49,8 @@ class FreshOutput(Output):
         drawn = random.SystemRandom().sample(FRESH_SEEDS, plan.fresh + len(taken))
         new = [seed for seed in drawn if seed not in taken][: max(0, plan.fresh - len(old.seeds))]
         self.note = FreshNote(old.by, today() if new else old.recorded, entry, old.seeds + new)
-        super().__init__(folder, self.note.seeds, Credits())
+        self.seeds = self.note.seeds
+        super()._read_existing()
 
     def require_settings_like(self, settings: Settings) -> None:
         """Before any request, so without what the warm-up settles."""

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from pacbench._util.blocking import blocking
-from pacbench._util.files import require_writable
+from pacbench._util.locks import locked
 from pacbench._util.progress import Notifier
 from pacbench.errors import UsageError
 from pacbench.game.rulebook import DEFAULT_RULES
@@ -39,9 +39,8 @@ async def quiz_async(
     questions = checked_size("questions", questions, LEAST_QUESTIONS)
     chosen = as_player(player, view=view)
     session = chosen.session(job_context(parallel, chosen.positions_at_once, max_cost, notifier))
-    sitting = Sitting(path, chosen.info, questions, quiz_for(rules))
-    require_writable(path.parent, path)
-    with notifier.if_stopped(lambda: session.meter.spent.lines()):
+    with locked(path), notifier.if_stopped(lambda: session.meter.spent.lines()):
+        sitting = Sitting(path, chosen.info, questions, quiz_for(rules))
         await sitting.sit(session, notifier)
     return QuizResult(path, sitting.answers, questions, session)
 

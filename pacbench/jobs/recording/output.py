@@ -2,14 +2,15 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from pacbench._util import options
-from pacbench._util.files import PARTIAL_SUFFIX, locked, require_writable, write_file
+from pacbench._util.files import write_file
+from pacbench._util.locks import locked
 from pacbench._util.text import printable
-from pacbench.errors import ManifestError, PacbenchError, ReplayError, UsageError, reason
+from pacbench.errors import ManifestError, PacbenchError, ReplayError, UsageError
 from pacbench.game.replay.batch import replays_in, summarise_file
 from pacbench.game.replay.manifest import (
     MANIFEST_NAME,
@@ -68,20 +69,7 @@ class Output:
     @contextmanager
     def opened(self) -> Iterator[None]:
         """Fails now, before any request, if the run could not be kept."""
-        with ExitStack() as stack:
-            try:
-                if os.path.lexists(self.folder) and not self.folder.is_dir():
-                    raise PacbenchError(f"cannot write to {self.path}: {self.folder} is a file")
-                if not self.folder.exists():
-                    self.folder.mkdir(parents=True, exist_ok=True)
-                    stack.callback(self._remove_if_empty)
-                require_writable(self.folder, self.path)
-                if not self.is_one_file:
-                    stack.enter_context(locked(self.folder))
-                    for leftover in self.folder.glob(f".*{PARTIAL_SUFFIX}"):
-                        leftover.unlink()
-            except OSError as error:
-                raise PacbenchError(f"cannot write to {self.path}: {reason(error)}") from None
+        with locked(self.path, is_folder=not self.is_one_file):
             self._read_existing()
             yield
 
@@ -89,10 +77,6 @@ class Output:
         """Reads what is there, and writes nothing."""
         if self.folder.is_dir():
             self._read_existing()
-
-    def _remove_if_empty(self) -> None:
-        with suppress(OSError):
-            self.folder.rmdir()
 
     def _read_existing(self) -> None:
         if self.is_one_file:

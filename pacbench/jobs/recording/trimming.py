@@ -1,9 +1,11 @@
 """`trim`: a copy of a run with shorter thoughts. Its moves and its scores stay as they are."""
 
+import os
 import shutil
 from pathlib import Path
 
-from pacbench._util.files import write_file
+from pacbench._util.files import PARTIAL_SUFFIX, hidden_beside, write_file
+from pacbench._util.locks import locked
 from pacbench._util.text import last_part
 from pacbench.errors import PacbenchError
 from pacbench.game.replay.manifest import MANIFEST_NAME
@@ -15,15 +17,21 @@ from pacbench.game.seeds import file_name
 def trim(run: Path, out: Path, thought_length: int) -> tuple[int, int]:
     """The bytes of its games, before and after."""
     files = load_run(str(run))
-    if out.exists():
-        raise PacbenchError(f"{out} exists already: name a new folder")
     before = after = 0
-    for file in files:
-        replay = load_replay(file)
-        for decision in replay.decisions:
-            decision.reply.thought = last_part(decision.reply.thought or "", thought_length)
-        write_file(out / file_name(replay.seed), data := replay.to_bytes(), overwrite=False)
-        before, after = before + Path(file).stat().st_size, after + len(data)
-    if (run / MANIFEST_NAME).exists():
-        shutil.copy(run / MANIFEST_NAME, out)
+    with locked(out):
+        if os.path.lexists(out):
+            raise PacbenchError(f"{out} exists already: name a new folder")
+        copy = hidden_beside(out, PARTIAL_SUFFIX)  # It takes its name only once it is whole.
+        try:
+            for file in files:
+                replay = load_replay(file)
+                for decision in replay.decisions:
+                    decision.reply.thought = last_part(decision.reply.thought or "", thought_length)
+                write_file(copy / file_name(replay.seed), data := replay.to_bytes())
+                before, after = before + Path(file).stat().st_size, after + len(data)
+            if (run / MANIFEST_NAME).exists():
+                shutil.copy(run / MANIFEST_NAME, copy)
+            copy.rename(out)
+        finally:
+            shutil.rmtree(copy, ignore_errors=True)
     return before, after

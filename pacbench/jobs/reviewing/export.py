@@ -1,19 +1,20 @@
 """Training rows from verified games."""
 
 import sys
+import tempfile
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
-import orjson
-
-from pacbench._util.files import writing
+from pacbench._util.files import FileKind, is_device, require_replaceable
+from pacbench._util.locks import replace_file
 from pacbench._util.options import option
-from pacbench.errors import ReplayError, UsageError
+from pacbench._util.text import json_text
+from pacbench.errors import UsageError
 from pacbench.game.referee import ANSWER
-from pacbench.game.replay.batch import is_replay_name, summarise_file
+from pacbench.game.replay.batch import is_replay_name
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import Replay
 from pacbench.game.replay.runs import run_files
@@ -23,6 +24,8 @@ from pacbench.players.http.protocols import PROTOCOLS
 from pacbench.prompts.questions.messages import asked_like, reworded
 from pacbench.prompts.questions.prompts import DEFAULT_PROMPT
 from pacbench.prompts.questions.views import FULL
+
+_ROWS = FileKind("an earlier export", rb'\{"(seed":\d+,"decision|messages)":')
 
 
 class Exported(NamedTuple):
@@ -46,9 +49,9 @@ def export(
         if not PROTOCOLS[protocol].is_text:
             raise UsageError(f"{option('messages_only')} is for a text protocol, such as chat")
     files = run_files(run)
-    _protect_replays(out, Path(run))
+    _require_no_replay_name(out, Path(run))
     rows = ranked = 0
-    with nullcontext(sys.stdout.buffer) if str(out) == "-" else writing(out) as stream:
+    with _opened(out) as stream:
         for file in files:
             replay = load_replay(file)
             ranked += replay.seed in RANKED_SEEDS
@@ -65,20 +68,33 @@ def export(
                 )
             for row in training_rows(replay, player):
                 kept = {"messages": row["messages"]} if messages_only else row
-                stream.write(orjson.dumps(kept, option=orjson.OPT_APPEND_NEWLINE))
+                stream.write(json_text(kept).encode())
                 rows += 1
     return Exported(rows, len(files), ranked)
 
 
-def _protect_replays(out: Path, run: Path) -> None:
-    if out.suffix == ".zst" or _holds_a_replay(out):
-        raise UsageError(f"{out} is a replay, or named like one: write the rows to a .jsonl file")
+@contextmanager
+def _opened(out: Path) -> Iterator[IO[bytes]]:
+    if str(out) == "-":
+        yield sys.stdout.buffer
+    elif is_device(out):
+        with out.open("wb") as device:
+            yield device
+    else:
+        require_replaceable(out, _ROWS)
+        # The rows gather in a file with no name, so a kill leaves nothing behind.
+        folder = next(each for each in out.absolute().parents if each.is_dir())
+        with tempfile.TemporaryFile(dir=folder) as rows:
+            yield rows
+            rows.seek(0)
+            replace_file(out, rows, _ROWS)
+
+
+def _require_no_replay_name(out: Path, run: Path) -> None:
+    if out.suffix == ".zst":
+        raise UsageError(f"{out} is named like a replay: write the rows to a .jsonl file")
     if is_replay_name(out.name) and out.resolve().parent == run.resolve():
         raise UsageError(f"{out} would be taken for a game of that run: write it elsewhere")
-
-
-def _holds_a_replay(path: Path) -> bool:
-    return path.is_file() and not isinstance(summarise_file(str(path)), ReplayError)
 
 
 def training_rows(replay: Replay, player: PlayerInfo) -> Iterator[dict[str, Any]]:

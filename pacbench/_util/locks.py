@@ -1,0 +1,75 @@
+"""The one lock that every command takes on its output."""
+
+import glob
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import IO
+
+from filelock import FileLock, Timeout
+
+from pacbench._util.files import (
+    PARTIAL_SUFFIX,
+    FileKind,
+    hidden_beside,
+    is_device,
+    require_replaceable,
+    write_file,
+)
+from pacbench.errors import PacbenchError, reason
+
+_LOCK_NAME = "pacbench-lock"
+
+
+@contextmanager
+def locked(output: Path, *, is_folder: bool = False) -> Iterator[None]:
+    """Keeps other jobs out, and clears away what a killed one left half written.
+
+    The lock lies in the folder, or beside the file, as that is the one place that every writer
+    shares. An output that cannot be written fails now, and not once a request has been paid for.
+    """
+    target = Path(os.path.realpath(output))
+    folder, prefix = (
+        (target, ".") if is_folder else (target.parent, hidden_beside(target, ".").name)
+    )
+    with ExitStack() as stack:
+        try:
+            if folder.is_file():
+                raise NotADirectoryError(f"{folder.name} is a file")
+            if not folder.exists():
+                folder.mkdir(parents=True, exist_ok=True)
+                stack.callback(_remove_if_empty, folder)
+            lock = folder / f"{prefix}{_LOCK_NAME}"
+            stack.enter_context(FileLock(lock, timeout=0.2, thread_local=False))
+            stack.callback(_remove, lock)
+            for leftover in folder.glob(f"{glob.escape(prefix)}*{PARTIAL_SUFFIX}"):
+                _remove(leftover)
+            with tempfile.TemporaryFile(suffix=PARTIAL_SUFFIX, dir=folder, buffering=0) as probe:
+                probe.write(bytes(4096))
+        except Timeout:
+            raise PacbenchError(
+                f"another pacbench is writing to {output}: wait for it to finish, or stop it"
+            ) from None
+        except OSError as error:
+            raise PacbenchError(f"cannot write to {output}: {reason(error)}") from None
+        yield
+
+
+def replace_file(path: Path, data: bytes | IO[bytes], kind: FileKind) -> None:
+    """For a file that the user has named, which may take the place only of its own kind."""
+    with nullcontext() if is_device(path) else locked(path):
+        require_replaceable(path, kind)
+        write_file(path, data)
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
