@@ -8,9 +8,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import NamedTuple
 
 from pacbench._util.console import remark
-from pacbench._util.options import IS_COMMAND_LINE, job
 from pacbench._util.text import printable
-from pacbench.errors import ChangedModelError
 
 _SECONDS_TO_FIRST_LINE = 2
 _SECONDS_BETWEEN_LINES = 15
@@ -83,22 +81,6 @@ class Notifier:
                 else:
                     self.say(note)
             raise
-
-    def what_is_kept(self, kept: Callable[[], str | None]) -> AbstractContextManager[None]:
-        def notes() -> list[str]:
-            what = None if isinstance(sys.exception(), ChangedModelError) else kept()
-            return [f"Kept {what}. Run the same {job()} to resume."] if what else []
-
-        return self.if_stopped(notes)
-
-    def choose(self, question: str, choices: list[str]) -> str | None:
-        """The first choice is the default. None if there is nobody at a terminal to ask."""
-        if not (IS_COMMAND_LINE.get() and sys.stdin.isatty() and sys.stderr.isatty()):
-            return None
-        import click
-
-        kind = click.Choice(choices, case_sensitive=False)
-        return str(click.prompt(printable(question), choices[0], type=kind, err=True))
 
 
 @contextmanager

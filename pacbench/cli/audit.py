@@ -40,12 +40,15 @@ _EXIT_CODES = {PASSED: 0, FAILED: 1, INCONCLUSIVE: 3}
 @click.option(
     "--seed",
     type=click.IntRange(0),
-    help="Draws the sample and any unkept fresh seeds. [default: 0, and random fresh seeds]",
+    help="Draws the sample and any unkept fresh seeds. [default: a random one]",
 )
 @click.option(
     "--keep", is_flag=True, help="Store the fresh games in RUN/fresh, where they decide its status."
 )
 @click.option("--by", metavar="LOGIN", help="Your GitHub login, for --keep.")
+@click.option(
+    "--send-extra-body", is_flag=True, help="Send the run's extra_body, which may raise the cost."
+)
 @click.option("--protocol", type=click.Choice(list(PROTOCOLS)), help="[default: the run's]")
 @click.option("--model", help="[default: the run's]")
 @access_options
@@ -60,6 +63,7 @@ def command(
     seed: int | None,
     keep: bool,
     by: str | None,
+    send_extra_body: bool,
     max_cost: float | None,
     dry_run: bool,
     as_json: bool,
@@ -75,7 +79,7 @@ def command(
     job = forecast_audit if dry_run else partial(audit, keep=keep, by=by)
     found = job(
         run, chosen, sample=sample, fresh=fresh, seed=seed, min_agreement=min_agreement,
-        max_cost=max_cost, verbose=True,
+        send_extra_body=send_extra_body, max_cost=max_cost, verbose=True,
     )  # fmt: skip
     sys.stdout.write(report_text(found, as_json))
     return _EXIT_CODES[found.verdict] if isinstance(found, Audit) else 0

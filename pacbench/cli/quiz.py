@@ -8,10 +8,10 @@ from pacbench._util.console import command_line, result
 from pacbench.cli.options import json_option, report_text, rules_option
 from pacbench.cli.player_flags import PlayerFlags, money_options, player_named, player_options
 from pacbench.errors import UsageError
+from pacbench.jobs.asking.job import MOST_AT_ONCE
 from pacbench.jobs.forecasting import forecast
 from pacbench.jobs.quizzing.job import quiz
 from pacbench.jobs.quizzing.sets import LEAST_QUESTIONS, USUAL_QUESTIONS
-from pacbench.players.roster import MOST_AT_ONCE
 
 
 @click.command()

@@ -11,6 +11,7 @@ from pacbench.cli.player_flags import PlayerFlags, money_options, player_named, 
 from pacbench.errors import UsageError
 from pacbench.game.referee import DEFAULT_DEADLINE_MS, MAX_DEADLINE_MS
 from pacbench.game.seeds import file_name, parse_seeds
+from pacbench.jobs.asking.job import MOST_AT_ONCE
 from pacbench.jobs.recording.job import record
 from pacbench.jobs.recording.results import Recording
 
@@ -21,7 +22,7 @@ from pacbench.jobs.recording.results import Recording
 @click.option("--seeds", help="As in 0-99, 7 or 1,5-9. [default: 0-99, or 0 for a file]")
 @click.option(
     "--parallel",
-    type=click.IntRange(1, 256),
+    type=click.IntRange(1, MOST_AT_ONCE),
     help="Games at once. [default: 1 for http, 4 for https]",
 )
 @click.option(

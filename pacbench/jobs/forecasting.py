@@ -16,17 +16,17 @@ from pacbench.game.referee import PAUSED, REALTIME
 from pacbench.game.replay.records import Settings
 from pacbench.game.rulebook import DEFAULT_RULES
 from pacbench.game.seeds import RANKED_SEEDS, checked_seeds
-from pacbench.jobs.auditing.plan import USUAL_SAMPLE, announce, plan_audit
+from pacbench.jobs.asking.job import Job
+from pacbench.jobs.auditing.plan import USUAL_SAMPLE, asked_as_recorded, plan_audit
+from pacbench.jobs.quizzing.examiner import Examiner
 from pacbench.jobs.quizzing.job import quiz_path
 from pacbench.jobs.quizzing.sets import LEAST_QUESTIONS, checked_size, quiz_for
-from pacbench.jobs.quizzing.sitting import Sitting
 from pacbench.jobs.recording.job import warn_if_never_ranked
 from pacbench.jobs.recording.output import Credits, Output
 from pacbench.jobs.recording.recorder import Recorder
 from pacbench.jobs.result import JobResult
 from pacbench.players.clocks import settings_of
-from pacbench.players.player import PlayerSession
-from pacbench.players.roster import AnyPlayer, as_player, job_context
+from pacbench.players.roster import AnyPlayer, as_player
 
 # From the leaderboard's weakest entry to its strongest: a model that lives longer is asked more.
 _QUESTIONS_A_GAME = (20, 360)
@@ -101,17 +101,16 @@ async def forecast_async(
     notifier, chosen = Notifier(verbose), as_player(player, view=view)
     credits, is_quiz = Credits(name, by, url, trained), questions is not None
     usual = chosen.positions_at_once if is_quiz else chosen.games_at_once
-    session = chosen.session(job_context(parallel, usual, max_cost, notifier))
+    job = Job(chosen, notifier, usual if parallel is None else parallel, max_cost)
     if questions is not None:
         settings, left = (
             settings_of(chosen.info, PAUSED, rules=rules),
             checked_size("questions", questions, LEAST_QUESTIONS),
         )
         if out is not None:
-            sitting = Sitting(quiz_path(out), chosen.info, left, quiz_for(rules))
-            settings, left = sitting.settings, len(sitting.to_ask)
-            session.meter.resume_price([sitting.answers.price])
-        return await _forecast(session, settings, None, (left, left), notifier)
+            examiner = Examiner(quiz_path(out), left, quiz_for(rules), job)
+            settings, left = examiner.answers.settings, len(examiner.to_ask)
+        return await _forecast(job, settings, None, (left, left))
     settings, chosen_seeds = (
         settings_of(chosen.info, clock or REALTIME, deadline_ms, rules),
         checked_seeds(seeds),
@@ -121,11 +120,10 @@ async def forecast_async(
         output = Output(Path(out), chosen_seeds, credits)
         warn_if_never_ranked(output, settings, notifier)
         output.look()
-        recorder = Recorder(output, settings, notifier)
-        recorder.resume_price(session)
+        recorder = Recorder(output, settings, job)
         settings, left = recorder.run.settings, len(recorder.run.to_play)
     fewest, most = _QUESTIONS_A_GAME
-    return await _forecast(session, settings, left, (left * fewest, left * most), notifier)
+    return await _forecast(job, settings, left, (left * fewest, left * most))
 
 
 forecast = blocking(forecast_async)
@@ -139,6 +137,7 @@ async def forecast_audit_async(
     fresh: int | None = None,
     seed: int | None = None,
     min_agreement: float | None = None,
+    send_extra_body: bool = False,
     max_cost: float | None = None,
     verbose: bool = False,
 ) -> Forecast:
@@ -148,28 +147,22 @@ async def forecast_audit_async(
     `audit` would raise before its first question.
     """
     notifier, plan = Notifier(verbose), plan_audit(run, sample, fresh, seed, min_agreement)
-    chosen = as_player(player).like(plan.settings.player)
-    announce(chosen.info, notifier)
-    session = chosen.session(job_context(1, 1, max_cost, notifier))
-    return await _forecast(
-        session, plan.settings._replace(player=chosen.info), None, plan.questions, notifier
-    )
+    chosen = asked_as_recorded(as_player(player), plan, send_extra_body, notifier)
+    settings = plan.settings._replace(player=chosen.info)
+    return await _forecast(Job(chosen, notifier, 1, max_cost), settings, None, plan.questions)
 
 
 forecast_audit = blocking(forecast_audit_async)
 
 
 async def _forecast(
-    session: PlayerSession,
-    settings: Settings,
-    games: int | None,
-    questions: tuple[int, int],
-    notifier: Notifier,
+    job: Job, settings: Settings, games: int | None, questions: tuple[int, int]
 ) -> Forecast:
     """An exact number of questions may still be half as long as the warm-up's, or twice."""
-    with notifier.if_stopped(lambda: session.meter.spent.lines()):
-        async with session:
-            replies = (await session.warm_up(settings, is_timed=games is not None)).replies
+    with job.running():
+        async with job.session as session:
+            await job.warm_up(settings, is_timed=games is not None)
+    replies = job.warm.replies
     if not replies:
         raise UsageError("a forecast is for endpoints and chat functions, which have a warm-up")
     fewest, most = questions

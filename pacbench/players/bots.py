@@ -66,7 +66,7 @@ class BotPlayer(Player):
 
 
 class _BotSession(PlayerSession):
-    journal_delay_seconds = None
+    needs_journals = False
 
     def __init__(
         self, info: PlayerInfo, context: JobContext, answer: Callable[[Referee], Reply]

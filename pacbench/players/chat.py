@@ -124,10 +124,8 @@ class _ChatSession(CallingSession):
         self._thought_length = thought_length
         self._control: Referee | None = None
 
-    async def warm_up(
-        self, settings: Settings, *, is_timed: bool = True, is_brief: bool = False
-    ) -> WarmUp:
-        found = await warm_up_in_process(self, settings, is_timed, is_brief)
+    async def warm_up(self, settings: Settings, *, is_timed: bool = True) -> WarmUp:
+        found = await warm_up_in_process(self, settings, is_timed)
         self._control = found.control
         return found
 
@@ -148,12 +146,10 @@ class _ChatSession(CallingSession):
         return False
 
 
-async def warm_up_in_process(
-    session: PlayerSession, settings: Settings, is_timed: bool, is_brief: bool
-) -> WarmUp:
+async def warm_up_in_process(session: PlayerSession, settings: Settings, is_timed: bool) -> WarmUp:
     """For a language model that has no parameters to settle."""
     ask = partial(session.ask, is_timed=False)
-    found = await warmup.ask_warm_up_questions(ask, settings, is_written=True, is_brief=is_brief)
+    found = await warmup.ask_warm_up_questions(ask, settings, is_written=True)
     if found.control is None:
         failure = found.replies[-1].detail or ""
         idea = option("prompt", 2 if session.info.prompt == 1 else 1)
@@ -163,7 +159,7 @@ async def warm_up_in_process(
             f"{session.info.model} gave no usable answer to the warm-up: {failure}. "
             f"Try {idea}, or say how to answer with {option('system')}."
         )
-    if is_timed and not is_brief:
+    if is_timed:
         warmup.warn_if_slow(found, settings, session.notifier)
     warmup.check_cost(session.meter, session.notifier)
     return found

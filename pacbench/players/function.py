@@ -41,8 +41,6 @@ class FunctionPlayer(Player):
 
 
 class _FunctionSession(CallingSession):
-    journal_delay_seconds = 1  # A quick function would spend a fifth of its time on the journal.
-
     async def ask(self, referee: Referee, *, is_timed: bool) -> Reply:
         answer, latency_ms = await self.call(own_observation(referee, self.info.view or FULL))
         try:

@@ -3,12 +3,18 @@
 from abc import ABC, abstractmethod
 from typing import NamedTuple, Self
 
+from pacbench._util.options import job
 from pacbench._util.progress import Notifier
+from pacbench.errors import ChangedModelError, EndpointError
 from pacbench.game.referee import TIMEOUT, Referee, Reply
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import Settings
 from pacbench.players.spending import Meter
 from pacbench.players.warmup import WarmUp
+
+
+class AbsentServerError(EndpointError):
+    """Nothing listens at the player's address."""
 
 
 class JobContext(NamedTuple):
@@ -47,8 +53,7 @@ class Player(ABC):
 class PlayerSession(ABC):
     """A player during one job. Open it with `async with`, and warm it up before any question."""
 
-    # How long an answer may wait to be written to a journal. None means that it needs no journal.
-    journal_delay_seconds: float | None = 0
+    needs_journals = True  # False if it plays a game again for nothing, and exactly.
     seconds_between_requests = 0.0
 
     def __init__(self, info: PlayerInfo, context: JobContext, meter: Meter | None = None) -> None:
@@ -56,6 +61,7 @@ class PlayerSession(ABC):
         self.at_once = context.at_once
         self.notifier = context.notifier
         self.meter = meter or Meter()
+        self.served_by: set[str] = set()  # The names that its server is known to give it.
 
     async def __aenter__(self) -> Self:
         return self
@@ -63,13 +69,8 @@ class PlayerSession(ABC):
     async def __aexit__(self, *_: object) -> None:
         return None
 
-    async def warm_up(
-        self, settings: Settings, *, is_timed: bool = True, is_brief: bool = False
-    ) -> WarmUp:
-        """Makes sure that it can answer, and settles `info`. Raises EndpointError if it cannot.
-
-        A brief one is for a job that is resumed on a budget, and ends at the first answer.
-        """
+    async def warm_up(self, settings: Settings, *, is_timed: bool = True) -> WarmUp:
+        """Makes sure that it can answer, and settles `info`. Raises EndpointError if it cannot."""
         return WarmUp([])
 
     @abstractmethod
@@ -82,6 +83,15 @@ class PlayerSession(ABC):
     async def is_well(self) -> bool | None:
         """Whether it still answers its control question. None if it has no such question."""
         return None
+
+    def require_the_same_name(self, reply: Reply) -> None:
+        """A server that has given several names from the start is a pool, and may give more."""
+        names, name = self.served_by, reply.served_by
+        if name and len(names) == 1 and name not in names:
+            raise ChangedModelError(
+                f"the server now names its model {name}, and not {min(names)}. The answers so far "
+                f"are kept: serve that model again, and run the same {job()} to resume"
+            )
 
 
 def held_to_deadline(reply: Reply, deadline_ms: int) -> Reply:

@@ -1,19 +1,16 @@
-"""From whatever a user names as a player to the one interface, and to a session for one job."""
+"""From whatever a user names as a player to the one interface."""
 
 from pacbench._util import options
 from pacbench._util.options import option
-from pacbench._util.progress import Notifier
 from pacbench.errors import UsageError
 from pacbench.players.bots import BOTS, BotPlayer
 from pacbench.players.function import Function, FunctionPlayer
 from pacbench.players.hf.player import hf_player
 from pacbench.players.hf.source import PREFIX
 from pacbench.players.http.endpoint import endpoint
-from pacbench.players.player import JobContext, Player
+from pacbench.players.player import Player
 
 AnyPlayer = Player | str | Function
-
-MOST_AT_ONCE = 400
 
 
 def is_bot(name: str) -> bool:
@@ -41,14 +38,3 @@ def as_player(
     if callable(given):
         return FunctionPlayer(given, function_name, view)
     raise options.wrong_type("player", given, "a Player, a function, a URL or a bot's name")
-
-
-def job_context(
-    parallel: int | None, usual: int, max_cost: float | None, notifier: Notifier
-) -> JobContext:
-    if max_cost is not None and not options.number("max_cost", max_cost, 0):
-        raise UsageError(f"{option('max_cost')} must be more than 0")
-    at_once = usual if parallel is None else parallel
-    return JobContext(
-        notifier, options.whole_number("parallel", at_once, 1, MOST_AT_ONCE), max_cost
-    )

@@ -1,11 +1,10 @@
 """The untimed questions before a job, which show that a model can answer, and how quickly."""
 
 from collections.abc import Awaitable, Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pacbench._util.options import option
 from pacbench._util.progress import Notifier
-from pacbench.analysis.decision_log import probabilities
 from pacbench.errors import EndpointError
 from pacbench.game.referee import ANSWER, INVALID, MAX_SEED, PAUSED, TIMEOUT, Referee, Reply
 from pacbench.game.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings
@@ -33,26 +32,9 @@ class WarmUp(NamedTuple):
         """Without the first, which may have waited for the model to load."""
         return max(reply.latency_ms for reply in self.replies[1:] or self.replies)
 
-    @property
-    def signature(self) -> list[Any] | None:
-        """The answers, to know the model again by. They are bought on every start anyway."""
-        return [
-            [reply.choice, {way: round(odds, 1) for way, odds in probabilities(reply).items()}]
-            for reply in self.replies
-        ] or None
-
-    def matches(self, signature: object) -> bool:
-        """Whether an earlier warm-up got the same answers, as far as a brief one can tell."""
-        own = self.signature
-        return bool(own) and isinstance(signature, list) and signature[: len(self.replies)] == own
-
 
 async def ask_warm_up_questions(
-    ask: Callable[[Referee], Awaitable[Reply]],
-    settings: Settings,
-    *,
-    is_written: bool,
-    is_brief: bool,
+    ask: Callable[[Referee], Awaitable[Reply]], settings: Settings, *, is_written: bool
 ) -> WarmUp:
     replies: list[Reply] = []
     control = None
@@ -63,8 +45,7 @@ async def ask_warm_up_questions(
         replies.append(reply := await ask(question))
         control = question if reply.outcome == ANSWER else control
         is_unclear = is_written and all(each.outcome == INVALID for each in replies)
-        is_enough = (len(replies) >= _QUESTIONS and not is_unclear) or (is_brief and control)
-        if reply.outcome == TIMEOUT or is_enough:
+        if reply.outcome == TIMEOUT or (len(replies) >= _QUESTIONS and not is_unclear):
             break
     return WarmUp(replies, control)
 

@@ -53,8 +53,8 @@ def read_player(line: dict[str, Any]) -> PlayerInfo:
     player = line.get("player")
     if not isinstance(player, dict) or not isinstance(player.get("protocol"), str):
         raise _wrong(line, "player", "an object that names a protocol")
-    _optional_text(player, "model")
-    _optional_text(player, "view")
+    optional_text(player, "model")
+    optional_text(player, "view")
     if player.get("prompt") is not None:
         _whole_number(player, "prompt", 1, MAX_COUNT)
     if is_too_deep(player, 32):
@@ -92,7 +92,7 @@ def read_reply(line: dict[str, Any], deadline_ms: int) -> Reply:
         raise ReplayError(
             f"latency_ms is {latency_ms}, but a timeout comes at the deadline of {deadline_ms}"
         )
-    reply = Reply(outcome, latency_ms, _odds(line), _optional_text(line, "choice"))
+    reply = Reply(outcome, latency_ms, _odds(line), optional_text(line, "choice"))
     has_answer = reply.odds is not None or reply.choice is not None
     if outcome == ANSWER and not has_answer:
         raise ReplayError("the outcome is an answer, but it has neither odds nor a choice")
@@ -103,10 +103,10 @@ def read_reply(line: dict[str, Any], deadline_ms: int) -> Reply:
 
 
 def _read_notes(line: dict[str, Any], reply: Reply) -> None:
-    reply.detail = _optional_text(line, "detail")
+    reply.detail = optional_text(line, "detail")
     if reply.detail is not None and len(reply.detail) > MAX_DETAIL_LENGTH:
         raise ReplayError(f"detail is longer than {MAX_DETAIL_LENGTH} characters")
-    reply.served_by = _optional_text(line, "served_by")
+    reply.served_by = optional_text(line, "served_by")
     reply.retries = _optional_count(line, "retries") or 0
     reply.tokens_in = _optional_count(line, "tokens_in")
     reply.tokens_out = _optional_count(line, "tokens_out")
@@ -155,7 +155,7 @@ def _optional_count(line: dict[str, Any], key: str) -> int | None:
     return None if line.get(key) is None else _whole_number(line, key, 0, MAX_COUNT)
 
 
-def _optional_text(line: dict[str, Any], key: str) -> str | None:
+def optional_text(line: dict[str, Any], key: str) -> str | None:
     value = line.get(key)
     if value is None or isinstance(value, str):
         return value

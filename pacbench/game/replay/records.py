@@ -8,6 +8,7 @@ from typing import Any, Final, NamedTuple
 
 import orjson
 
+from pacbench import __version__
 from pacbench._util.text import last_part
 from pacbench.game.referee import Decision, Ending, Referee, Reply
 from pacbench.game.replay.container import MAX_FILE_BYTES, MAX_TEXT_BYTES, compress
@@ -55,6 +56,7 @@ class Replay:
 
     def __init__(self, settings: Settings, referee: Referee, text_size: int = 0) -> None:
         self.price: tuple[float, float] | None = None  # The user's, behind its estimated costs.
+        self.release: str | None = __version__  # Of the pacbench that read the model's replies.
         self.text_size = text_size  # Of the file that it came from, unpacked.
         self.settings = settings
         self.seed = referee.game.seed
@@ -84,7 +86,7 @@ class Replay:
 
     def to_text(self, longest_words: int = MAX_THOUGHT_LENGTH) -> bytes:
         decisions = [decision_fields(decision, longest_words) for decision in self.decisions]
-        header = header_fields(self.settings, self.seed) | price_fields(self.price)
+        header = header_fields(self.settings, self.seed) | notes_fields(self.price, self.release)
         lines = [header, *decisions, self.ending._asdict()]
         return b"".join([orjson.dumps(line) + b"\n" for line in lines])
 
@@ -93,8 +95,12 @@ def header_fields(settings: Settings, seed: int) -> dict[str, Any]:
     return {"pacbench": FORMAT, "rules": settings.rules, "seed": seed} | settings.fields()
 
 
-def price_fields(price: tuple[float, float] | None) -> dict[str, Any]:
-    return {} if price is None else {"price": [price[0], price[1]]}
+def notes_fields(
+    price: tuple[float, float] | None, release: str | None = __version__
+) -> dict[str, Any]:
+    """What a header holds besides its settings."""
+    notes = {"release": release, "price": price and [price[0], price[1]]}
+    return {key: note for key, note in notes.items() if note}
 
 
 def decision_fields(decision: Decision, longest_words: int = MAX_THOUGHT_LENGTH) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any
 from pacbench.errors import ReplayError, UnusableAnswerError
 from pacbench.game.referee import Referee
 from pacbench.game.replay.container import read_file, unpack
-from pacbench.game.replay.fields import read_header, read_price, read_reply
+from pacbench.game.replay.fields import optional_text, read_header, read_price, read_reply
 from pacbench.game.replay.lines import Lines
 from pacbench.game.replay.records import Replay, show, state_text
 
@@ -33,7 +33,7 @@ def verify_bytes(data: bytes) -> Replay:
     while not referee.game.is_over():
         verify_decision(referee, lines.next())
     replay = Replay(settings, referee, len(text))
-    replay.price = read_price(header)
+    replay.price, replay.release = read_price(header), optional_text(header, "release")
     _verify_ending(replay, lines.next())
     if lines.has_more():
         raise ReplayError("there is trailing data after the end line")

@@ -61,7 +61,7 @@ class Asker:
 
     def __init__(self, session: PlayerSession, *, is_timed: bool = False) -> None:
         self.failures = FailureStreak()
-        self.held: list[QuestionSource] = []
+        self._held: list[QuestionSource] = []
         self._session = session
         self._is_timed = is_timed
         self._errors: list[Exception] = []
@@ -93,7 +93,7 @@ class Asker:
             self._keeper = None
         if self._errors:
             raise self._errors[0]
-        if self.held and self.failures.length:
+        if self._held and self.failures.length:
             await self._settle_failures()
         await self._keep_held()
         self._require_none_stuck()
@@ -121,7 +121,7 @@ class Asker:
     async def _finish(self, source: QuestionSource) -> None:
         question = source.question()
         if question is None:
-            self.held.append(source)
+            self._held.append(source)
         while question is not None and not self._errors:
             try:
                 reply = await self._session.ask(question, is_timed=self._is_timed)
@@ -130,13 +130,14 @@ class Asker:
                 return
             if self._keeper:
                 await asyncio.sleep(0)  # Replies that are waiting stop their clocks first.
+            self._session.require_the_same_name(reply)
             self.failures.note(reply)
             source.take(reply)
             if (question := source.question()) is None:
-                self.held.append(source)
+                self._held.append(source)
             if self.failures.is_too_long:
                 await self._settle_failures()
-            if self.held and not self.failures.length:
+            if self._held and not self.failures.length:
                 await self._keep_held()
 
     async def _settle_failures(self) -> None:
@@ -150,7 +151,7 @@ class Asker:
         self.failures.length = 0
 
     async def _keep_held(self) -> None:
-        ready, self.held = self.held, []
+        ready, self._held = self._held, []
 
         def keep() -> None:
             for source in ready:

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from pacbench.analysis.decision_log import legal_shares
 from pacbench.game.engine.geometry import DIRECTION_NAMES
@@ -19,6 +19,11 @@ class Recorded(NamedTuple):
 
     referee: Referee
     decision: Decision
+
+    @classmethod
+    def of(cls, referee: Referee, reply: Reply) -> Self:
+        """For a reply that was not played on."""
+        return cls(referee, referee.clone().play(reply))
 
 
 def sample_questions(games: Mapping[str, GameSummary], size: int, seed: int) -> list[Recorded]:
@@ -44,6 +49,8 @@ def move_of(reply: Reply, referee: Referee) -> str:
 
 def answers_differ(first: Reply, second: Reply, referee: Referee) -> bool:
     """In the odds, or in the move, by more than rounding could turn a near-tie."""
+    if ANSWER not in (first.outcome, second.outcome) or first.outcome != second.outcome:
+        return first.outcome != second.outcome
     odds = [shares for reply in (first, second) if (shares := legal_shares(reply, referee.legal()))]
     if len(odds) == 2 and sum(abs(odds[0][w] - odds[1][w]) for w in odds[0]) / 2 > _SAME_ODDS:
         return True
@@ -52,11 +59,10 @@ def answers_differ(first: Reply, second: Reply, referee: Referee) -> bool:
     return one != other and not is_near_tie
 
 
-def recorded_in(settings: Settings, game: Referee) -> list[Recorded]:
-    """The questions that the player itself has answered so far."""
-    found, referee = [], settings.referee(game.game.seed)
-    for decision in game.decisions:
-        if decision.reply.outcome == ANSWER:
-            found.append(Recorded(referee.clone(), decision))
+def recorded_in(settings: Settings, seed: int, decisions: list[Decision]) -> list[Recorded]:
+    """Every question of a game so far."""
+    found, referee = [], settings.referee(seed)
+    for decision in decisions:
+        found.append(Recorded(referee.clone(), decision))
         referee.play(decision.reply)
     return found

@@ -24,6 +24,13 @@ def may_be_an_outage(reply: Reply) -> bool:
     )
 
 
+def without_last_outage(replies: list[Reply]) -> list[Reply]:
+    """Of a stored log, which may end in failures that nothing has shown to be the model's."""
+    while replies and may_be_an_outage(replies[-1]):
+        replies = replies[:-1]
+    return replies
+
+
 class FailureStreak:
     def __init__(self) -> None:
         self.length = 0

@@ -3,33 +3,35 @@
 import os
 import random
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from statistics import fmean
 
 from pacbench._util.blocking import blocking
+from pacbench._util.locks import locked
 from pacbench._util.options import option
 from pacbench._util.progress import Notifier
 from pacbench._util.text import count
 from pacbench.analysis.inflation import inflation_p
 from pacbench.analysis.totals import total
-from pacbench.errors import PacbenchError, UsageError
-from pacbench.game.referee import ANSWER, Decision, Reply
+from pacbench.errors import UsageError
+from pacbench.game.referee import ANSWER, Reply
 from pacbench.game.replay.fresh import FRESH_SEEDS
 from pacbench.game.replay.summary import GameSummary
+from pacbench.jobs.asking.answer_log import AnswerLog, set_aside
 from pacbench.jobs.asking.consistency import Ask, examine
 from pacbench.jobs.asking.games import Run
+from pacbench.jobs.asking.job import Job
 from pacbench.jobs.asking.loop import Asker
-from pacbench.jobs.asking.recheck import QUESTIONS, gave_these_answers
-from pacbench.jobs.asking.recorded import Recorded, move_of
+from pacbench.jobs.asking.recorded import Recorded, move_of, sample_questions
 from pacbench.jobs.auditing import claims
 from pacbench.jobs.auditing.keeping import FreshOutput
-from pacbench.jobs.auditing.memory import Memory, RememberingSession
-from pacbench.jobs.auditing.plan import USUAL_SAMPLE, Plan, announce, plan_audit
+from pacbench.jobs.auditing.log import EndOfLogError, ResumedSession, StoredAudit, log_path
+from pacbench.jobs.auditing.plan import USUAL_SAMPLE, Plan, asked_as_recorded, plan_audit
 from pacbench.jobs.auditing.verdict import Agreement, Audit, FreshGames
 from pacbench.jobs.recording.recorder import Recorder
-from pacbench.players.player import Player, PlayerSession
-from pacbench.players.roster import AnyPlayer, as_player, job_context
+from pacbench.players.player import Player
+from pacbench.players.roster import AnyPlayer, as_player
 from pacbench.ranking.status import check_of
 
 
@@ -43,15 +45,17 @@ async def audit_async(
     min_agreement: float | None = None,
     keep: bool = False,
     by: str | None = None,
+    send_extra_body: bool = False,
     max_cost: float | None = None,
     verbose: bool = False,
 ) -> Audit:
     """Test whether this player could have played the recorded run.
 
     It is asked `sample` of the run's questions, worded as the run's were. With `fresh`, it also
-    plays that many unseen seeds. `seed` draws both. With `min_agreement`, a share from 0 to 1, it
-    is judged by how many of its moves agree, and by nothing else. It stops when it has spent
-    `max_cost` dollars. Whatever stops it, the same call resumes it.
+    plays that many unseen seeds. `seed` draws both, and is itself drawn at random by default. With
+    `min_agreement`, a share from 0 to 1, it is judged by how many of its moves agree, and by
+    nothing else. A run's `extra_body` is sent to an endpoint only with `send_extra_body`. It stops
+    when it has spent `max_cost` dollars. Whatever stops it, the same call resumes it.
 
     With `keep`, the fresh seeds are drawn at random whatever `seed` is, and the games are stored in
     the run's `fresh` folder, under the GitHub login `by`. They decide the entry's status.
@@ -63,107 +67,112 @@ async def audit_async(
     """
     notifier, chosen = Notifier(verbose), as_player(player)
     plan = plan_audit(run, sample, fresh, seed, min_agreement)
-    chosen = chosen.like(plan.settings.player)
     if by is not None and not keep:
         raise UsageError(f"{option('by')} is for {option('keep', True)}")
     output = FreshOutput(Path(run), plan, by) if keep else None
-    announce(chosen.info, notifier)
-    memory = Memory([plan.identity, chosen.info.header()])
-    session = chosen.session(job_context(1, 1, max_cost, notifier))
-    for remark in session.meter.resume_price([memory.price]):
-        notifier.say(remark)
-
-    def kept() -> str | None:
-        return (
-            f"{count(len(memory.answers), 'answer')} in {memory.path}" if memory.answers else None
-        )
-
-    with (
-        output.opened() if output else nullcontext(),
-        notifier.if_stopped(lambda: session.meter.spent.lines()),
-        notifier.what_is_kept(kept),
-    ):
-        if output:
-            output.require_settings_like(plan.settings._replace(player=chosen.info))
-        async with session:
-            remembering = await _resume(session, chosen, plan, memory)
-            found = await _ask_again(Asker(remembering), plan)
-            before = ["Before the fresh games, the audit found:", *found.measurements()]
-            with notifier.if_stopped(lambda: before):
-                if output:
-                    found.fresh = await _keep_fresh(session, plan, output, notifier)
-                elif plan.fresh:
-                    fresh_seed = memory.fresh_seed if plan.seed is None else plan.seed
-                    found.fresh = await _play_fresh(remembering, plan, fresh_seed, notifier)
-    memory.discard()
-    for warning in found._warnings():
-        notifier.warn(warning)
-    found._take_account(session)
+    chosen = asked_as_recorded(chosen, plan, send_extra_body, notifier)
+    job, path = Job(chosen, notifier, 1, max_cost), log_path(plan, chosen)
+    with output.opened() if output else nullcontext(), locked(path):
+        auditor = _Auditor(plan, chosen, job, path, output)
+        with job.running(auditor.what_is_kept):
+            async with job.session:
+                found = await auditor.audit()
+    for caution in found._cautions():
+        notifier.warn(caution)
+    found._take_account(job.session)
     return found
 
 
 audit = blocking(audit_async)
 
 
-async def _resume(
-    session: PlayerSession, player: Player, plan: Plan, memory: Memory
-) -> PlayerSession:
-    """Warms up, and gives the session to ask, which remembers if its answers are worth that."""
-    info = player.info.settled_like(memory.player) if memory.answers else player.info
-    warm = await session.warm_up(plan.settings._replace(player=info))
-    if not warm.replies:
-        return session
-    notes = {"warm_up": warm.signature, "address": player.address_tag}
-    if memory.answers and any(memory.header.get(key) != value for key, value in notes.items()):
-        pool = [
-            Recorded(referee, Decision(0, 0, reply, move_of(reply, referee), 0))
-            for (referee, _), (_, reply) in zip(
-                plan.pool[: plan.sample], memory.answers, strict=False
+class _Auditor:
+    def __init__(
+        self, plan: Plan, player: Player, job: Job, path: Path, output: FreshOutput | None
+    ) -> None:
+        self._plan, self._player, self._job, self._output = plan, player, job, output
+        self._stored = StoredAudit(path, plan, player)
+        self._log: AnswerLog | None = None
+        job.resume_price([self._stored.price])
+        info = (
+            player.info.settled_like(self._stored.player) if self._stored.replies else player.info
+        )
+        self._settings = plan.settings._replace(player=info)
+        self._recorder = output and Recorder(output, self._settings, job)
+
+    def what_is_kept(self) -> str | None:
+        answers = self._log.kept if self._log else len(self._stored.replies)
+        kept = [f"{count(answers, 'answer')} in {self._stored.path}"] if answers else []
+        games = self._recorder.what_is_kept() if self._recorder else None
+        return ", and ".join(filter(None, [*kept, games])) or None
+
+    async def audit(self) -> Audit:
+        job, recorder = self._job, self._recorder
+        await job.warm_up(recorder.run.settings if recorder else self._settings)
+        if recorder:
+            await recorder.resume()
+        await self._resume()
+        seed = self._stored.seed
+        job.notifier.say(f"The questions are drawn with {option('seed', seed)}.")
+        self._log = self._stored.open_log(job)
+        session = ResumedSession(job.session, self._stored, self._log)
+        found = await self._ask_again(job.asker(session))
+        before = ["Before the fresh games, the audit found:", *found.measurements()]
+        with job.notifier.if_stopped(lambda: before):
+            if recorder and self._output:
+                await recorder.play()
+                fresh, games = list(recorder.run.games.values()), self._plan.games
+                kept = check_of(games, fresh, self._output.note)
+                found.fresh = _beside(fresh, games)._replace(kept=kept)
+            else:
+                found.fresh = await self._play_fresh(
+                    job.asker(session, is_timed=True), job.notifier
+                )
+        self._log.discard()
+        return found
+
+    async def _resume(self) -> None:
+        """The stored answers are played through once, to learn which questions they answer."""
+        job, stored = self._job, self._stored
+        if not stored.replies:
+            return
+        session = ResumedSession(job.session, stored, None)
+        with suppress(EndOfLogError):
+            await self._ask_again(Asker(session))
+            if not self._output:
+                await self._play_fresh(Asker(session, is_timed=True), Notifier(is_verbose=False))
+        if change := await job.change_of_model(session.replayed):
+            job.notifier.warn(
+                f"{change}, so the audit starts again. The old answers are in "
+                f"{set_aside([stored.path])}."
             )
-            if reply.outcome == ANSWER
-        ]
-        if not await gave_these_answers(Asker(session), pool, QUESTIONS):
-            session.notifier.say(
-                f"The model's answers have changed, so the audit starts again. "
-                f"The old ones are in {memory.set_aside()}."
-            )
-    if memory.answers:
-        session.notifier.say(f"Resuming after {count(len(memory.answers), 'answer')}.")
-    try:
-        memory.begin(session, notes)
-    except PacbenchError as error:
-        session.notifier.warn(f"if this audit is stopped, it cannot be resumed: {error}.")
-        return session
-    return RememberingSession(session, memory)
+            self._stored = StoredAudit(stored.path, self._plan, self._player)
+        else:
+            job.notifier.say(f"Resuming after {count(len(stored.replies), 'answer')}.")
 
+    async def _ask_again(self, ask: Ask) -> Audit:
+        plan, seed = self._plan, self._stored.seed
+        pool = sample_questions(plan.files, plan.pool_size, seed)
+        sample = pool[: plan.sample]
+        replies = [await ask(question.referee) for question in sample]
+        evidence = await examine(ask, pool, replies) if plan.min_agreement is None else None
+        speeds = claims.live_speed(sample, replies), claims.claimed_speed(sample, plan.games)
+        return Audit(
+            seed,
+            _agreement(sample, replies),
+            *speeds,
+            plan.min_agreement,
+            evidence,
+            discrepancies=list(claims.discrepancies(sample, replies)),
+        )
 
-async def _ask_again(ask: Ask, plan: Plan) -> Audit:
-    sample = plan.pool[: plan.sample]
-    replies = [await ask(question.referee) for question in sample]
-    evidence = await examine(ask, plan.pool, replies) if plan.min_agreement is None else None
-    speeds = claims.live_speed(sample, replies), claims.claimed_speed(sample, plan.games)
-    gaps = list(claims.discrepancies(sample, replies))
-    return Audit(
-        _agreement(sample, replies), *speeds, plan.min_agreement, evidence, discrepancies=gaps
-    )
-
-
-async def _play_fresh(
-    session: PlayerSession, plan: Plan, seed: int, notifier: Notifier
-) -> FreshGames:
-    seeds = fresh_seeds(plan.fresh, {game.seed for game in plan.games}, seed)
-    run = Run(plan.settings._replace(player=session.info), seeds)
-    await run.play(Asker(session, is_timed=True), notifier)
-    return _beside(list(run.games.values()), plan.games)
-
-
-async def _keep_fresh(
-    session: PlayerSession, plan: Plan, output: FreshOutput, notifier: Notifier
-) -> FreshGames:
-    recorder = Recorder(output, plan.settings._replace(player=session.info), notifier)
-    await recorder.play_the_rest(session)
-    fresh = list(recorder.run.games.values())
-    return _beside(fresh, plan.games)._replace(kept=check_of(plan.games, fresh, output.note))
+    async def _play_fresh(self, asker: Asker, notifier: Notifier) -> FreshGames | None:
+        if not (plan := self._plan).fresh:
+            return None
+        seeds = fresh_seeds(plan.fresh, {game.seed for game in plan.games}, self._stored.fresh_seed)
+        run = Run(plan.settings._replace(player=self._job.session.info), seeds)
+        await run.play(asker, notifier)
+        return _beside(list(run.games.values()), plan.games)
 
 
 def _beside(fresh: list[GameSummary], recorded: list[GameSummary]) -> FreshGames:

@@ -16,7 +16,6 @@ from pacbench.game.replay.fresh import (
     parse_note,
 )
 from pacbench.game.replay.manifest import small_file, today
-from pacbench.game.replay.records import Settings
 from pacbench.jobs.auditing.plan import Plan
 from pacbench.jobs.recording.output import Credits, Output
 
@@ -52,11 +51,8 @@ class FreshOutput(Output):
         self.seeds = self.note.seeds
         super()._read_existing()
 
-    def require_settings_like(self, settings: Settings) -> None:
-        """Before any request, so without what the warm-up settles."""
-        for game in list(self.existing.values())[:1]:
-            player = settings.player.settled_like(game.settings.player)
-            self.require_settings(settings._replace(player=player))
+    def how_to_start_again(self) -> str:
+        return "Audit the model that played them, or remove that folder"
 
     def write_manifest(self) -> None:
         write_file(self.folder / NOTE_NAME, self.note.to_bytes())

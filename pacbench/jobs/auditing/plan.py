@@ -1,6 +1,7 @@
 """What an audit will ask, which is known before any request."""
 
 import os
+import secrets
 from statistics import fmean
 from typing import NamedTuple
 
@@ -10,24 +11,27 @@ from pacbench._util import options
 from pacbench._util.progress import Notifier
 from pacbench._util.text import count, shorten
 from pacbench.errors import PacbenchError, UsageError
-from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.game.replay.player_info import HTTP_PROTOCOLS
 from pacbench.game.replay.records import Settings
 from pacbench.game.replay.runs import load_run
 from pacbench.game.replay.summary import GameSummary
 from pacbench.game.seeds import MAX_GAMES
 from pacbench.jobs.asking.consistency import MOST_ROUNDS
-from pacbench.jobs.asking.recorded import Recorded, sample_questions
+from pacbench.players.player import Player
 
 USUAL_SAMPLE = 200
 
 
 class Plan(NamedTuple):
-    games: list[GameSummary]
-    pool: list[Recorded]  # It starts with the sample.
+    files: dict[str, GameSummary]
     sample: int
     fresh: int
-    seed: int | None
+    seed: int | None  # The user's.
     min_agreement: float | None
+
+    @property
+    def games(self) -> list[GameSummary]:
+        return list(self.files.values())
 
     @property
     def settings(self) -> Settings:
@@ -36,16 +40,25 @@ class Plan(NamedTuple):
     @property
     def identity(self) -> list[object]:
         digests = [game.ending.digest for game in self.games]
-        return [digests, self.settings.fields(), *map(str, self[2:])]
+        return [digests, self.settings.fields(), *map(str, self[1:])]
+
+    @property
+    def pool_size(self) -> int:
+        answered = sum(game.ending.decisions - game.ending.backups for game in self.games)
+        return min(answered, self.sample * (MOST_ROUNDS if self.min_agreement is None else 1))
+
+    def drawn_seed(self) -> int:
+        """A submitter who could foresee the sample would need to be honest only there."""
+        return secrets.randbits(48) if self.seed is None else self.seed
 
     @property
     def questions(self) -> tuple[int, int]:
         """The fewest, if the evidence is clear at once, and the most that are likely if not."""
         fresh = round(self.fresh * fmean(game.ending.decisions for game in self.games))
         if self.min_agreement is not None:
-            return len(self.pool) + fresh, len(self.pool) + fresh
-        fewest = min(len(self.pool), self.sample + self.sample // 2)
-        return fewest + fresh, MOST_ROUNDS * min(len(self.pool), self.sample) + fresh
+            return self.pool_size + fresh, self.pool_size + fresh
+        fewest = min(self.pool_size, self.sample + self.sample // 2)
+        return fewest + fresh, MOST_ROUNDS * min(self.pool_size, self.sample) + fresh
 
 
 def plan_audit(
@@ -65,22 +78,31 @@ def plan_audit(
         raise UsageError(
             f"{options.option('fresh')} compares scores, so the run must have at least 2 games"
         )
-    pool = sample_questions(
-        games, sample * (MOST_ROUNDS if min_agreement is None else 1), seed or 0
-    )
-    if not pool:
+    plan = Plan(games, sample, fresh, seed, min_agreement)
+    if not plan.pool_size:
         raise PacbenchError("the backup rule made every move of this run: nothing can be asked")
-    return Plan(list(games.values()), pool, sample, fresh, seed, min_agreement)
+    return plan
 
 
-def announce(player: PlayerInfo, notifier: Notifier) -> None:
+def asked_as_recorded(
+    player: Player, plan: Plan, send_extra_body: bool, notifier: Notifier
+) -> Player:
     """Much of a request is the submitter's choice, and it is sent with the auditor's key."""
-    if player.is_in_process:
-        return
-    settings = {key: value for key, value in player.header().items() if value is not None}
-    for key in settings.keys() & {"system", "template", "prefill"}:
-        settings[key] = f"({count(len(settings[key]), 'character')}) {shorten(settings[key], 200)}"
-    notifier.say(f"The model will be asked with {orjson.dumps(settings).decode()}.")
-    question = "The entry's extra_body can change what a request costs. Send it?"
-    if player.extra_body and notifier.choose(question, ["no", "yes"]) == "no":
-        raise PacbenchError("nothing was sent")
+    own, chosen = player.info.extra_body, player.like(plan.settings.player)
+    info = chosen.info
+    if (
+        info.protocol in HTTP_PROTOCOLS
+        and info.extra_body not in (None, own)
+        and not send_extra_body
+    ):
+        raise UsageError(
+            f"the entry adds {shorten(orjson.dumps(info.extra_body).decode(), 1000)} to every "
+            "request, which can change what a request costs. To send that with your key, give "
+            f"{options.option('send_extra_body', True)}"
+        )
+    if not info.is_in_process:
+        shown = {key: value for key, value in info.header().items() if value is not None}
+        for key in shown.keys() & {"system", "template", "prefill"}:
+            shown[key] = f"({count(len(shown[key]), 'character')}) {shorten(shown[key], 200)}"
+        notifier.say(f"The model will be asked with {orjson.dumps(shown).decode()}.")
+    return chosen

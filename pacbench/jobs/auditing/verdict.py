@@ -52,8 +52,10 @@ class Audit(JobResult):
 
     `failures` gives the reasons for a failure, `doubt` the reason for an inconclusive verdict, and
     `warnings` what else a maintainer should know. `untested` lists what a pass does not vouch for.
+    `seed` asks the same questions again.
     """
 
+    seed: int
     agreement: Agreement
     live: Speed
     claimed: Speed
@@ -114,6 +116,12 @@ class Audit(JobResult):
                 f"{self.evidence.questions} questions, too few to tell from noise. "
                 f"Raise {option('sample')}."
             )
+        if self.evidence and self.evidence.is_like_chance:
+            return (
+                "the endpoint's answers vary, and fit the recorded ones no better than chance "
+                f"would. Raise {option('sample')}, or judge it by its scores alone, with "
+                f"{option('min_agreement', 0)} and {option('fresh', 100)}."
+            )
         return None
 
     @property
@@ -136,7 +144,7 @@ class Audit(JobResult):
             )
         return gaps
 
-    def _warnings(self) -> Iterator[str]:
+    def _cautions(self) -> Iterator[str]:
         if self._is_slower_than_claimed:
             yield "at today's speed he would wait far more often than the run claims."
         yield from self.discrepancies
@@ -155,6 +163,7 @@ class Audit(JobResult):
             "failures": self.failures,
             "doubt": self.doubt,
             "untested": self.untested,
+            "seed": self.seed,
             "status": games.kept.status if games and games.kept else None,
             "agreement": agreement._asdict() | {"low": low, "high": high},
             "steadiness": evidence

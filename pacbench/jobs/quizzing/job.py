@@ -8,10 +8,11 @@ from pacbench._util.locks import locked
 from pacbench._util.progress import Notifier
 from pacbench.errors import UsageError
 from pacbench.game.rulebook import DEFAULT_RULES
+from pacbench.jobs.asking.job import Job
+from pacbench.jobs.quizzing.examiner import Examiner
 from pacbench.jobs.quizzing.marks import QuizResult
 from pacbench.jobs.quizzing.sets import LEAST_QUESTIONS, USUAL_QUESTIONS, checked_size, quiz_for
-from pacbench.jobs.quizzing.sitting import Sitting
-from pacbench.players.roster import AnyPlayer, as_player, job_context
+from pacbench.players.roster import AnyPlayer, as_player
 
 
 async def quiz_async(
@@ -38,11 +39,16 @@ async def quiz_async(
     path, notifier = quiz_path(out), Notifier(verbose)
     questions = checked_size("questions", questions, LEAST_QUESTIONS)
     chosen = as_player(player, view=view)
-    session = chosen.session(job_context(parallel, chosen.positions_at_once, max_cost, notifier))
-    with locked(path), notifier.if_stopped(lambda: session.meter.spent.lines()):
-        sitting = Sitting(path, chosen.info, questions, quiz_for(rules))
-        await sitting.sit(session, notifier)
-    return QuizResult(path, sitting.answers, questions, session)
+    at_once, name = chosen.positions_at_once if parallel is None else parallel, quiz_for(rules)
+    job = Job(chosen, notifier, at_once, max_cost)
+    with locked(path):
+        examiner = Examiner(path, questions, name, job)
+        with job.running(examiner.what_is_kept):
+            async with job.session:
+                await job.warm_up(examiner.answers.settings, is_timed=False)
+                await examiner.resume()
+                await examiner.ask()
+    return QuizResult(path, examiner.answers, questions, job.session)
 
 
 quiz = blocking(quiz_async)

@@ -8,15 +8,19 @@ from pacbench._util.blocking import blocking
 from pacbench._util.progress import Notifier
 from pacbench._util.text import listing
 from pacbench.analysis.totals import total
+from pacbench.errors import EndpointError
 from pacbench.game.referee import REALTIME
+from pacbench.game.replay.manifest import MANIFEST_NAME
 from pacbench.game.replay.records import Settings
 from pacbench.game.rulebook import DEFAULT_RULES
 from pacbench.game.seeds import checked_seeds
+from pacbench.jobs.asking.job import Job
 from pacbench.jobs.recording.output import Credits, Output
 from pacbench.jobs.recording.recorder import Recorder
 from pacbench.jobs.recording.results import Recording, lost_points
 from pacbench.players.clocks import settings_of
-from pacbench.players.roster import AnyPlayer, as_player, job_context
+from pacbench.players.player import AbsentServerError
+from pacbench.players.roster import AnyPlayer, as_player
 from pacbench.ranking.entries import lasting_shortfalls
 from pacbench.ranking.names import name_fault
 
@@ -57,23 +61,40 @@ async def record_async(
     output = Output(Path(out), checked_seeds(seeds), Credits(name, by, url, trained))
     chosen = as_player(player, name, view)
     settings = settings_of(chosen.info, REALTIME if clock is None else clock, deadline_ms, rules)
-    context = job_context(parallel, chosen.games_at_once, max_cost, notifier)
-    session = chosen.session(
-        context._replace(is_timing_chosen=(clock, deadline_ms) != (None, None))
-    )
+    at_once = chosen.games_at_once if parallel is None else parallel
+    job = Job(chosen, notifier, at_once, max_cost, (clock, deadline_ms) != (None, None))
     warn_if_never_ranked(output, settings, notifier)
-    with output.opened(), notifier.if_stopped(lambda: session.meter.spent.lines()):
-        recorder = Recorder(output, settings, notifier)
-        await recorder.record(session)
+    with output.opened():
+        recorder = Recorder(output, settings, job)
+        with job.running(recorder.what_is_kept):
+            async with job.session:
+                await _resume(job, recorder, output)
+                await recorder.play()
     games = [recorder.run.games[seed] for seed in output.seeds]
-    at_once = min(session.at_once, len(recorder.run.to_play))
-    causes = (at_once, recorder.warm.latency_ms, recorder.last_failure)
+    at_once = min(job.session.at_once, len(recorder.run.to_play))
+    causes = (at_once, job.warm.latency_ms, recorder.last_failure)
     for warning in lost_points(total(games), *causes) if games else []:
         notifier.warn(warning)
-    return Recording(output.path, games, session)
+    return Recording(output.path, games, job.session)
 
 
 record = blocking(record_async)
+
+
+async def _resume(job: Job, recorder: Recorder, output: Output) -> None:
+    """With nothing to play, missing credits can still be filled in after the server has gone."""
+    try:
+        await job.warm_up(recorder.run.settings)
+        await recorder.resume()
+    except EndpointError as error:
+        if output.would_rename:
+            error.add_note(
+                "Nothing was renamed, as the games could not be checked first. If they are this "
+                f"model's, you can edit {output.folder / MANIFEST_NAME}."
+            )
+        if recorder.run.to_play or output.would_rename or not isinstance(error, AbsentServerError):
+            raise
+        job.notifier.warn(f"the stored games were not checked against the model: {error}.")
 
 
 def warn_if_never_ranked(output: Output, settings: Settings, notifier: Notifier) -> None:

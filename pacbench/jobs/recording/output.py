@@ -110,18 +110,28 @@ class Output:
                     "use the same settings, or another output"
                 )
 
+    def how_to_start_again(self) -> str:
+        return (
+            f"To replace them, delete {self.path} and run the same {options.job()}; to keep both, "
+            f"use another {options.option('out')} and {options.option('name')}"
+        )
+
     @property
     def would_rename(self) -> bool:
-        """Whether the credits would present the games that are here as another model's."""
-        old, new = self.manifest, self.credits
-        is_new = old and (new.name not in (None, old.name) or new.url not in (None, old.url))
-        return bool(self.existing and is_new)
+        """Whether the credits would replace a name or a page that the games here were given."""
+        if (old := self.manifest) is None:
+            return False
+        has_new_name = old.name != self._folder_name and self.credits.name not in (None, old.name)
+        return has_new_name or (old.url is not None and self.credits.url not in (None, old.url))
+
+    @property
+    def _folder_name(self) -> str:
+        return printable(self.folder.resolve().name)[:64].strip() or "run"
 
     def write_manifest(self) -> None:
         if self.is_one_file:
             return
-        folder_name = printable(self.folder.resolve().name)[:64].strip() or "run"
-        old = self.manifest or Manifest(folder_name, None, None, today())
+        old = self.manifest or Manifest(self._folder_name, None, None, today())
         is_complete = all(seed in self.existing for seed in self.seeds)
         new = Manifest(
             self.credits.name or old.name,

@@ -136,13 +136,11 @@ class _HubSession(PlayerSession):
     async def __aexit__(self, *_: object) -> None:
         vars(self).pop("_model", None)  # A traceback would keep it on the GPU.
 
-    async def warm_up(
-        self, settings: Settings, *, is_timed: bool = True, is_brief: bool = False
-    ) -> WarmUp:
+    async def warm_up(self, settings: Settings, *, is_timed: bool = True) -> WarmUp:
         if not hasattr(self, "_model"):
             self._load(settings.player.revision)
             self._introduce()
-        found = await warm_up_in_process(self, settings, is_timed, is_brief)
+        found = await warm_up_in_process(self, settings, is_timed)
         if is_timed and not self._is_timing_chosen and settings.player.revision is None:
             warmup.require_speed(found, settings)
         return found

@@ -79,15 +79,13 @@ class EndpointSession(PlayerSession):
     async def is_well(self) -> bool:
         return await self._connection.is_well()
 
-    async def warm_up(
-        self, settings: Settings, *, is_timed: bool = True, is_brief: bool = False
-    ) -> WarmUp:
+    async def warm_up(self, settings: Settings, *, is_timed: bool = True) -> WarmUp:
         try:
-            found, exchanges = await self._negotiate(settings, is_timed, is_brief)
+            found, exchanges = await self._negotiate(settings, is_timed)
         except BudgetError:
             raise
         except EndpointError as error:
-            raise EndpointError(f"{error}{self._paths_to_try()}") from None
+            raise type(error)(f"{error}{self._paths_to_try()}") from None
         if found.control is None:
             raise self._no_answer(exchanges[-1])
         for exchange in exchanges:
@@ -103,21 +101,19 @@ class EndpointSession(PlayerSession):
             and settings.player.parameters is None
         ):
             warmup.require_speed(found, settings)
-        if self.info.view == IMAGE and not is_brief:
+        if self.info.view == IMAGE:
             blind = await self._connection.try_once(
                 found.control, replace(self.info, view=UNPICTURED)
             )
             if warning := pictures.warning_of_a_drop(answers[-1], blind):
                 self.notifier.warn(warning)
         self._protocol.remark_on(answers, self.notifier)
-        if is_timed and not is_brief:
+        if is_timed:
             warmup.warn_if_slow(found, settings, self.notifier)
         warmup.check_cost(self.meter, self.notifier)
         return found
 
-    async def _negotiate(
-        self, settings: Settings, is_timed: bool, is_brief: bool
-    ) -> tuple[WarmUp, list[Exchange]]:
+    async def _negotiate(self, settings: Settings, is_timed: bool) -> tuple[WarmUp, list[Exchange]]:
         """Parameters that the settings already hold, from earlier games, are left as they are."""
         player = settings.player
         exchanges: list[Exchange] = []
@@ -144,9 +140,7 @@ class EndpointSession(PlayerSession):
             exchanges.append(exchange)
             return exchange.reply
 
-        found = await warmup.ask_warm_up_questions(
-            ask, settings, is_written=self._protocol.is_text, is_brief=is_brief
-        )
+        found = await warmup.ask_warm_up_questions(ask, settings, is_written=self._protocol.is_text)
         return found, exchanges
 
     async def _warm_other_schemas(

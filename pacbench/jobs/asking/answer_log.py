@@ -1,0 +1,118 @@
+"""Where every job keeps its answers as they come, so that a stop loses none of them.
+
+A log is JSON Lines: a header, and then a line for each answer. A game's journal, a quiz file and
+an audit's log differ only in the fields that say which question a line answers.
+"""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import orjson
+
+from pacbench._util.files import write_file
+from pacbench._util.text import as_utf8
+from pacbench.errors import PacbenchError, ReplayError, reason
+from pacbench.game.referee import Reply
+from pacbench.game.replay.lines import Lines
+from pacbench.jobs.asking.streak import is_failure, may_be_an_outage
+
+_MAX_BYTES = 256 << 20  # Room for the longest thoughts on every position of a quiz.
+
+Line = dict[str, Any]
+
+
+class AnswerLog:
+    """`stored` has the lines of an earlier job, which `read_log` gave."""
+
+    def __init__(self, path: Path, header: Line, stored: Iterable[Line] = ()) -> None:
+        self.path = path
+        self._lines = [_encoded(line) for line in (header, *stored)]
+        self._before_last_failures = len(self._lines)
+        self._written = 0
+        self._file: BinaryIO | None = None
+        if len(self._lines) > 1:  # A new line must not follow one that a kill has torn.
+            self.write_whole()
+
+    @property
+    def kept(self) -> int:
+        """The answers that are on the disk."""
+        return max(0, self._written - 1)
+
+    def add(self, line: Line, reply: Reply) -> None:
+        """A failure that may be an outage waits for a later reply, which shows that it was not."""
+        self._lines.append(_encoded(line))
+        if not is_failure(reply):
+            self._before_last_failures = len(self._lines)
+        if may_be_an_outage(reply):
+            return
+        try:
+            self._file = self._file or self.path.open("ab" if self._written else "wb")
+            self._file.write(b"".join(self._lines[self._written :]))
+            self._file.flush()
+        except OSError as error:
+            raise PacbenchError(f"cannot write {self.path}: {reason(error)}") from None
+        self._written = len(self._lines)
+
+    def write_whole(self) -> None:
+        self._close_file()
+        write_file(self.path, b"".join(self._lines))
+        self._written = len(self._lines)
+
+    def forget_last_failures(self) -> None:
+        """For when the player has broken, which is then their likely cause."""
+        if self._written > self._before_last_failures:
+            del self._lines[self._before_last_failures :]
+            self.write_whole()
+
+    def close(self) -> None:
+        self._close_file()
+        if self.kept and not self.path.exists():  # Somebody deleted it while the job ran.
+            del self._lines[self._written :]
+            self.write_whole()
+
+    def discard(self) -> None:
+        """For when its answers are in a finished result."""
+        self._close_file()
+        self._lines, self._written = [], 0
+        self.path.unlink(missing_ok=True)
+
+    def _close_file(self) -> None:
+        if self._file:
+            with suppress(OSError):  # A full disk, which `add` has reported.
+                self._file.close()
+        self._file = None
+
+
+def _encoded(line: Line) -> bytes:
+    return orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
+
+
+def read_log(path: Path) -> Lines:
+    """Without a last line that a kill has torn."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(_MAX_BYTES + 1)
+    except OSError as error:
+        raise ReplayError(f"cannot read it: {reason(error)}") from None
+    if len(data) > _MAX_BYTES:
+        raise ReplayError("it is larger than any that pacbench writes")
+    whole, _, last = (text := as_utf8(data)).rpartition(b"\n")
+    with suppress(orjson.JSONDecodeError):
+        return Lines(text if isinstance(orjson.loads(last), dict) else whole)
+    return Lines(whole)
+
+
+def set_aside(logs: list[Path]) -> Path:
+    """Moves another model's logs to a new hidden folder beside them, and gives that."""
+    folders = (logs[0].with_name(f".set-aside-{number}") for number in count(1))
+    folder = next(each for each in folders if not each.exists())
+    try:
+        folder.mkdir(exist_ok=True)
+        for log in logs:
+            log.rename(folder / log.name)
+    except OSError as error:
+        raise PacbenchError(f"cannot write {folder}: {reason(error)}") from None
+    return folder

@@ -1,0 +1,120 @@
+"""An audit's answer log, with which a stopped audit is resumed.
+
+An audit's questions follow from its seed and from the answers so far, so it is resumed by giving
+it those answers again, in order. They are kept among the user's own files, and not beside the run,
+where a submitter could plant them.
+"""
+
+import hashlib
+from collections import deque
+from contextlib import suppress
+from pathlib import Path
+from zlib import crc32
+
+import orjson
+from platformdirs import user_state_path
+
+from pacbench.errors import PacbenchError, ReplayError
+from pacbench.game.engine.packing import pack_state
+from pacbench.game.referee import MAX_DEADLINE_MS, Referee, Reply
+from pacbench.game.replay.fields import read_player, read_price, read_reply
+from pacbench.game.replay.lines import Lines
+from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.game.replay.records import reply_fields
+from pacbench.jobs.asking.answer_log import AnswerLog, Line, read_log
+from pacbench.jobs.asking.job import Job
+from pacbench.jobs.asking.recorded import Recorded
+from pacbench.jobs.asking.streak import is_stored_as_late, without_last_outage
+from pacbench.jobs.auditing.plan import Plan
+from pacbench.players.player import JobContext, Player, PlayerSession
+
+_MARK = "pacbench_audit"
+_FORMAT = 1
+
+
+def log_path(plan: Plan, player: Player) -> Path:
+    """A verdict is on one address, so each address has a log of its own."""
+    identity = orjson.dumps([plan.identity, player.info.header()], option=orjson.OPT_SORT_KEYS)
+    shared = (
+        user_state_path("pacbench") / f"audit-{hashlib.sha256(identity).hexdigest()[:16]}.jsonl"
+    )
+    with suppress(ReplayError):  # Release 0.1.0 kept one for all addresses.
+        if (read_log(shared).next() or {}).get("address") == player.address_tag:
+            return shared
+    return shared.with_suffix(f".{player.address_tag or 'local'}.jsonl")
+
+
+class StoredAudit:
+    """What a log holds, as far as it can be read. With no log, it is a new audit."""
+
+    def __init__(self, path: Path, plan: Plan, player: Player) -> None:
+        self.path = path
+        self.seed = self.fresh_seed = plan.drawn_seed()
+        self.player: PlayerInfo | None = None
+        self.price: tuple[float, float] | None = None
+        self.replies: list[Reply] = []
+        self._has_own_seed = plan.seed is None
+        self._address = player.address_tag
+        self._states: list[int] = []  # The checksum of each reply's question.
+        with suppress(ReplayError):
+            self._read(read_log(path))
+        self.replies = without_last_outage(self.replies)
+
+    def _read(self, lines: Lines) -> None:
+        header = lines.next() or {}
+        if header.get(_MARK) != _FORMAT:
+            return
+        self.player, self.price = read_player(header), read_price(header)
+        seeds = header.get("seed", 0), header.get("fresh_seed")
+        if self._has_own_seed and type(seeds[0]) is int and type(seeds[1]) is int:
+            self.seed, self.fresh_seed = seeds[0], seeds[1]
+        while line := lines.next():
+            deadline_ms = line.get("latency_ms") if line.get("outcome") == "timeout" else None
+            reply = read_reply(line, deadline_ms if type(deadline_ms) is int else MAX_DEADLINE_MS)
+            reply.is_late = is_stored_as_late(reply)
+            self._states.append(line.get("state", 0))
+            self.replies.append(reply)
+
+    def answers(self) -> list[tuple[int, Reply]]:
+        return list(zip(self._states, self.replies, strict=False))
+
+    def open_log(self, job: Job) -> AnswerLog:
+        header = {_MARK: _FORMAT, "player": job.session.info.header(), "address": self._address}
+        seeds = {"seed": self.seed, "fresh_seed": self.fresh_seed} if self._has_own_seed else {}
+        return job.log(self.path, header | seeds, (_line(*answer) for answer in self.answers()))
+
+
+def _line(state: int, reply: Reply) -> Line:
+    return {"state": state, **reply_fields(reply, longest_words=100)}
+
+
+class EndOfLogError(Exception):
+    """The audit has come as far as it did before."""
+
+
+class ResumedSession(PlayerSession):
+    """Gives the stored answers first. With a log to add to, it then asks the live session."""
+
+    def __init__(self, live: PlayerSession, stored: StoredAudit, log: AnswerLog | None) -> None:
+        super().__init__(live.info, JobContext(live.notifier), live.meter)
+        self.replayed: list[Recorded] = []
+        self._live, self._path, self._log = live, stored.path, log
+        self._stored = deque(stored.answers())
+
+    async def ask(self, referee: Referee, *, is_timed: bool) -> Reply:
+        state = crc32(pack_state(referee.game))
+        if self._stored:
+            stored_state, reply = self._stored.popleft()
+            if stored_state != state:
+                raise PacbenchError(f"{self._path} is of another audit: delete it")
+            self.replayed.append(Recorded.of(referee.clone(), reply))
+            return reply
+        if self._log is None:
+            raise EndOfLogError
+        reply = await self._live.ask(referee, is_timed=is_timed)
+        self._live.require_the_same_name(reply)
+        self._log.add(_line(state, reply), reply)
+        return reply
+
+    async def is_well(self) -> bool | None:
+        return bool(self._stored) or self._log is None or await self._live.is_well()
