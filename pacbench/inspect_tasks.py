@@ -41,8 +41,9 @@ from pacbench.jobs.stepping import read_reply
 from pacbench.players.calling import header_name
 from pacbench.players.chat import ChatReply, read_written
 from pacbench.players.clocks import settings_of
-from pacbench.players.http.connection import TRIES_FOR_A_BLANK
-from pacbench.players.player import JobContext, Player, PlayerSession, held_to_deadline
+from pacbench.players.local import LocalSession
+from pacbench.players.player import JobContext, Player, PlayerSession
+from pacbench.players.warmup import TRIES_FOR_A_BLANK
 from pacbench.prompts.questions.messages import (
     PNG_URL,
     Message,
@@ -174,16 +175,16 @@ class _InspectPlayer(Player):
         return _InspectSession(self.info, context, self._model)
 
 
-class _InspectSession(PlayerSession):
+class _InspectSession(LocalSession):
     def __init__(self, info: PlayerInfo, context: JobContext, model: Model) -> None:
         super().__init__(info, context)
         self._model = model
 
-    async def ask(self, referee: Referee, *, is_timed: bool) -> Reply:
+    async def _answer(self, referee: Referee) -> Reply:
         output = await _generate(self._model, _messages(referee, self.info))
         reply = read_written(_written(output), referee)
         reply.latency_ms = math.ceil((output.time or 0) * 1000)  # Without queueing and retries.
-        return held_to_deadline(reply, referee.deadline_ms) if is_timed else reply
+        return reply
 
     async def is_well(self) -> bool:
         return True  # Inspect raises its outages, so every reply is the model's own.

@@ -9,6 +9,7 @@ import asyncio
 import atexit
 import os
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
@@ -28,6 +29,16 @@ _idle: defaultdict[int, list[asyncio.AbstractEventLoop]] = defaultdict(list)
 async def event_loop() -> None:
     """Must be awaited before anything that needs a running loop."""
     await asyncio.sleep(0)
+
+
+async def pause(seconds: float) -> None:
+    """It leaves a job that has no event loop in its caller's thread."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        time.sleep(seconds)
+    else:
+        await asyncio.sleep(seconds)
 
 
 def blocking(

@@ -18,12 +18,11 @@ from pacbench.players.hf.player import hf_player
 from pacbench.players.http.endpoint import (
     LEAST_RPM,
     MOST_PATIENCE,
-    USUAL_PATIENCE,
     endpoint,
 )
 from pacbench.players.http.protocols import PROTOCOLS
 from pacbench.players.http.settings import MOST_TOKENS
-from pacbench.players.player import Player
+from pacbench.players.player import USUAL_PATIENCE, Player
 from pacbench.players.roster import as_player, is_bot, is_hugging_face
 from pacbench.prompts.questions.prompts import chosen_prompt
 from pacbench.prompts.questions.views import VIEWS

@@ -13,7 +13,8 @@ from pacbench._util.blocking import event_loop
 from pacbench._util.text import printable, shorten
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import MAX_DETAIL_LENGTH
-from pacbench.players.player import JobContext, PlayerSession
+from pacbench.players.local import LocalSession
+from pacbench.players.player import JobContext
 from pacbench.players.spending import Meter
 
 
@@ -33,7 +34,7 @@ async def awaited(returned: Any) -> Any:
     return await returned
 
 
-class CallingSession(PlayerSession):
+class CallingSession(LocalSession):
     """A sync function runs in the caller's thread, unless several calls are to go at once."""
 
     def __init__(
@@ -45,6 +46,7 @@ class CallingSession(PlayerSession):
         self._threads = ThreadPoolExecutor(context.at_once) if needs_threads else None
 
     async def __aexit__(self, *_: object) -> None:
+        await super().__aexit__()
         if self._threads:
             self._threads.shutdown(wait=False, cancel_futures=True)
 
@@ -53,8 +55,14 @@ class CallingSession(PlayerSession):
         started = time.perf_counter()
         if self._threads:
             await event_loop()
-            call = self._threads.submit(copy_context().run, self._function, argument)
+            call = self._threads.submit(copy_context().run, self._call_in_a_thread, argument)
             returned = await asyncio.wrap_future(call)
         else:
             returned = self._function(argument)
         return await awaited(returned), math.ceil((time.perf_counter() - started) * 1000)
+
+    def _call_in_a_thread(self, argument: object) -> Any:
+        try:
+            return self._function(argument)
+        except StopIteration as error:  # A future cannot hold one, and would never finish.
+            raise RuntimeError("the function raised StopIteration") from error

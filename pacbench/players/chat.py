@@ -3,13 +3,11 @@
 import copy
 from collections.abc import Awaitable, Callable
 from dataclasses import KW_ONLY, dataclass
-from functools import partial
 
 from pacbench._util import options
-from pacbench._util.options import option
 from pacbench._util.text import last_part, printable, shorten
-from pacbench.errors import EndpointError, UnusableAnswerError
-from pacbench.game.referee import ANSWER, INVALID, Referee, Reply, choose_move
+from pacbench.errors import UnusableAnswerError
+from pacbench.game.referee import INVALID, Referee, Reply, choose_move
 from pacbench.game.replay.player_info import PYTHON, PlayerInfo
 from pacbench.game.replay.records import (
     MAX_DETAIL_LENGTH,
@@ -18,9 +16,9 @@ from pacbench.game.replay.records import (
     USUAL_THOUGHT_LENGTH,
     Settings,
 )
-from pacbench.players import warmup
 from pacbench.players.calling import CallingSession, header_name, name_of
-from pacbench.players.player import JobContext, Player, PlayerSession, held_to_deadline
+from pacbench.players.local import BlankReplyError
+from pacbench.players.player import JobContext, Player, PlayerSession
 from pacbench.players.prices import Price, checked_price
 from pacbench.players.spending import Meter
 from pacbench.players.usage import Usage, dollars, tokens
@@ -34,7 +32,7 @@ from pacbench.prompts.questions.messages import (
 )
 from pacbench.prompts.questions.prompts import DEFAULT_PROMPT
 from pacbench.prompts.questions.views import FULL
-from pacbench.prompts.reading import OUT_OF_ROOM, Writing, read_move
+from pacbench.prompts.reading import Writing, read_move
 
 
 @dataclass(frozen=True)
@@ -122,47 +120,21 @@ class _ChatSession(CallingSession):
     ) -> None:
         super().__init__(info, context, meter, function)
         self._thought_length = thought_length
-        self._control: Referee | None = None
 
     async def warm_up(self, settings: Settings, *, is_timed: bool = True) -> WarmUp:
-        found = await warm_up_in_process(self, settings, is_timed)
-        self._control = found.control
-        return found
+        return await self._warm_up_in_words(settings, is_timed)
 
-    async def ask(self, referee: Referee, *, is_timed: bool) -> Reply:
+    async def _answer(self, referee: Referee) -> Reply:
         async with self.meter.reserving():
             returned, latency_ms = await self.call(chat_messages(referee.game, self.info))
             written = as_chat_reply(returned)
             reply = read_written(written, referee, self.info.prefill, self._thought_length)
             self.meter.charge(reply, Usage(reply.tokens_in, reply.tokens_out), self.info.model)
         reply.latency_ms = latency_ms
-        return held_to_deadline(reply, referee.deadline_ms) if is_timed else reply
-
-    async def is_well(self) -> bool:
-        assert self._control is not None
-        for _ in range(warmup.CONTROL_TRIES):
-            if (await self.ask(self._control, is_timed=False)).outcome == ANSWER:
-                return True
-        return False
-
-
-async def warm_up_in_process(session: PlayerSession, settings: Settings, is_timed: bool) -> WarmUp:
-    """For a language model that has no parameters to settle."""
-    ask = partial(session.ask, is_timed=False)
-    found = await warmup.ask_warm_up_questions(ask, settings, is_written=True)
-    if found.control is None:
-        failure = found.replies[-1].detail or ""
-        idea = option("prompt", 2 if session.info.prompt == 1 else 1)
-        if OUT_OF_ROOM in failure:
-            idea += f" or a higher {option('max_tokens')}"
-        raise EndpointError(
-            f"{session.info.model} gave no usable answer to the warm-up: {failure}. "
-            f"Try {idea}, or say how to answer with {option('system')}."
-        )
-    if is_timed:
-        warmup.warn_if_slow(found, settings, session.notifier)
-    warmup.check_cost(session.meter, session.notifier)
-    return found
+        has_tried = written.text.strip() or written.thought or written.cut_off or reply.tokens_out
+        if not has_tried:
+            raise BlankReplyError(reply)
+        return reply
 
 
 def as_chat_reply(returned: object) -> ChatReply:

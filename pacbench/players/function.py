@@ -10,7 +10,7 @@ from pacbench.game.referee import ANSWER, INVALID, Referee, Reply, choose_move
 from pacbench.game.replay.player_info import PYTHON, PlayerInfo
 from pacbench.game.replay.records import MAX_DETAIL_LENGTH
 from pacbench.players.calling import CallingSession, header_name, name_of
-from pacbench.players.player import JobContext, Player, PlayerSession, held_to_deadline
+from pacbench.players.player import JobContext, Player, PlayerSession
 from pacbench.players.spending import Meter
 from pacbench.prompts.questions.messages import shown_to
 from pacbench.prompts.questions.views import FULL, HINTS, VIEWS, own_observation
@@ -41,14 +41,14 @@ class FunctionPlayer(Player):
 
 
 class _FunctionSession(CallingSession):
-    async def ask(self, referee: Referee, *, is_timed: bool) -> Reply:
+    async def _answer(self, referee: Referee) -> Reply:
         answer, latency_ms = await self.call(own_observation(referee, self.info.view or FULL))
         try:
             reply = read_answer(answer, referee)
         except UnusableAnswerError as error:
             reply = Reply(INVALID, detail=shorten(printable(str(error)), MAX_DETAIL_LENGTH))
         reply.latency_ms = latency_ms
-        return held_to_deadline(reply, referee.deadline_ms) if is_timed else reply
+        return reply
 
 
 def read_answer(answer: Answer, referee: Referee) -> Reply:

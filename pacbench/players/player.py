@@ -12,6 +12,8 @@ from pacbench.game.replay.records import Settings
 from pacbench.players.spending import Meter
 from pacbench.players.warmup import WarmUp
 
+USUAL_PATIENCE = 60  # seconds
+
 
 class AbsentServerError(EndpointError):
     """Nothing listens at the player's address."""

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Protocol
+from typing import Protocol, cast
 
 from pacbench._util.blocking import event_loop
 from pacbench._util.options import option
@@ -64,7 +64,7 @@ class Asker:
         self._held: list[QuestionSource] = []
         self._session = session
         self._is_timed = is_timed
-        self._errors: list[Exception] = []
+        self._errors: list[BaseException] = []
         self._stuck: list[str] = []
         self._keeper: ThreadPoolExecutor | None = None
 
@@ -117,6 +117,13 @@ class Asker:
                 await self._finish(source)
         except Exception as error:
             self._errors.append(error)
+        except asyncio.CancelledError as error:
+            if (
+                self._keeper is None
+                or cast(asyncio.Task[None], asyncio.current_task()).cancelling()
+            ):
+                raise
+            self._errors.append(error)  # The player's own, which would end this lane unnoticed.
 
     async def _finish(self, source: QuestionSource) -> None:
         question = source.question()

@@ -16,11 +16,12 @@ from pacbench.game.replay.player_info import HUGGING_FACE, Fields, PlayerInfo
 from pacbench.game.replay.records import MAX_THOUGHT_LENGTH, USUAL_THOUGHT_LENGTH, Settings
 from pacbench.players import warmup
 from pacbench.players.calling import header_name
-from pacbench.players.chat import read_written, warm_up_in_process
+from pacbench.players.chat import read_written
 from pacbench.players.hf.source import PREFIX, Source
 from pacbench.players.http.presets import OFF
 from pacbench.players.http.settings import checked_extra_body, checked_max_tokens, think_level
-from pacbench.players.player import JobContext, Player, PlayerSession, held_to_deadline
+from pacbench.players.local import LocalSession
+from pacbench.players.player import JobContext, Player, PlayerSession
 from pacbench.players.warmup import WarmUp
 from pacbench.prompts.questions.messages import (
     Message,
@@ -122,7 +123,7 @@ class _HubPlayer(Player):
         return replace(self, info=info)
 
 
-class _HubSession(PlayerSession):
+class _HubSession(LocalSession):
     _model: "LoadedModel"  # From the first warm-up on.
 
     def __init__(self, player: _HubPlayer, context: JobContext) -> None:
@@ -134,13 +135,14 @@ class _HubSession(PlayerSession):
         self._writes = bool(is_reasoning or info.max_tokens or info.think not in (None, OFF))
 
     async def __aexit__(self, *_: object) -> None:
+        await super().__aexit__()
         vars(self).pop("_model", None)  # A traceback would keep it on the GPU.
 
     async def warm_up(self, settings: Settings, *, is_timed: bool = True) -> WarmUp:
         if not hasattr(self, "_model"):
             self._load(settings.player.revision)
             self._introduce()
-        found = await warm_up_in_process(self, settings, is_timed)
+        found = await self._warm_up_in_words(settings, is_timed)
         if is_timed and not self._is_timing_chosen and settings.player.revision is None:
             warmup.require_speed(found, settings)
         return found
@@ -173,7 +175,7 @@ class _HubSession(PlayerSession):
             raise _loading_error(source, error) from error
         self.info = replace(self.info, revision=revision)
 
-    async def ask(self, referee: Referee, *, is_timed: bool) -> Reply:
+    async def _answer(self, referee: Referee) -> Reply:
         messages = chat_messages(referee.game, self.info)
         started = time.perf_counter()
         try:
@@ -183,7 +185,7 @@ class _HubSession(PlayerSession):
         except Exception as error:  # Such as a lack of memory, which is no move of the model's.
             raise EndpointError(f"{self.info.model} failed: {_first_words(error)}") from error
         reply.latency_ms = math.ceil((time.perf_counter() - started) * 1000)
-        return held_to_deadline(reply, referee.deadline_ms) if is_timed else reply
+        return reply
 
     def _reply(self, messages: list[Message], referee: Referee) -> Reply:
         if self._writes:
@@ -192,9 +194,6 @@ class _HubSession(PlayerSession):
         reply = Reply(ANSWER)
         reply.odds, reply.tokens_in = self._model.odds(messages, referee.legal())
         return reply
-
-    async def is_well(self) -> bool:
-        return True  # Its failures are raised, so every reply is its own.
 
 
 def _loading_error(source: Source, error: Exception) -> PacbenchError:

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from pacbench.errors import BudgetError, EndpointError, StuckError
-from pacbench.game.referee import REALTIME, TIMEOUT, Referee, Reply
+from pacbench.game.referee import TIMEOUT, Referee, Reply
 from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.players.heartbeat import is_spoilt_by_a_stall
 from pacbench.players.http import pictures
 from pacbench.players.http.access import Access
 from pacbench.players.http.decoding import complaint
-from pacbench.players.http.heartbeat import STALL_SECONDS
 from pacbench.players.http.options import HttpOptions
 from pacbench.players.http.outages import OutageWait
 from pacbench.players.http.protocols.base import Exchange, Protocol
@@ -22,12 +22,11 @@ from pacbench.players.http.protocols.negotiation import LEAST_HALVED_ROOM
 from pacbench.players.http.sender import Sender
 from pacbench.players.player import JobContext, held_to_deadline
 from pacbench.players.spending import Meter
-from pacbench.players.warmup import CONTROL_TRIES
+from pacbench.players.warmup import CONTROL_TRIES, TRIES_FOR_A_BLANK
 
 _RUN_ON_SECONDS = 6  # A late reply shows that the model is only slow, so it is waited for.
 _TRIES_BEFORE_CONTROL = 3
 _TRIES_WITH_NO_CONTROL = 5
-TRIES_FOR_A_BLANK = 6  # Providers give these at random, and they cost little.
 _STALLED = Failure(Kind.OUTAGE, None, "this machine stalls while the answers are timed")
 
 
@@ -220,13 +219,10 @@ class Connection:
         return (await self._attempt(self._control_question())).failure is None
 
     def _is_spoilt_by_a_stall(self, question: _Question, exchange: Exchange) -> bool:
-        """An answer is not bought again where its timing makes no difference."""
         if exchange.failure:
             return exchange.failure.kind is Kind.SILENCE
-        if exchange.reply.latency_ms < STALL_SECONDS * 1000:  # It came before, or after.
-            return self._is_late(question, exchange.reply)
-        is_clock_running = question.is_timed and question.referee.clock == REALTIME
-        return is_clock_running or self._is_late(question, exchange.reply)
+        latency_ms = exchange.reply.latency_ms
+        return question.is_timed and is_spoilt_by_a_stall(question.referee, latency_ms)
 
     def _is_late(self, question: _Question, reply: Reply) -> bool:
         return question.is_timed and reply.latency_ms > question.referee.deadline_ms

@@ -18,7 +18,7 @@ from pacbench.players.http.access import Access, Key, default_key, given_key, ke
 from pacbench.players.http.options import HttpOptions
 from pacbench.players.http.protocols import PROTOCOLS, guess_protocol
 from pacbench.players.http.settings import checked_extra_body, checked_max_tokens, think_level
-from pacbench.players.player import JobContext, Player, PlayerSession
+from pacbench.players.player import USUAL_PATIENCE, JobContext, Player, PlayerSession
 from pacbench.players.prices import Price, checked_price
 from pacbench.players.spending import Meter
 from pacbench.prompts.questions.messages import (
@@ -31,7 +31,6 @@ from pacbench.prompts.questions.messages import (
 from pacbench.prompts.questions.prompts import DEFAULT_PROMPT, PROVIDERS_PROMPT
 from pacbench.prompts.questions.views import FULL
 
-USUAL_PATIENCE = 60
 MOST_PATIENCE = 86_400
 LEAST_RPM = 0.01
 

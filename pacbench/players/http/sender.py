@@ -8,9 +8,9 @@ import orjson
 
 from pacbench.game.referee import ERROR, TIMEOUT, Referee, Reply
 from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.players.heartbeat import Heartbeat
 from pacbench.players.http.access import Access
 from pacbench.players.http.decoding import Decoder
-from pacbench.players.http.heartbeat import Heartbeat
 from pacbench.players.http.options import HttpOptions
 from pacbench.players.http.pace import Pace
 from pacbench.players.http.protocols.base import Exchange, Protocol
