@@ -67,7 +67,7 @@ class Sender:
         own = (
             {key_header: access.key} if key_header and access.key else protocol.headers(access.key)
         )
-        self._transport = Transport(access, own | access.headers, context.at_once)
+        self._transport = Transport(access, own | access.headers)
 
     async def close(self) -> None:
         self.heartbeat.stop()

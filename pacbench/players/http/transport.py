@@ -22,7 +22,6 @@ MAX_LONG_BODY_BYTES = 128 << 20  # A stream, or a reply with logprobs, has a rec
 _LONGEST_STREAM_SECONDS = 3600
 _KEEP_ALIVE_SECONDS = 60
 _CONNECT_SECONDS = 10
-_STALL_MS = 30
 
 
 class Response(NamedTuple):
@@ -110,43 +109,21 @@ def _open_session(headers: Mapping[str, str], *, reuse: bool) -> aiohttp.ClientS
 
 
 class Transport:
-    """Reuses connections for https, where TLS is costly, and for one quick game at a time.
+    """Reuses connections only over https, where TLS is costly.
 
-    Python's http.server, which many endpoints use, serves one connection at a time, and can
-    stall every answer on a reused one for 40 ms. So over plain http, two slow answers in a row
-    or a dropped connection end reuse for good. The warm-up is long enough to find that out.
+    Python's http.server, which many endpoints use, serves one connection at a time, and can stall
+    every answer on a reused one for 40 ms.
     """
 
-    def __init__(self, access: Access, headers: Mapping[str, str], games_at_once: int) -> None:
-        self._headers = headers
+    def __init__(self, access: Access, headers: Mapping[str, str]) -> None:
         self._access = access
         self._proxy = proxy_for(access.url)
-        self._is_reuse_on_trial = not access.is_https and games_at_once == 1
-        self._slow_in_a_row = 0
-        self._session = _open_session(headers, reuse=access.is_https or self._is_reuse_on_trial)
+        self._session = _open_session(headers, reuse=access.is_https)
 
     async def close(self) -> None:
         await self._session.close()
 
     async def post(self, request: Request) -> Response:
-        try:
-            response = await self._post(request)
-        except NoResponseError as error:
-            if error.waited_ms is not None:
-                await self._end_trial_of_reuse()
-            raise
-        self._slow_in_a_row = self._slow_in_a_row + 1 if response.latency_ms > _STALL_MS else 0
-        if self._slow_in_a_row == 2:
-            await self._end_trial_of_reuse()
-        return response
-
-    async def _end_trial_of_reuse(self) -> None:
-        if self._is_reuse_on_trial:
-            self._is_reuse_on_trial = False
-            await self._session.close()
-            self._session = _open_session(self._headers, reuse=False)
-
-    async def _post(self, request: Request) -> Response:
         stopwatch = _Stopwatch(asyncio.timeout(None), request.limit_seconds)
         reading: _Reading | None = None
         try:
