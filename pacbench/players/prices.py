@@ -8,9 +8,7 @@ from typing import NamedTuple
 from pacbench._util.options import number, wrong_type
 from pacbench.players.usage import Usage
 
-# For a model whose listing lacks the tier. Where providers differ, each is the dearest usual one.
-_TIER_FACTORS = {"priority": 2, "fast": 2, "ultrafast": 6}
-_HALF_PRICE_AT_FLEX = ("openai", "google")
+_STANDARD = ("auto", "default", "on_demand", "standard", "standard_only", "unspecified")
 
 
 class Price(NamedTuple):
@@ -34,7 +32,7 @@ def checked_price(price: tuple[float, float] | None) -> Price | None:
 
 class Listing(NamedTuple):
     name: str
-    cost_of: Callable[[Usage], float]
+    cost_of: Callable[[Usage], float | None]
 
 
 @cache
@@ -51,7 +49,8 @@ def listed(model: str, url: str | None) -> Listing | None:
     else:
         return None
 
-    def cost_of(usage: Usage) -> float:
+    def cost_of(usage: Usage) -> float | None:
+        """None for a tier or a speed that the list has no price for."""
         counts = genai_prices.Usage(
             input_tokens=usage.tokens_in,
             output_tokens=usage.tokens_out,
@@ -59,17 +58,13 @@ def listed(model: str, url: str | None) -> Listing | None:
             cache_write_tokens=usage.cache_writes,
         )
         given = {"service_tier": usage.tier, "speed": usage.speed}
-        context = {key: value for key, value in given.items() if value}
+        context = {
+            key: str(value) for key, value in given.items() if value not in (None, *_STANDARD)
+        }
         standard, own = (
             float(found.model.calc_price(counts, found.provider, price_context=each).total_price)
             for each in (None, context)
         )
-        return own if own != standard else standard * _tier_factor(usage, found.provider.id)
+        return None if context and own == standard else own
 
     return Listing(f"{found.model.id} at {found.provider.name}", cost_of)
-
-
-def _tier_factor(usage: Usage, provider: str) -> float:
-    if usage.tier == "flex" and provider in _HALF_PRICE_AT_FLEX:
-        return 0.5
-    return _TIER_FACTORS.get(usage.speed or "") or _TIER_FACTORS.get(usage.tier or "", 1)

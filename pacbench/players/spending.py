@@ -125,7 +125,8 @@ class Meter:
         for model in filter(None, models):
             if listing := listed(model, self._url):
                 with suppress(ValueError):  # The counts contradict each other.
-                    cost_usd = listing.cost_of(usage)
+                    if (cost_usd := listing.cost_of(usage)) is None:
+                        return None
                     self.estimated_from = f"the price that genai-prices lists for {listing.name}"
                     return cost_usd
         return None
