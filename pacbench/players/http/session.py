@@ -186,16 +186,12 @@ def _within_file_limit(context: JobContext) -> JobContext:
         return context
     import resource
 
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    needed = _SPARE_FILES + _FILES_A_GAME * context.at_once
-    if soft == resource.RLIM_INFINITY or soft >= needed:
-        return context
-    allowed = needed if hard == resource.RLIM_INFINITY else min(needed, hard)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
+    allowed, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
     possible = max(1, (allowed - _SPARE_FILES) // _FILES_A_GAME)
-    if possible < context.at_once:
-        context.notifier.say(
-            f"Only {allowed} files may be open (ulimit -n), "
-            f"so {option('parallel')} is lowered to {possible}."
-        )
+    if allowed == resource.RLIM_INFINITY or possible >= context.at_once:
+        return context
+    context.notifier.say(
+        f"Only {allowed} files may be open (ulimit -n), "
+        f"so {option('parallel')} is lowered to {possible}."
+    )
     return context._replace(at_once=possible)
