@@ -89,7 +89,7 @@ _LEGEND = (
     "maintainer played on unseen seeds, and is otherwise self-reported."
 )
 _EMPTY = "There are no entries yet."
-# They follow the first release's columns, which a program may read by position.
+# A CSV is also read by position, so a new column goes at the end.
 _LATER_COLUMNS = (
     "worst_rank",
     "think",

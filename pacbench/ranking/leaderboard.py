@@ -12,7 +12,9 @@ from pacbench.ranking.entries import load_entries
 from pacbench.ranking.formats import FORMATS, board_fields
 
 
-class _Columns(NamedTuple):
+class Row(NamedTuple):
+    """One entry. A baseline has no rank. Nor has a contradicted entry, or an unfinished one."""
+
     id: str
     name: str
     kind: str
@@ -23,12 +25,6 @@ class _Columns(NamedTuple):
     games: int
     mean: float
     margin: float | None
-
-
-class Row(_Columns):
-    """One entry. A baseline has no rank. Nor has a contradicted entry, or an unfinished one."""
-
-    # These stay out of the tuple, which programs may unpack.
     shown: str | None
     trained: bool | None
     status: str
@@ -69,6 +65,4 @@ def leaderboard(
 
 def _row(standing: Standing) -> Row:
     fields = standing.fields()
-    row = Row(*(fields[name] for name in Row._fields))
-    row.shown, row.trained, row.status = fields["shown"], fields["trained"], fields["status"]
-    return row
+    return Row(*(fields[name] for name in Row._fields))

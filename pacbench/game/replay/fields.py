@@ -63,14 +63,12 @@ def read_player(line: dict[str, Any]) -> PlayerInfo:
 
 
 def read_price(line: dict[str, Any]) -> tuple[float, float] | None:
-    """Readers once ignored this key, so no value of it can make a file invalid."""
     price = line.get("price")
+    if price is None:
+        return None
     if not isinstance(price, list) or len(price) != 2:
-        return None
-    try:
-        return _amount(price[0], "price"), _amount(price[1], "price")
-    except ReplayError:
-        return None
+        raise _wrong(line, "price", "two numbers")
+    return _amount(price[0], "price"), _amount(price[1], "price")
 
 
 def is_too_deep(value: object, levels: int) -> bool:
@@ -110,10 +108,7 @@ def _read_notes(line: dict[str, Any], reply: Reply) -> None:
     reply.retries = _optional_count(line, "retries") or 0
     reply.tokens_in = _optional_count(line, "tokens_in")
     reply.tokens_out = _optional_count(line, "tokens_out")
-    # Readers once ignored these three keys, so no value of theirs can make a replay invalid.
-    said, thought = line.get("said"), line.get("thought")
-    reply.said = said if isinstance(said, str) else None
-    reply.thought = thought if isinstance(thought, str) else None
+    reply.said, reply.thought = optional_text(line, "said"), optional_text(line, "thought")
     reply.is_cost_estimated = line.get("cost_is_estimate") is True
     cost = line.get("cost_usd")
     if cost is not None:

@@ -12,7 +12,7 @@ from pacbench._util.text import last_part, printable, shorten
 from pacbench.errors import UsageError
 from pacbench.players.http.secrets import Secrets
 
-DEFAULT_KEY_VARIABLES = ("PACBENCH_API_KEY", "BENCH_ENDPOINT_TOKEN")
+_DEFAULT_VARIABLE = "PACBENCH_API_KEY"
 
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _VARIABLE_NAME = re.compile(r"[A-Z_][A-Z0-9_]*")
@@ -23,7 +23,7 @@ class Key(NamedTuple):
     source: str  # Where it comes from, or where to put one.
 
 
-NO_KEY = Key(None, DEFAULT_KEY_VARIABLES[0])
+NO_KEY = Key(None, _DEFAULT_VARIABLE)
 
 
 class Access:
@@ -92,8 +92,7 @@ def key_in(variable: str) -> Key:
 
 def default_key() -> Key:
     """For a bare URL, which is never sent the key of a provider."""
-    usable = [name for name in DEFAULT_KEY_VARIABLES if os.environ.get(name, "").strip()]
-    return key_in(usable[0]) if usable else NO_KEY
+    return key_in(_DEFAULT_VARIABLE) if os.environ.get(_DEFAULT_VARIABLE, "").strip() else NO_KEY
 
 
 def _secret_headers(header_variables: Mapping[str, str]) -> dict[str, str]:
