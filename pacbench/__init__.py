@@ -2,53 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from pacbench.errors import (
-    BudgetError,
-    ChangedModelError,
-    EndpointError,
-    ManifestError,
-    PacbenchError,
-    ReplayError,
-    StuckError,
-    UnusableAnswerError,
-    UsageError,
-)
-
 if TYPE_CHECKING:
-    from pacbench.api import (
-        Audit,
-        ChatReply,
-        Comparison,
-        Forecast,
-        Game,
-        Judgement,
-        Leaderboard,
-        Player,
-        QuizResult,
-        Recording,
-        Result,
-        Reviews,
-        audit,
-        audit_async,
-        chat_player,
-        compare,
-        endpoint,
-        forecast,
-        forecast_async,
-        forecast_audit,
-        forecast_audit_async,
-        hf_player,
-        leaderboard,
-        positions,
-        quiz,
-        quiz_async,
-        read_reply,
-        record,
-        record_async,
-        review,
-        reward,
-        verify,
-    )
+    from pacbench.api import *  # noqa: F403
 
 __version__ = "0.2.0"
 __all__ = [

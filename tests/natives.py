@@ -3,8 +3,7 @@
 from anthropic.types import Message, message_create_params
 from google.genai import types as google
 from openai.types.chat import completion_create_params
-from openai.types.responses import Response as OpenAIResponse
-from openai.types.responses import response_create_params
+from openai.types.responses import Response as OpenAIResponse, response_create_params
 from writers import CHAT, validated, writer, written
 
 NOT_OPENAIS = ("provider", "reasoning", "thinking")  # Other providers' additions to chat.

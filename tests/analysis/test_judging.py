@@ -1,7 +1,6 @@
 import random
 
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from playing import KNOWN, position, put_ghost
 
 from pacbench.analysis.judge import judge

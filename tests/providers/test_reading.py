@@ -2,8 +2,7 @@ import math
 
 import pytest
 import yaml
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from playing import DATA
 
 from pacbench.errors import UnusableAnswerError

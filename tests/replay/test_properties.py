@@ -3,8 +3,7 @@ from contextlib import suppress
 
 import pytest
 import zstandard
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from playing import KNOWN, as_text, cycling, lines_of, play, settings_of
 
 from pacbench.errors import ManifestError, ReplayError
