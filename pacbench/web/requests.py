@@ -18,7 +18,7 @@ from pacbench.prompts.questions.messages import chat_messages, unknown_setting, 
 from pacbench.prompts.questions.picture import squares_of
 from pacbench.prompts.questions.views import IMAGE, OUTLINED
 
-_MOST_BYTES = 400_000
+_MOST_CHARACTERS = 533_336  # 400 kB, in base64
 
 
 def has_known_requests(player: PlayerInfo) -> bool:
@@ -28,7 +28,7 @@ def has_known_requests(player: PlayerInfo) -> bool:
 
 
 def packed_requests(replay: Replay) -> str | None:
-    """As gzipped JSON in base64. None if they would swell the page."""
+    """None if they would swell the page."""
     player = replay.settings.player
     has_pictures = player.view == IMAGE
     player = replace(player, view=OUTLINED) if has_pictures else player
@@ -46,8 +46,12 @@ def packed_requests(replay: Replay) -> str | None:
         "sheet": [tiles.pixels_of(square).hex()[1::2] for square in sheet],
     }
     whole = {"bodies": bodies} | ({"pictures": pictures, "art": art} if has_pictures else {})
-    data = gzip.compress(orjson.dumps(whole), 6, mtime=0)
-    return base64.b64encode(data).decode() if len(data) <= _MOST_BYTES else None
+    return text if len(text := packed(whole)) <= _MOST_CHARACTERS else None
+
+
+def packed(value: object) -> str:
+    """As gzipped JSON in base64, which a browser can unpack by itself."""
+    return base64.b64encode(gzip.compress(orjson.dumps(value), 6, mtime=0)).decode()
 
 
 def _body(referee: Referee, player: PlayerInfo) -> dict[str, Any]:

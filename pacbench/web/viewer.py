@@ -11,12 +11,11 @@ from pacbench.game.engine.geometry import DIRECTION_NAMES
 from pacbench.game.referee import ANSWER, PAUSED, Decision
 from pacbench.game.replay.records import MAX_SAID_LENGTH, MAX_THOUGHT_LENGTH, Replay, Settings
 from pacbench.game.rulebook import DEFAULT_RULES
-from pacbench.game.seeds import file_name
 from pacbench.prompts.questions.messages import shown_to
 from pacbench.prompts.questions.views import HINTS, SHOWN
 from pacbench.ranking.entries import BASELINE
 from pacbench.web.rendering import render
-from pacbench.web.requests import has_known_requests, packed_requests
+from pacbench.web.requests import has_known_requests, packed, packed_requests
 from pacbench.web.scripts import script, static_text
 
 _ODDS_SCALE = 10_000
@@ -56,7 +55,6 @@ def shared_assets() -> dict[str, bytes]:
 def viewer_page(
     replay: Replay, name: str, *, is_on_site: bool = False, first_decision: int | None = None
 ) -> bytes:
-    """On a site, many words are read from the replay beside the page, and not stored twice."""
     is_asked = has_known_requests(replay.settings.player)
     replies = (decision.reply for decision in replay.decisions)
     length = sum(len(reply.said or "") + len(reply.thought or "") for reply in replies)
@@ -64,7 +62,7 @@ def viewer_page(
     game = _game(replay, with_words=not has_words_apart) | {
         "first_decision": first_decision,
         "requests": packed_requests(replay) if is_asked else None,
-        "words": file_name(replay.seed) if has_words_apart else None,
+        "words": packed(list(map(_words, replay.decisions))) if has_words_apart else None,
     }
     shared = [f"../../{path}" for path in shared_assets()] if is_on_site else None
     return render(
@@ -103,10 +101,7 @@ def _input(decision: Decision, with_words: bool) -> list[Any]:
     shares = [
         int(odds[way] * _ODDS_SCALE + 1e-6) if way in odds else None for way in DIRECTION_NAMES
     ]
-    notes = {"detail": reply.detail}
-    if with_words:
-        notes["said"] = last_part(reply.said or "", MAX_SAID_LENGTH)
-        notes["thought"] = last_part(reply.thought or "", MAX_THOUGHT_LENGTH)
+    notes = {"detail": reply.detail} | (_words(decision) if with_words else {})
     fields = [
         reply.latency_ms,
         decision.move if reply.outcome == ANSWER else reply.outcome,
@@ -116,6 +111,13 @@ def _input(decision: Decision, with_words: bool) -> list[Any]:
     while fields[-1] is None:
         fields.pop()
     return fields
+
+
+def _words(decision: Decision) -> dict[str, str]:
+    return {
+        "said": last_part(decision.reply.said or "", MAX_SAID_LENGTH),
+        "thought": last_part(decision.reply.thought or "", MAX_THOUGHT_LENGTH),
+    }
 
 
 def play_page(

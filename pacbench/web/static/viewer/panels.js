@@ -51,7 +51,6 @@ function oddsCell(decision, way) {
 
 export class Panels {
   #current = null;
-  #wordsNotice = null;
 
   constructor(film, jumpTo) {
     this.film = film;
@@ -59,7 +58,7 @@ export class Panels {
     this.deaths = postMortems(film);
     this.rows = film.decisions.map((decision) => this.#row(decision, jumpTo));
     byId("log").append(...this.rows);
-    this.showWords(null);
+    this.showWords([]);
     const backups = film.decisions.filter(({ outcome }) => outcome !== "answer");
     const events = film.events.filter(({ kind }) => ["death", "ghost", "cleared"].includes(kind));
     for (const { kind = "backup", frame } of [...backups, ...events]) {
@@ -69,12 +68,12 @@ export class Panels {
     }
   }
 
-  // Call it again once words have loaded, or with the reason that they have not.
-  showWords(notice) {
-    this.#wordsNotice = notice;
+  // Many words are packed, so they come after the page is shown.
+  showWords(byDecision) {
+    byDecision.forEach((words, number) => Object.assign(this.film.decisions[number].notes, words));
     const stories = this.deaths.map((death) => this.#story(death, this.jumpTo));
     byId("deaths").replaceChildren(...(stories.length ? stories : [element("li", "muted", "He was never caught.")]));
-    byId("words").hidden = !notice && !this.film.decisions.some((decision) => wordsOf(decision).length);
+    byId("words").hidden = !this.film.decisions.some((decision) => wordsOf(decision).length);
     if (this.#current) this.#describe(this.film.decisions[this.rows.indexOf(this.#current)]);
   }
 
@@ -175,7 +174,7 @@ export class Panels {
     byId("decision").textContent = decision.number;
     byId("junction").textContent = `junction (${decision.x},${decision.y})`;
     byId("odds").replaceChildren(...DIRECTIONS.map((way) => oddsCell(decision, way)));
-    byId("words").replaceChildren(...wordsOf(decision), this.#wordsNotice ?? "");
+    byId("words").replaceChildren(...wordsOf(decision));
     byId("words").scrollTop = byId("words").scrollHeight; // The answer comes last.
     const isAnswer = decision.outcome === "answer";
     const [mistake, escape] = [mistakeIn(decision), this.#escapeAt(decision)];

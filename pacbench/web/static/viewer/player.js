@@ -8,9 +8,8 @@ import { annotateDecision } from "./annotations.js";
 import { listenForKeys } from "./keys.js";
 import { fillLegend } from "./legend.js";
 import { Panels } from "./panels.js";
-import { requestPanel } from "./requests.js";
+import { requestPanel, unpacked } from "./requests.js";
 import { verifiedFilm } from "./verification.js";
-import { loadWords } from "./words.js";
 
 function startPlayer(film, { first_decision: firstDecision, requests, words }) {
   const isEmbedded = linked().has("embed");
@@ -150,10 +149,7 @@ function startPlayer(film, { first_decision: firstDecision, requests, words }) {
   show();
   if (isEmbedded) return;
   setTimeout(() => panels.markMistakes());
-  if (words) {
-    panels.showWords("The model's words are loading.");
-    loadWords(words, film).then((notice) => panels.showWords(notice));
-  }
+  if (words) unpacked(words).then((all) => panels.showWords(all));
 }
 
 function openGame() {

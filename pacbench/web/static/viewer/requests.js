@@ -2,7 +2,7 @@
 
 import { byId, element } from "../text.js";
 
-async function unpacked(base64) {
+export async function unpacked(base64) {
   const bytes = Uint8Array.from(atob(base64), (char) => char.charCodeAt(0));
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
