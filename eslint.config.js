@@ -5,8 +5,8 @@ export default [
   { ignores: [".venv*/", "build/", "site/"] },
   js.configs.recommended,
   {
-    // ART is the colours and the fixed places, which pacbench/web/scripts.py puts before the code.
-    languageOptions: { globals: { ...globals.browser, ART: "readonly" } },
+    // pacbench/web/scripts.py puts these before the code. ART is the colours and the fixed places.
+    languageOptions: { globals: { ...globals.browser, ART: "readonly", RELEASE: "readonly" } },
     rules: { eqeqeq: "error", "max-len": ["error", 120], "no-var": "error", "prefer-const": "error" },
   },
 ];

@@ -7,6 +7,7 @@ from importlib.resources import files
 
 import orjson
 
+from pacbench import __version__
 from pacbench.prompts.drawing import artwork
 
 _IMPORT = re.compile(r'^import \{[^}]*\} from "([^"]+)";\n', re.MULTILINE)
@@ -36,7 +37,8 @@ def script(entry: str) -> str:
     """In a strict block, where a name that two modules declare is an error."""
     source = joined_modules(entry)
     art = f"const ART = {orjson.dumps(_art()).decode()};\n" if "ART." in source else ""
-    return f'"use strict";\n{{\n{art}{source}}}\n'
+    release = f'const RELEASE = "{__version__}";\n' if "RELEASE" in source else ""
+    return f'"use strict";\n{{\n{release}{art}{source}}}\n'
 
 
 def _art() -> dict[str, object]:

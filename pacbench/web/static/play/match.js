@@ -110,7 +110,7 @@ export class Match {
   replayText() {
     const { game, rules, clock, deadlineMs, decisions } = this.referee;
     const player = { protocol: "human" };
-    const header = { pacbench: 1, rules, seed: game.seed, clock, deadline_ms: deadlineMs, player };
+    const header = { pacbench: 1, rules, seed: game.seed, clock, deadline_ms: deadlineMs, player, release: RELEASE };
     return [header, ...decisions, this.referee.ending()].map((line) => `${JSON.stringify(line)}\n`).join("");
   }
 }
