@@ -47,6 +47,9 @@ class Player(ABC):
         """Itself, asked as a recorded player was, as far as its kind allows."""
         return self
 
+    def would_give_away_a_key(self, text: str) -> bool:
+        return False
+
     def __repr__(self) -> str:
         given = self.info.header().items()
         return f"Player({', '.join(f'{key}={value!r}' for key, value in given if value)})"

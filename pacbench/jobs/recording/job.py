@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pacbench._util.blocking import blocking
+from pacbench._util.options import option
 from pacbench._util.progress import Notifier
 from pacbench._util.text import listing
 from pacbench.analysis.totals import total
-from pacbench.errors import EndpointError
+from pacbench.errors import EndpointError, UsageError
 from pacbench.game.referee import REALTIME
 from pacbench.game.replay.manifest import MANIFEST_NAME
 from pacbench.game.replay.records import Settings
@@ -60,6 +61,8 @@ async def record_async(
     notifier = Notifier(verbose)
     output = Output(Path(out), checked_seeds(seeds), Credits(name, by, url, trained))
     chosen = as_player(player, name, view)
+    if chosen.would_give_away_a_key(f"{name or ''} {url or ''}"):
+        raise UsageError(f"{option('name')} and {option('url')} are stored, and one holds the key")
     settings = settings_of(chosen.info, REALTIME if clock is None else clock, deadline_ms, rules)
     at_once = chosen.games_at_once if parallel is None else parallel
     job = Job(chosen, notifier, at_once, max_cost, (clock, deadline_ms) != (None, None))

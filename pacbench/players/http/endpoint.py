@@ -89,7 +89,8 @@ def endpoint(
         prompt = PROVIDERS_PROMPT if preset and wire.is_text and not prefill else DEFAULT_PROMPT
     info = worded(info, view or FULL, prompt, system, prefill)
     _require_support(info, stream)
-    if access.secrets.are_in(orjson.dumps(info.header()).decode()):
+    given = [info.model, info.prefill, info.system, info.template, info.think, info.extra_body]
+    if access.secrets.are_in(orjson.dumps([each for each in given if each]).decode()):
         raise UsageError(f"{stored_options()} are stored in every replay, and one holds the key")
     require_room(info)
     http_options = HttpOptions(
@@ -120,6 +121,9 @@ class EndpointPlayer(Player):
 
         meter = Meter(self.access.url, self.price, context.max_cost)
         return EndpointSession(self.info, context, meter, self.access, self.http_options)
+
+    def would_give_away_a_key(self, text: str) -> bool:
+        return self.access.secrets.are_in(text)
 
     def like(self, recorded: PlayerInfo) -> Player:
         is_named = self.info.provider is not None  # Then its address takes one protocol only.

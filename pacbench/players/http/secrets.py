@@ -6,15 +6,19 @@ from urllib.parse import quote
 
 _GIVEAWAY_LENGTH = 8  # Servers echo keys in part, so any run this long counts as the key.
 _SHORTEST_GUESS = 6  # Under any other name, a shorter value is a setting, such as `true`.
-# Local servers want some key, and are given a word such as `llama`, which is in models' names too.
-_PLACEHOLDER = re.compile(r".{1,7}|[A-Za-z][a-z.-]{7,11}|sk-no-key-required")
+# Local servers want some key, and are given one of these, which may be in a model's name too.
+_PLACEHOLDER = re.compile(
+    r".{1,3}|o?llama(file|.?cpp)?|lm.?studio|vllm|local|empty|none|dummy|test|anything|placeholder"
+    r"|not.needed|sk-no-key-required",
+    re.IGNORECASE,
+)
 _PUBLIC_NAME = re.compile("version|model|deployment|region|location|format", re.IGNORECASE)
 _SECRET_NAME = re.compile("key|token|secret|sig|auth|pass|code|cred|session", re.IGNORECASE)
 _READS_LIKE_A_NAME = re.compile(r"(?:(?:[a-z]{1,12}|[a-z0-9]{1,4})(?:[-._/ ]|$))+")
 
 
 class Secrets:
-    """A real key is hidden even in part. What may be only a name is hidden as a whole word."""
+    """A key is hidden even in part, or inside a word. What may be only a name is hidden as a whole word."""
 
     def __init__(self, credentials: Iterable[str], query: Iterable[tuple[str, str]]) -> None:
         keys: list[str] = []
@@ -22,14 +26,15 @@ class Secrets:
         for credential in filter(None, credentials):
             (words if _PLACEHOLDER.fullmatch(credential) else keys).append(credential)
         for name, value in query:
-            is_long = len(value) >= _GIVEAWAY_LENGTH
             if _SECRET_NAME.search(name):
-                (keys if is_long else words).append(value)
+                (words if _PLACEHOLDER.fullmatch(value) else keys).append(value)
             elif len(value) >= _SHORTEST_GUESS and not _PUBLIC_NAME.search(name):
-                is_key = is_long and not _READS_LIKE_A_NAME.fullmatch(value[:64])
+                is_key = len(value) >= _GIVEAWAY_LENGTH and not _READS_LIKE_A_NAME.fullmatch(
+                    value[:64]
+                )
                 (keys if is_key else words).append(value)
-        self._pieces = {piece for key in keys for piece in _pieces(key)}
-        self._words = [_pattern(each) for word in words for each in _spellings(word)]
+        self._pieces = {piece for key in filter(None, keys) for piece in _pieces(key)}
+        self._words = [_pattern(each) for word in filter(None, words) for each in _spellings(word)]
 
     def are_in(self, text: str) -> bool:
         return any(piece in text for piece in self._pieces)
@@ -57,7 +62,7 @@ def _pieces(secret: str) -> list[str]:
     return [
         spelling[start : start + _GIVEAWAY_LENGTH]
         for spelling in _spellings(secret)
-        for start in range(len(spelling) - _GIVEAWAY_LENGTH + 1)
+        for start in range(max(1, len(spelling) - _GIVEAWAY_LENGTH + 1))
     ]
 
 
