@@ -22,7 +22,7 @@ DIRECTIONS = ["up", "left", "down", "right"]
 STEPS = {"up": (0, -1), "left": (-1, 0), "down": (0, 1), "right": (1, 0)}
 REACH = 8  # squares to each side
 WALLS, PELLETS, POWER, HUNTERS, HUNTERS_NEXT, PREY, FRUIT = PLANES = range(7)
-WEIGHTS = Path(__file__).parent / "weights"
+WEIGHTS, PUBLISHED = Path("models"), Path(__file__).parent / "weights"
 torch.set_num_threads(1)
 
 
@@ -103,7 +103,10 @@ def train(rows: Iterable[str], name: str, epochs: int = 8) -> None:
 @cache
 def trained(name: str) -> Policy:
     policy = Policy()
-    policy.load_state_dict(torch.load(WEIGHTS / f"board-{name}.pt", weights_only=True))
+    own = WEIGHTS / f"board-{name}.pt"
+    weights = own if own.exists() else PUBLISHED / own.name
+    print(f"Playing with {weights}.", file=sys.stderr)
+    policy.load_state_dict(torch.load(weights, weights_only=True))
     return policy
 
 

@@ -9,6 +9,7 @@ One network scores each exit from its route facts. docs/training.md is the walk-
 import argparse
 import json
 import os
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -25,7 +26,8 @@ DISTANCES = [
     "fruit",
 ]
 FEATURES = 2 * len(DISTANCES) + 8
-WEIGHTS = Path(os.environ.get("POLICY_WEIGHTS", Path(__file__).parent / "weights" / "policy.pt"))
+WEIGHTS = Path(os.environ.get("POLICY_WEIGHTS", "models/policy.pt"))
+PUBLISHED = Path(__file__).parent / "weights" / "policy.pt"
 torch.set_num_threads(1)
 
 
@@ -93,7 +95,9 @@ def train(rows_path: Path, epochs: int = 30) -> None:
 @cache
 def trained() -> Policy:
     policy = Policy()
-    policy.load_state_dict(torch.load(WEIGHTS, weights_only=True))
+    weights = WEIGHTS if WEIGHTS.exists() or "POLICY_WEIGHTS" in os.environ else PUBLISHED
+    print(f"Playing with {weights}.", file=sys.stderr)
+    policy.load_state_dict(torch.load(weights, weights_only=True))
     return policy
 
 

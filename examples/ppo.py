@@ -1,12 +1,13 @@
 """Trains a policy by reinforcement learning, on a CPU, and plays it.
 
-python examples/ppo.py              # seeded, so it writes the same weights again
+python examples/ppo.py              # writes models/ppo.pt
 pacbench serve examples/ppo.py:decide
 pacbench record http://127.0.0.1:8787 -o runs/ppo
 """
 
 import argparse
 import os
+import sys
 from functools import cache
 from pathlib import Path
 from statistics import fmean
@@ -20,7 +21,8 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from pacbench.gym import ACTIONS, encode
 
 ENVIRONMENT = "pacbench.gym:PacBench-v0"
-WEIGHTS = Path(os.environ.get("PPO_WEIGHTS", Path(__file__).parent / "weights" / "ppo.pt"))
+WEIGHTS = Path(os.environ.get("PPO_WEIGHTS", "models/ppo.pt"))
+PUBLISHED = Path(__file__).parent / "weights" / "ppo.pt"
 HELD_OUT_GAMES = range(1000, 1060)  # The leaderboard's 0-99 play no part in the choice.
 EXIT_FEATURES = 19
 CHECKPOINTS = 6
@@ -90,13 +92,16 @@ def train(steps: int) -> None:
         print(f"{model.num_timesteps:,} steps: {score:,.0f} on held-out games", flush=True)
         if score > best:
             best = score
+            WEIGHTS.parent.mkdir(parents=True, exist_ok=True)
             torch.save(model.policy.state_dict(), WEIGHTS)
 
 
 @cache
 def trained() -> MaskablePPO:
     model = new_model(1)
-    model.policy.load_state_dict(torch.load(WEIGHTS, weights_only=True))
+    weights = WEIGHTS if WEIGHTS.exists() or "PPO_WEIGHTS" in os.environ else PUBLISHED
+    print(f"Playing with {weights}.", file=sys.stderr)
+    model.policy.load_state_dict(torch.load(weights, weights_only=True))
     return model
 
 

@@ -13,12 +13,6 @@ pytestmark = pytest.mark.models
 EXAMPLES = ROOT / "examples"
 
 
-@pytest.fixture(autouse=True)
-def _leave_the_entries_weights_alone(monkeypatch, tmp_path):
-    for name in ("PPO_WEIGHTS", "POLICY_WEIGHTS"):
-        monkeypatch.setenv(name, str(tmp_path / "weights.pt"))
-
-
 @contextmanager
 def serving(*arguments):
     command = [sys.executable, *arguments, "--port", "0"]
