@@ -46,10 +46,7 @@ class Rate(NamedTuple):
             return 0, 1
         # With very few games t would say nothing at all, and `worth` is capped anyway.
         z = strictness * errors_in_a_margin(max(5, len(self.tries)))
-        share, pull = self.share, z * z / self.worth
-        centre = (share + pull / 2) / (1 + pull)
-        half = math.sqrt(pull * share * (1 - share) + pull * pull / 4) / (1 + pull)
-        return max(0.0, min(share, centre - half)), min(1.0, max(share, centre + half))
+        return wilson_interval(self.share, self.worth, z)
 
     def errors_above(self, other: "Rate") -> float:
         """By how many standard errors this share exceeds another."""
@@ -58,3 +55,10 @@ class Rate(NamedTuple):
         pooled = (self.hits + other.hits).total() / (self.questions + other.questions)
         error = math.sqrt(pooled * (1 - pooled) * (1 / self.worth + 1 / other.worth))
         return (self.share - other.share) / error if error else 0
+
+
+def wilson_interval(share: float, tries: float, z: float) -> tuple[float, float]:
+    pull = z * z / tries
+    centre = (share + pull / 2) / (1 + pull)
+    half = math.sqrt(pull * share * (1 - share) + pull * pull / 4) / (1 + pull)
+    return max(0.0, min(share, centre - half)), min(1.0, max(share, centre + half))

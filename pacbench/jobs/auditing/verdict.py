@@ -2,17 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from statistics import NormalDist
 from typing import Any, NamedTuple
 
 from pacbench._util.options import option
 from pacbench.analysis.comparison import p_text
 from pacbench.analysis.inflation import ENOUGH_FRESH_GAMES, FALSE_ALARM_RATE
+from pacbench.analysis.rates import wilson_interval
 from pacbench.analysis.totals import Totals
 from pacbench.jobs.asking.consistency import Consistency, Evidence
 from pacbench.jobs.result import JobResult
 from pacbench.ranking.status import Check
 
 PASSED, FAILED, INCONCLUSIVE = "passed", "failed", "inconclusive"
+
+_Z = NormalDist().inv_cdf(0.975)
 
 
 class Agreement(NamedTuple):
@@ -25,10 +29,7 @@ class Agreement(NamedTuple):
 
     @property
     def interval(self) -> tuple[float, float]:
-        from scipy import stats
-
-        low, high = stats.binomtest(self.agreed, self.answered).proportion_ci(method="wilson")
-        return float(low), float(high)
+        return wilson_interval(self.agreed / self.answered, self.answered, _Z)
 
 
 class Speed(NamedTuple):
