@@ -5,7 +5,7 @@ import html
 import io
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
@@ -13,6 +13,7 @@ from pacbench._util.latex import tabular
 from pacbench._util.text import json_text, minutes, money, printable, shorten
 from pacbench.analysis.totals import HIGH_RETRY_RATE, percent_text
 from pacbench.game.referee import DEFAULT_DEADLINE_MS
+from pacbench.game.replay.player_info import BOT
 from pacbench.ranking.board import Board, Standing
 from pacbench.ranking.entries import BASELINE, Entry
 
@@ -88,6 +89,7 @@ _LEGEND = (
     "model learnt from this game. An entry is confirmed or contradicted by fresh games, which a "
     "maintainer played on unseen seeds, and is otherwise self-reported."
 )
+_TERMINAL_WIDTH = 100
 _EMPTY = "There are no entries yet."
 # A CSV is also read by position, so a new column goes at the end.
 _LATER_COLUMNS = (
@@ -106,7 +108,10 @@ _LATER_COLUMNS = (
 _FIRST_COLUMNS = ("id", "name", "kind", "rules", "clock", "rank", "games", "mean", "margin")
 
 
-def _sections(board: Board) -> list[tuple[str, list[Column], list[Standing]]]:
+Section = tuple[str, list[Column], list[Standing]]
+
+
+def _sections(board: Board) -> list[Section]:
     sections = []
     for table in board.tables:
         sections += [(table.contest.title, PLAY, table.standings), ("", SERVICE, table.standings)]
@@ -122,6 +127,7 @@ def _baseline_mark(entry: Entry) -> str:
 
 
 def as_table(board: Board) -> str:
+    """Within 100 columns. Long words wrap, and figures never do."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -129,24 +135,46 @@ def as_table(board: Board) -> str:
     text = io.StringIO()
     console = Console(
         file=text,
-        width=1000,
+        width=_TERMINAL_WIDTH,
         color_system=None,
         markup=False,
         emoji=False,
         highlight=False,
         force_jupyter=False,  # In a notebook it would show the table, and not write it.
     )
-    for title, columns, standings in _sections(board):
-        table = Table("Rank", "Entry", box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 0, 0, 1))
-        for column in columns:
-            is_words = column.heading in ("Protocol", "Reason", "Status")
-            table.add_column(column.heading, justify="left" if is_words else "right")
+    for title, columns, standings in _terminal_sections(board):
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+        first = 0 if title else 1  # Only a contest's first table has the ranks.
+        for heading in ["Rank", "Entry", *(column.heading for column in columns)][first:]:
+            if heading in ("Entry", "Backups", "Tokens", "Protocol", "Reason", "Status"):
+                table.add_column(heading, overflow="fold")
+            else:
+                table.add_column(heading, justify="right", no_wrap=True)
         for standing in standings:
             entry = standing.entry
             cells = [entry.name + _baseline_mark(entry), *(each.cell(entry) for each in columns)]
-            table.add_row(standing.rank_text, *map(printable, cells))
-        console.print(*([title] if title else []), table)
-    return "".join(f"{line.rstrip()}\n" for line in [*text.getvalue().splitlines(), _legend(board)])
+            table.add_row(*[standing.rank_text, *map(printable, cells)][first:])
+        if standings:
+            console.print(*([title, "\n"] if title else []), table, "")
+    console.print(_legend(board))
+    return "".join(f"{printable(line).rstrip()}\n" for line in text.getvalue().splitlines())
+
+
+def _terminal_sections(board: Board) -> Iterator[Section]:
+    def columns(*headings: str) -> list[Column]:
+        return [column for column in [*PLAY, *SERVICE] if column.heading in headings]
+
+    play = columns("Survived", "Longest", "Pellets", "Ghosts", "Level", "Backups", "Waits")
+    service = columns("Retries", "Median ms", "p95 ms", "Cost/game", "Tokens", "Protocol")
+    for contest, standings in board.tables:
+        yield contest.title, columns("Score", "High", "Trained", "Status"), standings
+        yield "", play, standings
+        yield (
+            "",
+            service,
+            [each for each in standings if each.entry.settings.player.protocol != BOT],
+        )
+    yield "Not ranked", UNRANKED, board.unranked
 
 
 def markdown_text(text: str) -> str:
