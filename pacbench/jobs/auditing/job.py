@@ -14,7 +14,7 @@ from pacbench._util.progress import Notifier
 from pacbench._util.text import count
 from pacbench.analysis.inflation import inflation_p
 from pacbench.analysis.totals import total
-from pacbench.errors import UsageError
+from pacbench.errors import ChangedModelError, UsageError
 from pacbench.game.referee import ANSWER, Reply
 from pacbench.game.replay.fresh import FRESH_SEEDS
 from pacbench.game.replay.summary import GameSummary
@@ -108,7 +108,7 @@ class _Auditor:
 
     async def audit(self) -> Audit:
         job, recorder = self._job, self._recorder
-        await job.warm_up(recorder.run.settings if recorder else self._settings)
+        await self._warm_up()
         if recorder:
             await recorder.resume()
         await self._resume()
@@ -131,6 +131,24 @@ class _Auditor:
         self._log.discard()
         return found
 
+    async def _warm_up(self) -> None:
+        try:
+            await self._job.warm_up(
+                self._recorder.run.settings if self._recorder else self._settings
+            )
+        except ChangedModelError:  # A model that runs here is known by its files.
+            if self._recorder or not self._stored.replies:
+                raise
+            self._start_again("the model's files have changed")
+            await self._job.warm_up(self._settings._replace(player=self._player.info))
+
+    def _start_again(self, change: str) -> None:
+        path = self._stored.path
+        self._job.notifier.warn(
+            f"{change}, so the audit starts again. The old answers are in {set_aside([path])}."
+        )
+        self._stored = StoredAudit(path, self._plan, self._player)
+
     async def _resume(self) -> None:
         """The stored answers are played through once, to learn which questions they answer."""
         job, stored = self._job, self._stored
@@ -142,11 +160,7 @@ class _Auditor:
             if not self._output:
                 await self._play_fresh(Asker(session, is_timed=True), Notifier(is_verbose=False))
         if change := await job.change_of_model(session.replayed):
-            job.notifier.warn(
-                f"{change}, so the audit starts again. The old answers are in "
-                f"{set_aside([stored.path])}."
-            )
-            self._stored = StoredAudit(stored.path, self._plan, self._player)
+            self._start_again(change)
         else:
             job.notifier.say(f"Resuming after {count(len(stored.replies), 'answer')}.")
 

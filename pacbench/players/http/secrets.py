@@ -8,8 +8,8 @@ _GIVEAWAY_LENGTH = 8  # Servers echo keys in part, so any run this long counts a
 _SHORTEST_GUESS = 6  # Under any other name, a shorter value is a setting, such as `true`.
 # Local servers want some key, and are given one of these, which may be in a model's name too.
 _PLACEHOLDER = re.compile(
-    r".{1,3}|o?llama(file|.?cpp)?|lm.?studio|vllm|local|empty|none|dummy|test|anything|placeholder"
-    r"|not.needed|sk-no-key-required",
+    r".{1,3}|o?llama(file|.?cpp)?|lm.?studio|vllm|local|empty|none|dummy|test|anything"
+    r"|placeholder|not.needed|sk-no-key-required",
     re.IGNORECASE,
 )
 _PUBLIC_NAME = re.compile("version|model|deployment|region|location|format", re.IGNORECASE)
