@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import pytest
+import yaml
 from playing import ROOT
 
 import pacbench
@@ -39,7 +40,7 @@ def test_the_tutorial_shows_real_output(cli, serve):
 
 
 @pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(DOCS.glob("*.md"))], ids=lambda p: p.name
+    "page", [*sorted(ROOT.glob("*.md")), *sorted(DOCS.glob("*.md"))], ids=lambda p: p.name
 )
 def test_every_link_leads_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
@@ -56,3 +57,9 @@ def test_every_public_name_and_every_provider_is_documented():
     for preset in PRESETS:
         assert all(f"`{prefix}/`" in models for prefix in preset.prefixes)
         assert all(f"`{name}_API_KEY`" in models for name in preset.names)
+
+
+def test_the_version_is_the_same_everywhere():
+    newest = re.search(r"(?m)^## (.*)", (ROOT / "CHANGELOG.md").read_text("utf-8"))[1]
+    cited = yaml.safe_load((ROOT / "CITATION.cff").read_text("utf-8"))["version"]
+    assert newest == cited == pacbench.__version__
