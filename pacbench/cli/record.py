@@ -66,7 +66,7 @@ def command(
 
     PLAYER is PROVIDER/MODEL, as in anthropic/claude-haiku-5-5, or an endpoint's URL. It may also be
     hf/NAME or hf/FOLDER for a Hugging Face model, or bot:backup, bot:random, bot:greedy, bot:hints
-    or bot:search. Run the same command again to resume, even in the middle of a game. Only a few
+    or bot:search. Run the same command again to resume, even in the middle of a game. Some stored
     questions are asked again, to check that the model is the same.
     """
     chosen_seeds = None if seeds is None else parse_seeds(seeds)

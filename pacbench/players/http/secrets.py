@@ -18,7 +18,7 @@ _READS_LIKE_A_NAME = re.compile(r"(?:(?:[a-z]{1,12}|[a-z0-9]{1,4})(?:[-._/ ]|$))
 
 
 class Secrets:
-    """A key is hidden even in part, or inside a word. What may be only a name is hidden as a whole word."""
+    """A key is hidden even in part. What may be only a name is hidden as a whole word."""
 
     def __init__(self, credentials: Iterable[str], query: Iterable[tuple[str, str]]) -> None:
         keys: list[str] = []
