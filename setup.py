@@ -51,8 +51,13 @@ def extensions() -> list[Extension]:
         return []
     from mypyc.build import mypycify
 
-    # The build has none of the dependencies installed, so their types are unknown to it.
-    flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
+    # Reading the types of whatever else is installed, such as PyTorch, would take minutes.
+    flags = [
+        "--config-file=",
+        "--no-site-packages",
+        "--ignore-missing-imports",
+        "--follow-imports=silent",
+    ]
     modules = mypycify(
         [*flags, *COMPILED],
         opt_level=os.environ.get("MYPYC_OPT_LEVEL", "3"),
