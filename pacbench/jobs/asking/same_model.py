@@ -1,9 +1,9 @@
 """The one check that a job is resumed with the model that gave its stored answers."""
 
+import itertools
 import random
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from itertools import chain, zip_longest
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 
 from pacbench._util.options import job, option
@@ -54,7 +54,7 @@ async def change_of_model(
             f"(the last failure: {asker.failures.last_detail})"
         )
     changed = [(old, new) for old, new in heard if answers_differ(new, old.decision.reply, old[0])]
-    if not changed or (not _has_other_habits(changed) and await _is_noise(asker, pool, replies)):
+    if not changed or (not _has_other_habits(changed) and await _is_noise(session, pool, replies)):
         return None
     return f"the model now answers {len(changed)} of {len(heard)} recorded questions differently"
 
@@ -66,8 +66,14 @@ def _is_its_own(reply: Reply) -> bool:
 def _drawn_from(stores: Sequence[Sequence[Recorded]]) -> list[Recorded]:
     usable = [[each for each in store if _is_its_own(each.decision.reply)] for store in stores]
     dice = random.Random(sum(map(len, usable)))  # So that each resume asks others.
-    shuffled = [dice.sample(store, len(store)) for store in usable]
-    return [each for each in chain.from_iterable(zip_longest(*shuffled)) if each][:POOL]
+    shuffled = [_new_places_first(dice.sample(store, len(store))) for store in usable]
+    return [each for row in itertools.zip_longest(*shuffled) for each in row if each][:POOL]
+
+
+def _new_places_first(questions: list[Recorded]) -> list[Recorded]:
+    """A poor player goes round in circles, and the same question twice shows no more than once."""
+    visits: defaultdict[object, Iterator[int]] = defaultdict(itertools.count)
+    return sorted(questions, key=lambda each: next(visits[each.referee.game.pacman.tile]))
 
 
 def _require_budget(session: PlayerSession, warm_replies: Sequence[Reply], questions: int) -> None:
@@ -84,9 +90,15 @@ def _require_budget(session: PlayerSession, warm_replies: Sequence[Reply], quest
         )
 
 
-async def _is_noise(asker: Asker, pool: Sequence[Recorded], replies: Sequence[Reply]) -> bool:
+async def _is_noise(
+    session: PlayerSession, pool: Sequence[Recorded], replies: Sequence[Reply]
+) -> bool:
     """Only a model that is seen to go back on its own answers may differ from its record."""
-    evidence = await examine(asker, pool, replies, _ROUNDS, is_of_a_resume=True)
+
+    async def ask(referee: Referee) -> Reply:
+        return await Asker(session)(referee)  # One mistake, repeated, is no streak of failures.
+
+    evidence = await examine(ask, pool, replies, _ROUNDS, is_of_a_resume=True)
     if evidence.finding is Consistency.UNSETTLED:
         return evidence.odd_answers > 0
     return evidence.finding is Consistency.CONSISTENT
