@@ -68,7 +68,7 @@ def read_quiz(data: bytes) -> None:
     with suppress(ReplayError):
         answers = read_answers(str(SCRATCH))
         orjson.dumps(review_fields(answers.review("fuzzed")))
-        b"".join([answers.header_line(), *map(answers.line, answers.replies)])
+        orjson.dumps([answers.header(), *map(answers.line, answers.replies)])
 
 
 def read_unfinished_game(data: bytes) -> None:
@@ -96,7 +96,6 @@ def samples(reader: str) -> list[bytes]:
             "pacbench_quiz": 1,
             "quiz": "quiz-1",
             "player": {"protocol": "odds"},
-            "warm_up": [],
         }
         answer = {"outcome": "answer", "latency_ms": 1, "odds": {"up": 0.9, "left": 0.1}}
         lines = [header, *({"position": number, **answer} for number in range(4))]

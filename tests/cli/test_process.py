@@ -35,13 +35,12 @@ def test_a_full_disk_under_the_results_is_still_a_failure():
     assert done.returncode == 1
 
 
-@pytest.mark.parametrize(("limit", "is_lowered"), [("-n 32", True), ("-Sn 32", False)])
-def test_a_low_limit_on_open_files_loses_no_game(serve, limit, is_lowered):
+def test_a_low_limit_on_open_files_loses_no_game(serve):
     arguments = ("record", serve(first_legal).url, "-o", "run", "--seeds", "0-39", "--parallel", 40)
-    done = shell(f"ulimit {limit}; {{}}", *arguments, "--view", "routes")
+    done = shell("ulimit -n 32; {}", *arguments, "--view", "routes")
     assert done.returncode == 0, done.stderr
     assert "over 40 games" in done.stdout
-    assert ("--parallel is lowered to 8" in done.stderr) == is_lowered
+    assert "--parallel is lowered to 8" in done.stderr
 
 
 @pytest.mark.skipif(available_cores() < 2, reason="one core starts no workers")

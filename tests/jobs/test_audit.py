@@ -1,4 +1,5 @@
 import asyncio
+import json
 import random
 import shutil
 import time
@@ -8,6 +9,7 @@ from playing import ODDS_PLAYER, ROOT, lines_of, play, relabel, settings_of, wri
 from servers import Response, except_at, first_legal, nearest_pellet
 from writers import CHAT, writer
 
+import pacbench
 from pacbench.analysis.inflation import inflation_p
 from pacbench.analysis.judge import fatal_exits
 from pacbench.game.referee import ANSWER, Decision, Reply
@@ -32,7 +34,7 @@ def test_it_fails_search_games_under_an_endpoints_name(cli, serve, tmp_path):
         shutil.copy(ROOT / "replays" / "bot-search" / file_name(seed), "run")
     relabel(tmp_path / "run", player=ODDS_PLAYER)
     cli("verify", "run").expect(0)
-    ran = cli("audit", "run", serve(nearest_pellet).url)
+    ran = cli("audit", "run", serve(nearest_pellet).url, "--seed", 0)
     ran.expect(1, out="agreement is clearly below 90%")
 
 
@@ -108,7 +110,7 @@ def rescued(odds_of):
 
 def audit(cli, serve, tmp_path, recorded, live, games, *flags):
     write_games(tmp_path / "run", range(games), recorded, settings_of(view="routes"))
-    return cli("audit", "run", serve(live).url, *flags)
+    return cli("audit", "run", serve(live).url, "--seed", 0, *flags)
 
 
 def test_a_run_that_was_rescued_from_its_deaths_fails(cli, serve, tmp_path):
@@ -122,7 +124,9 @@ def test_another_checkpoint_fails_at_high_agreement_unless_agreement_is_to_decid
     live = as_server(slipping(0.015))
     audit(cli, serve, tmp_path, as_player(by_pellets), live, 12).expect(1, out="stands by other")
     cli("audit", "run", serve(live).url, "--min-agreement", 0.9).expect(0, out="Passed")
-    cli("audit", "run", serve(live).url, "--min-agreement", 0.9999).expect(1, out="clearly below")
+    cli("audit", "run", serve(live).url, "--min-agreement", 0.9999, "--seed", 0).expect(
+        1, out="clearly below"
+    )
 
 
 def test_other_odds_fail_where_the_moves_agree(cli, serve, tmp_path):
@@ -172,7 +176,7 @@ def test_the_latency_warning_counts_the_timeouts_that_a_run_owns_up_to(
         return by_pellets(request.body)
 
     write_games(tmp_path / "run", range(3), claimed, settings_of(deadline_ms=30))
-    ran = cli("audit", "run", serve(slow_at_times).url, "--sample", 24).expect(0)
+    ran = cli("audit", "run", serve(slow_at_times).url, "--sample", 24, "--seed", 0).expect(0)
     assert ("wait far more often" in ran.err) == is_warned, ran.out
 
 
@@ -212,7 +216,16 @@ def test_ten_fresh_games_accuse_one_honest_entry_in_a_hundred(entry):
 def test_an_entry_cannot_choose_what_the_audit_asks(cli, serve, tmp_path, chosen):
     server = serve(writer())
     cli("record", server.url + CHAT, "-o", "game.zst", "--extra-body", '{"seed": 7}').expect(0)
-    audit = ("audit", "game.zst", server.url + CHAT, "--model", "tiny", "--sample", 2)
+    audit = (
+        "audit",
+        "game.zst",
+        server.url + CHAT,
+        "--model",
+        "tiny",
+        "--sample",
+        2,
+        "--send-extra-body",
+    )
     shown = cli(*audit).expect(0).err.splitlines()[0]
     assert all(part in shown for part in ('"model":"tiny"', '"seed":7', '"max_tokens":1'))
     relabel(tmp_path, player={"protocol": "chat", **chosen})
@@ -243,3 +256,51 @@ def test_a_pass_says_what_was_not_tested_and_what_was_not_borne_out(cli, serve, 
         ran.expect(0, out=said)
     for said in ("reads 900 tokens, and the run claims 10", "costs $0.01", "served by large"):
         ran.expect(0, err=said)
+
+
+@pytest.mark.parametrize("turns_back", [True, False])
+def test_an_endpoint_that_answers_at_random_proves_nothing(cli, serve, tmp_path, turns_back):
+    """The entry never turns back either, so the second agrees with it half of the time."""
+    dice, back = random.Random(0), {"up": "down", "down": "up", "left": "right", "right": "left"}
+
+    def ways(question):
+        return [way for way in question["legal"] if way != back[question["pacman"]["dir"]]]
+
+    def steady(referee):
+        question = observe(referee)
+        return Reply(ANSWER, 1, {random.Random(question["tick"]).choice(ways(question)): 1.0})
+
+    def live(request):
+        return {dice.choice(request.body["legal"] if turns_back else ways(request.body)): 1}
+
+    write_games(tmp_path / "run", range(10), steady)
+    cli("audit", "run", serve(live).url, "--seed", 0).expect(3, out="no better than chance")
+
+
+def test_the_sample_is_drawn_at_random_and_can_be_drawn_again(cli, serve):
+    cli("record", serve(first_legal).url, "-o", "run", "--seeds", "0-2").expect(0)
+
+    def asked(*flags):
+        server = serve(first_legal)
+        ran = cli("audit", "run", server.url, "--sample", 10, "--json", *flags).expect(0)
+        seed = json.loads(ran.out)["seed"]
+        assert f"--seed {seed}." in ran.err
+        return seed, [request.body for request in server.requests]
+
+    (seed, first), (_, second) = asked(), asked()
+    assert second != first == asked("--seed", seed)[1]
+
+
+def test_an_entrys_extra_body_is_sent_only_on_request(cli, serve):
+    server = serve(writer())
+    own = pacbench.endpoint(url := server.url + CHAT, extra_body={"n": 128})
+    pacbench.record(own, "game.zst")
+    server.requests.clear()
+    for flags in ([], ["--dry-run"]):
+        cli("audit", "game.zst", url, *flags).expect(2, err='adds {"n":128} to every request')
+    with pytest.raises(pacbench.UsageError, match="send_extra_body=True"):
+        pacbench.audit("game.zst", url)
+    assert server.requests == []
+    cli("audit", "game.zst", url, "--sample", 2, "--send-extra-body").expect(0)
+    assert pacbench.audit("game.zst", own, sample=2).verdict == "passed"
+    assert {request.body["n"] for request in server.requests} == {128}

@@ -2,17 +2,17 @@
 
 import json
 import os
-import pty
 import re
 import shutil
-import subprocess
 import time
 from pathlib import Path
 
 import pytest
-from playing import PACBENCH, contents, first_legal_ending, lines_of, posix_only, rewrite
+from playing import contents, first_legal_ending, lines_of
 from servers import WARM_UP, Response, except_at, first_legal, nearest_pellet
 from writers import CHAT, completion, writer
+
+from pacbench.jobs.asking.same_model import QUESTIONS
 
 TOKENS = {"prompt_tokens": 1000, "completion_tokens": 10, "total_tokens": 1010}
 FOR_EVER = range(10**9)
@@ -53,33 +53,20 @@ def stop_with_a_system_prompt(cli, url):
 
 
 @pytest.mark.parametrize("is_a_bot", [False, True])
-def test_paid_answers_outlive_a_run_with_other_settings(cli, serve, is_a_bot):
-    url = serve(at_a_cent(writer())).url + CHAT
-    command, journals = stop_with_a_system_prompt(cli, url)
-    ran = cli("record", "bot:greedy" if is_a_bot else url, *command[2:]).expect(0, err="17 answers")
-    ran.expect(0, err='protocol is "chat", not "bot"' if is_a_bot else 'system is "X", not null')
-    ran.expect(0, err="in a new folder, to which you have moved run/.*.pacbench-journal")
-    Path("new").mkdir()
-    for name in journals:
-        Path("run", name).rename(Path("new", name))
-    ran = cli("record", url, "-o", "new", "--seeds", 0, "--system", "X")
-    ran.expect(0, err="Resuming 1 game after 17 answers")
+def test_a_forgotten_setting_stops_the_job(cli, serve, is_a_bot):
+    server = serve(at_a_cent(writer()))
+    command, journals = stop_with_a_system_prompt(cli, url := server.url + CHAT)
+    server.requests.clear()
+    ran = cli("record", "bot:greedy" if is_a_bot else url, *command[2:]).expect(1, err="17 answers")
+    ran.expect(1, err='protocol is "chat", not "bot"' if is_a_bot else 'system is "X", not null')
+    assert (server.requests, journals.items() <= contents(Path("run")).items()) == ([], True)
+    cli(*command, "--system", "X").expect(0, err="Resuming 1 game after 17 answers")
 
 
-@posix_only
-@pytest.mark.parametrize(
-    ("typed", "code", "is_kept"), [("", 1, True), ("keep", 0, True), ("Delete", 0, False)]
-)
-def test_a_user_at_a_terminal_is_asked_about_them(cli, serve, typed, code, is_kept):
-    command, journals = stop_with_a_system_prompt(cli, serve(at_a_cent(writer())).url + CHAT)
-    ours, theirs = pty.openpty()
-    os.write(ours, f"{typed}\n".encode())
-    streams = {"stdin": theirs, "stderr": theirs, "stdout": subprocess.DEVNULL}
-    done = subprocess.run([*PACBENCH, *map(str, command)], **streams, timeout=60)
-    os.close(theirs)
-    assert b"Stop to add that setting" in os.read(ours, 1 << 16)
-    os.close(ours)
-    assert (done.returncode, journals.items() <= contents(Path("run")).items()) == (code, is_kept)
+def test_a_forgotten_seed_stops_a_single_game(cli, serve):
+    command = ("record", serve(at_a_cent(first_legal)).url, "-o", "game.zst")
+    cli(*command, "--seeds", 3, "--max-cost", 0.1).expect(3)
+    cli(*command).expect(1, err="the seed is 3")
 
 
 def test_another_models_unfinished_answers_are_set_aside_for_it(cli, serve):
@@ -96,14 +83,14 @@ def test_an_audit_has_a_forecast_a_budget_and_a_memory(cli, serve, tmp_path):
     model = at_a_cent(first_legal)
     server = serve(model)
     cli("record", server.url, "-o", "run", "--seeds", "0-1", "--clock", "paused").expect(0)
-    command = ("audit", "run", server.url, "--sample", 10, "--fresh", 3)
+    command = ("audit", "run", server.url, "--sample", 10, "--fresh", 3, "--seed", 0)
     ran = cli(*command, "--dry-run").expect(0, out="Cost        $")
     assert (spent(ran), "Passed" in ran.out) == (0.03, False)
     before = len(server.requests)
     cli(*command, "--max-cost", 0.1).expect(3, err="Kept 7 answers").expect(
         3, err="Spent       $0.10"
     )
-    broke_at = len(server.requests) + 30
+    broke_at = len(server.requests) + 30 + 7
     server.behaviour = lambda r: Response(status=402) if r.number == broke_at else model(r)
     cli(*command).expect(3, err="Kept 34 answers").expect(3, err="Agreement   100.0%")
     ran = cli(*command, "--json").expect(0, err="Resuming after 34 answers")
@@ -112,16 +99,9 @@ def test_an_audit_has_a_forecast_a_budget_and_a_memory(cli, serve, tmp_path):
     assert found["spent_usd"] == pytest.approx((len(server.requests) - broke_at - 1) / 100)
     warm_up = [request.body for request in server.requests[:WARM_UP]]
     asked = [json.dumps(r.body) for r in server.requests[before:] if r.body not in warm_up]
-    assert len(asked) - len(set(asked)) <= 3, "only the refused one, and chance twins"
+    assert len(asked) - len(set(asked)) <= 7 + 34 + 3, "the checks, the refused one, and twins"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["run"]
     assert not list(Path(os.environ["XDG_STATE_HOME"]).rglob("*.jsonl"))
-
-
-def test_an_audit_does_not_resume_with_another_models_answers(cli, serve):
-    url = serve(at_a_cent(first_legal)).url
-    cli("record", url, "-o", "run", "--seeds", 0).expect(0)
-    cli("audit", "run", url, "--max-cost", 0.2).expect(3, err="Kept 17 answers")
-    cli("audit", "run", serve(nearest_pellet).url).expect(1, err="the audit starts again")
 
 
 def test_billed_failures_are_in_what_was_spent(cli, serve):
@@ -140,28 +120,17 @@ def test_a_failed_warm_up_says_what_it_spent(cli, serve):
         assert spent(ran) == pytest.approx((len(server.requests) - before) / 100)
 
 
-def test_a_resume_on_a_budget_spends_three_requests_on_checks(cli, serve):
+def test_a_budget_too_small_for_the_check_is_not_spent_on_it(cli, serve):
     server = serve(at_a_cent(first_legal))
-    command = (
-        "record",
-        server.url,
-        "-o",
-        "run",
-        "--seeds",
-        "0-1",
-        "--clock",
-        "paused",
-        "--max-cost",
-        0.16,
-    )
-    resumes = 0
-    while cli(*command).code:
+    command = ("record", server.url, "-o", "run", "--seeds", "0-3", "--max-cost")
+    cli(*command, 0.6).expect(3)
+    ran = cli(*command, 0.43).expect(3, err="takes about $0.43, which leaves nothing")
+    assert spent(ran) == 0.03
+    resumes = 1
+    while cli(*command, 0.6).code:
         resumes += 1
-    answers = sum(first_legal_ending(seed)["decisions"] for seed in (0, 1))
-    assert len(server.requests) == answers + 3 * (resumes + 1)
-    cli(
-        "record", serve(at_a_cent(nearest_pellet)).url, *command[2:5], "0-2", *command[6:-1], 1
-    ).expect(1, err="another model's")
+    answers = sum(first_legal_ending(seed)["decisions"] for seed in range(4))
+    assert len(server.requests) == answers + 2 * WARM_UP + (WARM_UP + QUESTIONS) * resumes
 
 
 @pytest.mark.parametrize(
@@ -181,31 +150,26 @@ def test_a_price_is_remembered_on_a_resume(cli, serve, command, cap):
     assert (found.get("cost_usd") or found["cost_per_game_usd"] * 2) == found["questions"]
 
 
-def test_a_price_that_was_never_stored_is_asked_for(cli, serve):
-    url = serve(writer(usage=TOKENS)).url + CHAT
-    cli("record", url, "-o", "run", "--seeds", 0, "--price", "1,1").expect(0)
-    rewrite(Path("run/seed-000.zst"), lambda lines: lines[0].pop("price"))
-    cli("record", url, "-o", "run", "--seeds", "0-1").expect(0, err="give --price again")
-
-
 @pytest.mark.parametrize(
     ("model", "told", "asked", "factor"),
     [
         ("gpt-5", {"service_tier": "priority"}, {}, 2),
         ("gpt-5", {"service_tier": "default"}, {"service_tier": "priority"}, 1),
         ("gpt-5", {}, {"service_tier": "flex"}, 0.5),
-        ("gemini-2.5-pro", {}, {"serviceTier": "PRIORITY"}, 2),
+        ("gemini-2.5-pro", {}, {"serviceTier": "PRIORITY"}, None),
         ("claude-opus-5", {"usage": TOKENS | {"speed": "fast"}}, {}, 2),
-        ("claude-opus-4-6", {}, {"speed": "fast"}, 2),
+        ("claude-opus-4-6", {}, {"speed": "fast"}, None),
     ],
 )
-def test_tiers_and_fast_mode_have_their_own_price(cli, serve, model, told, asked, factor):
+def test_tiers_and_fast_mode_have_their_listed_price_or_none(
+    cli, serve, model, told, asked, factor
+):
     def cost(fields, extra):
         url = serve(lambda r: writer(usage=TOKENS)(r) | {"model": model} | fields).url + CHAT
         ran = cli("record", url, "--dry-run", "--json", "--extra-body", json.dumps(extra))
         return json.loads(ran.expect(0).out)["spent_usd"]
 
-    assert cost(told, asked) == pytest.approx(factor * cost({}, {}))
+    assert cost(told, asked) == (factor and pytest.approx(factor * cost({}, {})))
 
 
 @pytest.mark.parametrize("usage", [{"estimated_cost": 0.25}, {"cost_in_usd_ticks": 2_500_000_000}])

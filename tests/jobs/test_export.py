@@ -49,9 +49,9 @@ def test_a_bad_game_or_a_bad_output_loses_nothing(cli, tmp_path):
     cli("export", "run", "-o", "run/rows.jsonl").expect(2)
     assert contents(tmp_path / "run") == before
     (tmp_path / "run" / "seed-001.zst").write_bytes(b"bad")
-    (tmp_path / "rows.jsonl").write_text("mine")
+    (tmp_path / "rows.jsonl").write_text('{"messages":[]}')
     cli("export", "run", "-o", "rows.jsonl").expect(1)
-    assert (tmp_path / "rows.jsonl").read_text() == "mine"
+    assert (tmp_path / "rows.jsonl").read_text() == '{"messages":[]}'
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs a named pipe")

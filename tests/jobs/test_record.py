@@ -14,6 +14,8 @@ import trustme
 from playing import PACBENCH, ROOT, contents, lines_of, posix_only
 from servers import WARM_UP, first_legal
 
+import pacbench
+from pacbench.jobs.asking.same_model import QUESTIONS
 from pacbench.players.bots import BOTS
 
 
@@ -40,6 +42,7 @@ def test_the_example_endpoint_records_and_verifies(cli, tmp_path):
         "clock": "realtime",
         "deadline_ms": 2000,
         "player": {"protocol": "odds", "model": None, "view": "full", "prompt": 1},
+        "release": pacbench.__version__,
     }
     manifest = json.loads((tmp_path / "run" / "submission.json").read_bytes())
     assert (manifest["name"], manifest["by"]) == ("Zoë", "z")
@@ -68,7 +71,8 @@ def test_https_plays_four_games_at_once_to_the_same_scores(cli, serve, tmp_path)
 @pytest.mark.parametrize("name", BOTS)
 def test_a_bot_plays_its_published_game_again(cli, name):
     cli("record", f"bot:{name}", "-o", "game.zst", "--seeds", 7).expect(0)
-    assert lines_of("game.zst") == lines_of(ROOT / "replays" / f"bot-{name}" / "seed-007.zst")
+    header, *lines = lines_of(ROOT / "replays" / f"bot-{name}" / "seed-007.zst")
+    assert lines_of("game.zst") == [header | {"release": pacbench.__version__}, *lines]
 
 
 @contextmanager
@@ -104,6 +108,7 @@ def test_the_same_command_resumes_after_a_signal(cli, serve, tmp_path, name, cod
     assert "Traceback" not in said
     assert name == "SIGKILL" or "Kept 2 finished games" in said
     before = contents(tmp_path / "run")
+    assert (before.pop(".pacbench-lock", None) is not None) == (name == "SIGKILL")
     assert sorted(before) == ["seed-000.zst", "seed-001.zst", "submission.json"]
     (tmp_path / "run" / ".seed-002.zst.1.pacbench-partial").write_bytes(b"half")
     server = serve(first_legal)
@@ -114,13 +119,7 @@ def test_the_same_command_resumes_after_a_signal(cli, serve, tmp_path, name, cod
     assert "over 4 games" in ran.out
     assert (len(after), after | before) == (5, after)
     played = sum(lines_of(f"run/seed-00{seed}.zst")[-1]["decisions"] for seed in (2, 3))
-    assert len(server.requests) == WARM_UP + 5 + played
-
-
-def test_a_second_recorder_is_refused(cli, serve):
-    with recorder_stuck_in_its_third_game(serve):
-        ran = cli("record", "bot:backup", "-o", "run")
-    ran.expect(1, err="another pacbench is recording into run")
+    assert len(server.requests) == WARM_UP + QUESTIONS + played
 
 
 def test_a_full_disk_loses_nothing(cli, serve, tmp_path, monkeypatch):

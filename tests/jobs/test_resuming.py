@@ -38,7 +38,9 @@ def test_a_killed_run_resumes_mid_game_and_buys_no_answer_twice(cli, serve, tmp_
     assert [game[-1] for game in games] == [first_legal_ending(seed) for seed in range(3)]
     assert all(line["thought"] == "Hmm." for game in games for line in game[1:-1])
     times_asked = Counter(json.dumps(request.body) for request in server.requests)
-    assert sum(times_asked.values()) - len(times_asked) <= WARM_UP + 3  # One a game was in flight.
+    assert (
+        sum(times_asked.values()) - len(times_asked) <= WARM_UP + 25 + 3
+    )  # In the check, or in flight.
 
 
 @pytest.mark.parametrize(
@@ -56,9 +58,10 @@ def test_a_damaged_journal_loses_only_what_is_damaged(cli, serve, tmp_path, dama
     (journal,) = tmp_path.glob("run/.*")
     journal.write_bytes(damage(journal.read_bytes()))
     server = serve(first_legal)
-    cli("record", server.url, "-o", "run", "--seeds", 0).expect(0)
+    ran = cli("record", server.url, "-o", "run", "--seeds", 0).expect(0)
+    assert (f"after {kept} answers" in ran.err) == bool(kept)
     end = lines_of("run/seed-000.zst")[-1]
-    assert (end, len(server.requests)) == (first_legal_ending(0), WARM_UP + end["decisions"] - kept)
+    assert (end, len(server.requests)) == (first_legal_ending(0), WARM_UP + end["decisions"])
     assert not list(tmp_path.glob("run/.*"))
 
 
@@ -78,13 +81,6 @@ def test_another_models_answers_are_not_resumed(cli, serve):
     assert lines_of("run/seed-000.zst")[-1] == first_legal_ending(0)
 
 
-def test_other_settings_start_afresh_and_keep_the_journal(cli, serve, tmp_path):
-    stop_mid_game(cli, serve)
-    ran = cli("record", serve(first_legal).url, "-o", "run", "--seeds", 0, "--view", "routes")
-    ran.expect(0, err="1 unfinished game in run had other settings")
-    assert len(list(tmp_path.glob("run/.*"))) == 1
-
-
 def test_a_model_that_samples_resumes_and_may_be_renamed(cli, serve):
     dice = random.Random(0)
 
@@ -98,14 +94,11 @@ def test_a_model_that_samples_resumes_and_may_be_renamed(cli, serve):
 
 
 @pytest.mark.parametrize(
-    ("flags", "code"),
-    [(["--seeds", "0-1"], 0), (["--seeds", "0-2"], 1), (["--seeds", "0-1", "--name", "v2"], 1)],
+    "flags", [["--seeds", "0-1"], ["--seeds", "0-2"], ["--seeds", "0-1", "--name", "v2"]]
 )
-def test_a_new_checkpoint_neither_joins_nor_renames_the_old_games(
-    cli, serve, tmp_path, flags, code
-):
+def test_a_new_checkpoint_neither_joins_nor_renames_the_old_games(cli, serve, tmp_path, flags):
     cli("record", serve(first_legal).url, "-o", "run", "--seeds", "0-1", "--name", "v1")
     before = contents(tmp_path / "run")
     ran = cli("record", serve(nearest_pellet).url, "-o", "run", *flags)
-    ran.expect(code, err="recorded questions differently").expect(code, err="delete run and run")
+    ran.expect(1, err="recorded questions differently").expect(1, err="delete run and run")
     assert contents(tmp_path / "run") == before

@@ -137,9 +137,10 @@ def test_a_plain_function_keeps_its_unfinished_game(error):
 
     with pytest.raises(error, match="mine"):
         pacbench.record(failing_after(12, way, error), "run", seeds=[0], clock="paused")
+    assert len(lines_of(*Path("run").glob(".*"))) == 1 + 12
     again = failing_after(None, way)
     (game,) = pacbench.record(again, "run", seeds=[0], clock="paused")
-    assert (game.digest, again.calls) == (first_legal_ending(0)["digest"], game.decisions - 12 + 5)
+    assert (game.digest, again.calls) == (first_legal_ending(0)["digest"], game.decisions)
     assert not list(Path("run").glob(".*"))
 
 
@@ -175,7 +176,7 @@ def test_a_chat_function_has_a_budget_and_resumes():
         pacbench.record(player, "run", seeds=[0], max_cost=10)
     assert "Kept 7 answers" in stop.value.__notes__[0]
     games = pacbench.record(player, "run", seeds=[0])
-    assert model.calls == 2 * WARM_UP + games[0].decisions
+    assert model.calls == 2 * WARM_UP + 7 + games[0].decisions
     assert games.to_dict()["cost_per_game_usd"] == games[0].decisions
     assert pacbench.forecast(player, questions=100).cost_usd == (50, 200)
     for unpriced in (pacbench.chat_player(first_way), lambda question: "left"):

@@ -7,6 +7,7 @@ import pickle
 import pytest
 from playing import ROOT
 from servers import first_legal, nearest_pellet
+from writers import CHAT, writer
 
 import pacbench
 
@@ -25,8 +26,8 @@ def test_each_result_is_what_its_command_prints(cli, serve):
         (pacbench.compare(a, b), ["compare", "runs/a", "runs/b"]),
         (pacbench.compare(a, b, c), ["compare", "runs/a", "runs/b", "runs/c"]),
         (
-            pacbench.audit(c, "bot:backup", sample=5),
-            ["audit", "runs/c", "bot:backup", "--sample", 5],
+            pacbench.audit(c, "bot:backup", sample=5, seed=3),
+            ["audit", "runs/c", "bot:backup", "--sample", 5, "--seed", 3],
         ),
         (pacbench.leaderboard("runs"), ["leaderboard", "runs"]),
     ]:
@@ -52,6 +53,18 @@ def test_the_library_is_quiet_but_for_warnings(capsys, caplog):
     games = pacbench.record(lambda question: next(answers), "run", seeds=[0])
     assert capsys.readouterr() == ("", "")
     assert caplog.messages == [f"Warning: {warning}" for warning in games.warnings] != []
+
+
+def test_a_result_keeps_what_the_warm_up_changed(serve, caplog):
+    def may_think(request):
+        return writer(thought="" if "reasoning_effort" in request.body else "Hmm. Well.")(request)
+
+    url = serve(may_think).url + CHAT
+    results = [pacbench.record(url, "game.zst"), pacbench.quiz(url, "a.jsonl", 4)]
+    for result in [*results, pacbench.audit("game.zst", url, sample=4), pacbench.forecast(url)]:
+        assert "turned thinking off" in result.to_dict()["warnings"][0]
+        assert f"Warning: {result.warnings[0]}" in caplog.messages
+        assert any("reasoning_effort" in note for note in result.notes)
 
 
 def test_every_public_name_has_a_docstring_and_every_function_states_its_errors():

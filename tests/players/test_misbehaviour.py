@@ -245,17 +245,6 @@ def test_http_connections_are_not_reused_when_slow_or_parallel(cli, serve, delay
     assert len(set(connections)) == len(connections)
 
 
-def test_a_quick_http_server_keeps_its_connection_until_it_drops_one(cli, serve):
-    def drop(request):
-        request.handler.close_connection = True
-
-    server = serve(except_at([2], drop), keep_alive=True)
-    assert record_one(cli, server)[2]["retries"] == 1
-    connections = [request.handler for request in server.requests]
-    assert connections[0] is connections[1]
-    assert connections[-2] is not connections[-1]
-
-
 KEY = "sk-MARKER/0123456789+abcdefghij"
 
 
@@ -284,7 +273,7 @@ def test_no_secret_or_url_reaches_a_file_or_a_message(cli, serve, tmp_path, monk
     "flags", [("--api-key-env", KEY), ("--header-env", f"X={KEY}"), ("--model", KEY)]
 )
 def test_a_key_typed_in_the_wrong_place_is_not_echoed(cli, serve, monkeypatch, flags):
-    monkeypatch.setenv("BENCH_ENDPOINT_TOKEN", KEY)
+    monkeypatch.setenv("PACBENCH_API_KEY", KEY)
     ran = cli("record", serve(first_legal).url, "-o", "run", *flags)
     ran.expect(2)
     assert "MARKER" not in ran.err

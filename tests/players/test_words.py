@@ -8,6 +8,7 @@ from playing import KNOWN, as_text, lines_of
 from servers import Response, except_at, first_legal
 from writers import CHAT, completion, ways_in, writer
 
+from pacbench.errors import ReplayError
 from pacbench.game.replay.verification import load_replay, verify_bytes
 
 KEY = "sk-MARKER-0123456789abcdef"
@@ -57,11 +58,16 @@ def test_no_game_is_lost_to_its_notes():
         assert decision.reply.said == "Answer: " + decision.move
 
 
-def test_a_replay_that_used_these_keys_for_something_else_still_verifies():
+@pytest.mark.parametrize(
+    ("line", "key"), [(0, "price"), (0, "release"), (1, "said"), (1, "thought")]
+)
+def test_a_note_of_the_wrong_kind_is_named(line, key):
     lines = lines_of(KNOWN / "all-timeouts.jsonl")
     lines[0]["player"] |= {"think": True, "system": {"a": 1}}
-    lines[1] |= {"said": 5, "thought": ["x"], "cost_is_estimate": "?"}
     assert verify_bytes(as_text(lines)).ending.score == lines[-1]["score"]
+    lines[line][key] = 5
+    with pytest.raises(ReplayError, match=f"{key} is 5, but must be"):
+        verify_bytes(as_text(lines))
 
 
 def test_secrets_are_hidden_in_them_even_across_the_cut(cli, serve, monkeypatch):
@@ -133,3 +139,21 @@ def test_a_short_key_reaches_no_message_or_journal(
     (journal,) = tmp_path.glob("run/.*")
     assert "[hidden]" in journal.read_text()
     assert secret not in ran.err + journal.read_text()
+
+
+@pytest.mark.parametrize("key", ["swordfishes", "hunter2", "xyzzy", "open-sesame"])
+@pytest.mark.parametrize(
+    ("flag", "value"),
+    [
+        ("--extra-body", '{"user": "team-KEY.1"}'),
+        ("--system", "Say KEY."),
+        ("--model", "KEY"),
+        ("--url", "https://example.com/?key=KEY"),
+    ],
+)
+def test_a_word_like_key_is_never_stored(cli, serve, monkeypatch, key, flag, value):
+    monkeypatch.setenv("PACBENCH_API_KEY", key)
+    server = serve(writer())
+    ran = cli("record", server.url + CHAT, "-o", "run", flag, value.replace("KEY", key))
+    ran.expect(2, err="holds the key")
+    assert (key in ran.err, server.requests) == (False, [])

@@ -127,13 +127,20 @@ def test_a_submitters_text_stays_text(cli, replays):
         f: cli("leaderboard", "--format", f).out for f in ("table", "markdown", "csv", "json")
     }
     assert not any("##[" in output for output in outputs.values())
-    assert name.replace("##[", "## [") in outputs["table"]
+    assert all(word in outputs["table"] for word in name.replace("##[", "## [").split())
     assert next(csv.DictReader(io.StringIO(outputs["csv"])))["name"].startswith("'=1+1;'@A1")
     assert json.loads(outputs["json"])["entries"][0]["name"] == name
     heading, _, row = outputs["markdown"].splitlines()[2:5]
     assert len(re.findall(r"(?<!\\)\|", row)) == heading.count("|")
     assert r"\@A1 \| &lt;b&gt;\[red\]x" in row
     assert "(https://example.com/a%29%7C%3Cb%3E)" in row
+
+
+def test_the_table_fits_100_columns_and_a_wrapped_name_starts_no_command(cli, replays):
+    write_manifest(replays / "slow", "::error::abcdefghij " * 3 + "z" * 20, "alice")
+    lines = cli("leaderboard").expect(0).out.splitlines()
+    assert max(map(len, lines)) <= 101, "one more where a line's start is escaped"
+    assert not [line for line in lines if line.lstrip().startswith("::") or "…" in line]
 
 
 def test_joined_emoji_in_a_name_are_shown_whole(cli, replays):

@@ -1,0 +1,122 @@
+"""No command destroys a file that is not its own, or leaves anything behind when it is killed."""
+
+import json
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from playing import KNOWN, PACBENCH, ROOT, contents, posix_only, relabel
+from servers import first_legal
+
+from pacbench._util.locks import locked
+
+GAME = KNOWN / "all-timeouts.jsonl"
+WRITERS = {
+    "rows.jsonl": ("export", KNOWN / "test-player-700ms.jsonl"),
+    "game.html": ("watch", GAME),
+    "game.png": ("watch", GAME, "--decision", 1),
+    "game.gif": ("watch", GAME, "--to", 1),
+    "play.html": ("play",),
+}
+OTHER_KINDS = [
+    b'{"pacbench_quiz":1,"quiz":"quiz-1","player":{"protocol":"odds"}}\n',
+    b'{"name": "Mine", "by": null, "url": null, "recorded": "2026-12-25"}\n',
+    GAME.read_bytes(),
+    b"<!doctype html>\n<title>My own page</title>",
+]
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_command_replaces_only_its_own_kind_of_file(cli, name):
+    out, command = Path(name), (*WRITERS[name], "-o", name)
+    for data in OTHER_KINDS:
+        out.write_bytes(data)
+        cli(*command).expect(2, err=f"{name} exists, and is not ")
+        assert contents(Path()) == {name: data}
+    out.write_bytes(b"")
+    for _ in range(2):
+        cli(*command).expect(0)
+    out.chmod(0o444)
+    before = out.stat()
+    cli(*command).expect(1, err="it is read-only")
+    assert (out.stat().st_ino, list(contents(Path()))) == (before.st_ino, [name])
+
+
+@pytest.mark.parametrize(
+    ("first", "protected", "then"),
+    [
+        (("quiz", "bot:greedy", "-o", "a.jsonl", "--questions", 4), "a.jsonl", ("--questions", 8)),
+        (("record", "bot:backup", "-o", "r", "--seeds", 0), "r/submission.json", ("--by", "ada")),
+        (("site", "empty", "-o", "s"), "s/index.html", ("--repo", "https://example.com/a/b")),
+    ],
+)
+def test_no_job_replaces_a_read_only_file(cli, first, protected, then):
+    Path("empty").mkdir()
+    cli(*first).expect(0)
+    Path(protected).chmod(0o444)
+    before = Path(protected).read_bytes()
+    cli(*first, *then).expect(1, err="it is read-only")
+    assert Path(protected).read_bytes() == before
+
+
+def test_a_site_has_one_builder_at_a_time(cli):
+    Path("empty").mkdir()
+    with locked(Path("site"), is_folder=True):
+        cli("site", "empty", "-o", "site").expect(1, err="another pacbench is writing to site")
+    cli("site", "empty", "-o", "site").expect(0)
+
+
+@posix_only
+def test_a_killed_trim_can_be_run_again(cli):
+    command = ["trim", str(ROOT / "replays/bot-hints"), "-o", "copy", "--keep-thoughts", "0"]
+    with subprocess.Popen([*PACBENCH, *command]) as trimming:
+        while not list(Path().glob(".*/*.zst")) and trimming.poll() is None:
+            time.sleep(0.002)
+        trimming.kill()
+    assert not Path("copy").exists()
+    cli(*command).expect(0)
+    assert ([path.name for path in Path().iterdir()], len(contents(Path("copy")))) == (
+        ["copy"],
+        101,
+    )
+
+
+@posix_only
+def test_a_killed_export_leaves_nothing(tmp_path):
+    (tmp_path / "run").mkdir()
+    subprocess.run(["mkfifo", "run/seed-000.zst"], check=True)
+    with (
+        subprocess.Popen([*PACBENCH, "export", "run", "-o", "rows.jsonl"]) as exporting,
+        open("run/seed-000.zst", "wb"),  # It opens once the export has begun to read.
+    ):
+        exporting.kill()
+    assert [path.name for path in tmp_path.iterdir()] == ["run"]
+
+
+def test_exported_rows_hold_no_raw_control_character(cli, serve, tmp_path):
+    cli("record", "bot:backup", "-o", "game.zst").expect(0)
+    system = "\x1b[2J\x7f\x9b31m\u202e\u2028##[error]"
+    relabel(tmp_path, player={"protocol": "chat", "view": "routes", "system": system})
+    for line in cli("export", "game.zst", "-o", "-").expect(0).out.split("\n")[:-1]:
+        assert (line.isprintable(), "##[" in line) == (True, False)
+        assert json.loads(line)["messages"][0]["content"] == system
+
+
+@posix_only
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+@pytest.mark.parametrize("job", [("record", "-o", "run"), ("quiz", "-o", "a.jsonl")])
+def test_a_terminated_job_says_what_it_kept_and_spent(serve, job, name):
+    def behaviour(request):
+        if request.number == 13:
+            process.send_signal(getattr(signal, name))
+            return server.closing.wait() and None
+        return first_legal(request) | {"usage": {"cost": 0.01}}
+
+    server = serve(behaviour)
+    command = [*PACBENCH, job[0], server.url, *job[1:], "--parallel", "1"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        said = process.communicate()[1]
+    assert process.returncode == -getattr(signal, name)
+    assert all(part in said for part in ("Kept 10 answers", "Spent       $0.14")), said
