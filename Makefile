@@ -1,25 +1,42 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-quick lint-js test-installs test-models bench fuzz
+COMPILED := $(shell grep -rl --include='*.py' '^. Compiled with mypyc' pacbench)
+# These need the editable install. The first also runs on the compiled engine.
+PURE := tests/game tests/ranking/test_action.py tests/library/test_inspect.py
+# With no bytecode, each command that a test starts would compile the package again.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n auto
+
+.PHONY: demo test test-quick lint lint-js test-installs test-models bench fuzz build/tested
 
 demo: .venv/has-pacbench
 	$(BIN)/python examples/demo.py
 
 test: .venv/has-dev
+	$(MAKE) --jobs 2 build/tested lint
+	PYTHONPATH="$(CURDIR)/build/tested" $(PYTEST) $(addprefix --ignore ,$(filter %.py,$(PURE)))
+	$(PYTEST) $(PURE)
+
+test-quick: .venv/has-dev build/tested
+	PYTHONPATH="$(CURDIR)/build/tested" $(PYTEST) -q tests/game tests/prompts tests/analysis
+
+lint: .venv/has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/zizmor --offline --quiet .github/workflows action.yml
-	$(BIN)/pytest -n auto
 
-# The engine, the requests, the protocols and the library, with no browser and no linter.
-test-quick: .venv/has-dev
-	$(BIN)/pytest -n auto -q tests/questions/test_questions.py tests/recording/test_money.py \
-		$(addprefix tests/engine/test_,known_answers.py rulebooks.py rules.py) \
-		$(addprefix tests/library/test_,api.py gym.py players.py) \
-		$(addprefix tests/providers/test_,native.py negotiation.py reading.py)
+# The package as a user installs it. It is built again only when a compiled module changes.
+build/installed: $(COMPILED) setup.py | $(BIN)/python
+	rm -rf $@ build/source && mkdir -p build/source
+	cp -R pacbench pyproject.toml setup.py README.md LICENSE build/source
+	$(BIN)/python -m pip install --quiet --no-deps --target $@ build/source
+
+# Today's source, with those compiled modules beside it.
+build/tested: build/installed
+	rm -rf $@ && mkdir $@ && cp -Rp pacbench $@
+	cd build/installed && find . -name '*.so' -exec cp {} ../tested/{} ';'
 
 lint-js: node_modules/.has-eslint
 	node_modules/.bin/eslint .
@@ -42,9 +59,11 @@ node_modules/.has-eslint: package.json
 	npm install --silent --no-package-lock --no-audit --no-fund
 	touch $@
 
-# has-pacbench installs no extra, and any other name installs the extra of that name.
-.venv/has-%: pyproject.toml
+$(BIN)/python:
 	$(PYTHON) -m venv .venv
+
+# has-pacbench installs no extra, and any other name installs the extra of that name.
+.venv/has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.$(filter-out [pacbench],[$*])'
 	touch $@
 

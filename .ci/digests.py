@@ -1,4 +1,4 @@
-"""Prints a line for each stored game and for generated ones. Both engines must print the same."""
+"""Prints a line for each of many generated games. Both engines must print the same."""
 
 import hashlib
 import random
@@ -6,17 +6,12 @@ import random
 import orjson
 
 from pacbench.game.referee import ANSWER, MAX_SEED, TIMEOUT, Reply
-from pacbench.game.replay.batch import find_replays, map_files
-from pacbench.game.replay.verification import load_replay
+from pacbench.game.replay.batch import map_files
 from pacbench.game.rulebook import RULEBOOKS, new_referee
 from pacbench.players.bots import bot
 from pacbench.prompts.questions.views import observe
 
 GENERATED_GAMES = 200
-
-
-def stored(path: str) -> str:
-    return f"{path} {load_replay(path).ending.digest}"
 
 
 def generated(number: int) -> str:
@@ -38,5 +33,4 @@ def generated(number: int) -> str:
 
 
 if __name__ == "__main__":
-    print(*map_files(stored, find_replays("replays")), sep="\n")
     print(*map_files(generated, range(GENERATED_GAMES)), sep="\n")

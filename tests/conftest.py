@@ -15,6 +15,7 @@ from pacbench.analysis.judge import Judgement
 from pacbench.cli import run
 from pacbench.game.replay import batch
 from pacbench.ranking import committed
+from pacbench.web import entry_pages
 
 settings.register_profile(
     "seeded",
@@ -27,14 +28,23 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-def _judge_only_seed_0(replay):
-    """To keep the tests quick, a site finds nothing to judge in any other game."""
-    if replay.seed == 0:
-        return judgements(replay)
-    return [Judgement(None, (), ())] * len(replay.decisions)
+@pytest.fixture(scope="session", autouse=True)
+def _sites_judge_only_seed_0():
+    """To keep the tests quick. The work stays in this process, where the patch is."""
+
+    def judge(replay):
+        unjudged = [Judgement(None, (), ())] * len(replay.decisions)
+        return judgements(replay) if replay.seed == 0 else unjudged
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(judgement_cache, "judgements", judge)
+        patch.setattr(entry_pages, "map_files", lambda work, files, **_: map(work, files))
+        yield
 
 
-judgement_cache.judgements = _judge_only_seed_0
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    return batch.available_cores() + 1  # Many tests wait for a server or a browser.
 
 
 def pytest_itemcollected(item):
@@ -65,7 +75,7 @@ class Ran(NamedTuple):
 def _own_surroundings(monkeypatch, tmp_path, tmp_path_factory):
     for name in list(os.environ):
         is_a_providers = name.endswith(("_API_KEY", "_BASE_URL", "_API_BASE", "_OPENAI_ENDPOINT"))
-        if is_a_providers or name.startswith(("GITHUB_", "GIT_", "BENCH_ENDPOINT")):
+        if is_a_providers or name.startswith(("GITHUB_", "GIT_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
     monkeypatch.chdir(tmp_path)

@@ -28,6 +28,17 @@ from pacbench.game.seeds import file_name
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
 KNOWN = DATA / "known-games"
+# A fixed list, so that a new entry makes no test slower. The gate verifies each as it comes.
+RELEASED_ENTRIES = [
+    *(
+        f"bot-{n}{w}"
+        for n in ("backup", "greedy", "hints", "random", "search")
+        for w in ("", "-wild")
+    ),
+    *("board-policy-classic", "board-policy-classic-on-wild", "board-policy-wild-on-wild"),
+    *("distilgpt2-maze", "flan-t5-small", "ms-marco-minilm-l12-v2", "ms-marco-minilm-l6-v2"),
+    *("ppo", "search-imitator", "smollm2-135m-instruct"),
+]
 PACBENCH = [sys.executable, "-m", "pacbench"]
 posix_only = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals and limits")
 ODDS_PLAYER = {"protocol": "odds", "model": None, "view": "full", "prompt": 1}
@@ -87,6 +98,10 @@ def lines_of(source):
     data = source if isinstance(source, bytes) else Path(source).read_bytes()
     text = data if data.startswith(b"{") else zstandard.decompress(data)
     return [json.loads(line) for line in text.splitlines()]
+
+
+def games_of(entry):
+    return sorted((ROOT / "replays" / entry).rglob("*.zst"))
 
 
 def as_text(lines):

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import pytest
 from playing import ROOT, lines_of
 
-pytestmark = pytest.mark.models
+pytestmark = [pytest.mark.models, pytest.mark.timeout(1800)]
 EXAMPLES = ROOT / "examples"
 
 

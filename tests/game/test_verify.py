@@ -6,9 +6,20 @@ import sys
 
 import pytest
 import zstandard
-from playing import KNOWN, as_text, cycling, lines_of, play, rewrite, write_games
+from playing import (
+    KNOWN,
+    RELEASED_ENTRIES,
+    as_text,
+    cycling,
+    games_of,
+    lines_of,
+    play,
+    rewrite,
+    write_games,
+)
 
 from pacbench.errors import ReplayError
+from pacbench.game.build import IS_COMPILED
 from pacbench.game.replay.verification import verify_bytes
 
 GOOD = play(0, cycling(1500)).to_bytes()
@@ -169,3 +180,9 @@ def test_verify_loads_no_heavy_library():
         "gymnasium",
         "numpy",
     }
+
+
+@pytest.mark.parametrize("entry", RELEASED_ENTRIES)
+def test_released_games_still_verify(cli, entry):
+    games = games_of(entry)[:: 1 if IS_COMPILED else 20]
+    cli("verify", "--jobs", 1, *games).expect(0, out=f"{len(games)} replays verified")

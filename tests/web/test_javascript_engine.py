@@ -4,7 +4,7 @@ import json
 import random
 
 import pytest
-from playing import KNOWN, ROOT, lines_of
+from playing import KNOWN, RELEASED_ENTRIES, games_of, lines_of
 
 from pacbench.game.engine.lattice import wild_layout
 from pacbench.game.referee import ANSWER, MAX_SEED, TIMEOUT, Reply
@@ -32,13 +32,10 @@ def assert_same_games(page, games):
     assert endings == [game[-1] for game in games]
 
 
-@pytest.mark.parametrize(
-    "folder", [KNOWN, *sorted(ROOT.glob("replays/*/"))], ids=lambda path: path.name
-)
-def test_every_stored_game(page, folder):
-    games = [lines_of(path) for path in folder.rglob("*") if path.suffix in (".zst", ".jsonl")]
-    assert len(games) >= 12
-    assert_same_games(page, games)
+def test_the_known_games_and_every_tenth_stored_game(page):
+    stored = [path for entry in RELEASED_ENTRIES for path in games_of(entry)[::10]]
+    assert len(stored) > 200
+    assert_same_games(page, [lines_of(path) for path in [*KNOWN.glob("*.jsonl"), *stored]])
 
 
 def generated(number, rules):

@@ -33,6 +33,7 @@ def build(cli):
 
 def test_the_page_finds_what_review_finds(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(judgement_cache, "judgements", judgements)
+    monkeypatch.setattr("pacbench.web.entry_pages.map_files", batch.map_files)
     write_games(tmp_path / "replays" / "one", range(2), cycling(700))
     build(cli).expect(0)
     (review,) = json.loads(cli("review", "replays/one", "--json").out)["runs"]
