@@ -8,11 +8,12 @@ thread of its own, and the caller's thread only waits, and passes Ctrl-C on.
 import asyncio
 import atexit
 import os
+import signal
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Coroutine
-from contextlib import suppress
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager, suppress
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar, cast
 
@@ -83,19 +84,42 @@ def _run_in_a_thread(loop: asyncio.AbstractEventLoop, job: Coroutine[Any, Any, O
                 loop.run_until_complete(task)
         stopped.set()
 
-    threading.Thread(target=run, daemon=True).start()
     interrupts = 0
-    while not stopped.is_set():
-        try:
-            if interrupts and not task.cancelling():
-                loop.call_soon_threadsafe(task.cancel)
-            stopped.wait(0.2)  # On Windows, Ctrl-C does not end a wait.
-        except KeyboardInterrupt:
-            if (interrupts := interrupts + 1) == _INTERRUPTS_TO_ABANDON:
-                raise
+
+    def note_interrupt(*_: object) -> None:
+        nonlocal interrupts
+        interrupts += 1
+
+    with _instead_of_keyboard_interrupt(note_interrupt):
+        threading.Thread(target=run, daemon=True).start()
+        while not stopped.is_set():
+            try:
+                if interrupts and not task.cancelling():
+                    loop.call_soon_threadsafe(task.cancel)
+                stopped.wait(0.05)
+            except KeyboardInterrupt:  # From a handler of the caller's own.
+                note_interrupt()
+            if interrupts >= _INTERRUPTS_TO_ABANDON:
+                raise KeyboardInterrupt
     if interrupts and task.cancelled():
         raise KeyboardInterrupt
     return task.result()
+
+
+@contextmanager
+def _instead_of_keyboard_interrupt(handler: Callable[..., None]) -> Iterator[None]:
+    """An exception can strike between any two lines, and would leave the job running unseen."""
+    is_ours = (
+        threading.current_thread() is threading.main_thread()
+        and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    )
+    if is_ours:
+        signal.signal(signal.SIGINT, handler)
+    try:
+        yield
+    finally:
+        if is_ours:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @atexit.register
