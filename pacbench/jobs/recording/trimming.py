@@ -21,7 +21,7 @@ def trim(run: Path, out: Path, thought_length: int) -> tuple[int, int]:
     with locked(out):
         if os.path.lexists(out):
             raise PacbenchError(f"{out} exists already: name a new folder")
-        copy = hidden_beside(out, PARTIAL_SUFFIX)  # It takes its name only once it is whole.
+        copy = hidden_beside(out, f".copy{PARTIAL_SUFFIX}")  # It takes its name once it is whole.
         try:
             for file in files:
                 replay = load_replay(file)
