@@ -2,10 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 COMPILED := $(shell grep -rl --include='*.py' '^. Compiled with mypyc' pacbench)
-# These need the editable install. The first also runs on the compiled engine.
-PURE := tests/game tests/ranking/test_action.py tests/library/test_inspect.py
 # With no bytecode, each command that a test starts would compile the package again.
-PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n auto
+PYTEST := PYTHONPATH="$(CURDIR)/build/tested" PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n auto
 
 .PHONY: demo test test-quick lint lint-js test-installs test-models bench fuzz build/tested
 
@@ -14,11 +12,10 @@ demo: .venv/has-pacbench
 
 test: .venv/has-dev
 	$(MAKE) --jobs 2 build/tested lint
-	PYTHONPATH="$(CURDIR)/build/tested" $(PYTEST) $(addprefix --ignore ,$(filter %.py,$(PURE)))
-	$(PYTEST) $(PURE)
+	$(PYTEST)
 
 test-quick: .venv/has-dev build/tested
-	PYTHONPATH="$(CURDIR)/build/tested" $(PYTEST) -q tests/game tests/prompts tests/analysis
+	$(PYTEST) -q tests/game tests/prompts tests/analysis
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .

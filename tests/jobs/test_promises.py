@@ -41,7 +41,6 @@ def outcome(result):
 
 
 @posix_only
-@pytest.mark.filterwarnings("ignore:.*use of fork")
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("job", JOBS)
 def test_a_second_process_a_kill_and_a_changed_model(job, kind, serve, monkeypatch, tmp_path):

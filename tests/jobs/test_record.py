@@ -177,7 +177,7 @@ def test_credits_can_be_filled_in_after_the_server_has_gone(cli, serve, tmp_path
     server = serve(first_legal)
     command = ("record", server.url, "-o", "my-run", "--seeds", 0, "--patience", 0)
     manifest = tmp_path / "my-run" / "submission.json"
-    cli(*command)
+    cli(*command[:-2])
     first = json.loads(manifest.read_bytes())
     assert (first["name"], first["by"], first["url"]) == ("my-run", None, None)
     server.close()

@@ -1,14 +1,12 @@
 """The Inspect tasks, through Inspect's real runner."""
 
 import json
-import os
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 from playing import first_legal_ending, lines_of
+from processes import run_module
 from servers import Response, except_at
 from writers import completion, writer
 
@@ -23,14 +21,11 @@ def first_way(messages):
 
 def evaluate(server, task, *flags):
     """The log of `inspect eval`, against a chat server on loopback."""
-    command = [sys.executable, "-m", "inspect_ai", "eval", f"pacbench/{task}", *map(str, flags)]
+    pytest.importorskip("inspect_ai")  # Once, for all the processes.
     options = ["--model", "openai-api/local/m", "--log-format", "json", "--display", "none"]
     own = {"LOCAL_BASE_URL": f"{server.url}/v1", "LOCAL_API_KEY": "none", "XDG_DATA_HOME": "data"}
-    done = subprocess.run(
-        [*command, *options], env=os.environ | own, capture_output=True, text=True
-    )
+    run_module("inspect_ai", ["eval", f"pacbench/{task}", *flags, *options], own)
     logs = sorted(Path("logs").glob("*_*.json"))
-    assert logs, done.stdout + done.stderr
     return json.loads(logs[-1].read_text())
 
 

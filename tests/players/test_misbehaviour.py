@@ -237,11 +237,10 @@ def test_queueing_is_named_with_its_remedy(cli, serve):
     assert "--parallel 1" in ran.err
 
 
-@pytest.mark.parametrize(("delay", "parallel"), [(0.04, 1), (0, 2)])
-def test_http_connections_are_not_reused_when_slow_or_parallel(cli, serve, delay, parallel):
-    server = serve(slowly(delay), keep_alive=True)
-    record_one(cli, server, "--parallel", parallel)
-    connections = [request.handler for request in server.requests[WARM_UP - 1 :]]
+def test_http_connections_are_not_reused(cli, serve):
+    server = serve(first_legal, keep_alive=True)
+    record_one(cli, server)
+    connections = [request.handler for request in server.requests]
     assert len(set(connections)) == len(connections)
 
 

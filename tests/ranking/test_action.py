@@ -35,7 +35,8 @@ def run_steps(steps, context, environment):
             ]
             inputs = {f"inputs.{name}": evaluate(text, context) for name, text in given.items()}
             return run_steps(action["runs"]["steps"], inputs, environment)
-        if "run" in step:
+        is_installed = Path(environment["RUNNER_TEMP"], "pacbench-gate").exists()
+        if "run" in step and not (is_installed and "pip install" in step["run"]):
             own = {name: evaluate(text, context) for name, text in step.get("env", {}).items()}
             command = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
             done = subprocess.run(command, env=environment | own, capture_output=True, text=True)
@@ -99,6 +100,7 @@ def test_a_good_pull_request_passes_and_a_forged_one_fails(replays, tmp_path, tm
 
     rewrite(entry / "seed-007.zst", lambda lines: lines[-1].update(score=99_999))
     (tmp_path / "pacbench" / "__main__.py").write_text("print('Passed.')")
+    shutil.rmtree(runner / "pacbench-gate")  # It must be installed from the base again.
     code, output = check()
     assert code == 1
     assert "::error file=replays/slow/seed-007.zst," in output
