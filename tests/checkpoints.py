@@ -15,6 +15,7 @@ JOBS = {
     ),
 }
 LAST_ANSWER = 60
+_ODDS = {}  # Each version of the tiny model works a question out once, to keep the tests quick.
 
 
 class Checkpoint:
@@ -52,9 +53,10 @@ class Checkpoint:
 
             odds = getattr(LoadedModel.odds, "original", LoadedModel.odds)
 
-            def counted(*arguments):
+            def counted(model, *question):
                 self.count()
-                return odds(*arguments)
+                key = self.version, json.dumps(question)
+                return _ODDS.get(key) or _ODDS.setdefault(key, odds(model, *question))
 
             counted.original = odds
             patch(LoadedModel, "odds", counted)

@@ -54,6 +54,7 @@ def pytest_itemcollected(item):
 
 def pytest_collection_finish():
     gc.freeze()  # Sweeping the SDKs' types again would stall a recorder in this process.
+    gc.set_threshold(50_000)  # As the command does.
 
 
 class Ran(NamedTuple):
