@@ -1,11 +1,11 @@
 import sys
 from functools import partial
-from typing import Unpack
+from typing import Any
 
 import click
 
 from pacbench.cli.options import Number, json_option, report_text
-from pacbench.cli.player_flags import PlayerFlags, access_options, money_options, player_named
+from pacbench.cli.player_flags import access_options, money_options, take_player
 from pacbench.game.seeds import MAX_GAMES
 from pacbench.jobs.auditing.job import audit
 from pacbench.jobs.auditing.plan import USUAL_SAMPLE
@@ -55,19 +55,7 @@ _EXIT_CODES = {PASSED: 0, FAILED: 1, INCONCLUSIVE: 3}
 @money_options
 @json_option
 def command(
-    run: str,
-    player: str,
-    sample: int,
-    min_agreement: float | None,
-    fresh: int | None,
-    seed: int | None,
-    keep: bool,
-    by: str | None,
-    send_extra_body: bool,
-    max_cost: float | None,
-    dry_run: bool,
-    as_json: bool,
-    **flags: Unpack[PlayerFlags],
+    run: str, player: str, keep: bool, by: str | None, dry_run: bool, as_json: bool, **flags: Any
 ) -> int:
     """Ask a live model a run's questions again.
 
@@ -75,11 +63,8 @@ def command(
     model's name, false timings, and with --fresh, memorised seeds and re-rolled games. Run the
     same command again to resume.
     """
-    chosen = player_named(player, flags, max_cost=max_cost, dry_run=dry_run)
+    chosen = take_player(player, flags, dry_run)
     job = forecast_audit if dry_run else partial(audit, keep=keep, by=by)
-    found = job(
-        run, chosen, sample=sample, fresh=fresh, seed=seed, min_agreement=min_agreement,
-        send_extra_body=send_extra_body, max_cost=max_cost, verbose=True,
-    )  # fmt: skip
+    found = job(run, chosen, **flags, verbose=True)
     sys.stdout.write(report_text(found, as_json))
     return _EXIT_CODES[found.verdict] if isinstance(found, Audit) else 0

@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Callable, Mapping
 from inspect import signature
-from typing import Any, TypedDict
+from typing import Any
 
 import click
 import orjson
@@ -27,43 +27,26 @@ from pacbench.players.roster import as_player, is_bot, is_hugging_face
 from pacbench.prompts.questions.prompts import chosen_prompt
 from pacbench.prompts.questions.views import VIEWS
 
-
-class PlayerFlags(TypedDict, total=False):
-    """Each is the setting of that name in `endpoint`."""
-
-    protocol: str | None
-    model: str | None
-    view: str | None
-    prompt: int | str | None
-    system: str | None
-    think: str | None
-    max_tokens: int | None
-    stream: bool | None
-    prefill: str | None
-    extra_body: dict[str, Any] | None
-    keep_thoughts: int
-    api_key_env: str | None
-    header_env: dict[str, str]
-    max_rpm: float | None
-    patience: float
-    price: tuple[float, float] | None
-
-
 _HARMLESS_HERE = ("keep_thoughts", "api_key_env", "header_env", "max_rpm", "patience")
 
 
-def player_named(name: str, flags: PlayerFlags, **for_endpoints: object) -> Player:
-    """`for_endpoints` are the command's other flags that make no sense for a bot."""
+def take_player(name: str, flags: dict[str, Any], dry_run: bool) -> Player:
+    """Takes the player's settings out of a command's flags. The rest are the job's arguments."""
+    settings = _taken(flags, endpoint)
     if is_bot(name):
         bot = as_player(name)
-        _refuse({**flags, **for_endpoints}, "a bot")
+        _refuse(settings | {"max_cost": flags["max_cost"], "dry_run": dry_run}, "a bot")
         return bot
     if not is_hugging_face(name):
-        return endpoint(name, **flags)
-    others: dict[str, Any] = dict(flags)
-    own = {flag: others.pop(flag) for flag in signature(hf_player).parameters if flag in others}
-    _refuse(others, "a model that runs here")
+        return endpoint(name, **settings)
+    own = _taken(settings, hf_player)
+    _refuse(settings, "a model that runs here")
     return hf_player(name, **own)
+
+
+def _taken(flags: dict[str, Any], maker: Callable[..., Player]) -> dict[str, Any]:
+    _, *settings = signature(maker).parameters
+    return {flag: flags.pop(flag) for flag in settings if flag in flags}
 
 
 def _refuse(flags: Mapping[str, object], player: str) -> None:

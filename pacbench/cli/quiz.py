@@ -1,12 +1,12 @@
 import sys
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
 import click
 
 from pacbench._util.console import command_line, result
 from pacbench.cli.options import json_option, report_text, rules_option
-from pacbench.cli.player_flags import PlayerFlags, money_options, player_named, player_options
+from pacbench.cli.player_flags import money_options, player_options, take_player
 from pacbench.errors import UsageError
 from pacbench.jobs.asking.job import MOST_AT_ONCE
 from pacbench.jobs.forecasting import forecast
@@ -33,39 +33,18 @@ from pacbench.jobs.quizzing.sets import LEAST_QUESTIONS, USUAL_QUESTIONS
 @player_options
 @money_options
 @json_option
-def command(
-    player: str,
-    out: Path | None,
-    questions: int,
-    rules: str,
-    parallel: int | None,
-    max_cost: float | None,
-    dry_run: bool,
-    as_json: bool,
-    **flags: Unpack[PlayerFlags],
-) -> None:
+def command(player: str, out: Path | None, dry_run: bool, as_json: bool, **flags: Any) -> None:
     """Ask fixed, solved positions, for a first look at a model.
 
     PLAYER is as for `record`. Time is not scored. Run the same command again to resume.
     """
-    chosen = player_named(player, flags, max_cost=max_cost, dry_run=dry_run)
+    chosen = take_player(player, flags, dry_run)
     if dry_run:
-        expected = forecast(
-            chosen,
-            out,
-            questions=questions,
-            rules=rules,
-            parallel=parallel,
-            max_cost=max_cost,
-            verbose=True,
-        )
-        sys.stdout.write(report_text(expected, as_json))
+        sys.stdout.write(report_text(forecast(chosen, out, **flags, verbose=True), as_json))
         return
     if out is None:
         raise UsageError("Missing option '--out' / '-o'.")
-    marks = quiz(
-        chosen, out, questions, rules=rules, parallel=parallel, max_cost=max_cost, verbose=True
-    )
+    marks = quiz(chosen, out, **flags, verbose=True)
     sys.stdout.write(report_text(marks, as_json))
     if not as_json:
         result(f"Next        {command_line('review', out)}")

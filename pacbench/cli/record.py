@@ -1,13 +1,13 @@
 import sys
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
 import click
 
 from pacbench._util.console import command_line, write_or_give_up
 from pacbench._util.text import printable
 from pacbench.cli.options import json_option, report_text, rules_option
-from pacbench.cli.player_flags import PlayerFlags, money_options, player_named, player_options
+from pacbench.cli.player_flags import money_options, player_options, take_player
 from pacbench.errors import UsageError
 from pacbench.game.referee import DEFAULT_DEADLINE_MS, MAX_DEADLINE_MS
 from pacbench.game.seeds import file_name, parse_seeds
@@ -45,23 +45,7 @@ from pacbench.jobs.recording.results import Recording
     "--trained/--untrained", default=None, help="Whether the model was trained on pacbench."
 )
 @json_option
-def command(
-    player: str,
-    out: Path | None,
-    seeds: str | None,
-    rules: str,
-    parallel: int | None,
-    clock: str | None,
-    deadline_ms: int | None,
-    max_cost: float | None,
-    dry_run: bool,
-    name: str | None,
-    by: str | None,
-    url: str | None,
-    trained: bool | None,
-    as_json: bool,
-    **flags: Unpack[PlayerFlags],
-) -> None:
+def command(player: str, out: Path | None, dry_run: bool, as_json: bool, **flags: Any) -> None:
     """Play games and record them.
 
     PLAYER is PROVIDER/MODEL, as in anthropic/claude-haiku-5-5, or an endpoint's URL. It may also be
@@ -69,25 +53,17 @@ def command(
     or bot:search. Run the same command again to resume, even in the middle of a game. Some stored
     questions are asked again, to check that the model is the same.
     """
-    chosen_seeds = None if seeds is None else parse_seeds(seeds)
-    chosen = player_named(player, flags, max_cost=max_cost, dry_run=dry_run)
+    if flags["seeds"] is not None:
+        flags["seeds"] = parse_seeds(flags["seeds"])
+    chosen = take_player(player, flags, dry_run)
     if dry_run:
         from pacbench.jobs.forecasting import forecast
 
-        expected = forecast(
-            chosen, out, seeds=chosen_seeds, rules=rules, clock=clock, deadline_ms=deadline_ms,
-            parallel=parallel, max_cost=max_cost, name=name, by=by, url=url, trained=trained,
-            verbose=True,
-        )  # fmt: skip
-        sys.stdout.write(report_text(expected, as_json))
+        sys.stdout.write(report_text(forecast(chosen, out, **flags, verbose=True), as_json))
         return
     if out is None:
         raise UsageError("Missing option '--out' / '-o'.")
-    games = record(
-        chosen, out, seeds=chosen_seeds, rules=rules, clock=clock, deadline_ms=deadline_ms,
-        parallel=parallel, max_cost=max_cost, name=name, by=by, url=url, trained=trained,
-        verbose=True,
-    )  # fmt: skip
+    games = record(chosen, out, **flags, verbose=True)
     # The games are the result, so the run is a success even if nobody reads this.
     write_or_give_up(sys.stdout, report_text(games, as_json) + ("" if as_json else _next(games)))
 
