@@ -64,6 +64,7 @@ class PlayerSession(ABC):
     def __init__(self, info: PlayerInfo, context: JobContext, meter: Meter | None = None) -> None:
         self.info = info
         self.at_once = context.at_once
+        self.is_timing_chosen = context.is_timing_chosen
         self.notifier = context.notifier
         self.meter = meter or Meter()
         self.served_by: set[str] = set()  # The names that its server is known to give it.

@@ -129,7 +129,6 @@ class _HubSession(LocalSession):
     def __init__(self, player: _HubPlayer, context: JobContext) -> None:
         super().__init__(player.info, context._replace(at_once=1))
         self._player = player
-        self._is_timing_chosen = context.is_timing_chosen
         info = player.info
         is_reasoning = info.prompt is not None and PROMPTS[info.prompt].invites_reasoning
         self._writes = bool(is_reasoning or info.max_tokens or info.think not in (None, OFF))
@@ -143,7 +142,7 @@ class _HubSession(LocalSession):
             self._load(settings.player.revision)
             self._introduce()
         found = await self._warm_up_in_words(settings, is_timed)
-        if is_timed and not self._is_timing_chosen and settings.player.revision is None:
+        if is_timed and not self.is_timing_chosen and settings.player.revision is None:
             warmup.require_speed(found, settings)
         return found
 

@@ -7,12 +7,12 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from pacbench._util.progress import Notifier
 from pacbench.errors import BudgetError, EndpointError, StuckError
 from pacbench.game.referee import TIMEOUT, Referee, Reply
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.players.heartbeat import is_spoilt_by_a_stall
 from pacbench.players.http import pictures
-from pacbench.players.http.access import Access
 from pacbench.players.http.decoding import complaint
 from pacbench.players.http.options import HttpOptions
 from pacbench.players.http.outages import OutageWait
@@ -20,7 +20,7 @@ from pacbench.players.http.protocols.base import Exchange, Protocol
 from pacbench.players.http.protocols.failures import KEY_SOURCE, Failure, Kind
 from pacbench.players.http.protocols.negotiation import LEAST_HALVED_ROOM
 from pacbench.players.http.sender import Sender
-from pacbench.players.player import JobContext, held_to_deadline
+from pacbench.players.player import held_to_deadline
 from pacbench.players.spending import Meter
 from pacbench.players.warmup import CONTROL_TRIES, TRIES_FOR_A_BLANK
 
@@ -58,19 +58,14 @@ class Connection:
     """It needs a running event loop."""
 
     def __init__(
-        self,
-        access: Access,
-        protocol: Protocol,
-        http_options: HttpOptions,
-        context: JobContext,
-        meter: Meter,
+        self, protocol: Protocol, http: HttpOptions, notifier: Notifier, meter: Meter
     ) -> None:
         self.control: Control | None = None  # The warm-up finds one.
         self.is_negotiating = False  # Whether a refusal may lead to other parameters.
-        self._access = access
+        self._access = access = http.access
         self._protocol = protocol
-        self._sender = Sender(access, protocol, http_options, context, meter)
-        self._outage_wait = OutageWait(http_options.patience, access.shown, context.notifier.say)
+        self._sender = Sender(protocol, http, notifier, meter)
+        self._outage_wait = OutageWait(http.patience, access.shown, notifier.say)
         self._answered_at = -math.inf
 
     async def close(self) -> None:

@@ -94,25 +94,26 @@ def endpoint(
         raise UsageError(f"{stored_options()} are stored in every replay, and one holds the key")
     require_room(info)
     http_options = HttpOptions(
+        access,
         options.number("patience", patience, 0, MOST_PATIENCE),
-        None if max_rpm is None else options.number("max_rpm", max_rpm, LEAST_RPM),
+        0 if max_rpm is None else 60 / options.number("max_rpm", max_rpm, LEAST_RPM),
         options.whole_number("keep_thoughts", keep_thoughts, 0, MAX_THOUGHT_LENGTH),
         stream,
         preset or presets.preset_of(None),
     )
-    return EndpointPlayer(info, access, http_options, checked_price(price), protocol, model)
+    return EndpointPlayer(info, http_options, checked_price(price), protocol, model)
 
 
 @dataclass(repr=False)
 class EndpointPlayer(Player):
     info: PlayerInfo
-    access: Access
     http_options: HttpOptions
     price: Price | None
     chosen_protocol: str | None  # These two are the user's own word, which outweighs a run's.
     chosen_model: str | None
 
     def __post_init__(self) -> None:
+        self.access = self.http_options.access
         self.address_tag = hashlib.sha256(self.access.shown.encode()).hexdigest()[:8]
         self.games_at_once, self.positions_at_once = (4, 16) if self.access.is_https else (1, 4)
 
@@ -120,7 +121,7 @@ class EndpointPlayer(Player):
         from pacbench.players.http.session import EndpointSession  # aiohttp is slow to import.
 
         meter = Meter(self.access.url, self.price, context.max_cost)
-        return EndpointSession(self.info, context, meter, self.access, self.http_options)
+        return EndpointSession(self.info, context, meter, self.http_options)
 
     def would_give_away_a_key(self, text: str) -> bool:
         return self.access.secrets.are_in(text)

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from pacbench._util.progress import Notifier
 from pacbench.game.referee import ERROR, TIMEOUT, Referee, Reply
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.players.heartbeat import Heartbeat
-from pacbench.players.http.access import Access
 from pacbench.players.http.decoding import Decoder
 from pacbench.players.http.options import HttpOptions
 from pacbench.players.http.pace import Pace
@@ -22,7 +22,6 @@ from pacbench.players.http.transport import (
     Request,
     Transport,
 )
-from pacbench.players.player import JobContext
 from pacbench.players.spending import Meter
 from pacbench.players.usage import Usage
 from pacbench.prompts.questions.messages import prompt_of, schema_for
@@ -39,31 +38,22 @@ class Sender:
     """It needs a running event loop."""
 
     def __init__(
-        self,
-        access: Access,
-        protocol: Protocol,
-        http_options: HttpOptions,
-        context: JobContext,
-        meter: Meter,
+        self, protocol: Protocol, http: HttpOptions, notifier: Notifier, meter: Meter
     ) -> None:
-        self.pace = Pace(http_options.seconds_between_requests)
+        self.pace = Pace(http.seconds_between_requests)
         self.heartbeat = Heartbeat()
         self.was_reached = False
-        self._access = access
+        self._access = access = http.access
         self._protocol = protocol
-        self._http_options = http_options
+        self._http = http
         self._meter = meter
-        self._say = context.notifier.say
-        self._decoder = Decoder(protocol, access, http_options.thought_length)
-        self._is_named = bool(http_options.preset.prefixes)
-        self._streams = (
-            protocol.is_text and self._is_named
-            if http_options.stream is None
-            else http_options.stream
-        )
+        self._say = notifier.say
+        self._decoder = Decoder(protocol, access, http.thought_length)
+        self._is_named = bool(http.preset.prefixes)
+        self._streams = protocol.is_text and self._is_named if http.stream is None else http.stream
         self._asks_for_counts = True
         self._stalls = 0  # As of the last response.
-        key_header = http_options.preset.key_header
+        key_header = http.preset.key_header
         own = (
             {key_header: access.key} if key_header and access.key else protocol.headers(access.key)
         )
@@ -151,10 +141,10 @@ class Sender:
     def _address_and_fields(
         self, referee: Referee, player: PlayerInfo
     ) -> tuple[str, dict[str, Any]]:
-        url, preset = self._access.url, self._http_options.preset
+        url, preset = self._access.url, self._http.preset
         if self._streams and (preset.streams_schemas or not schema_for(referee.game, player)):
             return self._protocol.streaming(url, with_counts=self._asks_for_counts)
-        is_told = self._is_named or self._http_options.stream is not None
+        is_told = self._is_named or self._http.stream is not None
         return url, self._protocol.unstreamed() if is_told else {}
 
     def _charge(self, exchange: Exchange) -> None:

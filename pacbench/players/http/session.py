@@ -15,7 +15,6 @@ from pacbench.game.replay.player_info import ENFORCED, PlayerInfo
 from pacbench.game.replay.records import Settings
 from pacbench.players import warmup
 from pacbench.players.http import pictures
-from pacbench.players.http.access import Access
 from pacbench.players.http.connection import Connection, Control
 from pacbench.players.http.options import HttpOptions
 from pacbench.players.http.protocols import PROTOCOLS
@@ -35,27 +34,18 @@ _FILES_A_GAME = 2  # Its connection, and its journal.
 
 class EndpointSession(PlayerSession):
     def __init__(
-        self,
-        info: PlayerInfo,
-        context: JobContext,
-        meter: Meter,
-        access: Access,
-        http_options: HttpOptions,
+        self, info: PlayerInfo, context: JobContext, meter: Meter, http: HttpOptions
     ) -> None:
-        context = _within_file_limit(context)
-        super().__init__(info, context, meter)
-        self._access = access
+        super().__init__(info, _within_file_limit(context), meter)
+        self._access = http.access
         self._protocol = PROTOCOLS[info.protocol]
-        self._http_options = http_options
-        self._context = context
+        self._http = http
         self._has_run_out_of_room = False
-        self.seconds_between_requests = http_options.seconds_between_requests
+        self.seconds_between_requests = http.seconds_between_requests
 
     async def __aenter__(self) -> Self:
         await event_loop()
-        self._connection = Connection(
-            self._access, self._protocol, self._http_options, self._context, self.meter
-        )
+        self._connection = Connection(self._protocol, self._http, self.notifier, self.meter)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -97,7 +87,7 @@ class EndpointSession(PlayerSession):
         if (
             is_timed
             and self.info.provider
-            and not self._context.is_timing_chosen
+            and not self.is_timing_chosen
             and settings.player.parameters is None
         ):
             warmup.require_speed(found, settings)
