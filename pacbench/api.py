@@ -1,4 +1,4 @@
-"""The public names, each from its own home."""
+"""The public names, each from its own home. `pacbench.__all__` is this list."""
 
 from pacbench.analysis.judge import Judgement as Judgement
 from pacbench.errors import (
