@@ -43,7 +43,6 @@ class Reply:
         self.odds = odds
         self.choice = choice
         self.detail = detail
-        self.is_late = False  # A timeout whose reply came in the end. It is not stored.
         self.retries = 0
         self.tokens_in: int | None = None
         self.tokens_out: int | None = None

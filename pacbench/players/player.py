@@ -103,6 +103,6 @@ class PlayerSession(ABC):
 def held_to_deadline(reply: Reply, deadline_ms: int) -> Reply:
     """A whole reply that came too late is a timeout, whatever it said."""
     if reply.latency_ms > deadline_ms:
-        reply.outcome, reply.latency_ms, reply.is_late = TIMEOUT, deadline_ms, True
+        reply.outcome, reply.latency_ms = TIMEOUT, deadline_ms
         reply.odds = reply.choice = reply.detail = None
     return reply

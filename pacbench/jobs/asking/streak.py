@@ -7,21 +7,13 @@ MAX_FAILURES_IN_A_ROW = 10
 
 
 def is_failure(reply: Reply) -> bool:
-    """A slow model is not a broken one."""
-    return reply.outcome != ANSWER and not reply.is_late
-
-
-def is_stored_as_late(reply: Reply) -> bool:
-    """Files do not keep `is_late`: a late reply is a timeout with no detail."""
-    return reply.outcome == TIMEOUT and reply.detail is None
+    """A slow model is not a broken one. Its late reply is a timeout with no detail."""
+    return reply.outcome != ANSWER and not (reply.outcome == TIMEOUT and reply.detail is None)
 
 
 def may_be_an_outage(reply: Reply) -> bool:
     """Of a failure that no later answer has shown to be the model's, and that it did not write."""
-    is_late = is_stored_as_late(reply)
-    return not (
-        reply.outcome == ANSWER or is_late or reply.said or reply.thought or reply.tokens_out
-    )
+    return is_failure(reply) and not (reply.said or reply.thought or reply.tokens_out)
 
 
 def without_last_outage(replies: list[Reply]) -> list[Reply]:

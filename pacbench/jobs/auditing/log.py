@@ -24,7 +24,7 @@ from pacbench.game.replay.records import reply_fields
 from pacbench.jobs.asking.answer_log import AnswerLog, Line, read_log
 from pacbench.jobs.asking.job import Job
 from pacbench.jobs.asking.recorded import Recorded
-from pacbench.jobs.asking.streak import is_stored_as_late, without_last_outage
+from pacbench.jobs.asking.streak import without_last_outage
 from pacbench.jobs.auditing.plan import Plan
 from pacbench.players.player import JobContext, Player, PlayerSession
 
@@ -71,7 +71,6 @@ class StoredAudit:
         while line := lines.next():
             deadline_ms = line.get("latency_ms") if line.get("outcome") == "timeout" else None
             reply = read_reply(line, deadline_ms if type(deadline_ms) is int else MAX_DEADLINE_MS)
-            reply.is_late = is_stored_as_late(reply)
             self._states.append(line.get("state", 0))
             self.replies.append(reply)
 
