@@ -99,22 +99,18 @@ async def forecast_async(
     `record` and `quiz` would raise before their first question.
     """
     notifier, chosen = Notifier(verbose), as_player(player, view=view)
-    credits, is_quiz = Credits(name, by, url, trained), questions is not None
-    usual = chosen.positions_at_once if is_quiz else chosen.games_at_once
+    credits = Credits(name, by, url, trained)
+    usual = chosen.games_at_once if questions is None else chosen.positions_at_once
     job = Job(chosen, notifier, usual if parallel is None else parallel, max_cost)
     if questions is not None:
-        settings, left = (
-            settings_of(chosen.info, PAUSED, rules=rules),
-            checked_size("questions", questions, LEAST_QUESTIONS),
-        )
+        settings = settings_of(chosen.info, PAUSED, rules=rules)
+        left = checked_size("questions", questions, LEAST_QUESTIONS)
         if out is not None:
             examiner = Examiner(quiz_path(out), left, quiz_for(rules), job)
             settings, left = examiner.answers.settings, len(examiner.to_ask)
         return await _forecast(job, settings, None, (left, left))
-    settings, chosen_seeds = (
-        settings_of(chosen.info, clock or REALTIME, deadline_ms, rules),
-        checked_seeds(seeds),
-    )
+    settings = settings_of(chosen.info, clock or REALTIME, deadline_ms, rules)
+    chosen_seeds = checked_seeds(seeds)
     left = len(chosen_seeds or RANKED_SEEDS)
     if out is not None:
         output = Output(Path(out), chosen_seeds, credits)

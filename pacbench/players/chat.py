@@ -1,8 +1,7 @@
 """A Python function that takes chat messages, and returns the written reply."""
 
-import copy
 from collections.abc import Awaitable, Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 
 from pacbench._util import options
 from pacbench._util.text import last_part, printable, shorten
@@ -90,36 +89,25 @@ def chat_player(
     return ChatPlayer(function, info, thought_length, checked_price(price))
 
 
+@dataclass(repr=False, eq=False)
 class ChatPlayer(Player):
-    def __init__(
-        self, function: ChatFunction, info: PlayerInfo, thought_length: int, price: Price | None
-    ) -> None:
-        self.info = info
-        self._function = function
-        self._thought_length = thought_length
-        self._price = price
+    function: ChatFunction
+    info: PlayerInfo
+    thought_length: int
+    price: Price | None
 
     def session(self, context: JobContext) -> PlayerSession:
-        meter = Meter(None, self._price, context.max_cost)
-        return _ChatSession(self.info, context, meter, self._function, self._thought_length)
+        return _ChatSession(self, context)
 
     def like(self, recorded: PlayerInfo) -> Player:
-        twin = copy.copy(self)
-        twin.info = worded_like(self.info, recorded)
-        return twin
+        return replace(self, info=worded_like(self.info, recorded))
 
 
 class _ChatSession(CallingSession):
-    def __init__(
-        self,
-        info: PlayerInfo,
-        context: JobContext,
-        meter: Meter,
-        function: ChatFunction,
-        thought_length: int,
-    ) -> None:
-        super().__init__(info, context, meter, function)
-        self._thought_length = thought_length
+    def __init__(self, player: ChatPlayer, context: JobContext) -> None:
+        meter = Meter(None, player.price, context.max_cost)
+        super().__init__(player.info, context, meter, player.function)
+        self._thought_length = player.thought_length
 
     async def warm_up(self, settings: Settings, *, is_timed: bool = True) -> WarmUp:
         return await self._warm_up_in_words(settings, is_timed)

@@ -1,7 +1,7 @@
 """What a job's requests cost, and the limit on that."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
 from typing import NamedTuple
 
@@ -54,16 +54,6 @@ class Meter:
         requests = self._priced + self._unpriced
         usd = self._usd * requests / self._priced if self._priced else None
         return Spent(usd, bool(self.estimated_from or self._unpriced), requests, self._tokens)
-
-    def resume_price(self, earlier: Iterable[tuple[float, float] | None]) -> list[str]:
-        """A price that was given to an earlier job still holds. Returns what to say about that."""
-        if self.price is not None or not (price := next(filter(None, earlier), None)):
-            return []
-        self.price = Price(*price)
-        return [
-            f"The {option('price')} of the earlier answers still applies: "
-            f"{price[0]:g},{price[1]:g}."
-        ]
 
     def require_prices(self) -> None:
         if self.limit_usd is not None and not self._priced:

@@ -15,6 +15,7 @@ from pacbench.jobs.asking.loop import Asker
 from pacbench.jobs.asking.recorded import Recorded
 from pacbench.jobs.asking.same_model import change_of_model, names_in
 from pacbench.players.player import JobContext, Player, PlayerSession
+from pacbench.players.prices import Price
 from pacbench.players.warmup import WarmUp
 
 MOST_AT_ONCE = 400
@@ -57,8 +58,13 @@ class Job:
                 raise
 
     def resume_price(self, earlier: Iterable[tuple[float, float] | None]) -> None:
-        for remark in self.session.meter.resume_price(earlier):
-            self.notifier.say(remark)
+        """A price that was given to an earlier job still holds."""
+        if self.session.meter.price is None and (price := next(filter(None, earlier), None)):
+            self.session.meter.price = Price(*price)
+            self.notifier.say(
+                f"The {option('price')} of the earlier answers still applies: "
+                f"{price[0]:g},{price[1]:g}."
+            )
 
     async def warm_up(self, settings: Settings, *, is_timed: bool = True) -> None:
         self.warm = await self.session.warm_up(settings, is_timed=is_timed)
