@@ -46,6 +46,8 @@ REJECTIONS = [
     *("{}, no way", "I doubt that {} is best", "Only a fool would go {}", "{} loses"),
     *("{} is the best direction to avoid", "{} is the best exit to stay away from right now"),
     *("{} is the best way to avoid, as Blinky is there", "{} is the best way to get eaten"),
+    *("Rejected move: {}", "Blinky's move: {}", "Move to avoid: {}", "Previous direction: {}"),
+    *("Worst choice: {}", "Tempting move: {}", "Not my move: {}", "Unsafe direction - {}"),
 ]
 ways = st.sampled_from(DIRECTION_NAMES)
 styles = st.sampled_from(["{}", "**{}**", '"{}"', "`{}`"])
@@ -56,7 +58,7 @@ styles = st.sampled_from(["{}", "**{}**", '"{}"', "`{}`"])
     st.lists(st.tuples(st.sampled_from(REJECTIONS), ways, styles), min_size=1, max_size=3),
     st.sampled_from(["", "OK. ", "Well, ", "<think>Go up.</think>", "Let me see.\n"]),
     st.sampled_from([". ", ".\n", "\n", "; ", "! "]),
-    st.sampled_from(["", "Go {}.", "Answer: {}", "So the best move is {}."]),
+    st.sampled_from(["", "Go {}.", "Answer: {}", "So the best move is {}.", "Planned move: {}"]),
     ways,
     st.booleans(),
 )
@@ -69,6 +71,37 @@ def test_no_template_that_rejects_a_direction_yields_it(
     text = opening + joint.join(part[:1].upper() + part[1:] for part in parts)
     allowed = {meant} - rejected if ending else set()
     assert move_of(text, is_cut_off=is_cut_off) in {"invalid", *allowed}, text
+
+
+LABELS = [
+    "Chosen move",
+    "Intended move",
+    "**Preferred direction**",
+    "- Move taken",
+    "My top choice",
+]
+
+
+@pytest.mark.parametrize("label", LABELS)
+@pytest.mark.parametrize(
+    ("reply", "move"),
+    [
+        ("{}: right", "right"),
+        ("Left - 3 pellets, safe\n{}: right", "right"),
+        ("Up (clear, but empty)\nLeft has a ghost.\n{} - RIGHT, to eat the pellet.", "right"),
+        ("Previous move: left\n{}: go right\nBackup move: up", "invalid"),
+        ("Previous move: left\n{}: go right", "right"),
+        ("{}: right\nWhimsical move: left", "invalid"),
+        ("Go left.\n{}: right", "invalid"),
+        ("Answer: left\n{}: right", "invalid"),
+        ("{}: right\nAnswer: left", "left"),
+        ("Right is a trap.\n{}: right", "invalid"),
+        ("{}: right or left", "invalid"),
+        ("{}: right. No, wait.", "invalid"),
+    ],
+)
+def test_any_label_marks_a_move_unless_the_reply_is_against_it(label, reply, move):
+    assert move_of(reply.format(label)) == move
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from pacbench.game.referee import ANSWER, Reply
 from pacbench.prompts.reading import logprobs
 from pacbench.prompts.reading.logprobs import Token
 from pacbench.prompts.reading.thoughts import split_reply
-from pacbench.prompts.reading.words import bare_direction, directions_in, tidy
+from pacbench.prompts.reading.words import bare_direction, directions_in, sentences, tidy
 
 OUT_OF_ROOM = "the reply ran out of room before its answer"
 
@@ -67,6 +67,7 @@ def opening_move(writing: Writing) -> str | None:
 
 def _written_move(writing: Writing, prefill: str | None) -> str:
     # Their patterns are slow to compile, and most players never write.
+    from pacbench.prompts.reading.labelled import labelled_move, labelled_moves
     from pacbench.prompts.reading.plain import plain_move
     from pacbench.prompts.reading.stated import stated_move
 
@@ -74,8 +75,11 @@ def _written_move(writing: Writing, prefill: str | None) -> str:
     if move := bare_direction(text) or stated_move(text[-_LONGEST_READ:], is_cut_off):
         return move
     if text and len(text) <= _LONGEST_READ:
+        if not is_cut_off and (move := labelled_move(tidy(text))):
+            return move
+        others = set(labelled_moves(list(sentences(tidy(text)))).values())
         for reading in [text, f"{prefill.strip()} {text}"] if prefill else [text]:
-            if move := plain_move(tidy(reading), is_cut_off):
+            if (move := plain_move(tidy(reading), is_cut_off)) and others <= {move}:
                 return move
     if is_cut_off:
         raise UnusableAnswerError(f"{OUT_OF_ROOM}: {text or 'empty'}")

@@ -125,11 +125,20 @@ def plain_move(text: str, is_cut_off: bool) -> str | None:
     way = ways.pop()
     if is_cut_off and not (0 in choices and choices[0].is_settled):
         return None
+    return way if stands(way, text, parts[max(choices) + 1 :]) else None
+
+
+def stands(way: str, text: str, later: list[str]) -> bool:
+    """Whether the text never rules a move out, and the sentences after it leave it alone."""
     if re.search(rf"{_REFUSING} {way}\b|\b{way}{_CONDEMNED}", text):
-        return None
-    later = parts[max(choices) + 1 :]
-    is_in_doubt = takes_back(later, way) or not all(_sets_aside(part, way) for part in later)
-    return None if is_in_doubt else way
+        return False
+    return not takes_back(later, way) and all(_sets_aside(part, way) for part in later)
+
+
+def commits_to_another(parts: list[str], way: str) -> bool:
+    """A line that only opens with a direction, as in a list of the exits, commits to nothing."""
+    choices = (_choice_in(part, "", (_COMMITS, _PRAISES)) for part in parts)
+    return any(choice and choice.way != way for choice in choices)
 
 
 def takes_back(later: list[str], way: str) -> bool:
@@ -149,11 +158,15 @@ def _sets_aside(sentence: str, way: str) -> bool:
     return is_against and not _PRAISE.search(sentence)
 
 
-def _choice_in(sentence: str, previous: str) -> _Choice | None:
+def _choice_in(
+    sentence: str,
+    previous: str,
+    patterns: tuple[re.Pattern[str], ...] = (_COMMITS, _PRAISES, _NAMES),
+) -> _Choice | None:
     words = sentence.rstrip(".!;\n")
-    if "?" in sentence or len(words) > _LONGEST_SENTENCE or _introduces_a_mistake(previous):
+    if "?" in sentence or len(words) > _LONGEST_SENTENCE or introduces_a_mistake(previous):
         return None
-    for pattern in (_COMMITS, _PRAISES, _NAMES):
+    for pattern in patterns:
         for found in pattern.finditer(words):
             way, lead = found["way"], words[: found.start()]
             tail = _FILLER.sub("", words[found.end() :], count=1)
@@ -161,7 +174,7 @@ def _choice_in(sentence: str, previous: str) -> _Choice | None:
                 is_led_well = bool(_OPENERS.fullmatch(lead)) and _invites_the_move(previous)
             else:
                 is_led_well = _leads_to_a_move(lead, way)
-            if is_led_well and not _SUPPOSING.search(lead) and _supports(tail, way):
+            if is_led_well and not _SUPPOSING.search(lead) and supports(tail, way):
                 return _Choice(way, words != sentence or bool(REASON.match(tail)))
     return None
 
@@ -173,7 +186,7 @@ def _invites_the_move(previous: str) -> bool:
     return not re.search(rf"{DIRECTION}\n", previous)
 
 
-def _introduces_a_mistake(previous: str) -> bool:
+def introduces_a_mistake(previous: str) -> bool:
     if "?" in previous:
         return bool(DOOM.search(previous) or NEGATION.search(previous))
     is_about_what_follows = re.search(r"\b(?:worst|wrong|bad) (?:move|way|idea|answer)", previous)
@@ -190,7 +203,7 @@ def _leads_to_a_move(lead: str, way: str) -> bool:
     return bool(_GROUNDS.match(lead) or directions_in(lead) - {way})
 
 
-def _supports(tail: str, way: str) -> bool:
+def supports(tail: str, way: str) -> bool:
     if not tail:
         return True
     if is_damning(tail, way) or any(each.search(tail) for each in (RETRACTION, _HEDGES, _SHUNS_IT)):

@@ -5,6 +5,7 @@ import re
 from itertools import islice
 
 from pacbench.errors import UnusableAnswerError
+from pacbench.prompts.reading.labelled import labelled_moves
 from pacbench.prompts.reading.plain import COMMITMENT, REASON, plain_move, takes_back
 from pacbench.prompts.reading.words import (
     DIRECTION,
@@ -80,6 +81,8 @@ def _value_of(rest: str) -> str | None:
 def _is_withdrawn(later: list[str], way: str) -> bool:
     """A stated answer outweighs doubts about it, but not a plain no, or a turn to another."""
     if any(re.match(_SECOND_THOUGHT, part) for part in later):
+        return True
+    if set(labelled_moves(later).values()) - {way}:
         return True
     return any(names_another(part, way) for part in later) and takes_back(later, way)
 
