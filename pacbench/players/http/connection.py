@@ -28,6 +28,8 @@ _RUN_ON_SECONDS = 6  # A late reply shows that the model is only slow, so it is 
 _TRIES_BEFORE_CONTROL = 3
 _TRIES_WITH_NO_CONTROL = 5
 _STALLED = Failure(Kind.OUTAGE, None, "this machine stalls while the answers are timed")
+_QUEUED = Failure(Kind.SILENCE, None, "the request waited in the server's queue")
+_LEAST_QUEUE_MS = 100
 
 
 class Control(NamedTuple):
@@ -45,6 +47,7 @@ class _Question:
     limit_seconds: float
     is_timed: bool = False
     is_control: bool = False
+    follows_a_queue: bool = False
     retries: int = 0
     pauses: int = 0
     crashes: int = 0
@@ -75,7 +78,7 @@ class Connection:
         question = _Question(referee, player, self._limit_seconds(referee), is_timed=True)
         exchange = await self._settle(question)
         reply, deadline_ms = exchange.reply, referee.deadline_ms
-        if not exchange.failure:
+        if exchange.failure in (None, _QUEUED):
             held_to_deadline(reply, deadline_ms)
         elif reply.outcome == TIMEOUT or reply.latency_ms > deadline_ms:
             reply.latency_ms = deadline_ms
@@ -124,6 +127,8 @@ class Connection:
         )
         if has_stalled and self._is_spoilt_by_a_stall(question, exchange):
             return exchange._replace(failure=_STALLED)
+        if exchange.failure is None and self._has_queued(question, exchange):
+            return exchange._replace(failure=_QUEUED)
         if exchange.failure is None:
             self._answered_at = self._sender.heartbeat.last_awake_seconds
         elif self.control is None:
@@ -146,7 +151,12 @@ class Connection:
         was_down = failure.status in (None, 502, 503) and failure.kind is not Kind.SILENCE
         question.is_recovering = was_down and failure is not _STALLED
         was_dropped = failure.kind is Kind.CRASH and failure.status is None
-        if failure.kind is Kind.OUTAGE or (was_dropped and self.control is None):
+        # Without a deadline to miss, no silence is the model's mistake.
+        is_never_answered = failure.kind is Kind.SILENCE and not (
+            question.is_timed or question.is_control
+        )
+        is_outage = is_never_answered if self.control else was_dropped
+        if failure.kind is Kind.OUTAGE or is_outage:
             await self._wait_out(question, failure)
             return False
         return await self._is_the_models_crash(question, failure)
@@ -173,7 +183,7 @@ class Connection:
             return False
         if self.control is None:
             return True
-        while not (control := await self._ask_control()).is_answer:
+        while not _is_sound(control := await self._ask_control(failure is _QUEUED)):
             question.has_passed_control = False
             await self._wait_out(question, control.failure or failure)
         had_passed, question.has_passed_control = question.has_passed_control, True
@@ -184,8 +194,10 @@ class Connection:
         referee, player, _ = self.control
         return _Question(referee, player, self._limit_seconds(referee), is_control=True)
 
-    async def _ask_control(self) -> Exchange:
-        return await self._settle(self._control_question())
+    async def _ask_control(self, follows_a_queue: bool = False) -> Exchange:
+        question = self._control_question()
+        question.follows_a_queue = follows_a_queue
+        return await self._settle(question)
 
     async def _wait_out(self, question: _Question, failure: Failure) -> None:
         now, cause = self._sender.heartbeat.awake_seconds(), self._cause(failure)
@@ -209,7 +221,7 @@ class Connection:
         await self._outage_wait.pause(cause, question.pauses - 1, failure.retry_after, left)
 
     async def _is_only_this_question(self, question: _Question, failure: Failure) -> bool:
-        if self.control is None or question.is_control or failure is _STALLED:
+        if self.control is None or question.is_control or failure in (_STALLED, _QUEUED):
             return False
         return (await self._attempt(self._control_question())).failure is None
 
@@ -219,8 +231,19 @@ class Connection:
         latency_ms = exchange.reply.latency_ms
         return question.is_timed and is_spoilt_by_a_stall(question.referee, latency_ms)
 
+    def _has_queued(self, question: _Question, exchange: Exchange) -> bool:
+        """Keep-alives also go out while a model thinks unseen, so the control question decides."""
+        costs_him = question.is_timed and exchange.reply.latency_ms > question.referee.free_ms()
+        if self.control is None or not (costs_him or question.follows_a_queue):
+            return False
+        return exchange.idle_ms > max(_LEAST_QUEUE_MS, 2 * self.control.slowest_ms)
+
     def _is_late(self, question: _Question, reply: Reply) -> bool:
         return question.is_timed and reply.latency_ms > question.referee.deadline_ms
 
     def _cause(self, failure: Failure) -> str:
         return self._access.for_message(complaint(failure))
+
+
+def _is_sound(exchange: Exchange) -> bool:
+    return exchange.is_answer and exchange.failure is None

@@ -3,21 +3,18 @@
 from contextlib import suppress
 from typing import Any
 
-from sseclient import SSEClient
-
 from pacbench._util.text import shorten
 from pacbench.errors import UnusableAnswerError
 from pacbench.game.referee import ERROR, INVALID, TIMEOUT, Referee, Reply, choose_move
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import MAX_DETAIL_LENGTH, MAX_SAID_LENGTH
 from pacbench.players.http.access import Access
+from pacbench.players.http.events import events_in, looks_like_a_stream
 from pacbench.players.http.protocols.base import Exchange, Protocol, Streamed
 from pacbench.players.http.protocols.failures import Failure, Kind, error_text, too_large
 from pacbench.players.http.protocols.usage import as_requested
 from pacbench.players.http.transport import Response
 from pacbench.prompts.reading.answers import parse_json
-
-_STREAM_OPENINGS = (b"data:", b"event:", b"id:", b"retry:", b":")
 
 
 class Decoder:
@@ -25,13 +22,17 @@ class Decoder:
         self._thought_length = thought_length
         self._protocol = protocol
         self._access = access
+        self._gives_stop_reasons = False
 
     def exchange(
         self, response: Response, referee: Referee, player: PlayerInfo, earlier: Any = None
     ) -> Exchange:
         """It takes no notice of the deadline. `earlier` is the part that this reply continues."""
-        document, is_whole = self._document(response)
+        document, is_whole, has_stop_reason = self._document(response)
+        # When its model dies, a gateway ends the stream in good order, but can give no reason.
+        is_whole = is_whole and (has_stop_reason or not self._gives_stop_reasons)
         failure = self._failure(response, document, is_whole)
+        self._gives_stop_reasons |= has_stop_reason and failure is None and response.is_stream
         if earlier is not None and failure is None:
             document = self._protocol.continued(earlier, document)
         if failure and (
@@ -51,14 +52,14 @@ class Decoder:
         usage = as_requested(usage, player.extra_body) if player.extra_body else usage
         reply.tokens_in, reply.tokens_out, reply.cost_usd = usage[:3]
         self._add_words(reply, document, player)
-        return Exchange(player, reply, document, failure, usage)
+        return Exchange(player, reply, document, failure, usage, response.idle_ms)
 
     def _document(self, response: Response) -> Streamed:
         """A server may stream although it was not asked to, and without saying so."""
         body = response.body or b""
-        if response.status == 200 and body.lstrip().startswith(_STREAM_OPENINGS):
-            texts = [event.data for event in SSEClient(iter([body])).events()]
-            return self._protocol.assembled([parse_json(text) or text for text in texts])
+        is_labelled = response.is_stream and not body.lstrip().startswith((b"{", b"["))
+        if response.status == 200 and (is_labelled or looks_like_a_stream(body)):
+            return self._protocol.assembled(events_in(body))
         document = parse_json(body)
         if response.status == 200 and self._protocol.is_text and isinstance(document, list):
             return self._protocol.assembled(document)  # Gemini's stream, as one list.

@@ -15,6 +15,7 @@ import aiohttp
 from pacbench import __version__
 from pacbench.errors import EndpointError, UsageError
 from pacbench.players.http.access import Access
+from pacbench.players.http.events import Flow
 from pacbench.players.http.network import handshake_error, proxy_for, tls_advice, tls_context
 
 MAX_BODY_BYTES = 1 << 20
@@ -32,6 +33,7 @@ class Response(NamedTuple):
     limit_bytes: int = MAX_BODY_BYTES
     is_stream: bool = False
     has_stalled: bool = False  # A stream that fell silent, and was given up.
+    idle_ms: int = 0  # Of the latency, spent on nothing but keeping the connection alive.
 
 
 class Request(NamedTuple):
@@ -62,10 +64,11 @@ class _Stopwatch:
         self.started_ns = time.perf_counter_ns()
         self.timeout.reschedule(asyncio.get_running_loop().time() + self.limit_seconds)
 
-    def hear(self) -> None:
+    def hear(self, seconds_to_end: float | None) -> None:
         """While a stream flows, the model is still at work."""
         if (self.elapsed_ms() or 0) < _LONGEST_STREAM_SECONDS * 1000:
-            self.timeout.reschedule(asyncio.get_running_loop().time() + self.limit_seconds)
+            seconds = seconds_to_end or self.limit_seconds
+            self.timeout.reschedule(asyncio.get_running_loop().time() + seconds)
 
     def elapsed_ms(self) -> int | None:
         if self.started_ns is None:
@@ -162,22 +165,30 @@ class _Reading:
         self._response = response
         self._limit_bytes = MAX_LONG_BODY_BYTES if self.is_stream else limit_bytes
         self._content = bytearray()
-        self._latency_ms = 0
+        self._latency_ms = self._idle_ms = 0
 
     async def read(self, stopwatch: _Stopwatch) -> None:
+        flow, heard_ms, idle_ms = Flow(), 0, 0
         self._latency_ms = stopwatch.elapsed_ms() or 0
         async for chunk in self._response.content.iter_any():
+            before_ms, heard_ms = heard_ms, stopwatch.elapsed_ms() or 0
             self._content += chunk
-            self._latency_ms = stopwatch.elapsed_ms() or 0
             if len(self._content) > self._limit_bytes:
                 return
-            if self.is_stream:
-                stopwatch.hear()
+            ending = flow.seconds_to_end
+            has_news = flow.has_news(chunk) if self.is_stream else not chunk.isspace()
+            if has_news:
+                self._latency_ms, self._idle_ms = heard_ms, idle_ms
+            else:
+                idle_ms += heard_ms - before_ms
+            if self.is_stream and (has_news or flow.seconds_to_end != ending):
+                stopwatch.hear(flow.seconds_to_end)
 
     def response(self) -> Response:
         body = bytes(self._content) if len(self._content) <= self._limit_bytes else None
         status, headers = self._response.status, self._response.headers
-        return Response(status, headers, body, self._latency_ms, self._limit_bytes, self.is_stream)
+        response = Response(status, headers, body, self._latency_ms, self._limit_bytes)
+        return response._replace(is_stream=self.is_stream, idle_ms=self._idle_ms)
 
 
 def _describe(error: Exception) -> str:

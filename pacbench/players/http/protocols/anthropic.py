@@ -80,7 +80,7 @@ class Anthropic(TextProtocol):
         if any("thinking" in str(dig(piece, "type")) for piece in pieces):
             message["content"].append({"type": "thinking", "thinking": joined(pieces, "thinking")})
         is_whole = any(dig(event, "type") == "message_stop" for event in events)
-        return first_error(events) or Streamed(message, is_whole)
+        return first_error(events) or Streamed(message, is_whole, bool(message.get("stop_reason")))
 
     def first_parameters(self, player: PlayerInfo) -> dict[str, Any]:
         if player.think is None:

@@ -23,6 +23,7 @@ class Exchange(NamedTuple):
     document: Any = None
     failure: Failure | None = None
     usage: Usage = Usage()
+    idle_ms: int = 0  # While the server sent only keep-alives.
 
     @property
     def is_answer(self) -> bool:
@@ -32,6 +33,7 @@ class Exchange(NamedTuple):
 class Streamed(NamedTuple):
     document: Any
     is_whole: bool
+    has_stop_reason: bool = True
 
 
 Ask = Callable[[PlayerInfo], Awaitable[Exchange]]

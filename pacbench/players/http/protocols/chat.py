@@ -99,7 +99,8 @@ class Chat(TextProtocol):
             "choices": [choice],
             "usage": document.get("usage") or dig(document, "x_groq", "usage"),
         }
-        return first_error(events) or Streamed(document, bool(finishes) or "[DONE]" in events)
+        is_whole = bool(finishes) or "[DONE]" in events
+        return first_error(events) or Streamed(document, is_whole, bool(finishes))
 
     def first_parameters(self, player: PlayerInfo) -> dict[str, Any]:
         preset, prompt = preset_of(player.provider), prompt_of(player)

@@ -60,9 +60,7 @@ def too_large(limit_bytes: int) -> Failure:
 
 
 def common_failure(status: int, document: Any, headers: Mapping[str, str]) -> Failure | None:
-    if isinstance(document, list) and len(document) == 1:  # As from Google's compatible API.
-        document = document[0]
-    error = dig(document, "error") or dig(document, "choices", 0, "error")
+    error = _error_in(document)
     if status == 200:
         codes = [as_number(dig(error, key)) for key in ("code", "status")] if error else []
         status = next((int(code) for code in codes if 400 <= code < 600), 200)
@@ -90,17 +88,21 @@ def common_failure(status: int, document: Any, headers: Mapping[str, str]) -> Fa
 
 def unnumbered_failure(document: Any) -> Failure | None:
     """Of a 200 from a language model's API that holds an error, with no status to go by."""
-    if isinstance(document, list) and len(document) == 1:
-        document = document[0]
-    if dig(document, "type") == "error" and not dig(document, "error"):  # An event of a stream.
-        document = {"error": document}
-    if not (error := dig(document, "error") or dig(document, "choices", 0, "error")):
+    if not (error := _error_in(document)):
         return None
     said, codes = error_text(document), _codes(error)
     if _is_about_billing(error, said):
         return Failure(Kind.FATAL, 200, said, _BILLING_ADVICE)
     kind = Kind.CRASH if _ABOUT_THE_REQUEST.search(codes) else Kind.OUTAGE
     return Failure(kind, 200, said, is_rate_limit="rate_limit" in codes)
+
+
+def _error_in(document: Any) -> Any:
+    if isinstance(document, list) and len(document) == 1:  # As from Google's compatible API.
+        document = document[0]
+    is_one_itself = "error" in (dig(document, "type"), dig(document, "object"))
+    inner = dig(document, "error") or dig(document, "choices", 0, "error")
+    return inner or (document if is_one_itself else None)
 
 
 def _advice_for(status: int) -> str:
