@@ -37,8 +37,10 @@ async def negotiate_json(protocol: Negotiable, player: PlayerInfo, ask: Ask) -> 
 def _breaks_the_schema(protocol: Negotiable, exchange: Exchange) -> bool:
     """A refusal, or a reply that ran out of room before it began, may break any schema."""
     writing = protocol.writing_in(exchange)
-    if not writing or writing.refusal or not writing.text:
+    if not writing or writing.refusal:
         return False
+    if not writing.text:  # Some servers hold the thought to the schema, and so leave no answer.
+        return not writing.is_cut_off and writing.thought.startswith("{")
     if writing.is_cut_off:
         return not writing.text.startswith("{")
     fields = parse_json(writing.text)
