@@ -119,8 +119,8 @@ class _ChatSession(CallingSession):
             reply = read_written(written, referee, self.info.prefill, self._thought_length)
             self.meter.charge(reply, Usage(reply.tokens_in, reply.tokens_out), self.info.model)
         reply.latency_ms = latency_ms
-        has_tried = written.text.strip() or written.thought or written.cut_off or reply.tokens_out
-        if not has_tried:
+        has_tried = written.text or written.thought or reply.tokens_out
+        if (written.text.isspace() or not has_tried) and not written.cut_off:
             raise BlankReplyError(reply)
         return reply
 

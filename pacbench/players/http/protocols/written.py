@@ -15,7 +15,7 @@ from pacbench.game.replay.player_info import IN_WORDS, Fields, PlayerInfo
 from pacbench.players.http.presets import OFF
 from pacbench.players.http.protocols.base import Ask, Exchange, Protocol, Streamed
 from pacbench.players.http.protocols.failures import Failure, Kind, unnumbered_failure
-from pacbench.players.http.protocols.negotiation import Negotiation
+from pacbench.players.http.protocols.negotiation import ROOM_FOR_A_WORD, Negotiation
 from pacbench.players.http.protocols.schemas import negotiate_json
 from pacbench.prompts.questions.messages import (
     Message,
@@ -104,13 +104,18 @@ class TextProtocol(Protocol):
         return failure
 
     def is_blank(self, document: Any, player: PlayerInfo) -> bool:
-        if self.usage(document, {}).tokens_out:
-            return False
+        written = self.usage(document, {}).tokens_out
         try:
-            writing = self.writing(document, player)
+            raw = self.raw_writing(document)
         except UnusableAnswerError:
-            return True
-        return not (writing.text or writing.has_thought or writing.is_cut_off or writing.refusal)
+            return not written
+        writing = raw.without_tags(player.prefill)
+        if raw.text.isspace() and not writing.refusal:  # DeepSeek's stand-in for broken JSON.
+            return not writing.is_cut_off or (
+                not writing.has_thought and (written or 0) > ROOM_FOR_A_WORD
+            )
+        has_tried = writing.text or writing.has_thought or writing.is_cut_off or writing.refusal
+        return not (written or has_tried)
 
     def unstreamed(self) -> dict[str, Any]:
         return {"stream": False}
