@@ -7,6 +7,7 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from pacbench._util.options import option
 from pacbench._util.progress import Notifier
 from pacbench.errors import BudgetError, EndpointError, StuckError
 from pacbench.game.referee import TIMEOUT, Referee, Reply
@@ -18,7 +19,8 @@ from pacbench.players.http.options import HttpOptions
 from pacbench.players.http.outages import OutageWait
 from pacbench.players.http.protocols.base import Exchange, Protocol
 from pacbench.players.http.protocols.failures import KEY_SOURCE, Failure, Kind
-from pacbench.players.http.protocols.negotiation import LEAST_HALVED_ROOM
+from pacbench.players.http.protocols.negotiation import ROOM_FOR_A_WORD
+from pacbench.players.http.room import Room
 from pacbench.players.http.sender import Sender
 from pacbench.players.player import held_to_deadline
 from pacbench.players.spending import Meter
@@ -64,7 +66,7 @@ class Connection:
         self, protocol: Protocol, http: HttpOptions, notifier: Notifier, meter: Meter
     ) -> None:
         self.control: Control | None = None  # The warm-up finds one.
-        self.is_negotiating = False  # Whether a refusal may lead to other parameters.
+        self.room = Room(protocol)
         self._access = access = http.access
         self._protocol = protocol
         self._sender = Sender(protocol, http, notifier, meter)
@@ -75,8 +77,7 @@ class Connection:
         await self._sender.close()
 
     async def ask(self, referee: Referee, player: PlayerInfo) -> Exchange:
-        question = _Question(referee, player, self._limit_seconds(referee), is_timed=True)
-        exchange = await self._settle(question)
+        exchange = await self._in_room(referee, player, self._limit_seconds(referee), True)
         reply, deadline_ms = exchange.reply, referee.deadline_ms
         if exchange.failure in (None, _QUEUED):
             held_to_deadline(reply, deadline_ms)
@@ -87,11 +88,33 @@ class Connection:
     async def ask_untimed(self, referee: Referee, player: PlayerInfo) -> Exchange:
         """For warming up and auditing, where a slow answer is still an answer."""
         limit_seconds = max(self._outage_wait.seconds, self._limit_seconds(referee))
-        return await self._settle(_Question(referee, player, limit_seconds))
+        return await self._in_room(referee, player, limit_seconds, False)
+
+    async def _in_room(
+        self, referee: Referee, player: PlayerInfo, limit_seconds: float, is_timed: bool
+    ) -> Exchange:
+        exchange = await self.room.ask(
+            lambda sized: self._settle(_Question(referee, sized, limit_seconds, is_timed)),
+            player,
+            lambda each: is_timed and each.reply.latency_ms > referee.deadline_ms,
+        )
+        if exchange.failure and exchange.failure.wants_less_room:
+            advice = (
+                "the account allows too few tokens a minute for a question and its reply"
+                if exchange.failure.is_rate_limit
+                else "a question and its reply do not fit the model's context. Give the server a "
+                f"longer one, or ask for less, as with {option('view', 'routes')}"
+            )
+            raise self.stop_for(exchange.failure._replace(advice=advice))
+        return exchange
 
     async def try_once(self, referee: Referee, player: PlayerInfo) -> Exchange:
         """For a question that the job can do without, so no failure is waited out."""
-        return await self._attempt(_Question(referee, player, self._limit_seconds(referee)))
+        return await self._attempt(
+            _Question(
+                referee, self.room.usual(player, ROOM_FOR_A_WORD), self._limit_seconds(referee)
+            )
+        )
 
     async def is_well(self) -> bool:
         """Whether it still answers the control question."""
@@ -144,7 +167,8 @@ class Connection:
             # A server that has just come back may still have been loading.
             was_recovering, question.is_recovering = question.is_recovering, False
             return not (was_recovering and self._is_late(question, exchange.reply))
-        if self.control is None and self._is_for_the_warm_up(exchange, failure):
+        can_shrink = self.room.most(question.player) >= 2 * ROOM_FOR_A_WORD
+        if (failure.wants_less_room and can_shrink) or (failure.is_negotiable and not self.control):
             return True
         if failure.kind is Kind.FATAL:
             raise self.stop_for(failure)
@@ -160,13 +184,6 @@ class Connection:
             await self._wait_out(question, failure)
             return False
         return await self._is_the_models_crash(question, failure)
-
-    def _is_for_the_warm_up(self, exchange: Exchange, failure: Failure) -> bool:
-        """Whether other parameters may avoid it."""
-        player = exchange.player
-        if not (failure.wants_less_room and self.is_negotiating) or player.max_tokens:
-            return failure.is_negotiable
-        return self._protocol.room(player.parameters or {}) > LEAST_HALVED_ROOM
 
     async def _is_the_models_crash(self, question: _Question, failure: Failure) -> bool:
         """Only if it fails again between two control questions that are answered."""
@@ -192,7 +209,9 @@ class Connection:
     def _control_question(self) -> _Question:
         assert self.control is not None
         referee, player, _ = self.control
-        return _Question(referee, player, self._limit_seconds(referee), is_control=True)
+        return _Question(
+            referee, self.room.usual(player), self._limit_seconds(referee), is_control=True
+        )
 
     async def _ask_control(self, follows_a_queue: bool = False) -> Exchange:
         question = self._control_question()

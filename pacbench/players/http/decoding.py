@@ -31,6 +31,7 @@ class Decoder:
         document, is_whole, has_stop_reason = self._document(response)
         # When its model dies, a gateway ends the stream in good order, but can give no reason.
         is_whole = is_whole and (has_stop_reason or not self._gives_stop_reasons)
+        document = self._protocol.corrected(document, player)
         failure = self._failure(response, document, is_whole)
         self._gives_stop_reasons |= has_stop_reason and failure is None and response.is_stream
         if earlier is not None and failure is None:

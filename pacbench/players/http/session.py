@@ -56,9 +56,7 @@ class EndpointSession(PlayerSession):
         reply = (await ask(referee, self.info)).reply
         if OUT_OF_ROOM in (reply.detail or "") and not self._has_run_out_of_room:
             self._has_run_out_of_room = True
-            room = self._protocol.room(
-                self._protocol.with_extra_body(dict(self.info.parameters or {}), self.info)
-            )
+            room = self._connection.room.last_cut_off_at
             self.notifier.warn(
                 f"a reply ran out of room at {count(room, 'token')}, so it is billed and "
                 "unusable. If that happens often, start again with "
@@ -84,6 +82,7 @@ class EndpointSession(PlayerSession):
         answers = [each for each in exchanges if each.is_answer]
         self.info = answers[-1].player
         self._connection.control = Control(found.control, self.info, found.slowest_ms)
+        self._connection.room.has_warmed_up = True
         if (
             is_timed
             and self.info.provider
@@ -107,12 +106,12 @@ class EndpointSession(PlayerSession):
         """Parameters that the settings already hold, from earlier games, are left as they are."""
         player = settings.player
         exchanges: list[Exchange] = []
-        self._connection.is_negotiating = player.parameters is None
+        is_negotiating = player.parameters is None
 
         async def ask(question: Referee) -> Reply:
             nonlocal player
             ask_as = partial(self._connection.ask_untimed, question)
-            if self._connection.is_negotiating:
+            if is_negotiating:
                 exchange = await self._protocol.negotiate(player, ask_as)
             else:
                 exchange = await ask_as(player)
@@ -150,8 +149,6 @@ class EndpointSession(PlayerSession):
         detail = (exchange.reply.detail or "").lower() if exchange.failure else ""
         if exchange.reply.outcome == TIMEOUT:
             advice = f"If the model needs longer to load or to think, raise {option('patience')}."
-        elif "context" in detail or "tokens_exceeded" in detail:
-            advice = f"For a short context, try {option('view', 'routes')}."
         elif "model" in detail and not exchange.player.model:
             advice = f"Name the model with {option('model')}."
         elif exchange.failure and exchange.player.view == IMAGE:

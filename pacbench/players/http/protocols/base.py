@@ -12,6 +12,7 @@ from pacbench.players.http.protocols.failures import Failure, common_failure
 from pacbench.players.http.protocols.usage import common_usage
 from pacbench.players.usage import Usage
 from pacbench.prompts.questions.messages import Message
+from pacbench.prompts.reading import Writing
 from pacbench.prompts.reading.answers import dig
 
 
@@ -92,6 +93,17 @@ class Protocol(ABC):
     def room(self, parameters: Fields) -> int:
         """The tokens that these parameters allow a reply, or 0 if they set no limit."""
         return 0
+
+    def with_room(self, parameters: Fields, tokens: int) -> Fields:
+        return parameters
+
+    def writing_in(self, exchange: Exchange) -> Writing | None:
+        """None unless a language model was heard."""
+        return None
+
+    def corrected(self, document: Any, player: PlayerInfo) -> Any:
+        """With what a server is known to get wrong put right."""
+        return document
 
     def is_blank(self, document: Any, player: PlayerInfo) -> bool:
         """Whether a 200 with no usable answer also shows no sign of the model's having tried."""

@@ -17,6 +17,13 @@ _BILLING_WORDS = re.compile(
     "credit balance is too low|spend(?:ing)? (?:cap|limit)|API usage limits", re.IGNORECASE
 )
 _TOKENS_A_MINUTE = re.compile(r"rate.limit|tokens (?:per|a) min|\btpm\b", re.IGNORECASE)
+_TOO_LONG = re.compile(
+    r"context.{0,12}(?:length|size|window|limit|exceed)|(?:exceed|n_keep|greater than).{0,60}context"
+    r"|(?:prompt|input|request|payload) (?:is |entity )?too (?:long|large)|tokens_exceeded"
+    r"|(?:token|max_model_len).{0,60}(?:exceed|too (?:large|high|many)|at most|maximum|less than"
+    r"|<=|range|\d > \d)|(?:exceed|too many|maximum).{0,60}token",
+    re.IGNORECASE,
+)
 _ABOUT_THE_REQUEST = re.compile("invalid|content|policy|moderation|context", re.IGNORECASE)
 _TEXT_PATHS: list[tuple[str | int, ...]] = [
     ("error",),
@@ -46,7 +53,7 @@ class Failure(NamedTuple):
     retry_after: float = 0
     is_negotiable: bool = False  # A fatal one that other parameters may avoid.
     is_rate_limit: bool = False
-    wants_less_room: bool = False  # It may be for our own limit on the reply's tokens.
+    wants_less_room: bool = False  # The question and the room for its reply are too much together.
     is_too_large: bool = False
     is_billed: bool = False  # As far as can be told, although it names no cost.
 
@@ -75,7 +82,8 @@ def common_failure(status: int, document: Any, headers: Mapping[str, str]) -> Fa
         return Failure(Kind.FATAL, status, said, _BILLING_ADVICE)
     if status == 400 and "API_KEY_INVALID" in _details(error, "reason"):
         return Failure(Kind.FATAL, status, said, _advice_for(401))
-    if status == 413 and _TOKENS_A_MINUTE.search(f"{_codes(error)} {said}"):
+    is_too_large = status == 413 or (status == 429 and "too large" in (said or ""))
+    if is_too_large and _TOKENS_A_MINUTE.search(f"{_codes(error)} {said}"):
         return Failure(
             Kind.OUTAGE, status, said, "", pause, is_rate_limit=True, wants_less_room=True
         )
@@ -95,6 +103,15 @@ def unnumbered_failure(document: Any) -> Failure | None:
         return Failure(Kind.FATAL, 200, said, _BILLING_ADVICE)
     kind = Kind.CRASH if _ABOUT_THE_REQUEST.search(codes) else Kind.OUTAGE
     return Failure(kind, 200, said, is_rate_limit="rate_limit" in codes)
+
+
+def is_for_its_length(failure: Failure, document: Any) -> bool:
+    """Of a request to a language model."""
+    if failure.is_too_large or failure.kind not in (Kind.REFUSAL, Kind.CRASH):
+        return False
+    return failure.status == 413 or bool(
+        _TOO_LONG.search(f"{_codes(_error_in(document))} {(failure.said or '')[:1000]}")
+    )
 
 
 def _error_in(document: Any) -> Any:

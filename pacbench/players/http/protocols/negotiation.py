@@ -14,7 +14,6 @@ from pacbench.prompts.reading.answers import dig
 
 ROOM_FOR_A_WORD = 16  # Also the least that some providers accept.
 ROOM_TO_THINK = 8192
-LEAST_HALVED_ROOM = 256
 
 _ADVISED_ROOM = 25_000  # OpenAI's advice for a model that thinks,
 _ADVISED_ROOM_AT_MOST_EFFORT = 64_000  # and Anthropic's at these levels.
@@ -91,13 +90,8 @@ class Negotiation:
             complaint = _complaint(exchange)
             if complaint is None or self._is_about_the_schema(complaint):
                 return exchange
-            remedies = list(protocol.remedies(self._player, current, complaint))
-            room = protocol.room(current)
-            if room > LEAST_HALVED_ROOM and ("token" in complaint or "context" in complaint):
-                remedies.append(protocol.with_room(current, room // 2))
-            queue.extendleft(reversed(remedies))
-            if not (exchange.failure and exchange.failure.wants_less_room):
-                queue.extend(protocol.reductions(self._player, current))
+            queue.extendleft(reversed(list(protocol.remedies(self._player, current, complaint))))
+            queue.extend(protocol.reductions(self._player, current))
         return last
 
     def _is_about_the_schema(self, complaint: str) -> bool:
@@ -139,12 +133,10 @@ class Negotiation:
 def _complaint(exchange: Exchange) -> str | None:
     """What the server objects to, if other parameters might satisfy it."""
     failure = exchange.failure
-    if failure is None:
+    if failure is None or failure.wants_less_room:
         return None
     if failure.is_too_large:
         return "logprobs"
-    if failure.wants_less_room:
-        return "tokens"
     if failure.is_negotiable or failure.status in (400, 422):
         return f"{dig(exchange.document, 'error', 'param')} {failure.said}".lower()
     return None

@@ -71,6 +71,13 @@ class Responses(TextProtocol):
         kind = Kind.OUTAGE if code in (None, "server_error") else Kind.CRASH
         return Failure(kind, status, error_text(document) or f"the response is {state}")
 
+    def corrected(self, document: Any, player: PlayerInfo) -> Any:
+        """llama.cpp calls a reply completed even when it has run out of room."""
+        room = self.room(self.with_extra_body(dict(player.parameters or {}), player))
+        is_full = room and dig(document, "usage", "output_tokens") == room
+        is_mislabelled = is_full and dig(document, "status") == "completed"
+        return document | {"status": "incomplete"} if is_mislabelled else document
+
     def schema_fields(self, schema: dict[str, Any]) -> dict[str, Any]:
         named = {"type": "json_schema", "name": "move", "strict": True, "schema": schema}
         return {"text": {"format": named}}

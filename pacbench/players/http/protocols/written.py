@@ -14,7 +14,12 @@ from pacbench.game.referee import Referee, Reply
 from pacbench.game.replay.player_info import IN_WORDS, Fields, PlayerInfo
 from pacbench.players.http.presets import OFF
 from pacbench.players.http.protocols.base import Ask, Exchange, Protocol, Streamed
-from pacbench.players.http.protocols.failures import Failure, Kind, unnumbered_failure
+from pacbench.players.http.protocols.failures import (
+    Failure,
+    Kind,
+    is_for_its_length,
+    unnumbered_failure,
+)
 from pacbench.players.http.protocols.negotiation import ROOM_FOR_A_WORD, Negotiation
 from pacbench.players.http.protocols.schemas import negotiate_json
 from pacbench.prompts.questions.messages import (
@@ -101,6 +106,8 @@ class TextProtocol(Protocol):
             said = (failure.said or "").lower()
             is_of_parameters = {403: "logprobs" in said, 404: "no endpoints found" in said}
             return failure._replace(is_negotiable=is_of_parameters.get(failure.status or 0, False))
+        if failure and is_for_its_length(failure, document):
+            return failure._replace(kind=Kind.REFUSAL, wants_less_room=True)
         return failure
 
     def is_blank(self, document: Any, player: PlayerInfo) -> bool:
