@@ -186,6 +186,10 @@ class _InspectSession(LocalSession):
         reply.latency_ms = math.ceil((output.time or 0) * 1000)  # Without queueing and retries.
         return reply
 
+    async def _tokens_read(self, referee: Referee, info: PlayerInfo) -> int | None:
+        output = await self._model.generate(_messages(referee, info))
+        return None if output.empty or output.error else _written(output).tokens_in
+
     async def is_well(self) -> bool:
         return True  # Inspect raises its outages, so every reply is the model's own.
 

@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 
 from pacbench._util import options
 from pacbench._util.text import last_part, printable, shorten
-from pacbench.errors import UnusableAnswerError
+from pacbench.errors import BudgetError, UnusableAnswerError
 from pacbench.game.referee import INVALID, Referee, Reply, choose_move
 from pacbench.game.replay.player_info import PYTHON, PlayerInfo
 from pacbench.game.replay.records import (
@@ -112,13 +112,25 @@ class _ChatSession(CallingSession):
     async def warm_up(self, settings: Settings, *, is_timed: bool = True) -> WarmUp:
         return await self._warm_up_in_words(settings, is_timed)
 
-    async def _answer(self, referee: Referee) -> Reply:
+    async def _chat(self, referee: Referee, info: PlayerInfo) -> tuple[ChatReply, Reply]:
         async with self.meter.reserving():
-            returned, latency_ms = await self.call(chat_messages(referee.game, self.info))
+            returned, latency_ms = await self.call(chat_messages(referee.game, info))
             written = as_chat_reply(returned)
-            reply = read_written(written, referee, self.info.prefill, self._thought_length)
-            self.meter.charge(reply, Usage(reply.tokens_in, reply.tokens_out), self.info.model)
+            reply = read_written(written, referee, info.prefill, self._thought_length)
+            self.meter.charge(reply, Usage(reply.tokens_in, reply.tokens_out), info.model)
         reply.latency_ms = latency_ms
+        return written, reply
+
+    async def _tokens_read(self, referee: Referee, info: PlayerInfo) -> int | None:
+        try:
+            return (await self._chat(referee, info))[1].tokens_in
+        except BudgetError:
+            raise
+        except Exception:  # The function owes an answer only to a real question.
+            return None
+
+    async def _answer(self, referee: Referee) -> Reply:
+        written, reply = await self._chat(referee, self.info)
         has_tried = written.text or written.thought or reply.tokens_out
         if (written.text.isspace() or not has_tried) and not written.cut_off:
             raise BlankReplyError(reply)

@@ -101,6 +101,7 @@ class LocalSession(PlayerSession):
         """For a language model, which here has no parameters to settle."""
         ask = partial(self.ask, is_timed=False)
         found = await warmup.ask_warm_up_questions(ask, settings, is_written=True)
+        await self._require_whole_warm_up(found, self.info)
         if found.control is None:
             failure = found.replies[-1].detail or ""
             idea = option("prompt", 2 if self.info.prompt == 1 else 1)

@@ -9,6 +9,7 @@ from pacbench.errors import ChangedModelError, EndpointError
 from pacbench.game.referee import TIMEOUT, Referee, Reply
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import Settings
+from pacbench.players.cutting import CutCheck
 from pacbench.players.spending import Meter
 from pacbench.players.warmup import WarmUp
 
@@ -68,6 +69,7 @@ class PlayerSession(ABC):
         self.notifier = context.notifier
         self.meter = meter or Meter()
         self.served_by: set[str] = set()  # The names that its server is known to give it.
+        self._cut_check = CutCheck(self._tokens_read)
 
     async def __aenter__(self) -> Self:
         return self
@@ -90,7 +92,26 @@ class PlayerSession(ABC):
         """Whether it still answers its control question. None if it has no such question."""
         return None
 
-    def require_the_same_name(self, reply: Reply) -> None:
+    async def _tokens_read(self, referee: Referee, info: PlayerInfo) -> int | None:
+        """Of a question in other words. None if it is refused, or if nothing can be cut unseen."""
+        return None
+
+    async def _require_whole_warm_up(self, found: WarmUp, info: PlayerInfo) -> None:
+        """By its highest count, as a cache may have lowered the others."""
+        question, reply = max(
+            zip(found.questions, found.replies, strict=True),
+            key=lambda pair: pair[1].tokens_in or 0,
+        )
+        await self._cut_check.require_whole(question, info, reply)
+
+    async def checked_answer(self, referee: Referee, *, is_timed: bool) -> Reply:
+        """As `ask`, once it is sure that the same model has read the whole question."""
+        reply = await self.ask(referee, is_timed=is_timed)
+        self._require_the_same_name(reply)
+        await self._cut_check.require_whole(referee, self.info, reply)
+        return reply
+
+    def _require_the_same_name(self, reply: Reply) -> None:
         """A server that has given several names from the start is a pool, and may give more."""
         names, name = self.served_by, reply.served_by
         if name and len(names) == 1 and name not in names:

@@ -1,6 +1,6 @@
 """The untimed questions before a job, which show that a model can answer, and how quickly."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
 
 from pacbench._util.options import option
@@ -22,6 +22,7 @@ class WarmUp(NamedTuple):
 
     replies: list[Reply]
     control: Referee | None = None  # The last question that was answered.
+    questions: Sequence[Referee] = ()
 
     @property
     def latency_ms(self) -> int:
@@ -38,17 +39,18 @@ async def ask_warm_up_questions(
     ask: Callable[[Referee], Awaitable[Reply]], settings: Settings, *, is_written: bool
 ) -> WarmUp:
     replies: list[Reply] = []
-    control = None
+    control, questions = None, []
     # Each question is new, so that no cache flatters the latency, and none is from a ranked game.
     for index in range(_MOST_QUESTIONS):
         question = settings.referee(MAX_SEED - index)
         question.game.maze.survey()
+        questions.append(question)
         replies.append(reply := await ask(question))
         control = question if reply.outcome == ANSWER else control
         is_unclear = is_written and all(each.outcome == INVALID for each in replies)
         if reply.outcome == TIMEOUT or (len(replies) >= _QUESTIONS and not is_unclear):
             break
-    return WarmUp(replies, control)
+    return WarmUp(replies, control, questions)
 
 
 def check_cost(meter: Meter, notifier: Notifier) -> None:

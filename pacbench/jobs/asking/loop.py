@@ -131,13 +131,12 @@ class Asker:
             self._held.append(source)
         while question is not None and not self._errors:
             try:
-                reply = await self._session.ask(question, is_timed=self._is_timed)
+                reply = await self._session.checked_answer(question, is_timed=self._is_timed)
             except StuckError as cause:  # The other sources go on.
                 self._stuck.append(f"{source.place} ({cause})")
                 return
             if self._keeper:
                 await asyncio.sleep(0)  # Replies that are waiting stop their clocks first.
-            self._session.require_the_same_name(reply)
             self.failures.note(reply)
             source.take(reply)
             if (question := source.question()) is None:

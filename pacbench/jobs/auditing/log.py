@@ -110,8 +110,7 @@ class ResumedSession(PlayerSession):
             return reply
         if self._log is None:
             raise EndOfLogError
-        reply = await self._live.ask(referee, is_timed=is_timed)
-        self._live.require_the_same_name(reply)
+        reply = await self._live.checked_answer(referee, is_timed=is_timed)
         self._log.add(_line(state, reply), reply)
         return reply
 

@@ -87,8 +87,7 @@ class Connection:
 
     async def ask_untimed(self, referee: Referee, player: PlayerInfo) -> Exchange:
         """For warming up and auditing, where a slow answer is still an answer."""
-        limit_seconds = max(self._outage_wait.seconds, self._limit_seconds(referee))
-        return await self._in_room(referee, player, limit_seconds, False)
+        return await self._in_room(referee, player, self._untimed_limit_seconds(referee), False)
 
     async def _in_room(
         self, referee: Referee, player: PlayerInfo, limit_seconds: float, is_timed: bool
@@ -115,6 +114,19 @@ class Connection:
                 referee, self.room.usual(player, ROOM_FOR_A_WORD), self._limit_seconds(referee)
             )
         )
+
+    async def tokens_read(self, referee: Referee, player: PlayerInfo) -> int | None:
+        exchange = await self.try_once(referee, player)
+        if exchange.failure and exchange.failure.kind in (Kind.OUTAGE, Kind.SILENCE):
+            question = _Question(referee, exchange.player, self._untimed_limit_seconds(referee))
+            exchange = await self._settle(question)
+        return exchange.reply.tokens_in
+
+    def use_ollama_context(self, tokens: int) -> None:
+        self._sender.ollama_context = tokens
+
+    def _untimed_limit_seconds(self, referee: Referee) -> float:
+        return max(self._outage_wait.seconds, self._limit_seconds(referee))
 
     async def is_well(self) -> bool:
         """Whether it still answers the control question."""

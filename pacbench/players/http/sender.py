@@ -10,6 +10,7 @@ from pacbench._util.progress import Notifier
 from pacbench.game.referee import ERROR, TIMEOUT, Referee, Reply
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.players.heartbeat import Heartbeat
+from pacbench.players.http import ollama
 from pacbench.players.http.decoding import Decoder
 from pacbench.players.http.options import HttpOptions
 from pacbench.players.http.pace import Pace
@@ -25,6 +26,7 @@ from pacbench.players.http.transport import (
 from pacbench.players.spending import Meter
 from pacbench.players.usage import Usage
 from pacbench.prompts.questions.messages import prompt_of, schema_for
+from pacbench.prompts.reading.answers import parse_json
 
 _MOST_PARTS = 8  # Of one reply. After that it counts as cut off.
 
@@ -43,6 +45,7 @@ class Sender:
         self.pace = Pace(http.seconds_between_requests)
         self.heartbeat = Heartbeat()
         self.was_reached = False
+        self.ollama_context: int | None = None  # Once its own has turned out too short.
         self._access = access = http.access
         self._protocol = protocol
         self._http = http
@@ -125,7 +128,10 @@ class Sender:
     ) -> Exchange:
         url, fields = self._address_and_fields(referee, player)
         limit_bytes = MAX_LONG_BODY_BYTES if prompt_of(player).is_json else MAX_BODY_BYTES
-        request = Request(url, orjson.dumps(body | fields), limit_seconds, limit_bytes)
+        body, context_tokens = body | fields, self.ollama_context
+        if context_tokens:
+            url, body = ollama.native_url(url), ollama.native_request(body, context_tokens)
+        request = Request(url, orjson.dumps(body), limit_seconds, limit_bytes)
         try:
             response = await self._transport.post(request)
         except NoResponseError as error:
@@ -136,6 +142,8 @@ class Sender:
                 self.heartbeat.stalls()
             )  # Before the reply is read, which takes time too.
         self.was_reached = True
+        if context_tokens and (reply := parse_json(response.body or b"")):
+            response = response._replace(body=orjson.dumps(ollama.as_completion(reply)))
         return self._decoder.exchange(response, referee, player, earlier)
 
     def _address_and_fields(

@@ -14,9 +14,11 @@ from pacbench.game.referee import MAX_SEED, REALTIME, TIMEOUT, Referee, Reply
 from pacbench.game.replay.player_info import ENFORCED, PlayerInfo
 from pacbench.game.replay.records import Settings
 from pacbench.players import warmup
+from pacbench.players.cutting import CutCheck, CutQuestionError, enough_context
 from pacbench.players.http import pictures
 from pacbench.players.http.connection import Connection, Control
 from pacbench.players.http.options import HttpOptions
+from pacbench.players.http.presets import OFF
 from pacbench.players.http.protocols import PROTOCOLS
 from pacbench.players.http.protocols.base import Exchange
 from pacbench.players.http.protocols.failures import Kind
@@ -40,7 +42,7 @@ class EndpointSession(PlayerSession):
         self._access = http.access
         self._protocol = PROTOCOLS[info.protocol]
         self._http = http
-        self._has_run_out_of_room = False
+        self._has_run_out_of_room = self._has_longer_context = False
         self.seconds_between_requests = http.seconds_between_requests
 
     async def __aenter__(self) -> Self:
@@ -64,6 +66,34 @@ class EndpointSession(PlayerSession):
             )
         return reply
 
+    async def checked_answer(self, referee: Referee, *, is_timed: bool) -> Reply:
+        had_longer_context = self._has_longer_context
+        try:
+            reply = await super().checked_answer(referee, is_timed=is_timed)
+            if had_longer_context == self._has_longer_context:
+                return reply
+        except CutQuestionError:
+            if had_longer_context or not await self._lengthen_context(referee, self.info):
+                raise
+        return await super().checked_answer(referee, is_timed=is_timed)
+
+    async def _lengthen_context(self, referee: Referee, player: PlayerInfo) -> bool:
+        """Whether the server lets a request ask for that."""
+        if self._http.preset.prefixes[:1] != ("ollama",) or player.protocol != "chat":
+            return False
+        if not self._has_longer_context:
+            thinks = player.think not in (None, OFF)
+            tokens = enough_context(player) * (8 if thinks else 4)
+            self._has_longer_context, self._cut_check = True, CutCheck(self._tokens_read)
+            self._connection.use_ollama_context(tokens)
+            self.notifier.say(
+                f"Ollama cut a question short, so it is now asked for a context of {tokens:,} tokens."
+            )
+        return await self._tokens_read(referee, player) is not None
+
+    async def _tokens_read(self, referee: Referee, info: PlayerInfo) -> int | None:
+        return await self._connection.tokens_read(referee, info)
+
     async def is_well(self) -> bool:
         return await self._connection.is_well()
 
@@ -74,6 +104,14 @@ class EndpointSession(PlayerSession):
             raise
         except EndpointError as error:
             raise type(error)(f"{error}{self._paths_to_try()}") from None
+        try:
+            await self._require_whole_warm_up(found, exchanges[-1].player)
+        except CutQuestionError:
+            if self._has_longer_context or not await self._lengthen_context(
+                found.questions[0], exchanges[-1].player
+            ):
+                raise
+            return await self.warm_up(settings, is_timed=is_timed)
         if found.control is None:
             raise self._no_answer(exchanges[-1])
         for exchange in exchanges:
