@@ -16,6 +16,8 @@ from pacbench.players.http.protocols.usage import as_requested
 from pacbench.players.http.transport import Response
 from pacbench.prompts.reading.answers import parse_json
 
+_GATEWAY_TIMEOUTS = (504, 524)  # The model behind the gateway has done its work.
+
 
 class Decoder:
     def __init__(self, protocol: Protocol, access: Access, thought_length: int) -> None:
@@ -68,7 +70,7 @@ class Decoder:
 
     def _failure(self, response: Response, document: Any, is_whole: bool) -> Failure | None:
         if failure := self._protocol.failure(response.status, document, response.headers):
-            is_billed = response.is_stream
+            is_billed = response.is_stream or response.status in _GATEWAY_TIMEOUTS
             return failure._replace(said=failure.said or _start_of(response), is_billed=is_billed)
         if response.body is None:
             return too_large(response.limit_bytes)

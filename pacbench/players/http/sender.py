@@ -165,10 +165,9 @@ class Sender:
 
 def _without_response(player: PlayerInfo, error: NoResponseError) -> Exchange:
     """Many servers drop the connection when their handler crashes."""
-    kind = (
-        Kind.OUTAGE if error.waited_ms is None else Kind.SILENCE if error.is_silence else Kind.CRASH
-    )
+    was_sent = error.waited_ms is not None
+    kind = Kind.OUTAGE if not was_sent else Kind.SILENCE if error.is_silence else Kind.CRASH
     reply = Reply(
         TIMEOUT if kind is Kind.SILENCE else ERROR, error.waited_ms or 0, detail=str(error)
     )
-    return Exchange(player, reply, failure=Failure(kind, None, str(error)))
+    return Exchange(player, reply, failure=Failure(kind, None, str(error), is_billed=was_sent))
