@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pacbench._util.options import number, wrong_type
 from pacbench.players.usage import Usage
@@ -35,16 +35,29 @@ class Listing(NamedTuple):
     cost_of: Callable[[Usage], float | None]
 
 
+class Seller(NamedTuple):
+    """Whose prices apply."""
+
+    url: str | None = None
+    provider_id: str | None = None  # In genai-prices.
+    is_proxy: bool = True  # Then the model's maker may be behind it.
+    is_free: bool = False
+
+
 @cache
-def listed(model: str, url: str | None) -> Listing | None:
-    """From the package's own data, with no request. Another host may be a proxy for the maker."""
+def listed(model: str, seller: Seller) -> Listing | None:
+    """From the package's own data, with no request."""
+    if seller.is_free:
+        return None
     import genai_prices
 
-    for provider_url in (url, None):
+    places: list[dict[str, Any]] = (
+        [{"provider_id": seller.provider_id}] if seller.provider_id else []
+    )
+    places += [{"provider_api_url": seller.url}, {}] if seller.is_proxy else []
+    for place in places:
         with suppress(LookupError):
-            found = genai_prices.calc_price(
-                genai_prices.Usage(), model, provider_api_url=provider_url
-            )
+            found = genai_prices.calc_price(genai_prices.Usage(), model, **place)
             break
     else:
         return None

@@ -9,7 +9,7 @@ from pacbench._util.options import job, option
 from pacbench._util.text import count, money
 from pacbench.errors import BudgetError, UsageError
 from pacbench.game.referee import Reply
-from pacbench.players.prices import Price, listed
+from pacbench.players.prices import Price, Seller, listed
 from pacbench.players.usage import Usage, dollars
 
 
@@ -37,12 +37,15 @@ class Meter:
     """The server's own figure comes first, then the user's price, then the price list's."""
 
     def __init__(
-        self, url: str | None = None, price: Price | None = None, limit_usd: float | None = None
+        self,
+        seller: Seller | None = None,
+        price: Price | None = None,
+        limit_usd: float | None = None,
     ) -> None:
         self.price = price
         self.limit_usd = limit_usd
         self.estimated_from: str | None = None
-        self._url = url
+        self._seller = seller or Seller()
         self._usd = self._dearest_usd = 0.0
         self._priced = self._unpriced = self._tokens = self._under_way = 0
         self._queue = asyncio.Lock()
@@ -113,7 +116,7 @@ class Meter:
             self.estimated_from = option("price")
             return self.price.cost_of(usage)
         for model in filter(None, models):
-            if listing := listed(model, self._url):
+            if listing := listed(model, self._seller):
                 with suppress(ValueError):  # The counts contradict each other.
                     if (cost_usd := listing.cost_of(usage)) is None:
                         return None

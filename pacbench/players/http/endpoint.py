@@ -120,7 +120,11 @@ class EndpointPlayer(Player):
     def session(self, context: JobContext) -> PlayerSession:
         from pacbench.players.http.session import EndpointSession  # aiohttp is slow to import.
 
-        meter = Meter(self.access.url, self.price, context.max_cost)
+        meter = Meter(
+            presets.seller_of(self.http_options.preset, self.access.url),
+            self.price,
+            context.max_cost,
+        )
         return EndpointSession(self.info, context, meter, self.http_options)
 
     def would_give_away_a_key(self, text: str) -> bool:

@@ -8,6 +8,7 @@ from urllib.parse import quote, urlsplit
 
 from pacbench._util.text import listing
 from pacbench.errors import UsageError
+from pacbench.players.prices import Seller
 
 OFF = "off"
 
@@ -89,12 +90,24 @@ PRESETS = [
 
 _BY_PREFIX = {prefix: preset for preset in PRESETS for prefix in preset.prefixes}
 _NOT_YET = ("google/vertex/", "vertex_ai/", "anthropic/vertex/", "anthropic/bedrock/")
+_THIS_MACHINE = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
 _PLAIN = Preset((), (), None)
 
 
 def preset_of(provider: str | None) -> Preset:
     """A bare URL has the plain one."""
     return _BY_PREFIX.get(provider or "", _PLAIN)
+
+
+def seller_of(preset: Preset, url: str) -> Seller:
+    """A model on one of the usual local servers costs nothing that any list knows of."""
+    parts = urlsplit(url)
+    local = [urlsplit(each.base or "").port for each in PRESETS if not each.needs_key]
+    if not preset.needs_key or (parts.hostname in _THIS_MACHINE and parts.port in local):
+        return Seller(is_free=True)
+    name = preset.prefixes[0] if preset.prefixes else None
+    is_its_own = preset.base is None or parts.hostname == urlsplit(preset.base).hostname
+    return Seller(url, "x-ai" if name == "grok" else name, is_proxy=not (name and is_its_own))
 
 
 def named_model(name: str) -> tuple[Preset, str] | None:
