@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from pacbench._util.options import option
-from pacbench._util.text import last_part, printable, shorten
+from pacbench._util.text import count, last_part, listing, printable, shorten
 from pacbench.errors import UsageError
 from pacbench.players.http.secrets import Secrets
 
@@ -16,6 +16,23 @@ _DEFAULT_VARIABLE = "PACBENCH_API_KEY"
 
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _VARIABLE_NAME = re.compile(r"[A-Z_][A-Z0-9_]*")
+_KEY_STARTS = {
+    "sk-ant-": "Anthropic",
+    "sk-or-": "OpenRouter",
+    "sk-proj-": "OpenAI",
+    "AIza": "Google",
+    "gsk_": "Groq",
+    "xai-": "xAI",
+    "hf_": "Hugging Face",
+}
+_KEY_FAULTS = {
+    r"^[\"'`]|[\"'`]$": "quotation marks that should not be part of it",
+    r"^\$|^%\w+%$": "is a variable's name that the shell did not expand",
+    r"^(export |set )?[A-Z][A-Z0-9_]*_(KEY|TOKEN)=": "starts with a variable's name and an equals sign",
+    r"\.\.\.|\*\*\*|^<.*>$|(?i:your.?(api.?)?key)": "looks like a placeholder, or a masked copy",
+    r"\s": "a space inside it",
+    r"[,;]$": "ends in a punctuation mark",
+}
 
 
 class Key(NamedTuple):
@@ -58,6 +75,26 @@ class Access:
             addresses.append(parts.hostname)
         self._addresses = [address for address in addresses if len(address) > 1]
         self.shown = self.for_message(f"{parts.scheme}://{host}{parts.path}")
+
+    @property
+    def advice_on_the_key(self) -> str:
+        """For when the server has refused it. It shows nothing of the key itself."""
+        if not self.key:
+            if self.headers:
+                return f"check what was sent in {listing(list(self.headers))}"
+            return (
+                f"no key was sent. Put one in {self.key_source}, or name the variable that holds "
+                f"it with {option('api_key_env')}"
+            )
+        maker = next(
+            (name for start, name in _KEY_STARTS.items() if self.key.startswith(start)), None
+        )
+        faults = [fault for pattern, fault in _KEY_FAULTS.items() if re.search(pattern, self.key)]
+        faults += (
+            [f"looks like a key for {maker}. Check that this is where it belongs"] if maker else []
+        )
+        fault = [*faults, "may be mistyped, cut short, revoked or another service's"][0]
+        return f"the key in {self.key_source} was sent. It has {count(len(self.key), 'character')}, and {fault}"
 
     # Each hides before it shortens, so that a cut never leaves a part of a secret showing.
 

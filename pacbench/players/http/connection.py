@@ -18,7 +18,7 @@ from pacbench.players.http.decoding import complaint
 from pacbench.players.http.options import HttpOptions
 from pacbench.players.http.outages import OutageWait
 from pacbench.players.http.protocols.base import Exchange, Protocol
-from pacbench.players.http.protocols.failures import KEY_SOURCE, Failure, Kind
+from pacbench.players.http.protocols.failures import KEY_ADVICE, Failure, Kind
 from pacbench.players.http.protocols.negotiation import ROOM_FOR_A_WORD
 from pacbench.players.http.room import Room
 from pacbench.players.http.sender import Sender
@@ -136,7 +136,7 @@ class Connection:
         return False
 
     def stop_for(self, failure: Failure) -> EndpointError:
-        advice = failure.advice.replace(KEY_SOURCE, self._access.key_source)
+        advice = failure.advice.replace(KEY_ADVICE, self._access.advice_on_the_key)
         return EndpointError(f"{self._access.shown} answered {self._cause(failure)}: {advice}")
 
     def _limit_seconds(self, referee: Referee) -> float:

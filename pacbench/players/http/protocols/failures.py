@@ -58,7 +58,7 @@ class Failure(NamedTuple):
     is_billed: bool = False  # As far as can be told, although it names no cost.
 
 
-KEY_SOURCE = "KEY-SOURCE"  # In advice, it stands for where this endpoint's key comes from.
+KEY_ADVICE = "KEY-ADVICE"  # In advice, it stands for what is known of this endpoint's key.
 
 
 def too_large(limit_bytes: int) -> Failure:
@@ -124,11 +124,10 @@ def _error_in(document: Any) -> Any:
 
 def _advice_for(status: int) -> str:
     """Empty unless the status means that no request can succeed until someone acts."""
-    on_keys = f"put the key in {KEY_SOURCE}, or name its variable with {option('api_key_env')}"
     return {
-        401: on_keys,
+        401: KEY_ADVICE,
         402: _BILLING_ADVICE,
-        403: f"check that the key may use this model; {on_keys}",
+        403: f"check that the key may use this model; {KEY_ADVICE}",
         404: f"check the URL's path, and {option('model')}",
     }.get(status, "")
 
