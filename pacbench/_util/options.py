@@ -70,14 +70,15 @@ def stored_text(name: str, value: str | None) -> str | None:
         raise UsageError(f"{option(name)} is not valid UTF-8") from None
 
 
-def text_in_file(name: str, file: str) -> str:
+def text_in_file(name: str, file: str, *, keeps_lines: bool = False) -> str:
     """For a header, so the same file gives the same text on any system."""
     path = Path(os.path.expanduser(file))
     try:
         with path.open("rb") as stream:
             data = stream.read(_MOST_FILE_BYTES + 1)
         if len(data) <= _MOST_FILE_BYTES:
-            return as_utf8(data).decode().replace("\r\n", "\n").replace("\r", "\n").strip()
+            whole = as_utf8(data).decode().replace("\r\n", "\n").replace("\r", "\n")
+            return whole if keeps_lines else whole.strip()
     except OSError as error:
         raise UsageError(f"{option(name)} cannot read {path}: {reason(error)}") from None
     except UnicodeDecodeError:

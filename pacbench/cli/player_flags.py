@@ -11,6 +11,7 @@ import click
 import orjson
 
 from pacbench._util.options import option, stored_text, text_in_file
+from pacbench.cli.env_file import env_file_option
 from pacbench.cli.options import Number, several
 from pacbench.errors import UsageError
 from pacbench.game.replay.records import MAX_THOUGHT_LENGTH, USUAL_THOUGHT_LENGTH
@@ -107,6 +108,7 @@ access_options = several(
         metavar="VARIABLE",
         help="The variable that holds the key. [default: the provider's, or PACBENCH_API_KEY]",
     ),
+    env_file_option,
     click.option(
         "--header-env",
         metavar="NAME=VARIABLE",

@@ -1,0 +1,41 @@
+"""`--env-file`: keys and addresses from a file, for as long as the command runs."""
+
+import io
+import os
+
+import click
+
+from pacbench._util.options import text_in_file
+from pacbench.errors import UsageError
+
+
+def _load(context: click.Context, _: click.Parameter, file: str | None) -> None:
+    if file is None:
+        return
+    from dotenv import dotenv_values
+    from dotenv.parser import parse_stream
+
+    text = text_in_file("env_file", file, keeps_lines=True)
+    for line in parse_stream(io.StringIO(text)):
+        if line.error or (line.key and line.value is None) or "\0" in line.original.string:
+            earlier = line.original.string.removesuffix(line.original.string.lstrip())
+            number = line.original.line + earlier.count("\n")
+            raise UsageError(f"line {number} of {file} is not of the form NAME=VALUE")
+    before = dict(os.environ)
+    values = dotenv_values(stream=io.StringIO(text))
+    os.environ.update({name: value for name, value in values.items() if value})
+
+    @context.call_on_close
+    def restore() -> None:
+        for name in values:
+            os.environ.pop(name, None)
+        os.environ.update(before)
+
+
+env_file_option = click.option(
+    "--env-file",
+    metavar="FILE",
+    callback=_load,
+    expose_value=False,
+    help="Read keys and addresses from this file of NAME=VALUE lines.",
+)
