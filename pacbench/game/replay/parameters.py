@@ -16,6 +16,8 @@ _SETTLED: dict[str, dict[str, Any]] = {
         "thinking": {"type": str},
         "chat_template_kwargs": {"enable_thinking": bool},
         "provider": {"require_parameters": bool},
+        "continue_final_message": bool,
+        "add_generation_prompt": bool,
         "response_format": {"type": str},
     },
     "anthropic": {

@@ -42,6 +42,8 @@ class Preset(NamedTuple):
     parameters: Mapping[str, Any] = {}  # For every request.
     json_parameters: Mapping[str, Any] | None = None  # Where it has these in place of schemas.
     streams_schemas: bool = True
+    prefill_parameters: Mapping[str, Any] = {}  # What makes it go on with a reply that is begun,
+    prefill_marks: Mapping[str, Any] = {}  # in the request and in that message.
 
 
 PRESETS = [
@@ -67,22 +69,26 @@ PRESETS = [
         thinking=_off_by({"thinking": {"type": "disabled"}}),
         json_parameters={"response_format": {"type": "json_object"}},
     ),
-    Preset(("mistral",), ("MISTRAL",), "https://api.mistral.ai", "/v1"),
+    Preset(
+        ("mistral",), ("MISTRAL",), "https://api.mistral.ai", "/v1", prefill_marks={"prefix": True}
+    ),
     Preset(("grok", "xai"), ("XAI", "GROK"), "https://api.x.ai/v1"),
     Preset(
         ("fireworks", "fireworks_ai"), ("FIREWORKS", "FIREWORKS_AI"),
         "https://api.fireworks.ai/inference/v1",
     ),
     Preset(
-        ("azure", "openai/azure"), ("AZURE_OPENAI", "AZURE"), None, "/openai/v1",
+        ("azure", "openai/azure"), ("AZURE_OPENAI", "AZURE", "AZUREAI_OPENAI"), None, "/openai/v1",
         key_header="Api-Key", other_base_variable="AZURE_OPENAI_ENDPOINT",
     ),
     Preset(
-        ("ollama", "ollama_chat"), ("OLLAMA",), "http://localhost:11434", "/v1", needs_key=False
+        ("ollama", "ollama_chat"), ("OLLAMA",), "http://localhost:11434", "/v1", needs_key=False,
+        other_base_variable="OLLAMA_HOST",
     ),
     Preset(
         ("vllm", "hosted_vllm"), ("VLLM", "HOSTED_VLLM"), "http://localhost:8000", "/v1",
         needs_key=False,
+        prefill_parameters={"continue_final_message": True, "add_generation_prompt": False},
     ),
     Preset(("llamacpp",), ("LLAMACPP",), "http://localhost:8080", "/v1", needs_key=False),
     Preset(("lm_studio",), ("LM_STUDIO",), "http://localhost:1234", "/v1", needs_key=False),
@@ -144,6 +150,8 @@ def url_of(preset: Preset, path: str, model: str) -> str:
     variables = [f"{name}_{kind}" for kind in ("BASE_URL", "API_BASE") for name in preset.names]
     variable = _first_set([*variables, *filter(None, [preset.other_base_variable])])
     base = os.environ[variable].strip() if variable else preset.base
+    if variable == "OLLAMA_HOST":
+        base = _ollama_base(os.environ[variable].strip().strip("\"'"))
     if base is None:
         raise UsageError(
             f"{preset.prefixes[0]} needs your account's address: put it in {variables[0]}"
@@ -159,6 +167,15 @@ def url_of(preset: Preset, path: str, model: str) -> str:
         start += preset.version_path
     end = path.replace("MODEL", quote(model.removeprefix("models/")))
     return parts._replace(path=start + end).geturl()
+
+
+def _ollama_base(host: str) -> str:
+    """Ollama lets the scheme, the host or the port be left out. Its server listens on 0.0.0.0."""
+    if "://" not in host:
+        address, slash, path = host.partition("/")
+        port = "" if re.search(r"(?<!:):\d+$", address) else ":11434"
+        host = f"http://{address}{port}{slash}{path}"
+    return re.sub(r"://(?:0\.0\.0\.0|\[::\]|(?=:))", "://127.0.0.1", host)
 
 
 def _first_set(variables: list[str]) -> str | None:

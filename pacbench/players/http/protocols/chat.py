@@ -6,6 +6,7 @@ from typing import Any
 from pacbench._util.options import option
 from pacbench._util.progress import Notifier
 from pacbench.errors import UnusableAnswerError
+from pacbench.game.referee import Referee
 from pacbench.game.replay.player_info import Fields, PlayerInfo
 from pacbench.players.http.presets import OFF, preset_of
 from pacbench.players.http.protocols.base import Exchange, Streamed
@@ -45,6 +46,12 @@ class Chat(TextProtocol):
 
     def envelope(self, system: str | None, turns: list[Message]) -> dict[str, Any]:
         return {"messages": ([{"role": "system", "content": system}] if system else []) + turns}
+
+    def question(self, referee: Referee, player: PlayerInfo) -> dict[str, Any]:
+        body = super().question(referee, player)
+        if player.prefill:
+            body["messages"][-1] |= preset_of(player.provider).prefill_marks
+        return body
 
     def raw_writing(self, document: Any) -> Writing:
         choice, usage = dig(document, "choices", 0), dig(document, "usage")
@@ -112,6 +119,7 @@ class Chat(TextProtocol):
             **(_LOGPROBS if prompt.is_json else {}),
             **(preset.thinking(player.think) if player.think else {}),
             **preset.parameters,
+            **(preset.prefill_parameters if player.prefill else {}),
             **((preset.json_parameters or {}) if prompt.is_json else {}),
         }
 

@@ -12,9 +12,13 @@ from pacbench._util.options import option
 from pacbench.prompts.reading.answers import as_number, dig, parse_json
 
 _BILLING_ADVICE = "the account needs credit, or a higher spending limit; waiting will not help"
-_BILLING_CODE = re.compile("insufficient_quota|billing|credit_balance|spend(?:ing)?_(?:limit|cap)")
+_BILLING_CODE = re.compile(
+    "insufficient_quota|billing|credit_balance|spend(?:ing)?_(?:limit|cap)|budget_exceeded"
+)
 _BILLING_WORDS = re.compile(
-    "credit balance is too low|spend(?:ing)? (?:cap|limit)|API usage limits", re.IGNORECASE
+    "credit balance is too low|spend(?:ing)? (?:cap|limit)|API usage limits|prepay\\w* (?:credits?|balance)"
+    "|credits are depleted|(?:crossed|exceeded) budget|budget has been exceeded",
+    re.IGNORECASE,
 )
 _TOKENS_A_MINUTE = re.compile(r"rate.limit|tokens (?:per|a) min|\btpm\b", re.IGNORECASE)
 _TOO_LONG = re.compile(
