@@ -53,8 +53,8 @@ class CutCheck:
         if _is_alike(padded, read):
             raise CutQuestionError(
                 f"the server reads only {read:,} tokens of a question, and cuts off the rest, so "
-                f"its answer was not used. Give it a context of at least {enough_context(player, text):,}"
-                " tokens: set OLLAMA_CONTEXT_LENGTH for Ollama, -c for llama.cpp, --max-model-len "
+                f"its answer was not used. Give it a context of {enough_context(player):,} tokens "
+                "or more: set OLLAMA_CONTEXT_LENGTH for Ollama, -c for llama.cpp, --max-model-len "
                 "for vLLM, or the context length in LM Studio"
             )
         # A server that refuses a question that is too long cuts none.
@@ -64,7 +64,7 @@ class CutCheck:
     async def _reads_less_of_less(
         self, referee: Referee, player: PlayerInfo, text: str, read: int
     ) -> bool:
-        """Not if it gives one figure for everything. A very short context needs a very short text."""
+        """Not if it gives one figure for everything. A tiny context needs a tiny text."""
         for length in [600] + [60] * (read < 300):
             brief = _worded(replace(player, system=None, view=MAZE), text[-length:])
             if (await self._count(referee, brief) or read) < read - _SLACK:
@@ -72,9 +72,10 @@ class CutCheck:
         return False
 
 
-def enough_context(player: PlayerInfo, text: str = "") -> int:
-    """For the longest question and a short thought."""
-    return int(2 ** math.ceil(math.log2(len(text + (player.system or "")) / 2 + 2048)))
+def enough_context(player: PlayerInfo) -> int:
+    """For the longest question, with the user's own text, and a short thought."""
+    own_text = (player.system or "") + (player.template or "")
+    return 1 << math.ceil(math.log2(len(own_text) / 2 + 3072))
 
 
 def _is_alike(count: int | None, other: int) -> bool:

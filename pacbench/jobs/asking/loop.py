@@ -102,7 +102,8 @@ class Asker:
         if self._stuck:
             raise StuckError(
                 f"the model answers other questions, but never {listing(self._stuck)}. Try again "
-                f"later, or if a long thought is being cut off, with {option('stream', True)}"
+                f"later. If a long thought is being cut off, add {option('stream', True)}, or "
+                f"raise {option('patience')}"
             )
 
     async def _take_turns(self, sources: Iterator[QuestionSource], delay: float = 0) -> None:

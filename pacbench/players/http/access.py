@@ -28,7 +28,7 @@ _KEY_STARTS = {
 _KEY_FAULTS = {
     r"^[\"'`]|[\"'`]$": "quotation marks that should not be part of it",
     r"^\$|^%\w+%$": "is a variable's name that the shell did not expand",
-    r"^(export |set )?[A-Z][A-Z0-9_]*_(KEY|TOKEN)=": "starts with a variable's name and an equals sign",
+    r"^(export |set )?[A-Z][A-Z0-9_]*_(KEY|TOKEN)=": "starts with a variable's name and a =",
     r"\.\.\.|\*\*\*|^<.*>$|(?i:your.?(api.?)?key)": "looks like a placeholder, or a masked copy",
     r"\s": "a space inside it",
     r"[,;]$": "ends in a punctuation mark",
@@ -94,7 +94,8 @@ class Access:
             [f"looks like a key for {maker}. Check that this is where it belongs"] if maker else []
         )
         fault = [*faults, "may be mistyped, cut short, revoked or another service's"][0]
-        return f"the key in {self.key_source} was sent. It has {count(len(self.key), 'character')}, and {fault}"
+        length = count(len(self.key), "character")
+        return f"the key in {self.key_source} was sent. It has {length}, and {fault}"
 
     # Each hides before it shortens, so that a cut never leaves a part of a secret showing.
 

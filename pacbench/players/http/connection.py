@@ -187,10 +187,9 @@ class Connection:
         was_down = failure.status in (None, 502, 503) and failure.kind is not Kind.SILENCE
         question.is_recovering = was_down and failure is not _STALLED
         was_dropped = failure.kind is Kind.CRASH and failure.status is None
-        # Without a deadline to miss, no silence is the model's mistake.
-        is_never_answered = failure.kind is Kind.SILENCE and not (
-            question.is_timed or question.is_control
-        )
+        # With no deadline to miss, a stream that is only kept alive is never the model's mistake.
+        is_untimed = not (question.is_timed or question.is_control)
+        is_never_answered = is_untimed and (failure.kind, failure.status) == (Kind.SILENCE, 200)
         is_outage = is_never_answered if self.control else was_dropped
         if failure.kind is Kind.OUTAGE or is_outage:
             await self._wait_out(question, failure)

@@ -75,7 +75,7 @@ class Decoder:
         if response.body is None:
             return too_large(response.limit_bytes)
         if response.has_stalled and not is_whole:
-            return Failure(Kind.SILENCE, None, "the stream fell silent")
+            return Failure(Kind.SILENCE, 200, "the stream fell silent")
         if not is_whole:
             return Failure(Kind.OUTAGE, 200, "the stream broke off", is_billed=True)
         if self._protocol.is_text and not response.body.strip():

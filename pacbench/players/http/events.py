@@ -16,6 +16,7 @@ _LAST_EVENT = re.compile(
     rb'data: ?\[DONE\]|"type": ?"(?:message_stop|response\.(?:completed|incomplete|failed))"'
 )
 _STOP_REASON = re.compile(rb'"(?:finish_reason|finishReason|stop_reason)": ?"\w')
+_LONGEST_LINE = 1 << 16  # Of one that is still coming. Its start says what it is.
 _SECONDS_TO_CLOSE = 0.1
 _SECONDS_FOR_THE_COUNTS = 2
 
@@ -29,6 +30,7 @@ class Flow:
 
     def has_news(self, chunk: bytes) -> bool:
         *lines, self._line = re.split(rb"[\r\n]", self._line + chunk)
+        self._line = self._line[:_LONGEST_LINE]
         lines = [line.removeprefix(codecs.BOM_UTF8) for line in lines]
         for line in lines:
             if _LAST_EVENT.search(line):

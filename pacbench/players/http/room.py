@@ -5,7 +5,8 @@ So a request asks for what replies have needed so far, and is sent again if that
 """
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import cast
 
 from pacbench._util.options import option
 from pacbench.errors import EndpointError
@@ -22,6 +23,32 @@ _WORTH_ANOTHER_TRY = 1.25  # times the room
 _RUNNING_ON_MS = 15_000
 
 
+@dataclass
+class _Search:
+    """What one question's tries have shown."""
+
+    most: int
+    too_little: int = 0
+    too_much: int = 0
+    cut_off: Exchange | None = None
+    refusal: Exchange | None = None
+
+    def next_room(self) -> int | None:
+        if self.refusal is None:
+            return (
+                min(self.most, _GROWTH * self.too_little) if self.too_little < self.most else None
+            )
+        middle = (self.too_little + self.too_much) // 2
+        is_worth_it = middle >= max(ROOM_FOR_A_WORD, _WORTH_ANOTHER_TRY * self.too_little)
+        return middle if self.most and is_worth_it else None
+
+    def outcome(self) -> Exchange:
+        """A reply that used up a fair share of the model's own context is the model's doing."""
+        failure = self.refusal and self.refusal.failure
+        is_fair = not failure or (self.too_little >= _LEAST_USUAL and not failure.is_rate_limit)
+        return cast(Exchange, self.cut_off if is_fair else self.refusal)
+
+
 class Room:
     def __init__(self, protocol: Protocol) -> None:
         self.has_warmed_up = False
@@ -31,10 +58,9 @@ class Room:
         self._accepted: int | None = None  # The most that is asked for at first, after a refusal.
 
     def most(self, player: PlayerInfo) -> int:
-        """0 if pacbench has no say in it."""
+        """0 if there is no limit, or if the extra body sets it."""
         own = self._protocol.room(player.parameters or {})
-        is_overruled = self.as_sent(self.resized(player, own + 1)) != own + 1 if own else True
-        return 0 if is_overruled else own
+        return own if own and self.as_sent(self.resized(player, own + 1)) == own + 1 else 0
 
     def as_sent(self, player: PlayerInfo) -> int:
         body = self._protocol.with_extra_body(dict(player.parameters or {}), player)
@@ -54,36 +80,24 @@ class Room:
     async def ask(
         self, ask: Ask, player: PlayerInfo, is_late: Callable[[Exchange], bool]
     ) -> Exchange:
-        """Looks for room that the server accepts and the reply fits into. More makes none sooner."""
-        sent, most, retries = self.usual(player), self.most(player), 0
-        too_little, too_much, cut_off = 0, None, None
+        """With room that the server accepts, and that the reply fits into unless it is late."""
+        search, sent, retries = _Search(self.most(player)), self.usual(player), 0
         while True:
             exchange, room = await ask(sent), self.as_sent(sent)
             exchange.reply.retries += retries
             retries = exchange.reply.retries + 1
             if exchange.failure and exchange.failure.wants_less_room:
-                too_much, refusal = room, exchange
+                search.too_much, search.refusal = room, exchange
             elif self._has_run_out(exchange) and not is_late(exchange):
-                too_little, cut_off, self.last_cut_off_at = room, exchange, room
+                search.too_little, search.cut_off, self.last_cut_off_at = room, exchange, room
             else:
                 break
-            room = min(most, _GROWTH * room) if too_much is None else (too_little + too_much) // 2
-            if (
-                room
-                < max(ROOM_FOR_A_WORD, too_little * (_WORTH_ANOTHER_TRY if too_much else 1) + 1)
-                or not most
-            ):
-                is_the_models = too_much is None or (
-                    too_little >= _LEAST_USUAL
-                    and not (refusal.failure and refusal.failure.is_rate_limit)
-                )
-                exchange = cut_off if cut_off and is_the_models else refusal
+            if (next_room := search.next_room()) is None or self._ignores_the_form(exchange):
+                exchange = search.outcome()
                 break
-            if too_much is None and self._ignores_the_form(exchange):
-                break
-            if too_much and not too_little:
-                self._accepted = room
-            sent = self.resized(player, room)
+            if not search.cut_off:
+                self._accepted = next_room
+            sent = self.resized(player, next_room)
         return exchange._replace(player=player)
 
     def _has_run_out(self, exchange: Exchange) -> bool:

@@ -83,12 +83,10 @@ class EndpointSession(PlayerSession):
             return False
         if not self._has_longer_context:
             thinks = player.think not in (None, OFF)
-            tokens = enough_context(player) * (8 if thinks else 4)
+            tokens = enough_context(player) * (8 if thinks else 2)
             self._has_longer_context, self._cut_check = True, CutCheck(self._tokens_read)
             self._connection.use_ollama_context(tokens)
-            self.notifier.say(
-                f"Ollama cut a question short, so it is now asked for a context of {tokens:,} tokens."
-            )
+            self.notifier.say(f"Ollama's context is too short, so it is raised to {tokens:,}.")
         return await self._tokens_read(referee, player) is not None
 
     async def _tokens_read(self, referee: Referee, info: PlayerInfo) -> int | None:

@@ -16,13 +16,13 @@ _BILLING_CODE = re.compile(
     "insufficient_quota|billing|credit_balance|spend(?:ing)?_(?:limit|cap)|budget_exceeded"
 )
 _BILLING_WORDS = re.compile(
-    "credit balance is too low|spend(?:ing)? (?:cap|limit)|API usage limits|prepay\\w* (?:credits?|balance)"
-    "|credits are depleted|(?:crossed|exceeded) budget|budget has been exceeded",
+    "credit balance is too low|spend(?:ing)? (?:cap|limit)|API usage limits|credits are depleted"
+    "|prepa(?:id|yment) (?:credit|balance)|(?:crossed|exceeded) budget|budget has been exceeded",
     re.IGNORECASE,
 )
 _TOKENS_A_MINUTE = re.compile(r"rate.limit|tokens (?:per|a) min|\btpm\b", re.IGNORECASE)
 _TOO_LONG = re.compile(
-    r"context.{0,12}(?:length|size|window|limit|exceed)|(?:exceed|n_keep|greater than).{0,60}context"
+    r"context.{0,12}(?:length|size|window|limit|exceed)|(?:exceed|greater than).{0,60}context"
     r"|(?:prompt|input|request|payload) (?:is |entity )?too (?:long|large)|tokens_exceeded"
     r"|(?:token|max_model_len).{0,60}(?:exceed|too (?:large|high|many)|at most|maximum|less than"
     r"|<=|range|\d > \d)|(?:exceed|too many|maximum).{0,60}token",
