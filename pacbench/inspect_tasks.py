@@ -6,11 +6,14 @@ outage fails a sample there, and is never scored.
 
 import math
 import re
+import sys
 from collections.abc import Sequence
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
+import yaml
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
 from inspect_ai.model import (
@@ -24,11 +27,12 @@ from inspect_ai.model import (
     ModelOutput,
     get_model,
 )
+from inspect_ai.model._generate_config import active_generate_config
 from inspect_ai.scorer import Score, Scorer, Target, grouped, mean, scorer, stderr
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from pacbench._util.options import text_in_file
-from pacbench.errors import PacbenchError, UnusableAnswerError
+from pacbench.errors import PacbenchError, UnusableAnswerError, UsageError
 from pacbench.game.referee import PAUSED, Referee, Reply
 from pacbench.game.replay.player_info import PYTHON, PlayerInfo
 from pacbench.game.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings
@@ -41,6 +45,7 @@ from pacbench.jobs.stepping import read_reply
 from pacbench.players.calling import header_name
 from pacbench.players.chat import ChatReply, read_written
 from pacbench.players.clocks import settings_of
+from pacbench.players.http.settings import think_level
 from pacbench.players.local import LocalSession
 from pacbench.players.player import JobContext, Player, PlayerSession
 from pacbench.players.warmup import TRIES_FOR_A_BLANK
@@ -112,7 +117,9 @@ def _play(settings: Settings, out: str | None, started: str) -> Solver:
         path = folder / file_name(seed)
         if path.exists():  # Its score would be passed off as this model's.
             raise PacbenchError(f"{path} exists already: choose another folder with -T out=FOLDER")
-        player = _InspectPlayer(replace(settings.player, model=header_name(str(model))), model)
+        player = _InspectPlayer(
+            _as_configured(settings.player, model), model, settings.player.system
+        )
         await record_async(
             player,
             path,
@@ -143,7 +150,7 @@ def score() -> Scorer:
 
     async def verified(state: TaskState, target: Target) -> Score:
         if "replay" not in state.metadata:
-            raise PacbenchError("a limit stopped this game before its end, so it has no score")
+            return Score.unscored(explanation="a limit stopped this game before its end")
         ending = load_replay(state.metadata["replay"]).ending
         figures = {"points": ending.score, "backup_rate": ending.backups / ending.decisions}
         return Score(value=figures, explanation=state.metadata["replay"], metadata=ending._asdict())
@@ -166,28 +173,45 @@ def right_move() -> Scorer:
     return judged
 
 
+def _as_configured(player: PlayerInfo, model: Model) -> PlayerInfo:
+    """With those of Inspect's own options that shape an answer, and that a header can hold."""
+    config = model.config.merge(active_generate_config())
+    systems = filter(None, [config.system_message, player.system])
+    level = config.reasoning_effort or config.reasoning_tokens
+    return replace(
+        player,
+        model=header_name(str(model)),
+        system="\n\n".join(systems) or None,
+        think=think_level(level),
+        max_tokens=config.max_tokens,
+    )
+
+
+@dataclass(repr=False)
 class _InspectPlayer(Player):
-    def __init__(self, info: PlayerInfo, model: Model) -> None:
-        self.info = info
-        self._model = model
+    info: PlayerInfo
+    model: Model
+    own_system: str | None  # Inspect adds its own before this.
 
     def session(self, context: JobContext) -> PlayerSession:
-        return _InspectSession(self.info, context, self._model)
+        return _InspectSession(self, context)
 
 
 class _InspectSession(LocalSession):
-    def __init__(self, info: PlayerInfo, context: JobContext, model: Model) -> None:
-        super().__init__(info, context)
-        self._model = model
+    def __init__(self, player: _InspectPlayer, context: JobContext) -> None:
+        super().__init__(player.info, context)
+        self._model, self._system = player.model, player.own_system
 
     async def _answer(self, referee: Referee) -> Reply:
-        output = await _generate(self._model, _messages(referee, self.info))
+        messages = _messages(referee, replace(self.info, system=self._system))
+        output = await _generate(self._model, messages)
         reply = read_written(_written(output), referee)
         reply.latency_ms = math.ceil((output.time or 0) * 1000)  # Without queueing and retries.
         return reply
 
     async def _tokens_read(self, referee: Referee, info: PlayerInfo) -> int | None:
-        output = await self._model.generate(_messages(referee, info))
+        system = info.system and self._system
+        output = await self._model.generate(_messages(referee, replace(info, system=system)))
         return None if output.empty or output.error else _written(output).tokens_in
 
     async def is_well(self) -> bool:
@@ -209,10 +233,29 @@ def _as_typed(argument: str | int | Sequence[str | int]) -> str:
     return str(argument) if isinstance(argument, str | int) else ",".join(map(str, argument))
 
 
+def _system_as_typed(system: object) -> str | None:
+    """Inspect reads a `-T` value as YAML, in which a colon, a comma or a # changes it."""
+    for argument in reversed(sys.argv):
+        key, _, typed = argument.removeprefix("-T").partition("=")
+        if key == "system" and system is not None and typed[:1] not in "\"'":
+            with suppress(yaml.YAMLError):
+                read = yaml.safe_load(typed)
+                if system in (read, isinstance(read, str) and read.split(",")):
+                    return typed
+    if isinstance(system, list) and all(isinstance(part, str) for part in system):
+        return ",".join(system)
+    if not isinstance(system, str | None):
+        raise UsageError(
+            f"Inspect has read the system prompt as a {type(system).__name__}, and not as text: "
+            "put it in quotation marks"
+        )
+    return system
+
+
 def _wording(view: str, prompt: int | str, system: str | list[str] | None) -> PlayerInfo:
     if isinstance(prompt, str):  # Inspect reads a `-T` value as YAML, which refuses `@FILE`.
         prompt = text_in_file("prompt", prompt)
-    player = worded(PlayerInfo(PYTHON), view, prompt, None if system is None else _as_typed(system))
+    player = worded(PlayerInfo(PYTHON), view, prompt, _system_as_typed(system))
     require_room(player)
     return player
 

@@ -61,7 +61,9 @@ def test_a_game_that_was_not_played_out_gets_no_score(serve, trouble):
         pacbench.record("bot:greedy", "mine", seeds=[0])
     limit = ["--token-limit", 500] if trouble == "a token limit" else []
     log = evaluate(server, "games", "-T", "seeds=0", "-T", "out=mine", *limit)
-    assert (log["status"], log["samples"][0].get("scores") or None) == ("error", None)
+    values = [score["value"] for score in (log["samples"][0].get("scores") or {}).values()]
+    assert log["status"] == ("success" if limit else "error"), "a limit fails only its sample"
+    assert [value for value in values if value is not None and value == value] == []
     assert Path("mine/seed-000.zst").exists() == (trouble == "an older game")
 
 
@@ -89,3 +91,21 @@ def test_a_picture_under_wild_rules_reaches_the_model_with_a_template(serve):
     sent = server.requests[0].body["messages"][0]["content"]
     assert (sent[0]["image_url"]["url"], sent[1]) == (picture["image_url"]["url"], text)
     assert lines_of("mine/seed-000.zst")[0]["rules"] == "wild-1"
+
+
+@pytest.mark.parametrize("typed", ["Rules: avoid ghosts, then eat", "Mind ghost #1, always"])
+def test_the_header_has_what_the_model_was_really_told(serve, typed):
+    server = serve(writer(usage=USAGE))
+    own = ["--system-message", "Be calm.", "--reasoning-effort", "low"]
+    evaluate(server, "games", "-T", "seeds=0", "-T", "out=mine", "-T", f"system={typed}", *own)
+    *systems, _ = server.requests[0].body["messages"]
+    player = lines_of("mine/seed-000.zst")[0]["player"]
+    assert "\n\n".join(each["content"] for each in systems) == f"Be calm.\n\n{typed}"
+    assert (player["system"], player["think"]) == (f"Be calm.\n\n{typed}", "low")
+
+
+def test_a_system_prompt_that_is_no_text_is_refused():
+    from pacbench.inspect_tasks import games
+
+    with pytest.raises(pacbench.UsageError, match="as a dict, and not as text"):
+        games(system={"Rules": "avoid ghosts"})
