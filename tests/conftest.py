@@ -76,7 +76,7 @@ class Ran(NamedTuple):
 def _own_surroundings(monkeypatch, tmp_path, tmp_path_factory):
     for name in list(os.environ):
         is_a_providers = name.endswith(("_API_KEY", "_BASE_URL", "_API_BASE", "_OPENAI_ENDPOINT"))
-        if is_a_providers or name.startswith(("GITHUB_", "GIT_")):
+        if is_a_providers or name.startswith(("GITHUB_", "GIT_", "OLLAMA_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
     monkeypatch.chdir(tmp_path)

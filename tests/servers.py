@@ -8,7 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from pacbench.players.cutting import NOTICE
+
 WARM_UP = 3  # requests before the first game
+PROBE = -1000  # The number of each request that only measures the context.
 
 
 @dataclass
@@ -46,7 +49,7 @@ class Server:
 
     def __init__(self, behaviour, tls=None, port=0, keep_alive=False):
         self.behaviour = behaviour
-        self.requests = []
+        self.requests, self.probes = [], []
         self.closing = threading.Event()
         numbers = itertools.count()
         owner = self
@@ -56,9 +59,11 @@ class Server:
             disable_nagle_algorithm = True
 
             def do_POST(self):
-                body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-                request = Request(next(numbers), self.path, dict(self.headers), body, self)
-                owner.requests.append(request)
+                data = self.rfile.read(int(self.headers["Content-Length"]))
+                is_probe = NOTICE.encode() in data
+                number = PROBE if is_probe else next(numbers)
+                request = Request(number, self.path, dict(self.headers), json.loads(data), self)
+                (owner.probes if is_probe else owner.requests).append(request)
                 with suppress(ConnectionError):
                     if (response := owner.answer(request)) is not None:
                         send(

@@ -13,8 +13,9 @@ from pacbench.errors import EndpointError
 from pacbench.game.referee import Referee, Reply
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.prompts.questions.messages import chat_turns, picture_and_text
-from pacbench.prompts.questions.views import MAZE
+from pacbench.prompts.questions.views import IMAGE, MAZE
 
+NOTICE = "This request only measures your context."
 _PADDING = "this line is only here to add some " * 32  # 256 tokens
 _SLACK = 2  # tokens
 _SHORTER = 0.85  # A count that falls further than this is looked into.
@@ -65,8 +66,11 @@ class CutCheck:
         self, referee: Referee, player: PlayerInfo, text: str, read: int
     ) -> bool:
         """Not if it gives one figure for everything. A tiny context needs a tiny text."""
+        bare = replace(player, system=None, view=MAZE)
+        if player.view == IMAGE:  # The figure may be the picture's alone.
+            read = await self._count(referee, _worded(bare, _padded(text, 1))) or 0
         for length in [600] + [60] * (read < 300):
-            brief = _worded(replace(player, system=None, view=MAZE), text[-length:])
+            brief = _worded(bare, f"{NOTICE}\n{text[-length:]}")
             if (await self._count(referee, brief) or read) < read - _SLACK:
                 return True
         return False
@@ -84,7 +88,7 @@ def _is_alike(count: int | None, other: int) -> bool:
 
 def _padded(text: str, times: int) -> str:
     """It starts differently each time, as some servers leave cached tokens out of their count."""
-    return f"{secrets.randbelow(10**6)} {_PADDING * times}\n{text}"
+    return f"{secrets.randbelow(10**6)} {NOTICE} {_PADDING * times}\n{text}"
 
 
 def _worded(player: PlayerInfo, text: str) -> PlayerInfo:

@@ -12,7 +12,10 @@ from playing import contents, first_legal_ending, lines_of
 from servers import WARM_UP, Response, except_at, first_legal, nearest_pellet
 from writers import CHAT, completion, writer
 
+import pacbench
 from pacbench.jobs.asking.same_model import QUESTIONS
+from pacbench.players.http.presets import seller_of
+from pacbench.players.prices import listed
 
 TOKENS = {"prompt_tokens": 1000, "completion_tokens": 10, "total_tokens": 1010}
 FOR_EVER = range(10**9)
@@ -200,3 +203,30 @@ def test_games_that_are_deleted_mid_run_are_not_reported(cli, serve, deleted):
     assert f"Kept {len(list(Path('run').glob('*.zst')))} finished game" in ran.err
     cli(*command).expect(0, out="over 3 games")
     cli("verify", "run").expect(0, out="3 replays")
+
+
+@pytest.mark.parametrize("failure", [None, Response(status=504)], ids=["dropped", "504"])
+def test_a_request_that_gets_no_reply_counts_against_the_budget(cli, serve, failure):
+    server = serve(except_at(FOR_EVER[::2], lambda _: failure, at_a_cent(first_legal)))
+    ran = cli("record", server.url, "-o", "run", "--max-cost", 0.15).expect(3)
+    assert (len(server.requests), spent(ran)) == (15, 0.15)
+
+
+@pytest.mark.parametrize(
+    ("player", "model", "seller"),
+    [
+        ("ollama/", "deepseek-r1:8b", None),
+        ("vllm/", "gpt-oss-120b", None),
+        ("http://localhost:11434/v1/chat/completions", "deepseek-r1", None),
+        ("http://localhost:4000/v1/chat/completions", "gpt-5", "OpenAI"),
+        ("together/", "mistralai/Mixtral-8x7B-Instruct-v0.1", "Together AI"),
+        ("together/", "gpt-5", None),
+        ("xai/", "grok-4", "X AI"),
+    ],
+)
+def test_a_model_has_the_price_of_whoever_serves_it(monkeypatch, player, model, seller):
+    for name in ("TOGETHER", "XAI"):
+        monkeypatch.setenv(f"{name}_API_KEY", "a-key-0123456789")
+    made = pacbench.endpoint(player + model * player.endswith("/"))
+    listing = listed(model, seller_of(made.http_options.preset, made.access.url))
+    assert (listing and listing.name.partition(" at ")[2]) == seller

@@ -59,11 +59,11 @@ def test_a_budget_stops_the_run_and_loses_no_answer(cli, serve):
     server = serve(billing(cost=0.125))
     command = ("record", server.url + CHAT, "-o", "run", "--seeds", "0-1", "--parallel", 2)
     cli(*command, "--max-cost", 2.5).expect(3, err="and --max-cost is 2.5")
-    assert len(server.requests) == 20
+    assert len(server.requests + server.probes) == 20
     cli(*command).expect(0)
     ends = [lines_of(f"run/seed-00{seed}.zst")[-1] for seed in (0, 1)]
     assert ends == [first_legal_ending(0), first_legal_ending(1)]
-    assert len(server.requests) == 2 * WARM_UP + 17 + sum(end["decisions"] for end in ends)
+    assert len(server.requests) == 2 * WARM_UP + 15 + sum(end["decisions"] for end in ends)
 
 
 def test_a_budget_needs_a_price(cli, serve, tmp_path):

@@ -108,7 +108,7 @@ def test_it_takes_a_thinking_model_and_a_budget(cli, serve):
     )
     cli(*command, "--dry-run").expect(0, out="Questions   12")
     assert not Path("a.jsonl").exists()
-    cli(*command, "--max-cost", 8).expect(3, err="Kept 5 answers")
+    cli(*command, "--max-cost", 10).expect(3, err="Kept 5 answers")
     cli(*command).expect(0, out="Cost        $12.00 (estimated)")
     assert len(server.requests) == 3 * WARM_UP + 5 + 12
     assert lines_of("a.jsonl")[1]["thought"] == "Hmm."

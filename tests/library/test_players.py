@@ -174,9 +174,9 @@ def test_a_chat_function_has_a_budget_and_resumes():
     player = pacbench.chat_player(model, price=(1000, 0))
     with pytest.raises(pacbench.BudgetError, match="`max_cost` is 10") as stop:
         pacbench.record(player, "run", seeds=[0], max_cost=10)
-    assert "Kept 7 answers" in stop.value.__notes__[0]
+    assert "Kept 5 answers" in stop.value.__notes__[0]
     games = pacbench.record(player, "run", seeds=[0])
-    assert model.calls == 2 * WARM_UP + 7 + games[0].decisions
+    assert model.calls == 2 * (WARM_UP + 2) + 5 + games[0].decisions
     assert games.to_dict()["cost_per_game_usd"] == games[0].decisions
     assert pacbench.forecast(player, questions=100).cost_usd == (50, 200)
     for unpriced in (pacbench.chat_player(first_way), lambda question: "left"):

@@ -10,7 +10,8 @@ from writers import CHAT, refusal, writer
 
 LONG_THOUGHT = "Up, or not up? " * 300
 LOGPROBS = {"temperature": 0, "logprobs": True, "top_logprobs": 20}
-ROOMY = {"temperature": 0, "max_tokens": 8192}
+ROOMY = {"temperature": 0, "max_tokens": 4096}
+SNUG = ROOMY | {"max_tokens": 256}
 plain, thinker = writer(), writer(thought=LONG_THOUGHT)
 
 
@@ -69,12 +70,12 @@ SERVERS = {
     "capitals": (writer("{Way}. It is nearest."), [], LOGPROBS | {"max_tokens": 1}),
     "wordy": (writer("He goes {way}."), [], LOGPROBS | {"max_tokens": 16}),
     "answer first": (writer("Go {way}. " + "It is good. " * 9), [], LOGPROBS | {"max_tokens": 16}),
-    "rejects first": (writer("{Other} is a trap. Go **{Way}**."), [], ROOMY),
-    "changes its mind": (writer("Go {other}. " + "Well. " * 9 + "Answer: {way}"), [], ROOMY),
+    "rejects first": (writer("{Other} is a trap. Go **{Way}**."), [], SNUG),
+    "changes its mind": (writer("Go {other}. " + "Well. " * 9 + "Answer: {way}"), [], SNUG),
     "tags": (writer("<thinking>{other}?</thinking>{way}"), [], ROOMY),
     "closing tag": (writer("{Other}, maybe. " * 9 + "</think>{way}"), [], ROOMY),
     "may think": (optional_thinker, [], LOGPROBS | {"max_tokens": 1, "reasoning_effort": "none"}),
-    "must think": (thinker, [], ROOMY),
+    "must think": (thinker, [], ROOMY | {"max_tokens": 8192}),
     "thinks long": (writer(thought=LONG_THOUGHT * 5), [], ROOMY | {"max_tokens": 32768}),
     "short context": (short_context, [], ROOMY | {"max_tokens": 2048}),
     "curt": (refusing("logprobs", "temperature"), [], {"max_tokens": 16}),
@@ -83,7 +84,11 @@ SERVERS = {
         [],
         {"max_tokens": 1, "logprobs": True, "top_logprobs": 20},
     ),
-    "OpenRouter": (refusing("logprobs", then=thinker, response=NO_ENDPOINTS), [], ROOMY),
+    "OpenRouter": (
+        refusing("logprobs", then=thinker, response=NO_ENDPOINTS),
+        [],
+        ROOMY | {"max_tokens": 8192},
+    ),
     "OpenAI": (
         openai_reasoner,
         [],
@@ -107,7 +112,7 @@ SERVERS = {
         ["--think", "off"],
         LOGPROBS | {"max_tokens": 1},
     ),
-    "--prompt 2": (writer("{Other} is bad.\nAnswer: {way}"), ["--prompt", 2], ROOMY),
+    "--prompt 2": (writer("{Other} is bad.\nAnswer: {way}"), ["--prompt", 2], SNUG),
 }
 
 

@@ -8,6 +8,7 @@ from natives import ALL_APIS, JSON, chat
 from playing import first_legal_ending, lines_of
 from servers import Response, first_legal
 from streams import asks_for_a_stream, streaming
+from writers import writer
 
 import pacbench
 
@@ -156,7 +157,7 @@ def test_what_is_missing_is_named_before_any_request(
 
 def test_a_refused_key_is_named_by_its_own_variable(cli, serve, monkeypatch):
     provider(serve, monkeypatch, "GROQ", model=lambda _: Response(status=401))
-    cli("record", "groq/m", "-o", "run").expect(3, err="put the key in GROQ_API_KEY")
+    cli("record", "groq/m", "-o", "run").expect(3, err="the key in GROQ_API_KEY was sent")
 
 
 def test_a_model_too_slow_for_the_clock_buys_no_game_unless_that_is_chosen(
@@ -172,3 +173,45 @@ def test_a_model_too_slow_for_the_clock_buys_no_game_unless_that_is_chosen(
     assert not list(tmp_path.iterdir())
     ran = cli("record", "openai/m", "-o", "game.zst", "--clock", "realtime")
     ran.expect(0, err="past the deadline of 50 ms")
+
+
+def test_a_prefill_is_marked_as_each_provider_needs(cli, serve, monkeypatch):
+    sent = {}
+    for name in ("vllm", "mistral"):
+        server = provider(serve, monkeypatch, name.upper(), model=writer())
+        cli("record", f"{name}/m", "--prefill", "Go", "-o", f"{name}.zst").expect(0)
+        sent[name] = server.requests[-1].body
+        cli("audit", f"{name}.zst", f"{name}/m", "--sample", 2).expect(0)
+    assert (sent["vllm"]["continue_final_message"], sent["vllm"]["add_generation_prompt"]) == (
+        True,
+        False,
+    )
+    assert sent["mistral"]["messages"][-1] == {"role": "assistant", "content": "Go", "prefix": True}
+
+
+@pytest.mark.parametrize(
+    ("host", "start"),
+    [
+        ("0.0.0.0", "http://127.0.0.1:11434"),
+        (":8000", "http://127.0.0.1:8000"),
+        ("gpu-box", "http://gpu-box:11434"),
+        ("[::1]:9", "http://[::1]:9"),
+        ("https://example.com/ollama", "https://example.com/ollama"),
+    ],
+)
+def test_ollamas_own_variable_gives_its_address(monkeypatch, host, start):
+    monkeypatch.setenv("OLLAMA_HOST", host)
+    assert pacbench.endpoint("ollama/m").access.url == f"{start}/v1/chat/completions"
+
+
+def test_inspects_variables_for_azure_are_read(serve, monkeypatch):
+    server = provider(serve, monkeypatch, "AZUREAI_OPENAI")
+    pacbench.forecast("openai/azure/m")
+    assert server.requests[0].headers["Api-Key"] == KEY
+
+
+def test_an_empty_prepaid_balance_is_not_waited_out(cli, serve, monkeypatch):
+    error = {"code": 429, "message": "Your prepayment credits are depleted."}
+    server = provider(serve, monkeypatch, "GOOGLE", model=lambda _: Response({"error": error}, 429))
+    cli("record", "google/m", "-o", "run").expect(3, err="needs credit")
+    assert len(server.requests) == 1

@@ -64,7 +64,8 @@ class Recorder:
         kept = [count(finished, "finished game")] if finished else []
         if unfinished := sum(answers.values()):
             kept.append(f"{count(unfinished, 'answer')} of games under way")
-        return f"{listing(kept)} in {output.folder}" if kept else None
+        place = f"beside {output.path}" if output.is_one_file else f"in {output.path}"
+        return f"{listing(kept)} {place}" if kept else None
 
     async def resume(self) -> None:
         """After the warm-up. Raises ChangedModelError if the finished games are another model's."""

@@ -1,7 +1,7 @@
-"""How much room each request asks for. A run's `parameters` say only how much a reply may have.
+"""How much room each request asks for.
 
 Unused room is not free: providers count it against a rate limit, and servers against the context.
-So a request asks for what replies have needed so far, and is sent again if that was the wrong size.
+So the warm-up settles on what its replies needed, and a request of the wrong size is sent again.
 """
 
 from collections.abc import Callable
@@ -13,14 +13,15 @@ from pacbench.errors import EndpointError
 from pacbench.game.replay.player_info import ENFORCED, PlayerInfo
 from pacbench.players.http.presets import OFF
 from pacbench.players.http.protocols.base import Ask, Exchange, Protocol
-from pacbench.players.http.protocols.negotiation import ROOM_FOR_A_WORD
+from pacbench.players.http.protocols.negotiation import ROOM_FOR_A_WORD, most_room, room_to_think
 from pacbench.prompts.questions.messages import prompt_of
 
 _LEAST_USUAL = 256
 _LEAST_FOR_A_THOUGHT = 4096
 _GROWTH = 4
 _WORTH_ANOTHER_TRY = 1.25  # times the room
-_RUNNING_ON_MS = 15_000
+_RUNNING_ON_SECONDS = 5
+_TRIAL_QUESTIONS = 20  # Of a new job. After them, a stop would waste more than a wait.
 
 
 @dataclass
@@ -51,16 +52,27 @@ class _Search:
 
 class Room:
     def __init__(self, protocol: Protocol) -> None:
-        self.has_warmed_up = False
+        self.is_negotiating = False  # Then a request starts small, whatever its parameters say.
         self.last_cut_off_at = 0
         self._protocol = protocol
         self._needed = _LEAST_USUAL
+        self._has_been_outgrown = self._has_thought = False
+        self._trial_questions_left = 0
         self._accepted: int | None = None  # The most that is asked for at first, after a refusal.
 
     def most(self, player: PlayerInfo) -> int:
         """0 if there is no limit, or if the extra body sets it."""
         own = self._protocol.room(player.parameters or {})
-        return own if own and self.as_sent(self.resized(player, own + 1)) == own + 1 else 0
+        if not own or self.as_sent(self.resized(player, own + 1)) != own + 1:
+            return 0
+        is_final = player.max_tokens or own <= ROOM_FOR_A_WORD
+        return (
+            own
+            if is_final
+            else max(
+                own, most_room(player) if own > room_to_think(player) else room_to_think(player)
+            )
+        )
 
     def as_sent(self, player: PlayerInfo) -> int:
         body = self._protocol.with_extra_body(dict(player.parameters or {}), player)
@@ -72,15 +84,21 @@ class Room:
     def usual(self, player: PlayerInfo, needed: int | None = None) -> PlayerInfo:
         if not (most := self.most(player)):
             return player
-        is_chosen = player.max_tokens or player.think not in (None, OFF)
-        wanted = most if is_chosen else needed or self._needed
+        wanted = own = self.as_sent(player)
+        if not player.max_tokens and player.think in (None, OFF):
+            if needed or self.is_negotiating:
+                wanted = min(own, needed or self._needed)
+            elif self._has_been_outgrown:
+                wanted = max(own, self._needed)
         tokens = min(most, wanted, self._accepted or most)
-        return player if tokens == most else self.resized(player, tokens)
+        return player if tokens == own else self.resized(player, tokens)
 
     async def ask(
         self, ask: Ask, player: PlayerInfo, is_late: Callable[[Exchange], bool]
     ) -> Exchange:
         """With room that the server accepts, and that the reply fits into unless it is late."""
+        left = self._trial_questions_left - 1
+        self._trial_questions_left = _TRIAL_QUESTIONS if self.is_negotiating else left
         search, sent, retries = _Search(self.most(player)), self.usual(player), 0
         while True:
             exchange, room = await ask(sent), self.as_sent(sent)
@@ -88,40 +106,53 @@ class Room:
             retries = exchange.reply.retries + 1
             if exchange.failure and exchange.failure.wants_less_room:
                 search.too_much, search.refusal = room, exchange
-            elif self._has_run_out(exchange) and not is_late(exchange):
+            elif self._has_run_out(exchange, search) and not is_late(exchange):
                 search.too_little, search.cut_off, self.last_cut_off_at = room, exchange, room
             else:
+                self._accepted = self._accepted and max(self._accepted, room)
                 break
             if (next_room := search.next_room()) is None or self._ignores_the_form(exchange):
                 exchange = search.outcome()
                 break
-            if not search.cut_off:
+            if search.cut_off:
+                self._has_been_outgrown |= not self.is_negotiating
+            else:
                 self._accepted = next_room
             sent = self.resized(player, next_room)
         return exchange._replace(player=player)
 
-    def _has_run_out(self, exchange: Exchange) -> bool:
+    def _has_run_out(self, exchange: Exchange, search: _Search) -> bool:
         writing = self._protocol.writing_in(exchange)
         if writing is None:  # OpenAI's way to say that a thought was cut off.
-            return bool(exchange.failure and "limit was reached" in (exchange.failure.said or ""))
-        least = _LEAST_FOR_A_THOUGHT if writing.has_thought else 0
+            is_cut_off = "limit was reached" in (exchange.reply.detail or "")
+            self._has_thought |= is_cut_off
+            return is_cut_off
+        self._has_thought |= writing.has_thought
         if not writing.is_cut_off:
-            self._needed = max(self._needed, least, _GROWTH * (exchange.reply.tokens_out or 0))
-        return writing.is_cut_off
+            used = max(exchange.reply.tokens_out or 1, search.too_little)
+            is_long = self._has_thought or _asks_for_reasons(exchange.player)
+            ample = 1 << ((_GROWTH if is_long else 1) * used).bit_length()
+            self._needed = max(self._needed, ample, _LEAST_FOR_A_THOUGHT * self._has_thought)
+        return writing.is_cut_off and not writing.refusal
 
     def _ignores_the_form(self, exchange: Exchange) -> bool:
-        """In the warm-up. Raises EndpointError rather than wait for ever longer replies."""
+        """Raises EndpointError rather than wait for ever longer replies to a short question."""
         writing, player = self._protocol.writing_in(exchange), exchange.player
-        if self.has_warmed_up or writing is None or writing.has_thought:
+        if writing is None or self._has_thought or self._trial_questions_left <= 0:
             return False
-        if player.schema == ENFORCED:
+        if player.schema == ENFORCED and self.is_negotiating:
             return bool(writing.text) and not writing.text.startswith("{")
-        is_slow = exchange.reply.latency_ms > _RUNNING_ON_MS
-        if is_slow and not (exchange.is_answer or prompt_of(player).invites_reasoning):
+        seconds = exchange.reply.latency_ms / 1000
+        if seconds > _RUNNING_ON_SECONDS and not _asks_for_reasons(player):
             raise EndpointError(
-                f"the model's replies run on: one had given no move after {self.as_sent(player):,} "
-                f"tokens and {exchange.reply.latency_ms // 1000} s. Ask through an API that "
-                f"enforces {option('prompt', 3)}, or say how long a reply may be, as with "
-                f"{option('max_tokens', 64)}"
+                f"the model's replies run on: it was asked for a move alone, and had not finished "
+                f"after {self.as_sent(player):,} tokens and {seconds:.0f} s. Start again with "
+                f"{option('max_tokens', 64)} to cut replies short, or with "
+                f"{option('max_tokens', room_to_think(player))} to wait for them. A server that "
+                f"enforces the schema of {option('prompt', 3)} avoids this"
             )
         return False
+
+
+def _asks_for_reasons(player: PlayerInfo) -> bool:
+    return prompt_of(player).invites_reasoning and not prompt_of(player).is_json

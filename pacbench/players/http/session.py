@@ -116,9 +116,11 @@ class EndpointSession(PlayerSession):
             if objection := self._protocol.objection(exchange):
                 raise EndpointError(objection)
         answers = [each for each in exchanges if each.is_answer]
-        self.info = answers[-1].player
+        self.info, room = answers[-1].player, self._connection.room
+        if room.is_negotiating:
+            self.info, room.is_negotiating = room.usual(self.info), False
+            answers[-1] = answers[-1]._replace(player=self.info)
         self._connection.control = Control(found.control, self.info, found.slowest_ms)
-        self._connection.room.has_warmed_up = True
         if (
             is_timed
             and self.info.provider
@@ -142,7 +144,7 @@ class EndpointSession(PlayerSession):
         """Parameters that the settings already hold, from earlier games, are left as they are."""
         player = settings.player
         exchanges: list[Exchange] = []
-        is_negotiating = player.parameters is None
+        is_negotiating = self._connection.room.is_negotiating = player.parameters is None
 
         async def ask(question: Referee) -> Reply:
             nonlocal player

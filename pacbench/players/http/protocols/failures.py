@@ -86,11 +86,12 @@ def common_failure(status: int, document: Any, headers: Mapping[str, str]) -> Fa
         return Failure(Kind.FATAL, status, said, _BILLING_ADVICE)
     if status == 400 and "API_KEY_INVALID" in _details(error, "reason"):
         return Failure(Kind.FATAL, status, said, _advice_for(401))
-    is_too_large = status == 413 or (status == 429 and "too large" in (said or ""))
-    if is_too_large and _TOKENS_A_MINUTE.search(f"{_codes(error)} {said}"):
-        return Failure(
-            Kind.OUTAGE, status, said, "", pause, is_rate_limit=True, wants_less_room=True
-        )
+    is_too_large = "too large" in (said or "")  # Then waiting cannot help.
+    if (status == 413 or (status == 429 and is_too_large)) and _TOKENS_A_MINUTE.search(
+        f"{_codes(error)} {said}"
+    ):
+        kind = Kind.REFUSAL if is_too_large else Kind.OUTAGE
+        return Failure(kind, status, said, "", pause, is_rate_limit=True, wants_less_room=True)
     if status in (408, 409, 429, 498, 499) or 500 < status < 600 or (status == 402 and pause):
         return Failure(Kind.OUTAGE, status, said, "", pause, is_rate_limit=status in (429, 498))
     if advice := _advice_for(status):

@@ -28,6 +28,11 @@ def room_to_think(player: PlayerInfo) -> int:
     return _ADVISED_ROOM if player.provider else ROOM_TO_THINK
 
 
+def most_room(player: PlayerInfo) -> int:
+    is_advised = room_to_think(player) > ROOM_TO_THINK
+    return _ADVISED_ROOM_AT_MOST_EFFORT if is_advised else 4 * ROOM_TO_THINK
+
+
 class Negotiable(Protocol):
     """What a negotiation needs of a wire format. `TextProtocol` explains each part."""
 
@@ -116,8 +121,7 @@ class Negotiation:
         is_short = _is_short_of_room(current, writing, room)
         if not is_short and not _may_go_on(current, writing, room):
             return None
-        ample = room_to_think(self._player)
-        most = _ADVISED_ROOM_AT_MOST_EFFORT if ample > ROOM_TO_THINK else 4 * ROOM_TO_THINK
+        ample, most = room_to_think(self._player), most_room(self._player)
         rooms = (ample, most) if writing.has_thought else (ROOM_FOR_A_WORD, ample, most)
         larger = [each for each in rooms if each > room]
         roomier = (

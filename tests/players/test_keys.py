@@ -1,0 +1,65 @@
+"""Where keys come from, and what a user is told when one is refused."""
+
+import os
+from pathlib import Path
+
+import pytest
+from servers import Response, first_legal
+
+KEY = "sk-MARKER-0123456789"
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        f"PACBENCH_API_KEY={KEY}".encode(),
+        f'# Mine\r\n\r\nexport PACBENCH_API_KEY = "{KEY}"  # new\r\nEMPTY=\r\n'.encode("utf-8-sig"),
+        f"PACBENCH_API_KEY='{KEY}'\r\n".encode("utf-16"),
+    ],
+)
+def test_an_env_file_gives_the_key_for_one_command(cli, serve, monkeypatch, saved):
+    monkeypatch.setenv("PACBENCH_API_KEY", "a-stale-one")
+    Path("keys.env").write_bytes(saved)
+    server = serve(first_legal)
+    for job in [
+        ("record", server.url, "-o", "g.zst"),
+        ("audit", "g.zst", server.url, "--sample", 2),
+    ]:
+        cli(*job, "--env-file", "keys.env").expect(0)
+    assert {request.headers["Authorization"] for request in server.requests} == {f"Bearer {KEY}"}
+    assert os.environ["PACBENCH_API_KEY"] == "a-stale-one"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (None, "cannot read keys.env"),
+        (f"\n\nA=1\n\n{KEY}\n", "line 5 of keys.env is not of the form NAME=VALUE"),
+        (f'OPENAI_API_KEY="{KEY}\n', "line 1 of keys.env"),
+        (f"OPENAI_API_KEY: {KEY}\n", "line 1 of keys.env"),
+    ],
+)
+def test_a_bad_env_file_is_named_and_never_shown(cli, text, cause):
+    if text:
+        Path("keys.env").write_text(text)
+    ran = cli("quiz", "openai/m", "-o", "a.jsonl", "--env-file", "keys.env").expect(2, err=cause)
+    assert "MARKER" not in ran.err
+
+
+@pytest.mark.parametrize(
+    ("key", "fault"),
+    [
+        (KEY, "20 characters, and may be mistyped"),
+        (f'"{KEY}"', "quotation marks"),
+        (f"OPENAI_API_KEY={KEY}", "starts with a variable's name"),
+        (f"{KEY} # mine", "a space inside it"),
+        ("sk-MARKER...6789", "a placeholder"),
+        ("$MARKER_KEY", "did not expand"),
+        ("sk-ant-MARKER-0123456789", "a key for Anthropic"),
+    ],
+)
+def test_a_refused_key_is_described_and_not_shown(cli, serve, monkeypatch, key, fault):
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    monkeypatch.setenv("OPENAI_BASE_URL", serve(lambda _: Response(status=401)).url)
+    ran = cli("record", "openai/m", "-o", "run").expect(3, err=fault)
+    assert not any(word in ran.err.lower() for word in ("marker", "put ", "set "))
