@@ -65,14 +65,10 @@ class Room:
         own = self._protocol.room(player.parameters or {})
         if not own or self.as_sent(self.resized(player, own + 1)) != own + 1:
             return 0
-        is_final = player.max_tokens or own <= ROOM_FOR_A_WORD
-        return (
-            own
-            if is_final
-            else max(
-                own, most_room(player) if own > room_to_think(player) else room_to_think(player)
-            )
-        )
+        if player.max_tokens or own <= ROOM_FOR_A_WORD:
+            return own
+        usual_limit = room_to_think(player)
+        return usual_limit if own <= usual_limit else max(own, most_room(player))
 
     def as_sent(self, player: PlayerInfo) -> int:
         body = self._protocol.with_extra_body(dict(player.parameters or {}), player)

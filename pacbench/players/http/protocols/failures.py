@@ -84,7 +84,10 @@ def common_failure(status: int, document: Any, headers: Mapping[str, str]) -> Fa
         return Failure(Kind.FATAL, status, said, advice)
     if status in (400, 429) and _is_about_billing(error, said):
         return Failure(Kind.FATAL, status, said, _BILLING_ADVICE)
-    if status == 400 and "API_KEY_INVALID" in _details(error, "reason"):
+    # Google's way to refuse a key, and that of a LiteLLM proxy that knows only its master key.
+    if status == 400 and (
+        "API_KEY_INVALID" in _details(error, "reason") or said == "No connected db."
+    ):
         return Failure(Kind.FATAL, status, said, _advice_for(401))
     is_too_large = "too large" in (said or "")  # Then waiting cannot help.
     if (status == 413 or (status == 429 and is_too_large)) and _TOKENS_A_MINUTE.search(
