@@ -5,7 +5,7 @@ COMPILED := $(shell grep -rl --include='*.py' '^. Compiled with mypyc' pacbench)
 # With no bytecode, each command that a test starts would compile the package again.
 PYTEST := PYTHONPATH="$(CURDIR)/build/tested" PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n auto
 
-.PHONY: demo test test-quick lint lint-js test-installs test-models bench fuzz build/tested
+.PHONY: demo test test-quick lint lint-js test-installs test-models test-servers bench fuzz build/tested
 
 demo: .venv/has-pacbench
 	$(BIN)/python examples/demo.py
@@ -43,6 +43,19 @@ test-installs: .venv/has-dev
 
 test-models: .venv/has-dev .venv/has-examples .venv/has-hf
 	$(BIN)/pytest -m models
+
+test-servers: .venv/has-dev .venv/has-servers $(addprefix build/servers/,smollm2.gguf ollama llama.cpp litellm)
+	$(BIN)/pytest -m servers tests/test_servers.py
+
+build/servers/smollm2.gguf: | .venv/has-servers
+	$(BIN)/python examples/smollm_to_gguf.py $@.partial && mv $@.partial $@
+
+# Each server has an environment of its own, so that none chooses another's libraries.
+build/servers/ollama build/servers/llama.cpp:
+	micromamba create --quiet --yes --prefix "$(CURDIR)/$@" --channel conda-forge '$(@F)=*=cpu*'
+
+build/servers/litellm:
+	$(PYTHON) -m venv $@ && $@/bin/python -m pip install --quiet 'litellm[proxy]' || { rm -rf $@; false; }
 
 bench: .venv/has-pacbench .venv-compiled/has-pacbench
 	$(BIN)/python benchmarks/run.py .venv .venv-compiled
