@@ -199,3 +199,10 @@ def test_a_billed_reply_of_spaces_is_asked_again(cli, serve, monkeypatch):
     behaviour = except_at([9, 10], lambda _: completion("   ", usage=usage), writer(JSON))
     record(cli, serve, monkeypatch, behaviour)[1].expect(0)
     assert lines_of("game.zst")[-1] == first_legal_ending(0)
+
+
+@pytest.mark.parametrize("status", [429, 500])
+def test_a_failed_measurement_is_made_again(cli, serve, status):
+    cutting = counting(CUTS["to its context"])
+    server = serve(lambda r: Response(status=status) if server.probes == [r] else cutting(r))
+    cli("record", server.url + CHAT, "-o", "run").expect(3, err="reads only 512")

@@ -109,14 +109,19 @@ class Connection:
 
     async def try_once(self, referee: Referee, player: PlayerInfo) -> Exchange:
         """For a question that the job can do without, so no failure is waited out."""
-        return await self._attempt(
-            _Question(
-                referee, self.room.usual(player, ROOM_FOR_A_WORD), self._limit_seconds(referee)
-            )
-        )
+        brief = self.room.usual(player, ROOM_FOR_A_WORD)
+        return await self._attempt(_Question(referee, brief, self._limit_seconds(referee)))
 
     async def tokens_read(self, referee: Referee, player: PlayerInfo) -> int | None:
-        exchange = await self.try_once(referee, player)
+        """A server owes no answer to such a question, so only an outage is waited out."""
+        for _ in range(_TRIES_BEFORE_CONTROL):
+            exchange = await self.try_once(referee, player)
+            if (
+                exchange.reply.tokens_in
+                or not exchange.failure
+                or exchange.failure.kind not in (Kind.CRASH, Kind.BLANK)
+            ):
+                break
         if exchange.failure and exchange.failure.kind in (Kind.OUTAGE, Kind.SILENCE):
             question = _Question(referee, exchange.player, self._untimed_limit_seconds(referee))
             exchange = await self._settle(question)

@@ -123,7 +123,8 @@ class Room:
             is_cut_off = "limit was reached" in (exchange.reply.detail or "")
             self._has_thought |= is_cut_off
             return is_cut_off
-        self._has_thought |= writing.has_thought
+        is_silent = writing.is_cut_off and not writing.text  # Some servers show no sign of thought.
+        self._has_thought |= writing.has_thought or is_silent
         if not writing.is_cut_off:
             used = max(exchange.reply.tokens_out or 1, search.too_little)
             is_long = self._has_thought or _asks_for_reasons(exchange.player)
