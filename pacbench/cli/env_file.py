@@ -23,7 +23,9 @@ def _load(context: click.Context, _: click.Parameter, file: str | None) -> None:
             raise UsageError(f"line {number} of {file} is not of the form NAME=VALUE")
     before = dict(os.environ)
     values = dotenv_values(stream=io.StringIO(text))
-    os.environ.update({name: value for name, value in values.items() if value})
+    os.environ.update(
+        {name: os.fsdecode(value.encode()) for name, value in values.items() if value}
+    )
 
     @context.call_on_close
     def restore() -> None:
