@@ -2,6 +2,7 @@
 
 import socket
 import ssl
+import sys
 import threading
 import time
 from email.utils import formatdate
@@ -237,11 +238,14 @@ def test_queueing_is_named_with_its_remedy(cli, serve):
     assert "--parallel 1" in ran.err
 
 
-def test_http_connections_are_not_reused(cli, serve):
+@pytest.mark.parametrize("parallel", [1, 2])
+def test_an_http_connection_is_reused_only_by_one_game_at_a_time(cli, serve, parallel):
     server = serve(first_legal, keep_alive=True)
-    record_one(cli, server)
-    connections = [request.handler for request in server.requests]
-    assert len(set(connections)) == len(connections)
+    record_one(cli, server, "--parallel", parallel)
+    is_reused = parallel == 1 and sys.platform == "linux"
+    assert len({each.handler for each in server.requests}) == (
+        1 if is_reused else len(server.requests)
+    )
 
 
 KEY = "sk-MARKER/0123456789+abcdefghij"

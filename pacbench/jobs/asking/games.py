@@ -1,4 +1,4 @@
-"""A run of games, as sources for the loop, and how far it has come."""
+"""A run of games, as sources of questions for the loop, and how far it has come."""
 
 import time
 from collections.abc import Callable, Iterable

@@ -15,3 +15,4 @@ class HttpOptions(NamedTuple):
     thought_length: int
     stream: bool | None  # None leaves it to the provider's preset.
     preset: Preset
+    at_once: int = 1  # Each job sets this.

@@ -60,7 +60,7 @@ class Sender:
         own = (
             {key_header: access.key} if key_header and access.key else protocol.headers(access.key)
         )
-        self._transport = Transport(access, own | access.headers)
+        self._transport = Transport(access, own | access.headers, http.at_once)
 
     async def close(self) -> None:
         self.heartbeat.stop()

@@ -41,7 +41,7 @@ class EndpointSession(PlayerSession):
         super().__init__(info, _within_file_limit(context), meter)
         self._access = http.access
         self._protocol = PROTOCOLS[info.protocol]
-        self._http = http
+        self._http = http._replace(at_once=self.at_once)
         self._has_run_out_of_room = self._has_longer_context = False
         self.seconds_between_requests = http.seconds_between_requests
 

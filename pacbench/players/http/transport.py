@@ -4,8 +4,10 @@ import asyncio
 import errno
 import os
 import socket
+import sys
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import NamedTuple
@@ -91,6 +93,13 @@ def _keep_alive_socket(address: aiohttp.AddrInfoType) -> socket.socket:
     return opened
 
 
+def _acknowledge_now(response: aiohttp.ClientResponse) -> None:
+    if sys.platform == "linux" and response.connection and response.connection.transport:
+        with suppress(OSError, AttributeError):  # It may have been closed already.
+            opened = response.connection.transport.get_extra_info("socket")
+            opened.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+
+
 def _open_session(headers: Mapping[str, str], *, reuse: bool) -> aiohttp.ClientSession:
     trace = aiohttp.TraceConfig()
     # The body is one chunk, and the headers go out with it.
@@ -112,16 +121,17 @@ def _open_session(headers: Mapping[str, str], *, reuse: bool) -> aiohttp.ClientS
 
 
 class Transport:
-    """Reuses connections only over https, where TLS is costly.
+    """Reuses connections over https, where TLS is costly, and on Linux for one game at a time.
 
-    Python's http.server, which many endpoints use, serves one connection at a time, and can stall
-    every answer on a reused one for 40 ms.
+    Python's http.server, which many endpoints use, serves one connection at a time. On a reused
+    one it also holds a body back until its headers are acknowledged, which only Linux can hasten.
     """
 
-    def __init__(self, access: Access, headers: Mapping[str, str]) -> None:
+    def __init__(self, access: Access, headers: Mapping[str, str], at_once: int) -> None:
         self._access = access
         self._proxy = proxy_for(access.url)
-        self._session = _open_session(headers, reuse=access.is_https)
+        reuse = access.is_https or (at_once == 1 and sys.platform == "linux")
+        self._session = _open_session(headers, reuse=reuse)
 
     async def close(self) -> None:
         await self._session.close()
@@ -140,6 +150,7 @@ class Transport:
                     trace_request_ctx={"stopwatch": stopwatch},
                 ) as response,
             ):
+                _acknowledge_now(response)
                 reading = _Reading(response, request.limit_bytes)
                 await reading.read(stopwatch)
                 return reading.response()
