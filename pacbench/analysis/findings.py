@@ -15,6 +15,7 @@ _STRICT = 1.6  # A review makes about twenty checks, so each errs about once in 
 _BIAS_RATIO = 1.5
 _BIAS_ERRORS = 3.09  # p < 0.001
 _LEAST_CASES = 8
+_LITTLE_MASS = 0.5
 
 
 class _SkillWords(NamedTuple):
@@ -67,7 +68,7 @@ class Finding(NamedTuple):
 
 def findings(review: Review) -> list[Finding]:
     """The worst first. A cause, such as a bias, comes before the weak skills that it brings."""
-    checks = (_biases, _skills, _slowness, _backups, _dithering, _confidence)
+    checks = (_biases, _skills, _slowness, _backups, _dithering, _confidence, _elsewhere)
     weighed = sorted((each for check in checks for each in check(review)), reverse=True)
     return [finding for _, finding in weighed[:_MOST]]
 
@@ -157,3 +158,16 @@ def _confidence(review: Review) -> Weighed:
                 f"move is right {share_text(rate.share)} of the time."
             )
             yield SURE - rate.share, Finding("confidence", "overconfident", text)
+
+
+def _elsewhere(review: Review) -> Weighed:
+    if (mass := review.legal_mass) is not None and mass < _LITTLE_MASS:
+        text = (
+            f"Would rather write something else. The legal directions hold {mass_text(mass)} of "
+            "its probability, and its odds are scaled up from that."
+        )
+        yield 1 - mass, Finding("legal_mass", "odds", text)
+
+
+def mass_text(mass: float) -> str:
+    return share_text(mass) if mass >= 0.01 else "under 1%"

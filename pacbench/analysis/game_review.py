@@ -27,6 +27,7 @@ class Move(NamedTuple):
     is_dithering: bool = False
     cost_a_life: bool = False
     is_too_late: bool = False  # It was wrong, but by then no right exit could have saved him.
+    legal_mass: float | None = None
 
     @property
     def is_right(self) -> bool:
@@ -74,6 +75,7 @@ def judged_game(
                     is_dithering=is_turning_back and was_turning_back and game.score == last_score,
                     is_too_late=verdicts[index].is_wrong(decision.move)
                     and not better_exits(game, verdicts[index], decision),
+                    legal_mass=decision.reply.legal_mass,
                 )
             )
         was_turning_back, last_score = is_turning_back, game.score

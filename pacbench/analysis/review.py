@@ -97,6 +97,12 @@ class Review:
         )
 
     @property
+    def legal_mass(self) -> float | None:
+        """The mean probability that the legal directions held before they were scaled up."""
+        known = [move.legal_mass for move in self.moves if move.legal_mass is not None]
+        return fmean(known) if known else None
+
+    @property
     def worst_moves(self) -> list[Move]:
         """Those that cost a life, the surest and earliest first, and then the most points."""
 

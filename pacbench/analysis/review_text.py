@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from pacbench._util.text import listing, printable, share_text, shorten
-from pacbench.analysis.findings import findings
+from pacbench.analysis.findings import findings, mass_text
 from pacbench.analysis.game_review import BACKUP, CAUSES, OTHER, WAITING, WRONG_EXIT, Move
 from pacbench.analysis.judge import DODGE, SKILLS, TRAP
 from pacbench.analysis.rates import Rate
@@ -76,6 +76,7 @@ def review_fields(review: Review) -> dict[str, Any]:
         "dithering": rate_fields(review.dithering) if review.games else None,
         "deaths": {cause: review.deaths[cause] for cause in CAUSES} if review.games else None,
         "odds": odds and odds._asdict() | {"when_sure": rate_fields(odds.when_sure)},
+        "legal_mass": review.legal_mass,
         "worst_moves": [
             {
                 "file": review.files.get(move.seed),
@@ -147,6 +148,8 @@ def _rows(reviews: list[Review]) -> Iterator[tuple[str, Callable[[Review], str]]
     if any(review.odds for review in reviews):
         yield "Odds on fatal exits", _fatal_odds_cell
         yield f"Right when {share_text(SURE)} sure", _sure_cell
+    if any(review.legal_mass is not None for review in reviews):
+        yield "Probability on legal moves", _mass_cell
 
 
 def _setup_cell(key: str, review: Review) -> str:
@@ -179,3 +182,7 @@ def _fatal_odds_cell(review: Review) -> str:
 def _sure_cell(review: Review) -> str:
     odds = review.odds
     return _rate_text(odds.when_sure) if odds else "-"
+
+
+def _mass_cell(review: Review) -> str:
+    return "-" if (mass := review.legal_mass) is None else mass_text(mass)

@@ -51,6 +51,7 @@ class Reply:
         self.served_by: str | None = None
         self.said: str | None = None
         self.thought: str | None = None
+        self.legal_mass: float | None = None
 
 
 class Decision:

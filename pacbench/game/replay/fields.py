@@ -110,6 +110,10 @@ def _read_notes(line: dict[str, Any], reply: Reply) -> None:
     reply.tokens_out = _optional_count(line, "tokens_out")
     reply.said, reply.thought = optional_text(line, "said"), optional_text(line, "thought")
     reply.is_cost_estimated = line.get("cost_is_estimate") is True
+    if line.get("legal_mass") is not None:
+        reply.legal_mass = _amount(line["legal_mass"], "legal_mass")
+        if reply.legal_mass > 1:
+            raise _wrong(line, "legal_mass", "1 at most")
     cost = line.get("cost_usd")
     if cost is not None:
         reply.cost_usd = _amount(cost, "cost_usd")

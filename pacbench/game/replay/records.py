@@ -118,6 +118,7 @@ def reply_fields(
         "odds": reply.odds,
         "choice": reply.choice,
         **(played or {}),
+        "legal_mass": reply.legal_mass,
         "detail": reply.detail,
         "retries": reply.retries or None,
         "tokens_in": reply.tokens_in,

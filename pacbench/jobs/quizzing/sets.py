@@ -46,9 +46,8 @@ class Position(NamedTuple):
     def move(self, number: int, way: str | None, reply: Reply | None = None) -> Move:
         legal = spelt_out(self.legal)
         judgement = Judgement(self.skill, spelt_out(self.right), ())
-        return Move(
-            self.seed, number, legal, judgement, way, legal_shares(reply, legal) if reply else {}
-        )
+        odds, mass = (legal_shares(reply, legal), reply.legal_mass) if reply else ({}, None)
+        return Move(self.seed, number, legal, judgement, way, odds, legal_mass=mass)
 
 
 def spelt_out(letters: str) -> tuple[str, ...]:
