@@ -100,8 +100,7 @@ async def forecast_async(
     """
     notifier, chosen = Notifier(verbose), as_player(player, view=view)
     credits = Credits(name, by, url, trained)
-    usual = chosen.games_at_once if questions is None else chosen.positions_at_once
-    job = Job(chosen, notifier, usual if parallel is None else parallel, max_cost)
+    job = Job(chosen, notifier, parallel, max_cost, is_quiz=questions is not None)
     if questions is not None:
         settings = settings_of(chosen.info, PAUSED, rules=rules)
         left = checked_size("questions", questions, LEAST_QUESTIONS)
@@ -171,7 +170,8 @@ async def _forecast(
 
     cost = span(reply.cost_usd for reply in replies)
     latency = fmean(reply.latency_ms for reply in replies[1:] or replies) / 1000
-    hours = max(latency / max(1, at_once), session.seconds_between_requests) / 3600
+    overlap = 1 if session.shares_its_time else max(1, at_once)
+    hours = max(latency / overlap, session.seconds_between_requests) / 3600
     expected = Forecast(
         games=games,
         questions=questions,

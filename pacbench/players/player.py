@@ -27,6 +27,7 @@ class JobContext(NamedTuple):
     at_once: int = 1  # questions
     max_cost: float | None = None
     is_timing_chosen: bool = True  # Whether the user has named the clock or the deadline.
+    is_parallel_chosen: bool = True
 
 
 class Player(ABC):
@@ -60,6 +61,7 @@ class PlayerSession(ABC):
     """A player during one job. Open it with `async with`, and warm it up before any question."""
 
     needs_journals = True  # False if it plays a game again for nothing, and exactly.
+    shares_its_time = False  # Whether questions that go at once take turns on one device.
     seconds_between_requests = 0.0
 
     def __init__(self, info: PlayerInfo, context: JobContext, meter: Meter | None = None) -> None:

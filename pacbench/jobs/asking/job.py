@@ -26,14 +26,19 @@ class Job:
         self,
         player: Player,
         notifier: Notifier,
-        at_once: int,
+        parallel: int | None,
         max_cost: float | None,
         is_timing_chosen: bool = True,
+        *,
+        is_quiz: bool = False,
     ) -> None:
         if max_cost is not None and not options.number("max_cost", max_cost, 0):
             raise UsageError(f"{option('max_cost')} must be more than 0")
-        at_once = options.whole_number("parallel", at_once, 1, MOST_AT_ONCE)
-        self.session = player.session(JobContext(notifier, at_once, max_cost, is_timing_chosen))
+        at_once = player.positions_at_once if is_quiz else player.games_at_once
+        if parallel is not None:
+            at_once = options.whole_number("parallel", parallel, 1, MOST_AT_ONCE)
+        context = JobContext(notifier, at_once, max_cost, is_timing_chosen, parallel is not None)
+        self.session = player.session(context)
         self.notifier = notifier
         self.warm = WarmUp([])
         self._asker = Asker(self.session)

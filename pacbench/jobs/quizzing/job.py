@@ -39,8 +39,7 @@ async def quiz_async(
     path, notifier = quiz_path(out), Notifier(verbose)
     questions = checked_size("questions", questions, LEAST_QUESTIONS)
     chosen = as_player(player, view=view)
-    at_once, name = chosen.positions_at_once if parallel is None else parallel, quiz_for(rules)
-    job = Job(chosen, notifier, at_once, max_cost)
+    name, job = quiz_for(rules), Job(chosen, notifier, parallel, max_cost, is_quiz=True)
     with locked(path):
         examiner = Examiner(path, questions, name, job)
         with job.running(examiner.what_is_kept):

@@ -64,8 +64,7 @@ async def record_async(
     if chosen.would_give_away_a_key(f"{name or ''} {url or ''}"):
         raise UsageError(f"{option('name')} and {option('url')} are stored, and one holds the key")
     settings = settings_of(chosen.info, REALTIME if clock is None else clock, deadline_ms, rules)
-    at_once = chosen.games_at_once if parallel is None else parallel
-    job = Job(chosen, notifier, at_once, max_cost, (clock, deadline_ms) != (None, None))
+    job = Job(chosen, notifier, parallel, max_cost, (clock, deadline_ms) != (None, None))
     warn_if_never_ranked(output, settings, notifier)
     with output.opened():
         recorder = Recorder(output, settings, job)
@@ -74,7 +73,9 @@ async def record_async(
                 await _resume(job, recorder, output)
                 await recorder.play()
     games = [recorder.run.games[seed] for seed in output.seeds]
-    at_once = min(job.session.at_once, len(recorder.run.to_play))
+    at_once = (
+        1 if job.session.shares_its_time else min(job.session.at_once, len(recorder.run.to_play))
+    )
     causes = (at_once, job.warm.latency_ms, recorder.last_failure)
     for warning in lost_points(total(games), *causes) if games else []:
         notifier.warn(warning)
