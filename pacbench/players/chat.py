@@ -155,8 +155,15 @@ def read_written(
     prefill: str | None = None,
     thought_length: int = USUAL_THOUGHT_LENGTH,
 ) -> Reply:
-    """The reply that `record` makes of it: invalid, with the reason, unless it means one move."""
     raw = Writing(written.text, written.thought, is_cut_off=bool(written.cut_off))
+    reply = read_writing(raw, referee, prefill, thought_length)
+    reply.tokens_in, reply.tokens_out = tokens(written.tokens_in), tokens(written.tokens_out)
+    reply.cost_usd = dollars(written.cost_usd)
+    return reply
+
+
+def read_writing(raw: Writing, referee: Referee, prefill: str | None, thought_length: int) -> Reply:
+    """The reply that `record` makes of it: invalid, with the reason, unless it means one move."""
     writing = raw.without_tags(prefill)
     try:
         reply = read_move(writing, referee.legal(), prefill)
@@ -166,8 +173,6 @@ def read_written(
         reply = Reply(INVALID, detail=shorten(line, MAX_DETAIL_LENGTH))
     reply.said = None if writing.is_bare else _note(writing.text, MAX_SAID_LENGTH)
     reply.thought = _note(writing.thought, thought_length)
-    reply.tokens_in, reply.tokens_out = tokens(written.tokens_in), tokens(written.tokens_out)
-    reply.cost_usd = dollars(written.cost_usd)
     return reply
 
 

@@ -1,6 +1,7 @@
 """Tells a model's answer from its thoughts, and from the turns that it invents after its own."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 _DEEPEST = 8  # tags
@@ -18,6 +19,10 @@ _OPENING = (
     rf"<{_NAME}(?: [^<>]{{0,80}})?>|\[think\]|\u25c1{_NAME}\u25b7|<\|{_NAME}\|>"
     r"|<\|channel>thought|<\|channel\|>analysis<\|message\|>"
 )
+_ODD_PAIRS = {
+    "<|channel>thought": "<channel|>",
+    "<|channel|>analysis<|message|>": "<|end|><|start|>assistant<|channel|>final<|message|>",
+}
 _END_TOKEN = r"<\|(?:im_end|eot_id|endoftext|end_of_text|user)\|>|<end_of_turn>|</s>|\[INST\]"
 _SPEAKER = r"(?:^[#* ]{0,8}(?:human|user)|^### instruction|<\|im_start\|>user)\**(?::|$)"
 _TAG = re.compile(
@@ -79,3 +84,26 @@ def _is_in_an_unopened_thought(text: str, position: int) -> bool:
     return bool(
         following and is_closed and "assistant" not in text[position : following.start()].lower()
     )
+
+
+def before_any_mark(text: str) -> str:
+    """Of a thought's start or end."""
+    return text[: next((tag.start() for tag in _marks_in(text)), len(text))]
+
+
+def open_thought(text: str) -> str | None:
+    """The mark of a thought that the text opens and does not close."""
+    last = list(_marks_in(text))[-1:]
+    return last[0][0] if last and not last[0]["closing"] else None
+
+
+def closing_mark(opening: str) -> str:
+    if opening in _ODD_PAIRS:
+        return _ODD_PAIRS[opening]
+    if begins := re.search("begin|start", opening, re.IGNORECASE):
+        return opening.replace(begins[0], "END" if begins[0].isupper() else "end")
+    return re.sub(r"^(<\||.)([^ ]*)(?: .*(?=>))?", r"\1/\2", opening)
+
+
+def _marks_in(text: str) -> Iterator[re.Match[str]]:
+    return (tag for tag in _TAG.finditer(text) if not (tag["end"] or tag["speaker"]))
