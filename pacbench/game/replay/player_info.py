@@ -26,6 +26,7 @@ Fields = Mapping[str, Any]
 
 _ROOM_FOR_PARAMETERS = 1024
 _OVERSIZED = "oversized player of"
+CHECKPOINT_KEYS = ("revision", "base", "base_revision", "tokenizer", "tokenizer_revision", "dtype")
 _TYPES = {
     "protocol": str,
     "model": str,
@@ -41,6 +42,11 @@ _TYPES = {
     "schema": str,
     "template": str,
     "revision": str,
+    "base": str,
+    "base_revision": str,
+    "tokenizer": str,
+    "tokenizer_revision": str,
+    "dtype": str,
 }
 
 
@@ -60,6 +66,11 @@ class PlayerInfo:
     schema: str | None = None
     revision: str | None = None
     template: str | None = None  # A user's own prompt, in place of a numbered one.
+    base: str | None = None  # For `hf/`, the warm-up settles these too.
+    base_revision: str | None = None
+    tokenizer: str | None = None
+    tokenizer_revision: str | None = None
+    dtype: str | None = None
     unknown: Fields = field(default_factory=dict)  # Keys or values that mean nothing here.
     stated: tuple[str, ...] = field(default=("protocol", "model"), compare=False)  # even if null
 
@@ -89,9 +100,8 @@ class PlayerInfo:
     def settled_like(self, other: "PlayerInfo | None") -> Self:
         """With what another's warm-up settled on, or with nothing settled."""
         other = other or PlayerInfo(self.protocol)
-        return replace(
-            self, parameters=other.parameters, schema=other.schema, revision=other.revision
-        )
+        keys = ("parameters", "schema", *CHECKPOINT_KEYS)
+        return replace(self, **{key: getattr(other, key) for key in keys})
 
     def misshapen_keys(self) -> list[str]:
         """Known keys that hold the wrong kind of value."""

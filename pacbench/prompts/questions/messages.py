@@ -106,7 +106,7 @@ def asked_like(recorded: PlayerInfo, protocol: str | None, fallback: str = "odds
         return PlayerInfo(protocol or fallback, view=recorded.view)
     if recorded.protocol not in HTTP_PROTOCOLS:  # It took chat messages.
         model = recorded.model if recorded.protocol == HUGGING_FACE else None
-        recorded = replace(recorded, protocol="chat", model=model, revision=None)
+        recorded = replace(recorded.settled_like(None), protocol="chat", model=model)
         protocol = protocol or (None if fallback == "odds" else fallback)
     if protocol in (None, recorded.protocol):
         return recorded
