@@ -53,10 +53,13 @@ class Checkpoint:
 
             odds = getattr(LoadedModel.odds, "original", LoadedModel.odds)
 
-            def counted(model, *question):
+            def one(model, question):
                 self.count()
                 key = self.version, json.dumps(question)
-                return _ODDS.get(key) or _ODDS.setdefault(key, odds(model, *question))
+                return _ODDS.get(key) or _ODDS.setdefault(key, odds(model, [question])[0])
+
+            def counted(model, questions):
+                return [one(model, question) for question in questions]
 
             counted.original = odds
             patch(LoadedModel, "odds", counted)

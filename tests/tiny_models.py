@@ -13,6 +13,17 @@ SMALL = {
     "num_hidden_layers": 1,
     "num_attention_heads": 2,
 }
+OTHER_NETWORKS = {
+    "gpt2": {},  # Each position has weights of its own.
+    "mistral": {"sliding_window": 32, "num_key_value_heads": 2},
+    "mamba": {"state_size": 4},
+    "rwkv": {"num_hidden_layers": 2, "attention_hidden_size": 16, "context_length": 4096},
+    "qwen2": {
+        "hidden_size": 256,
+        "num_key_value_heads": 2,
+        "initializer_range": 0.1,
+    },  # For oneDNN.
+}
 TEMPLATE = (
     "{% for turn in messages %}{{ turn.role }}:\n{% if turn.content is string %}{{ turn.content }}"
     "{% else %}{% for part in turn.content %}{{ part.text or '<image>' }}{% endfor %}{% endif %}"
@@ -62,6 +73,10 @@ def build(kind):
             pictures, words, 8, "default", TEMPLATE, num_additional_image_tokens=1
         )
         return transformers.LlavaForConditionalGeneration(config), processor
+    if kind in OTHER_NETWORKS:
+        config = transformers.AutoConfig.for_model(kind, **(SMALL | size | OTHER_NETWORKS[kind]))
+        words.chat_template = TEMPLATE
+        return transformers.AutoModelForCausalLM.from_config(config), words
     if kind == "classifier":
         return transformers.LlamaForSequenceClassification(llama), words
     words.chat_template = TEMPLATE if kind == "chat" else None
@@ -75,3 +90,58 @@ def save(kind, seed=0):
     network.save_pretrained(kind)
     reader.save_pretrained(kind)
     return network.eval(), reader
+
+
+def save_scripted(script, template, special=(), **generation):
+    """Each token of the script is followed by the one that it maps to, and any other by its "".
+
+    A token may map to several, each with its logit. The model is saved as `scripted`.
+    """
+    words = tokenizer()
+    words.add_tokens(list(special), special_tokens=True)
+    script = {
+        key: value if isinstance(value, dict) else {value: 20} for key, value in script.items()
+    }
+    pieces = sorted({*script, *(piece for row in script.values() for piece in row)} - {""})
+    words.add_tokens([piece for piece in pieces if len(words.encode(piece)) > 1])
+    words.chat_template = template
+    sizes = {"hidden_size": 16, "vocab_size": len(words), "max_position_embeddings": 4096}
+    config = transformers.LlamaConfig(**(SMALL | sizes), eos_token_id=0, bos_token_id=None)
+    network = transformers.LlamaForCausalLM(config).requires_grad_(False)
+    embeddings, head = network.get_input_embeddings().weight, network.lm_head.weight
+    for weights in [*network.model.layers.parameters(), embeddings, head]:
+        weights.zero_()
+    embeddings[:, 0] = 1
+    for state, key in enumerate(sorted({"", *script})):
+        if key:
+            embeddings[words.encode(key)[0]] = torch.eye(16)[state]
+        for piece, logit in script.get(key, {"</s>": 20}).items():
+            head[words.encode(piece)[0], state] = logit / 4  # The last norm multiplies by 4.
+    network.generation_config.update(**generation)
+    network.save_pretrained("scripted")
+    words.save_pretrained("scripted")
+
+
+@torch.no_grad()
+def plain_likelihoods(network, words, text, legal):
+    """With no cache and no batch, and a whole pass for each spelling."""
+
+    def likelihood(word):
+        start = words.encode(text)
+        if network.config.is_encoder_decoder:
+            reply = words.encode(word)
+            logits = network(torch.tensor([start]), labels=torch.tensor([reply])).logits[0]
+        else:
+            reply = words.encode(text + word)[len(start) :]
+            logits = network(torch.tensor([start + reply])).logits[0, len(start) - 1 : -1]
+        return logits.double().log_softmax(1)[range(len(reply)), reply].sum().exp().item()
+
+    return {
+        way: sum(likelihood(gap + word) for gap in ("", " ") for word in (way, way.title()))
+        for way in legal
+    }
+
+
+def plain_odds(network, words, text, legal):
+    sums = plain_likelihoods(network, words, text, legal)
+    return {way: value / sum(sums.values()) for way, value in sums.items()}

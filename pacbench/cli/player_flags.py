@@ -15,7 +15,9 @@ from pacbench.cli.env_file import env_file_option
 from pacbench.cli.options import Number, several
 from pacbench.errors import UsageError
 from pacbench.game.replay.records import MAX_THOUGHT_LENGTH, USUAL_THOUGHT_LENGTH
+from pacbench.players.hf.checkpoint import DTYPES
 from pacbench.players.hf.player import hf_player
+from pacbench.players.hf.source import PREFIX
 from pacbench.players.http.endpoint import (
     LEAST_RPM,
     MOST_PATIENCE,
@@ -34,6 +36,9 @@ _HARMLESS_HERE = ("keep_thoughts", "api_key_env", "header_env", "max_rpm", "pati
 def take_player(name: str, flags: dict[str, Any], dry_run: bool) -> Player:
     """Takes the player's settings out of a command's flags. The rest are the job's arguments."""
     settings = _taken(flags, endpoint)
+    loading = _taken(flags, hf_player)
+    if not is_hugging_face(name) and (given := [key for key in loading if loading[key]]):
+        raise UsageError(f"{option(given[0])} is for a model that runs here, as {PREFIX}NAME does")
     if is_bot(name):
         bot = as_player(name)
         _refuse(settings | {"max_cost": flags["max_cost"], "dry_run": dry_run}, "a bot")
@@ -42,7 +47,7 @@ def take_player(name: str, flags: dict[str, Any], dry_run: bool) -> Player:
         return endpoint(name, **settings)
     own = _taken(settings, hf_player)
     _refuse(settings, "a model that runs here")
-    return hf_player(name, **own)
+    return hf_player(name, **own, **loading)
 
 
 def _taken(flags: dict[str, Any], maker: Callable[..., Player]) -> dict[str, Any]:
@@ -129,6 +134,21 @@ access_options = several(
         help="Seconds to wait out an outage, or a model that is loading.",
     ),
 )
+loading_options = several(
+    click.option(
+        "--base", metavar="MODEL", help="For hf/: an adapter's base. [default: the one it names]"
+    ),
+    click.option("--tokenizer", metavar="MODEL", help="For hf/: take the tokenizer from this one."),
+    click.option(
+        "--dtype",
+        type=click.Choice(DTYPES),
+        help="For hf/: the precision. [default: float32 on a CPU, and otherwise auto]",
+    ),
+    click.option(
+        "--device",
+        help="For hf/: cpu, cuda:1 or the like, or auto for all the GPUs. [default: any GPUs]",
+    ),
+)
 player_options = several(
     click.option("--protocol", type=click.Choice(list(PROTOCOLS)), help="[default: from the URL]"),
     click.option("--model", help="The model to ask for."),
@@ -165,6 +185,7 @@ player_options = several(
         help="Store the last N characters of each thought.",
     ),
     access_options,
+    loading_options,
 )
 money_options = several(
     click.option(

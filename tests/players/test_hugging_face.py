@@ -7,30 +7,9 @@ from pathlib import Path
 
 import pytest
 from playing import lines_of
-from tiny_models import save, torch, transformers
+from tiny_models import plain_odds, save, transformers
 
 import pacbench
-
-
-@torch.no_grad()
-def plain_odds(network, words, text, legal):
-    """With no cache, and a whole pass for each spelling."""
-
-    def likelihood(word):
-        start = words.encode(text)
-        if network.config.is_encoder_decoder:
-            reply = words.encode(word)
-            logits = network(torch.tensor([start]), labels=torch.tensor([reply])).logits[0]
-        else:
-            reply = words.encode(text + word)[len(start) :]
-            logits = network(torch.tensor([start + reply])).logits[0, len(start) - 1 : -1]
-        return logits.double().log_softmax(1)[range(len(reply)), reply].sum().exp().item()
-
-    sums = {
-        way: sum(likelihood(gap + word) for gap in ("", " ") for word in (way, way.title()))
-        for way in legal
-    }
-    return {way: value / sum(sums.values()) for way, value in sums.items()}
 
 
 @pytest.mark.parametrize(
@@ -88,21 +67,6 @@ def test_a_vision_model_is_given_the_picture(cli):
     ]
     assert len(set(all_four)) == len(all_four) > 1
     cli("quiz", "hf/vision", "--view", "maze", "--questions", 4, "-o", "text.jsonl").expect(0)
-
-
-@pytest.mark.parametrize("kind", ["chat", "seq2seq"])
-def test_it_writes_what_generate_writes(kind):
-    from pacbench.players.hf.model import LoadedModel
-
-    network, words = save(kind)
-    model = LoadedModel(kind, None, {"chat_template_kwargs": {}})
-    for seed in range(3):  # The later ones start from the cache.
-        messages = pacbench.Game(seed).messages(prompt=2, view="routes")
-        text = messages[0]["content"]
-        start = words.encode(text if kind == "seq2seq" else f"user:\n{text}</s>assistant:\n")
-        made = network.generate(torch.tensor([start]), max_new_tokens=6, do_sample=False)[0, -6:]
-        reply = model.write(messages, 6)
-        assert (reply.text, reply.cut_off) == (words.decode(made, skip_special_tokens=True), True)
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,1 @@
-"""A Hugging Face model as a player, run in this process. Only `model` imports PyTorch."""
+"""A Hugging Face model as a player, run in this process. PyTorch is imported in the warm-up."""

@@ -1,209 +1,136 @@
 """One loaded model, which can weigh the directions as replies, or write a reply of its own."""
 
-import base64
-import copy
-import io
-import sys
 from collections.abc import Sequence
-from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
-import transformers
-from PIL import Image
 
 from pacbench._util.options import option
 from pacbench.errors import EndpointError
 from pacbench.game.replay.player_info import Fields
-from pacbench.players.chat import ChatReply
-from pacbench.prompts.questions.messages import Message, picture_and_text
+from pacbench.players.hf.checkpoint import Checkpoint
+from pacbench.players.hf.endings import Endings
+from pacbench.players.hf.loading import load_config, load_network, sees, usual_device
+from pacbench.players.hf.network import Network, Shortcuts
+from pacbench.players.hf.prompting import Prompter
+from pacbench.players.hf.scoring import log_likelihoods
+from pacbench.players.hf.writing import Draft, Writer
+from pacbench.prompts.questions.messages import Message
+from pacbench.prompts.questions.views import MAZE
+from pacbench.prompts.reading import Writing
 
-_CUE = "\nAnswer:"  # For a model with no chat template.
-_TAIL_LENGTH = 100  # Of the prompt: enough to settle how a word after it is split into tokens.
+_LARGE = 1_000_000_000  # weights
 
 
-class _Prompt(NamedTuple):
-    inputs: Any  # Tensors, by name.
-    tail: str
+class Question(NamedTuple):
+    messages: list[Message]
+    legal: Sequence[str]
+
+
+class Odds(NamedTuple):
+    shares: dict[str, float]  # They add up to 1.
+    legal_mass: float  # What they added up to before that.
+    tokens_in: int
+
+
+class Written(NamedTuple):
+    writing: Writing
+    raw: str
+    tokens_in: int
+    tokens_out: int
 
 
 class LoadedModel:
-    def __init__(self, place: str, revision: str | None, fields: Fields) -> None:
-        """`fields` has the keywords for the chat template and for the processor."""
-        if not sys.stderr.isatty():
-            transformers.logging.disable_progress_bar()
-        source = {"revision": revision, "trust_remote_code": False}
-        config = transformers.AutoConfig.from_pretrained(place, **source)
-        self.sees = type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
-        self.device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
-        self._network = _network(place, config, self.sees, self.device, source)
-        reader = transformers.AutoProcessor if self.sees else transformers.AutoTokenizer
-        self._reader = reader.from_pretrained(place, **source)
-        self._tokenizer = self._reader.tokenizer if self.sees else self._reader
-        self._fields = fields
-        self._is_seq2seq = config.is_encoder_decoder
-        self._context = getattr(config.get_text_config(), "max_position_embeddings", None)
-        self._start: list[int] | None = None  # The tokens that every prompt so far began with,
-        self._start_cache: Any = None  # and the network's memory of them.
+    def __init__(
+        self, checkpoint: Checkpoint, fields: Fields, device: str | None, has_pictures: bool
+    ) -> None:
+        config = load_config(checkpoint)
+        if has_pictures and not sees(config):
+            name = checkpoint.model.name
+            raise EndpointError(f"{name} takes no pictures: use {option('view', MAZE)}")
+        self.prompter = Prompter(checkpoint, config, fields, has_pictures)
+        module = load_network(checkpoint, config, device or usual_device())
+        self.network = Network(module)
+        configs = (module.generation_config, config.get_text_config())
+        self._endings = Endings(self.prompter, configs)
+        self.writer = Writer(self.network, self._endings)
+        self.opened_thought = ""  # The mark of one that the prompt leaves open.
+        self.dtype = str(module.dtype).removeprefix("torch.")
+        places = getattr(module, "hf_device_map", None) or {"": module.device}
+        self.devices = sorted({f"cuda:{p}" if type(p) is int else str(p) for p in places.values()})
 
-    def keeps(self, text: str) -> bool:
-        """Whether its tokens hold the text exactly."""
-        tokens = self._tokens(text)
-        return text in self._tokenizer.decode(tokens, clean_up_tokenization_spaces=False)
+    @property
+    def usual_batch(self) -> int:
+        """A GPU says when its memory runs out, but on a CPU the system may kill the process."""
+        if self.network.module.device.type != "cpu":
+            return 64
+        return 4 if self.network.module.num_parameters() > _LARGE else 16
 
     @torch.inference_mode()
-    def odds(self, messages: list[Message], legal: Sequence[str]) -> tuple[dict[str, float], int]:
-        """Each direction's likelihood as the reply, scaled to add up to 1, and the tokens read."""
-        prompt = self._prompt(messages)
-        state = self._read(prompt.inputs)
-        totals = [
-            torch.stack([self._likelihood(state, each) for each in self._spellings(prompt, way)])
-            for way in legal
+    def choose_shortcuts(self, questions: Sequence[Question], *, writes: bool) -> None:
+        prompts = [self.prompter.prompt(question.messages) for question in questions]
+        if not writes:
+            spell, tail = self.prompter.spellings, prompts[0].tail
+            replies = sorted((s for way in questions[0].legal for s in spell(tail, way)), key=len)
+            some = [*replies[:2], *[each for each in replies if len(each) > 1][:1], replies[-1]]
+            self.network.choose_shortcuts(
+                lambda: log_likelihoods(self.network, prompts, some, is_proof=True)
+            )
+        elif self.network.is_exact:  # With less, any rounding could turn a long reply elsewhere.
+            self.network.choose_shortcuts(lambda: self.writer.first_steps(prompts))
+
+    @torch.inference_mode()
+    def odds(self, questions: Sequence[Question]) -> list[Odds]:
+        prompts = [self.prompter.prompt(question.messages) for question in questions]
+        spelt = [
+            {way: self.prompter.spellings(prompt.tail, way) for way in question.legal}
+            for prompt, question in zip(prompts, questions, strict=True)
         ]
-        shares = torch.stack([each.logsumexp(0) for each in totals]).softmax(0)
-        if not shares.isfinite().all():
-            raise EndpointError(
-                "the model's likelihoods are not numbers: its weights may be broken"
+        replies = sorted({reply for ways in spelt for each in ways.values() for reply in each})
+        found = []
+        for prompt, ways, row in zip(
+            prompts, spelt, log_likelihoods(self.network, prompts, replies), strict=True
+        ):
+            columns = ([replies.index(reply) for reply in each] for each in ways.values())
+            totals = torch.stack([row[each].logsumexp(0) for each in columns])
+            if not (shares := totals.softmax(0)).isfinite().all():
+                cause = "its weights may be broken"
+                if self.dtype == "float16":
+                    cause = f"float16 may be too narrow for it, so try {option('dtype', 'float32')}"
+                raise EndpointError(f"the model's likelihoods are not numbers: {cause}")
+            mass = float(f"{min(1.0, totals.double().exp().sum().item()):.4g}")
+            found.append(
+                Odds(dict(zip(ways, shares.tolist(), strict=True)), mass, len(prompt.tokens))
             )
-        return dict(zip(legal, shares.tolist(), strict=True)), prompt.inputs["input_ids"].shape[1]
+        return found
 
     @torch.inference_mode()
-    def write(self, messages: list[Message], most_tokens: int) -> ChatReply:
-        """Greedily, so that an audit gets the same reply."""
-        inputs = self._prompt(messages).inputs
-        length = inputs["input_ids"].shape[1]
-        if self._context:
-            most_tokens = min(most_tokens, self._context - (0 if self._is_seq2seq else length))
-        cache = self._cache_for(inputs)[0]
-        tokens = self._network.generate(
-            **inputs,
-            **({"cache": cache} if cache else {}),
-            max_new_tokens=most_tokens,
-            max_length=None,
-            do_sample=False,
-            num_beams=1,
-        )[0, 1 if self._is_seq2seq else length :].tolist()
-        ends = self._network.generation_config.eos_token_id
-        has_ended = tokens[-1] in (ends if isinstance(ends, list) else [ends])
-        return ChatReply(
-            self._tokenizer.decode(tokens, skip_special_tokens=True),
-            cut_off=not has_ended,
-            tokens_in=length,
-            tokens_out=len(tokens),
-        )
-
-    def _prompt(self, messages: list[Message]) -> _Prompt:
-        prefill = messages[-1]["content"].rstrip() if messages[-1]["role"] == "assistant" else None
-        if self._reader.chat_template:
-            prompt = self._templated(messages, is_begun=prefill is not None)
-        elif any(picture_and_text(message)[0] for message in messages):
-            raise EndpointError("the model has no chat template to say where a picture goes")
-        else:
-            text = "\n".join(message["content"] for message in messages).rstrip()
-            text += "" if prefill is not None or self._is_seq2seq else _CUE
-            prompt = _Prompt(self._tokenizer(text, return_tensors="pt", verbose=False), text)
-        length = prompt.inputs["input_ids"].shape[1]
-        if self._context and length >= self._context:
-            raise EndpointError(
-                f"a question takes {length:,} tokens, and the model reads {self._context:,} at "
-                f"most: try {option('view', 'routes')}"
+    def write(self, questions: Sequence[Question], most_tokens: int) -> list[Written]:
+        drafts = []
+        for question in questions:
+            prompt, context = self.prompter.prompt(question.messages), self.prompter.context
+            used = 0 if self.network.is_seq2seq else len(prompt.tokens)
+            drafts.append(
+                Draft(prompt, min(most_tokens, context - used) if context else most_tokens)
             )
-        inputs = prompt.inputs.to(self.device)
-        if "pixel_values" in inputs:
-            inputs["pixel_values"] = inputs["pixel_values"].to(self._network.dtype)
-        return _Prompt(inputs, "" if self._is_seq2seq else prompt.tail[-_TAIL_LENGTH:])
+        self.writer.finish(drafts)
+        return list(map(self._read, drafts))
 
-    def _templated(self, messages: list[Message], *, is_begun: bool) -> _Prompt:
-        turns = list(map(_in_parts, messages)) if self.sees else messages
-        keywords = self._fields["chat_template_kwargs"].items()
-        how = {key: value for key, value in keywords if key in str(self._reader.chat_template)}
-        how["continue_final_message" if is_begun else "add_generation_prompt"] = True
-        text = self._reader.apply_chat_template(turns, tokenize=False, **how)
-        if self.sees:
-            how["processor_kwargs"] = dict(self._fields.get("mm_processor_kwargs", {}))
-        inputs = self._reader.apply_chat_template(
-            turns, tokenize=True, return_dict=True, return_tensors="pt", **how
-        )
-        return _Prompt(inputs, text)
+    def write_plainly(self, question: Question, most_tokens: int) -> Written:
+        """For a model whose shortcuts were proved for its odds alone."""
+        proved, self.network.shortcuts = self.network.shortcuts, Shortcuts()
+        written: Written = self.write([question], most_tokens)[0]
+        self.network.shortcuts = proved
+        return written
 
-    def _tokens(self, text: str) -> list[int]:
-        return list(self._tokenizer.encode(text, add_special_tokens=False, verbose=False))
-
-    def _spellings(self, prompt: _Prompt, way: str) -> list[tuple[int, ...]]:
-        """A capital or a space before it changes a word's tokens, so each form counts."""
-        before, found = self._tokens(prompt.tail), []
-        for word in (way, way.title(), f" {way}", f" {way.title()}"):
-            whole = self._tokens(prompt.tail + word)
-            is_apart = whole[: len(before)] == before
-            found.append(tuple(whole[len(before) :] if is_apart else self._tokens(word)))
-        return list(dict.fromkeys(found))
-
-    def _cache_for(self, inputs: Any) -> tuple[Any, int]:
-        """A copy of the memory of the prompt's fixed start, and the tokens in that."""
-        if self._is_seq2seq or self.sees:  # An encoder reads it all at once, and pictures lead.
-            return None, 0
-        tokens = inputs["input_ids"][0, :-1].tolist()
-        if self._start is None:
-            self._start = tokens
-            return None, 0
-        pairs = takewhile(lambda pair: pair[0] == pair[1], zip(tokens, self._start, strict=False))
-        start = [token for token, _ in pairs]
-        if start != self._start or self._start_cache is None:
-            first = inputs["input_ids"][:, : len(start)]
-            self._start = start
-            self._start_cache = self._after(first).get("cache") if start else None
-        return copy.deepcopy(self._start_cache), len(start) if self._start_cache else 0
-
-    def _after(self, input_ids: Any, **others: Any) -> Any:
-        return self._network(input_ids=input_ids, use_cache=True, logits_to_keep=1, **others)
-
-    def _read(self, inputs: Any) -> Any:
-        """The network's output at the start of the reply."""
-        if self._is_seq2seq:
-            first = self._network.generation_config.decoder_start_token_id
-            return self._network(**inputs, decoder_input_ids=self._row([first]), use_cache=True)
-        cache, known = self._cache_for(inputs)
-        if cache:
-            return self._after(inputs["input_ids"][:, known:], cache=cache)
-        return self._after(**inputs)
-
-    def _likelihood(self, state: Any, tokens: tuple[int, ...]) -> Any:
-        """Its logarithm, summed over the tokens."""
-        logits = state.logits[0, -1:]
-        if len(tokens) > 1:
-            row, cache = self._row(tokens[:-1]), copy.deepcopy(state.cache)
-            given = (
-                {"decoder_input_ids": row, "encoder_outputs": (state.encoder_last_hidden_state,)}
-                if self._is_seq2seq
-                else {"input_ids": row}
-            )
-            logits = torch.cat([logits, self._network(**given, cache=cache).logits[0]])
-        return logits.float().log_softmax(1)[range(len(tokens)), list(tokens)].sum()
-
-    def _row(self, tokens: Sequence[int]) -> Any:
-        return torch.tensor([tokens], device=self.device)
+    def _read(self, draft: Draft) -> Written:
+        raw = self._endings.text(draft.tokens)
+        writing = self._endings.read(self.opened_thought + raw, is_cut_off=not draft.has_ended)
+        return Written(writing, raw, len(draft.prompt.tokens), len(draft.tokens))
 
 
-def _network(place: str, config: Any, sees: bool, device: Any, source: dict[str, Any]) -> Any:
-    if sees:
-        kind = transformers.AutoModelForImageTextToText
-    elif config.is_encoder_decoder:
-        kind = transformers.AutoModelForSeq2SeqLM
-    else:
-        kind = transformers.AutoModelForCausalLM
-    # Most CPUs are far slower at the half precision that checkpoints come in.
-    dtype = torch.float32 if device == "cpu" else "auto"
-    network, report = kind.from_pretrained(place, dtype=dtype, output_loading_info=True, **source)
-    made_for = " ".join(config.architectures or [])
-    if report["missing_keys"] or "ForMaskedLM" in made_for:  # It would guess with random weights.
-        raise ValueError(f"it is {made_for or 'a model'} with no whole set of weights for writing")
-    return network.to(device).eval()
-
-
-def _in_parts(message: Message) -> Message:
-    picture, text = picture_and_text(message)
-    parts: list[dict[str, Any]] = [{"type": "text", "text": text}]
-    if picture:
-        image = Image.open(io.BytesIO(base64.b64decode(picture))).convert("RGB")
-        parts.insert(0, {"type": "image", "image": image})
-    return {"role": message["role"], "content": parts}
+def is_out_of_memory(error: BaseException) -> bool:
+    is_told = isinstance(error, RuntimeError) and any(
+        words in str(error) for words in ("out of memory", "allocate memory", "not enough memory")
+    )
+    return is_told or isinstance(error, MemoryError | torch.OutOfMemoryError)
