@@ -1,0 +1,128 @@
+"""A batch must answer as each question would be answered alone."""
+
+import json
+
+import pytest
+from playing import lines_of
+from tiny_models import OTHER_NETWORKS, plain_likelihoods, save, torch, transformers
+
+import pacbench
+from pacbench.jobs.quizzing.sets import positions
+from pacbench.players.hf.checkpoint import Checkpoint
+from pacbench.players.hf.model import LoadedModel, Question
+from pacbench.players.hf.source import Source
+
+SHORT = "Pac-Man can go $legal. Which way?"  # For the networks that read a token at a time.
+
+
+@pytest.fixture
+def batch_sizes(monkeypatch):
+    forward, sizes = transformers.LlamaForCausalLM.forward, []
+
+    def counting(self, input_ids, **others):
+        sizes.append(len(input_ids))
+        return forward(self, input_ids, **others)
+
+    monkeypatch.setattr(transformers.LlamaForCausalLM, "forward", counting)
+    return sizes
+
+
+def questions(number, **wording):
+    info = pacbench.hf_player("any", **wording).info
+    asked = [each.referee("quiz-1") for each in positions("quiz-1")[:number]]
+    from pacbench.prompts.questions.messages import chat_messages
+
+    return [Question(chat_messages(each.game, info), each.legal()) for each in asked]
+
+
+def loaded(kind, asked, writes, has_pictures=False):
+    model = LoadedModel(
+        Checkpoint(Source.named(kind)), {"chat_template_kwargs": {}}, None, has_pictures
+    )
+    model.choose_shortcuts(
+        sorted(asked, key=lambda each: len(each.legal))[:: len(asked) - 1], writes=writes
+    )
+    return model
+
+
+def wrapped(kind, question):
+    text = question.messages[0]["content"]
+    return text if kind == "seq2seq" else f"user:\n{text}</s>assistant:\n"
+
+
+@pytest.mark.parametrize("kind", ["chat", "seq2seq", *OTHER_NETWORKS])
+def test_batched_odds_are_those_of_whole_passes(kind, monkeypatch):
+    monkeypatch.setattr("pacbench.players.hf.scoring._MOST_PADDING_ON_A_CPU", 9)  # As on a GPU.
+    network, _ = save(kind)
+    asked = questions(6, prompt=SHORT)
+    model = loaded(kind, asked, writes=False)
+    assert model.network.shortcuts.batches
+    assert model.network.shortcuts.cache or kind in ("mamba", "rwkv")
+    for question, odds in zip(asked, model.odds(asked), strict=True):
+        text = wrapped(kind, question)
+        plain = plain_likelihoods(network, model.prompter.tokenizer, text, question.legal)
+        found = {way: share * odds.legal_mass for way, share in odds.shares.items()}
+        assert found == pytest.approx(plain, rel=5e-3, abs=0)
+
+
+@pytest.mark.parametrize("kind", ["chat", "seq2seq", *OTHER_NETWORKS])
+def test_a_batch_writes_what_generate_writes(kind, monkeypatch):
+    monkeypatch.setattr("pacbench.players.hf.writing._STEPS_TO_START_AGAIN", 1)
+    network, words = save(kind)
+    network.generation_config.eos_token_id = ends = list(range(0, 400, 9))  # For uneven lengths.
+    network.save_pretrained(kind)
+    asked = questions(6, prompt=SHORT)
+    model = loaded(kind, asked, writes=True)
+    words = model.prompter.tokenizer
+    for question, written in zip(asked, model.write(asked, 12), strict=True):
+        start = torch.tensor([words.encode(wrapped(kind, question))])
+        made = network.generate(start, max_new_tokens=12, do_sample=False)[0].tolist()
+        made = made[1 if kind == "seq2seq" else start.shape[1] :]
+        assert written.raw == words.decode([token for token in made if token not in ends])
+        assert written.writing.is_cut_off == (made[-1] not in ends)
+
+
+def test_pictures_go_in_a_batch_too():
+    save("vision")
+    asked = questions(4, view="image")
+    model = loaded("vision", asked, writes=False, has_pictures=True)
+    assert model.network.shortcuts == (True, True)
+    for question, odds in zip(asked, model.odds(asked), strict=True):
+        assert odds.shares == pytest.approx(model.odds([question])[0].shares, abs=1e-4)
+
+
+def test_paused_games_are_batched_and_pass_an_audit_that_is_not(cli, batch_sizes):
+    save("chat")
+    flags = ["--view", "routes", "--clock", "paused", "--seeds", "0-5", "--parallel", 5, "--json"]
+    found = json.loads(cli("record", "hf/chat", *flags, "-o", "run").expect(0).out)
+    assert max(batch_sizes) == 5
+    assert not any("queueing" in warning for warning in found["warnings"])
+    batch_sizes.clear()
+    cli("audit", "run", "hf/chat", "--sample", 20).expect(0, out="Passed")
+    assert set(batch_sizes[-30:]) == {1}
+
+
+def test_the_realtime_clock_times_each_question_alone(cli, monkeypatch):
+    save("chat")
+    odds, sizes = LoadedModel.odds, []
+    monkeypatch.setattr(
+        LoadedModel, "odds", lambda m, asked: sizes.append(len(asked)) or odds(m, asked)
+    )
+    flags = ["--view", "routes", "--seeds", "0-1", "--parallel", 4, "--clock", "realtime"]
+    cli("record", "hf/chat", *flags, "-o", "run").expect(0, err="one question at a time")
+    assert set(sizes[-20:]) == {1}
+
+
+def test_a_batch_is_halved_when_memory_runs_out(cli, monkeypatch):
+    save("chat")
+    odds = LoadedModel.odds
+
+    def cramped(model, asked):
+        if len(asked) > 4:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+        return odds(model, asked)
+
+    monkeypatch.setattr(LoadedModel, "odds", cramped)
+    ran = cli("quiz", "hf/chat", "--view", "routes", "--questions", 32, "-o", "q.jsonl")
+    ran.expect(0, err="now answers 4 questions at once")
+    assert [line["outcome"] for line in lines_of("q.jsonl")[1:]] == ["answer"] * 32
