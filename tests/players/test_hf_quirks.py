@@ -213,3 +213,9 @@ def test_an_end_of_text_that_the_tokenizer_adds_is_left_off(cli):
     words.backend_tokenizer.post_processor = TemplateProcessing("$A </s>", None, [("</s>", 0)])
     words.save_pretrained("scripted")
     assert moves(cli) == {"left"}
+
+
+def test_a_template_that_prints_the_date_gets_the_same_one_every_day(cli):
+    template = chatml("{{ '<then>' if strftime_now('%d %b %Y') == '01 Jan 2025' else '<now>' }}")
+    save_scripted({"<then>": "Left", "<now>": "Right"}, template, [*CHATML, "<then>", "<now>"])
+    assert moves(cli) == {"left"}

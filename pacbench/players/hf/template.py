@@ -1,5 +1,7 @@
 """A chat template, and what trying it out shows: where an answer starts, and how a turn ends."""
 
+import json
+import re
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
@@ -8,16 +10,23 @@ from jinja2 import TemplateError
 
 from pacbench.errors import EndpointError
 from pacbench.prompts.questions.messages import Message, picture_and_text
-from pacbench.prompts.reading.thoughts import before_any_mark, closing_mark, open_thought
+from pacbench.prompts.reading.thoughts import (
+    before_any_mark,
+    closing_mark,
+    open_thought,
+    opens_a_thought,
+)
 
 _ASKED, _ANSWERED, _ASKED_AGAIN = "Qz1zQ", "Qz2zQ", "Qz3zQ"
 _TODAY = datetime(2025, 1, 1)  # For templates that print the date, so that an audit gets the same.
+_CLOCK = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 
 
 class Template:
     def __init__(self, tokenizer: Any, text: Any, keywords: Mapping[str, Any], sees: bool) -> None:
         self._tokenizer = tokenizer
-        self._text = tokenizer.get_chat_template(text if isinstance(text, str) else None)
+        text = tokenizer.get_chat_template(text if isinstance(text, str) else None)
+        self._text = _CLOCK.sub(lambda call: json.dumps(_TODAY.strftime(call[2])), text)
         self._keywords = {key: value for key, value in keywords.items() if key in self._text}
         question = [{"role": "user", "content": _ASKED}]
         self._is_in_parts = sees
@@ -26,17 +35,14 @@ class Template:
         ):
             self._is_in_parts = not sees
         self._asking = self.render(question, is_open=True)
+        self._has_generation_prompt = self._asking != self._tried(question)
         turn = [*question, {"role": "assistant", "content": _ANSWERED}]
         self._answered = self._tried(turn)
         self._followed = self._tried([*turn, {"role": "user", "content": _ASKED_AGAIN}])
 
     def render(self, messages: list[Message], *, is_open: bool = False, **more: Any) -> str:
         """`is_open` adds the start of the model's own turn."""
-        fixed = {
-            "tokenize": False,
-            "strftime_now": _TODAY.strftime,
-            "add_generation_prompt": is_open,
-        }
+        fixed = {"tokenize": False, "add_generation_prompt": is_open}
         turns = list(map(_in_parts, messages)) if self._is_in_parts else messages
         try:
             return str(
@@ -63,7 +69,10 @@ class Template:
         before, found, _ = self._answered.partition(_ANSWERED)
         is_longer = found and before.startswith(self._asking)
         lead = before.removeprefix(self._asking).rstrip(" ") if is_longer else ""
-        if may_think:
+        if may_think and self._has_generation_prompt:
+            return ""
+        # Some templates give past turns an empty thought, though their model never writes one.
+        if may_think or opens_a_thought(lead):
             return before_any_mark(lead)
         if opened := self.thought_opened(lead):
             lead += closing(opened, self._asking + lead)

@@ -97,6 +97,10 @@ def open_thought(text: str) -> str | None:
     return last[0][0] if last and not last[0]["closing"] else None
 
 
+def opens_a_thought(text: str) -> bool:
+    return any(not tag["closing"] for tag in _marks_in(text))
+
+
 def closing_mark(opening: str) -> str:
     if opening in _ODD_PAIRS:
         return _ODD_PAIRS[opening]
