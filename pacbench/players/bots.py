@@ -9,9 +9,11 @@ from pacbench.game.engine.chance import draw
 from pacbench.game.engine.geometry import DIRECTION_NAMES
 from pacbench.game.referee import ANSWER, Referee, Reply
 from pacbench.game.replay.player_info import BOT, PlayerInfo
+from pacbench.players.flood_bot import flood_move
 from pacbench.players.player import JobContext, Player, PlayerSession
 from pacbench.players.search_bot import best_way
 from pacbench.prompts.questions.routes import named_routes
+from pacbench.prompts.questions.unhinted import maze_state
 from pacbench.prompts.questions.wording import criteria
 
 
@@ -39,11 +41,17 @@ def _hints(referee: Referee) -> int:
     return DIRECTION_NAMES.index(min(lines, key=lambda way: drawbacks(lines[way])))
 
 
+def _flood(referee: Referee) -> int:
+    return DIRECTION_NAMES.index(flood_move(maze_state(referee.game), referee.legal()))
+
+
 BOTS: dict[str, Callable[[Referee], int]] = {
     "backup": Referee.backup_move,
+    "habit": lambda referee: min(referee.exits()),  # Up, or else left, down and right.
     "random": _random,
     "greedy": _greedy,
     "hints": _hints,
+    "flood": _flood,
     "search": lambda referee: best_way(referee.game),
 }
 
