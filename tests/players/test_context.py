@@ -206,3 +206,16 @@ def test_a_failed_measurement_is_made_again(cli, serve, status):
     cutting = counting(CUTS["to its context"])
     server = serve(lambda r: Response(status=status) if server.probes == [r] else cutting(r))
     cli("record", server.url + CHAT, "-o", "run").expect(3, err="reads only 512")
+
+
+def test_a_decision_model_that_counts_its_tokens_is_no_false_alarm(cli, serve):
+    """Its questions have no place for padding, so a padded one would count the same."""
+
+    def behaviour(request):
+        criteria = request.body["questions"]["pacman"]["criteria"]
+        answer = {"type": "choice", "choice": next(iter(criteria))}
+        return {"answers": {"pacman": answer}, "usage": {"input_tokens": tokens_in(criteria)}}
+
+    server = serve(behaviour)
+    cli("record", f"{server.url}/v1/systemone", "--view", "routes", "-o", "game.zst").expect(0)
+    assert lines_of("game.zst")[1]["tokens_in"] > 100

@@ -90,6 +90,8 @@ class EndpointSession(PlayerSession):
         return await self._tokens_read(referee, player) is not None
 
     async def _tokens_read(self, referee: Referee, info: PlayerInfo) -> int | None:
+        if not PROTOCOLS[info.protocol].is_text:  # Its questions cannot be padded.
+            return None
         return await self._connection.tokens_read(referee, info)
 
     async def is_well(self) -> bool:
