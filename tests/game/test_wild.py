@@ -144,7 +144,8 @@ def test_eyes_get_home_from_everywhere(layouts):
 
 def test_the_test_players_scores_are_those_in_the_docs():
     page = (ROOT / "docs/rules.md").read_text("utf-8")
-    for seed in range(3):
+    assert f"Row 4 of its left half is `{wild_layout(3)[4][:14]}`" in page
+    for seed in range(4):
         ending = play(seed, cycling(0), WILD).ending
         assert f"| {seed} | {ending.score:,} | {ending.ticks:,} | `{ending.digest[:16]}` |" in page
     assert "\n".join(row[:14] for row in wild_layout(0)) in page
