@@ -91,10 +91,11 @@ def quiz(
     view: str = FULL,
     system: str | list[str] | None = None,
     rules: str = DEFAULT_RULES,
+    hard: bool = False,
 ) -> Task:
     """A sample for each of the first solved positions."""
-    player, name = _wording(view, prompt, system), sets.quiz_for(rules)
-    size = sets.checked_size("questions", questions, sets.LEAST_QUESTIONS)
+    player, name = _wording(view, prompt, system), sets.quiz_for(rules, hard)
+    size = sets.checked_size("questions", questions, sets.LEAST_QUESTIONS, name)
     samples = [
         Sample(
             _messages(position.referee(name), player),

@@ -22,12 +22,13 @@ from pacbench.jobs.quizzing.sets import LEAST_QUESTIONS, USUAL_QUESTIONS
     type=click.IntRange(LEAST_QUESTIONS),
     default=USUAL_QUESTIONS,
     show_default=True,
-    help="Up to 2,000.",
+    help="Up to 2,000, or 400 with --hard.",
 )
+@click.option("--hard", is_flag=True, help="Ask positions in which only looking ahead is right.")
 @click.option(
     "--parallel",
     type=click.IntRange(1, MOST_AT_ONCE),
-    help="Requests at once. [default: 4 for http, 16 for https]",
+    help="Requests at once. [default: 4 for http, 16 for https, and what fits for hf/]",
 )
 @rules_option
 @player_options

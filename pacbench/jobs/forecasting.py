@@ -78,6 +78,7 @@ async def forecast_async(
     out: str | os.PathLike[str] | None = None,
     *,
     questions: int | None = None,
+    hard: bool = False,
     seeds: Iterable[int] | None = None,
     rules: str = DEFAULT_RULES,
     view: str | None = None,
@@ -103,9 +104,10 @@ async def forecast_async(
     job = Job(chosen, notifier, parallel, max_cost, is_quiz=questions is not None)
     if questions is not None:
         settings = settings_of(chosen.info, PAUSED, rules=rules)
-        left = checked_size("questions", questions, LEAST_QUESTIONS)
+        quiz = quiz_for(rules, hard)
+        left = checked_size("questions", questions, LEAST_QUESTIONS, quiz)
         if out is not None:
-            examiner = Examiner(quiz_path(out), left, quiz_for(rules), job)
+            examiner = Examiner(quiz_path(out), left, quiz, job)
             settings, left = examiner.answers.settings, len(examiner.to_ask)
         return await _forecast(job, settings, None, (left, left))
     settings = settings_of(chosen.info, clock or REALTIME, deadline_ms, rules)

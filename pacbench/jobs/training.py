@@ -40,7 +40,7 @@ def positions(
         ]
     if seed:
         raise UsageError(f"the quiz's positions are fixed, so a seed needs {option('fresh', True)}")
-    asked = sets.positions(quiz)[: sets.checked_size("n", n, 0)]
+    asked = sets.positions(quiz)[: sets.checked_size("n", n, 0, quiz)]
     return [Game._at(position.referee(quiz), rules) for position in asked]
 
 

@@ -14,12 +14,14 @@ from writers import CHAT, writer
 from pacbench.analysis.comparison import holm
 from pacbench.analysis.judge import SKILLS, judge
 from pacbench.game.seeds import QUIZ_SEEDS
-from pacbench.jobs.quizzing.sets import QUIZZES, positions, spelt_out
+from pacbench.jobs.quizzing.sets import QUIZZES, USUAL_QUIZZES, positions, spelt_out
 
 SETS = ROOT / "pacbench/jobs/quizzing/quizzes"
 DIGESTS = {
     "quiz-1": "8279a38acc166e194dcdbe43994dff42fd3243eff285ffc2a3028742b522596c",
     "quiz-wild-1": "f1f36a11a5e7254445f6c89bce9bd5c4d89b811346e6be83615e5a3b186cf40e",
+    "quiz-hard-1": "776c97044528593496805fbe3d565acc52fd51608edbfe7de4d3013fa16336c9",
+    "quiz-hard-wild-1": "0d43c58d664e90661f5eaf6f5c997c9b1b070e1a0baad153e33411612a498e0c",
 }
 SOLVED = positions("quiz-1")
 TWELVE = ("--questions", 12, "--parallel", 1)
@@ -30,7 +32,7 @@ def test_a_set_never_changes(quiz):
     assert hashlib.sha256((SETS / f"{quiz}.jsonl").read_bytes()).hexdigest() == DIGESTS[quiz]
 
 
-@pytest.mark.parametrize("quiz", QUIZZES)
+@pytest.mark.parametrize("quiz", USUAL_QUIZZES)
 def test_any_first_positions_are_balanced(quiz):
     assert [each.skill for each in positions(quiz)] == [*SKILLS] * 500
     seeds = Counter(each.seed for each in positions(quiz))
@@ -51,7 +53,7 @@ def test_a_sample_solves_the_same_again(quiz):
         assert tuple(referee.legal()) == spelt_out(each.legal)
 
 
-@pytest.mark.parametrize("quiz", QUIZZES)
+@pytest.mark.parametrize("quiz", USUAL_QUIZZES)
 def test_the_script_builds_the_start_of_a_set(quiz):
     built = subprocess.check_output([sys.executable, ROOT / "scripts/build_quiz.py", "4", quiz])
     assert built.splitlines() == (SETS / f"{quiz}.jsonl").read_bytes().splitlines()[:4]

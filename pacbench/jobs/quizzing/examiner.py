@@ -17,7 +17,7 @@ from pacbench.jobs.asking.loop import OneQuestion
 from pacbench.jobs.asking.recorded import Recorded
 from pacbench.jobs.asking.same_model import POOL
 from pacbench.jobs.quizzing.answers import Answers, is_quiz_file, read_answers
-from pacbench.jobs.quizzing.sets import positions
+from pacbench.jobs.quizzing.sets import QUIZZES, positions
 
 
 class Examiner:
@@ -98,6 +98,8 @@ def _resumed(path: Path, player: PlayerInfo, quiz: str) -> Answers | None:
     answers = read_answers(str(path))
     if not answers.replies:
         return None
+    if answers.quiz != quiz and QUIZZES[answers.quiz] == QUIZZES[quiz]:
+        raise PacbenchError(f"{path} has answers to {answers.quiz}, not {quiz}: use another file")
     wanted = Answers(quiz, player.settled_like(answers.player))
     if difference := answers.settings.difference(wanted.settings):
         raise PacbenchError(

@@ -21,6 +21,7 @@ async def quiz_async(
     questions: int = USUAL_QUESTIONS,
     *,
     rules: str = DEFAULT_RULES,
+    hard: bool = False,
     view: str | None = None,
     parallel: int | None = None,
     max_cost: float | None = None,
@@ -28,8 +29,9 @@ async def quiz_async(
 ) -> QuizResult:
     """Ask the first `questions` solved positions, and save the answers in the .jsonl file `out`.
 
-    The other arguments are as for `record`, and each of the `rules` has its own positions. Time is
-    not scored. Whatever stops the job, the same call resumes it.
+    The other arguments are as for `record`, and each of the `rules` has its own positions. With
+    `hard`, they are 400 in which only looking ahead is right. Time is not scored. Whatever stops
+    the job, the same call resumes it.
 
     Raises EndpointError if the player breaks, and BudgetError if the money runs out. Raises
     ChangedModelError or ReplayError if `out` holds another model's answers or is damaged, and
@@ -37,9 +39,10 @@ async def quiz_async(
     a senseless argument. What a function raises comes through as it is.
     """
     path, notifier = quiz_path(out), Notifier(verbose)
-    questions = checked_size("questions", questions, LEAST_QUESTIONS)
+    name = quiz_for(rules, hard)
+    questions = checked_size("questions", questions, LEAST_QUESTIONS, name)
     chosen = as_player(player, view=view)
-    name, job = quiz_for(rules), Job(chosen, notifier, parallel, max_cost, is_quiz=True)
+    job = Job(chosen, notifier, parallel, max_cost, is_quiz=True)
     with locked(path):
         examiner = Examiner(path, questions, name, job)
         with job.running(examiner.what_is_kept):

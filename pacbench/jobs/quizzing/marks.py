@@ -9,7 +9,7 @@ from pacbench._util.text import count, money
 from pacbench.analysis.review import Review
 from pacbench.analysis.review_text import SKILL_NOTES, skill_scores, skill_text
 from pacbench.jobs.quizzing.answers import Answers
-from pacbench.jobs.quizzing.sets import BASELINES, positions, spelt_out
+from pacbench.jobs.quizzing.sets import baseline_moves, positions
 from pacbench.jobs.result import JobResult
 from pacbench.players.player import PlayerSession
 
@@ -33,8 +33,8 @@ def mark_of(review: Review) -> Mark:
 def baseline_marks(quiz: str, numbers: Sequence[int]) -> dict[str, float]:
     asked = {number: positions(quiz)[number] for number in numbers}
     marks = {}
-    for index, name in enumerate(BASELINES):
-        moves = [each.move(n, spelt_out(each.baselines)[index]) for n, each in asked.items()]
+    for name, ways in baseline_moves(quiz).items():
+        moves = [each.move(n, ways[n]) for n, each in asked.items()]
         marks[f"bot:{name}"] = mark_of(Review(name, moves)).accuracy
     return marks
 
@@ -89,7 +89,8 @@ class QuizResult(JobResult):
             f"of {self.quiz}; chance is {self.chance:.1%}"
         )
         for name, skill in self._review.skills.items():
-            yield f"  {name:<10}{skill_text(skill)}: {SKILL_NOTES[name]}"
+            if skill.rate.questions:
+                yield f"  {name:<10}{skill_text(skill)}: {SKILL_NOTES[name]}"
         yield f"Invalid     {count(self.invalid, 'answer')}, counted as wrong"
         scale = (f"{name} {share:.1%}" for name, share in self.baselines.items())
         yield f"For scale   {', '.join(scale)}"

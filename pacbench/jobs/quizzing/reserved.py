@@ -23,16 +23,21 @@ def _walls(seed: int) -> str:
     return "".join(wild_layout(seed)).translate(_WALLS_ALONE)
 
 
+def _positions_under(rules: str) -> list[sets.Position]:
+    quizzes = (sets.quiz_for(rules, hard) for hard in (False, True))
+    return [position for quiz in quizzes for position in sets.positions(quiz)]
+
+
 @cache
 def _reserved_walls() -> set[str]:
-    quiz = sets.positions(sets.quiz_for(WILD_RULES))
+    quiz = _positions_under(WILD_RULES)
     return set(map(_walls, {*RANKED_SEEDS, *(position.seed for position in quiz)}))
 
 
 def unseen_test(rules: str) -> Callable[[Referee], bool]:
     """On one maze, two seeds can open alike, and the same moves can then follow."""
     ranked_openings = {crc32(pack_state(start_game(seed, rules))) for seed in RANKED_SEEDS}
-    quiz_moves = {position.moves for position in sets.positions(sets.quiz_for(rules))}
+    quiz_moves = {position.moves for position in _positions_under(rules)}
 
     def is_unseen(referee: Referee) -> bool:
         made = referee.decisions

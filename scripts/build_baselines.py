@@ -1,0 +1,14 @@
+"""Prints later-baselines.json: the moves, in every quiz set, of the bots that its lines lack."""
+
+import json
+
+from pacbench.jobs.quizzing.sets import LATER_BASELINES, QUIZZES, letters, positions
+from pacbench.players.bots import bot
+
+moves = {}
+for quiz in QUIZZES:
+    asked = [each.referee(quiz) for each in positions(quiz)]
+    moves[quiz] = {
+        name: letters(bot(name)(referee).choice for referee in asked) for name in LATER_BASELINES
+    }
+print(json.dumps(moves, indent=2))
