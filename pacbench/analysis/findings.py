@@ -1,10 +1,11 @@
 """A review's faults in plain words. Each is claimed only where the figures leave little doubt."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from pacbench._util.text import share_text
-from pacbench.analysis.game_review import BACKUP, WAITING
+from pacbench.analysis.game_review import BACKUP, WAITING, Move
+from pacbench.analysis.habits import predictability
 from pacbench.analysis.judge import DODGE, GRAZE, HUNT, TRAP
 from pacbench.analysis.rates import Rate
 from pacbench.analysis.review import SURE, Review
@@ -15,6 +16,7 @@ _STRICT = 1.6  # A review makes about twenty checks, so each errs about once in 
 _BIAS_RATIO = 1.5
 _BIAS_ERRORS = 3.09  # p < 0.001
 _LEAST_CASES = 8
+_BY_ROTE = 0.9
 _LITTLE_MASS = 0.5
 
 
@@ -68,12 +70,38 @@ class Finding(NamedTuple):
 
 def findings(review: Review) -> list[Finding]:
     """The worst first. A cause, such as a bias, comes before the weak skills that it brings."""
-    checks = (_biases, _skills, _slowness, _backups, _dithering, _confidence, _elsewhere)
+    checks = (
+        _blindness,
+        _biases,
+        _skills,
+        _slowness,
+        _backups,
+        _dithering,
+        _confidence,
+        _elsewhere,
+    )
     weighed = sorted((each for check in checks for each in check(review)), reverse=True)
     return [finding for _, finding in weighed[:_MOST]]
 
 
 Weighed = Iterator[tuple[float, Finding]]
+
+
+def _blindness(review: Review) -> Weighed:
+    clues: dict[str, Callable[[Move], object]] = {
+        "The legal exits": lambda move: move.legal,
+        "The legal exits and its heading": lambda move: (move.legal, move.heading),
+    }
+    for name, clue in clues.items():
+        rate = predictability(review.moves, clue)
+        if rate.interval()[0] > _BY_ROTE:
+            text = (
+                f"Its moves do not depend on the board. {name} alone predict "
+                f"{share_text(rate.share)} of those that were judged. Its score is the luck of "
+                "that habit, as bot:habit's is."
+            )
+            yield 3, Finding("habit", "board", text)
+            return
 
 
 def _biases(review: Review) -> Weighed:

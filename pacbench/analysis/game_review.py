@@ -28,6 +28,7 @@ class Move(NamedTuple):
     cost_a_life: bool = False
     is_too_late: bool = False  # It was wrong, but by then no right exit could have saved him.
     legal_mass: float | None = None
+    heading: int | None = None  # A quiz leaves it out.
 
     @property
     def is_right(self) -> bool:
@@ -76,6 +77,7 @@ def judged_game(
                     is_too_late=verdicts[index].is_wrong(decision.move)
                     and not better_exits(game, verdicts[index], decision),
                     legal_mass=decision.reply.legal_mass,
+                    heading=game.pacman.direction,
                 )
             )
         was_turning_back, last_score = is_turning_back, game.score
