@@ -43,7 +43,7 @@ _EXIT_CODES = {PASSED: 0, FAILED: 1, INCONCLUSIVE: 3}
     help="Draws the sample and any unkept fresh seeds. [default: a random one]",
 )
 @click.option(
-    "--keep", is_flag=True, help="Store the fresh games in RUN/fresh, where they decide its status."
+    "--keep", is_flag=True, help="Store the fresh games in RUN/fresh, which ranks on 100 or more."
 )
 @click.option("--by", metavar="LOGIN", help="Your GitHub login, for --keep.")
 @click.option(

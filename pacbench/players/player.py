@@ -7,6 +7,7 @@ from pacbench._util.options import job
 from pacbench._util.progress import Notifier
 from pacbench.errors import ChangedModelError, EndpointError
 from pacbench.game.referee import TIMEOUT, Referee, Reply
+from pacbench.game.replay.fresh import FILES
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import Settings
 from pacbench.players.cutting import CutCheck
@@ -63,6 +64,7 @@ class PlayerSession(ABC):
     needs_journals = True  # False if it plays a game again for nothing, and exactly.
     shares_its_time = False  # Whether questions that go at once take turns on one device.
     seconds_between_requests = 0.0
+    via = FILES  # How the model is reached, for an audit's note. The warm-up may settle it.
 
     def __init__(self, info: PlayerInfo, context: JobContext, meter: Meter | None = None) -> None:
         self.info = info

@@ -15,6 +15,15 @@ NOTE_NAME = "audit.json"
 FRESH_SEEDS = range(TRAINING_SEEDS.start, MAX_SEED)
 MOST_FRESH_GAMES = 500
 
+# How the auditor reached the model, from what proves the most to what proves the least.
+WEIGHTS, PROVIDER, FILES, URL = "weights", "provider", "files", "url"
+VIAS = {
+    WEIGHTS: "loaded its public weights",
+    PROVIDER: "called a named provider at the provider's own address",
+    FILES: "ran it from files that may not be public",
+    URL: "called its author's URL, and anything could be behind that",
+}
+
 
 @dataclass(frozen=True)
 class FreshNote:
@@ -22,6 +31,11 @@ class FreshNote:
     recorded: str
     entry: str  # The fingerprint of the games that these are set against.
     seeds: list[int]  # All that were drawn, so that a resume plays the same ones.
+    via: str | None = None  # Older notes do not say.
+
+    @property
+    def who_ran_it(self) -> str:
+        return f"{self.by} {VIAS[self.via] if self.via else 'did not record how it was reached'}"
 
     def to_bytes(self) -> bytes:
         return json.dumps(asdict(self), indent=2).encode() + b"\n"
@@ -38,6 +52,8 @@ def parse_note(data: bytes) -> FreshNote:
         raise ManifestError('"entry" must be the fingerprint that `pacbench audit` wrote')
     if not isinstance(seeds, list) or not all(type(s) is int and s in FRESH_SEEDS for s in seeds):
         raise ManifestError('"seeds" must be the list that `pacbench audit` drew')
+    if (via := fields.get("via")) not in (None, *VIAS):
+        raise ManifestError(f'"via" must be one of {", ".join(VIAS)}')
     by = check_login(fields.get("by") or "")
     assert by is not None
-    return FreshNote(by, check_date(fields.get("recorded")), entry, seeds)
+    return FreshNote(by, check_date(fields.get("recorded")), entry, seeds, via)

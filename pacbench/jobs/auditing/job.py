@@ -58,7 +58,7 @@ async def audit_async(
     when it has spent `max_cost` dollars. Whatever stops it, the same call resumes it.
 
     With `keep`, the fresh seeds are drawn at random whatever `seed` is, and the games are stored in
-    the run's `fresh` folder, under the GitHub login `by`. They decide the entry's status.
+    the run's `fresh` folder, under the GitHub login `by`. The entry is ranked on 100 or more.
 
     A failed audit is a result, not an error. Raises EndpointError if the player breaks,
     BudgetError if the money runs out, ReplayError if the run does not verify, and PacbenchError if
@@ -120,6 +120,7 @@ class _Auditor:
         before = ["Before the fresh games, the audit found:", *found.measurements()]
         with job.notifier.if_stopped(lambda: before):
             if recorder and self._output:
+                self._output.reach_via(job.session.via)
                 await recorder.play()
                 fresh, games = list(recorder.run.games.values()), self._plan.games
                 kept = check_of(games, fresh, self._output.note)
@@ -177,6 +178,7 @@ class _Auditor:
             *speeds,
             plan.min_agreement,
             evidence,
+            self._job.session.via,
             discrepancies=list(claims.discrepancies(sample, replies)),
         )
 

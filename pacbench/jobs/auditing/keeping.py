@@ -1,6 +1,7 @@
 """Fresh games that an audit keeps, in the entry's own folder."""
 
 import random
+from dataclasses import replace
 from pathlib import Path
 
 from pacbench._util.files import write_file
@@ -11,6 +12,8 @@ from pacbench.game.replay.fresh import (
     FRESH_SEEDS,
     MOST_FRESH_GAMES,
     NOTE_NAME,
+    PROVIDER,
+    VIAS,
     FreshNote,
     fingerprint,
     parse_note,
@@ -47,9 +50,19 @@ class FreshOutput(Output):
         taken = {*old.seeds, *(game.seed for game in plan.games)}
         drawn = random.SystemRandom().sample(FRESH_SEEDS, plan.fresh + len(taken))
         new = [seed for seed in drawn if seed not in taken][: max(0, plan.fresh - len(old.seeds))]
-        self.note = FreshNote(old.by, today() if new else old.recorded, entry, old.seeds + new)
+        self.note = replace(old, recorded=today() if new else old.recorded, seeds=old.seeds + new)
         self.seeds = self.note.seeds
         super()._read_existing()
+
+    def reach_via(self, via: str) -> None:
+        """Games that came by several ways are worth only what the weakest of those proves."""
+        if not self.existing:
+            self.note = replace(self.note, via=via)
+        elif len(self.existing) < len(self.seeds):
+            before = self.note.via
+            # An older note does not say, but a header shows whose files played.
+            known = before or (via if via != PROVIDER else None)
+            self.note = replace(self.note, via=known and max(known, via, key=list(VIAS).index))
 
     def how_to_start_again(self) -> str:
         return "Audit the model that played them, or remove that folder"

@@ -10,9 +10,10 @@ from pacbench.analysis.comparison import p_text
 from pacbench.analysis.inflation import ENOUGH_FRESH_GAMES, FALSE_ALARM_RATE
 from pacbench.analysis.rates import wilson_interval
 from pacbench.analysis.totals import Totals
+from pacbench.game.replay.fresh import PROVIDER, WEIGHTS
 from pacbench.jobs.asking.consistency import Consistency, Evidence
 from pacbench.jobs.result import JobResult
-from pacbench.ranking.status import Check
+from pacbench.ranking.status import GAMES_TO_RANK_ON, Check
 
 PASSED, FAILED, INCONCLUSIVE = "passed", "failed", "inconclusive"
 
@@ -62,6 +63,7 @@ class Audit(JobResult):
     claimed: Speed
     min_agreement: float | None
     evidence: Evidence | None  # None where `min_agreement` decides.
+    via: str
     fresh: FreshGames | None = None
     discrepancies: list[str] = field(default_factory=list)
 
@@ -132,7 +134,7 @@ class Audit(JobResult):
     @property
     def untested(self) -> list[str]:
         """What a pass does not vouch for."""
-        gaps = ["what is behind the endpoint"]
+        gaps = [] if self.via in (WEIGHTS, PROVIDER) else ["what is behind the endpoint"]
         if self.fresh is None:
             gaps.insert(
                 0,
@@ -143,6 +145,8 @@ class Audit(JobResult):
             gaps.insert(
                 0, f"any but a huge gap in score, which needs {ENOUGH_FRESH_GAMES} fresh games"
             )
+        elif self.fresh.fresh.games < GAMES_TO_RANK_ON:
+            gaps.insert(0, f"its score, as an entry is confirmed only by {GAMES_TO_RANK_ON} games")
         return gaps
 
     def _cautions(self) -> Iterator[str]:
@@ -165,6 +169,7 @@ class Audit(JobResult):
             "doubt": self.doubt,
             "untested": self.untested,
             "seed": self.seed,
+            "via": self.via,
             "status": games.kept.status if games and games.kept else None,
             "agreement": agreement._asdict() | {"low": low, "high": high},
             "steadiness": evidence
@@ -204,6 +209,7 @@ class Audit(JobResult):
             yield from (f"Not tested: {gap}." for gap in self.untested)
         if self.fresh and (kept := self.fresh.kept):
             yield f"Kept: its fresh games make the entry {kept.status}, as {kept.reason}."
+            yield f"The board will say that {kept.note.who_ran_it}."
 
     def measurements(self) -> Iterator[str]:
         agreed, answered, asked, chance = self.agreement

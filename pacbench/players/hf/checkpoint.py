@@ -49,6 +49,10 @@ class Checkpoint(NamedTuple):
         tokenizer = tokenizer and tokenizer.pinned(old_tokenizer, TOKENIZER_FILES)
         return type(self)(model, base, tokenizer, dtype)
 
+    @property
+    def is_on_the_hub(self) -> bool:
+        return not any(part and part.folder for part in (self.model, self.base, self.tokenizer))
+
     def described(self, info: PlayerInfo) -> PlayerInfo:
         base, tokenizer = self.base, self.tokenizer
         return replace(

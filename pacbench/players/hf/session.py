@@ -10,6 +10,7 @@ from pacbench._util.options import option
 from pacbench._util.text import count, listing, printable, shorten
 from pacbench.errors import EndpointError, PacbenchError, UsageError
 from pacbench.game.referee import ANSWER, PAUSED, Referee, Reply
+from pacbench.game.replay.fresh import FILES, WEIGHTS
 from pacbench.game.replay.player_info import Fields, PlayerInfo
 from pacbench.game.replay.records import Settings
 from pacbench.players import warmup
@@ -93,6 +94,7 @@ class HubSession(LocalSession):
         if earlier:
             require_unchanged(earlier, info)
         self._model, self.info = model, info
+        self.via = WEIGHTS if checkpoint.is_on_the_hub else FILES
 
     def _fit(self, settings: Settings, *, is_settled: bool) -> None:
         from pacbench.players.hf import fitting

@@ -11,6 +11,7 @@ from pacbench._util import options
 from pacbench._util.options import option
 from pacbench._util.text import listing
 from pacbench.errors import UsageError
+from pacbench.game.replay.fresh import PROVIDER, URL
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import MAX_THOUGHT_LENGTH, USUAL_THOUGHT_LENGTH
 from pacbench.players.http import presets
@@ -125,7 +126,9 @@ class EndpointPlayer(Player):
             self.price,
             context.max_cost,
         )
-        return EndpointSession(self.info, context, meter, self.http_options)
+        session = EndpointSession(self.info, context, meter, self.http_options)
+        session.via = PROVIDER if presets.is_a_providers_own(self.access.url) else URL
+        return session
 
     def would_give_away_a_key(self, text: str) -> bool:
         return self.access.secrets.are_in(text)

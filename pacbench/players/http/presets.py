@@ -116,6 +116,12 @@ def seller_of(preset: Preset, url: str) -> Seller:
     return Seller(url, "x-ai" if name == "grok" else name, is_proxy=not (name and is_its_own))
 
 
+def is_a_providers_own(url: str) -> bool:
+    """A variable can send a provider's name to any address, so only the address counts."""
+    own = {urlsplit(preset.base)[:2] for preset in PRESETS if preset.base and preset.needs_key}
+    return urlsplit(url)[:2] in own
+
+
 def named_model(name: str) -> tuple[Preset, str] | None:
     """The provider and the model in `PROVIDER/MODEL`. None if it looks more like an address."""
     name = name.strip()
