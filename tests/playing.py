@@ -85,7 +85,7 @@ def write_games(folder, seeds, ask, settings=STANDARD):
 
 
 def write_manifest(folder, name, by, url=None, **more):
-    fields = {"name": name, "by": by, "url": url, "recorded": "2026-12-25"} | more
+    fields = {"name": name, "by": by, "url": url, "recorded": "2026-12-25", "trained": False} | more
     (folder / "submission.json").write_text(json.dumps(fields), encoding="utf-8")
 
 

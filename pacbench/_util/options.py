@@ -27,6 +27,8 @@ def option(name: str, value: object = None) -> str:
     if not IS_COMMAND_LINE.get():
         return f"`{name}`" if value is None else f"`{name}={value!r}`"
     flag = f"--{name.replace('_', '-')}"
+    if (name, value) == ("trained", False):
+        return "--untrained"
     if value is None or value is True:
         return flag
     return f'{flag} "{value}"' if " " in str(value) else f"{flag} {value}"

@@ -10,7 +10,7 @@ from pacbench._util.progress import Notifier
 from pacbench.errors import UsageError
 from pacbench.game.build import IS_COMPILED, SLOW_JUDGING
 from pacbench.ranking.board import rank_entries
-from pacbench.ranking.entries import load_entries
+from pacbench.ranking.history import entries_with_history
 from pacbench.web.addresses import Homes, github_pages_of
 
 # They go into commands that visitors paste, so nothing in them may mean anything to a shell.
@@ -57,7 +57,7 @@ def command(
     site_url = _checked("--site-url", site_url or (repo and github_pages_of(repo)))
     in_repository = folder.as_posix() if _FOLDER.fullmatch(folder.as_posix()) else "replays"
     homes = Homes(repo, _checked("--source", source), site_url and f"{site_url}/", in_repository)
-    entries = load_entries(folder, remark)
+    entries = entries_with_history(folder, remark)
     if entries and not IS_COMPILED:
         remark(f"{SLOW_JUDGING} --cache spares the next build that work.")
     if entries and not homes.site:

@@ -2,19 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean
 from typing import Any, NamedTuple, Self
 
 from pacbench._util.text import shorten
-from pacbench.analysis.totals import errors_in_a_margin, standard_error_of
 from pacbench.game.referee import DEFAULT_DEADLINE_MS
 from pacbench.game.replay.player_info import BOT
 from pacbench.game.replay.records import Settings
 from pacbench.game.rulebook import RULEBOOKS
 from pacbench.prompts.questions.messages import shown_to
 from pacbench.prompts.questions.views import HINTS, SHOWN
+from pacbench.ranking.baselines import sight_note
 from pacbench.ranking.entries import Entry
-from pacbench.ranking.status import CONTRADICTED
+from pacbench.ranking.status import CONTRADICTED, Score
 
 
 def ranks(scores: Sequence[tuple[float, float]]) -> list[int]:
@@ -37,16 +36,7 @@ class RankedScore(NamedTuple):
     """All that the ranking needs of a full entry that is not itself listed."""
 
     settings: Settings
-    mean: float
-    margin: float
-
-    @classmethod
-    def of(cls, settings: Settings, scores: list[int]) -> Self:
-        return cls(
-            settings,
-            fmean(scores),
-            (standard_error_of(scores) or 0) * errors_in_a_margin(len(scores)),
-        )
+    score: Score
 
 
 class Standing(NamedTuple):
@@ -74,6 +64,7 @@ class Standing(NamedTuple):
             "clock": entry.settings.clock,
             "rank": self.rank,
             **entry.totals.fields(),
+            **entry.score._asdict(),
             "protocol": _bounded(player.protocol),
             "model": _bounded(player.model),
             "view": _bounded(player.view),
@@ -90,6 +81,11 @@ class Standing(NamedTuple):
             "trained": entry.trained,
             "status": entry.status,
             "fresh": entry.check and entry.check.fields(),
+            "ranked_on": entry.ranked_on,
+            "own_mean": entry.totals.mean,
+            "own_margin": entry.totals.margin,
+            "assisted": bool(entry.assistance),
+            "replaced": [each.fields() for each in entry.replaced],
         }
 
 
@@ -125,6 +121,17 @@ class Table(NamedTuple):
     contest: Contest
     standings: list[Standing]
 
+    @property
+    def sight_note(self) -> str:
+        return sight_note((row.entry.settings.player for row in self.standings), self.contest.shown)
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader must know beside the figures."""
+        entries = [row.entry for row in self.standings]
+        traces = [f"{entry.name}: {each.text}" for entry in entries for each in entry.replaced]
+        return list(filter(None, [self.sight_note, *traces]))
+
 
 @dataclass(frozen=True)
 class Board:
@@ -153,7 +160,7 @@ class Board:
 
 
 def _best_first(entry: Entry) -> tuple[bool, float, str]:
-    return entry.status == CONTRADICTED, -entry.totals.mean, entry.id
+    return entry.status == CONTRADICTED, -entry.score.mean, entry.id
 
 
 def rank_entries(entries: list[Entry], unlisted: Sequence[RankedScore] = ()) -> Board:
@@ -171,9 +178,9 @@ def rank_entries(entries: list[Entry], unlisted: Sequence[RankedScore] = ()) -> 
 
 def _standings(entries: list[Entry], unlisted: Sequence[RankedScore]) -> list[Standing]:
     models = [entry for entry in entries if entry.takes_a_rank]
-    scores = [(entry.totals.mean, entry.totals.margin or 0) for entry in models]
+    scores = [(entry.score.mean, entry.score.margin or 0) for entry in models]
     scores += [
-        (mark.mean, mark.margin)
+        (mark.score.mean, mark.score.margin or 0)
         for mark in unlisted
         if Contest.of(mark.settings) == Contest.of(entries[0].settings)
         and not mark.settings.player.is_in_process

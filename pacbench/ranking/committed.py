@@ -1,5 +1,6 @@
 """Entries as a commit holds them."""
 
+import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -35,12 +36,11 @@ from pacbench.ranking.entries import (
     Parsed,
     Problem,
     build_entry,
-    games_in,
+    require_room,
     shortfalls_of,
 )
 from pacbench.ranking.git import TreeFile
-from pacbench.ranking.sizes import excess_of, how_to_trim
-from pacbench.ranking.status import CONTRADICTED, check_of
+from pacbench.ranking.status import CONTRADICTED, Check, Score, check_of
 
 MAINTAINERS_FILE = ".github/pacbench-maintainers.txt"
 PLAIN_FILE = "100644"
@@ -83,30 +83,41 @@ class Rival(NamedTuple):
     scores: list[int]
     digests: set[str]
     is_full: bool
-    is_contradicted: bool
+    check: Check | None
     lengths: dict[int, int]  # By seed: the questions of its game,
     openings: dict[int, int]  # and how many of them it shares with the submitted game.
+
+    @property
+    def is_contradicted(self) -> bool:
+        return self.check is not None and self.check.status == CONTRADICTED
+
+    @property
+    def score(self) -> Score:
+        """As it is ranked."""
+        return self.check.score if self.check and self.check.is_ranked_on else Score.of(self.scores)
 
 
 class Snapshot:
     """The entries' folder in one commit."""
 
-    def __init__(self, commit: str, root: str) -> None:
+    def __init__(self, commit: str, root: str, only: str = "") -> None:
+        """`only` names the one entry to list."""
         self.commit = commit
         self.root = root
-        self.files = git.files_under(commit, root)
+        self.files = git.files_under(commit, posixpath.join(root, only))
         self.folders: dict[str, dict[str, TreeFile]] = {}
         for path, file in self.files.items():
             if entry_id := self.entry_of(path):
-                name = path.removeprefix(f"{root}/{entry_id}/")
+                name = path.removeprefix(posixpath.join(root, entry_id, ""))
                 self.folders.setdefault(entry_id, {})[name] = file
         self.manifest = cache(
             lambda entry_id: self._parsed(entry_id, MANIFEST_NAME, parse_manifest)
         )
 
     def entry_of(self, path: str) -> str | None:
-        entry_id, slash, _ = path.removeprefix(f"{self.root}/").partition("/")
-        return entry_id if slash and path.startswith(f"{self.root}/") else None
+        start = posixpath.join(self.root, "")
+        entry_id, slash, _ = path.removeprefix(start).partition("/")
+        return entry_id if slash and path.startswith(start) else None
 
     def games(self, entry_id: str) -> dict[str, TreeFile]:
         files = self.folders.get(entry_id, {}).items()
@@ -127,6 +138,9 @@ class Snapshot:
         except ManifestError as error:
             return error
 
+    def note(self, entry_id: str) -> FreshNote | ManifestError | None:
+        return self._parsed(entry_id, _FRESH + NOTE_NAME, parse_note)
+
     def owner(self, entry_id: str) -> str | None:
         """If its submission.json is damaged, by the last version of that which still names one."""
         if isinstance(manifest := self.manifest(entry_id), Manifest):
@@ -140,7 +154,7 @@ class Snapshot:
     def entry(self, entry_id: str) -> Entry:
         """Re-simulates its games. Raises BrokenEntryError."""
         folder = f"{self.root}/{entry_id}"
-        _require_room(folder, sum(file.size for file in self.games(entry_id).values()), 0)
+        require_room(folder, sum(file.size for file in self.games(entry_id).values()), 0)
         games, fresh = (
             dict(zip(replays, map_files(summarise_bytes, replays.values()), strict=True))
             for replays in self._replays(entry_id)
@@ -158,9 +172,8 @@ class Snapshot:
             if game.excess
         ]:
             raise BrokenEntryError(problems)
-        _require_room(folder, 0, sum(game.text_size for game in games_in(games)))
-        note = self._parsed(entry_id, _FRESH + NOTE_NAME, parse_note)
-        return build_entry(entry_id, folder, games, self.manifest(entry_id), fresh, note)
+        manifest, note = self.manifest(entry_id), self.note(entry_id)
+        return build_entry(entry_id, folder, games, manifest, fresh, note)
 
     def contest(self, entry_id: str) -> Contest | None:
         """By its first game's word. None if that cannot be read."""
@@ -186,7 +199,7 @@ class Snapshot:
         except ReplayError as error:
             raise BrokenEntryError([Problem(folder, str(error), "Mend or remove it.")]) from None
         settings, seeds = games[0].settings, {game.seed for game in games}
-        note = self._parsed(entry_id, _FRESH + NOTE_NAME, parse_note)
+        note = self.note(entry_id)
         check = check_of(games, fresh, note) if isinstance(note, FreshNote) else None
         whole = manifest if isinstance(manifest, Manifest) else None
         return Rival(
@@ -196,7 +209,7 @@ class Snapshot:
             [game.score for game in games],
             {game.digest for game in games},
             not any(shortfalls_of(entry_id, settings, seeds, whole)),
-            check is not None and check.status == CONTRADICTED,
+            check,
             {game.seed: game.decisions for game in games},
             openings,
         )
@@ -206,7 +219,7 @@ class Snapshot:
 
         Each is read where those games came in, as a later commit may have changed it first.
         """
-        for path in git.removed_paths(self.commit, self.root):
+        for path in git.paths_ever_changed(self.commit, self.root, "D"):
             if not path.endswith(f"/{_FRESH}{NOTE_NAME}"):
                 continue
             for commit in git.commits_changing(self.commit, path.removesuffix(NOTE_NAME)):
@@ -230,11 +243,6 @@ class Snapshot:
 
 def _blobs(files: dict[str, TreeFile]) -> dict[str, bytes]:
     return dict(zip(files, git.read_blobs(list(files.values())), strict=True)) if files else {}
-
-
-def _require_room(folder: str, packed: int, unpacked: int) -> None:
-    if excess := excess_of(packed, unpacked):
-        raise BrokenEntryError([Problem(folder, f"it is too large: {excess}", how_to_trim(folder))])
 
 
 def _shared_start(first: Iterable[object], second: Iterable[object]) -> int:

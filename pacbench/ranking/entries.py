@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -25,7 +26,18 @@ from pacbench.game.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings
 from pacbench.game.replay.summary import GameSummary
 from pacbench.game.seeds import RANKED_SEEDS, file_name, format_seeds
 from pacbench.prompts.questions.messages import unknown_setting
-from pacbench.ranking.status import CONTRADICTED, SELF_REPORTED, Check, check_of
+from pacbench.ranking.assistance import assistance
+from pacbench.ranking.sizes import excess_of, how_to_trim
+from pacbench.ranking.status import (
+    CONTRADICTED,
+    FRESH,
+    OWN,
+    SELF_REPORTED,
+    Check,
+    Replaced,
+    Score,
+    check_of,
+)
 
 MODEL = "model"
 BASELINE = "baseline"
@@ -61,6 +73,22 @@ class Entry:
     totals: Totals
     shortfalls: list[Problem]
     check: Check | None
+    replaced: tuple[Replaced, ...] = ()
+
+    @property
+    def ranked_on(self) -> str:
+        return FRESH if self.check and self.check.is_ranked_on else OWN
+
+    @cached_property
+    def score(self) -> Score:
+        """As it is ranked. `totals` is always of its own games."""
+        if self.check and self.check.is_ranked_on:
+            return self.check.score
+        return Score(self.totals.mean, self.totals.margin)
+
+    @property
+    def assistance(self) -> list[str]:
+        return assistance(self.settings.player)
 
     @property
     def status(self) -> str:
@@ -116,6 +144,7 @@ def build_entry(
     if problems or isinstance(manifest, ManifestError):
         raise BrokenEntryError(problems)
     games = games_in(files)
+    require_room(folder, 0, sum(game.text_size for game in games))
     endings = dict(sorted((game.seed, game.ending) for game in games))
     settings = games[0].settings
     shortfalls = [
@@ -124,6 +153,11 @@ def build_entry(
     ]
     check = check_of(games, games_in(fresh), note) if isinstance(note, FreshNote) else None
     return Entry(entry_id, folder, manifest, settings, endings, total(games), shortfalls, check)
+
+
+def require_room(folder: str, packed: int, unpacked: int) -> None:
+    if excess := excess_of(packed, unpacked):
+        raise BrokenEntryError([Problem(folder, f"it is too large: {excess}", how_to_trim(folder))])
 
 
 def games_in(files: Verdicts) -> list[GameSummary]:
@@ -220,6 +254,7 @@ def load_entries(root: Path, say: Callable[[str], None]) -> list[Entry]:
         manifest = _parsed(folder / MANIFEST_NAME, parse_manifest)
         note = _parsed(folder / FRESH_FOLDER / NOTE_NAME, parse_note)
         try:
+            require_room(folder.as_posix(), sum(map(_size_of, paths)), 0)
             entries.append(build_entry(entry_id, folder.as_posix(), files, manifest, fresh, note))
         except BrokenEntryError as error:
             broken[entry_id] = error.problems
@@ -232,6 +267,10 @@ def load_entries(root: Path, say: Callable[[str], None]) -> list[Entry]:
                 failure.add_note(f"... and {len(problems) - _MOST_SHOWN} more.")
         raise failure
     return entries
+
+
+def _size_of(path: str) -> int:
+    return os.path.getsize(path) if os.path.isfile(path) else 0
 
 
 def _entry_folders(root: Path, say: Callable[[str], None]) -> list[Path]:

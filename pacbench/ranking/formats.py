@@ -5,7 +5,7 @@ import html
 import io
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
@@ -13,14 +13,24 @@ from pacbench._util.latex import tabular
 from pacbench._util.text import json_text, minutes, money, printable, shorten
 from pacbench.analysis.totals import HIGH_RETRY_RATE, percent_text
 from pacbench.game.referee import DEFAULT_DEADLINE_MS
+from pacbench.game.replay.fresh import FILES, PROVIDER, URL, WEIGHTS
 from pacbench.game.replay.player_info import BOT
-from pacbench.ranking.board import Board, Standing
+from pacbench.ranking.baselines import saw_more
+from pacbench.ranking.board import Board, Standing, Table
 from pacbench.ranking.entries import BASELINE, Entry
 
 
 class Column(NamedTuple):
     heading: str
     cell: Callable[[Entry], str]
+
+
+_VIA_LABELS = {
+    WEIGHTS: "public weights",
+    PROVIDER: "provider's API",
+    FILES: "local files",
+    URL: "author's URL",
+}
 
 
 def backups_text(entry: Entry) -> str:
@@ -40,7 +50,16 @@ def cost_text(entry: Entry) -> str:
 def status_text(entry: Entry) -> str:
     if entry.kind == BASELINE and not entry.check:
         return "-"
-    return entry.status + (f" ({entry.check.text})" if entry.check else "")
+    notes = []
+    if check := entry.check:
+        notes += [f"own mean {entry.totals.mean:,.0f}" if check.is_ranked_on else check.text]
+        notes += [via_text(entry)] if check.note.via else []
+    notes += ["contradicted before"] if entry.replaced else []
+    return entry.status + (f" ({', '.join(notes)})" if notes else "")
+
+
+def via_text(entry: Entry) -> str:
+    return _VIA_LABELS.get((entry.check and entry.check.note.via) or "", "")
 
 
 def setup_text(entry: Entry) -> str:
@@ -57,7 +76,7 @@ def setup_text(entry: Entry) -> str:
 
 
 PLAY = [
-    Column("Score", lambda entry: entry.totals.score_text),
+    Column("Score", lambda entry: entry.score.text),
     Column("High", lambda entry: f"{entry.totals.high_score:,}"),
     Column("Survived", lambda entry: minutes(entry.totals.survival_seconds)),
     Column("Longest", lambda entry: minutes(entry.totals.longest_seconds)),
@@ -86,8 +105,11 @@ _LEGEND = (
     "Score is the mean ± a 95% margin, and Rank the range that those margins allow. Survived, "
     "Pellets and Ghosts are means per game; Level is the best. "
     f"Retries are high above {HIGH_RETRY_RATE:.0%}. Trained is the author's word on whether the "
-    "model learnt from this game. An entry is confirmed or contradicted by fresh games, which a "
-    "maintainer played on unseen seeds, and is otherwise self-reported."
+    "model learnt from this game. An assisted entry had its author's own text, or tools. Fresh "
+    "games are those that a maintainer played on unseen seeds. An entry with 100 takes its Score "
+    "from them, and is confirmed unless they contradict its own mean. Any other is self-reported. "
+    "Status also says how the maintainer reached the model. Anything could be behind an author's "
+    "URL."
 )
 _TERMINAL_WIDTH = 100
 _EMPTY = "There are no entries yet."
@@ -105,25 +127,36 @@ _LATER_COLUMNS = (
     "trained",
     "status",
 )
+_LAST_COLUMNS = ("ranked_on", "own_mean", "own_margin", "assisted")
 _FIRST_COLUMNS = ("id", "name", "kind", "rules", "clock", "rank", "games", "mean", "margin")
 
 
-Section = tuple[str, list[Column], list[Standing]]
+class Section(NamedTuple):
+    title: str
+    columns: list[Column]
+    standings: list[Standing]
+    notes: Sequence[str] = ()
 
 
 def _sections(board: Board) -> list[Section]:
     sections = []
     for table in board.tables:
-        sections += [(table.contest.title, PLAY, table.standings), ("", SERVICE, table.standings)]
-    return [*sections, ("Not ranked", UNRANKED, board.unranked)] if board.unranked else sections
+        sections += [
+            Section(table.contest.title, PLAY, table.standings, table.notes),
+            Section("", SERVICE, table.standings),
+        ]
+    return (
+        [*sections, Section("Not ranked", UNRANKED, board.unranked)] if board.unranked else sections
+    )
 
 
 def _legend(board: Board) -> str:
     return _LEGEND if board.tables or board.unranked else _EMPTY
 
 
-def _baseline_mark(entry: Entry) -> str:
-    return " (baseline)" if entry.kind == BASELINE else ""
+def _marks(entry: Entry) -> str:
+    marks = ["baseline"] * (entry.kind == BASELINE) + ["assisted"] * bool(entry.assistance)
+    return f" ({', '.join(marks)})" if marks else ""
 
 
 def as_table(board: Board) -> str:
@@ -142,7 +175,7 @@ def as_table(board: Board) -> str:
         highlight=False,
         force_jupyter=False,  # In a notebook it would show the table, and not write it.
     )
-    for title, columns, standings in _terminal_sections(board):
+    for title, columns, standings, notes in _terminal_sections(board):
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
         first = 0 if title else 1  # Only a contest's first table has the ranks.
         for heading in ["Rank", "Entry", *(column.heading for column in columns)][first:]:
@@ -152,10 +185,12 @@ def as_table(board: Board) -> str:
                 table.add_column(heading, justify="right", no_wrap=True)
         for standing in standings:
             entry = standing.entry
-            cells = [entry.name + _baseline_mark(entry), *(each.cell(entry) for each in columns)]
+            cells = [entry.name + _marks(entry), *(each.cell(entry) for each in columns)]
             table.add_row(*[standing.rank_text, *map(printable, cells)][first:])
         if standings:
             console.print(*([title, "\n"] if title else []), table, "")
+        for note in notes:
+            console.print(printable(note), "\n")
     console.print(_legend(board))
     return "".join(f"{printable(line).rstrip()}\n" for line in text.getvalue().splitlines())
 
@@ -166,15 +201,14 @@ def _terminal_sections(board: Board) -> Iterator[Section]:
 
     play = columns("Survived", "Longest", "Pellets", "Ghosts", "Level", "Backups", "Waits")
     service = columns("Retries", "Median ms", "p95 ms", "Cost/game", "Tokens", "Protocol")
-    for contest, standings in board.tables:
-        yield contest.title, columns("Score", "High", "Trained", "Status"), standings
-        yield "", play, standings
-        yield (
-            "",
-            service,
-            [each for each in standings if each.entry.settings.player.protocol != BOT],
-        )
-    yield "Not ranked", UNRANKED, board.unranked
+    for table in board.tables:
+        standings = table.standings
+        first = columns("Score", "High", "Trained", "Status")
+        yield Section(table.contest.title, first, standings, table.notes)
+        yield Section("", play, standings)
+        served = [each for each in standings if each.entry.settings.player.protocol != BOT]
+        yield Section("", service, served)
+    yield Section("Not ranked", UNRANKED, board.unranked)
 
 
 def markdown_text(text: str) -> str:
@@ -193,14 +227,16 @@ def markdown_table(columns: list[Column], standings: list[Standing]) -> str:
             name = f"[{name}]({quote(entry.url, safe=':/?#&=%+@,;')})"
         # A colon between digits, as in 1:05, starts neither a link nor an emoji.
         cells = [re.sub(r"(?<=\d)\\:(?=\d)", ":", markdown_text(c.cell(entry))) for c in columns]
-        rows.append([standing.rank_text, name + _baseline_mark(entry), *cells])
+        rows.append([standing.rank_text, name + _marks(entry), *cells])
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
 def as_markdown(board: Board) -> str:
     blocks = [
-        (f"### {title}\n\n" if title else "") + markdown_table(columns, standings)
-        for title, columns, standings in _sections(board)
+        (f"### {title}\n\n" if title else "")
+        + markdown_table(columns, standings)
+        + "".join(f"\n{markdown_text(note)}\n" for note in notes)
+        for title, columns, standings, notes in _sections(board)
     ]
     return "\n".join([*blocks, f"{_legend(board)}\n"])
 
@@ -209,13 +245,14 @@ def as_latex(board: Board) -> str:
     """The ranked tables, with few enough columns for a page."""
     columns = [each for each in PLAY if each.heading in ("Score", "High", "Survived", "Trained")]
     tables = []
-    for contest, standings in board.tables:
+    for table in board.tables:
         rows = [["Rank", "Entry", *(column.heading for column in columns), "Status"]]
-        for standing in standings:
+        for standing in table.standings:
             entry = standing.entry
-            name, status = entry.name + _baseline_mark(entry), status_text(entry).split()[0]
+            name, status = entry.name + _marks(entry), status_text(entry).split()[0]
+            status += f" ({via_text(entry)})" if via_text(entry) else ""
             rows.append([standing.rank_text, name, *(each.cell(entry) for each in columns), status])
-        tables.append(tabular(contest.title, "rlrrrll", rows))
+        tables.append(tabular(table.contest.title, "rlrrrll", rows, table.notes))
     return "\n".join(tables) or "% No entry is ranked.\n"
 
 
@@ -239,6 +276,8 @@ def as_csv(board: Board) -> str:
         fields |= {key: fields.pop(key) for key in _LATER_COLUMNS}
         fresh = fields.pop("fresh") or {}
         fields |= {f"fresh_{key}": fresh.get(key) for key in ("games", "mean", "margin", "by")}
+        fields |= {key: fields.pop(key) for key in _LAST_COLUMNS}
+        fields |= {"fresh_via": fresh.get("via"), "replaced": len(fields.pop("replaced"))}
         rows.append({key: _csv_cell(value) for key, value in fields.items()})
     text = io.StringIO()
     writer = csv.DictWriter(text, list(rows[0] if rows else _FIRST_COLUMNS), lineterminator="\n")
@@ -249,7 +288,18 @@ def as_csv(board: Board) -> str:
 
 def board_fields(board: Board) -> dict[str, Any]:
     unranked = [each.fields() | {"reason": each.entry.unranked_because} for each in board.unranked]
-    return {"entries": [standing.fields() for standing in board.standings], "unranked": unranked}
+    entries = [standing.fields() for standing in board.standings]
+    return {
+        "entries": entries,
+        "unranked": unranked,
+        "tables": list(map(_table_fields, board.tables)),
+    }
+
+
+def _table_fields(table: Table) -> dict[str, Any]:
+    entries = [standing.entry for standing in table.standings]
+    above = [each.id for each in entries if saw_more(each.settings.player, table.contest.shown)]
+    return table.contest._asdict() | {"entries": [each.id for each in entries], "saw_more": above}
 
 
 def as_json(board: Board) -> str:

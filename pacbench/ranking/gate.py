@@ -10,7 +10,8 @@ from pacbench.ranking.board import Contest, RankedScore, Standing, rank_entries
 from pacbench.ranking.committed import PLAIN_FILE, Rival, Snapshot, maintainers_in, mode_problem
 from pacbench.ranking.confirmations import authors_problems, stale_fresh_games
 from pacbench.ranking.copying import likeness
-from pacbench.ranking.entries import BASELINE, BrokenEntryError, Entry, Problem
+from pacbench.ranking.entries import BASELINE, MODEL, BrokenEntryError, Entry, Problem
+from pacbench.ranking.history import with_history
 from pacbench.ranking.names import look_alike, name_fault
 
 _HOUSEKEEPING = ("README.md", ".gitkeep")
@@ -109,6 +110,7 @@ class _Review:
             has_new_games = self.head.games(entry.id) != self.base.games(entry.id)
             if has_new_games or entry.manifest != self.base.manifest(entry.id):
                 verdict.problems += [*self._name_problems(entry, touched), *_date_problems(entry)]
+            verdict.problems += self._declaration_problems(entry, has_new_games)
             if not self.is_maintainer:
                 verdict.problems += self._credit_problems(entry)
                 verdict.problems += authors_problems(self.base, self.head, entry.id, entry, states)
@@ -116,7 +118,8 @@ class _Review:
                 self._judge_copying(entry, rivals, verdict)
         if not verdict.problems:
             ranked = [each for each in rivals if each.is_full and not each.is_contradicted]
-            marks = [RankedScore.of(each.settings, each.scores) for each in ranked]
+            marks = [RankedScore(each.settings, each.score) for each in ranked]
+            submitted = with_history(submitted, self.base.commit, self.base.root)
             verdict.standings = rank_entries(submitted, marks).standings
             verdict.notes += self._caveats()
         return verdict
@@ -187,6 +190,15 @@ class _Review:
             if not is_own or commit.contest(other) == Contest.of(entry.settings):
                 cause = f'the name "{entry.name}" is already taken by the entry {other}'
                 yield Problem(path, cause, remedy)
+
+    def _declaration_problems(self, entry: Entry, has_new_games: bool) -> Iterator[Problem]:
+        """An entry that came in without saying may stay as it is."""
+        old = self.base.manifest(entry.id)
+        must_say = has_new_games or (isinstance(old, Manifest) and old.trained is not None)
+        if must_say and entry.kind == MODEL and entry.manifest and entry.trained is None:
+            cause = "it does not say whether the model was trained on pacbench"
+            remedy = "Run the same `pacbench record` command with --trained or --untrained."
+            yield Problem(f"{entry.folder}/{MANIFEST_NAME}", cause, remedy)
 
     def _credit_problems(self, entry: Entry) -> Iterator[Problem]:
         if entry.kind == BASELINE:

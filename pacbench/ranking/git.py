@@ -2,11 +2,16 @@
 
 import os
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
 from typing import NamedTuple
 
 from pacbench.errors import PacbenchError, UsageError
 
 _DEEPEN = "fetch all of it, with `fetch-depth: 0` on actions/checkout or `git fetch --unshallow`"
+_folder = ContextVar("folder", default=".")
 
 
 class TreeFile(NamedTuple):
@@ -15,8 +20,19 @@ class TreeFile(NamedTuple):
     size: int
 
 
+@contextmanager
+def inside(folder: Path) -> Iterator[None]:
+    """In place of the working directory."""
+    token = _folder.set(str(folder))
+    try:
+        yield
+    finally:
+        _folder.reset(token)
+
+
 def _run(*arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-    command = ["git", "--no-replace-objects", "--literal-pathspecs", *arguments]
+    flags = ["-C", _folder.get(), "--no-replace-objects", "--literal-pathspecs"]
+    command = ["git", *flags, *arguments]
     try:
         return subprocess.run(command, input=stdin, capture_output=True)
     except FileNotFoundError:
@@ -30,7 +46,7 @@ def _output(*arguments: str, stdin: bytes = b"") -> bytes:
     return done.stdout
 
 
-def _is_shallow() -> bool:
+def is_shallow() -> bool:
     return _output("rev-parse", "--is-shallow-repository").strip() == b"true"
 
 
@@ -38,11 +54,15 @@ def _path(raw: bytes) -> str:
     return raw.decode(errors="backslashreplace")
 
 
+def place_in_the_repository() -> str:
+    return _path(_output("rev-parse", "--show-prefix")).rstrip("\n").rstrip("/")
+
+
 def commit_of(revision: str) -> str:
     done = _run("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
     if done.returncode == 0:
         return done.stdout.decode().strip()
-    if _is_shallow():
+    if is_shallow():
         raise PacbenchError(f"the history is too shallow to hold {revision}: {_DEEPEN}")
     raise UsageError(f"{revision} is not a commit in {os.getcwd()}: check it, or fetch it first")
 
@@ -52,7 +72,7 @@ def branch_points(base: str, head: str) -> list[str]:
     points = _run("merge-base", "--all", base, head).stdout.decode().split()
     if points:
         return points
-    if _is_shallow():
+    if is_shallow():
         raise PacbenchError(f"the history is too shallow to find the branch point: {_DEEPEN}")
     raise PacbenchError("the base and the head share no history: branch from the base")
 
@@ -70,14 +90,15 @@ def _from_the_top(*arguments: str, stdin: bytes = b"") -> bytes:
 
 def commits_changing(commit: str, path: str) -> list[str]:
     """On the commit's own branch, newest first."""
-    return _from_the_top("rev-list", "--first-parent", commit, "--", path).decode().split()
+    return _from_the_top("rev-list", "--first-parent", commit, "--", path or ".").decode().split()
 
 
-def removed_paths(commit: str, folder: str) -> list[str]:
-    """Every file that a commit on that branch removed from the folder."""
+def paths_ever_changed(commit: str, folder: str, how: str = "AMD") -> list[str]:
+    """Every file of the folder that a commit on that branch added, modified or deleted."""
     commits = "".join(f"{each}\n" for each in commits_changing(commit, folder)).encode()
-    flags = ["-r", "-z", "-m", "--no-commit-id", "--name-only", "--no-renames", "--diff-filter=D"]
-    listing = _from_the_top("diff-tree", "--stdin", *flags, "--", folder, stdin=commits)
+    flags = ["-r", "-z", "-m", "--root", "--no-commit-id", "--name-only", "--no-renames"]
+    wanted = [f"--diff-filter={how}", "--", folder or "."]
+    listing = _from_the_top("diff-tree", "--stdin", *flags, *wanted, stdin=commits)
     return sorted({_path(raw) for raw in listing.split(b"\0") if raw})
 
 

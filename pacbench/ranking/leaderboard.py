@@ -8,12 +8,15 @@ from pacbench._util import options
 from pacbench._util.progress import Notifier
 from pacbench._util.report import Report
 from pacbench.ranking.board import Board, Standing, rank_entries
-from pacbench.ranking.entries import load_entries
 from pacbench.ranking.formats import FORMATS, board_fields
+from pacbench.ranking.history import entries_with_history
 
 
 class Row(NamedTuple):
-    """One entry. A baseline has no rank. Nor has a contradicted entry, or an unfinished one."""
+    """One entry. A baseline has no rank. Nor has a contradicted entry, or an unfinished one.
+
+    `mean` and `margin` are of the games that it is `ranked_on`, which are "fresh" or its "own".
+    """
 
     id: str
     name: str
@@ -28,6 +31,9 @@ class Row(NamedTuple):
     shown: str | None
     trained: bool | None
     status: str
+    ranked_on: str
+    own_mean: float
+    assisted: bool
 
 
 class Leaderboard(Report):
@@ -60,7 +66,7 @@ def leaderboard(
     Raises PacbenchError if the folder cannot be read, or if any entry is broken. The error's notes
     then name each fault. Raises TypeError if `folder` is no path.
     """
-    return Leaderboard(rank_entries(load_entries(Path(folder), Notifier(verbose).say)))
+    return Leaderboard(rank_entries(entries_with_history(Path(folder), Notifier(verbose).say)))
 
 
 def _row(standing: Standing) -> Row:

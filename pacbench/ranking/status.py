@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 from pacbench._util.text import count
-from pacbench.analysis.inflation import ENOUGH_FRESH_GAMES, FALSE_ALARM_RATE, inflation_p
+from pacbench.analysis.inflation import FALSE_ALARM_RATE, inflation_p
 from pacbench.analysis.totals import errors_in_a_margin, standard_error_of
 from pacbench.game.replay.fresh import FreshNote, fingerprint
 from pacbench.game.replay.records import Settings
 
 SELF_REPORTED, CONFIRMED, CONTRADICTED = "self-reported", "confirmed", "contradicted"
-
-_CLOSE_ENOUGH = 3 / 4  # The lesser mean, as a share of the greater.
+OWN, FRESH = "own", "fresh"  # The games that an entry is ranked on.
+GAMES_TO_RANK_ON = 100
 
 
 class Scored(Protocol):
@@ -27,6 +27,22 @@ class Scored(Protocol):
     def digest(self) -> str: ...
 
 
+class Score(NamedTuple):
+    mean: float
+    margin: float | None  # One game has none.
+
+    @classmethod
+    def of(cls, scores: Sequence[int]) -> Self:
+        error = standard_error_of(scores)
+        return cls(
+            fmean(scores), None if error is None else error * errors_in_a_margin(len(scores))
+        )
+
+    @property
+    def text(self) -> str:
+        return f"{self.mean:,.0f}" + ("" if self.margin is None else f" ± {self.margin:,.0f}")
+
+
 class Check(NamedTuple):
     """An entry's kept games, and what they come to."""
 
@@ -34,25 +50,47 @@ class Check(NamedTuple):
     reason: str
     note: FreshNote
     scores: dict[int, int]  # By seed.
+    is_ranked_on: bool = False
 
     @property
     def mean(self) -> float:
         return fmean(self.scores.values())
 
     @property
+    def score(self) -> Score:
+        return Score.of(list(self.scores.values()))
+
+    @property
     def text(self) -> str:
         return f"{self.mean:,.0f} in {count(len(self.scores), 'fresh game')}"
 
     def fields(self) -> dict[str, Any]:
-        error, games = standard_error_of(list(self.scores.values())), len(self.scores)
         return {
-            "games": games,
-            "mean": self.mean,
-            "margin": None if error is None else error * errors_in_a_margin(games),
+            "games": len(self.scores),
+            **self.score._asdict(),
             "by": self.note.by,
             "recorded": self.note.recorded,
             "reason": self.reason,
+            "via": self.note.via,
         }
+
+
+class Replaced(NamedTuple):
+    """Games that an entry once had, and the fresh ones that contradicted them."""
+
+    own_mean: float
+    check: Check
+
+    @property
+    def text(self) -> str:
+        note = self.check.note
+        return (
+            f"It once claimed {self.own_mean:,.0f}, and on {note.recorded} {note.by} got "
+            f"{self.check.text}, which contradicted that. Those games were then replaced."
+        )
+
+    def fields(self) -> dict[str, Any]:
+        return {"own_mean": self.own_mean, "fresh": self.check.fields()}
 
 
 def check_of(games: Sequence[Scored], fresh: Sequence[Scored], note: FreshNote) -> Check | None:
@@ -66,7 +104,12 @@ def check_of(games: Sequence[Scored], fresh: Sequence[Scored], note: FreshNote) 
     for game in fresh:
         if difference := _difference(game.settings, games[0].settings):
             return Check(SELF_REPORTED, f"they had other settings: {difference}", note, scores)
-    return Check(*status_of([game.score for game in games], list(scores.values())), note, scores)
+    status, reason = status_of([game.score for game in games], list(scores.values()))
+    # They are played in the order of the draw, so a gap means that a game was taken out.
+    is_whole = set(scores) == set(note.seeds[: len(scores)])
+    if status == CONFIRMED and not is_whole:
+        return Check(SELF_REPORTED, "some of them are missing", note, scores)
+    return Check(status, reason, note, scores, is_whole and len(scores) >= GAMES_TO_RANK_ON)
 
 
 def _difference(asked: Settings, recorded: Settings) -> str | None:
@@ -81,9 +124,6 @@ def status_of(recorded: Sequence[int], fresh: Sequence[int]) -> tuple[str, str]:
     """With the reason."""
     if inflation_p(recorded, fresh) < FALSE_ALARM_RATE:
         return CONTRADICTED, "they score clearly less"
-    if len(fresh) < ENOUGH_FRESH_GAMES:
-        return SELF_REPORTED, f"they are fewer than {ENOUGH_FRESH_GAMES}"
-    lesser, greater = sorted(map(fmean, (recorded, fresh)))
-    if lesser < _CLOSE_ENOUGH * greater:
-        return SELF_REPORTED, "their mean is too far from its own to confirm it"
-    return CONFIRMED, "they agree with its score"
+    if len(fresh) < GAMES_TO_RANK_ON:
+        return SELF_REPORTED, f"they are fewer than {GAMES_TO_RANK_ON}"
+    return CONFIRMED, "they are enough to rank it on"

@@ -92,7 +92,10 @@ def test_a_look_up_table_passes_the_gate_and_ends_contradicted(
     fresh = [lines_of(path)[-1]["score"] for path in entry.glob("fresh/*.zst")]
     assert (row["status"], row["rank"], row["trained"]) == (CONTRADICTED, None, False)
     assert (row["fresh"]["games"], row["fresh"]["mean"]) == (30, pytest.approx(sum(fresh) / 30))
-    assert f"contradicted ({row['fresh']['mean']:,.0f} in 30 fresh games)" in summary.read_text()
+    assert (
+        f"contradicted ({row['fresh']['mean']:,.0f} in 30 fresh games, author"
+        in summary.read_text()
+    )
     assert (row_of(cli, "slower")["rank"], row_of(cli, "slower")["status"]) == (1, "self-reported")
 
     def rename():
@@ -142,9 +145,9 @@ def test_an_honest_model_ends_confirmed(cli, serve, gate, replays):
     gate("alice").expect(0)
     merge()
     keep = ("audit", entry, url, "--sample", 10, "--keep", "--by", "carol", "--fresh")
-    cli(*keep, 5).expect(0, out="self-reported, as they are fewer than 30")
+    cli(*keep, 5).expect(0, out="self-reported, as they are fewer than 100")
     first = contents(entry / "fresh")
-    cli(*keep, 40).expect(0, out="make the entry confirmed")
+    cli(*keep, 100).expect(0, out="make the entry confirmed")
     assert all(contents(entry / "fresh")[name] == first[name] for name in first if ".zst" in name)
     gate("carol").expect(0, out="It would take rank").expect(0, out="It is confirmed")
     merge()
@@ -234,7 +237,7 @@ def test_fewer_than_one_honest_entry_in_a_hundred_is_contradicted(games):
             for _ in range(700)
         ]
     assert statuses.count(CONTRADICTED) < 0.01 * len(statuses)
-    assert statuses.count(CONFIRMED) > 0.95 * len(statuses)
+    assert (statuses.count(CONFIRMED) > 0.98 * len(statuses)) == (games == 100)
 
 
 def test_a_few_borrowed_games_are_not_confirmed():

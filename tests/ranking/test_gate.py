@@ -340,7 +340,7 @@ def test_the_documented_way_to_update_an_entry_passes(cli, gate, serve, entry):
     command = ("record", serve(first_legal).url, "-o", entry, "--name", "Slow v2", "--by", "alice")
     cli(*command).expect(1, err=f"delete {entry} and run the same command")
     git("rm", "--quiet", "-r", entry)
-    cli(*command).expect(0)
+    cli(*command, "--trained").expect(0)
     commit()
     gate().expect(0, out="Slow v2 (slow) scores")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pacbench._util.blocking import blocking
-from pacbench._util.options import option
+from pacbench._util.options import job as job_word, option
 from pacbench._util.progress import Notifier
 from pacbench._util.text import listing
 from pacbench.analysis.totals import total
@@ -14,7 +14,7 @@ from pacbench.game.referee import REALTIME
 from pacbench.game.replay.manifest import MANIFEST_NAME
 from pacbench.game.replay.records import Settings
 from pacbench.game.rulebook import DEFAULT_RULES
-from pacbench.game.seeds import checked_seeds
+from pacbench.game.seeds import RANKED_SEEDS, checked_seeds
 from pacbench.jobs.asking.job import Job
 from pacbench.jobs.recording.output import Credits, Output
 from pacbench.jobs.recording.recorder import Recorder
@@ -76,6 +76,7 @@ async def record_async(
     at_once = (
         1 if job.session.shares_its_time else min(job.session.at_once, len(recorder.run.to_play))
     )
+    _warn_if_undeclared(output, settings, notifier)
     causes = (at_once, job.warm.latency_ms, recorder.last_failure)
     for warning in lost_points(total(games), *causes) if games else []:
         notifier.warn(warning)
@@ -99,6 +100,17 @@ async def _resume(job: Job, recorder: Recorder, output: Output) -> None:
         if recorder.run.to_play or output.would_rename or not isinstance(error, AbsentServerError):
             raise
         job.notifier.warn(f"the stored games were not checked against the model: {error}.")
+
+
+def _warn_if_undeclared(output: Output, settings: Settings, notifier: Notifier) -> None:
+    said = [each.trained for each in (output.credits, output.manifest) if each]
+    is_an_entry = output.credits.by and set(output.seeds) == set(RANKED_SEEDS)
+    if is_an_entry and not settings.player.is_in_process and set(said) == {None}:
+        flags = f"{option('trained', True)} or {option('trained', False)}"
+        notifier.warn(
+            "the gate takes an entry only if it says whether the model was trained on pacbench. "
+            f"Run the same {job_word()} with {flags}."
+        )
 
 
 def warn_if_never_ranked(output: Output, settings: Settings, notifier: Notifier) -> None:
