@@ -14,9 +14,9 @@ class ScoreAxis:
     """Logarithmic, because the best baseline scores many times what models do."""
 
     def __init__(self, standings: list[Standing]) -> None:
-        totals = [standing.entry.totals for standing in standings]
-        self._low = max(10, min(each.mean - (each.margin or 0) for each in totals)) / 1.3
-        self._high = max(10, *(each.mean + (each.margin or 0) for each in totals)) * 1.3
+        scores = [standing.entry.score for standing in standings]
+        self._low = max(10, min(each.mean - (each.margin or 0) for each in scores)) / 1.3
+        self._high = max(10, *(each.mean + (each.margin or 0) for each in scores)) * 1.3
         multiples = (1, 3) if self._high / self._low > 8 else (1, 1.5, 2, 3, 5, 7)
         marks = [round(multiple * 10**power) for power in range(1, 6) for multiple in multiples]
         self.marks = [mark for mark in marks if 4 < self.at(mark) < 96]

@@ -11,6 +11,7 @@ from pacbench._util.text import count, minutes, share_text
 from pacbench.analysis.totals import percent_text
 from pacbench.prompts.drawing import artwork
 from pacbench.prompts.questions.views import SHOWN
+from pacbench.ranking.formats import via_text
 from pacbench.web.scripts import script, static_text
 
 
@@ -34,6 +35,7 @@ def _environment() -> Environment:
         "asset": _asset,
         "art": artwork,
         "shown_text": SHOWN,
+        "via_text": via_text,
         "version": __version__,
     }
     environment.filters |= {

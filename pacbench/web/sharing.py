@@ -22,11 +22,12 @@ def _caption(entry: Entry) -> str:
     notes = [each for each in Contest.of(entry.settings) if each not in usual]
     notes += ["trained"] if entry.trained else []
     notes += ["not ranked"] if entry.shortfalls else []
-    if entry.check and entry.status != SELF_REPORTED:
-        notes.append(f"{entry.status} at {entry.check.mean:,.0f}")
+    notes += ["assisted"] if entry.assistance else []
+    if check := entry.check if entry.status != SELF_REPORTED else None:
+        notes.append(entry.status + ("" if check.is_ranked_on else f" at {check.mean:,.0f}"))
     elif entry.kind == MODEL:
         notes.append(SELF_REPORTED)
-    return ", ".join([entry.totals.score_text, *notes])
+    return ", ".join([entry.score.text, *notes])
 
 
 def badge(entry: Entry) -> bytes:

@@ -11,7 +11,7 @@ from pacbench.ranking.status import CONTRADICTED
 from pacbench.web import charts, sharing
 from pacbench.web.addresses import Homes, address, fork_of, game_page
 from pacbench.web.entry_pages import EntryPages, featured_seeds
-from pacbench.web.headline import headline
+from pacbench.web.headline import front_headline, leader_line
 from pacbench.web.rendering import render
 from pacbench.web.viewer import Rival, play_page, shared_assets, tags_of, versus_page
 
@@ -44,7 +44,8 @@ def build_site(
         homes=homes,
         tables=tables,
         unranked=board.unranked,
-        headline=headline,
+        headline=front_headline,
+        leader_line=leader_line,
         high_scorers=sorted(contenders, key=lambda entry: -entry.totals.high_score)[:_HIGH_SCORES],
         games=sum(entry.totals.games for entry in entries),
         address=address,
@@ -64,4 +65,5 @@ def _models(entries: list[Entry]) -> list[Entry]:
 def rival(entry: Entry, folder: str) -> Rival:
     scores = {seed: ending.score for seed, ending in entry.endings.items() if seed in RANKED_SEEDS}
     marks = ["trained"] * bool(entry.trained) + [CONTRADICTED] * (entry.status == CONTRADICTED)
+    marks += ["assisted"] * bool(entry.assistance)
     return Rival(entry.name, entry.settings.rules, tags_of(entry.settings) + marks, scores, folder)

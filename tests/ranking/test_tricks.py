@@ -1,0 +1,241 @@
+"""Four ways to rank 1 without skill, each in a real git repository, and what a reader then sees."""
+
+import csv
+import html
+import io
+import json
+import random
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from playing import cycling, relabel, write_games, write_manifest
+from repositories import commit, git, start_pull_request
+from servers import first_legal
+from writers import CHAT, writer
+
+import pacbench
+from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.players.bots import bot
+from pacbench.ranking.assistance import assistance
+from pacbench.ranking.history import entries_with_history
+from pacbench.web.headline import front_headline
+
+FORMATS = ("table", "markdown", "latex")
+
+
+@pytest.fixture(autouse=True)
+def _known_draw(monkeypatch):
+    monkeypatch.setattr(random, "SystemRandom", lambda dice=random.Random(0): dice)  # noqa: B008
+
+
+class Board:
+    def __init__(self, cli, replays):
+        self.cli, self.folder = cli, replays
+        shutil.rmtree(start_pull_request(replays))
+
+    def merge(self, author):
+        commit()
+        who = ["--author", author, "--maintainer", "carol"]
+        ran = self.cli("gate", "--base", "main", "--head", "pull", *who).expect(0)
+        git("branch", "--force", "main")
+        return ran.out
+
+    def enter(self, name, url, *flags):
+        credits = ["--by", "alice", "--untrained", "--name", name.title()]
+        self.cli("record", url, *flags, "-o", self.folder / name, *credits).expect(0)
+        return self.merge("alice")
+
+    def audit(self, name, url, games):
+        flags = ["--sample", 5, "--fresh", games, "--keep", "--by", "carol"]
+        ran = self.cli("audit", self.folder / name, url, *flags)
+        self.merge("carol")
+        return ran
+
+    def row(self, name):
+        return next(row for row in pacbench.leaderboard().to_dict()["entries"] if row["id"] == name)
+
+    def texts(self):
+        board = pacbench.leaderboard()
+        return [" ".join(board.text(each).replace("\\", "").split()) for each in FORMATS]
+
+    def headline(self):
+        return front_headline(pacbench.leaderboard()._board.tables)
+
+
+@pytest.fixture
+def board(cli, replays):
+    return Board(cli, replays)
+
+
+def memorising(seeds, teacher):
+    """It repeats a better player's answers on those seeds, and otherwise takes the first exit."""
+    stored = {}
+
+    def key(question):
+        return json.dumps([question[part] for part in ("tick", "score", "pacman", "ghosts")])
+
+    for seed in seeds:
+        game = pacbench.Game(seed)
+        while not game.over:
+            move = bot(teacher)(game._referee).choice
+            game.answer(stored.setdefault(key(game.question("routes")), move))
+    return lambda request: {stored.get(key(request.body), request.body["legal"][0]): 1}
+
+
+def test_a_few_memorised_seeds_gain_nothing_once_it_is_confirmed(board, serve):
+    url = serve(memorising(range(2), "greedy")).url
+    assert "It would take rank 1" in board.enter("few", url, "--view", "routes")
+    claimed = board.row("few")
+    assert (claimed["ranked_on"], claimed["own_mean"]) == ("own", claimed["mean"])
+    board.audit("few", url, 100).expect(0, out="make the entry confirmed")
+    row = board.row("few")
+    assert (row["status"], row["ranked_on"], row["own_mean"]) == (
+        "confirmed",
+        "fresh",
+        claimed["mean"],
+    )
+    assert (row["mean"], row["margin"]) == (row["fresh"]["mean"], row["fresh"]["margin"])
+    assert all(f"{row['mean']:,.0f}" in text for text in board.texts())
+
+    worst = min((board.folder / "few/fresh").glob("*.zst"))
+    worst.unlink()
+    assert (board.row("few")["status"], board.row("few")["ranked_on"]) == ("self-reported", "own")
+
+
+def test_thirty_games_confirm_nothing_and_a_contradiction_leaves_a_trace(board, serve, cli):
+    url = serve(memorising(range(8), "greedy")).url
+    board.enter("many", url, "--view", "routes")
+    board.audit("many", url, 30).expect(0, out="Not tested: its score")
+    assert (board.row("many")["status"], board.row("many")["rank"]) == ("self-reported", 1)
+    assert "That score is self-reported." in board.headline()
+
+    honest = serve(lambda request: {request.body["legal"][-1]: 1}).url
+    board.enter("honest", honest, "--view", "routes")
+    board.audit("honest", honest, 100).expect(0)
+    assert board.row("honest")["mean"] < board.row("many")["mean"]
+    assert "Among confirmed models not trained on this game, Honest leads" in board.headline()
+
+    board.audit("many", url, 200).expect(1, out="make the entry contradicted")
+    row = board.row("many")
+    assert (row["rank"], row["ranked_on"], row["replaced"]) == (None, "fresh", [])
+
+    shutil.rmtree(board.folder / "many/fresh")
+    write_games(board.folder / "many", range(100), cycling(1400))
+    trace = f"It once claimed {row['own_mean']:,.0f}"
+    assert trace in board.merge("alice")
+    assert board.row("many")["replaced"][0]["fresh"]["mean"] == row["mean"]
+    assert all(trace in text for text in board.texts())
+    cli("site", "replays", "-o", "site").expect(0)
+    assert all(
+        trace in Path(page).read_text("utf-8")
+        for page in ("site/index.html", "site/entries/many/index.html")
+    )
+
+
+def test_a_reader_is_told_that_anything_could_be_behind_a_url(board, serve, cli):
+    """Nothing can tell a search behind a chat endpoint from a model, so the board says so."""
+    url = serve(writer()).url + CHAT
+    board.enter("hidden", url, "--view", "maze")
+    board.audit("hidden", url, 100).expect(0, out="anything could be behind that")
+    assert json.loads((board.folder / "hidden/fresh/audit.json").read_text())["via"] == "url"
+    assert board.row("hidden")["fresh"]["via"] == "url"
+    assert all("author's URL" in text for text in board.texts())
+    assert "anything could be behind that" in board.headline()
+
+
+@pytest.mark.parametrize(
+    "advice", [{"prefill": "Away from ghosts, I go"}, {"extra_body": {"user": "Flee the ghosts."}}]
+)
+def test_advice_is_marked_in_every_format(board, cli, advice):
+    entry = board.folder / "advised"
+    write_games(entry, range(100), cycling(1400))
+    relabel(entry, player={"protocol": "chat", "model": "m", "view": "full", "prompt": 1} | advice)
+    write_manifest(entry, "Advised", "alice")
+    assert "It is assisted, by" in board.merge("alice")
+    assert (board.row("advised")["assisted"], board.row("slower")["assisted"]) == (True, False)
+    assert all("Advised (assisted)" in text for text in board.texts())
+    rows = csv.DictReader(io.StringIO(pacbench.leaderboard().text("csv")))
+    assert {row["id"]: row["assisted"] for row in rows} == {"advised": "True", "slower": "False"}
+    assert "It was assisted by its author." in board.headline()
+    cli("site", "replays", "-o", "site").expect(0)
+    assert ">assisted</span>" in Path("site/index.html").read_text("utf-8")
+    page = html.unescape(Path("site/entries/advised/index.html").read_text("utf-8"))
+    assert re.search("Away from ghosts|Flee the ghosts", page)
+
+
+@pytest.mark.parametrize(
+    ("extra_body", "is_assisted"),
+    [
+        ({"temperature": 0.2, "chat_template_kwargs": {"enable_thinking": False}}, False),
+        ({"logit_bias": {"17": -5}, "stop_token_ids": [1, 2], "seed": None}, False),
+        ({"parallel_tool_calls": False}, False),
+        ({"stop": ["Always go left"]}, True),
+        ({"chat_template_kwargs": {"always go left": True}}, True),
+        ({"web_search_options": {}}, True),
+        ({"tools": [{"codeExecution": {}}]}, True),
+        ({"context": list(range(100))}, True),
+    ],
+    ids=str,
+)
+def test_only_numbers_and_switches_are_no_help(extra_body, is_assisted):
+    assert bool(assistance(PlayerInfo("chat", extra_body=extra_body))) == is_assisted
+
+
+def test_a_new_entry_must_say_whether_it_was_trained(board, cli, serve):
+    entry = board.folder / "quiet"
+    record = ["record", serve(first_legal).url, "--view", "routes", "-o", entry, "--by", "alice"]
+    cli(*record).expect(0, err="with --trained or --untrained")
+    commit()
+    gate = ["gate", "--base", "main", "--head", "pull", "--author", "alice"]
+    cli(*gate).expect(1, out="does not say whether the model was trained")
+    cli(*record, "--untrained").expect(0)
+    board.merge("alice")
+
+
+@pytest.mark.parametrize("limit", ["MOST_PACKED_BYTES", "MOST_UNPACKED_BYTES"])
+def test_the_size_limits_hold_outside_the_gate(cli, replays, monkeypatch, limit):
+    monkeypatch.setattr(f"pacbench.ranking.sizes.{limit}", 1000)
+    cli("leaderboard").expect(1, err="it is too large")
+    cli("site", "replays", "-o", "site").expect(1, err="it is too large")
+
+
+@pytest.mark.parametrize(
+    ("player", "variables", "via"),
+    [
+        ("openai/a", {}, "provider"),
+        ("https://api.anthropic.com/v1/messages", {}, "provider"),
+        ("openai/a", {"OPENAI_BASE_URL": "https://api.openai.com.example.org"}, "url"),
+        ("ollama/a", {}, "url"),
+    ],
+)
+def test_only_a_providers_own_address_counts_as_the_provider(monkeypatch, player, variables, via):
+    from pacbench._util.progress import Notifier
+    from pacbench.players.player import JobContext
+
+    for name, value in ({"OPENAI_API_KEY": "sk-none-at-all"} | variables).items():
+        monkeypatch.setenv(name, value)
+    assert pacbench.endpoint(player).session(JobContext(Notifier(False))).via == via  # No request.
+
+
+def test_a_table_says_which_baselines_saw_more(replays):
+    for name in ("habit", "greedy"):
+        pacbench.record(f"bot:{name}", replays / name)
+    relabel(replays / "slow", player={"protocol": "odds", "model": None, "view": "maze"})
+    board = pacbench.leaderboard()
+    tables = {table["shown"]: table["saw_more"] for table in board.to_dict()["tables"]}
+    assert tables == {"hints": [], "maze": ["greedy"]}
+    for each in FORMATS:
+        text = " ".join(board.text(each).replace("\\", "").split())
+        assert text.count("saw more than these models: bot:greedy had the hints") == 1
+
+
+def test_a_shallow_clone_says_that_it_may_lack_traces(board, tmp_path):
+    commit()
+    git("clone", "--quiet", "--depth", 1, tmp_path.as_uri(), "shallow")
+    said = []
+    assert [entry.id for entry in entries_with_history(Path("shallow/replays"), said.append)] == [
+        "slower"
+    ]
+    assert "shallow" in said[0]
