@@ -38,6 +38,7 @@ runs:
         python3 -I -m venv pacbench-gate
         # The gate needs four libraries and no build: compiling takes longer than it saves.
         pacbench-gate/bin/python -I -m pip install --quiet --disable-pip-version-check \
+          --require-hashes --only-binary :all: \
           --requirement "$GITHUB_ACTION_PATH/.github/gate-requirements.txt"
         cp -R "$GITHUB_ACTION_PATH/pacbench" pacbench-gate/lib/python3*/site-packages/
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from packaging.requirements import Requirement
 from playing import ROOT, rewrite
 from repositories import commit, git, start_pull_request
 
@@ -110,4 +111,7 @@ def test_a_good_pull_request_passes_and_a_forged_one_fails(replays, tmp_path, tm
 def test_the_action_installs_versions_that_the_package_accepts():
     lines = (ROOT / ".github/gate-requirements.txt").read_text().splitlines()
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    assert {line for line in lines if not line.startswith("#")} < set(project["dependencies"])
+    pins = dict(line.split()[0].split("==") for line in lines if line[0].isalpha())
+    accepted = {each.name: each.specifier for each in map(Requirement, project["dependencies"])}
+    assert len(pins) == 4
+    assert all(version in accepted[name] for name, version in pins.items())
