@@ -77,6 +77,16 @@ def build(kind):
         config = transformers.AutoConfig.for_model(kind, **(SMALL | size | OTHER_NETWORKS[kind]))
         words.chat_template = TEMPLATE
         return transformers.AutoModelForCausalLM.from_config(config), words
+    if kind == "qwen3.5":  # It sees, it has recurrent layers, and its processor needs torchvision.
+        linear = {f"linear_{part}_head_dim": 8 for part in ("key", "value")}
+        linear |= {f"linear_num_{part}_heads": 2 for part in ("key", "value")}
+        layers = {"num_hidden_layers": 2, "layer_types": ["linear_attention", "full_attention"]}
+        config = transformers.Qwen3_5Config(
+            text_config=SMALL | size | linear | layers | {"num_key_value_heads": 2},
+            vision_config={"depth": 1, "hidden_size": 16, "num_heads": 2, "out_hidden_size": 16},
+        )
+        words.chat_template = TEMPLATE
+        return transformers.Qwen3_5ForConditionalGeneration(config), words
     if kind == "classifier":
         return transformers.LlamaForSequenceClassification(llama), words
     words.chat_template = TEMPLATE if kind == "chat" else None

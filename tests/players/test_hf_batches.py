@@ -50,7 +50,7 @@ def wrapped(kind, question):
     return text if kind == "seq2seq" else f"user:\n{text}</s>assistant:\n"
 
 
-@pytest.mark.parametrize("kind", ["chat", "seq2seq", *OTHER_NETWORKS])
+@pytest.mark.parametrize("kind", ["chat", "seq2seq", "qwen3.5", *OTHER_NETWORKS])
 def test_batched_odds_are_those_of_whole_passes(kind, monkeypatch):
     monkeypatch.setattr("pacbench.players.hf.scoring._MOST_PADDING_ON_A_CPU", 9)  # As on a GPU.
     network, _ = save(kind)
@@ -65,7 +65,7 @@ def test_batched_odds_are_those_of_whole_passes(kind, monkeypatch):
         assert found == pytest.approx(plain, rel=5e-3, abs=0)
 
 
-@pytest.mark.parametrize("kind", ["chat", "seq2seq", *OTHER_NETWORKS])
+@pytest.mark.parametrize("kind", ["chat", "seq2seq", "qwen3.5", *OTHER_NETWORKS])
 def test_a_batch_writes_what_generate_writes(kind, monkeypatch):
     monkeypatch.setattr("pacbench.players.hf.writing._STEPS_TO_START_AGAIN", 1)
     network, words = save(kind)
@@ -80,6 +80,7 @@ def test_a_batch_writes_what_generate_writes(kind, monkeypatch):
         made = made[1 if kind == "seq2seq" else start.shape[1] :]
         assert written.raw == words.decode([token for token in made if token not in ends])
         assert written.writing.is_cut_off == (made[-1] not in ends)
+        assert model.write([question], 12)[0].raw == written.raw
 
 
 def test_pictures_go_in_a_batch_too():

@@ -44,6 +44,7 @@ class Network:
 
     def inputs(self, prompts: Sequence[Prompt], pad_at: int | None = None) -> dict[str, Any]:
         """The padding goes at the end of each, unless it has a place."""
+        self._forget_positions()
         longest = max(len(prompt.tokens) for prompt in prompts)
         known = len(self.module.get_input_embeddings().weight)
         if (highest := max(max(prompt.tokens) for prompt in prompts)) >= known:
@@ -71,6 +72,11 @@ class Network:
             inputs[key] = joined.to(self.module.device, dtype)
         return inputs
 
+    def _forget_positions(self) -> None:
+        """Qwen's vision models keep an offset from the last prompt, and apply it to any cache."""
+        if hasattr(self.module.base_model, "rope_deltas"):
+            self.module.base_model.rope_deltas = None
+
     def tensor(self, rows: Sequence[Any]) -> Any:
         return torch.tensor(rows, device=self.module.device)
 
@@ -82,6 +88,7 @@ class Network:
         columns = zip(*rows, rows[0] if self._start is None else self._start, strict=False)
         start = tuple(each[0] for each in takewhile(lambda each: len(set(each)) == 1, columns))
         if start and start != self._start:
+            self._forget_positions()
             read = self.module(input_ids=self.tensor([start]), use_cache=True, logits_to_keep=1)
             self._start_cache = read.cache
         self._start = start

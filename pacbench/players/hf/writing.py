@@ -54,7 +54,8 @@ class Writer:
     def first_steps(self, prompts: Sequence[Prompt]) -> Any:
         """The log-likelihoods of the best tokens, for a proof: alone, and in a batch if it can."""
         alone = [[prompt] for prompt in prompts]
-        groups = [*alone[:1], *([prompts] if self._network.shortcuts.batches else alone)]
+        # The lone one comes last, to show anything that a batch leaves behind.
+        groups = [*([prompts] if self._network.shortcuts.batches else alone), *alone[:1]]
         outputs = (
             self._generate(group, 2, output_logits=True, return_dict_in_generate=True)
             for group in groups
