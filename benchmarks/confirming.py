@@ -1,4 +1,4 @@
-"""Prints the table of docs/auditing.md: how often fresh games give each status, by simulation.
+"""Prints the table of docs/auditing.md: how often fresh games contradict an entry, by simulation.
 
 Both runs are drawn from the scores of an entry in replays/. The fresh ones are then scaled down.
 """
@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 from pacbench.game.replay.claims import read_claims
-from pacbench.ranking.status import CONFIRMED, CONTRADICTED, status_of
+from pacbench.ranking.status import CONTRADICTED, status_of
 
 TRIALS = 10_000  # For each entry, and a tenth of that where there is a gap.
 
@@ -33,9 +33,7 @@ def main() -> None:
         for games in (30, 100):
             found = [statuses(scores, games, share, dice) for scores in entries]
             whole = sum(found, Counter())
-            cells += [
-                f"{whole[status] / whole.total():.1%}" for status in (CONFIRMED, CONTRADICTED)
-            ]
+            cells.append(f"{whole[CONTRADICTED] / whole.total():.1%}")
             if share == 1:
                 cells[-1] += f" (at most {max(each[CONTRADICTED] for each in found) / TRIALS:.1%})"
         print(f"| {share:.0%} | {' | '.join(cells)} |", flush=True)
