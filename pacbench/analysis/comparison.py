@@ -28,8 +28,11 @@ class Difference:
         return self.p_value is not None and self.p_value < SIGNIFICANCE
 
 
-def difference_of(a: Mapping[int, int], b: Mapping[int, int]) -> Difference:
-    """Scores by seed. Pairs the shared seeds if they are half of the smaller run, else Welch."""
+def difference_of(a: Mapping[int, int], b: Mapping[int, int], widening: float = 1) -> Difference:
+    """Scores by seed. Pairs the shared seeds if they are half of the smaller run, else Welch.
+
+    The interval is for a significance that is `widening` times as strict.
+    """
     shared = sorted(a.keys() & b.keys())
     paired = len(shared) >= max(2, min(len(a), len(b)) / 2)
     first = [a[seed] for seed in (shared if paired else a)]
@@ -51,7 +54,7 @@ def difference_of(a: Mapping[int, int], b: Mapping[int, int]) -> Difference:
         if paired
         else stats.ttest_ind(first, second, equal_var=False)
     )
-    low, high = test.confidence_interval(1 - SIGNIFICANCE)
+    low, high = test.confidence_interval(1 - SIGNIFICANCE / widening)
     needed = None
     if difference:
         z = stats.norm.ppf(1 - SIGNIFICANCE / 2) + stats.norm.ppf(POWER)
@@ -67,9 +70,15 @@ def p_text(p_value: float) -> str:
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
     """Each raised so that the chance of any false claim among them stays at its level."""
+    pairs = zip(p_values, holm_factors(p_values), strict=True)
+    return [None if p is None else min(1.0, p * factor) for p, factor in pairs]
+
+
+def holm_factors(p_values: Sequence[float | None]) -> list[float]:
+    """By how many times Holm's method raises each."""
     ordered = sorted((p, index) for index, p in enumerate(p_values) if p is not None)
-    adjusted: list[float | None] = [None] * len(p_values)
-    least = 0.0
+    factors, least = [1.0] * len(p_values), 0.0
     for place, (p, index) in enumerate(ordered):
-        least = adjusted[index] = min(1.0, max(least, p * (len(ordered) - place)))
-    return adjusted
+        factors[index] = max(len(ordered) - place, least / p if p else 1)
+        least = p * factors[index]
+    return factors

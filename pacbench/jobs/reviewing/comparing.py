@@ -11,7 +11,14 @@ from pacbench._util.latex import tabular
 from pacbench._util.progress import Notifier
 from pacbench._util.report import Report
 from pacbench._util.text import count, path_text
-from pacbench.analysis.comparison import SIGNIFICANCE, Difference, difference_of, holm, p_text
+from pacbench.analysis.comparison import (
+    SIGNIFICANCE,
+    Difference,
+    difference_of,
+    holm,
+    holm_factors,
+    p_text,
+)
 from pacbench.analysis.review_text import setup_fields
 from pacbench.errors import ReplayError, UsageError
 from pacbench.game.replay.player_info import PlayerInfo
@@ -49,11 +56,12 @@ class _Run(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Pair(Difference):
-    """Run `a` less run `b`. The verdict rests on the p-value as adjusted for all the pairs."""
+    """Run `a` less run `b`. The interval and the verdict are adjusted for all the pairs."""
 
     a: str
     b: str
     adjusted_p_value: float | None
+    unadjusted_interval: tuple[float, float] | None
     verdict: str
     views: tuple[str | None, str | None]
     worth_of_hints: float | None  # For one model, if just one of the two runs had hints.
@@ -79,9 +87,12 @@ class Comparison(Report):
         pairs = [
             (a, b, difference_of(a.results, b.results)) for a, b in combinations(self._runs, 2)
         ]
-        adjusted = holm([found.p_value for *_, found in pairs])
+        p_values = [found.p_value for *_, found in pairs]
         self.pairs = []
-        for (a, b, found), p_value in zip(pairs, adjusted, strict=True):
+        for (a, b, alone), p_value, factor in zip(
+            pairs, holm(p_values), holm_factors(p_values), strict=True
+        ):
+            found = difference_of(a.results, b.results, factor) if factor > 1 else alone
             # The estimate of games is for one comparison alone.
             judged = replace(found, p_value=p_value, games_to_settle=None) if is_many else found
             self.pairs.append(
@@ -90,6 +101,7 @@ class Comparison(Report):
                     a=a.id,
                     b=b.id,
                     adjusted_p_value=p_value,
+                    unadjusted_interval=alone.interval,
                     verdict=_verdict(judged, a.id, b.id, units),
                     views=(a.view, b.view),
                     worth_of_hints=_worth_of_hints(a, b, found),
@@ -99,7 +111,11 @@ class Comparison(Report):
     def _fields(self) -> dict[str, Any]:
         pairs = list(map(asdict, self.pairs))
         if len(pairs) == 1:
-            return {k: v for k, v in pairs[0].items() if k not in ("a", "b", "adjusted_p_value")}
+            return {
+                k: v
+                for k, v in pairs[0].items()
+                if k not in ("a", "b", "adjusted_p_value", "unadjusted_interval")
+            }
         runs = [
             {"id": run.id, "mean": run.mean, "games": len(run.results), "view": run.view}
             for run in self._runs
@@ -118,7 +134,9 @@ class Comparison(Report):
                 [pair.a, pair.b, *means, f"{pair.difference:+{figure}}", interval, p.lstrip("p =")]
             )
         corrected = ", corrected by Holm's method" if len(self.pairs) > 1 else ""
-        return tabular(f"A less B, with two-sided p-values{corrected}", "llrrrrr", rows)
+        return tabular(
+            f"A less B, with intervals and two-sided p-values{corrected}", "llrrrrr", rows
+        )
 
     def _label(self, run: _Run) -> str:
         return f"{run.id} ({run.view} view)" if run.view and self._has_many_views else run.id
@@ -143,7 +161,7 @@ class Comparison(Report):
         yield ""
         yield (
             f"Each p is corrected for {len(self.pairs)} comparisons, by Holm's method. "
-            "The intervals are not."
+            "Each interval is widened to agree with it."
         )
 
 
