@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from statistics import fmean
+from statistics import NormalDist, fmean
 from typing import Any, NamedTuple
 
 from pacbench._util.text import count, money
+from pacbench.analysis.rates import wilson_interval
 from pacbench.analysis.review import Review
 from pacbench.analysis.review_text import SKILL_NOTES, skill_scores, skill_text
 from pacbench.jobs.quizzing.answers import Answers
 from pacbench.jobs.quizzing.sets import baseline_moves, positions
 from pacbench.jobs.result import JobResult
 from pacbench.players.player import PlayerSession
+
+_Z = NormalDist().inv_cdf(0.975)
 
 
 class Mark(NamedTuple):
@@ -22,12 +25,11 @@ class Mark(NamedTuple):
 
 def mark_of(review: Review) -> Mark:
     skills = [skill for skill in review.skills.values() if skill.rate.questions]
-    halves = [(high - low) / 2 for low, high in (skill.rate.interval() for skill in skills)]
-    return Mark(
-        fmean(skill.rate.share for skill in skills),
-        sum(half**2 for half in halves) ** 0.5 / len(skills),
-        fmean(skill.chance for skill in skills),
-    )
+    accuracy = fmean(skill.rate.share for skill in skills)
+    worth = len(skills) ** 2 / sum(1 / skill.rate.worth for skill in skills)
+    # Wilson's interval is lopsided, and a margin must reach its farther end.
+    low, high = wilson_interval(accuracy, worth, _Z)
+    return Mark(accuracy, max(accuracy - low, high - accuracy), fmean(s.chance for s in skills))
 
 
 def baseline_marks(quiz: str, numbers: Sequence[int]) -> dict[str, float]:
