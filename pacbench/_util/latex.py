@@ -21,14 +21,16 @@ _ESCAPES = str.maketrans(
 )
 
 
+def escaped(text: str) -> str:
+    return printable(text).translate(_ESCAPES)
+
+
 def tabular(
     title: str, alignments: str, rows: Sequence[Sequence[str]], notes: Sequence[str] = ()
 ) -> str:
     """The first row has the headings."""
-    heading, *body = (
-        " & ".join(printable(cell).translate(_ESCAPES) for cell in row) + r" \\" for row in rows
-    )
+    heading, *body = (" & ".join(map(escaped, row)) + r" \\" for row in rows)
     lines = [f"% {title}", rf"\begin{{tabular}}{{{alignments}}}", r"\hline", heading, r"\hline"]
     across = rf"\multicolumn{{{len(alignments)}}}{{p{{0.9\linewidth}}}}"
-    foot = (rf"{across}{{\footnotesize {printable(n).translate(_ESCAPES)}}} \\" for n in notes)
+    foot = (rf"{across}{{\footnotesize {escaped(n)}}} \\" for n in notes)
     return "\n".join([*lines, *body, r"\hline", *foot, r"\end{tabular}", ""])

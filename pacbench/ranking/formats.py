@@ -242,7 +242,7 @@ def as_markdown(board: Board) -> str:
 
 
 def as_latex(board: Board) -> str:
-    """The ranked tables, with few enough columns for a page."""
+    """With few enough columns for a page."""
     columns = [each for each in PLAY if each.heading in ("Score", "High", "Survived", "Trained")]
     tables = []
     for table in board.tables:
@@ -253,10 +253,15 @@ def as_latex(board: Board) -> str:
             status += f" ({via_text(entry)})" if via_text(entry) else ""
             rows.append([standing.rank_text, name, *(each.cell(entry) for each in columns), status])
         tables.append(tabular(table.contest.title, "rlrrrll", rows, table.notes))
-    return "\n".join(tables) or "% No entry is ranked.\n"
+    if board.unranked:
+        rows = [["Entry", *(column.heading for column in UNRANKED)]]
+        for entry in (standing.entry for standing in board.unranked):
+            rows.append([entry.name + _marks(entry), *(each.cell(entry) for each in UNRANKED)])
+        tables.append(tabular("Not ranked", r"lrrp{0.4\linewidth}", rows))
+    return "\n".join(tables) or "% There are no entries yet.\n"
 
 
-def _csv_cell(value: Any) -> Any:
+def csv_cell(value: Any) -> Any:
     if isinstance(value, list):
         value = " ".join(value)
     if not isinstance(value, str):
@@ -278,7 +283,7 @@ def as_csv(board: Board) -> str:
         fields |= {f"fresh_{key}": fresh.get(key) for key in ("games", "mean", "margin", "by")}
         fields |= {key: fields.pop(key) for key in _LAST_COLUMNS}
         fields |= {"fresh_via": fresh.get("via"), "replaced": len(fields.pop("replaced"))}
-        rows.append({key: _csv_cell(value) for key, value in fields.items()})
+        rows.append({key: csv_cell(value) for key, value in fields.items()})
     text = io.StringIO()
     writer = csv.DictWriter(text, list(rows[0] if rows else _FIRST_COLUMNS), lineterminator="\n")
     writer.writeheader()
