@@ -72,9 +72,9 @@ def stored_text(name: str, value: str | None) -> str | None:
         raise UsageError(f"{option(name)} is not valid UTF-8") from None
 
 
-def text_in_file(name: str, file: str, *, keeps_lines: bool = False) -> str:
+def text_in_file(name: str, file: str, *, keeps_lines: bool = False, label: str = "") -> str:
     """For a header, so the same file gives the same text on any system."""
-    path = Path(os.path.expanduser(file))
+    path, label = Path(os.path.expanduser(file)), label or option(name)
     try:
         with path.open("rb") as stream:
             data = stream.read(_MOST_FILE_BYTES + 1)
@@ -82,10 +82,10 @@ def text_in_file(name: str, file: str, *, keeps_lines: bool = False) -> str:
             whole = as_utf8(data).decode().replace("\r\n", "\n").replace("\r", "\n")
             return whole if keeps_lines else whole.strip()
     except OSError as error:
-        raise UsageError(f"{option(name)} cannot read {path}: {reason(error)}") from None
+        raise UsageError(f"{label} cannot read {path}: {reason(error)}") from None
     except UnicodeDecodeError:
         pass
-    raise UsageError(f"{option(name)} needs {path} saved as UTF-8, under 64 KiB")
+    raise UsageError(f"{label} needs {path} saved as UTF-8, under 64 KiB")
 
 
 def one_of(name: str, value: Choice, choices: Collection[Choice]) -> Choice:

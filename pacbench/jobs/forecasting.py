@@ -29,7 +29,7 @@ from pacbench.players.clocks import settings_of
 from pacbench.players.roster import AnyPlayer, as_player
 
 # From the leaderboard's weakest entry to its strongest: a model that lives longer is asked more.
-_QUESTIONS_A_GAME = (20, 360)
+QUESTIONS_A_GAME = (20, 360)
 
 Span = tuple[float, float]
 
@@ -109,7 +109,7 @@ async def forecast_async(
         if out is not None:
             examiner = Examiner(quiz_path(out), left, quiz, job)
             settings, left = examiner.answers.settings, len(examiner.to_ask)
-        return await _forecast(job, settings, None, (left, left))
+        return await forecast_of(job, settings, None, (left, left))
     settings = settings_of(chosen.info, clock or REALTIME, deadline_ms, rules)
     chosen_seeds = checked_seeds(seeds)
     left = len(chosen_seeds or RANKED_SEEDS)
@@ -119,8 +119,8 @@ async def forecast_async(
         output.look()
         recorder = Recorder(output, settings, job)
         settings, left = recorder.run.settings, len(recorder.run.to_play)
-    fewest, most = _QUESTIONS_A_GAME
-    return await _forecast(job, settings, left, (left * fewest, left * most))
+    fewest, most = QUESTIONS_A_GAME
+    return await forecast_of(job, settings, left, (left * fewest, left * most))
 
 
 forecast = blocking(forecast_async)
@@ -146,13 +146,13 @@ async def forecast_audit_async(
     notifier, plan = Notifier(verbose), plan_audit(run, sample, fresh, seed, min_agreement)
     chosen = asked_as_recorded(as_player(player), plan, send_extra_body, notifier)
     settings = plan.settings._replace(player=chosen.info)
-    return await _forecast(Job(chosen, notifier, 1, max_cost), settings, None, plan.questions)
+    return await forecast_of(Job(chosen, notifier, 1, max_cost), settings, None, plan.questions)
 
 
 forecast_audit = blocking(forecast_audit_async)
 
 
-async def _forecast(
+async def forecast_of(
     job: Job, settings: Settings, games: int | None, questions: tuple[int, int]
 ) -> Forecast:
     """An exact number of questions may still be half as long as the warm-up's, or twice."""

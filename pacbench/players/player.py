@@ -1,7 +1,9 @@
 """The one interface behind which every bot, function and model answers."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple, Self
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 from pacbench._util.options import job
 from pacbench._util.progress import Notifier
@@ -41,6 +43,8 @@ class Player(ABC):
     games_at_once = 1  # These two apply unless the user gives `parallel`.
     positions_at_once = 1
     address_tag: str | None = None  # Tells one server from another, without saying where it is.
+    server: str | None = None  # Its host and port.
+    is_free = True  # Whether its answers are known to cost nothing.
 
     @abstractmethod
     def session(self, context: JobContext) -> "PlayerSession":
@@ -48,6 +52,22 @@ class Player(ABC):
 
     def like(self, recorded: PlayerInfo) -> "Player":
         """Itself, asked as a recorded player was, as far as its kind allows."""
+        return self
+
+    def require_same_files(self, earlier: PlayerInfo) -> None:
+        """Raises ChangedModelError if its files are not those that gave the earlier answers."""
+        return
+
+    def sharing(self, shelf: dict[object, Any]) -> "Player":
+        """Itself, but it leaves its weights loaded on the shelf, for the next job to take."""
+        return self
+
+    def packed(self, earlier: PlayerInfo | None) -> tuple["Player", list[Path]]:
+        """Itself, ready for another machine, and the folders that must go with it."""
+        return self, []
+
+    def moved(self, folders: Mapping[Path, Path]) -> "Player":
+        """Itself, with copies in place of its folders."""
         return self
 
     def would_give_away_a_key(self, text: str) -> bool:

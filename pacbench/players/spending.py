@@ -33,6 +33,35 @@ class Spent(NamedTuple):
         return [f"Spent       {amount} on {count(self.requests, 'request')} by this {job()}"]
 
 
+class Budget:
+    """One limit for several jobs, which may run at once on one event loop."""
+
+    def __init__(self, limit_usd: float | None = None) -> None:
+        self.limit_usd = limit_usd
+        self.meters: list[Meter] = []
+        self.has_room = asyncio.Event()
+
+    @property
+    def spent_usd(self) -> float | None:
+        known = [usd for meter in self.meters if (usd := meter.spent.usd) is not None]
+        return sum(known) if known else None
+
+    def require_rest(self) -> float | None:
+        """What is left. Raises BudgetError if that is nothing."""
+        if self.limit_usd is None:
+            return None
+        if (spent := self.spent_usd or 0) >= self.limit_usd * (1 - 1e-9):
+            raise BudgetError(
+                f"the suite has spent {money(spent)}, and max_cost is {self.limit_usd:g}"
+            )
+        return self.limit_usd - spent
+
+    def must_wait(self, usd: float) -> bool:
+        """Whether a request of that cost must wait, to learn what those under way have cost."""
+        held = sum(meter.reserved_usd for meter in self.meters)
+        return bool(self.limit_usd and held and (self.spent_usd or 0) + held + usd > self.limit_usd)
+
+
 class Meter:
     """The server's own figure comes first, then the user's price, then the price list's."""
 
@@ -49,7 +78,15 @@ class Meter:
         self._usd = self._dearest_usd = 0.0
         self._priced = self._unpriced = self._tokens = self._under_way = 0
         self._queue = asyncio.Lock()
-        self._has_room = asyncio.Event()
+        self._budget = Budget()
+
+    def join(self, budget: Budget) -> None:
+        self._budget = budget
+        budget.meters.append(self)
+
+    @property
+    def reserved_usd(self) -> float:
+        return self._under_way * self._dearest_usd
 
     @property
     def spent(self) -> Spent:
@@ -72,9 +109,13 @@ class Meter:
     @asynccontextmanager
     async def _reserving(self, limit_usd: float) -> AsyncIterator[None]:
         async with self._queue:
-            while self._under_way and not self._may_add_a_request(limit_usd):
-                self._has_room.clear()
-                await self._has_room.wait()
+            budget = self._budget
+            while (self._under_way and not self._may_add_a_request(limit_usd)) or budget.must_wait(
+                self._dearest_usd
+            ):
+                budget.has_room.clear()
+                await budget.has_room.wait()
+            budget.require_rest()
             usd, is_estimate, *_ = self.spent
             if usd is not None and usd >= limit_usd * (1 - 1e-9):
                 raise BudgetError(
@@ -86,7 +127,7 @@ class Meter:
             yield
         finally:
             self._under_way -= 1
-            self._has_room.set()
+            self._budget.has_room.set()
 
     def _may_add_a_request(self, limit_usd: float) -> bool:
         """Each is expected to cost as much as the dearest so far.

@@ -25,7 +25,7 @@ class Examiner:
 
     def __init__(self, path: Path, questions: int, quiz: str, job: Job) -> None:
         player = job.session.info
-        self.answers = _resumed(path, player, quiz) or Answers(quiz, player)
+        self.answers = stored_answers(path, player, quiz) or Answers(quiz, player)
         self.to_ask = [n for n in range(questions) if n not in self.answers.replies]
         self._path, self._job = path, job
         self._log: AnswerLog | None = None
@@ -90,7 +90,7 @@ class _Position(OneQuestion):
         self._keep(reply)
 
 
-def _resumed(path: Path, player: PlayerInfo, quiz: str) -> Answers | None:
+def stored_answers(path: Path, player: PlayerInfo, quiz: str) -> Answers | None:
     if not os.path.lexists(path) or (path.is_file() and not path.stat().st_size):
         return None
     if not is_quiz_file(str(path)):

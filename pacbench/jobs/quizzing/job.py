@@ -9,6 +9,7 @@ from pacbench._util.progress import Notifier
 from pacbench.errors import UsageError
 from pacbench.game.rulebook import DEFAULT_RULES
 from pacbench.jobs.asking.job import Job
+from pacbench.jobs.quizzing.answers import Answers
 from pacbench.jobs.quizzing.examiner import Examiner
 from pacbench.jobs.quizzing.marks import QuizResult
 from pacbench.jobs.quizzing.sets import LEAST_QUESTIONS, USUAL_QUESTIONS, checked_size, quiz_for
@@ -43,6 +44,13 @@ async def quiz_async(
     questions = checked_size("questions", questions, LEAST_QUESTIONS, name)
     chosen = as_player(player, view=view)
     job = Job(chosen, notifier, parallel, max_cost, is_quiz=True)
+    return QuizResult(path, await give_quiz(path, questions, name, job), questions, job.session)
+
+
+quiz = blocking(quiz_async)
+
+
+async def give_quiz(path: Path, questions: int, name: str, job: Job) -> Answers:
     with locked(path):
         examiner = Examiner(path, questions, name, job)
         with job.running(examiner.what_is_kept):
@@ -50,10 +58,7 @@ async def quiz_async(
                 await job.warm_up(examiner.answers.settings, is_timed=False)
                 await examiner.resume()
                 await examiner.ask()
-    return QuizResult(path, examiner.answers, questions, job.session)
-
-
-quiz = blocking(quiz_async)
+    return examiner.answers
 
 
 def quiz_path(out: str | os.PathLike[str]) -> Path:

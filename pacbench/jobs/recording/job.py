@@ -13,6 +13,7 @@ from pacbench.errors import EndpointError, UsageError
 from pacbench.game.referee import REALTIME
 from pacbench.game.replay.manifest import MANIFEST_NAME
 from pacbench.game.replay.records import Settings
+from pacbench.game.replay.summary import GameSummary
 from pacbench.game.rulebook import DEFAULT_RULES
 from pacbench.game.seeds import RANKED_SEEDS, checked_seeds
 from pacbench.jobs.asking.job import Job
@@ -66,6 +67,14 @@ async def record_async(
     settings = settings_of(chosen.info, REALTIME if clock is None else clock, deadline_ms, rules)
     job = Job(chosen, notifier, parallel, max_cost, (clock, deadline_ms) != (None, None))
     warn_if_never_ranked(output, settings, notifier)
+    return Recording(output.path, await play_games(output, settings, job), job.session)
+
+
+record = blocking(record_async)
+
+
+async def play_games(output: Output, settings: Settings, job: Job) -> list[GameSummary]:
+    notifier = job.notifier
     with output.opened():
         recorder = Recorder(output, settings, job)
         with job.running(recorder.what_is_kept):
@@ -80,10 +89,7 @@ async def record_async(
     causes = (at_once, job.warm.latency_ms, recorder.last_failure)
     for warning in lost_points(total(games), *causes) if games else []:
         notifier.warn(warning)
-    return Recording(output.path, games, job.session)
-
-
-record = blocking(record_async)
+    return games
 
 
 async def _resume(job: Job, recorder: Recorder, output: Output) -> None:

@@ -65,21 +65,22 @@ class Checkpoint(NamedTuple):
             dtype=None if self.dtype == FLOAT32 else self.dtype,
         )
 
-
-def require_unchanged(earlier: PlayerInfo, now: PlayerInfo) -> None:
-    parts = {
-        "revision": ("revision", None),
-        "base_revision": ("a base at revision", None),
-        "tokenizer_revision": ("the tokenizer", "that comes with the model"),
-        "dtype": ("the dtype", FLOAT32),
-    }
-    for key, (label, usual) in parts.items():
-        old, new = (getattr(info, key) or usual for info in (earlier, now))
-        if old != new:
-            raise ChangedModelError(
-                f"the earlier answers are from {label} {shorten(str(old), 80)}, and "
-                f"{now.model} now has {label} {new}: choose another output"
-            )
+    def require_as(self, earlier: PlayerInfo, info: PlayerInfo) -> None:
+        """Raises ChangedModelError. What `auto` means is known only once it is loaded."""
+        now = self.described(info)
+        parts = {
+            "revision": ("revision", None),
+            "base_revision": ("a base at revision", None),
+            "tokenizer_revision": ("the tokenizer", "that comes with the model"),
+            "dtype": ("the dtype", FLOAT32),
+        }
+        for key, (label, usual) in parts.items():
+            old, new = (getattr(each, key) or usual for each in (earlier, now))
+            if new not in (old, "auto"):
+                raise ChangedModelError(
+                    f"the earlier answers are from {label} {shorten(str(old), 80)}, and "
+                    f"{now.model} now has {label} {new}: choose another output"
+                )
 
 
 def _adapter_settings(model: Source) -> dict[str, object] | None:

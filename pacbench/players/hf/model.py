@@ -1,7 +1,7 @@
 """One loaded model, which can weigh the directions as replies, or write a reply of its own."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 
@@ -42,16 +42,22 @@ class Written(NamedTuple):
 
 class LoadedModel:
     def __init__(
-        self, checkpoint: Checkpoint, fields: Fields, device: str | None, has_pictures: bool
+        self,
+        checkpoint: Checkpoint,
+        fields: Fields,
+        device: str | None,
+        has_pictures: bool,
+        shelf: dict[object, Any] | None = None,
     ) -> None:
         config = load_config(checkpoint)
         if has_pictures and not sees(config):
             name = checkpoint.model.name
             raise EndpointError(f"{name} takes no pictures: use {option('view', MAZE)}")
         self.prompter = Prompter(checkpoint, config, fields, has_pictures)
-        module = load_network(checkpoint, config, device or usual_device())
+        shelf = {} if shelf is None else shelf
+        module, generation = _shelved(shelf, checkpoint, config, device or usual_device())
         self.network = Network(module)
-        configs = (module.generation_config, config.get_text_config())
+        configs = (generation, config.get_text_config())
         self._endings = Endings(self.prompter, configs)
         self.writer = Writer(self.network, self._endings)
         self.opened_thought = ""  # The mark of one that the prompt leaves open.
@@ -127,6 +133,21 @@ class LoadedModel:
         raw = self._endings.text(draft.tokens)
         writing = self._endings.read(self.opened_thought + raw, is_cut_off=not draft.has_ended)
         return Written(writing, raw, len(draft.prompt.tokens), len(draft.tokens))
+
+
+def _shelved(
+    shelf: dict[object, Any], checkpoint: Checkpoint, config: Any, device: str
+) -> tuple[Any, Any]:
+    """The network, and its own settings for generating. The shelf holds one at a time."""
+    key = checkpoint._replace(tokenizer=None), device
+    if key not in shelf:
+        shelf.clear()
+        module = load_network(checkpoint, config, device)
+        dtype = str(module.dtype).removeprefix("torch.")
+        # A resumed job names the dtype that a new one leaves open.
+        shelf[key] = shelf[key[0]._replace(dtype=dtype), device] = module, module.generation_config
+    module, generation = shelf[key]
+    return module, generation
 
 
 def is_out_of_memory(error: BaseException) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from pacbench._util import options
@@ -12,7 +13,7 @@ from pacbench.game.replay.player_info import HUGGING_FACE, Fields, PlayerInfo
 from pacbench.game.replay.records import MAX_THOUGHT_LENGTH, USUAL_THOUGHT_LENGTH
 from pacbench.players.calling import header_name
 from pacbench.players.hf.checkpoint import DTYPES, Checkpoint
-from pacbench.players.hf.session import HubSession, Setup
+from pacbench.players.hf.session import HubSession, Setup, loading_errors
 from pacbench.players.hf.source import Source, is_commit
 from pacbench.players.http.presets import OFF
 from pacbench.players.http.settings import checked_extra_body, checked_max_tokens, think_level
@@ -106,6 +107,7 @@ class _HubPlayer(Player):
     device: str | None
     thought_length: int
     audited: PlayerInfo | None = None
+    shelf: dict[object, Any] | None = None
 
     def session(self, context: JobContext) -> PlayerSession:
         if context.max_cost is not None:
@@ -113,8 +115,34 @@ class _HubPlayer(Player):
                 f"{option('max_cost')} is for endpoints, not for a model that runs here"
             )
         keywords = _keywords(self.info)
-        setup = Setup(self.checkpoint, self.device, keywords, self.thought_length, self.audited)
+        setup = Setup(
+            self.checkpoint, self.device, keywords, self.thought_length, self.audited, self.shelf
+        )
         return HubSession(self.info, setup, context)
+
+    def require_same_files(self, earlier: PlayerInfo) -> None:
+        with loading_errors(self.checkpoint):
+            self.checkpoint.pinned(earlier).require_as(earlier, self.info)
+
+    def sharing(self, shelf: dict[object, Any]) -> Player:
+        return replace(self, shelf=shelf)
+
+    def packed(self, earlier: PlayerInfo | None) -> tuple[Player, list[Path]]:
+        with loading_errors(self.checkpoint):
+            pinned = self.checkpoint.pinned(earlier)
+        parts = pinned.model, pinned.base, pinned.tokenizer
+        return replace(self, checkpoint=pinned), [
+            each.folder for each in parts if each and each.folder
+        ]
+
+    def moved(self, folders: Mapping[Path, Path]) -> Player:
+        parts = self.checkpoint._asdict().items()
+        copies: dict[str, Any] = {
+            key: part._replace(folder=folders[part.folder])
+            for key, part in parts
+            if isinstance(part, Source) and part.folder
+        }
+        return replace(self, checkpoint=self.checkpoint._replace(**copies))
 
     def like(self, recorded: PlayerInfo) -> Player:
         info = worded_like(self.info, recorded)

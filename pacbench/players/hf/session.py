@@ -4,8 +4,9 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from pacbench._util.blocking import pause
 from pacbench._util.options import option
 from pacbench._util.text import count, listing, printable, shorten
 from pacbench.errors import EndpointError, PacbenchError, UsageError
@@ -16,7 +17,7 @@ from pacbench.game.replay.records import Settings
 from pacbench.players import warmup
 from pacbench.players.chat import read_writing
 from pacbench.players.hf.batching import Batcher
-from pacbench.players.hf.checkpoint import FLOAT32, Checkpoint, require_unchanged
+from pacbench.players.hf.checkpoint import FLOAT32, Checkpoint
 from pacbench.players.hf.source import PREFIX
 from pacbench.players.http.presets import OFF
 from pacbench.players.local import LocalSession
@@ -39,6 +40,7 @@ class Setup(NamedTuple):
     keywords: Fields
     thought_length: int
     audited: PlayerInfo | None  # The recorded player that it is to repeat.
+    shelf: dict[object, Any] | None
 
 
 class HubSession(LocalSession):
@@ -79,21 +81,18 @@ class HubSession(LocalSession):
 
     def _load(self, earlier: PlayerInfo | None) -> None:
         setup = self._setup
-        try:
+        with loading_errors(setup.checkpoint):
             from pacbench.players.hf.model import LoadedModel
 
             checkpoint = setup.checkpoint.pinned(earlier or setup.audited)
-            if earlier and checkpoint.dtype != "auto":  # Before the slow part.
-                require_unchanged(earlier, checkpoint.described(self.info))
-            model = LoadedModel(checkpoint, setup.keywords, setup.device, self.info.view == IMAGE)
-        except PacbenchError:
-            raise
-        except Exception as error:  # The Hub, the file formats and each model raise their own.
-            raise _loading_error(setup.checkpoint.model.place, error) from error
-        info = checkpoint._replace(dtype=model.dtype).described(self.info)
+            if earlier:  # Before the slow part.
+                checkpoint.require_as(earlier, self.info)
+            has_pictures = self.info.view == IMAGE
+            model = LoadedModel(checkpoint, setup.keywords, setup.device, has_pictures, setup.shelf)
+        checkpoint = checkpoint._replace(dtype=model.dtype)
         if earlier:
-            require_unchanged(earlier, info)
-        self._model, self.info = model, info
+            checkpoint.require_as(earlier, self.info)
+        self._model, self.info = model, checkpoint.described(self.info)
         self.via = WEIGHTS if checkpoint.is_on_the_hub else FILES
 
     def _fit(self, settings: Settings, *, is_settled: bool) -> None:
@@ -132,6 +131,7 @@ class HubSession(LocalSession):
 
     async def _answer(self, referee: Referee) -> Reply:
         if self.at_once == 1:
+            await pause(0)  # So that Ctrl-C is heard, if there is an event loop.
             return self._replies([referee])[0]
         reply = await self._batcher.together(referee)
         # Company must neither cause a timeout nor hide one, as an audit asks each question alone.
@@ -189,6 +189,16 @@ class HubSession(LocalSession):
             raise
         except Exception as error:  # Such as a lack of memory, which is no move of the model's.
             raise EndpointError(f"{self.info.model} failed: {_first_words(error)}") from error
+
+
+@contextmanager
+def loading_errors(checkpoint: Checkpoint) -> Iterator[None]:
+    try:
+        yield
+    except PacbenchError:
+        raise
+    except Exception as error:  # The Hub, the file formats and each model raise their own.
+        raise _loading_error(checkpoint.model.place, error) from error
 
 
 def _loading_error(place: str, error: Exception) -> PacbenchError:

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
+from urllib.parse import urlsplit
 
 import orjson
 
@@ -116,16 +117,15 @@ class EndpointPlayer(Player):
     def __post_init__(self) -> None:
         self.access = self.http_options.access
         self.address_tag = hashlib.sha256(self.access.shown.encode()).hexdigest()[:8]
+        self.server = urlsplit(self.access.url).netloc
+        self._seller = presets.seller_of(self.http_options.preset, self.access.url)
+        self.is_free = self._seller.is_free and self.price is None
         self.games_at_once, self.positions_at_once = (4, 16) if self.access.is_https else (1, 4)
 
     def session(self, context: JobContext) -> PlayerSession:
         from pacbench.players.http.session import EndpointSession  # aiohttp is slow to import.
 
-        meter = Meter(
-            presets.seller_of(self.http_options.preset, self.access.url),
-            self.price,
-            context.max_cost,
-        )
+        meter = Meter(self._seller, self.price, context.max_cost)
         session = EndpointSession(self.info, context, meter, self.http_options)
         session.via = PROVIDER if presets.is_a_providers_own(self.access.url) else URL
         return session
