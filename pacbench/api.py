@@ -28,6 +28,8 @@ from pacbench.jobs.recording.results import Recording as Recording, Result as Re
 from pacbench.jobs.reviewing.comparing import Comparison as Comparison, compare as compare
 from pacbench.jobs.reviewing.reviews import Reviews as Reviews, review as review
 from pacbench.jobs.stepping import Game as Game, read_reply as read_reply, verify as verify
+from pacbench.jobs.studies.forecasts import SuiteForecast as SuiteForecast
+from pacbench.jobs.studies.job import Suite as Suite, suite as suite, suite_async as suite_async
 from pacbench.jobs.training import positions as positions, reward as reward
 from pacbench.players.chat import ChatReply as ChatReply, chat_player as chat_player
 from pacbench.players.hf.player import hf_player as hf_player

@@ -23,6 +23,7 @@ COMMANDS = [
     "review",
     "quiz",
     "compare",
+    "suite",
     "leaderboard",
     "site",
     "gate",

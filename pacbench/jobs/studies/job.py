@@ -1,0 +1,138 @@
+"""`suite`: run every cell of a study, and write its report."""
+
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pacbench._util import options
+from pacbench._util.blocking import blocking
+from pacbench._util.files import FileKind, require_replaceable, write_file
+from pacbench._util.locks import locked
+from pacbench._util.options import option
+from pacbench._util.progress import Notifier
+from pacbench._util.report import Report
+from pacbench._util.text import money
+from pacbench.errors import UsageError
+from pacbench.jobs.studies.forecasts import SuiteForecast, forecast_suite
+from pacbench.jobs.studies.grid import Grid, Square, cell_fields
+from pacbench.jobs.studies.reading import read_suite
+from pacbench.jobs.studies.running import Runner
+from pacbench.jobs.studies.tables import TABLES, as_markdown, lines_in
+
+if TYPE_CHECKING:
+    from pacbench.jobs.studies.cluster import Cluster
+
+_FIGURE = FileKind("one of a suite's figures", rb"%PDF|\x89PNG.*Matplotlib")
+_FIGURES = [f"{name}.{kind}" for name in ("scores", "cost", "skills") for kind in ("pdf", "png")]
+
+
+class Suite(Report):
+    """What `suite` returns. `runs` has the folder of each finished cell, by the cell's id.
+
+    `failures` has the reason for each cell that failed, and `files` the report and the figures.
+    `warnings` and `spent_usd` are as for a `Recording`.
+    """
+
+    def __init__(
+        self, path: Path, grid: Grid, files: list[str], warnings: list[str], spent_usd: float | None
+    ) -> None:
+        self.path, self.warnings, self.spent_usd = path, warnings, spent_usd
+        self.runs = {cell.id: path / cell.id for cell in grid.cells if cell.totals}
+        self.failures = {cell.id: " ".join(cell.failures) for cell in grid.cells if cell.failures}
+        self.files = [path / name for name in files]
+        self._grid = grid
+
+    def _fields(self) -> dict[str, Any]:
+        cells = [
+            {"id": cell.id, "player": cell.row, "view": cell.player.info.view}
+            | {"rules": cell.settings.rules, "clock": cell.settings.clock}
+            | cell_fields(cell)
+            for cell in self._grid.cells
+        ]
+        account = {"spent_usd": self.spent_usd, "warnings": self.warnings}
+        return {
+            "cells": cells,
+            "failures": self.failures,
+            "files": list(map(str, self.files)),
+        } | account
+
+    def _lines(self) -> Iterator[str]:
+        width = max(len(cell.id) for cell in self._grid.cells)
+        for cell in self._grid.cells:
+            score, *rest = lines_in(Square(cell))
+            yield f"{cell.id:<{width}}  {score:>15}  {', '.join(rest)}".rstrip()
+        yield from (f"Failed      {cell}: {why}" for cell, why in self.failures.items())
+        if self.spent_usd is not None:
+            yield f"Spent       {money(self.spent_usd)}"
+        yield f"Wrote       {', '.join(file.name for file in self.files)} in {self.path}"
+
+    def _repr_markdown_(self) -> str:
+        return as_markdown(self._grid)
+
+
+async def suite_async(
+    file: str | os.PathLike[str],
+    out: str | os.PathLike[str] | None = None,
+    *,
+    ray: str | None = None,
+    dry_run: bool = False,
+    verbose: bool = False,
+) -> Suite | SuiteForecast:
+    """Run the study that a TOML file describes, and keep its runs and its report in `out`.
+
+    The same call resumes it, and does only what is new. A cell that fails does not stop the others
+    and raises nothing: see the result's `failures`. `ray` is the address of a Ray cluster, which
+    then plays the bots and the `hf/` models. With `dry_run`, it pays only for the warm-ups, writes
+    nothing, and returns a forecast.
+
+    Raises UsageError for any mistake in the file, before anything is bought. Raises PacbenchError
+    if `out` cannot be written, or the cluster cannot be reached.
+    """
+    plan, notifier = read_suite(Path(file)), Notifier(verbose)
+    if dry_run:
+        return await forecast_suite(plan, None if out is None else Path(out))
+    if out is None:
+        raise UsageError(f"a suite needs a folder: give {option('out')}")
+    folder, can_draw = Path(out), find_spec("matplotlib") is not None
+    runner = Runner(plan, folder, notifier)
+
+    def notes() -> list[str]:
+        spent = runner.budget.spent_usd
+        kept = f"All answers so far are kept in {folder}. Run the same {options.job()} to resume."
+        return [kept, *([] if spent is None else [f"Spent       {money(spent)}"])]
+
+    with locked(folder, is_folder=True):
+        for name, (kind, _) in TABLES.items():
+            require_replaceable(folder / name, kind)
+        for name in _FIGURES if can_draw else ():
+            require_replaceable(folder / name, _FIGURE)
+        with _connected(ray) as cluster, notifier.if_stopped(notes):
+            await runner.run(cluster)
+        grid = Grid(plan.cells)
+        for name, (_, written) in TABLES.items():
+            write_file(folder / name, written(grid).encode())
+        if can_draw:
+            from pacbench.jobs.studies.figures import figures
+
+            for name, data in figures(grid, folder):
+                write_file(folder / name, data)
+        else:
+            notifier.say('No figures were drawn. For those, run `pip install ".[plots]"`.')
+    files = [*TABLES, *(_FIGURES if can_draw else ())]
+    return Suite(folder, grid, files, notifier.warnings, runner.budget.spent_usd)
+
+
+suite = blocking(suite_async)
+
+
+def _connected(address: str | None) -> "AbstractContextManager[Cluster | None]":
+    if address is None:
+        return nullcontext()
+    if find_spec("ray") is None:
+        raise UsageError(f'{option("ray")} needs Ray: in a clone, run `pip install ".[ray]"`')
+    from pacbench.jobs.studies.cluster import connected
+
+    return connected(options.text("ray", address))

@@ -1,0 +1,210 @@
+"""`suite`: its file, its cells, its one budget, and its report."""
+
+import csv
+import json
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from playing import ROOT, contents, lines_of
+from servers import Response, first_legal, nearest_pellet
+from writers import CHAT, writer
+
+import pacbench
+from pacbench.jobs.studies.reading import read_suite
+
+
+@pytest.fixture(autouse=True)
+def _no_figures(monkeypatch, request):
+    if "figures" not in request.node.name:
+        monkeypatch.setattr("pacbench.jobs.studies.job.find_spec", lambda name: None)
+
+
+def write(*players, **keys):
+    def value(each):
+        if isinstance(each, dict):
+            return "{" + ", ".join(f"{key} = {value(v)}" for key, v in each.items()) + "}"
+        return f"[{', '.join(map(value, each))}]" if isinstance(each, tuple) else json.dumps(each)
+
+    keys = {"players": players, "seeds": "0-1", "clock": "paused", "views": "routes"} | keys
+    Path("s.toml").write_text("\n".join(f"{key} = {value(each)}" for key, each in keys.items()))
+
+
+def named(server, name, **more):
+    return {"player": server.url, "name": name} | more
+
+
+def priced(request):
+    return writer()(request) | {"usage": {"cost": 0.01}}
+
+
+def report():
+    return {row["player"]: row for row in csv.DictReader(Path("out/report.csv").open())}
+
+
+def test_each_cell_is_an_ordinary_run_and_only_what_is_new_is_asked(cli, serve):
+    server = serve(first_legal)
+    both = {"rules": ["classic-1", "wild-1"]}
+    write("bot:greedy", named(server, "Ours"), **both, quiz=8)
+    cli("suite", "s.toml", "-o", "out").expect(0, out="Wrote       report.md")
+    cells = [f"{who}-{rules}" for who in ("bot-greedy", "ours-routes") for rules in both["rules"]]
+    assert sorted(path.name for path in Path("out").glob("*/")) == cells
+    alone = pacbench.record(server.url, "alone", seeds=range(2), view="routes", clock="paused")
+    assert float(report()["Ours"]["routes classic-1 mean"]) == alone.mean
+    assert len(pacbench.leaderboard("out").unranked) == 4
+    cli("review", "out/ours-routes-wild-1.quiz-wild-1.jsonl").expect(0)
+
+    asked, before = len(server.requests), contents(Path("out/ours-routes-wild-1"))
+    cli("suite", "s.toml", "-o", "out").expect(0)
+    assert len(server.requests) == asked
+    write("bot:greedy", named(server, "Ours"), **both, quiz=8, views=["routes", "maze"])
+    cli("suite", "s.toml", "-o", "out").expect(0)
+    assert not any("routes" in request.body for request in server.requests[asked:])
+    assert contents(Path("out/ours-routes-wild-1")) == before
+    greedy = report()["bot:greedy"]
+    assert greedy["maze wild-1 mean"] == greedy["routes wild-1 mean"] != ""
+
+
+def test_changed_settings_are_neither_mixed_in_nor_reported(cli, serve):
+    server = serve(first_legal)
+    write(named(server, "Ours", model="a"))
+    cli("suite", "s.toml", "-o", "out").expect(0)
+    asked, before = len(server.requests), contents(Path("out/ours-routes-classic-1"))
+    write(named(server, "Ours", model="b"))
+    cli("suite", "s.toml", "-o", "out").expect(3, out='model is "a", not "b"')
+    assert (len(server.requests), contents(Path("out/ours-routes-classic-1"))) == (asked, before)
+    assert report()["Ours"]["routes classic-1 status"] == "missing"
+
+
+def test_a_failed_cell_stops_no_other_and_resumes(cli, serve):
+    broken = serve(lambda request: Response(status=401))
+    write(named(broken, "Broken"), named(serve(first_legal), "Well"))
+    found = json.loads(cli("suite", "s.toml", "-o", "out", "--json").expect(3).out)
+    assert "401" in found["failures"]["broken-routes-classic-1"]
+    assert [cell["games"] for cell in found["cells"]] == [0, 2]
+    assert "| Broken | missing |" in Path("out/report.md").read_text("utf-8")
+    broken.behaviour = first_legal
+    assert pacbench.suite("s.toml", "out").failures == {}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('players = ["URL"]\nveiws = ["maze"]', 'no key "veiws" here. Did you mean "views"?'),
+        ('players = ["URL", {player = "URL", max-tokens = 3}]', 'Did you mean "max_tokens"?'),
+        ('players = ["URL", "bot:gredy"]', "player 2: there is no bot:gredy"),
+        ('players = ["URL", {player = "bot:greedy", think = "low"}]', "takes no think"),
+        ('players = ["URL", "URL"]', "give it a name"),
+        ('players = [{player = "URL", api_key = "sk-secret"}]', "does not belong in a file"),
+        ('players = ["URL"]\nviews = ["mase"]', "not 'mase'"),
+        ('players = ["URL"]\nseeds = 30', 'seeds must be text, as in "0-29"'),
+        ('players = ["URL"]\nmax_cost = "20"', "max_cost"),
+        ('players = ["URL"]\nquiz = 5000', "the quiz has 2,000"),
+        ("players = [URL]", "not valid TOML"),
+        ('views = ["maze"]', "it needs a list of players"),
+    ],
+)
+def test_a_mistake_is_refused_before_anything_is_bought(cli, serve, text, message):
+    server = serve(first_legal)
+    Path("s.toml").write_text(text.replace("URL", server.url))
+    ran = cli("suite", "s.toml", "-o", "out").expect(2, err=message)
+    assert (server.requests, Path("out").exists(), "sk-secret" in ran.err) == ([], False, False)
+
+
+def test_one_budget_covers_every_cell_and_free_players_go_on(cli, serve, monkeypatch):
+    paid, local = [serve(priced) for _ in range(3)], serve(writer())
+    monkeypatch.setenv("VLLM_BASE_URL", local.url)
+    players = [{"player": each.url + CHAT, "parallel": 2} for each in paid]
+    write(*players, {"player": "vllm/free", "prompt": 1}, max_cost=0.6, views=["routes", "full"])
+    forecast = json.loads(cli("suite", "s.toml", "--dry-run", "--json").expect(0).out)
+    assert forecast["cost_usd"] == pytest.approx([6 * 2 * 20 * 0.01, 6 * 2 * 360 * 0.01])
+    for server in paid:
+        server.requests.clear()
+    found = pacbench.suite("s.toml", "out")
+    assert sum(len(server.requests) for server in paid) == 60
+    assert (found.spent_usd, len(found.failures)) == (pytest.approx(0.6), 6)
+    assert sorted(found.runs) == ["vllm-free-full-classic-1", "vllm-free-routes-classic-1"]
+
+
+@pytest.mark.parametrize(("clock", "overlaps"), [("paused", True), ("realtime", False)])
+def test_endpoints_run_at_once_unless_time_is_scored(serve, clock, overlaps):
+    order = []
+
+    def noting(name):
+        return lambda request: order.append(name) or time.sleep(0.002) or first_legal(request)
+
+    write(*(named(serve(noting(name)), name) for name in "ab"), clock=clock)
+    pacbench.suite("s.toml", "out")
+    assert (order != sorted(order)) == overlaps
+
+
+def test_a_local_model_is_loaded_once_and_new_weights_are_noticed(cli, monkeypatch):
+    from tiny_models import save
+
+    from pacbench.players.hf import model
+
+    save("chat")
+    load, loads = model.load_network, []
+    monkeypatch.setattr(model, "load_network", lambda *how: loads.append(how) or load(*how))
+    write("hf/chat", seeds="0", rules=["classic-1", "wild-1"], quiz=4)
+    cli("suite", "s.toml", "-o", "out").expect(0)
+    cli("suite", "s.toml", "-o", "out").expect(0)
+    assert len(loads) == 1
+    assert lines_of("out/chat-routes-wild-1/seed-000.zst")[0]["player"]["model"] == "chat"
+    save("chat", seed=1)
+    cli("suite", "s.toml", "-o", "out").expect(3, out="the earlier answers are from revision")
+
+
+NAME = "=a|b *$x_{1}$* <i>50%</i>"
+
+
+@pytest.fixture
+def study(serve):
+    twins = [named(serve(nearest_pellet), name) for name in (NAME, "Twin")]
+    poor = named(serve(first_legal), "Poor", views=["routes", "maze"])
+    write(*twins, poor, "bot:habit", seeds="0-7", quiz=8)
+    return pacbench.suite("s.toml", "out")
+
+
+def test_the_report_marks_ties_and_gaps_and_keeps_names_as_text(study):
+    rows = [line.split(" | ") for line in Path("out/report.md").read_text("utf-8").splitlines()]
+    assert [row[1][:2] == "**" and "†" in row[1] for row in rows[2:5]] == [True, True, False]
+    assert (rows[2][0], rows[2][2]) == (
+        r"| =a\|b \*\$x\_\{1\}\$\* &lt;i&gt;50%&lt;/i&gt;",
+        "\u2013 |",
+    )
+    assert report()[f"'{NAME}"]["maze classic-1 status"] == "not asked for"
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
+def test_the_latex_compiles(study):
+    Path("board.tex").write_text(pacbench.leaderboard("out").text("latex"), "utf-8")
+    paper = (
+        r"\documentclass{article}\begin{document}\input{out/report}\par\input{board}\end{document}"
+    )
+    Path("paper.tex").write_text(paper)
+    subprocess.run(["pdflatex", "-halt-on-error", "paper"], check=True, stdin=subprocess.DEVNULL)
+    assert "Twin & " in Path("board.tex").read_text("utf-8")  # Short runs are not dropped.
+
+
+def test_the_figures_are_drawn(study):
+    figures = {path.name: path.read_bytes()[:4] for path in study.files[3:]}
+    assert figures == {
+        f"{name}.{kind}": start
+        for name in ("scores", "cost", "skills")
+        for kind, start in (("pdf", b"%PDF"), ("png", b"\x89PNG"))
+    }
+    assert pacbench.suite("s.toml", "out").files == study.files
+
+
+def test_someone_elses_report_is_not_written_over(cli):
+    write("bot:greedy")
+    Path("out").mkdir()
+    Path("out/report.tex").write_text(r"\documentclass{article}")
+    cli("suite", "s.toml", "-o", "out").expect(2, err="is not a suite's report")
+
+
+def test_the_example_finds_its_adapter_from_any_folder():
+    assert len(read_suite(ROOT / "examples/study.toml").cells) == 12
