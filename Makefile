@@ -5,7 +5,7 @@ COMPILED := $(shell grep -rl --include='*.py' '^. Compiled with mypyc' pacbench)
 # With no bytecode, each command that a test starts would compile the package again.
 PYTEST := PYTHONPATH="$(CURDIR)/build/tested" PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n auto
 
-.PHONY: demo test test-quick lint lint-js test-installs test-models test-servers bench fuzz build/tested
+.PHONY: demo test test-quick lint lint-js test-installs test-models test-servers test-cluster bench fuzz build/tested
 
 demo: .venv/has-pacbench
 	$(BIN)/python examples/demo.py
@@ -43,6 +43,10 @@ test-installs: .venv/has-dev
 
 test-models: .venv/has-dev .venv/has-examples .venv/has-hf
 	$(BIN)/pytest -m models
+
+# Ray listens on every address and looks for cloud services, so it gets a network with only loopback.
+test-cluster: .venv/has-dev .venv/has-hf .venv/has-ray
+	unshare --net --map-root-user sh -c 'ip link set lo up && $(BIN)/pytest -m cluster tests/test_cluster.py'
 
 test-servers: .venv/has-dev .venv/has-servers $(addprefix build/servers/,smollm2.gguf ollama llama.cpp litellm)
 	$(BIN)/pytest -m servers tests/test_servers.py

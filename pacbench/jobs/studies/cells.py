@@ -42,6 +42,10 @@ class Cell:
     def runs_here(self) -> bool:
         return self.player.info.protocol in (BOT, HUGGING_FACE)
 
+    @property
+    def failure(self) -> str:
+        return " ".join(dict.fromkeys(self.failures))
+
     def output(self, folder: Path) -> Output:
         return Output(folder / self.id, self.seeds, self.credits)
 

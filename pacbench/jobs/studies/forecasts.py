@@ -28,7 +28,7 @@ class SuiteForecast(Report):
 
     def __init__(self, plan: Plan, parts: dict[Cell, list[Forecast]], budget: Budget) -> None:
         self._plan, self._parts = plan, parts
-        self.failures = {cell.id: " ".join(cell.failures) for cell in plan.cells if cell.failures}
+        self.failures = {cell.id: cell.failure for cell in plan.cells if cell.failures}
         self.cost_usd = self._cost(plan.cells)
         self.spent_usd = budget.spent_usd
 

@@ -41,7 +41,7 @@ class Suite(Report):
     ) -> None:
         self.path, self.warnings, self.spent_usd = path, warnings, spent_usd
         self.runs = {cell.id: path / cell.id for cell in grid.cells if cell.totals}
-        self.failures = {cell.id: " ".join(cell.failures) for cell in grid.cells if cell.failures}
+        self.failures = {cell.id: cell.failure for cell in grid.cells if cell.failures}
         self.files = [path / name for name in files]
         self._grid = grid
 
