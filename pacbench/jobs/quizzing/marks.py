@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from statistics import NormalDist, fmean
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from pacbench._util.text import count, money
@@ -14,7 +14,7 @@ from pacbench.jobs.quizzing.sets import baseline_moves, positions
 from pacbench.jobs.result import JobResult
 from pacbench.players.player import PlayerSession
 
-_Z = NormalDist().inv_cdf(0.975)
+_Z = 2  # standard errors, as for a score
 
 
 class Mark(NamedTuple):

@@ -65,7 +65,7 @@ def as_latex(grid: Grid) -> str:
     width = len(grid.columns)
     lines = [
         "% A pacbench suite. It needs no package.",
-        r"{\footnotesize\setlength{\tabcolsep}{4pt}",
+        r"\noindent{\footnotesize\setlength{\tabcolsep}{3pt}%",
         rf"\begin{{tabular}}{{l{'r' * width}}} \hline",
         " & ".join(["Player", *headings]) + r" \\ \hline",
     ]
