@@ -63,6 +63,7 @@ def main() -> None:
         '`PacBench-v0`, `observation="grid"`': environment(
             "pacbench.gym:PacBench-v0", observation="grid"
         ),
+        '`PacBench-v0`, `rules="wild-1"`': environment("pacbench.gym:PacBench-v0", rules="wild-1"),
         "`Game`, with `question()`": plain_game("full"),
         '`Game`, with `question("routes")`': plain_game("routes"),
     }

@@ -54,11 +54,11 @@ def _place(game, tile):
 
 def _exit_looks(game, way, route, choices):
     corridor, after = game.maze.corridor(game.pacman.tile, way), Search().after(game, way)
-    steps, beyond = corridor.distances.steps, corridor.from_far_end.steps
-    ghosts = sorted(steps[ghost.tile] for ghost in game.ghosts())
-    theirs = [game.maze.distances_from(ghost.tile).steps for ghost in game.ghosts()]
-    won = [tile for tile in game.maze.pellets if all(steps[tile] < each[tile] for each in theirs)]
-    pellets = [steps[tile] for tile in game.maze.pellets if game.has_pellet(tile)]
+    steps, beyond = corridor.distances.to, corridor.from_far_end.to
+    ghosts = sorted(steps(ghost.tile) for ghost in game.ghosts())
+    theirs = [game.maze.distances_from(ghost.tile).to for ghost in game.ghosts()]
+    won = [tile for tile in game.maze.pellets if all(steps(tile) < each(tile) for each in theirs)]
+    pellets = [steps(tile) for tile in game.maze.pellets if game.has_pellet(tile)]
     onward = [each for each in routes(after) if each]
     return [
         *_hints(route),
@@ -71,7 +71,7 @@ def _exit_looks(game, way, route, choices):
         *_place(game, corridor.tiles[-1]),
         ghosts[1],
         sum(ghosts),
-        sum(beyond[ghost.tile] <= 8 for ghost in game.ghosts()),
+        sum(beyond(ghost.tile) <= 8 for ghost in game.ghosts()),
         len(won),
         sum(map(game.has_pellet, won)),
         *(sum(each <= reach for each in pellets) for reach in (6, 12, 18)),

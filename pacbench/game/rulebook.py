@@ -21,7 +21,7 @@ class Rulebook(NamedTuple):
     mind: Mind
 
 
-@lru_cache(maxsize=16)  # A game is often played several times over.
+@lru_cache(maxsize=2)  # A game is often played several times in a row.
 def _wild_maze(seed: int) -> Maze:
     return Maze(wild_layout(seed))
 

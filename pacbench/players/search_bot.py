@@ -42,7 +42,7 @@ def _value_of(before: GameState, way: int, depth: int, now: int) -> int:
         return value
     if depth == 1:
         distances = game.maze.distances_from(game.pacman.tile)
-        steps = distances.to_nearest(bytes(game.pellets), distances.pellets) or 0
+        steps = distances.to_nearest_pellet(bytes(game.pellets)) or 0
         return value + _worth(DOT_POINTS, ticks_away + steps * _TICKS_A_STEP)
     back = opposite(game.pacman.direction)
     onward = [each for each in game.exits() if each != back]

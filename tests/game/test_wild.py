@@ -56,7 +56,7 @@ def test_every_maze_is_sound_and_nearly_all_are_distinct(layouts):
         assert len(floor) == sum(symbols[each] for each in "._o") + 4
         assert all(len(maze.exits[tile]) >= 2 for tile in floor)
         assert not any({tile + 1, tile + 32, tile + 33} <= floor for tile in floor)
-        assert sum(steps < 255 for steps in maze.steps_from(maze.junctions[0])) == len(floor)
+        assert all(maze.distances_from(maze.junctions[0]).to(tile) < 255 for tile in floor)
         assert all(3 <= steps <= 20 for *_, steps in corridors(maze))
     walls = {"".join(layout).translate(str.maketrans(".o", "__")) for layout in layouts}
     assert len(walls) >= 0.99 * len(layouts)

@@ -6,4 +6,4 @@ from hashlib import sha256
 
 def draw(seed: int, label: str, choices: int) -> int:
     digest = sha256(f"{seed}:{label}".encode()).digest()
-    return int.from_bytes(digest[:4], "big") % choices
+    return (digest[0] << 24 | digest[1] << 16 | digest[2] << 8 | digest[3]) % choices

@@ -55,7 +55,7 @@ class _Link:
 
 class _Plan:
     def __init__(self, columns: list[int], rows: list[int]) -> None:
-        self.tiles = bytearray([_WALL]) * (ROWS * RING)
+        self.tiles = [_WALL] * (ROWS * RING)  # Compiled, a list is far quicker than a bytearray.
         self.dots: i64 = 0  # In the left half.
         self._blocks = list(range(4 * len(rows)))  # Of each cell.
         self._sizes = [1] * len(self._blocks)
@@ -155,7 +155,9 @@ def wild_layout(seed: int) -> tuple[str, ...]:
     while links:
         plan.try_filling(links.pop(draw(seed, f"maze:link:{len(links)}", len(links))))
     for tile in _NEAREST_THE_HOUSE_FIRST:
-        if plan.dots > _PELLETS_A_SIDE and plan.tiles[tile] == _DOT:
+        if plan.dots <= _PELLETS_A_SIDE:
+            break
+        if plan.tiles[tile] == _DOT:
             plan.put(tile, _BARE)
     for half, first, last in [("upper", 1, 11), ("lower", 17, ROWS - 2)]:
         spots = [tile_at(1, row) for row in range(first, last) if row not in rows]
@@ -163,6 +165,6 @@ def wild_layout(seed: int) -> tuple[str, ...]:
         plan.put(spots[draw(seed, f"maze:energizer:{half}", len(spots))], ord("o"))
     for index, text in enumerate(_HOUSE):
         corner = tile_at(10, 12 + index)
-        plan.tiles[corner : corner + len(text)] = text.encode()
-    whole = plan.tiles.decode()
+        plan.tiles[corner : corner + len(text)] = list(text.encode())
+    whole = bytes(plan.tiles).decode()
     return tuple([whole[row * RING : row * RING + COLUMNS] for row in range(ROWS)])

@@ -5,19 +5,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
-from pacbench.game.engine.geometry import (
-    RING,
-    ROWS,
-    TUNNEL_ROW,
-    neighbour,
-    opposite,
-)
+from pacbench.game.engine.geometry import TUNNEL_ROW, neighbour, opposite
+from pacbench.game.engine.paths import NO_PELLET, Distances, Link, Network
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
-
-NO_PELLET: Final = 255
-UNREACHED: Final = 255
 
 _IS_FLOOR: Final = bytes([chr(code) in "._o" for code in range(256)])
 _IS_ENERGIZER: Final = bytes([chr(code) == "o" for code in range(256)])
@@ -49,21 +41,61 @@ class Maze:
         self._open_ways = open_ways = _open_ways(symbols.translate(_IS_FLOOR))
         self.is_junction = open_ways.translate(_IS_JUNCTION)
         self.is_energizer = symbols.translate(_IS_ENERGIZER)
-        self.exits: list[list[int]] = []
+        self.exits = [_EXITS[0]] * len(symbols)
         self.junctions: list[int] = []
         self.pellets: list[int] = []
         pellet_index = bytearray([NO_PELLET]) * len(symbols)
+        tile: i64
         for tile in range(len(symbols)):
-            self.exits.append(_EXITS[open_ways[tile]])
+            if symbols[tile] == ord("#"):
+                continue
+            self.exits[tile] = _EXITS[open_ways[tile]]
             if self.is_junction[tile]:
                 self.junctions.append(tile)
             if symbols[tile] == ord(".") or symbols[tile] == ord("o"):
                 pellet_index[tile] = len(self.pellets)
                 self.pellets.append(tile)
         self.pellet_index = bytes(pellet_index)
-        self._steps = [b""] * len(symbols)
         self._distances: dict[int, Distances] = {}
         self._corridors: dict[int, Corridor] = {}
+        self._network = Network(self.pellet_index, len(self.junctions))
+        self._ways_out: dict[int, Link] = {}
+        self._lay_links()
+
+    def _lay_links(self) -> None:
+        network = self._network
+        for number, junction in enumerate(self.junctions):
+            self._put_on(Link(number, number, [junction]), 0, 1)
+        for junction in self.junctions:
+            for way in self.exits[junction]:
+                if junction * 4 + way not in self._ways_out:
+                    link = self._traced(junction, way)
+                    self._put_on(link, 1, link.length)
+                    network.links.append(link)
+                    network.links_of[link.first].append(link)
+                    network.links_of[link.last].append(link)
+
+    def _traced(self, junction: i64, first_way: i64) -> Link:
+        way, tile = first_way, neighbour(junction, first_way)
+        tiles: list[int] = [junction, tile]
+        while not self.is_junction[tile]:
+            way = self.way_onward(tile, way)
+            tile = neighbour(tile, way)
+            tiles.append(tile)
+        link_at = self._network.link_at
+        link = Link(link_at[junction].first, link_at[tile].first, tiles)
+        self._ways_out[junction * 4 + first_way] = self._ways_out[tile * 4 + opposite(way)] = link
+        return link
+
+    def _put_on(self, link: Link, start: i64, end: i64) -> None:
+        network = self._network
+        offset: i64
+        for offset in range(start, end):
+            tile: i64 = link.tiles[offset]
+            network.link_at[tile] = link
+            network.offsets[tile] = offset
+            if self.is_energizer[tile]:
+                network.power_pellets.append((self.pellet_index[tile], tile))
 
     def is_open(self, tile: i64, direction: i64) -> bool:
         return (self._open_ways[tile] >> direction) & 1 == 1
@@ -79,27 +111,36 @@ class Maze:
             tile = neighbour(tile, heading)
         return tile
 
-    def steps_from(self, start: i64) -> bytes:
-        """To each tile, by the shortest path."""
-        if len(self._steps[start]) == 0:
-            self._steps[start] = _flood(self, start, 0, -1, [])
-        return self._steps[start]
-
-    def pellets_among(self, tiles: list[int]) -> bytes:
-        """Their places in `GameState.pellets`."""
-        places = self.pellet_index
-        return bytes([places[tile] for tile in tiles if places[tile] != NO_PELLET])
-
     def distances_from(self, tile: int) -> Distances:
+        """Of a tile that Pac-Man can stand on."""
         found = self._distances.get(tile)
         if found is None:
-            found = self._distances[tile] = Distances(self, tile, 0, -1)
+            network = self._network
+            found = Distances(network, network.link_at[tile], network.offsets[tile], -1)
+            self._distances[tile] = found
         return found
+
+    def steps_between(self, start: i64, tile: i64) -> i64:
+        """By way of the junctions on either side of the start, so that nothing new is measured."""
+        network = self._network
+        link = network.link_at[start]
+        offset: i64 = network.offsets[start]
+        by_first = self.distances_from(link.tiles[0]).to(tile) + offset
+        by_last = self.distances_from(link.tiles[-1]).to(tile) + link.length - offset
+        if network.link_at[tile] is link:
+            return min(int(by_first), int(by_last), abs(network.offsets[tile] - int(offset)))
+        return by_first if by_first < by_last else by_last
 
     def corridor(self, junction: int, way: int) -> Corridor:
         found = self._corridors.get(junction * 4 + way)
         if found is None:
-            found = self._corridors[junction * 4 + way] = Corridor(self, junction, way)
+            link, network = self._ways_out[junction * 4 + way], self._network
+            is_forward = link.tiles[0] == junction and link.tiles[1] == neighbour(junction, way)
+            avoid = network.link_at[junction].first
+            distances = Distances(network, link, 0 if is_forward else link.length, avoid)
+            tiles = link.tiles[1:] if is_forward else link.tiles[-2::-1]
+            found = Corridor(junction, tiles, distances, self.distances_from(tiles[-1]))
+            self._corridors[junction * 4 + way] = found
         return found
 
     def survey(self) -> None:
@@ -109,37 +150,16 @@ class Maze:
                 self.corridor(junction, way)
 
 
-class Distances:
-    """Steps to every tile from a start, never passing through the tile to avoid."""
-
-    def __init__(self, maze: Maze, start: int, steps_to_start: int, avoid: int) -> None:
-        reached: list[int] = []
-        self.steps = steps = _flood(maze, start, steps_to_start, avoid, reached)
-        self.pellets = maze.pellets_among(reached)  # Nearest first.
-        self.power_pellets = maze.pellets_among([at for at in reached if maze.is_energizer[at]])
-        self._steps_to_pellet = bytes([steps[tile] for tile in maze.pellets])
-
-    def to_nearest(self, uneaten: bytes, pellets: bytes) -> int | None:
-        for rank in range(len(pellets)):
-            if uneaten[pellets[rank]] == 1:
-                return self._steps_to_pellet[pellets[rank]]
-        return None
-
-
 class Corridor:
     """What lies down one exit of a junction. Its tiles run up to the next junction, inclusive."""
 
-    def __init__(self, maze: Maze, junction: int, way: int) -> None:
-        tile = neighbour(junction, way)
+    def __init__(
+        self, junction: int, tiles: list[int], distances: Distances, from_far_end: Distances
+    ) -> None:
         self.junction = junction
-        self.distances = Distances(maze, tile, 1, junction)
-        self.tiles = [tile]
-        while not maze.is_junction[tile]:
-            way = maze.way_onward(tile, way)
-            tile = neighbour(tile, way)
-            self.tiles.append(tile)
-        self.pellets = maze.pellets_among(self.tiles)
-        self.from_far_end = maze.distances_from(tile)
+        self.tiles = tiles
+        self.distances = distances  # By this exit, and never back through the junction.
+        self.from_far_end = from_far_end
 
 
 def _open_ways(is_floor: bytes) -> bytes:
@@ -153,20 +173,3 @@ def _open_ways(is_floor: bytes) -> bytes:
                 ways |= is_floor[neighbour(tile, way)] << way
             found[tile] = ways
     return bytes(found)
-
-
-def _flood(maze: Maze, start: i64, steps_to_start: i64, avoid: i64, reached: list[int]) -> bytes:
-    """The steps to each tile. It adds the tiles to `reached`, nearest first."""
-    steps = bytearray([UNREACHED]) * (ROWS * RING)
-    steps[start] = steps_to_start
-    reached.append(start)
-    tile: i64
-    way: i64
-    for tile in reached:
-        for way in range(4):
-            if maze.is_open(tile, way):
-                beyond = neighbour(tile, way)
-                if steps[beyond] == UNREACHED and beyond != avoid:
-                    steps[beyond] = steps[tile] + 1
-                    reached.append(beyond)
-    return bytes(steps)

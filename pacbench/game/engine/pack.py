@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Final
 
 from pacbench.game.engine.actors import DOORSTEP, EYES, ROAMING, Ghost
 from pacbench.game.engine.geometry import UP, neighbour, opposite, tile_at
-from pacbench.game.engine.maze import UNREACHED
+from pacbench.game.engine.paths import UNREACHED
 from pacbench.game.engine.state import GameState, Mind
 
 if TYPE_CHECKING:
@@ -29,27 +29,32 @@ def _post_of(game: GameState, ghost: Ghost) -> i64:
     """A junction has three exits or more, so there is a post for each ghost."""
     maze = game.maze
     ahead = maze.junction_ahead(game.pacman.tile, game.pacman.direction)
-    posts = [ahead] + [maze.junction_ahead(neighbour(ahead, way), way) for way in maze.exits[ahead]]
     free = [each for each in game.ghosts() if each.state == ROAMING and not each.blue]
-    for post in posts:
-        steps, nearest = maze.steps_from(post), free[0]
+    post = ahead
+    way: i64
+    for way in maze.exits[ahead]:
+        if len(free) == 1:
+            break
+        steps, nearest = maze.distances_from(post), free[0]
         for other in free:
-            if steps[other.next_tile] < steps[nearest.next_tile]:
+            if steps.to(other.next_tile) < steps.to(nearest.next_tile):
                 nearest = other
         if nearest is ghost:
             break
         free.remove(nearest)
+        post = maze.junction_ahead(neighbour(ahead, way), way)
     return post
 
 
 def turn_along_path(game: GameState, ghost: Ghost) -> i64:
-    steps = game.maze.steps_from(target(game, ghost))
+    goal = target(game, ghost)
     best_way: i64 = UP
     fewest: i64 = UNREACHED
     way: i64
     for way in game.maze.exits[ghost.next_tile]:
-        if way != opposite(ghost.direction) and steps[neighbour(ghost.next_tile, way)] < fewest:
-            best_way, fewest = way, steps[neighbour(ghost.next_tile, way)]
+        by_this_way = game.maze.steps_between(goal, neighbour(ghost.next_tile, way))
+        if way != opposite(ghost.direction) and by_this_way < fewest:
+            best_way, fewest = way, by_this_way
     return best_way
 
 

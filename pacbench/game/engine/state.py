@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Final
 
 from pacbench.game.engine.actors import BLINKY, CLYDE, INKY, PINKY, Ghost, PacMan, ghost_at_start
 from pacbench.game.engine.chance import draw
-from pacbench.game.engine.maze import NO_PELLET, Maze
+from pacbench.game.engine.maze import Maze
+from pacbench.game.engine.paths import NO_PELLET
 from pacbench.game.engine.tables import LIVES, MAX_TICKS, Level
 
 if TYPE_CHECKING:

@@ -7,20 +7,21 @@ from zlib import crc32
 from pacbench.game.engine.lattice import wild_layout
 from pacbench.game.engine.packing import pack_state
 from pacbench.game.referee import Referee
-from pacbench.game.rulebook import WILD_RULES, start_game
+from pacbench.game.rulebook import RULEBOOKS, WILD_RULES, start_game
 from pacbench.game.seeds import RANKED_SEEDS
 from pacbench.jobs.quizzing import sets
-
-_WALLS_ALONE = str.maketrans(".o", "__")
 
 
 def has_reserved_maze(seed: int, rules: str) -> bool:
     """Other seeds are not enough, as two may draw the same walls."""
-    return rules == WILD_RULES and _walls(seed) in _reserved_walls()
+    if rules != WILD_RULES:
+        return False
+    maze = RULEBOOKS[rules].maze_for(seed)  # It is kept for the game that usually follows.
+    return _walls(maze.layout) in _reserved_walls()
 
 
-def _walls(seed: int) -> str:
-    return "".join(wild_layout(seed)).translate(_WALLS_ALONE)
+def _walls(layout: tuple[str, ...]) -> str:
+    return "".join(layout).replace(".", "_").replace("o", "_")
 
 
 def _positions_under(rules: str) -> list[sets.Position]:
@@ -31,7 +32,8 @@ def _positions_under(rules: str) -> list[sets.Position]:
 @cache
 def _reserved_walls() -> set[str]:
     quiz = _positions_under(WILD_RULES)
-    return set(map(_walls, {*RANKED_SEEDS, *(position.seed for position in quiz)}))
+    seeds = {*RANKED_SEEDS, *(position.seed for position in quiz)}
+    return {_walls(wild_layout(seed)) for seed in seeds}
 
 
 def unseen_test(rules: str) -> Callable[[Referee], bool]:

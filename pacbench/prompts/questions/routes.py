@@ -5,7 +5,8 @@ from __future__ import annotations
 
 from pacbench.game.engine.actors import ROAMING, Ghost
 from pacbench.game.engine.geometry import DIRECTION_NAMES, FRUIT_TILE, neighbour, opposite
-from pacbench.game.engine.maze import UNREACHED, Corridor
+from pacbench.game.engine.maze import Corridor
+from pacbench.game.engine.paths import NO_PELLET, UNREACHED
 from pacbench.game.engine.state import GameState
 from pacbench.game.engine.tables import GHOST_NAMES
 
@@ -45,12 +46,14 @@ def named_routes(game: GameState) -> dict[str, Route]:
 def _route(game: GameState, out: Corridor, uneaten: bytes) -> Route:
     distances = out.distances
     facts = Route(len(out.tiles))
-    for rank in range(len(out.pellets)):
-        facts.pellets += uneaten[out.pellets[rank]]
-    facts.nearest_pellet = distances.to_nearest(uneaten, distances.pellets)
-    facts.nearest_power_pellet = distances.to_nearest(uneaten, distances.power_pellets)
+    places = game.maze.pellet_index
+    for tile in out.tiles:
+        if places[tile] != NO_PELLET:
+            facts.pellets += uneaten[places[tile]]
+    facts.nearest_pellet = distances.to_nearest_pellet(uneaten)
+    facts.nearest_power_pellet = distances.to_nearest_power_pellet(uneaten)
     if game.fruit_timer > 0:
-        facts.fruit = distances.steps[FRUIT_TILE]
+        facts.fruit = distances.to(FRUIT_TILE)
     for ghost in game.ghosts():
         if ghost.state == ROAMING:
             _add_ghost(facts, ghost, out)
@@ -58,7 +61,7 @@ def _route(game: GameState, out: Corridor, uneaten: bytes) -> Route:
 
 
 def _add_ghost(facts: Route, ghost: Ghost, out: Corridor) -> None:
-    steps = out.distances.steps[ghost.tile]
+    steps = out.distances.to(ghost.tile)
     if ghost.blue:
         if _is_nearer(steps, facts.nearest_frightened):
             facts.nearest_frightened = steps
@@ -68,7 +71,7 @@ def _add_ghost(facts: Route, ghost: Ghost, out: Corridor) -> None:
         facts.ghost_approaching = _is_approaching(ghost, out)
     if steps <= facts.length:  # The corridor is the only way to anything farther.
         facts.ghosts_in_corridor.append(GHOST_NAMES[ghost.who])
-    to_junction = out.from_far_end.steps[ghost.tile]
+    to_junction = out.from_far_end.to(ghost.tile)
     if _is_nearer(to_junction, facts.ghost_to_junction):
         facts.ghost_to_junction = to_junction
         facts.first_to_junction = GHOST_NAMES[ghost.who]
@@ -83,7 +86,7 @@ def _is_approaching(ghost: Ghost, out: Corridor) -> bool:
     if heading_for == ghost.tile:  # It is in that tile already, so look at the one after.
         way = opposite(ghost.direction) if ghost.reverse else ghost.plan
         heading_for = neighbour(ghost.tile, way)
-    steps = out.distances.steps
+    steps = out.distances
     if heading_for == out.junction:
-        return steps[ghost.tile] == 1
-    return steps[heading_for] < steps[ghost.tile]
+        return steps.to(ghost.tile) == 1
+    return steps.to(heading_for) < steps.to(ghost.tile)
