@@ -116,6 +116,14 @@ class Referee:
         twin._states = self._states.copy()
         return twin
 
+    def blind_clone(self, luck: int) -> Referee:
+        """With no past, and a seed that no game has. Each `luck` from 0 up is another future."""
+        twin = Referee(self.game.clone(), self.clock, self.deadline_ms)
+        twin.game.seed = -2 - luck  # The judge has -1.
+        twin._free_ticks = self._free_ticks
+        twin._round_answered = self._round_answered
+        return twin
+
     def exits(self) -> list[int]:
         return self.game.exits()
 

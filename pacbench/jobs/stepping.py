@@ -12,7 +12,7 @@ from pacbench._util.files import write_file
 from pacbench.analysis.judge import Judgement, judge
 from pacbench.errors import PacbenchError, UnusableAnswerError, UsageError
 from pacbench.game.engine.geometry import DIRECTION_NAMES
-from pacbench.game.referee import REALTIME, TIMEOUT, Referee, Reply
+from pacbench.game.referee import MAX_SEED, REALTIME, TIMEOUT, Referee, Reply
 from pacbench.game.replay import fields
 from pacbench.game.replay.player_info import PYTHON, PlayerInfo
 from pacbench.game.replay.records import Replay, decision_fields
@@ -38,6 +38,8 @@ class Game:
     an argument of the wrong type raises TypeError.
     """
 
+    _next_luck = 0
+
     def __init__(
         self,
         seed: int = 0,
@@ -59,7 +61,7 @@ class Game:
 
     @property
     def seed(self) -> int:
-        """The seed that the game started from."""
+        """The seed that the game started from. A blind copy's is negative, and tells nothing."""
         return self._referee.game.seed
 
     @property
@@ -142,6 +144,7 @@ class Game:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the replay. Raises PacbenchError if the game is not over, or the file exists."""
         self._require(over=True)
+        self._require_real("saved")
         write_file(Path(path), Replay(self._settings, self._referee).to_bytes(), overwrite=False)
 
     def __repr__(self) -> str:
@@ -154,11 +157,28 @@ class Game:
         vars(twin).update(vars(self), _referee=self._referee.clone())
         return twin
 
+    def blind_copy(self, luck: int | None = None) -> Self:
+        """A copy that draws its own luck, so that looking ahead in it foresees nothing.
+
+        Blue ghosts turn otherwise in it, and he starts elsewhere after a death. Each call draws
+        another future, in a fixed order, unless you give the same `luck`. It cannot be saved or
+        pickled. Raises UsageError for a negative `luck`.
+        """
+        if luck is None:
+            luck, self._next_luck = self._next_luck, self._next_luck + 1
+        referee = self._referee.blind_clone(options.whole_number("luck", luck, 0, MAX_SEED))
+        return self._at(referee, self.rules)
+
     def __copy__(self) -> Self:
         return self.copy()
 
+    def _require_real(self, done: str) -> None:
+        if self.seed < 0:
+            raise PacbenchError(f"a blind copy cannot be {done}, as no seed leads to its game")
+
     def __getstate__(self) -> dict[str, Any]:
         """The inputs stand for the referee, which the compiled engine cannot pickle."""
+        self._require_real("pickled or deep-copied")
         inputs = [decision_fields(decision) for decision in self._referee.decisions]
         return vars(self) | {"_referee": (self._referee.game.seed, inputs)}
 
