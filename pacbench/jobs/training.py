@@ -59,7 +59,7 @@ def reward(
         raise options.wrong_type("game", game, "a Game")
     game._require(over=False)
     if not isinstance(reply, str | ChatReply):
-        reply = reply[-1]["content"]
+        reply = reply[-1].get("content") or ""  # A call of a tool may have none.
     read = game._read(reply, cut_off)
     if read.outcome != ANSWER:
         return -1.0

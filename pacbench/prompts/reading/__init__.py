@@ -11,6 +11,7 @@ from pacbench.prompts.reading.thoughts import split_reply
 from pacbench.prompts.reading.words import bare_direction, directions_in, sentences, tidy
 
 OUT_OF_ROOM = "the reply ran out of room before its answer"
+CALLED_A_TOOL = "the model called a tool, and wrote no answer"
 
 _LONGEST_READ = 20_000  # characters
 
@@ -24,6 +25,7 @@ class Writing(NamedTuple):
     is_cut_off: bool = False
     refusal: str | None = None
     tokens: Sequence[Token] = ()
+    has_tool_call: bool = False
 
     def without_tags(self, prefill: str | None) -> "Writing":
         """Leaves only the answer in the text: no thought, invented turn, or repeated prefill."""
@@ -45,6 +47,8 @@ def read_move(writing: Writing, legal: Sequence[str], prefill: str | None = None
     """Raises UnusableAnswerError unless the model plainly meant one move."""
     if writing.refusal:
         raise UnusableAnswerError(writing.refusal)
+    if writing.has_tool_call and not writing.text.strip():
+        raise UnusableAnswerError(CALLED_A_TOOL)
     is_one_word = len(writing.text.split()) == 1 and (writing.is_bare or writing.is_cut_off)
     if is_one_word and not writing.has_thought:
         odds = logprobs.odds_of_only_word(writing.tokens, writing.text, legal)

@@ -48,6 +48,7 @@ class Anthropic(TextProtocol):
             has_thought=any(dig(b, "type") in ("thinking", "redacted_thinking") for b in blocks),
             is_cut_off=stop in ("max_tokens", "model_context_window_exceeded", "pause_turn"),
             refusal=_refusal(dig(document, "stop_details")) if stop == "refusal" else None,
+            has_tool_call=stop == "tool_use" or any(dig(b, "type") == "tool_use" for b in blocks),
         )
 
     def usage(self, document: Any, headers: Mapping[str, str]) -> Usage:

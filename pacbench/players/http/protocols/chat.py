@@ -67,6 +67,7 @@ class Chat(TextProtocol):
             is_cut_off=finish in ("length", "max_tokens", "model_length"),
             refusal="the model refused" if is_refused else None,
             tokens=listed_tokens(dig(choice, "logprobs", "content")),
+            has_tool_call=_has_tool_call(message) or finish in ("tool_calls", "function_call"),
         )
 
     def failure(self, status: int, document: Any, headers: Mapping[str, str]) -> Failure | None:
@@ -95,6 +96,7 @@ class Chat(TextProtocol):
             "content": "".join(map(_content, deltas)),
             "reasoning": "".join(_thought(delta, keeps_spaces=True) for delta in deltas),
             "refusal": joined(deltas, "refusal"),
+            "tool_calls": any(map(_has_tool_call, deltas)),
         }
         logprobs = [token for each in choices for token in items(dig(each, "logprobs", "content"))]
         choice = {
@@ -194,6 +196,10 @@ PROTOCOL = Chat()
 def _content(message: Any) -> str:
     content = dig(message, "content")
     return content if isinstance(content, str) else joined(content)
+
+
+def _has_tool_call(message: Any) -> bool:
+    return bool(dig(message, "tool_calls") or dig(message, "function_call"))
 
 
 def _thought(message: Any, *, keeps_spaces: bool = False) -> str:

@@ -73,6 +73,7 @@ class Gemini(TextProtocol):
             is_cut_off=finish in _UNFINISHED,
             refusal=f"the model refused, or was stopped ({finish})" if is_stopped else None,
             tokens=_tokens(candidate.get("logprobsResult")),
+            has_tool_call=any(dig(part, "functionCall") for part in parts),
         )
 
     def usage(self, document: Any, headers: Mapping[str, str]) -> Usage:
@@ -130,6 +131,7 @@ class Gemini(TextProtocol):
             key: gathered("logprobsResult", key) for key in ("chosenCandidates", "topCandidates")
         }
         parts = [{"text": thought, "thought": True}, {"text": said}]
+        parts += [part for part in gathered("content", "parts") if dig(part, "functionCall")]
         document["candidates"] = [
             candidate | {"content": {"parts": parts}, "logprobsResult": lists}
         ]

@@ -60,6 +60,7 @@ class Responses(TextProtocol):
             is_cut_off=dig(document, "status") == "incomplete",
             refusal="the model refused" if is_refused else None,
             tokens=[token for part in answer for token in listed_tokens(dig(part, "logprobs"))],
+            has_tool_call=any(str(dig(item, "type")).endswith("_call") for item in output),
         )
 
     def failure(self, status: int, document: Any, headers: Mapping[str, str]) -> Failure | None:

@@ -116,6 +116,8 @@ class TextProtocol(Protocol):
             raw = self.raw_writing(document)
         except UnusableAnswerError:
             return not written
+        if raw.has_tool_call:
+            return False
         writing = raw.without_tags(player.prefill)
         if raw.text.isspace() and not writing.refusal:  # DeepSeek's stand-in for broken JSON.
             return not writing.is_cut_off or (
@@ -169,6 +171,11 @@ class TextProtocol(Protocol):
                 return f"Try without {option('extra_body')}."
         if writing is None:
             return super().advice(exchange)
+        if writing.has_tool_call:
+            return (
+                "pacbench runs no tools, so take them out of the server's settings and out of "
+                f"{option('extra_body')}. To let a model play through tools, use `pacbench mcp`."
+            )
         if writing.has_thought and writing.is_cut_off:
             more = (
                 f"Raise {option('max_tokens')}"
