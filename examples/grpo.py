@@ -23,10 +23,10 @@ rows = [{"prompt": game.messages(view="routes"), "place": n} for n, game in enum
 
 
 def right_move(completions, completion_ids, place, **_):
-    """TRL gives no stop reason, so a reply that does not end in the stop token was cut off."""
-    stop = trainer.processing_class.eos_token_id
+    """TRL gives no stop reason. Gemma and Phi end a turn with another mark than the tokenizer's."""
+    stops = trainer.eos_token_ids
     return [
-        pacbench.reward(games[n], reply, cut_off=tokens[-1] != stop)
+        pacbench.reward(games[n], reply, cut_off=tokens[-1] not in stops)
         for n, reply, tokens in zip(place, completions, completion_ids, strict=True)
     ]
 
