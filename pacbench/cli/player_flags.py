@@ -177,6 +177,11 @@ player_options = several(
         "--extra-body", metavar="JSON", callback=_extra_body, help="Fields to add to every request."
     ),
     click.option(
+        "--agent",
+        is_flag=True,
+        help="The URL keeps a memory: tell it the game, the turn and what has happened.",
+    ),
+    click.option(
         "--keep-thoughts",
         type=click.IntRange(0, MAX_THOUGHT_LENGTH),
         default=USUAL_THOUGHT_LENGTH,

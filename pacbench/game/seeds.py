@@ -11,6 +11,7 @@ RANKED_SEEDS = range(100)
 QUIZ_SEEDS = range(3_000_000_000, 3_000_100_000)
 # Past the seeds that people pick by hand.
 TRAINING_SEEDS = range(1_000_000, QUIZ_SEEDS.start)
+WARM_UP_SEEDS = range(MAX_SEED - 199, MAX_SEED + 1)
 MAX_GAMES = 1_000_000
 
 _RANGE = re.compile(r"\s*([0-9]{1,20})\s*(?:[-\u2013]\s*([0-9]{1,20})\s*)?")

@@ -23,6 +23,10 @@ class AbsentServerError(EndpointError):
     """Nothing listens at the player's address."""
 
 
+class ForgottenGameError(EndpointError):
+    """An agent has lost its memory of a game, which must therefore start again."""
+
+
 class JobContext(NamedTuple):
     """What one job allows its player."""
 
@@ -132,7 +136,8 @@ class PlayerSession(ABC):
         """As `ask`, once it is sure that the same model has read the whole question."""
         reply = await self.ask(referee, is_timed=is_timed)
         self._require_the_same_name(reply)
-        await self._cut_check.require_whole(referee, self.info, reply)
+        if not self.info.agent:  # What an agent reads is its own choice, and grows as it plays.
+            await self._cut_check.require_whole(referee, self.info, reply)
         return reply
 
     def _require_the_same_name(self, reply: Reply) -> None:

@@ -9,22 +9,23 @@ import orjson
 
 from pacbench.game.engine.geometry import COLUMNS
 from pacbench.game.referee import Referee
-from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.game.replay.player_info import MCP, PlayerInfo
 from pacbench.game.replay.records import Replay
 from pacbench.players.http.protocols import PROTOCOLS
 from pacbench.prompts.drawing import tiles
 from pacbench.prompts.drawing.tiles import Square
 from pacbench.prompts.questions.messages import chat_messages, unknown_setting, view_of
 from pacbench.prompts.questions.picture import squares_of
+from pacbench.prompts.questions.story import UNRECORDED_ID, Story, events_of
 from pacbench.prompts.questions.views import IMAGE, OUTLINED
 
 _MOST_CHARACTERS = 533_336  # 400 kB, in base64
 
 
 def has_known_requests(player: PlayerInfo) -> bool:
-    """A bot or a person is sent none, and nothing records what a `Game` was asked for."""
+    """A bot, a person or an assistant with tools is sent none, and a `Game` keeps none."""
     is_asked = not player.is_in_process or player.view is not None
-    return is_asked and unknown_setting(player) is None
+    return is_asked and player.protocol != MCP and unknown_setting(player) is None
 
 
 def packed_requests(replay: Replay) -> str | None:
@@ -35,6 +36,8 @@ def packed_requests(replay: Replay) -> str | None:
     bodies, pictures = [], []
     sheet: dict[Square, str] = {}  # A picture is a letter for each square, which packs far better.
     for referee, _ in replay.questions():
+        if player.agent and not referee.decisions:
+            Story(referee, UNRECORDED_ID)
         bodies.append(_body(referee, player))
         if has_pictures:
             squares = squares_of(referee.game)
@@ -58,5 +61,6 @@ def _body(referee: Referee, player: PlayerInfo) -> dict[str, Any]:
     if player.protocol in PROTOCOLS:
         return PROTOCOLS[player.protocol].request(referee, player)
     if player.is_prompted:
-        return {"messages": chat_messages(referee.game, player)}
+        events = {"events": events_of(referee)} if player.agent else {}
+        return events | {"messages": chat_messages(referee.game, player)}
     return view_of(player).request(referee, True)

@@ -15,7 +15,8 @@ BOT = "bot"
 HUMAN = "human"
 PYTHON = "python"
 HUGGING_FACE = "hf"  # Run by the recorder itself, yet ranked: anyone can load the same weights.
-IN_PROCESS_PROTOCOLS = (BOT, PYTHON, HUMAN)
+MCP = "mcp"  # An assistant that calls pacbench's tools.
+IN_PROCESS_PROTOCOLS = (BOT, PYTHON, HUMAN, MCP)
 
 # How a prompt that has a schema was asked: the server held the reply to it, or only words did.
 ENFORCED, IN_WORDS = "enforced", "in words"
@@ -47,6 +48,7 @@ _TYPES = {
     "tokenizer": str,
     "tokenizer_revision": str,
     "dtype": str,
+    "agent": bool,
 }
 
 
@@ -71,6 +73,7 @@ class PlayerInfo:
     tokenizer: str | None = None
     tokenizer_revision: str | None = None
     dtype: str | None = None
+    agent: bool | None = None  # True if it may remember its game, and is told what happens in it.
     unknown: Fields = field(default_factory=dict)  # Keys or values that mean nothing here.
     stated: tuple[str, ...] = field(default=("protocol", "model"), compare=False)  # even if null
 

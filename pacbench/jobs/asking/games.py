@@ -9,6 +9,18 @@ from pacbench.game.referee import Referee, Reply
 from pacbench.game.replay.records import Replay, Settings
 from pacbench.game.replay.summary import GameSummary, summarise
 from pacbench.jobs.asking.loop import Asker, place_in_a_game
+from pacbench.players.player import ForgottenGameError
+from pacbench.prompts.questions.story import Story
+
+# A server that could start again at will would do so whenever a game went badly.
+_MOST_NEW_STARTS = 2
+
+
+def new_game(settings: Settings, seed: int) -> Referee:
+    referee = settings.referee(seed)
+    if settings.player.agent:
+        Story(referee)
+    return referee
 
 
 class Run:
@@ -24,6 +36,7 @@ class Run:
         self.to_play = [seed for seed in seeds if seed not in self.games]
         self.under_way: dict[int, Referee] = {}  # A resumed game is put here before play starts.
         self.on_decision: Callable[[Referee], None] = lambda referee: None
+        self.on_new_start: Callable[[int], None] = lambda seed: None
         self._save = save
         self._reused = len(self.games)
         self._answers = 0
@@ -32,7 +45,9 @@ class Run:
     async def play(self, asker: Asker, notifier: Notifier, spread_seconds: float = 0) -> None:
         self._started = time.monotonic()
         with notifier.progress(self._reused + len(self.to_play), self._status) as self._report:
-            await asker.ask_all((_Game(self, seed) for seed in self.to_play), spread_seconds)
+            await asker.ask_all(
+                (_Game(self, seed, notifier) for seed in self.to_play), spread_seconds
+            )
 
     def note(self, referee: Referee) -> None:
         self.on_decision(referee)
@@ -61,9 +76,10 @@ class Run:
 
 
 class _Game:
-    def __init__(self, run: Run, seed: int) -> None:
-        self._run = run
-        self._referee = run.under_way[seed] = run.under_way.get(seed) or run.settings.referee(seed)
+    def __init__(self, run: Run, seed: int, notifier: Notifier) -> None:
+        self._run, self._notifier, self._new_starts = run, notifier, 0
+        self._referee = run.under_way.get(seed) or new_game(run.settings, seed)
+        run.under_way[seed] = self._referee
 
     @property
     def place(self) -> str:
@@ -78,3 +94,13 @@ class _Game:
 
     def keep(self) -> None:
         self._run.keep(self._referee)
+
+    def start_again(self, cause: ForgottenGameError) -> None:
+        run, seed = self._run, self._referee.game.seed
+        if self._new_starts == _MOST_NEW_STARTS:
+            raise ForgottenGameError(f"{cause}, for the third time on seed {seed}")
+        self._new_starts += 1
+        answers = count(len(self._referee.decisions), "answer")
+        self._notifier.warn(f"{cause}, so seed {seed} starts again, after {answers}.")
+        run.on_new_start(seed)
+        self._referee = run.under_way[seed] = new_game(run.settings, seed)

@@ -13,6 +13,7 @@ from pacbench.game.replay.records import Settings, notes_fields
 from pacbench.jobs.asking.answer_log import AnswerLog, Line
 from pacbench.jobs.asking.loop import Asker
 from pacbench.jobs.asking.recorded import Recorded
+from pacbench.jobs.asking.same_agent import change_of_agent
 from pacbench.jobs.asking.same_model import change_of_model, names_in
 from pacbench.players.player import JobContext, Player, PlayerSession
 from pacbench.players.prices import Price
@@ -45,13 +46,17 @@ class Job:
         self._logs: list[AnswerLog] = []
 
     @contextmanager
-    def running(self, what_is_kept: Callable[[], str | None] = lambda: None) -> Iterator[None]:
+    def running(
+        self,
+        what_is_kept: Callable[[], str | None] = lambda: None,
+        what_is_lost: Callable[[], str | None] = lambda: None,
+    ) -> Iterator[None]:
         """Whatever stops the work inside, its answers are kept, and its user hears what it cost."""
 
         def notes() -> list[str]:
             kept = None if isinstance(sys.exception(), ChangedModelError) else what_is_kept()
             resume = [f"Kept {kept}. Run the same {options.job()} to resume."] if kept else []
-            return resume + self.session.meter.spent.lines()
+            return [*resume, *filter(None, [what_is_lost()]), *self.session.meter.spent.lines()]
 
         with self.notifier.if_stopped(notes), ExitStack() as self._closing:
             try:
@@ -78,6 +83,10 @@ class Job:
     async def change_of_model(self, *stores: Sequence[Recorded]) -> str | None:
         """No stored answer is used before this has found none. It follows the warm-up."""
         return await change_of_model(self.session, self.warm.replies, stores)
+
+    async def change_of_agent(self, games: Sequence[Recorded]) -> str | None:
+        """The same, for the turns of whole games that an agent played."""
+        return await change_of_agent(self.session, self.warm.replies, games)
 
     def log(self, path: Path, header: Line, stored: Iterable[Line] = ()) -> AnswerLog:
         log = AnswerLog(path, header | notes_fields(self.session.meter.price), stored)

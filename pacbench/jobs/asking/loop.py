@@ -11,7 +11,7 @@ from pacbench._util.text import listing
 from pacbench.errors import EndpointError, StuckError
 from pacbench.game.referee import Referee, Reply
 from pacbench.jobs.asking.streak import FailureStreak
-from pacbench.players.player import PlayerSession
+from pacbench.players.player import ForgottenGameError, PlayerSession
 
 _MOST_STUCK = 10  # Each has taken all the user's patience.
 
@@ -30,6 +30,9 @@ class QuestionSource(Protocol):
 
     def keep(self) -> None:
         """Called once it is finished, and no outage can have had a part in that."""
+
+    def start_again(self, cause: ForgottenGameError) -> None:
+        """Raises the cause if it will not."""
 
 
 def place_in_a_game(referee: Referee) -> str:
@@ -50,6 +53,9 @@ class OneQuestion:
 
     def keep(self) -> None:
         pass
+
+    def start_again(self, cause: ForgottenGameError) -> None:
+        raise cause
 
 
 class Asker:
@@ -136,6 +142,10 @@ class Asker:
             except StuckError as cause:  # The other sources go on.
                 self._stuck.append(f"{source.place} ({cause})")
                 return
+            except ForgottenGameError as cause:
+                source.start_again(cause)
+                question = source.question()
+                continue
             if self._keeper:
                 await asyncio.sleep(0)  # Replies that are waiting stop their clocks first.
             self.failures.note(reply)

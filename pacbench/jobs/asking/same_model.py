@@ -35,36 +35,48 @@ async def change_of_model(
     """What shows that another model gave the stored answers. The stores get equal weight."""
     if not (pool := _drawn_from(stores)):
         return None
-    then, now = names_in(each.decision.reply for each in pool), names_in(warm_replies)
-    if then and now and not then & now:
-        new, old = (shorten(listing(sorted(names)), 200) for names in (now, then))
-        return f"the server now names its model {new}, and not {old}"
-    session.served_by |= then
+    if change := change_of_name(session, warm_replies, pool):
+        return change
     first, asker = pool[:QUESTIONS], Asker(session)
-    _require_budget(session, warm_replies, len(first))
-    session.notifier.say(
-        f"Asking {count(len(first), 'stored question')} again, to check that the model is the same."
-    )
+    announce_check(session, warm_replies, len(first))
     await asker.ask_all(asked := [OneQuestion(each.referee) for each in first])
     replies = [each.reply for each in asked if each.reply]
-    heard = [pair for pair in zip(first, replies, strict=True) if _is_its_own(pair[1])]
+    heard = [pair for pair in zip(first, replies, strict=True) if is_its_own(pair[1])]
     if 2 * len(heard) < len(first):
         raise EndpointError(
             f"only {len(heard)} of those questions were answered, so the model cannot be checked "
             f"(the last failure: {asker.failures.last_detail})"
         )
     changed = [(old, new) for old, new in heard if answers_differ(new, old.decision.reply, old[0])]
-    if not changed or (not _has_other_habits(changed) and await _is_noise(session, pool, replies)):
+    if not changed or (not has_other_habits(changed) and await _is_noise(session, pool, replies)):
         return None
     return f"the model now answers {len(changed)} of {len(heard)} recorded questions differently"
 
 
-def _is_its_own(reply: Reply) -> bool:
+def change_of_name(
+    session: PlayerSession, warm_replies: Sequence[Reply], stored: Sequence[Recorded]
+) -> str | None:
+    then, now = names_in(each.decision.reply for each in stored), names_in(warm_replies)
+    if then and now and not then & now:
+        new, old = (shorten(listing(sorted(names)), 200) for names in (now, then))
+        return f"the server now names its model {new}, and not {old}"
+    session.served_by |= then
+    return None
+
+
+def announce_check(session: PlayerSession, warm_replies: Sequence[Reply], questions: int) -> None:
+    _require_budget(session, warm_replies, questions)
+    session.notifier.say(
+        f"Asking {count(questions, 'stored question')} again, to check that the model is the same."
+    )
+
+
+def is_its_own(reply: Reply) -> bool:
     return reply.outcome in (ANSWER, INVALID)
 
 
 def _drawn_from(stores: Sequence[Sequence[Recorded]]) -> list[Recorded]:
-    usable = [[each for each in store if _is_its_own(each.decision.reply)] for store in stores]
+    usable = [[each for each in store if is_its_own(each.decision.reply)] for store in stores]
     dice = random.Random(sum(map(len, usable)))  # So that each resume asks others.
     shuffled = [_new_places_first(dice.sample(store, len(store))) for store in usable]
     return [each for row in itertools.zip_longest(*shuffled) for each in row if each][:POOL]
@@ -104,7 +116,7 @@ async def _is_noise(
     return evidence.finding is Consistency.CONSISTENT
 
 
-def _has_other_habits(changed: Sequence[tuple[Recorded, Reply]]) -> bool:
+def has_other_habits(changed: Sequence[tuple[Recorded, Reply]]) -> bool:
     """A model that samples could have given any one answer, but noise leans no way."""
     lost: Counter[str] = Counter()
     gained: Counter[str] = Counter()

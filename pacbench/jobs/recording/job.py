@@ -77,7 +77,7 @@ async def play_games(output: Output, settings: Settings, job: Job) -> list[GameS
     notifier = job.notifier
     with output.opened():
         recorder = Recorder(output, settings, job)
-        with job.running(recorder.what_is_kept):
+        with job.running(recorder.what_is_kept, recorder.what_is_lost):
             async with job.session:
                 await _resume(job, recorder, output)
                 await recorder.play()

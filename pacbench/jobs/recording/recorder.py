@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pacbench._util import options
 from pacbench._util.options import option
-from pacbench._util.text import count, listing
+from pacbench._util.text import count, listing, money
 from pacbench.errors import ChangedModelError, PacbenchError
 from pacbench.game.referee import Decision, Referee
 from pacbench.game.replay.records import Replay, Settings, decision_fields, header_fields
@@ -47,7 +47,7 @@ class Recorder:
             player = settings.player.settled_like(earlier[0].settings.player)
             settings = settings._replace(player=player)
         elif found:
-            raise _stranding_error(found, settings)
+            raise stranding_error(found, settings)
         output.require_settings(settings)
         job.resume_price(game.price for game in reversed(earlier))
         reused = [output.existing[seed] for seed in output.seeds if seed in output.existing]
@@ -62,10 +62,28 @@ class Recorder:
         answers = {game.seed: len(game.referee.decisions) for game in self._unfinished.values()}
         answers |= {seed: journal.kept for seed, journal in self._journals.items()}
         kept = [count(finished, "finished game")] if finished else []
-        if unfinished := sum(answers.values()):
+        if (unfinished := sum(answers.values())) and not run.settings.player.agent:
             kept.append(f"{count(unfinished, 'answer')} of games under way")
         place = f"beside {output.path}" if output.is_one_file else f"in {output.path}"
         return f"{listing(kept)} {place}" if kept else None
+
+    def what_is_lost(self) -> str | None:
+        """An agent's memory is in no file, so its games cannot be taken up in the middle."""
+        games = {game.seed: game.referee for game in self._unfinished.values()} | self.run.under_way
+        begun = [
+            referee.decisions
+            for seed, referee in games.items()
+            if referee.decisions and seed in self.run.to_play and seed not in self.run.games
+        ]
+        if not (begun and self.run.settings.player.agent):
+            return None
+        costs = [decision.reply.cost_usd or 0 for decisions in begun for decision in decisions]
+        price = f", which cost {money(sum(costs))}," if any(costs) else ""
+        return (
+            f"An agent's memory cannot be stored, so a resume starts "
+            f"{count(len(begun), 'unfinished game')} again with a new agent. That means that "
+            f"{count(len(costs), 'answer')}{price} must be asked for again."
+        )
 
     async def resume(self) -> None:
         """After the warm-up. Raises ChangedModelError if the finished games are another model's."""
@@ -76,7 +94,10 @@ class Recorder:
         odd = [path for path, game in self._unfinished.items() if game.settings != run.settings]
         own = [game for path, game in self._unfinished.items() if path not in odd]
         under_way = _questions((each.settings, each.seed, each.referee.decisions) for each in own)
-        change = await self._job.change_of_model(self._finished_questions(), under_way)
+        if is_agent := run.settings.player.agent:
+            change = await self._job.change_of_agent(self._finished_questions())
+        else:
+            change = await self._job.change_of_model(self._finished_questions(), under_way)
         if change and output.existing:
             raise ChangedModelError(
                 f"{change}, so the games in {output.path} seem to be another model's. "
@@ -88,8 +109,11 @@ class Recorder:
         if run.games:
             reused = count(len(run.games), "game")
             say(f"Reused {reused} from {output.path}; {len(run.to_play)} left to play.")
+        if loss := self.what_is_lost():
+            say(loss)
         for path, game in list(self._unfinished.items()):
-            if game.seed in output.existing:  # A kill came between saving it and tidying up.
+            # A kill may have come between saving a game and tidying up.
+            if game.seed in output.existing or (is_agent and game.seed in run.to_play):
                 path.unlink()
                 del self._unfinished[path]
             elif game.seed in run.to_play:
@@ -119,6 +143,7 @@ class Recorder:
         self._output.write_manifest()
         if job.session.needs_journals:
             run.on_decision = self._note
+            run.on_new_start = lambda seed: self._journals.pop(seed).discard()
         if run.to_play:
             asker = job.asker(is_timed=True)
             await run.play(asker, job.notifier, job.warm.latency_ms / 1000)
@@ -149,7 +174,7 @@ def _questions(games: Iterable[tuple[Settings, int, list[Decision]]]) -> list[Re
     return [question for game in games for question in recorded_in(*game)]
 
 
-def _stranding_error(games: dict[Path, UnfinishedGame], settings: Settings) -> PacbenchError:
+def stranding_error(games: dict[Path, UnfinishedGame], settings: Settings) -> PacbenchError:
     """The first game that this job saved would shut their own job out of the folder."""
     path, first = next(iter(games.items()))
     player = settings.player.settled_like(first.settings.player)

@@ -23,6 +23,7 @@ from pacbench.game.seeds import RANKED_SEEDS
 from pacbench.players.http.protocols import PROTOCOLS
 from pacbench.prompts.questions.messages import asked_like, reworded
 from pacbench.prompts.questions.prompts import DEFAULT_PROMPT
+from pacbench.prompts.questions.story import UNRECORDED_ID, Story
 from pacbench.prompts.questions.views import FULL
 
 _ROWS = FileKind("an earlier export", rb'\{"(seed":\d+,"decision|messages)":')
@@ -100,6 +101,7 @@ def _require_no_replay_name(out: Path, run: Path) -> None:
 def training_rows(replay: Replay, player: PlayerInfo) -> Iterator[dict[str, Any]]:
     """A row for each move that the player chose itself, with requests shaped for `player`."""
     referee = replay.settings.referee(replay.seed)
+    Story(referee, UNRECORDED_ID)
     game, protocol = referee.game, PROTOCOLS[player.protocol]
     for index, decision in enumerate(replay.decisions):
         if decision.reply.outcome != ANSWER:

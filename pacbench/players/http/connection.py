@@ -6,6 +6,7 @@ Where a failure could be either, a control question decides: one that the model 
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from pacbench._util.options import option
 from pacbench._util.progress import Notifier
@@ -22,9 +23,10 @@ from pacbench.players.http.protocols.failures import KEY_ADVICE, Failure, Kind
 from pacbench.players.http.protocols.negotiation import ROOM_FOR_A_WORD
 from pacbench.players.http.room import Room
 from pacbench.players.http.sender import Sender
-from pacbench.players.player import held_to_deadline
+from pacbench.players.player import ForgottenGameError, held_to_deadline
 from pacbench.players.spending import Meter
 from pacbench.players.warmup import CONTROL_TRIES, TRIES_FOR_A_BLANK
+from pacbench.prompts.questions.story import Story, story_of
 
 _RUN_ON_SECONDS = 6  # A late reply shows that the model is only slow, so it is waited for.
 _TRIES_BEFORE_CONTROL = 3
@@ -32,6 +34,7 @@ _TRIES_WITH_NO_CONTROL = 5
 _STALLED = Failure(Kind.OUTAGE, None, "this machine stalls while the answers are timed")
 _QUEUED = Failure(Kind.SILENCE, None, "the request waited in the server's queue")
 _LEAST_QUEUE_MS = 100
+_GONE = 410
 
 
 class Control(NamedTuple):
@@ -72,6 +75,7 @@ class Connection:
         self._sender = Sender(protocol, http, notifier, meter)
         self._outage_wait = OutageWait(http.patience, access.shown, notifier.say)
         self._answered_at = -math.inf
+        self._absences_before: WeakKeyDictionary[Story, int] = WeakKeyDictionary()
 
     async def close(self) -> None:
         await self._sender.close()
@@ -153,7 +157,7 @@ class Connection:
         try:
             while not await self._stands(question, exchange := await self._attempt(question)):
                 question.retries += 1
-        except (BudgetError, StuckError):
+        except (BudgetError, StuckError, ForgottenGameError):
             raise
         except EndpointError as error:
             self._sender.pace.stop(error)
@@ -165,6 +169,7 @@ class Connection:
         exchange, has_stalled = await self._sender.send(
             question.referee, question.player, question.limit_seconds
         )
+        self._require_its_memory(question.referee, exchange)
         if has_stalled and self._is_spoilt_by_a_stall(question, exchange):
             return exchange._replace(failure=_STALLED)
         if exchange.failure is None and self._has_queued(question, exchange):
@@ -174,6 +179,18 @@ class Connection:
         elif self.control is None:
             return exchange._replace(failure=pictures.as_refusal(exchange.failure, question.player))
         return exchange
+
+    def _require_its_memory(self, referee: Referee, exchange: Exchange) -> None:
+        """An agent's server that has been away may be a new process, which need not say so."""
+        if (story := story_of(referee)) is None:
+            return
+        failure, absences = exchange.failure, self._sender.absences
+        if not referee.decisions:
+            self._absences_before[story] = absences
+        elif failure and failure.status == _GONE:
+            raise ForgottenGameError("the agent's server no longer knows the game")
+        elif self._absences_before[story] != absences:
+            raise ForgottenGameError("the agent's server went away, and may have lost its memory")
 
     async def _stands(self, question: _Question, exchange: Exchange) -> bool:
         """Whether this is the model's own doing. If not, it waits before the next try."""

@@ -49,6 +49,7 @@ def endpoint(
     max_tokens: int | None = None,
     prefill: str | None = None,
     extra_body: Mapping[str, Any] | None = None,
+    agent: bool = False,
     stream: bool | None = None,
     keep_thoughts: int = USUAL_THOUGHT_LENGTH,
     api_key: str | None = None,
@@ -64,7 +65,8 @@ def endpoint(
     Each setting is the flag of that name in `pacbench record --help`. Here `prompt` is a number or
     a template's text, `extra_body` is a dict, `header_env` maps a header's name to the variable
     that holds it, and `price` is the dollars for a million tokens in and out. `api_key` gives the
-    key itself, which reaches no file or message.
+    key itself, which reaches no file or message. With `agent`, each request names its game and its
+    turn, and says what has happened since the last.
 
     Raises TypeError for an argument of the wrong type. Raises UsageError for a URL or a setting
     that makes no sense, and for a key or a variable that is not set.
@@ -74,6 +76,13 @@ def endpoint(
     preset, named = presets.named_model(options.text("url", url)) or (None, None)
     name = protocol or (preset.protocol if preset else guess_protocol(url))
     wire = PROTOCOLS[options.one_of("protocol", name, PROTOCOLS)]
+    if not isinstance(agent, bool):
+        raise options.wrong_type("agent", agent, "True or False")
+    if preset and agent:
+        raise UsageError(
+            f"{option('agent', True)} is for your own server, as a provider remembers nothing "
+            "between requests. To give its model a memory, write an agent that calls it"
+        )
     if preset and named:
         if model not in (None, named):
             raise UsageError(f"{option('model')} is {model}, but the player's name has {named}")
@@ -86,6 +95,7 @@ def endpoint(
         think=think_level(think),
         provider=preset.prefixes[0] if preset else None,
         max_tokens=checked_max_tokens(max_tokens),
+        agent=agent or None,
     )
     if prompt is None:  # A prefill would start the reply outside the JSON.
         prompt = PROVIDERS_PROMPT if preset and wire.is_text and not prefill else DEFAULT_PROMPT
@@ -138,6 +148,8 @@ class EndpointPlayer(Player):
         info = asked_like(
             recorded, self.info.protocol if is_named else self.chosen_protocol, self.info.protocol
         )
+        if is_named and info.agent:
+            raise UsageError("an agent played that run, and a provider's own API has no memory")
         if is_named and info.provider not in (None, self.info.provider):
             info = info.settled_like(None)  # Each provider has its own words for things.
         provider = self.info.provider or info.provider

@@ -45,6 +45,7 @@ class Sender:
         self.pace = Pace(http.seconds_between_requests)
         self.heartbeat = Heartbeat()
         self.was_reached = False
+        self.absences = 0  # The requests that found nothing listening.
         self.ollama_context: int | None = None  # Once its own has turned out too short.
         self._access = access = http.access
         self._protocol = protocol
@@ -136,6 +137,7 @@ class Sender:
             response = await self._transport.post(request)
         except NoResponseError as error:
             self.was_reached |= error.waited_ms is not None
+            self.absences += error.waited_ms is None
             return _without_response(player, error)
         finally:
             self._stalls = (

@@ -102,8 +102,9 @@ def require_known(recorded: PlayerInfo) -> None:
 def asked_like(recorded: PlayerInfo, protocol: str | None, fallback: str = "odds") -> PlayerInfo:
     """An endpoint that is asked as the recorded player was, as far as its protocol allows."""
     require_known(recorded)
-    if recorded.is_in_process and not recorded.is_prompted:
-        return PlayerInfo(protocol or fallback, view=recorded.view)
+    takes_odds = not recorded.is_prompted or (recorded.agent and (protocol or fallback) == "odds")
+    if recorded.is_in_process and takes_odds:
+        return PlayerInfo(protocol or fallback, view=recorded.view, agent=recorded.agent)
     if recorded.protocol not in HTTP_PROTOCOLS:  # It took chat messages.
         model = recorded.model if recorded.protocol == HUGGING_FACE else None
         recorded = replace(recorded.settled_like(None), protocol="chat", model=model)
@@ -119,6 +120,7 @@ def asked_like(recorded: PlayerInfo, protocol: str | None, fallback: str = "odds
         think=recorded.think,
         max_tokens=recorded.max_tokens,
         template=recorded.template,
+        agent=recorded.agent,
     )
 
 

@@ -12,6 +12,7 @@ from pacbench.players.http.protocols.failures import Failure, common_failure
 from pacbench.players.http.protocols.usage import common_usage
 from pacbench.players.usage import Usage
 from pacbench.prompts.questions.messages import Message
+from pacbench.prompts.questions.story import turn_fields
 from pacbench.prompts.reading import Writing
 from pacbench.prompts.reading.answers import dig
 
@@ -56,7 +57,8 @@ class Protocol(ABC):
 
     def request(self, referee: Referee, player: PlayerInfo) -> dict[str, Any]:
         body = self.naming(player) | self.question(referee, player)
-        return self.with_extra_body(body, player)
+        body = self.with_extra_body(body, player)
+        return body | {"agent": turn_fields(referee)} if player.agent else body
 
     def naming(self, player: PlayerInfo) -> dict[str, Any]:
         return {"model": player.model} if player.model else {}
