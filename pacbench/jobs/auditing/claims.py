@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean
 
 from pacbench._util.text import listing, money, shorten
-from pacbench.analysis.totals import percentile
+from pacbench.analysis.totals import Totals, percentile
 from pacbench.game.referee import ANSWER, TIMEOUT, Reply
 from pacbench.game.replay.summary import GameSummary
 from pacbench.jobs.asking.recorded import Recorded
@@ -34,6 +34,11 @@ def claimed_speed(sample: Sequence[Recorded], games: Sequence[GameSummary]) -> S
     waits = fmean(question.decision.wait > 0 for question in sample)
     slow_share = timeouts + (1 - timeouts) * waits
     return Speed(percentile(latencies, 50), percentile(latencies, 95), slow_share)
+
+
+def speed_of(games: Totals) -> Speed:
+    slow_share = max(games.wait_rate, games.backup_rates[TIMEOUT])
+    return Speed(games.latency_median_ms, games.latency_p95_ms, slow_share)
 
 
 def discrepancies(sample: Sequence[Recorded], replies: Sequence[Reply]) -> Iterator[str]:

@@ -1,7 +1,6 @@
 """`audit`: ask a live player a run's questions again, and let it play fresh games."""
 
 import os
-import random
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from pathlib import Path
@@ -12,12 +11,8 @@ from pacbench._util.locks import locked
 from pacbench._util.options import option
 from pacbench._util.progress import Notifier
 from pacbench._util.text import count
-from pacbench.analysis.inflation import inflation_p
-from pacbench.analysis.totals import total
 from pacbench.errors import ChangedModelError, UsageError
 from pacbench.game.referee import ANSWER, Reply
-from pacbench.game.replay.fresh import FRESH_SEEDS
-from pacbench.game.replay.summary import GameSummary
 from pacbench.jobs.asking.answer_log import AnswerLog, set_aside
 from pacbench.jobs.asking.consistency import Ask, examine
 from pacbench.jobs.asking.games import Run
@@ -25,6 +20,8 @@ from pacbench.jobs.asking.job import Job
 from pacbench.jobs.asking.loop import Asker
 from pacbench.jobs.asking.recorded import Recorded, move_of, sample_questions
 from pacbench.jobs.auditing import claims
+from pacbench.jobs.auditing.agents import audit_an_agent
+from pacbench.jobs.auditing.fresh_games import beside, fresh_seeds, play_fresh
 from pacbench.jobs.auditing.keeping import FreshOutput
 from pacbench.jobs.auditing.log import EndOfLogError, ResumedSession, StoredAudit, log_path
 from pacbench.jobs.auditing.plan import USUAL_SAMPLE, Plan, asked_as_recorded, plan_audit
@@ -32,7 +29,6 @@ from pacbench.jobs.auditing.verdict import Agreement, Audit, FreshGames
 from pacbench.jobs.recording.recorder import Recorder
 from pacbench.players.player import Player
 from pacbench.players.roster import AnyPlayer, as_player
-from pacbench.ranking.status import check_of
 
 
 async def audit_async(
@@ -55,7 +51,8 @@ async def audit_async(
     plays that many unseen seeds. `seed` draws both, and is itself drawn at random by default. With
     `min_agreement`, a share from 0 to 1, it is judged by how many of its moves agree, and by
     nothing else. A run's `extra_body` is sent to an endpoint only with `send_extra_body`. It stops
-    when it has spent `max_cost` dollars. Whatever stops it, the same call resumes it.
+    when it has spent `max_cost` dollars. Whatever stops it, the same call resumes it. An agent is
+    asked no single questions, and plays `fresh` whole games, or 30 by default.
 
     With `keep`, the fresh seeds are drawn at random whatever `seed` is, and the games are stored in
     the run's `fresh` folder, under the GitHub login `by`. The entry is ranked on 100 or more.
@@ -73,10 +70,13 @@ async def audit_async(
     chosen = asked_as_recorded(chosen, plan, send_extra_body, notifier)
     job, path = Job(chosen, notifier, 1, max_cost), log_path(plan, chosen)
     with output.opened() if output else nullcontext(), locked(path):
-        auditor = _Auditor(plan, chosen, job, path, output)
-        with job.running(auditor.what_is_kept):
-            async with job.session:
-                found = await auditor.audit()
+        if chosen.info.agent:
+            found = await audit_an_agent(plan, job, path.with_suffix(""), output)
+        else:
+            auditor = _Auditor(plan, chosen, job, path, output)
+            with job.running(auditor.what_is_kept):
+                async with job.session:
+                    found = await auditor.audit()
     for caution in found._cautions():
         notifier.warn(caution)
     found._take_account(job.session)
@@ -120,11 +120,7 @@ class _Auditor:
         before = ["Before the fresh games, the audit found:", *found.measurements()]
         with job.notifier.if_stopped(lambda: before):
             if recorder and self._output:
-                self._output.reach_via(job.session.via)
-                await recorder.play()
-                fresh, games = list(recorder.run.games.values()), self._plan.games
-                kept = check_of(games, fresh, self._output.note)
-                found.fresh = _beside(fresh, games)._replace(kept=kept)
+                found.fresh = await play_fresh(recorder, self._output, self._plan, job)
             else:
                 found.fresh = await self._play_fresh(
                     job.asker(session, is_timed=True), job.notifier
@@ -188,12 +184,7 @@ class _Auditor:
         seeds = fresh_seeds(plan.fresh, {game.seed for game in plan.games}, self._stored.fresh_seed)
         run = Run(plan.settings._replace(player=self._job.session.info), seeds)
         await run.play(asker, notifier)
-        return _beside(list(run.games.values()), plan.games)
-
-
-def _beside(fresh: list[GameSummary], recorded: list[GameSummary]) -> FreshGames:
-    scores = ([game.score for game in games] for games in (recorded, fresh))
-    return FreshGames(total(fresh), total(recorded), inflation_p(*scores))
+        return beside(list(run.games.values()), plan.games)
 
 
 def _agreement(sample: Sequence[Recorded], replies: Sequence[Reply]) -> Agreement:
@@ -204,8 +195,3 @@ def _agreement(sample: Sequence[Recorded], replies: Sequence[Reply]) -> Agreemen
     ]
     chance = fmean(1 / len(question.referee.exits()) for question in sample)
     return Agreement(sum(verdicts), len(verdicts), len(sample), chance)
-
-
-def fresh_seeds(number: int, recorded: set[int], seed: int) -> list[int]:
-    drawn = random.Random(seed).sample(FRESH_SEEDS, number + len(recorded))
-    return [each for each in drawn if each not in recorded][:number]

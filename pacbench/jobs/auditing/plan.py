@@ -10,6 +10,7 @@ import orjson
 from pacbench._util import options
 from pacbench._util.progress import Notifier
 from pacbench._util.text import count, shorten
+from pacbench.analysis.inflation import ENOUGH_FRESH_GAMES
 from pacbench.errors import PacbenchError, UsageError
 from pacbench.game.replay.player_info import HTTP_PROTOCOLS
 from pacbench.game.replay.records import Settings
@@ -55,6 +56,8 @@ class Plan(NamedTuple):
     def questions(self) -> tuple[int, int]:
         """The fewest, if the evidence is clear at once, and the most that are likely if not."""
         fresh = round(self.fresh * fmean(game.ending.decisions for game in self.games))
+        if self.settings.player.agent:
+            return fresh, fresh
         if self.min_agreement is not None:
             return self.pool_size + fresh, self.pool_size + fresh
         fewest = min(self.pool_size, self.sample + self.sample // 2)
@@ -74,6 +77,13 @@ def plan_audit(
     if min_agreement is not None:
         min_agreement = options.number("min_agreement", min_agreement, 0, 1)
     games = load_run(os.fspath(run))
+    if next(iter(games.values())).settings.player.agent:
+        if min_agreement is not None or len(games) < 2:
+            raise UsageError(
+                "an agent is audited by whole fresh games, so the run must have at least 2 games, "
+                f"and {options.option('min_agreement')} has no use"
+            )
+        fresh = fresh or ENOUGH_FRESH_GAMES
     if fresh and len(games) < 2:
         raise UsageError(
             f"{options.option('fresh')} compares scores, so the run must have at least 2 games"
@@ -90,6 +100,12 @@ def asked_as_recorded(
     """Much of a request is the submitter's choice, and it is sent with the auditor's key."""
     own, chosen = player.info.extra_body, player.like(plan.settings.player)
     info = chosen.info
+    if bool(info.agent) != bool(plan.settings.player.agent):
+        raise UsageError(
+            "no agent played that run, so audit it with a player that has no memory"
+            if info.agent
+            else "an agent played that run, so audit it with that agent, or with its URL"
+        )
     if (
         info.protocol in HTTP_PROTOCOLS
         and info.extra_body not in (None, own)

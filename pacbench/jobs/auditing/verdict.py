@@ -58,7 +58,7 @@ class Audit(JobResult):
     """
 
     seed: int
-    agreement: Agreement
+    agreement: Agreement | None  # None for an agent, which is asked no single questions.
     live: Speed
     claimed: Speed
     min_agreement: float | None
@@ -79,6 +79,7 @@ class Audit(JobResult):
         agreement, evidence, least = self.agreement, self.evidence, self.min_agreement
         if (
             least is not None
+            and agreement
             and agreement.agreed < agreement.answered
             and agreement.interval[1] < least
         ):
@@ -87,7 +88,7 @@ class Audit(JobResult):
                 "moves, or it samples its answers."
             )
         if evidence and evidence.has_too_many_odd_records:
-            is_far = agreement.answered and agreement.interval[1] < 0.9
+            is_far = agreement and agreement.answered and agreement.interval[1] < 0.9
             yield (
                 f"{'agreement is clearly below 90%, and ' if is_far else ''}the endpoint stands by "
                 f"other answers to {evidence.odd_records} questions, which its own noise does not "
@@ -108,7 +109,7 @@ class Audit(JobResult):
     def doubt(self) -> str | None:
         """Why it is no pass, though nothing has failed."""
         agreement = self.agreement
-        if 2 * agreement.answered <= agreement.asked:
+        if agreement and 2 * agreement.answered <= agreement.asked:
             return (
                 f"only {agreement.answered} of {agreement.asked} questions got a usable answer. "
                 "Mend the endpoint, and audit again."
@@ -135,6 +136,8 @@ class Audit(JobResult):
     def untested(self) -> list[str]:
         """What a pass does not vouch for."""
         gaps = [] if self.via in (WEIGHTS, PROVIDER) else ["what is behind the endpoint"]
+        if self.agreement is None:
+            gaps.insert(0, "whether it chose the recorded moves, as those depend on its memory")
         if self.fresh is None:
             gaps.insert(
                 0,
@@ -162,7 +165,7 @@ class Audit(JobResult):
 
     def _fields(self) -> dict[str, Any]:
         agreement, evidence, games = self.agreement, self.evidence, self.fresh
-        low, high = agreement.interval if agreement.answered else (None, None)
+        low, high = agreement.interval if agreement and agreement.answered else (None, None)
         return {
             "verdict": self.verdict,
             "failures": self.failures,
@@ -171,7 +174,7 @@ class Audit(JobResult):
             "seed": self.seed,
             "via": self.via,
             "status": games.kept.status if games and games.kept else None,
-            "agreement": agreement._asdict() | {"low": low, "high": high},
+            "agreement": agreement and agreement._asdict() | {"low": low, "high": high},
             "steadiness": evidence
             and {
                 "questions": evidence.questions,
@@ -200,7 +203,11 @@ class Audit(JobResult):
             yield f"Inconclusive: {self.doubt}"
         else:
             scores = ", and unseen seeds do not score clearly less" if self.fresh else ""
-            yield f"Passed: the live answers fit the recorded ones{scores}."
+            yield (
+                f"Passed: the live answers fit the recorded ones{scores}."
+                if self.agreement
+                else "Passed: unseen seeds do not score clearly less."
+            )
             if self._is_slower_than_claimed:
                 yield (
                     f"Not borne out: the timings. {self.live.slow_share:.0%} of the live answers "
@@ -212,8 +219,8 @@ class Audit(JobResult):
             yield f"The board will say that {kept.note.who_ran_it}."
 
     def measurements(self) -> Iterator[str]:
-        agreed, answered, asked, chance = self.agreement
-        if answered:
+        if self.agreement and self.agreement.answered:
+            agreed, answered, asked, chance = self.agreement
             low, high = self.agreement.interval
             yield (
                 f"Agreement   {agreed / answered:.1%} of {answered:,} questions "
