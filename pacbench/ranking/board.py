@@ -15,6 +15,8 @@ from pacbench.ranking.baselines import sight_note
 from pacbench.ranking.entries import Entry
 from pacbench.ranking.status import CONTRADICTED, Score
 
+AGENT_NOTE = "An agent remembers its game, and may use any prompts and tools of its author's."
+
 
 def ranks(scores: Sequence[tuple[float, float]]) -> list[int]:
     """For each (mean, margin): 1 plus the number of intervals that lie wholly above its own."""
@@ -86,6 +88,7 @@ class Standing(NamedTuple):
             "own_margin": entry.totals.margin,
             "assisted": bool(entry.assistance),
             "replaced": [each.fields() for each in entry.replaced],
+            "agent": bool(player.agent),
         }
 
 
@@ -94,23 +97,27 @@ def _bounded(text: str | None, limit: int = 200) -> str | None:
 
 
 class Contest(NamedTuple):
-    """Entries are ranked against each other only if they share all three."""
+    """Entries are ranked against each other only if they share all four."""
 
     rules: str
     shown: str
     clock: str
+    agent: bool = False
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
-        return cls(settings.rules, shown_to(settings.player) or HINTS, settings.clock)
+        player = settings.player
+        return cls(settings.rules, shown_to(player) or HINTS, settings.clock, bool(player.agent))
 
     @property
     def title(self) -> str:
-        return f"{self.clock.capitalize()} clock, rules {self.rules}, {SHOWN[self.shown]}"
+        clock = f"Agents, {self.clock}" if self.agent else self.clock.capitalize()
+        return f"{clock} clock, rules {self.rules}, {SHOWN[self.shown]}"
 
     @property
-    def order(self) -> tuple[int, int, int]:
+    def order(self) -> tuple[int, int, int, int]:
         return (
+            self.agent,
             list(RULEBOOKS).index(self.rules),
             list(SHOWN).index(self.shown),
             list(DEFAULT_DEADLINE_MS).index(self.clock),
@@ -130,7 +137,7 @@ class Table(NamedTuple):
         """What a reader must know beside the figures."""
         entries = [row.entry for row in self.standings]
         traces = [f"{entry.name}: {each.text}" for entry in entries for each in entry.replaced]
-        return list(filter(None, [self.sight_note, *traces]))
+        return list(filter(None, [AGENT_NOTE * self.contest.agent, self.sight_note, *traces]))
 
 
 @dataclass(frozen=True)

@@ -156,6 +156,7 @@ def _legend(board: Board) -> str:
 
 def _marks(entry: Entry) -> str:
     marks = ["baseline"] * (entry.kind == BASELINE) + ["assisted"] * bool(entry.assistance)
+    marks += ["agent"] * bool(entry.settings.player.agent)
     return f" ({', '.join(marks)})" if marks else ""
 
 
@@ -283,6 +284,7 @@ def as_csv(board: Board) -> str:
         fields |= {f"fresh_{key}": fresh.get(key) for key in ("games", "mean", "margin", "by")}
         fields |= {key: fields.pop(key) for key in _LAST_COLUMNS}
         fields |= {"fresh_via": fresh.get("via"), "replaced": len(fields.pop("replaced"))}
+        fields["agent"] = fields.pop("agent")
         rows.append({key: csv_cell(value) for key, value in fields.items()})
     text = io.StringIO()
     writer = csv.DictWriter(text, list(rows[0] if rows else _FIRST_COLUMNS), lineterminator="\n")

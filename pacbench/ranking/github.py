@@ -33,7 +33,8 @@ def standing_line(standing: Standing) -> str:
     if check := entry.check:
         worth += f": {check.note.by} got {check.text}, and {check.reason}. "
         worth += f"For those, {check.note.who_ran_it}"
-    rules, shown, clock = Contest.of(entry.settings)
+    rules, shown, clock, is_agent = Contest.of(entry.settings)
+    place += " among agents," * is_agent
     flag = " Its retry rate is high." if entry.totals.high_retry_rate else ""
     if entry.assistance:
         flag += f" It is assisted, by {listing(entry.assistance)}."

@@ -34,6 +34,7 @@ class Row(NamedTuple):
     ranked_on: str
     own_mean: float
     assisted: bool
+    agent: bool
 
 
 class Leaderboard(Report):

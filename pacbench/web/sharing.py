@@ -19,7 +19,8 @@ _LETTER_WIDTH = 6.6
 
 def _caption(entry: Entry) -> str:
     usual = (DEFAULT_RULES, HINTS, REALTIME)
-    notes = [each for each in Contest.of(entry.settings) if each not in usual]
+    rules, shown, clock, is_agent = Contest.of(entry.settings)
+    notes = [each for each in (rules, shown, clock) if each not in usual] + ["agent"] * is_agent
     notes += ["trained"] if entry.trained else []
     notes += ["not ranked"] if entry.shortfalls else []
     notes += ["assisted"] if entry.assistance else []

@@ -37,6 +37,7 @@ class Rival(NamedTuple):
 def tags_of(settings: Settings) -> list[str]:
     """What sets an entry's games apart from a model's with hints, on the realtime clock."""
     tags = [BASELINE] if settings.player.is_in_process else []
+    tags += ["agent"] * bool(settings.player.agent)
     shown = shown_to(settings.player) or HINTS
     tags += [] if shown == HINTS else [SHOWN[shown]]
     return [*tags, "paused clock"] if settings.clock == PAUSED else tags
