@@ -31,6 +31,7 @@ COMMANDS = [
     "export",
     "trim",
     "serve",
+    "mcp",
 ]
 INTERRUPTED = 130
 

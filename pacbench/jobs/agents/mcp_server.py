@@ -1,0 +1,61 @@
+"""A sitting as three tools of the Model Context Protocol, over stdio."""
+
+import base64
+from collections.abc import Callable
+from typing import Annotated
+
+from mcp.server.mcpserver import Image, MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+from pydantic import Field
+
+from pacbench import __version__
+from pacbench.errors import PacbenchError
+from pacbench.game.engine.geometry import DIRECTION_NAMES
+from pacbench.jobs.agents.sitting import Sitting
+
+_INSTRUCTIONS = (
+    "Play Pac-Man for the highest mean score. Call new_game, and then call move at each junction "
+    "until the game is over. The ghosts wait while you think. Every game that you begin counts."
+)
+_UNDER_WAY = " A game is already under way: call look to go on with it."
+
+# A capital letter is no mistake, so the schema lists the directions and does not enforce them.
+Direction = Annotated[str, Field(json_schema_extra={"enum": [*DIRECTION_NAMES]})]
+
+
+def serve(sitting: Sitting) -> None:
+    """Until the client closes the connection."""
+    instructions = _INSTRUCTIONS + _UNDER_WAY * sitting.is_under_way
+    server = MCPServer(
+        "pacbench", instructions=instructions, version=__version__, log_level="ERROR"
+    )
+
+    def result_of(act: Callable[[], str]) -> list[str | Image]:
+        try:
+            text = act()
+        except PacbenchError as error:
+            raise ToolError(str(error)) from None
+        picture = sitting.picture()
+        return [Image(data=base64.b64decode(picture), format="png"), text] if picture else [text]
+
+    # They are async so that they take turns: the SDK runs plain functions in threads.
+    async def new_game() -> list[str | Image]:
+        """Start the next game of Pac-Man, and see its first junction.
+
+        If a game is under way, this gives it up. A weak rule then finishes it, and it still counts.
+        """
+        return result_of(sitting.new_game)
+
+    async def look() -> list[str | Image]:
+        """See the game that is under way, with its rules. Nothing moves."""
+        return result_of(sitting.look)
+
+    async def move(direction: Direction) -> list[str | Image]:
+        """Send Pac-Man down one open exit, and see what happens up to the next junction."""
+        return result_of(lambda: sitting.move(direction))
+
+    server.add_tool(new_game, structured_output=False)
+    server.add_tool(look, annotations=ToolAnnotations(read_only_hint=True), structured_output=False)
+    server.add_tool(move, structured_output=False)
+    server.run("stdio")
