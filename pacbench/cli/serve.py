@@ -1,4 +1,5 @@
 import sys
+from typing import Any
 
 import click
 
@@ -10,14 +11,18 @@ from pacbench._util.console import write_or_give_up
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8787, show_default=True)
 @click.option("--chat", is_flag=True, help="It takes chat messages, and returns the written reply.")
-def command(function: str, host: str, port: int, chat: bool) -> None:
+@click.option("--agent", is_flag=True, help="It makes an agent for each game, for record --agent.")
+def command(function: str, host: str, port: int, chat: bool, agent: bool) -> None:
     """Put a Python function behind HTTP, for `record` to ask.
 
     It takes the body of an `odds` request, and returns a direction or a dict of odds. It may also
     be named as MODULE:FUNCTION.
     """
-    from pacbench.players.serving import FunctionServer, load_function
+    from pacbench.jobs.agents.hosting import AgentHost
+    from pacbench.players.serving import Function, FunctionServer, load_function
 
-    with FunctionServer(load_function(function), host, port, chat) as server:
+    loaded: Any = load_function(function)
+    plain: Function = (lambda request: loaded(request["messages"])) if chat else loaded
+    with FunctionServer(AgentHost(loaded) if agent else plain, host, port, chat) as server:
         write_or_give_up(sys.stdout, f"Listening on {server.url}\n")
         server.serve_forever()

@@ -97,13 +97,13 @@ class ChatPlayer(Player):
     price: Price | None
 
     def session(self, context: JobContext) -> PlayerSession:
-        return _ChatSession(self, context)
+        return ChatSession(self, context)
 
     def like(self, recorded: PlayerInfo) -> Player:
         return replace(self, info=worded_like(self.info, recorded))
 
 
-class _ChatSession(CallingSession):
+class ChatSession(CallingSession):
     def __init__(self, player: ChatPlayer, context: JobContext) -> None:
         meter = Meter(None, player.price, context.max_cost)
         super().__init__(player.info, context, meter, player.function)
@@ -112,14 +112,23 @@ class _ChatSession(CallingSession):
     async def warm_up(self, settings: Settings, *, is_timed: bool = True) -> WarmUp:
         return await self._warm_up_in_words(settings, is_timed)
 
-    async def _chat(self, referee: Referee, info: PlayerInfo) -> tuple[ChatReply, Reply]:
+    async def _chat(self, referee: Referee, info: PlayerInfo) -> tuple[bool, Reply]:
+        """Whether the reply was blank, and the reply."""
         async with self.meter.reserving():
-            returned, latency_ms = await self.call(chat_messages(referee.game, info))
-            written = as_chat_reply(returned)
-            reply = read_written(written, referee, info.prefill, self._thought_length)
+            returned, latency_ms = await self._call_at(referee, info)
+            is_blank, reply = self._read(returned, referee, info)
             self.meter.charge(reply, Usage(reply.tokens_in, reply.tokens_out), info.model)
         reply.latency_ms = latency_ms
-        return written, reply
+        return is_blank, reply
+
+    async def _call_at(self, referee: Referee, info: PlayerInfo) -> tuple[object, int]:
+        return await self.call(chat_messages(referee.game, info))
+
+    def _read(self, returned: object, referee: Referee, info: PlayerInfo) -> tuple[bool, Reply]:
+        written = as_chat_reply(returned)
+        reply = read_written(written, referee, info.prefill, self._thought_length)
+        has_tried = written.text or written.thought or reply.tokens_out
+        return (written.text.isspace() or not has_tried) and not written.cut_off, reply
 
     async def _tokens_read(self, referee: Referee, info: PlayerInfo) -> int | None:
         try:
@@ -130,9 +139,8 @@ class _ChatSession(CallingSession):
             return None
 
     async def _answer(self, referee: Referee) -> Reply:
-        written, reply = await self._chat(referee, self.info)
-        has_tried = written.text or written.thought or reply.tokens_out
-        if (written.text.isspace() or not has_tried) and not written.cut_off:
+        is_blank, reply = await self._chat(referee, self.info)
+        if is_blank:
             raise BlankReplyError(reply)
         return reply
 

@@ -43,12 +43,16 @@ class FunctionPlayer(Player):
 class _FunctionSession(CallingSession):
     async def _answer(self, referee: Referee) -> Reply:
         answer, latency_ms = await self.call(own_observation(referee, self.info.view or FULL))
-        try:
-            reply = read_answer(answer, referee)
-        except UnusableAnswerError as error:
-            reply = Reply(INVALID, detail=shorten(printable(str(error)), MAX_DETAIL_LENGTH))
+        reply = reply_of(answer, referee)
         reply.latency_ms = latency_ms
         return reply
+
+
+def reply_of(answer: Answer, referee: Referee) -> Reply:
+    try:
+        return read_answer(answer, referee)
+    except UnusableAnswerError as error:
+        return Reply(INVALID, detail=shorten(printable(str(error)), MAX_DETAIL_LENGTH))
 
 
 def read_answer(answer: Answer, referee: Referee) -> Reply:

@@ -55,7 +55,7 @@ class ThreadHeartbeat:
 
     def __init__(self) -> None:
         self._last = time.perf_counter(), time.process_time()
-        self._stalled_at = 0.0
+        self._stalled_at = self._stalled_seconds = 0.0
         self._turn = threading.Lock()
         self._has_stopped = threading.Event()
         threading.Thread(target=self._keep_beating, daemon=True).start()
@@ -68,12 +68,18 @@ class ThreadHeartbeat:
         self._beat()
         return self._stalled_at > start
 
+    def stalled_seconds(self) -> float:
+        """So far."""
+        self._beat()
+        return self._stalled_seconds
+
     def _beat(self) -> None:
         with self._turn:
             before, now = self._last, (time.perf_counter(), time.process_time())
             self._last = now
-            if (now[0] - before[0]) - (now[1] - before[1]) > STALL_SECONDS:
+            if (idle := (now[0] - before[0]) - (now[1] - before[1])) > STALL_SECONDS:
                 self._stalled_at = now[0] - STALL_SECONDS
+                self._stalled_seconds += idle
 
     def _keep_beating(self) -> None:
         while not self._has_stopped.wait(_BEAT_SECONDS):

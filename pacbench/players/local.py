@@ -18,7 +18,7 @@ from pacbench.players.player import USUAL_PATIENCE, PlayerSession, held_to_deadl
 from pacbench.players.warmup import CONTROL_TRIES, TRIES_FOR_A_BLANK, WarmUp
 from pacbench.prompts.reading import OUT_OF_ROOM
 
-_STALLS_IN_A_ROW = 3
+STALLS_IN_A_ROW = 3
 _FIRST_PAUSE_SECONDS = 0.05
 
 
@@ -58,7 +58,7 @@ class LocalSession(PlayerSession):
             if not self._heartbeat.has_stalled_since(started):
                 break
             # Native code that waits without letting other threads run looks just like a stall.
-            self._stalls_are_its_own = stalls == _STALLS_IN_A_ROW
+            self._stalls_are_its_own = stalls == STALLS_IN_A_ROW
             retries += 1
         reply.retries = retries
         return held_to_deadline(reply, referee.deadline_ms) if is_timed else reply

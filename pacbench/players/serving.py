@@ -70,8 +70,14 @@ def _run_file(path: Path) -> ModuleType:
     return module
 
 
+class RefusedError(Exception):
+    def __init__(self, status: int, reason: str) -> None:
+        super().__init__(reason)
+        self.status = status
+
+
 class FunctionServer(ThreadingHTTPServer):
-    """Calls take turns, as few models can be shared between threads."""
+    """The function takes a whole request. Calls take turns, as few models can be shared."""
 
     request_queue_size = 256
 
@@ -94,9 +100,10 @@ class FunctionServer(ThreadingHTTPServer):
             return 400, orjson.dumps({"error": f"this is a chat function: ask it at {self.url}"})
         with self._turn:
             try:
-                if self._is_chat:
-                    return 200, _completion(_waited_for(self._function(request["messages"])))
-                return 200, _encoded(_waited_for(self._function(request)))
+                answer = _waited_for(self._function(request))
+                return 200, _completion(answer) if self._is_chat else _encoded(answer)
+            except RefusedError as error:
+                return error.status, orjson.dumps({"error": str(error)})
             except Exception as error:
                 traceback.print_exc()
                 return 500, orjson.dumps({"error": ascii(error)})

@@ -51,7 +51,7 @@ def decisions(path):
 def test_a_chat_function_plays_the_same_games_however_it_is_reached(serve):
     settings = {"prompt": 2, "system": "Be brave."}
     server = serve(lambda request: completion(moody(request.body["messages"])))
-    with FunctionServer(moody_async, "127.0.0.1", 0, is_chat=True) as served:
+    with FunctionServer(lambda r: moody_async(r["messages"]), "127.0.0.1", 0, True) as served:
         threading.Thread(target=served.serve_forever, args=(0.01,), daemon=True).start()
         ways = {
             "sync": (pacbench.chat_player(moody, **settings), 1),

@@ -1,0 +1,324 @@
+"""Agents in Python and behind HTTP: their memory is of one game, and survives no stop."""
+
+import asyncio
+import json
+import os
+import random
+import runpy
+import signal
+import subprocess
+import sys
+import threading
+from collections import defaultdict
+from pathlib import Path
+
+import openai
+import pytest
+from playing import ROOT, contents, lines_of, posix_only, relabel, write_manifest
+from servers import Response, Server
+from writers import CHAT, completion, ways_in
+
+import pacbench
+from pacbench.jobs.agents.hosting import AgentHost
+from pacbench.players.serving import FunctionServer
+
+GAMES = {"seeds": range(3), "clock": "paused"}
+
+
+def counting(step=1, on_turn=lambda turn: None):
+    """Every move depends on all that it has been told."""
+
+    def make():
+        memory = 0
+
+        def play(turn):
+            nonlocal memory
+            on_turn(turn)
+            memory += step + sum(event.get("points", 0) // 10 for event in turn.events)
+            legal = turn.question["legal"]
+            return legal[memory % len(legal)]
+
+        return play
+
+    return make
+
+
+def digests(games):
+    return [game.digest for game in games]
+
+
+def unbroken():
+    return digests(pacbench.record(pacbench.agent_player(counting()), "unbroken", **GAMES))
+
+
+def remembering(step=1, on_turn=lambda turn: None):
+    """The same agent behind a server that keeps only to the protocol's docs."""
+    agents, answers = defaultdict(counting(step, on_turn)), {}
+
+    def behaviour(request):
+        told = request.body["agent"]
+        if (key := (told["game"], told["turn"])) not in answers:
+            answers[key] = agents[told["game"]](pacbench.Turn([], request.body, told["events"]))
+        return {answers[key]: 1, "usage": {"cost": 0.01}}
+
+    return behaviour
+
+
+def test_each_game_and_the_warm_up_have_an_agent_whose_events_tell_the_game():
+    lives = []
+
+    def make():
+        lives.append(turns := [])
+        return lambda turn: (
+            turns.append(turn) or ("?" if turn.number == 4 else {"up": 1, "left": 2})
+        )
+
+    games = pacbench.record(pacbench.agent_player(make, view="maze"), "run", seeds=[987654321, 5])
+    assert [{turn.is_warm_up for turn in turns} for turns in lives] == [{True}, {False}, {False}]
+    turns, (header, *decisions, _) = lives[1], lines_of("run/seed-987654321.zst")
+    assert header["player"]["agent"] is True
+    assert [turn.number for turn in turns] == list(range(games[0].decisions))
+    assert "987654321" not in repr(turns) + repr([turn.blind_copy().seed for turn in turns])
+    game = pacbench.Game(987654321)
+    assert (turns[0].events, turns[0].question) == ([], game.question("maze"))
+    assert turns[0].messages == game.messages(view="maze")
+    assert turns[5].events[0]["why"] == "invalid"
+    for before, turn, made in zip(turns, turns[1:], decisions, strict=False):
+        told = {event["kind"]: event for event in turn.events}
+        points = told["points"]["points"] if "points" in told else 0
+        assert points == turn.question["score"] - before.question["score"]
+        assert ("death" in told) == (turn.question["lives"] < before.question["lives"])
+        assert ("backup" in told) == (made["outcome"] != "answer")
+        has_moved = turn.question["tick"] > made["tick"] + made["wait"]
+        assert told.get("move", {}).get("move") == (made["move"] if has_moved else None)
+
+
+@pytest.mark.parametrize("parallel", [1, 3])
+def test_an_async_agent_and_a_url_play_the_same_games(parallel, serve):
+    def make():
+        play = counting()()
+
+        async def later(turn):
+            await asyncio.sleep(0)
+            return pacbench.ChatReply(play(turn))
+
+        return later
+
+    players = [
+        pacbench.agent_player(counting()),
+        pacbench.agent_player(make),
+        pacbench.endpoint(serve(remembering()).url, agent=True),
+    ]
+    runs = [
+        pacbench.record(p, f"run-{n}", parallel=parallel, **GAMES) for n, p in enumerate(players)
+    ]
+    assert list(map(digests, runs)) == [unbroken()] * 3
+
+
+def test_a_stopped_run_resumes_to_the_same_games_and_says_what_that_costs(cli, serve):
+    server = serve(remembering())
+    command = ("record", server.url, "--agent", "-o", "run", "--seeds", "0-2", "--clock", "paused")
+    whole = pacbench.record(pacbench.agent_player(counting()), "whole", **GAMES)
+    budget = (3 + whole[0].decisions + 7) / 100
+    loss = "1 unfinished game again with a new agent. That means that 7 answers, which cost $0.07,"
+    cli(*command, "--max-cost", budget).expect(3, err=loss)
+    before, server.behaviour = contents(Path("run")), remembering(step=2)
+    cli(*command).expect(1, err="the agent now answers")
+    assert contents(Path("run")) == before
+    server.behaviour = remembering()
+    cli(*command).expect(0, err=loss)
+    assert contents(Path("run")).keys() == contents(Path("whole")).keys()
+    assert [pacbench.verify(f"run/seed-00{seed}.zst") for seed in range(3)] == whole
+
+
+def test_what_an_agent_raises_is_never_scored_and_one_that_samples_can_resume():
+    calls = iter(range(10**6))
+
+    def failing(turn):
+        if next(calls) == 60:
+            raise ConnectionError
+
+    player = pacbench.agent_player(counting(on_turn=failing))
+    with pytest.raises(ConnectionError):
+        pacbench.record(player, "run", **GAMES)
+    assert digests(pacbench.record(player, "run", **GAMES)) == unbroken()
+    dice = random.Random(0)
+    sampler = pacbench.agent_player(lambda: lambda turn: dice.choice(turn.question["legal"]))
+    for games in range(1, 12):
+        assert len(pacbench.record(sampler, "sampled", seeds=range(games))) == games
+
+
+def test_after_a_blank_reply_an_agent_is_not_told_the_news_twice():
+    seen = []
+
+    def make():
+        def play(turn):
+            seen.append((turn.number, bool(turn.events)))
+            return "" if seen[-1] == (2, True) else turn.question["legal"][0]
+
+        return play
+
+    assert pacbench.record(pacbench.agent_player(make), "game.zst")[0].backups == 0
+    assert seen[3:8] == [(0, False), (1, True), (2, True), (2, False), (3, True)]
+
+
+@posix_only
+def test_ctrl_z_costs_an_agent_no_time_and_no_turn():
+    script = (
+        "import os, signal, pacbench\n"
+        "def make():\n"
+        "    def play(turn):\n"
+        "        print(turn.number, flush=True)\n"
+        "        turn.number == 3 and os.kill(os.getpid(), signal.SIGSTOP)\n"
+        "        return turn.question['legal'][0]\n"
+        "    return play\n"
+        "pacbench.record(pacbench.agent_player(make), 'game.zst', deadline_ms=800)"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as job:
+        os.waitpid(job.pid, os.WUNTRACED)
+        threading.Timer(1.2, job.send_signal, [signal.SIGCONT]).start()
+        turns = job.stdout.read().split()
+    assert (turns.count(b"3"), pacbench.verify("game.zst").backups) == (1, 0)
+
+
+def test_only_an_agents_requests_name_their_game_and_no_id_comes_twice(cli, serve):
+    server = serve(lambda request: {request.body["legal"][0]: 1})
+    cli("record", server.url, "-o", "plain.zst").expect(0)
+    plain = [request.body for request in server.requests]
+    ids = []
+    for out in ("one.zst", "two.zst"):
+        server.requests.clear()
+        cli("record", server.url, "-o", out, "--agent").expect(0)
+        told = [request.body.pop("agent") for request in server.requests]
+        assert [request.body for request in server.requests] == plain
+        assert [each["warm_up"] for each in told[:4]] == [True, True, True, False]
+        assert [each["turn"] for each in told[3:]] == list(range(len(plain) - 3))
+        ids += {each["game"] for each in told}
+    assert len(set(ids)) == len(ids) == 2 * (3 + 1)
+    rows = map(json.loads, cli("export", "two.zst", "-o", "-").out.splitlines())
+    assert [row["request"]["agent"]["events"] for row in rows] == [t["events"] for t in told[3:]]
+
+
+@pytest.mark.parametrize("trouble", ["503", "410", "a new process"])
+def test_an_outage_changes_no_game_even_if_the_memory_is_lost(trouble, serve):
+    agent = remembering()
+
+    def behaviour(request):
+        if request.number != 20:
+            return agent(request)
+        if trouble != "a new process":
+            return Response(status=int(trouble))
+        server.close()
+        threading.Timer(0.5, serve, [remembering()], {"port": server.port}).start()
+        return None
+
+    server = Server(behaviour)
+    games = pacbench.record(pacbench.endpoint(server.url, agent=True), "run", **GAMES)
+    server.close()
+    assert digests(games) == unbroken()
+    assert any("seed 0 starts again" in each for each in games.warnings) == (trouble != "503")
+
+
+def test_a_server_cannot_start_a_game_again_at_will(cli, serve):
+    agent = remembering()
+    url = serve(lambda r: Response(status=410) if r.body["agent"]["turn"] == 9 else agent(r)).url
+    cli("record", url, "--agent", "-o", "run").expect(3, err="for the third time on seed 0")
+
+
+@pytest.mark.parametrize("is_chat", [False, True])
+def test_a_served_agent_plays_as_it_does_in_python(cli, is_chat):
+    def make():
+        moves = []
+
+        def play(turn):
+            moves.extend(event for event in turn.events if event["kind"] == "move")
+            text = turn.messages[-1]["content"] if is_chat else ""
+            ways = [w for w in ("up", "left", "down", "right") if f"Go {w}:" in text]
+            legal = ways or turn.question["legal"]
+            return legal[len(moves) % len(legal)]
+
+        return play
+
+    here = pacbench.record(pacbench.agent_player(make), "here", **GAMES)
+    with FunctionServer(AgentHost(make), "127.0.0.1", 0, is_chat) as served:
+        threading.Thread(target=served.serve_forever, args=(0.01,), daemon=True).start()
+        there = pacbench.record(pacbench.endpoint(served.url, agent=True), "there", **GAMES)
+        cli("record", served.url, "-o", "plain").expect(3, err="record it with --agent")
+        cli("audit", "here", served.url, "--fresh", 2).expect(0, out="Passed")
+        served.shutdown()
+    assert digests(there) == digests(here)
+
+
+def test_an_audit_plays_whole_fresh_games_and_resumes(cli, serve):
+    def greedy(request):
+        routes = request.body["routes"]
+        way = min(
+            routes,
+            key=lambda w: (bool(routes[w]["ghosts_in_corridor"]), routes[w]["nearest_pellet"]),
+        )
+        return {way: 1, "usage": {"cost": 0.01}}
+
+    server = serve(greedy)
+    cli("record", server.url, "--agent", "--view", "routes", "-o", "run", "--seeds", "0-9").expect(
+        0
+    )
+    server.requests.clear()
+    audit = ("audit", "run", server.url, "--fresh", 10, "--seed", 1, "--json")
+    cli(*audit, "--max-cost", 3).expect(3, err="again with a new agent")
+    found = json.loads(cli(*audit).expect(0, err="Reused").out)
+    assert (found["agreement"], found["fresh"]["games"], found["seed"]) == (None, 10, 1)
+    assert all("agent" in request.body for request in server.requests)
+    assert not any(Path(os.environ["XDG_STATE_HOME"]).rglob("*.zst"))
+    server.behaviour = lambda request: {request.body["legal"][0]: 1}
+    cli("audit", "run", server.url).expect(1, out="on 30 unseen seeds")
+    cli("audit", "run", server.url, "--fresh", 10, "--keep", "--by", "ada").expect(1)
+    assert pacbench.leaderboard(".").unranked[0].status == "contradicted"
+    with pytest.raises(pacbench.UsageError, match="an agent played that run"):
+        pacbench.audit("run", lambda question: "up")
+
+
+def test_in_the_quiz_each_position_has_a_new_agent():
+    made = []
+
+    def make():
+        made.append(turns := [])
+        return lambda turn: turns.append(turn) or turn.question["legal"][0]
+
+    pacbench.quiz(pacbench.agent_player(make), "quiz.jsonl", 8)
+    assert [[(t.number, t.events) for t in turns] for turns in made[1:]] == [[(0, [])]] * 8
+
+
+def test_agents_have_tables_of_their_own(cli, replays):
+    player = {"protocol": "odds", "model": None, "view": "full", "prompt": 1, "agent": True}
+    relabel(replays / "slow", player=player)
+    write_manifest(replays / "slow", "Slow", "alice")
+    board = json.loads(cli("leaderboard", "--json").out)
+    assert [(t["agent"], t["entries"]) for t in board["tables"]] == [
+        (False, ["slower"]),
+        (True, ["slow"]),
+    ]
+    assert [(row["rank"], row["agent"]) for row in board["entries"]] == [(1, False), (1, True)]
+    for form in ("table", "markdown", "latex"):
+        cli("leaderboard", "--format", form).expect(0, out="Agents, realtime clock")
+
+
+@pytest.mark.parametrize("player", ["bot:greedy", "hf/some/model", "ollama/qwen3"])
+def test_a_player_with_no_memory_is_no_agent(cli, player):
+    cli("record", player, "--agent", "-o", "run").expect(2, err="--agent is for")
+
+
+def test_the_scratchpad_example_carries_its_notes_and_the_news(serve):
+    def model(request):
+        turns = request.body["messages"][0]["content"].count("*")
+        return completion(f"<notes>{'*' * (turns + 1)}</notes>Answer: {ways_in(request)[0]}")
+
+    path, server = ROOT / "examples/scratchpad.py", serve(model)
+    client = openai.OpenAI(
+        base_url=server.url + CHAT.removesuffix("/chat/completions"), api_key="-"
+    )
+    scratchpad = runpy.run_path(str(path))["scratchpad"]
+    player = pacbench.agent_player(lambda: scratchpad(client, "m"), prompt=2)
+    (game,) = pacbench.record(player, "game.zst", clock="paused")
+    assert lines_of("game.zst")[-2]["thought"] == "*" * game.decisions
+    assert "News: Pac-Man went" in server.requests[-1].body["messages"][0]["content"]
+    assert len(path.read_text("utf-8").splitlines()) < 40
