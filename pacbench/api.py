@@ -12,6 +12,9 @@ from pacbench.errors import (
     UnusableAnswerError as UnusableAnswerError,
     UsageError as UsageError,
 )
+from pacbench.jobs.agents.environment import ToolEnvironment as ToolEnvironment
+from pacbench.jobs.agents.python_agent import agent_player as agent_player
+from pacbench.jobs.agents.turn import Turn as Turn
 from pacbench.jobs.auditing.job import audit as audit, audit_async as audit_async
 from pacbench.jobs.auditing.verdict import Audit as Audit
 from pacbench.jobs.forecasting import (

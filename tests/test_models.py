@@ -9,6 +9,8 @@ from contextlib import contextmanager
 import pytest
 from playing import ROOT, lines_of
 
+import pacbench
+
 pytestmark = [pytest.mark.models, pytest.mark.timeout(1800)]
 EXAMPLES = ROOT / "examples"
 
@@ -84,3 +86,79 @@ def test_a_model_on_the_hub_plays_by_name_at_a_recorded_revision(cli, model):
     )
     assert re.fullmatch("[0-9a-f]{40}", lines_of("game.zst")[0]["player"]["revision"])
     cli("audit", "game.zst", f"hf/{model}", "--sample", 5).expect(0)
+
+
+def taught_tiny_model(folder, conversations, template, **tools):
+    """It learns the conversations by heart, and ends a turn with another mark than its eos."""
+    import tiny_models
+    import torch
+    import transformers
+    from tokenizers import ByteLevelBPETokenizer
+
+    marks = ["<|endoftext|>", "<|im_start|>", "<|im_end|>"]
+    trained = ByteLevelBPETokenizer()
+    trained.train_from_iterator(
+        [str(conversations)], 900, show_progress=False, special_tokens=marks
+    )
+    words = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=trained, eos_token=marks[0], pad_token=marks[0], chat_template=template
+    )
+    size = tiny_models.SMALL | {"hidden_size": 64, "intermediate_size": 64}
+    torch.manual_seed(0)
+    config = transformers.LlamaConfig(
+        **size, vocab_size=len(words), eos_token_id=[0, 2], max_position_embeddings=8192
+    )
+    model = transformers.LlamaForCausalLM(config)
+    optimizer = torch.optim.Adam(model.parameters(), 0.005)
+    texts = [words.apply_chat_template(each, tokenize=False, **tools) for each in conversations]
+    for text in texts * (300 // len(texts)):
+        tokens = words(text, return_tensors="pt").input_ids
+        model(tokens, labels=tokens).loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+    model.save_pretrained(folder)
+    words.save_pretrained(folder)
+
+
+def logged(example, figure, *flags):
+    command = [sys.executable, EXAMPLES / example, "--model", "tiny", "--steps", "3", *flags]
+    printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    return list(map(float, re.findall(rf"'{figure}': '?(-?[\d.]+)", printed)))
+
+
+def test_grpo_takes_a_turns_own_end_mark_for_the_end():
+    from trl.chat_template_utils import qwen2_5_chat_template
+
+    games = pacbench.positions(3, fresh=True)
+    chats = [
+        [
+            *game.messages(view="routes"),
+            {"role": "assistant", "content": f"Go {game.judge().right[0]}"},
+        ]
+        for game in games
+    ]
+    taught_tiny_model("tiny", chats, qwen2_5_chat_template)
+    assert min(logged("grpo.py", "rewards/right_move/mean")) > -1
+
+
+def test_trl_trains_a_tiny_model_over_many_turns_of_tool_calls():
+    from trl.chat_template_utils import qwen3_chat_template
+
+    environment, chats = pacbench.ToolEnvironment(), []
+    for turns in [1, 1, 1, 1, 2] * 2:  # The template writes only the last turn as it is asked for.
+        chats.append(chat := [{"role": "user", "content": environment.reset()}])
+        for _ in range(turns):
+            way = re.search(r"Call move with (\w+)", chat[-1]["content"])[1]
+            call = {
+                "type": "function",
+                "function": {"name": "move", "arguments": {"direction": way}},
+            }
+            chat.append({"role": "assistant", "content": "", "tool_calls": [call]})
+            chat.append({"role": "tool", "content": environment.move(way)})
+        chat.pop()
+    taught_tiny_model("tiny", chats, qwen3_chat_template, tools=[environment.move])
+    rewards = logged(
+        "grpo_games.py", "rewards/ToolEnvironment/mean", "--tokens", "900", "--replies", "4"
+    )
+    assert len(rewards) == 3
+    assert max(rewards) > 0

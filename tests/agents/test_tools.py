@@ -1,0 +1,130 @@
+"""Games played by calling tools: through the MCP SDK's own client, and as TRL does."""
+
+import asyncio
+import base64
+import os
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from mcp import Client, StdioServerParameters
+from playing import first_legal_ending, lines_of
+from servers import Response
+from writers import completion
+
+import pacbench
+
+
+def with_server(session, *flags):
+    arguments = ["-m", "pacbench", "mcp", "-o", "run", *flags]
+    server = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
+
+    async def connect():
+        async with Client(server) as client:
+            return await session(client)
+
+    return asyncio.run(connect())
+
+
+def first_way(text):
+    return re.search(r"Call move with (\w+)", text)[1]
+
+
+async def said(client, tool, **arguments):
+    result = await client.call_tool(tool, arguments)
+    return "Error: " * result.is_error + result.content[-1].text
+
+
+async def play_on(client, text, moves=10**6):
+    for _ in range(moves):
+        if "The game is over" in text:
+            break
+        text = await said(client, "move", direction=first_way(text))
+    return text
+
+
+def test_an_assistant_plays_a_game_and_no_restart_rids_it_of_one(cli):
+    async def first(client):
+        assert [t.name for t in (await client.list_tools()).tools] == ["new_game", "look", "move"]
+        assert "Call new_game" in await said(client, "move", direction="up")
+        opening = await said(client, "new_game")
+        (wall,) = {"up", "left", "down", "right"} - set(pacbench.Game(0).question()["legal"])
+        for bad, fault in [(wall, f"There is a wall {wall}"), ("north", "'north' is no direction")]:
+            refusal = await said(client, "move", direction=bad)
+            assert re.match(f"Error: .*{fault}, so nothing has moved. Call move with", refusal)
+        assert await said(client, "look") == opening
+        assert "Your mean is" in await play_on(client, opening)
+        await play_on(client, await said(client, "new_game"), moves=5)
+        cli("mcp", "-o", "run").expect(1, err="another pacbench is writing")
+        return await said(client, "look")
+
+    async def second(client):
+        assert "already under way" in client.instructions
+        assert await said(client, "look") == left_at
+        assert "and that counts" in await said(client, "new_game")
+        assert "No games are left" in await said(client, "new_game")
+        assert (await said(client, "new_game")).startswith("Error: ")
+
+    left_at = with_server(first, "--seeds", "0-2")
+    cli("mcp", "-o", "run", "--view", "maze").expect(1, err="other settings")
+    with_server(second, "--seeds", "0-2")
+    cli("verify", "run").expect(0, out="3 replays verified")
+    assert pacbench.verify("run/seed-000.zst").digest == first_legal_ending(0)["digest"]
+    header, *decisions, end = lines_of("run/seed-001.zst")
+    assert (header["player"]["agent"], end["backups"]) == (True, len(decisions) - 5)
+    assert not list(Path("run").glob(".*"))
+    cli("site", ".", "-o", "../mcp-site").expect(0)
+
+
+def test_the_picture_is_the_one_that_record_sends():
+    async def session(client):
+        return (await client.call_tool("new_game", {})).content
+
+    picture, words = with_server(session, "--view", "image", "--rules", "wild-1", "--seeds", "4321")
+    sent = pacbench.Game(4321, rules="wild-1").question("image")["image"]
+    assert (picture.mime_type, base64.b64decode(picture.data)) == (
+        "image/png",
+        base64.b64decode(sent),
+    )
+    assert "hunt as a pack" in words.text
+    assert "4321" not in words.text
+
+
+def test_the_training_environment_plays_the_benchmarks_game():
+    environment = pacbench.ToolEnvironment()
+    text = environment.reset(seed=3, prompt=[])
+    with pytest.raises(pacbench.UnusableAnswerError, match="Call move with"):
+        environment.move(None)
+    while "The game is over" not in text:
+        text = environment.move(first_way(text).title())
+    assert environment.get_reward() == first_legal_ending(3)["score"]
+    openings = [
+        [each.reset() for _ in range(3)] for each in (environment, pacbench.ToolEnvironment())
+    ]
+    assert (openings[0], len(set(openings[0]))) == (openings[1], 3)
+
+
+CALL = {"id": "1", "type": "function", "function": {"name": "move", "arguments": '{"way":"up"}'}}
+TOOL_CALLS = {
+    "/v1/chat/completions": completion(None, finish="tool_calls", tool_calls=[CALL]),
+    "/stream/chat/completions": [
+        {"choices": [{"delta": {"tool_calls": [CALL]}}]},
+        {"choices": [{"delta": {}, "finish_reason": "stop"}]},
+    ],
+    "/v1/messages": {"content": [{"type": "tool_use", "name": "move"}], "stop_reason": "tool_use"},
+    "/v1/responses": {"status": "completed", "output": [{"type": "function_call", "name": "move"}]},
+    "/v1beta/models/m:generateContent": {
+        "candidates": [
+            {"content": {"parts": [{"functionCall": {"name": "move"}}]}, "finishReason": "STOP"}
+        ]
+    },
+}
+
+
+@pytest.mark.parametrize("path", TOOL_CALLS)
+def test_a_reply_that_only_calls_a_tool_is_called_that(cli, serve, path):
+    url = serve(lambda request: Response(TOOL_CALLS[path])).url + path
+    ran = cli("record", url, "--model", "m", "-o", "run").expect(3, err="the model called a tool")
+    assert "--prompt" not in ran.err
+    assert pacbench.reward(pacbench.Game(), [{"role": "assistant", "tool_calls": [CALL]}]) == -1
