@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from playing import COUNT_TONES, STANDARD, cycling, lines_of, write_games, write_manifest
+from playing import COUNT_TONES, cycling, lines_of, write_games, write_manifest
 from playwright.sync_api import expect
 
 # A screen of so many frames a second. Keys are real events, pressed between its frames.
@@ -29,7 +29,7 @@ def game(page, cli, tmp_path):
     cli("play", "--seed", 0, "-o", "play.html").expect(0)
     page.add_init_script(SCREEN + COUNT_TONES)
     page.goto((tmp_path / "play.html").as_uri())
-    expect(page.locator(".when-ready")).to_contain_text("cannot turn back between them")
+    expect(page.locator("#advice")).to_contain_text("cannot turn back between them")
     return page
 
 
@@ -49,6 +49,7 @@ def download(page, folder):
     return path
 
 
+@pytest.mark.firefox
 def test_a_game_by_keys_verifies_to_the_score_on_screen(game, cli, tmp_path):
     for key in ["ArrowRight", "ArrowDown", "a", "ArrowUp", "d", "s"] * 3:
         game.keyboard.press(key)
@@ -115,6 +116,9 @@ def test_a_game_under_wild_rules_verifies_and_has_only_its_own_rivals(game, cli,
     assert lines_of(path)[0]["rules"] == "wild-1"
     cli("verify", path).expect(0, out=f"score {game.inner_text('#score')}.")
     expect(game.locator("#standings li")).to_have_count(1)
+    expect(game.locator("#alone")).to_contain_text(
+        "No entry here has played seed 0 under the rules wild-1"
+    )
 
 
 def finish(page):
@@ -168,25 +172,71 @@ def test_a_resting_finger_does_not_confuse_a_swipe(game, touch):
     expect(game.locator("#queued")).to_have_text("↓ down")
 
 
-@pytest.mark.parametrize("seed", [0, 1, 2, 3])
-def test_sideways_the_notice_leaves_him_in_sight_and_pause_is_on_the_screen(game, seed):
+def test_a_typed_seed_is_the_one_that_a_swipe_plays(game, touch):
+    game.fill("#seed", "42")
+    touch("Start", (150, 300))
+    touch("Move", (200, 302))
+    touch("End")
+    run_for(game, 1)
+    game.click("#pause")
+    expect(game.locator("body")).to_have_attribute("data-stage", "paused")
+    assert game.url.endswith("#seed=42")
+
+
+@pytest.mark.firefox
+def test_no_key_or_choice_throws_a_game_away_unasked(game):
+    def goes_on(key):
+        before = game.inner_text("#time")
+        game.keyboard.press(key)
+        run_for(game, 1)
+        return game.inner_text("#time") > before and game.url.endswith("#seed=0")
+
+    game.locator("#seed").press("Enter")
+    game.click("#restart")
+    assert goes_on("ArrowRight")
+    assert goes_on("Enter")
+    game.focus("#rules")
+    assert not goes_on("Escape")
+    game.focus("#rules")
+    assert goes_on("ArrowDown")
+    game.select_option("#rules", "wild-1")
+    game.fill("#seed", "5")
+    assert not goes_on("Enter")
+    assert goes_on("ArrowLeft")
+    expect(game.locator("#rules")).to_have_value("classic-1")
+    game.select_option("#rules", "wild-1")
+    game.click("#switch")
+    expect(game.locator("#advice")).to_contain_text("hunt as a pack", use_inner_text=True)
+
+
+def test_a_kept_game_can_be_watched_and_is_not_kept_twice(game):
+    score = finish(game)
+    game.reload()
+    game.get_by_role("button", name="Watch").click()
+    run_for(game, 1)
+    assert game.inner_text("#score") not in ("0", score)
+    run_for(game, 600)
+    expect(game.locator("#outcome")).to_contain_text(f"You scored {score} on seed 0")
+    expect(game.locator("#games li")).to_have_count(1)
+
+
+def test_sideways_the_notice_hides_nothing_in_the_maze_and_pause_is_on_the_screen(game):
     game.set_viewport_size({"width": 640, "height": 360})
-    game.evaluate(f"location.hash = 'seed={seed}'")
-    expect(game.locator("#seed")).to_have_value(str(seed))
-    maze, notice = (game.locator(name).bounding_box() for name in ("#maze", ".when-ready"))
-    row = STANDARD.referee(seed).game.pacman.y / 248
-    his = maze["y"] + maze["height"] * row
-    assert not notice["y"] - 8 < his < notice["y"] + notice["height"] + 8
+    maze, notice = (game.locator(name).bounding_box() for name in ("#maze", ".notice.when-ready"))
+    assert notice["y"] + notice["height"] <= maze["y"]
     game.keyboard.press("ArrowRight")
     for name in ("#pause", "#maze"):
         expect(game.locator(name)).to_be_in_viewport(ratio=1)
 
 
 @pytest.mark.usefixtures("screen")
+@pytest.mark.firefox
 def test_a_finished_game_and_its_replay_outlast_a_reload(game, cli, tmp_path):
     score = finish(game)
     game.reload()
-    expect(game.locator("#games li")).to_have_text([f"{score}seed 0, classic-1, your latestReplay"])
+    expect(game.locator("#games li")).to_have_text(
+        [f"{score}seed 0, classic-1, your latestWatchDownload"]
+    )
     (tmp_path / "kept.jsonl").write_text(game.evaluate("offered.text()"))
     cli("verify", "kept.jsonl").expect(0, out=f"score {score}.")
 
@@ -209,6 +259,7 @@ def test_a_seed_can_be_chosen_and_a_game_restarted(game):
     expect(game.locator("#time")).to_have_text("0:00.0")
     finish(game)
     expect(game.locator("#outcome")).to_contain_text("on seed 123456.")
+    expect(game.locator("#alone")).to_contain_text("run pacbench play --seed 123456")
 
 
 @pytest.mark.parametrize(

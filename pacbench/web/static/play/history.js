@@ -32,14 +32,15 @@ export function offerReplay(link, { seed, text }) {
   link.download = `human-${stemOf(seed)}.jsonl`;
 }
 
-export function showHistory() {
+export function showHistory(watch) {
   const games = storedGames();
   byId("history").hidden = !games.length;
   for (const old of byId("games").querySelectorAll("a")) URL.revokeObjectURL(old.href);
   byId("games").replaceChildren(...bestFirst(games).map((game) => {
-    const link = element("a", "", "Replay");
+    const link = element("a", "", "Download");
+    const button = Object.assign(element("button", "", "Watch"), { onclick: () => watch(game.text) });
     offerReplay(link, game);
     const facts = `seed ${game.seed}, ${game.rules}${game === games[0] ? ", your latest" : ""}`;
-    return element("li", "", element("strong", "", grouped(game.score)), element("span", "muted", facts), link);
+    return element("li", "", element("strong", "", grouped(game.score)), element("span", "muted", facts), button, link);
   }));
 }

@@ -27,6 +27,21 @@ export class Match {
     this.film = new Film(this.referee);
   }
 
+  // A finished game, at its start. Its film is whole, so that it plays by itself.
+  static fromReplay(text) {
+    const [{ seed, rules }, ...lines] = text.trim().split("\n").map((line) => JSON.parse(line));
+    const match = new Match(seed, rules);
+    for (const { outcome, latency_ms: ms, choice } of lines.slice(0, -1)) {
+      match.film.play({ outcome, latency_ms: ms, choice });
+    }
+    if (!isOver(match.referee.game)) throw new Error("it stops before the game's end");
+    return match;
+  }
+
+  skipToTheEnd() {
+    [this.frame, this.rested] = [this.film.lastFrame, Infinity];
+  }
+
   get rest() {
     return Math.min(1, this.rested / (REST_SECONDS[this.film.rests.get(this.frame)] * TICKS_PER_SECOND));
   }

@@ -7,7 +7,7 @@ import { DEFAULT_RULES, RULEBOOKS } from "../rulebook.js";
 import { makeSound } from "../sound.js";
 import { byId, grouped } from "../text.js";
 import { linked } from "../viewer/address.js";
-import { showHistory } from "./history.js";
+import { keepGame, showHistory } from "./history.js";
 import { Match } from "./match.js";
 import { showResults } from "./results.js";
 import { isForTheGame, listenForSteering } from "./steering.js";
@@ -15,6 +15,7 @@ import { isForTheGame, listenForSteering } from "./steering.js";
 const MAX_SEED = 0xffffffff;
 const RANKED_SEEDS = 100;
 const LONGEST_STEP_MS = 250; // After a hitch, he is not rushed through what nobody saw.
+const KEYS_THAT_END_TYPING = ["Enter", "Escape", "ArrowUp", "ArrowDown"];
 const ARROWS = { up: "↑", left: "←", down: "↓", right: "→" };
 
 function startPlaying({ seed: fixedSeed, rules: firstRules, entries }) {
@@ -24,25 +25,67 @@ function startPlaying({ seed: fixedSeed, rules: firstRules, entries }) {
   let owedTicks = 0;
   let animation = null;
 
-  // One of: ready, playing, paused, over. The style sheet shows what belongs to each.
+  // One of: ready, playing, paused, watching, over. The style sheet shows what belongs to each.
   const stage = () => document.body.dataset.stage;
+  const isUnderWay = () => ["playing", "paused"].includes(stage());
+  const isAsChosen = () =>
+    byId("seed").value === String(match.referee.game.seed) && byId("rules").value === match.referee.rules;
 
   function enterStage(name) {
     document.body.dataset.stage = name;
     cancelAnimationFrame(animation);
-    if (name === "playing") animation = requestAnimationFrame(run);
-    if (name === "over") showResults(match, entries);
+    if (name === "playing" || name === "watching") animation = requestAnimationFrame(run);
+    if (name !== "paused") showChoice();
+    if (name === "over") {
+      showResults(match, entries, fixedSeed);
+      history.replaceState({ finished: match.replayText() }, ""); // For the way back from another page.
+    }
     showMatch();
   }
 
-  function begin(seed) {
-    const rules = byId("rules").value;
-    [match, owedTicks] = [new Match(seed, rules), 0];
-    byId("seed").value = seed;
+  // The controls always say what is being played, unless a new choice is waiting.
+  function showChoice() {
+    const { game, rules } = match.referee;
+    [byId("seed").value, byId("rules").value] = [game.seed, rules];
+    [byId("switch").hidden, byId("pack").hidden] = [true, rules === DEFAULT_RULES];
+  }
+
+  function load(next, firstStage) {
+    [match, owedTicks] = [next, 0];
+    const { game: { seed }, rules } = match.referee;
     byId("trouble").textContent = "";
     history.replaceState(null, "", `#seed=${seed}${rules === DEFAULT_RULES ? "" : `&rules=${rules}`}`);
-    enterStage("ready");
+    enterStage(firstStage);
     scrollTo(0, 0);
+  }
+
+  const begin = (seed, rules = byId("rules").value) => load(new Match(seed, rules), "ready");
+
+  function watch(text, firstStage = "watching") {
+    if (isUnderWay()) {
+      pause();
+      byId("trouble").textContent = "A game is under way. Finish it or restart it, before you watch another.";
+      scrollTo(0, 0);
+      return;
+    }
+    try {
+      const finished = Match.fromReplay(text);
+      if (firstStage === "over") finished.skipToTheEnd();
+      load(finished, firstStage);
+    } catch {
+      byId("trouble").textContent = "This browser's copy of that game is damaged.";
+    }
+  }
+
+  function finish() {
+    if (stage() === "playing") {
+      const { game: { seed, score }, rules } = match.referee;
+      byId("not-kept").hidden = keepGame({ seed, rules, score, text: match.replayText() });
+      showHistory(watch);
+    }
+    match.skipToTheEnd();
+    enterStage("over");
+    byId("results").scrollIntoView({ block: "nearest" });
   }
 
   // Ticks follow the clock and not the frames, so every screen plays at the same speed.
@@ -52,8 +95,7 @@ function startPlaying({ seed: fixedSeed, rules: firstRules, entries }) {
     for (; owedTicks >= 1 && !match.isFinished; owedTicks--) match.tick();
     playSounds(match.film, from, match.frame);
     if (match.isFinished) {
-      enterStage("over");
-      byId("results").scrollIntoView({ block: "nearest" });
+      finish();
       return;
     }
     showMatch();
@@ -83,12 +125,13 @@ function startPlaying({ seed: fixedSeed, rules: firstRules, entries }) {
     if (stage() === "over") painter.banner(shown.lives ? "TIME UP" : "GAME OVER", ART.ghostColours[0]);
     else if (match.isAsked && !match.referee.isClockRunning) painter.banner("READY", ART.colours.pacman);
     showHud(shown);
-    document.body.classList.toggle("is-high", shown.pacman.y < 124); // A notice takes the other half.
     byId("queued").textContent = queued ? `${ARROWS[queued]} ${queued}` : "none";
   }
 
   function steer(way) {
-    if (stage() === "over") return false;
+    // A seed that was typed takes effect now. No button keeps the focus, for Enter to press again.
+    if (stage() !== "over") document.activeElement.blur();
+    if (["over", "watching"].includes(stage())) return false;
     match.queued = way;
     if (stage() !== "playing") enterStage("playing");
     return true;
@@ -119,25 +162,32 @@ function startPlaying({ seed: fixedSeed, rules: firstRules, entries }) {
   listenForSteering(steer, (target) => stage() === "playing" || target.closest(".stage"));
   addEventListener("keydown", (event) => {
     const isPauseKey = ["Space", "KeyP", "Escape"].includes(event.code) && isForTheGame(event);
-    if (!isPauseKey || !["playing", "paused"].includes(stage())) return;
+    if (!isPauseKey || !isUnderWay()) return;
     event.preventDefault();
     document.activeElement.blur();
-    if (!event.repeat) togglePause();
+    if (!event.repeat && !event.target.matches("select")) togglePause();
   });
   document.addEventListener("visibilitychange", () => document.hidden && pause());
   addEventListener("blur", pause);
   addEventListener("resize", showMatch);
   addEventListener("hashchange", () => followLink(match.referee.game.seed));
   byId("pause").onclick = togglePause;
-  byId("again").onclick = byId("restart").onclick = () => begin(match.referee.game.seed);
+  byId("again").onclick = byId("restart").onclick = () => begin(match.referee.game.seed, match.referee.rules);
   byId("another").onclick = () => begin(randomSeed());
-  byId("seed").onfocus = pause;
+  byId("skip").onclick = finish;
+  byId("seed").onfocus = byId("rules").onfocus = pause;
+  byId("seed").onkeydown = ({ key, target }) => KEYS_THAT_END_TYPING.includes(key) && target.blur();
+  byId("switch").onclick = () => beginTyped(byId("seed").value, match.referee.game.seed);
   byId("seed").onchange = byId("rules").onchange = ({ target }) => {
     target.blur(); // Or the arrow keys would stay with it.
-    beginTyped(byId("seed").value, match.referee.game.seed);
+    pause();
+    if (isUnderWay()) byId("switch").hidden = isAsChosen(); // A game is never thrown away unasked.
+    else if (!isAsChosen()) beginTyped(byId("seed").value, match.referee.game.seed);
   };
+  const finished = history.state?.finished;
   followLink(fixedSeed ?? randomSeed());
-  showHistory();
+  if (finished && performance.getEntriesByType("navigation")[0]?.type !== "reload") watch(finished, "over");
+  showHistory(watch);
 }
 
 startPlaying(JSON.parse(byId("board").textContent));

@@ -1,12 +1,13 @@
 // After a game: the player's score among the entries' on that seed, and the replay to keep.
 
 import { byId, counted, element, grouped, stemOf } from "../text.js";
-import { keepGame, offerReplay, showHistory } from "./history.js";
+import { offerReplay } from "./history.js";
 
 function standingRow({ name, tags, score, page, command }, _, everyone) {
   const link = Object.assign(element("a", "", "Watch its game"), { href: page, title: `The game of ${name}` });
   const labels = tags.flatMap((tag) => [" ", element("span", "tag", tag)]);
-  const who = element("span", "", name, ...labels, command ? element("code", "muted", command) : "", page ? link : "");
+  const ways = [command ? element("code", "muted", command) : "", page ? link : ""];
+  const who = element("span", "", element("bdi", "", name), ...labels, ...ways);
   const place = 1 + everyone.filter((other) => other.score > score).length;
   return element("li", "", element("span", "muted", place), who, element("strong", "", grouped(score)));
 }
@@ -18,7 +19,18 @@ function comparison(score, others) {
   return others.length ? ` That beats ${beaten} of ${counted(others.length, "entry", "entries")}${ties}.` : "";
 }
 
-export function showResults(match, entries) {
+// `onlySeed` is set on a page of `pacbench play`, which holds the entries' scores for that seed alone.
+function whyAlone(entries, seed, rules, onlySeed) {
+  if (onlySeed !== null && seed !== onlySeed) {
+    const command = `pacbench play --seed ${seed} --rules ${rules}`;
+    return `This page has the entries' scores for seed ${onlySeed} only. For this seed, run ${command}.`;
+  }
+  const hasRivals = entries.some((entry) => entry.rules === rules);
+  const advice = hasRivals && onlySeed === null ? " To play against the entries, choose a seed from 0 to 99." : "";
+  return `No entry here has played seed ${seed} under the rules ${rules}.${advice}`;
+}
+
+export function showResults(match, entries, onlySeed) {
   const { game: { seed, score }, rules } = match.referee;
   const others = entries
     .filter((entry) => entry.rules === rules && seed in entry.scores)
@@ -32,9 +44,7 @@ export function showResults(match, entries) {
   byId("standings").replaceChildren(...everyone.map(standingRow));
   byId("standings").children[everyone.indexOf(you)].className = "you";
   byId("outcome").textContent = `You scored ${grouped(score)} on seed ${seed}.${comparison(score, others)}`;
-  const game = { seed, rules, score, text: match.replayText() };
-  byId("not-kept").hidden = keepGame(game);
-  showHistory();
-  offerReplay(byId("download"), game);
+  byId("alone").textContent = others.length ? "" : whyAlone(entries, seed, rules, onlySeed);
+  offerReplay(byId("download"), { seed, text: match.replayText() });
   byId("command").textContent = `pacbench review ${byId("download").download}`;
 }

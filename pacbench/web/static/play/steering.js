@@ -7,9 +7,11 @@ const KEYS = {
 };
 const SWIPE_PIXELS = 16;
 
-// False for a browser's shortcut, and for typing in a field.
+// False for a browser's shortcut, and for typing in a field. In a game, a closed list takes no arrows.
 export function isForTheGame(event) {
-  return !(event.ctrlKey || event.metaKey || event.altKey || event.target.matches("[type=text], select"));
+  const isUnderWay = ["playing", "paused"].includes(document.body.dataset.stage);
+  const fields = isUnderWay && event.code !== "Space" ? "[type=text]" : "[type=text], select";
+  return !(event.ctrlKey || event.metaKey || event.altKey || event.target.matches(fields));
 }
 
 // `steer` says whether the game took the direction. If not, an arrow scrolls the page as usual.
