@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from pacbench._util.console import remark
-from pacbench._util.text import printable, shorten
+from pacbench._util.text import path_text, printable, shorten
 from pacbench.cli.browser import deliver
 from pacbench.cli.options import Number
 from pacbench.errors import ManifestError, UsageError
@@ -56,7 +56,12 @@ def command(
         raise UsageError(f"--decision {decision} is past the end: they go from 0 to {total - 1}")
     name = _player_name(file, replay)
     if other:
-        data = versus_page([(name, replay), _opponent(other, replay)])
+        other_name, opponent = _opponent(other, replay)
+        if name == other_name:
+            name, other_name = (
+                f"{name} ({printable(path_text(str(each)))})" for each in (file, other)
+            )
+        data = versus_page([(name, replay), (other_name, opponent)])
     elif suffix == ".gif":
         data = _gif(replay, name, start or 0, end)
     elif suffix == ".png":

@@ -1,5 +1,8 @@
 """Two games side by side, in a real browser."""
 
+import re
+import shutil
+
 import pytest
 from playing import cycling, lines_of, settings_of, write_games, write_manifest
 from playwright.sync_api import expect
@@ -46,6 +49,7 @@ def scores_of(*games):
 
 
 @pytest.mark.usefixtures("screen")
+@pytest.mark.firefox
 def test_it_opens_where_they_part_and_plays_both_on_one_clock(page, cli, root, tmp_path):
     games = game(root, "steady"), game(root, "stray")
     watch(page, cli, tmp_path, *games)
@@ -80,6 +84,7 @@ def test_games_under_other_rules_are_refused(cli, root):
 
 @pytest.mark.usefixtures("screen")
 @pytest.mark.parametrize("scheme", ["file", "http"])
+@pytest.mark.firefox
 def test_two_entries_are_chosen_on_the_site_and_a_link_shares_them(page, root, host, scheme):
     site = f"{root.as_uri() if scheme == 'file' else host(root)}/site"
     page.goto(f"{site}/entries/tardy/index.html")
@@ -102,8 +107,34 @@ def test_two_entries_are_chosen_on_the_site_and_a_link_shares_them(page, root, h
 
 
 @pytest.mark.parametrize(
-    ("link", "told"), [("a=gone&b=stray", "these stand in"), ("a=wild", "it takes two entries")]
+    ("link", "told"),
+    [
+        ("a=gone&b=tardy", "The entry for the left is not on this site"),
+        ("a=tardy&b=tardy", "An entry cannot play beside itself"),
+        ("a=tardy&b=wild", "wild played under wild-1, and not classic-1, so"),
+        ("a=wild", "it takes two entries"),
+    ],
 )
 def test_a_link_that_cannot_be_followed_says_so(page, root, link, told):
     page.goto(f"{(root / 'site/versus.html').as_uri()}#{link}")
     expect(page.locator("#verdict")).to_contain_text(told)
+
+
+def test_two_games_of_one_name_are_told_apart(page, cli, root, tmp_path):
+    for name, entry in [("before", "steady"), ("after", "stray")]:
+        shutil.copy(game(root, entry), f"{name}.zst")
+    write_manifest(tmp_path, "Mine", None)
+    watch(page, cli, tmp_path, "before.zst", "after.zst")
+    expect(page.locator("#parting")).to_contain_text(
+        re.compile(r"\(before.zst\) goes.*\(after.zst\) goes")
+    )
+    page.set_viewport_size({"width": 740, "height": 340})
+    for name in ("#play", "#seek"):
+        expect(page.locator(name)).to_be_in_viewport(ratio=1)
+
+
+def test_a_missing_game_is_reported_at_once(page, root, host, tmp_path):
+    shutil.copy(root / "site/versus.html", tmp_path)
+    page.goto(f"{host(tmp_path)}/versus.html")
+    expect(page.locator("#verdict")).to_contain_text("did not load", timeout=15_000)
+    page.trouble.clear()

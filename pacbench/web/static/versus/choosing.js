@@ -2,7 +2,7 @@
 
 import { byId, stemOf } from "../text.js";
 
-const PATIENCE_MS = 20000;
+const [PATIENCE_MS, PATIENCE_ONCE_LOADED_MS] = [20000, 1000];
 
 function borrowedGame({ folder }, seed) {
   const page = `${folder}/${stemOf(seed)}.html`;
@@ -11,7 +11,9 @@ function borrowedGame({ folder }, seed) {
   return new Promise((resolve, reject) => {
     const take = ({ source, data }) => source === frame.contentWindow && resolve(data);
     addEventListener("message", take, { signal: listening.signal });
-    setTimeout(() => reject(new Error(`${page} did not load`)), PATIENCE_MS);
+    const giveUp = () => reject(new Error(`${page} did not load`));
+    setTimeout(giveUp, PATIENCE_MS);
+    frame.onload = () => setTimeout(giveUp, PATIENCE_ONCE_LOADED_MS); // A real game is lent before it has loaded.
     document.body.append(frame);
   }).then(JSON.parse).finally(() => {
     listening.abort();
@@ -29,6 +31,24 @@ function offer(select, choices, wanted) {
 const idOf = ({ folder }) => folder.split("/").at(-1);
 const labelOf = ({ name, tags, rules }) => `${name} (${[...tags, rules].join(", ")})`;
 
+// Why an entry or a seed that was asked for is not the one that is shown.
+function remarksOn(entries, wanted, a, b, seed) {
+  const askedFor = (key) => wanted.has(key) && entries.find((entry) => idOf(entry) === wanted.get(key));
+  const [left, right] = ["a", "b"].map(askedFor);
+  const remarks = left === undefined ? [`The entry for the left is not on this site, so ${a.name} stands in.`] : [];
+  if (wanted.has("b") && right !== b) {
+    let why = "The entry for the right is not on this site";
+    if (right === a) why = "An entry cannot play beside itself";
+    else if (right?.rules === a.rules) why = `${right.name} has played none of the same seeds`;
+    else if (right) why = `${right.name} played under ${right.rules}, and not ${a.rules}`;
+    remarks.push(`${why}, so ${b.name} stands in on the right.`);
+  }
+  if (wanted.has("seed") && wanted.get("seed") !== seed) {
+    remarks.push(`They have not both played that seed, so this is seed ${seed}.`);
+  }
+  return remarks;
+}
+
 // `wanted` has `a`, `b` and `seed`. Only games on one seed and under the same rules can be chosen.
 export async function chosenSides(entries, wanted) {
   const choose = (key, among) => {
@@ -41,7 +61,9 @@ export async function chosenSides(entries, wanted) {
   const b = a && choose("b", entries.filter(isMatch));
   if (!b) throw new Error("it takes two entries that have played the same seed, under the same rules");
   const seed = offer(byId("seed"), sharedSeeds(a, b).map((each) => [each, each]), wanted.get("seed"));
-  return Promise.all([a, b].map(async (entry) => ({ name: entry.name, game: await borrowedGame(entry, seed) })));
+  const nameOf = a.name === b.name ? labelOf : ({ name }) => name;
+  const sideOf = async (entry) => ({ name: nameOf(entry), game: await borrowedGame(entry, seed) });
+  return { sides: await Promise.all([a, b].map(sideOf)), remarks: remarksOn(entries, wanted, a, b, seed) };
 }
 
 export const choices = () => new URLSearchParams(["a", "b", "seed"].map((key) => [key, byId(key).value]));

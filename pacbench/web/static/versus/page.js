@@ -57,16 +57,14 @@ function startVersus({ sides: givenSides, entries }) {
     show(isSettled);
   }
 
-  function present(sides, wanted) {
+  function present({ sides, remarks }, wanted) {
     films = sides.map(({ game }) => verifiedFilm(game));
     const [one, other] = films.map(({ referee }) => `Seed ${referee.game.seed} · ${referee.rules}`);
     if (one !== other) throw new Error("the games are not on one seed, under the same rules");
     parting = partingOf(...films);
     sides.forEach(({ name }, side) => (boxes[side].querySelector("h2").textContent = name));
     const scores = films.map(({ referee }) => grouped(referee.game.score)).join(" and ");
-    const isAsLinked = !isOnSite || [...choices()].every(([key, value]) => [null, value].includes(wanted.get(key)));
-    const remark = isAsLinked ? "" : " The games that were asked for are not all here, so these stand in.";
-    byId("verdict").textContent = `${one} · ✓ verified in your browser: ${scores} points.${remark}`;
+    byId("verdict").textContent = [`${one} · ✓ verified in your browser: ${scores} points.`, ...remarks].join(" ");
     byId("parting").textContent = partingText(parting, sides.map(({ name }) => name));
     byId("parting-mark").hidden = byId("to-parting").hidden = !parting;
     byId("parting-mark").style.setProperty("--share", (parting?.[0].tick ?? 0) / lastTick());
@@ -82,8 +80,8 @@ function startVersus({ sides: givenSides, entries }) {
     document.body.dataset.ready = "loading";
     byId("verdict").textContent = "Loading the games.";
     try {
-      const sides = isOnSite ? await chosenSides(entries, wanted) : givenSides;
-      if (opening === wanted) present(sides, wanted);
+      const chosen = isOnSite ? await chosenSides(entries, wanted) : { sides: givenSides, remarks: [] };
+      if (opening === wanted) present(chosen, wanted);
     } catch (error) {
       if (opening === wanted) byId("verdict").textContent = `✗ Nothing can be shown: ${error.message}.`;
     }

@@ -17,6 +17,7 @@ function deed({ move, wait, outcome }, hasWaitMattered) {
 
 export function partingText(parting, names) {
   if (!parting) return "The two games are the same, move for move.";
-  const deeds = parting.map((each, side) => `${names[side]} ${deed(each, parting[0].wait !== parting[1].wait)}`);
+  const whom = names[0] === names[1] ? ["the one on the left", "the one on the right"] : names;
+  const deeds = parting.map((each, side) => `${whom[side]} ${deed(each, parting[0].wait !== parting[1].wait)}`);
   return `They part at decision ${parting[0].number}, at ${clockText(parting[0].tick)}: ${deeds.join(", and ")}.`;
 }
