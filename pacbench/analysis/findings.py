@@ -68,6 +68,17 @@ class Finding(NamedTuple):
     text: str
 
 
+def strengths(review: Review) -> list[str]:
+    """The skills at which it is clearly more than three quarters of the way to perfect."""
+    return [
+        f"When {words.when}, it {words.does} {share_text(skill.rate.share)} of the time, where "
+        f"chance gives {share_text(skill.chance)}."
+        for name, words in _SKILLS.items()
+        if (skill := review.skills[name]).rate.questions >= _LEAST_CASES
+        and skill.rate.interval()[0] > (3 + skill.chance) / 4
+    ]
+
+
 def findings(review: Review) -> list[Finding]:
     """The worst first. A cause, such as a bias, comes before the weak skills that it brings."""
     checks = (

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pacbench.analysis.decision_log import legal_shares
+from pacbench.analysis.decision_log import legal_shares, probabilities
 from pacbench.analysis.judge import Judgement, better_exits, judge
 from pacbench.analysis.postmortem import Catch, catches
 from pacbench.game.engine.geometry import DIRECTION_NAMES, opposite
@@ -29,6 +29,9 @@ class Move(NamedTuple):
     is_too_late: bool = False  # It was wrong, but by then no right exit could have saved him.
     legal_mass: float | None = None
     heading: int | None = None  # A quiz leaves it out.
+    sureness: float | None = (
+        None  # Its share of all the odds, walls included, as the viewer shows it.
+    )
 
     @property
     def is_right(self) -> bool:
@@ -78,6 +81,7 @@ def judged_game(
                     and not better_exits(game, verdicts[index], decision),
                     legal_mass=decision.reply.legal_mass,
                     heading=game.pacman.direction,
+                    sureness=probabilities(decision.reply).get(decision.move),
                 )
             )
         was_turning_back, last_score = is_turning_back, game.score

@@ -100,7 +100,8 @@ def skill_text(skill: Skill) -> str:
 
 def move_text(move: Move) -> str:
     judgement = move.judgement
-    odds = f" ({share_text(move.odds[move.way])} sure)" if move.odds and move.way else ""
+    sureness = move.odds.get(move.way or "") if move.sureness is None else move.sureness
+    odds = "" if sureness is None else f" ({share_text(sureness)} sure)"
     losses = {
         DODGE: "straight into a ghost's path",
         TRAP: "to where the ghosts could corner him",

@@ -20,6 +20,7 @@ from pacbench.prompts.questions.story import UNRECORDED_ID, Story, events_of
 from pacbench.prompts.questions.views import IMAGE, OUTLINED
 
 _MOST_CHARACTERS = 533_336  # 400 kB, in base64
+_LONG_TEXT = 4000
 
 
 def has_known_requests(player: PlayerInfo) -> bool:
@@ -38,7 +39,7 @@ def packed_requests(replay: Replay) -> str | None:
     for referee, _ in replay.questions():
         if player.agent and not referee.decisions:
             Story(referee, UNRECORDED_ID)
-        bodies.append(_body(referee, player))
+        bodies.append(body_of(referee, player))
         if has_pictures:
             squares = squares_of(referee.game)
             pictures.append("".join(sheet.setdefault(s, chr(48 + len(sheet))) for s in squares))
@@ -48,8 +49,22 @@ def packed_requests(replay: Replay) -> str | None:
         "palette": list(tiles.PALETTE.values()),
         "sheet": [tiles.pixels_of(square).hex()[1::2] for square in sheet],
     }
-    whole = {"bodies": bodies} | ({"pictures": pictures, "art": art} if has_pictures else {})
+    texts: dict[str, int] = {}
+    has_long_texts = len(orjson.dumps(player.header())) > _LONG_TEXT
+    whole = {"bodies": _with_texts_apart(bodies, texts) if has_long_texts else bodies}
+    whole |= {"texts": list(texts)} | ({"pictures": pictures, "art": art} if has_pictures else {})
     return text if len(text := packed(whole)) <= _MOST_CHARACTERS else None
+
+
+def _with_texts_apart(value: Any, texts: dict[str, int]) -> Any:
+    """Gzip cannot see that a long system prompt comes again in each request."""
+    if isinstance(value, dict):
+        return {key: _with_texts_apart(each, texts) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_with_texts_apart(each, texts) for each in value]
+    if isinstance(value, str) and len(value) > _LONG_TEXT:
+        return {"pacbench text": texts.setdefault(value, len(texts))}
+    return value
 
 
 def packed(value: object) -> str:
@@ -57,7 +72,7 @@ def packed(value: object) -> str:
     return base64.b64encode(gzip.compress(orjson.dumps(value), 6, mtime=0)).decode()
 
 
-def _body(referee: Referee, player: PlayerInfo) -> dict[str, Any]:
+def body_of(referee: Referee, player: PlayerInfo) -> dict[str, Any]:
     if player.protocol in PROTOCOLS:
         return PROTOCOLS[player.protocol].request(referee, player)
     if player.is_prompted:

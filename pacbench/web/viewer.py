@@ -99,9 +99,10 @@ def _input(decision: Decision, with_words: bool) -> list[Any]:
     """The odds are only shown, so they are cut short: 100 pages of them must stay small."""
     reply = decision.reply
     odds = probabilities(reply)
-    shares = [
-        int(odds[way] * _ODDS_SCALE + 1e-6) if way in odds else None for way in DIRECTION_NAMES
-    ]
+    cut: dict[str, float] = {way: int(share * _ODDS_SCALE + 1e-6) for way, share in odds.items()}
+    if len(set(cut.values())) < len(set(odds.values())):  # A false tie would name another exit.
+        cut = {way: round(share * _ODDS_SCALE, 2) for way, share in odds.items()}
+    shares = [cut.get(way) for way in DIRECTION_NAMES]
     notes = {"detail": reply.detail} | (_words(decision) if with_words else {})
     fields = [
         reply.latency_ms,

@@ -49,6 +49,7 @@ def expect_decision(page, index):
     expect(page.locator("#log [aria-current]")).to_contain_text(DECISIONS[index]["move"])
 
 
+@pytest.mark.firefox
 def test_it_plays_to_the_verified_score_with_no_request(page, viewer):
     open_viewer(page, viewer)
     expect(page.locator("#play")).to_have_text("Pause")
@@ -61,6 +62,7 @@ def test_it_plays_to_the_verified_score_with_no_request(page, viewer):
     assert page.requested == ([] if is_firefox else [viewer])  # Firefox reports no file.
 
 
+@pytest.mark.firefox
 def test_links_keys_and_clicks_land_on_the_right_decision(page, viewer):
     open_viewer(page, f"{viewer}#tick={DECISIONS[10]['tick'] + 3}")
     for key, index in [("ArrowLeft", 10), ("ArrowLeft", 9), ("ArrowRight", 10), ("Home", 0)]:
@@ -101,6 +103,7 @@ def test_the_overlay_of_targets_toggles_by_key(page, viewer):
     assert pictures[0] == pictures[2] != pictures[1]
 
 
+@pytest.mark.firefox
 def test_html_in_a_name_or_a_detail_stays_text(page, viewer):
     open_viewer(page, f"{viewer}#tick={DECISIONS[BACKUP]['tick']}")
     expect(page.locator("h1")).to_have_text(HOSTILE)
@@ -128,6 +131,7 @@ def slow_viewer(tmp_path_factory):
     return path.as_uri()
 
 
+@pytest.mark.firefox
 def test_the_page_judges_explains_and_rounds_as_inspect_does(page, slow_viewer, cli):
     open_viewer(page, f"{slow_viewer}#tick=0")
     expect(page.locator("#verdict")).to_have_text("✓ verified in your browser: 790 points")
@@ -158,6 +162,7 @@ def test_the_page_judges_explains_and_rounds_as_inspect_does(page, slow_viewer, 
         ('"inputs":[', '"inputs":[[0,"timeout"],', "refused"),
     ],
 )
+@pytest.mark.firefox
 def test_a_tampered_page_is_refused(page, viewer, tmp_path, old, new, cause):
     text = Path(url2pathname(urlsplit(viewer).path)).read_text("utf-8")
     assert old in text
@@ -237,6 +242,7 @@ def test_on_a_phone_the_maze_stays_in_sight_and_nothing_jumps(page, slow_viewer,
 
 
 @pytest.mark.parametrize("view", ["maze", "image"])
+@pytest.mark.firefox
 def test_it_shows_exactly_what_was_sent_under_wild_rules(page, cli, serve, tmp_path, view):
     server = serve(writer())
     flags = ("--view", view, "--rules", "wild-1", "--seeds", 5, "--system", HOSTILE)
@@ -324,3 +330,28 @@ def test_there_is_sound_only_once_it_is_asked_for(page, slow_viewer):
     assert page.evaluate("tones") == 0
     page.check("#sound")
     page.wait_for_function("() => tones > 0")
+
+
+def open_stored(page, cli, tmp_path, entry, seed, decision=0):
+    game = ROOT / f"replays/{entry}/seed-{seed:03}.zst"
+    cli("watch", game, "--decision", decision, "-o", "stored.html").expect(0)
+    page.goto((tmp_path / "stored.html").as_uri())
+    return game
+
+
+def test_a_fatal_move_is_not_blamed_on_a_prize_and_no_note_is_cut_off(page, cli, tmp_path):
+    open_stored(page, cli, tmp_path, "smollm2-135m-instruct", 1, 24)
+    expect(page.locator("#note")).to_contain_text("fatal once he had to wait")
+    page.keyboard.press("Home")
+    for _ in range(25):
+        assert page.locator("#note").evaluate("(note) => note.scrollHeight <= note.clientHeight")
+        page.keyboard.press("ArrowRight")
+
+
+def test_the_viewer_gives_the_odds_and_the_exits_that_the_commands_give(page, cli, tmp_path):
+    game = open_stored(page, cli, tmp_path, "ppo", 3)
+    deaths = json.loads(cli("inspect", game, "--json").out)["deaths"]
+    expect(page.locator("#deaths li > div > span")).to_have_text([d["summary"] for d in deaths])
+    game = open_stored(page, cli, tmp_path, "smollm2-135m-instruct", 98, 10)
+    sure = re.search(r"decision 10: went \w+ \((\d+%) sure", cli("review", game).out)[1]
+    expect(page.locator("#odds :is(.taken, .meant)")).to_contain_text(sure)

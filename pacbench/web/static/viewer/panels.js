@@ -170,6 +170,18 @@ export class Panels {
     return `${lead}${mover}. ${waited ? `He waited ${secondsText(waited, 2)}. ` : ""}`;
   }
 
+  // Points are beside the point where the move led to a death, as it can once he has to wait.
+  #verdictOn(decision) {
+    const mistake = mistakeIn(decision);
+    if (!mistake) return "";
+    const death = this.deaths.find(({ last, escape }) => [last, escape?.decision].includes(decision));
+    if (!death || !["graze", "hunt"].includes(mistake.skill)) return mistakeText(mistake);
+    const hasWaited = this.film.decisions.slice(decision.number, death.last.number + 1).some(({ wait }) => wait);
+    return hasWaited
+      ? "Wrong: every exit was safe for quick answers, but this one was fatal once he had to wait. "
+      : "Wrong: every exit looked safe, but this one led to his death. ";
+  }
+
   #describe(decision) {
     byId("decision").textContent = decision.number;
     byId("junction").textContent = `junction (${decision.x},${decision.y})`;
@@ -177,10 +189,10 @@ export class Panels {
     byId("words").replaceChildren(...wordsOf(decision));
     byId("words").scrollTop = byId("words").scrollHeight; // The answer comes last.
     const isAnswer = decision.outcome === "answer";
-    const [mistake, escape] = [mistakeIn(decision), this.#escapeAt(decision)];
+    const escape = this.#escapeAt(decision);
     byId("note").replaceChildren(
       element("span", decision.wait || !isAnswer ? "warn" : "muted", this.#timingSentences(decision)),
-      element("span", "wrong", mistake ? mistakeText(mistake) : ""),
+      element("span", "wrong", this.#verdictOn(decision)),
       element("span", "", escape ? `Last chance: ${either(escape.exits)} would have saved him.` : ""),
     );
   }

@@ -16,7 +16,7 @@ function startPlayer(film, { first_decision: firstDecision, requests, words }) {
   document.body.classList.toggle("embedded", isEmbedded);
   const painter = makePainter(byId("maze"));
   const panels = new Panels(film, jumpTo);
-  const showRequest = requestPanel(requests);
+  const showRequest = requestPanel(requests, step);
   fillLegend(film.referee.game.mind);
   const playSounds = makeSound(byId("sound"));
   let position = 0;

@@ -38,23 +38,38 @@ function outline(value, indent = "") {
   return lines.join("");
 }
 
-export function requestPanel(packed) {
+// A long text is packed once, however many requests hold it.
+const withTexts = (body, texts) =>
+  JSON.parse(JSON.stringify(body), (_, value) => texts[value?.["pacbench text"]] ?? value);
+
+export function requestPanel(packed, step) {
   const panel = byId("sent");
   if (!panel) return () => {};
   let [requests, wanted, shown] = [null, 0, null];
 
   async function refresh() {
     if (!panel.open || !packed) return;
-    const { bodies, pictures, art } = await (requests ??= unpacked(packed));
+    const { bodies, texts, pictures, art } = await (requests ??= unpacked(packed));
     if (shown === wanted) return;
     shown = wanted;
     const picture = pictures ? [pictureOf(pictures[shown], art)] : [];
-    byId("request").replaceChildren(...picture, element("pre", "", outline(bodies[shown]).trim()));
+    byId("request").replaceChildren(...picture, element("pre", "", outline(withTexts(bodies[shown], texts)).trim()));
   }
 
-  panel.ontoggle = refresh;
+  async function bringIntoSight() {
+    await refresh();
+    if (panel.open) panel.scrollIntoView();
+  }
+
+  panel.ontoggle = bringIntoSight;
+  byId("to-sent").onclick = () => {
+    panel.open = true;
+    bringIntoSight();
+  };
+  byId("sent-previous").onclick = () => step(-1);
+  byId("sent-next").onclick = () => step(1);
   return (number) => {
-    wanted = number;
+    byId("sent-at").textContent = wanted = number;
     refresh();
   };
 }
