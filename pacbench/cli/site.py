@@ -29,6 +29,9 @@ _FOLDER = re.compile(r"\w[\w./-]*", re.ASCII)
     "--site-url", metavar="URL", help="Where it will be served. [default: --repo's GitHub Pages]"
 )
 @click.option(
+    "--manual", metavar="URL", help="Link to the manual, at an address or a path from the site."
+)
+@click.option(
     "--cache",
     type=Path,
     metavar="DIR",
@@ -40,6 +43,7 @@ def command(
     repo: str | None,
     source: str | None,
     site_url: str | None,
+    manual: str | None,
     cache: Path | None,
 ) -> None:
     """Build the static leaderboard site.
@@ -57,6 +61,8 @@ def command(
     site_url = _checked("--site-url", site_url or (repo and github_pages_of(repo)))
     in_repository = folder.as_posix() if _FOLDER.fullmatch(folder.as_posix()) else "replays"
     homes = Homes(repo, _checked("--source", source), site_url and f"{site_url}/", in_repository)
+    is_a_path = _FOLDER.fullmatch(manual or "")
+    homes = homes._replace(manual=manual if is_a_path else _checked("--manual", manual))
     entries = entries_with_history(folder, remark)
     if entries and not IS_COMPILED:
         remark(f"{SLOW_JUDGING} --cache spares the next build that work.")

@@ -25,7 +25,7 @@ class Column(NamedTuple):
     cell: Callable[[Entry], str]
 
 
-_VIA_LABELS = {
+VIA_LABELS = {
     WEIGHTS: "public weights",
     PROVIDER: "provider's API",
     FILES: "local files",
@@ -59,7 +59,7 @@ def status_text(entry: Entry) -> str:
 
 
 def via_text(entry: Entry) -> str:
-    return _VIA_LABELS.get((entry.check and entry.check.note.via) or "", "")
+    return VIA_LABELS.get((entry.check and entry.check.note.via) or "", "")
 
 
 def setup_text(entry: Entry) -> str:

@@ -5,9 +5,11 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from pacbench.game.replay.manifest import ENTRY_ID
+from pacbench.game.replay.manifest import ENTRY_ID, name_key
 from pacbench.game.seeds import file_name
+from pacbench.ranking.board import Contest
 from pacbench.ranking.entries import Entry
+from pacbench.web.overview import identity
 
 
 class Homes(NamedTuple):
@@ -17,6 +19,7 @@ class Homes(NamedTuple):
     source: str | None = None  # The repository that pacbench is installed from, if another.
     site: str | None = None  # It ends in a slash.
     folder: str = "replays"  # The entries', in the repository.
+    manual: str | None = None  # It may also be a path from the site's own folder.
 
 
 def github_pages_of(repository: str) -> str | None:
@@ -37,6 +40,15 @@ def address(entry: Entry) -> str:
     """An unranked folder may have any name, which is not always safe in a link."""
     is_safe = ENTRY_ID.fullmatch(entry.id)
     return f"entries/{entry.id if is_safe else hashlib.sha256(entry.id.encode()).hexdigest()[:12]}"
+
+
+def ranking_address(contest: Contest) -> str:
+    return f"rankings/{'-'.join(contest[:3])}{'-agents' * contest.agent}.html"
+
+
+def model_address(entry: Entry) -> str:
+    words = re.sub(r"[^a-z0-9]+", "-", name_key(entry.name))[:40].strip("-") or "model"
+    return f"models/{words}-{hashlib.sha256(ascii(identity(entry)).encode()).hexdigest()[:12]}.html"
 
 
 def game_page(seed: int) -> str:

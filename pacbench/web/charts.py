@@ -8,6 +8,13 @@ from typing import NamedTuple
 from pacbench.ranking.board import Standing
 
 _LATENCY_LIMITS_MS = [10, 30, 100, 300, 1000, 2000]
+_COARSE_TO_FINE = [
+    (1, 3),
+    (1, 2, 5),
+    (1, 1.5, 2, 3, 5, 7),
+    (1, 1.2, 1.4, 1.7, 2, 2.4, 2.8, 3.4, 4, 4.6, 5.4, 6.4, 7.4, 8.6),
+]
+_LEAST_MARKS = 3
 
 
 class ScoreAxis:
@@ -17,9 +24,11 @@ class ScoreAxis:
         scores = [standing.entry.score for standing in standings]
         self._low = max(10, min(each.mean - (each.margin or 0) for each in scores)) / 1.3
         self._high = max(10, *(each.mean + (each.margin or 0) for each in scores)) * 1.3
-        multiples = (1, 3) if self._high / self._low > 8 else (1, 1.5, 2, 3, 5, 7)
-        marks = [round(multiple * 10**power) for power in range(1, 6) for multiple in multiples]
-        self.marks = [mark for mark in marks if 4 < self.at(mark) < 96]
+        for multiples in _COARSE_TO_FINE:
+            marks = [round(multiple * 10**power) for power in range(6) for multiple in multiples]
+            self.marks = [mark for mark in marks if 4 < self.at(mark) < 96]
+            if len(self.marks) >= _LEAST_MARKS:
+                break
 
     def at(self, score: float) -> float:
         """As a percentage of the axis."""

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pacbench.analysis import review_text
-from pacbench.analysis.findings import findings
+from pacbench.analysis.findings import findings, strengths
 from pacbench.analysis.game_review import JudgedGame, Move, judged_game
 from pacbench.analysis.judgement_cache import cached_judgements
 from pacbench.analysis.postmortem import Catch, catches
@@ -21,10 +21,11 @@ from pacbench.game.replay.fresh import FRESH_FOLDER
 from pacbench.game.replay.verification import verify_bytes
 from pacbench.game.seeds import file_name
 from pacbench.ranking import formats
-from pacbench.ranking.board import Contest, Standing
+from pacbench.ranking.board import Contest, Standing, Table
 from pacbench.ranking.entries import BASELINE, Entry
 from pacbench.web import charts, sharing
 from pacbench.web.addresses import Homes, address, game_page
+from pacbench.web.briefing import briefing_of
 from pacbench.web.rendering import render
 from pacbench.web.viewer import viewer_page
 
@@ -76,7 +77,9 @@ class EntryPages:
             self._files[name] = read_file(f"{entry.folder}/{name}")
         self.skills = self.review.skills
 
-    def files(self, baselines: list["EntryPages"], homes: Homes) -> dict[str, bytes]:
+    def files(
+        self, baselines: list["EntryPages"], table: Table | None, homes: Homes
+    ) -> dict[str, bytes]:
         entry = self.entry
         own_address = homes.site and f"{homes.site}{address(entry)}/"
         snippet = sharing.snippet(entry, own_address)
@@ -88,6 +91,9 @@ class EntryPages:
             standing=self._standing,
             entry=entry,
             contest=Contest.of(entry.settings),
+            table=None if entry.shortfalls else table,
+            briefing=briefing_of(entry),
+            strengths=strengths(self.review),
             featured=featured_seeds(entry),
             score_bars=charts.score_bars([ending.score for ending in entry.endings.values()]),
             latency_bars=charts.latency_bars(self._latencies),
@@ -104,9 +110,7 @@ class EntryPages:
                 if each is not self and each.entry.settings.rules == rules
             },
             snippet=snippet,
-            address=address,
             file_name=file_name,
-            game_page=game_page,
             formats=formats,
             reviews=review_text,
             sharing=sharing,

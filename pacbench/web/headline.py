@@ -1,4 +1,4 @@
-"""The sentences that say who leads.
+"""The sentences that say who leads. Each must be true of any board.
 
 The leader is a confirmed entry wherever there is one, and every mark on it is spelt out.
 """
@@ -12,64 +12,81 @@ from pacbench.prompts.questions.views import SHOWN
 from pacbench.ranking.board import Table, ranks
 from pacbench.ranking.entries import Entry
 from pacbench.ranking.status import CONFIRMED
+from pacbench.web.overview import bots_in
 
 
-def _contenders(table: Table) -> list[Entry]:
-    models = [standing.entry for standing in table.standings if standing.rank]
-    return [entry for entry in models if entry.status == CONFIRMED] or models
+def _ranked(table: Table) -> list[Entry]:
+    return [standing.entry for standing in table.standings if standing.rank]
 
 
 def front_headline(tables: Sequence[Table]) -> str:
-    proven = (each for each in tables if any(e.status == CONFIRMED for e in _contenders(each)))
-    return headline(next(proven, tables[0]))
+    def claim(table: Table) -> tuple[bool, bool]:
+        claims = ((each.status == CONFIRMED, not each.trained) for each in _ranked(table))
+        return max(claims, default=(False, False))
+
+    if not (candidates := [table for table in tables if _ranked(table)]):
+        return "No model is ranked yet."
+    table = max(candidates, key=claim)
+    if claim(table)[1]:
+        return headline(table)
+    has_general = any(not entry.trained for each in tables for entry in _ranked(each))
+    return f"No general model is {'confirmed' if has_general else 'ranked'} yet. {headline(table)}"
 
 
 def headline(table: Table) -> str:
-    models, contest = _contenders(table), table.contest
+    """Of that table alone."""
+    ranked, contest = _ranked(table), table.contest
+    where = "among agents, " * contest.agent
+    where += f"on the {contest.clock} clock, {SHOWN[contest.shown]}"
+    where += "" if contest.rules == DEFAULT_RULES else ", in new mazes"
+    if not ranked:
+        return "No model is ranked here."
+    models = [entry for entry in ranked if entry.status == CONFIRMED] or ranked
     general = [entry for entry in models if not entry.trained]
     trained = [entry for entry in models if entry.trained]
-    where = f"on the {contest.clock} clock, {SHOWN[contest.shown]}"
-    where += "" if contest.rules == DEFAULT_RULES else ", in new mazes"
-    if not models:
-        return "No model is ranked yet."
-    kind = "confirmed " if len(models) < sum(bool(row.rank) for row in table.standings) else ""
-    if not general:
-        return (
-            f"No general model is {kind or 'ranked '}yet. The best {kind}policy that was trained "
-            f"on this game, {where}, is {_with_score(trained)}.{_caveats(trained[0])}"
+    kind = "confirmed " if len(models) < len(ranked) else ""
+    group = general or trained
+    leader = group[0]
+    if len(ranked) == 1:
+        aside = ", which was trained on this game," if trained else ""
+        first = f"{leader.name}{aside} is the only model ranked {where}, at {_score(group)}."
+    elif not general:
+        first = (
+            f"The best {kind}policy that was trained on this game, {where}, is {leader.name}, at "
+            f"{_score(group)}."
         )
-    leader = general[0]
-    among = f"Among {kind}models not trained on this game, " if leader.trained is False else ""
-    among = among or (f"Among {kind}models, " if kind else "")
-    sentences = [f"{among}{leader.name} leads {where}, at {_score(general)}.{_caveats(leader)}"]
+    else:
+        scope = " not trained on this game" if leader.trained is False else ""
+        scope = scope or (" not marked as trained on this game" if trained else "")
+        among = f"Among {kind}models{scope}, " if kind or scope else ""
+        first = f"{among}{leader.name} leads {where}, at {_score(group)}."
+    sentences = [first, *_against_chance(leader, table), *_caveats(leader)]
     if leader.trained is None:
         sentences.append("Its author has not said whether it was trained on this game.")
-    if trained:
-        sentences.append(f"The best {kind}policy that was trained on it is {_with_score(trained)}.")
+    if general and trained:
+        best = f"{trained[0].name}, at {_score(trained)}"
+        sentences += [
+            f"The best {kind}policy that was trained on it is {best}.",
+            *_caveats(trained[0]),
+        ]
     return " ".join(sentences)
 
 
-def leader_line(table: Table) -> str:
-    """A shorter one, for a table that is folded away."""
-    if not (models := _contenders(table)):
-        return "No model is ranked here."
-    best = models[0]
-    aside = ", which was trained on this game," if best.trained else ""
-    kind = "confirmed " if best.status == CONFIRMED else ""
-    return f"{best.name}{aside} has the best {kind}score, {best.score.text}.{_caveats(best)}"
+def _against_chance(entry: Entry, table: Table) -> list[str]:
+    return [
+        f"Random play scores more, at {bot.score.text}."
+        for bot in bots_in(table.standings)
+        if bot.settings.player.model == "random" and bot.score.mean > entry.score.mean
+    ][:1]
 
 
-def _caveats(entry: Entry) -> str:
-    text = " It was assisted by its author." if entry.assistance else ""
+def _caveats(entry: Entry) -> list[str]:
+    caveats = ["It was assisted by its author."] if entry.assistance else []
     if entry.status != CONFIRMED:
-        return f"{text} That score is self-reported."
-    if entry.check and entry.check.note.via == URL:
-        return f"{text} It was confirmed at its author's URL, and anything could be behind that."
-    return text
-
-
-def _with_score(entries: list[Entry]) -> str:
-    return f"{entries[0].name}, at {_score(entries)}"
+        caveats.append("That score is self-reported.")
+    elif entry.check and entry.check.note.via == URL:
+        caveats.append("It was confirmed at its author's URL, and anything could be behind that.")
+    return caveats
 
 
 def _score(entries: list[Entry]) -> str:

@@ -10,8 +10,7 @@ from pacbench import __version__
 from pacbench._util.text import count, minutes, share_text
 from pacbench.analysis.totals import percent_text
 from pacbench.prompts.drawing import artwork
-from pacbench.prompts.questions.views import SHOWN
-from pacbench.ranking.formats import via_text
+from pacbench.web import addresses, marks
 from pacbench.web.scripts import script, static_text
 
 
@@ -34,8 +33,11 @@ def _environment() -> Environment:
     environment.globals |= {
         "asset": _asset,
         "art": artwork,
-        "shown_text": SHOWN,
-        "via_text": via_text,
+        "address": addresses.address,
+        "model_address": addresses.model_address,
+        "ranking_address": addresses.ranking_address,
+        "game_page": addresses.game_page,
+        "marks": marks,
         "version": __version__,
     }
     environment.filters |= {

@@ -40,7 +40,9 @@ def badge(entry: Entry) -> bytes:
 
 def snippet(entry: Entry, folder: str | None) -> str:
     folder = folder or OWN_ADDRESS
-    return f"[![pacbench: {markdown_text(_caption(entry))}]({folder}badge.svg)]({folder}index.html)"
+    # A plain server names no encoding for badge.md, so it keeps to ASCII.
+    caption = markdown_text(_caption(entry)).replace("±", "&plusmn;")
+    return f"[![pacbench: {caption}]({folder}badge.svg)]({folder}index.html)"
 
 
 def preview_picture() -> bytes:

@@ -130,7 +130,7 @@ def test_thirty_games_confirm_nothing_and_a_contradiction_leaves_a_trace(board, 
     cli("site", "replays", "-o", "site").expect(0)
     assert all(
         trace in Path(page).read_text("utf-8")
-        for page in ("site/index.html", "site/entries/many/index.html")
+        for page in ("site/rankings/classic-1-hints-realtime.html", "site/entries/many/index.html")
     )
 
 
@@ -160,7 +160,7 @@ def test_advice_is_marked_in_every_format(board, cli, advice):
     assert {row["id"]: row["assisted"] for row in rows} == {"advised": "True", "slower": "False"}
     assert "It was assisted by its author." in board.headline()
     cli("site", "replays", "-o", "site").expect(0)
-    assert ">assisted</span>" in Path("site/index.html").read_text("utf-8")
+    assert ">assisted</button>" in Path("site/index.html").read_text("utf-8")
     page = html.unescape(Path("site/entries/advised/index.html").read_text("utf-8"))
     assert re.search("Away from ghosts|Flee the ghosts", page)
 

@@ -32,6 +32,7 @@ def assert_same_games(page, games):
     assert endings == [game[-1] for game in games]
 
 
+@pytest.mark.firefox
 def test_the_known_games_and_every_tenth_stored_game(page):
     stored = [path for entry in RELEASED_ENTRIES for path in games_of(entry)[::10]]
     assert len(stored) > 200

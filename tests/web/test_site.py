@@ -4,8 +4,6 @@ import json
 import os
 import re
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -21,6 +19,7 @@ from playing import (
     write_games,
     write_manifest,
 )
+from processes import run_script
 from repositories import git
 from writers import writer
 
@@ -88,21 +87,21 @@ def test_a_paused_only_board_leads_with_its_model(cli, replays):
     write_games(replays / "calm", range(100), lambda referee: Reply("error", 1), paused)
     write_manifest(replays / "calm", "Calm", "carol")
     cli("site", "-o", "site", "--repo", "https://github.com/Carol/board.git").expect(0)
-    text = text_of("site/index.html")
+    assert "High scores The best single game of the models in the first" in text_of(
+        "site/index.html"
+    )
+    text = text_of("site/rankings/classic-1-hints-paused.html")
     order = [
-        "Calm leads on the paused clock, with hints",
-        "has not said whether it was trained",
-        "with hints, on the paused clock",
+        "Calm is the only model ranked on the paused clock, with hints",
         "routes",
         "Slower baseline",
         "The ghosts wait for each answer",
         "Slower picks an exit at random",
-        "High scores The best single game of the models in the first table",
     ]
     assert re.search(".*".join(order), text), text
-    assert "Other tests" not in text
+    assert "Other conditions" not in text
     folder = "https://carol.github.io/board/entries/calm/"
-    assert Path("site/entries/calm/badge.md").read_text("utf-8").endswith(f"({folder}index.html)\n")
+    assert Path("site/entries/calm/badge.md").read_text("ascii").endswith(f"({folder}index.html)\n")
     assert "paused" in ElementTree.parse("site/entries/calm/badge.svg").getroot().get("aria-label")
     assert f'"og:url" content="{folder}"' in Path("site/entries/calm/index.html").read_text("utf-8")
     assert "Chance Slower baseline avoids a ghost" in text_of("site/entries/calm/index.html")
@@ -113,22 +112,6 @@ def test_a_paused_only_board_leads_with_its_model(cli, replays):
 )
 def test_an_address_that_a_shell_or_a_browser_would_act_on_is_refused(cli, runs, url):
     cli("site", "-o", "site", "--repo", url).expect(2, err="plain web address")
-
-
-def run_script(script, cwd, **variables):
-    """This pacbench stands in for the one that the steps would install."""
-    installs = ("python -m pip install", "pip install", "python3 -m venv", ". .venv/bin/activate")
-    lines = [line for line in script.splitlines() if not line.startswith(installs)]
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    done = subprocess.run(
-        ["bash", "-ec", "\n".join(["trap 'kill $(jobs -p) 2>/dev/null || true' EXIT", *lines])],
-        cwd=cwd,
-        env=os.environ | {"PATH": path} | variables,
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout + done.stderr
 
 
 @posix_only
@@ -153,6 +136,9 @@ def test_a_new_board_builds_empty_and_its_own_steps_enter_a_model(cli, serve, tm
     pasted = html.unescape("\n".join(re.findall(r"(?s)<pre>(.*?)</pre>", submit)))
     assert "pip install git+https://github.com/OWNER/pacbench" in pasted
     pasted = pasted.replace("https://github.com/my-login/board", str(board))
+    assert "trained" not in pasted
+    recording = re.search(r"(?s)pacbench record.*?my-login\n", pasted)[0]
+    pasted = pasted.replace(recording, f"{recording}{recording.rstrip()} --untrained\n")
     provider = serve(writer())
     author = {
         f"GIT_{who}_{what}": "a" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")

@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 from pacbench.cli import run
 
 HOSTILE = "</script><img src=x onerror=alert(1)><!--&amp;"
+RANKING = "rankings/classic-1-hints-realtime.html"
 SCROLL_DOWN_TO = "cell => scrollTo(0, cell.getBoundingClientRect().top - 100)"  # Never sideways.
 
 
@@ -30,6 +31,7 @@ class QuietHandler(SimpleHTTPRequestHandler):
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("file", 390), ("http", 1280)])
+@pytest.mark.firefox
 def test_the_site_works_from_disk_and_under_a_sub_path(page, site, scheme, width):
     best = max(lines_of(path)[-1]["score"] for path in site.glob("replays/slow/*.zst"))
     page.set_viewport_size({"width": width, "height": 800})
@@ -40,14 +42,20 @@ def test_the_site_works_from_disk_and_under_a_sub_path(page, site, scheme, width
         page.goto(f"{root}/sub/path/index.html")
         page.locator("iframe").scroll_into_view_if_needed()
         expect(page.frame_locator("iframe").locator("#score")).to_have_text(re.compile("^[1-9]"))
-        expect(page.locator(".ranking tbody .rank").first).to_contain_text("1")
-        for link in (".ranking tbody a", "a.card", None):
+        steps = {
+            ".overview thead a": "**/rankings/*",
+            ".ranking tbody a": "**/slow/index.html",
+            "text=All its entries": "**/models/*",
+            "a.score": "**/slow/index.html",
+            "a.card": "**/seed-*.html",
+        }
+        for link in (*steps, None):
             expect(page.locator("main, header").first).to_contain_text(HOSTILE)
             expect(page.locator("img")).to_have_count(0)
             assert page.evaluate("document.documentElement.scrollWidth") <= width
             if link:
                 page.locator(link).first.press("Enter")
-                page.wait_for_url("**/slow/index.html" if "ranking" in link else "**/seed-*.html")
+                page.wait_for_url(steps[link])
         expect(page.locator("header")).to_contain_text(f"verified in your browser: {best:,} points")
         server.shutdown()
 
@@ -61,6 +69,7 @@ def test_on_a_phone_reasons_wrap_and_names_stay(page, site):
     open_page(page, site, "index.html")
     reason = page.locator("td.prose").bounding_box()
     assert reason["x"] + reason["width"] <= 390
+    open_page(page, site, RANKING)
     page.click("summary")
     table = page.locator("details .scroller").last
     table.evaluate("(box) => { box.scrollLeft = 9999; }")
@@ -70,7 +79,7 @@ def test_on_a_phone_reasons_wrap_and_names_stay(page, site):
 
 def test_any_game_can_be_watched_and_the_way_back_leads_to_the_list(page, site):
     open_page(page, site, "entries/slow/index.html")
-    expect(page.locator(".title p")).to_contain_text("by alice · recorded")
+    expect(page.locator(".title p.muted")).to_contain_text("by alice · recorded")
     page.get_by_label("Watch seed 63", exact=True).click()
     expect(page.locator("#verdict")).to_contain_text("verified in your browser")
     page.get_by_text("← All games").click()
@@ -94,11 +103,11 @@ def test_the_list_of_games_sorts_and_keeps_its_place(page, site, host, way_back)
     expect(row).to_be_in_viewport()
 
 
-@pytest.mark.parametrize("width", [390, 561, 721, 860, 1280])
+@pytest.mark.parametrize("width", [390, 561, 721, 870, 1001, 1920])
 def test_the_view_and_the_skills_show_at_every_width(page, site, width):
     page.set_viewport_size({"width": width, "height": 800})
-    page.goto((site / "sub/path/index.html").as_uri())
-    expect(page.locator(".lead")).to_contain_text("on the realtime clock")
+    page.goto((site / "sub/path" / RANKING).as_uri())
+    expect(page.locator(".lead:visible")).to_contain_text("on the realtime clock")
     view = page.locator(".ranking td.view").first
     view.evaluate(SCROLL_DOWN_TO)
     expect(view).to_be_in_viewport(ratio=0.99)
@@ -106,31 +115,6 @@ def test_the_view_and_the_skills_show_at_every_width(page, site, width):
     chance = page.locator("#skills th", has_text="Chance")
     chance.evaluate(SCROLL_DOWN_TO)
     expect(chance).to_be_in_viewport(ratio=0.99)
-
-
-def test_a_trained_policy_is_called_one_and_can_be_filtered_out(cli, page, replays, tmp_path):
-    def lead(**is_trained):
-        for name, trained in is_trained.items():
-            write_manifest(replays / name, name.title(), "alice", trained=trained)
-        cli("site", "-o", "site").expect(0)
-        page.goto((tmp_path / "site/index.html").as_uri())
-        return page.locator(".lead strong").inner_text()
-
-    assert lead(slow=True, slower=True).startswith("No general model is ranked yet. The best pol")
-    first = page.locator(".ranking tbody a").first.inner_text()
-    (second,) = {"Slow", "Slower"} - {first}
-    assert re.match(
-        f"Among models not trained on this game, {second} leads .* trained on it is {first},",
-        lead(**{second.lower(): False}),
-    )
-    shown = page.locator(".ranking tbody th:visible")
-    for choice, names in [
-        ("Not trained on this game", [second]),
-        ("Trained on it", [f"{first} trained"]),
-        ("All", [f"{first} trained", second]),
-    ]:
-        page.get_by_label(choice, exact=True).check()
-        expect(shown).to_have_text(names)
 
 
 def test_focus_stays_clear_of_the_sticky_header(page, site):
@@ -163,8 +147,8 @@ def pasted(page):
 def test_the_badges_snippet_is_copied_with_the_pages_own_address(page, site, host):
     folder = f"{host(site)}/sub/path/entries/slow/"
     page.goto(f"{folder}index.html")
-    page.click(".copy")
-    expect(page.locator(".copy")).to_have_text("Copied")
+    page.click("#share .copy")
+    expect(page.locator("#share .copy")).to_have_text("Copied")
     assert pasted(page).endswith(f"({folder}badge.svg)]({folder}index.html)")
 
 
@@ -194,5 +178,10 @@ def test_a_players_score_stands_among_the_entries_with_links_to_their_games(page
     score = lines_of(site / "replays/slow/seed-007.zst")[-1]["score"]
     expect(page.locator("#standings li")).to_have_count(2)
     expect(page.locator("#standings")).to_contain_text(HOSTILE)
+    outcome = page.inner_text("#outcome")
     page.get_by_text("Watch its game").click()
     expect(page.locator("#verdict")).to_have_text(f"✓ verified in your browser: {score:,} points")
+    page.go_back()
+    expect(page.locator("#outcome")).to_have_text(outcome)
+    expect(page.locator("#standings")).to_be_visible()
+    expect(page.locator("#games li")).to_have_count(1)

@@ -41,7 +41,7 @@ def test_the_page_finds_what_review_finds(cli, tmp_path, monkeypatch):
     assert review["findings"]
     assert re.findall(r"<li>([^<]+)</li>", page) == [each["text"] for each in review["findings"]]
     assert f"At {review['judged']} junctions" in page
-    links = re.findall(r'href="(seed-\d+).html#decision=(\d+)"', page)
+    links = re.findall(r'href="(seed-\d+).html#decision=(\d+)">Seed', page)
     assert links
     assert links == [(Path(m["file"]).stem, str(m["decision"])) for m in review["worst_moves"]]
 

@@ -92,13 +92,12 @@ class Distances:
 
     def _to_pellet_on(self, link: Link, uneaten: bytes, fewest: i64) -> i64:
         places = self._network.pellet_index
-        offset: i64 = 0
-        tile: i64
-        for tile in link.tiles:
+        offset: i64
+        for offset in range(link.length + 1):
+            tile: i64 = link.tiles[offset]
             index: i64 = places[tile]
             if index != NO_PELLET and uneaten[index] == 1 and tile != self._avoided_tile:
                 fewest = _least(fewest, self._along(link, offset))
-            offset += 1
         return fewest
 
     def to_nearest_power_pellet(self, uneaten: bytes) -> int | None:

@@ -1,6 +1,6 @@
-// Copy buttons, this site's own address where it was not known at build time, and sorting games.
+// Copy buttons, marks, what was open, the site's own address if the build lacked it, and sorting games.
 
-import { copy, element } from "./text.js";
+import { clamp, copy, element } from "./text.js";
 
 function showSnippet(note) {
   const { snippet, ownAddress } = note.dataset;
@@ -11,6 +11,28 @@ function addCopyButton(block) {
   const button = element("button", "copy", "Copy");
   button.onclick = () => copy(block.textContent, button);
   block.before(button);
+}
+
+// Without this script, the sentence opens in the middle of the screen.
+function openMeaningBeside(mark) {
+  mark.onclick = (event) => {
+    event.preventDefault();
+    const [meaning, place] = [mark.popoverTargetElement, mark.getBoundingClientRect()];
+    const wasHere = meaning.matches(":popover-open") && meaning.openedBy === mark;
+    meaning.openedBy = mark;
+    meaning.togglePopover(!wasHere);
+    const { offsetWidth: width, offsetHeight: height } = meaning;
+    const left = clamp(place.left, 12, document.documentElement.clientWidth - width - 12);
+    const top = place.bottom + height + 12 < innerHeight ? place.bottom + 6 : place.top - height - 6;
+    const inset = `${top + scrollY}px auto auto ${left + scrollX}px`;
+    Object.assign(meaning.style, { position: "absolute", margin: 0, inset });
+  };
+}
+
+function keepOpenForTheWayBack(details, number) {
+  const key = `open ${location.pathname} ${number}`;
+  details.open = sessionStorage.getItem(key) === "true";
+  details.ontoggle = () => sessionStorage.setItem(key, details.open);
 }
 
 // The order and the row are kept in the address and in this tab, for the way back from a game.
@@ -42,4 +64,6 @@ function makeSortable(table) {
 
 if (location.protocol.startsWith("http")) document.querySelectorAll("[data-snippet]").forEach(showSnippet);
 document.querySelectorAll("pre").forEach(addCopyButton);
+document.querySelectorAll("[popovertarget]").forEach(openMeaningBeside);
+document.querySelectorAll("details").forEach(keepOpenForTheWayBack);
 document.querySelectorAll(".games table").forEach(makeSortable);

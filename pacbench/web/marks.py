@@ -1,0 +1,107 @@
+"""The marks on the site, each with the sentence that a tap or a key shows."""
+
+from typing import NamedTuple
+
+from pacbench.game.replay.fresh import FILES, PROVIDER, URL, WEIGHTS
+from pacbench.ranking.board import AGENT_NOTE, Contest
+from pacbench.ranking.entries import MODEL, Entry
+from pacbench.ranking.formats import VIA_LABELS
+
+
+class Mark(NamedTuple):
+    label: str
+    meaning: str
+
+
+_VIAS = {
+    WEIGHTS: "A maintainer loaded the model's public weights, and ran them.",
+    PROVIDER: "A maintainer called a named provider, at the provider's own address.",
+    FILES: "A maintainer ran the model from files that may not be public.",
+    URL: "A maintainer called an address that its author gave. Anything could be behind that, a "
+    "search or a person included.",
+}
+_MEANINGS = {
+    "trained": "Its author says that the model learnt from this game. Nothing can check that.",
+    "training not stated": "Its author has not said whether the model learnt from this game.",
+    "assisted": "The model had text or tools of its author's own, such as a system prompt. Its "
+    "entry's page shows them in full.",
+    "confirmed": "A maintainer had the model play at least 100 fresh games, on seeds that nobody "
+    "could foresee. This score is theirs, and they do not contradict the author's own.",
+    "self-reported": "The author's own games earn this score, but no maintainer has yet repeated "
+    "it in 100 games on unseen seeds.",
+    "contradicted": "On unseen seeds, the model scored clearly less than its author's games did. "
+    "It has no rank.",
+    "contradicted before": "Earlier games of this entry were contradicted, and then replaced.",
+    "many retries": "More than 5% of its questions were asked again, off the clock. A server could "
+    "use that to gain time.",
+    "access unknown": "The audit of this entry does not say how the model was reached, so "
+    "anything could have played its fresh games.",
+    "baseline": "A program that ran inside the recorder. It is there for scale, and has no rank.",
+    "human": "A person played. Such games are never ranked.",
+    "agent": AGENT_NOTE,
+}
+MARKS = {
+    **{label.replace(" ", "-"): Mark(label, meaning) for label, meaning in _MEANINGS.items()},
+    **{via: Mark(VIA_LABELS[via], meaning) for via, meaning in _VIAS.items()},
+    "classic-1": Mark(
+        "arcade maze",
+        "Under the rules classic-1, every game is in the arcade's maze, against its own ghosts.",
+    ),
+    "wild-1": Mark(
+        "new mazes",
+        "Under the rules wild-1, each game has a maze of its own, and the ghosts hunt as a pack.",
+    ),
+    "hints": Mark(
+        "with hints",
+        "The model is told what lies down each exit, with warnings. The full view adds the maze, "
+        "and the routes view does not.",
+    ),
+    "maze": Mark(
+        "bare text",
+        "The model gets the maze as text, with no hints, and must find the paths and the dangers.",
+    ),
+    "image": Mark(
+        "a picture", "The model gets one picture of the maze, and must find everything in it."
+    ),
+    "realtime": Mark(
+        "realtime clock",
+        "The ghosts move while a model thinks, once the time of the corridor before is used up. "
+        "After two seconds a weak backup rule moves for it. So speed counts.",
+    ),
+    "paused": Mark(
+        "paused clock",
+        "The ghosts wait for each answer, for 30 seconds to 10 minutes as the entry chose. This "
+        "scores judgement alone.",
+    ),
+}
+
+
+def origin_marks(entry: Entry) -> list[str]:
+    """What the player is."""
+    if entry.kind != MODEL:
+        return [entry.kind, *["trained"] * bool(entry.trained)]
+    return {True: ["trained"], False: [], None: ["training-not-stated"]}[entry.trained]
+
+
+def caution_marks(entry: Entry) -> list[str]:
+    cautions = {
+        "assisted": entry.assistance,
+        "contradicted-before": entry.replaced,
+        "many-retries": entry.totals.high_retry_rate,
+    }
+    return [key for key, applies in cautions.items() if applies]
+
+
+def status_marks(entry: Entry) -> list[str]:
+    if entry.kind != MODEL and not entry.check:
+        return []
+    return [entry.status, *([entry.check.note.via or "access-unknown"] if entry.check else [])]
+
+
+def condition_marks(contest: Contest) -> list[str]:
+    return [*["agent"] * contest.agent, contest.rules, contest.shown, contest.clock]
+
+
+def condition_name(contest: Contest) -> str:
+    name = ", ".join(MARKS[key].label for key in condition_marks(contest))
+    return name[0].upper() + name[1:]
