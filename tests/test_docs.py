@@ -3,8 +3,10 @@
 import re
 import runpy
 import shlex
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import yaml
@@ -63,3 +65,34 @@ def test_the_version_is_the_same_everywhere():
     newest = re.search(r"(?m)^## (.*)", (ROOT / "CHANGELOG.md").read_text("utf-8"))[1]
     cited = yaml.safe_load((ROOT / "CITATION.cff").read_text("utf-8"))["version"]
     assert newest == cited == pacbench.__version__
+
+
+def build_manual(*, added=""):
+    for name in ("docs", "examples", "scripts", "tests/data", ".github", "pacbench/prompts"):
+        shutil.copytree(
+            ROOT / name, name, dirs_exist_ok=True, ignore=shutil.ignore_patterns("weights")
+        )
+    for name in ("zensical.toml", "CHANGELOG.md", "SECURITY.md"):
+        shutil.copy(ROOT / name, name)
+    with open("docs/glossary.md", "a", encoding="utf-8") as page:
+        page.write(added)
+    return subprocess.run(
+        [sys.executable, "scripts/build_manual.py", "build/manual"], capture_output=True, text=True
+    )
+
+
+def test_the_manual_builds_with_a_search_and_the_files_that_it_links_to():
+    built = build_manual()
+    assert built.returncode == 0, built.stderr
+    assert "blind_copy" in Path("build/manual/search.json").read_text("utf-8")
+    assert 'href="source/examples/endpoint.py.txt"' in Path("build/manual/tutorial.html").read_text(
+        "utf-8"
+    )
+    assert Path("build/manual/source/github/CODEOWNERS.txt").is_file()
+
+
+@pytest.mark.parametrize("link", ["gone.md", "rules.md#lost", "../examples/absent.py"])
+def test_each_kind_of_broken_link_fails_the_manuals_build(link):
+    built = build_manual(added=f"\n[This]({link})\n")
+    assert (built.returncode, Path("build").exists()) == (1, False)
+    assert "glossary.md" in built.stdout + built.stderr
