@@ -5,7 +5,7 @@ COMPILED := $(shell grep -rl --include='*.py' '^. Compiled with mypyc' pacbench)
 # With no bytecode, each command that a test starts would compile the package again.
 PYTEST := PYTHONPATH="$(CURDIR)/build/tested" PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n auto
 
-.PHONY: demo test test-quick lint lint-js test-installs test-models test-servers test-cluster bench fuzz build/tested
+.PHONY: demo manual test test-firefox test-quick lint lint-js test-installs test-models test-servers test-cluster bench fuzz build/tested
 
 demo: .venv/has-pacbench
 	$(BIN)/python examples/demo.py
@@ -37,6 +37,12 @@ build/tested: build/installed
 
 lint-js: node_modules/.has-eslint
 	node_modules/.bin/eslint .
+
+manual: .venv/has-manual
+	$(BIN)/python scripts/build_manual.py build/manual
+
+test-firefox: .venv/has-dev build/tested
+	PACBENCH_BROWSER=firefox $(PYTEST) -m firefox tests/web
 
 test-installs: .venv/has-dev
 	.ci/check-installs
