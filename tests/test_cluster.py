@@ -30,6 +30,7 @@ def cluster(monkeypatch):
     for _ in range(2):
         nodes.add_node(num_cpus=1, include_dashboard=False)
     monkeypatch.chdir(here)
+    (here / "pacbench.py").write_text("raise ImportError('a worker took the source of a clone')")
     yield nodes
     nodes.shutdown()
 

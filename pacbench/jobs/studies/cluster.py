@@ -7,8 +7,9 @@ import asyncio
 import logging
 import math
 import secrets
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +18,12 @@ import ray
 from pacbench import __version__
 from pacbench._util.blocking import event_loop
 from pacbench._util.text import printable, shorten
+from pacbench.analysis.totals import total
 from pacbench.errors import ChangedModelError, EndpointError, PacbenchError
 from pacbench.game.referee import MAX_DEADLINE_MS, REALTIME, TIMEOUT, Referee, Reply
 from pacbench.game.replay.fields import read_reply
 from pacbench.game.replay.records import Settings
+from pacbench.game.replay.summary import summarise
 from pacbench.game.replay.verification import verify_bytes
 from pacbench.jobs.asking.job import MOST_AT_ONCE
 from pacbench.jobs.studies import steps, workers
@@ -39,7 +42,9 @@ def connected(address: str) -> Iterator["Cluster"]:
     is_ours = not ray.is_initialized()
     try:
         if is_ours:
-            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+            # Workers import from this folder first. In a clone, that has the slow, pure engine.
+            with tempfile.TemporaryDirectory() as nowhere, chdir(nowhere):
+                ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (ConnectionError, ValueError, RuntimeError) as error:
         raise EndpointError(
             f"cannot reach a Ray cluster at {address}: {_last_words(error)}"
@@ -82,12 +87,14 @@ class Cluster:
             games = [asyncio.ensure_future(_result_of(each)) for each in references]
             try:
                 for game in asyncio.as_completed(games):
-                    output.save(verify_bytes(await game))
+                    output.save(replay := verify_bytes(await game))
+                    output.existing[replay.seed] = summarise(replay)
             finally:
                 for game, reference in zip(games, references, strict=True):
                     if game.cancel():
                         ray.cancel(reference)
-        steps.take_stored_games(cell, folder)
+            output.require_files(cell.seeds)
+        cell.totals = total([output.existing[seed] for seed in cell.seeds])
 
     @contextmanager
     def hosting(self) -> Iterator[Callable[[Player], Player]]:
