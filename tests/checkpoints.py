@@ -7,7 +7,9 @@ import zlib
 import pacbench
 
 JOBS = {
-    "record": lambda player: pacbench.record(player, "out", seeds=range(3), clock="paused"),
+    "record": lambda player: pacbench.record(
+        player, "out", seeds=range(3), clock="paused", parallel=1
+    ),
     "quiz": lambda player: pacbench.quiz(player, "out.jsonl", 70, parallel=1),
     "audit": lambda player: pacbench.audit("entry", player, sample=70, seed=1),
     "kept audit": lambda player: pacbench.audit(

@@ -68,9 +68,12 @@ def test_the_version_is_the_same_everywhere():
 
 
 def build_manual(*, added=""):
-    for name in ("docs", "examples", "scripts", "tests/data", ".github", "pacbench/prompts"):
+    for name in ("docs", "examples", "scripts", "tests/data", ".github", "pacbench"):
         shutil.copytree(
-            ROOT / name, name, dirs_exist_ok=True, ignore=shutil.ignore_patterns("weights")
+            ROOT / name,
+            name,
+            dirs_exist_ok=True,
+            ignore=shutil.ignore_patterns("weights", "__pycache__"),
         )
     for name in ("zensical.toml", "CHANGELOG.md", "SECURITY.md"):
         shutil.copy(ROOT / name, name)

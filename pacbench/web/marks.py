@@ -36,7 +36,7 @@ _MEANINGS = {
     "use that to gain time.",
     "access unknown": "The audit of this entry does not say how the model was reached, so "
     "anything could have played its fresh games.",
-    "baseline": "A program that ran inside the recorder. It is there for scale, and has no rank.",
+    "baseline": "A player that ran inside the recorder. It is there for scale, and has no rank.",
     "human": "A person played. Such games are never ranked.",
     "agent": AGENT_NOTE,
 }

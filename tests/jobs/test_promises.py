@@ -84,7 +84,7 @@ def test_a_second_process_a_kill_and_a_changed_model(job, kind, serve, monkeypat
 
     resumed = JOBS[job](player(again := Checkpoint()))
     assert not [path for path in stored_files() if path.name[0] == "." or path.is_absolute()]
-    warm_up = WARM_UP * (kind != "function")
+    warm_up = {"function": 0, "hf": WARM_UP + 4}.get(kind, WARM_UP)  # hf/ also tries its template.
     if job == "kept audit":  # Its seeds are drawn at random, so its games say what it had to ask.
         assert pacbench.leaderboard(".").unranked[0].id == "entry"
         moves = sum(lines_of(path)[-1]["decisions"] for path in Path("entry/fresh").glob("*.zst"))

@@ -10,6 +10,7 @@ from playing import KNOWN, lines_of
 from servers import WARM_UP, first_legal
 
 import pacbench
+from pacbench.game.engine.lattice import wild_layout
 from pacbench.game.seeds import QUIZ_SEEDS
 from pacbench.gym import ACTIONS, encode
 from pacbench.jobs.quizzing import reserved
@@ -145,5 +146,6 @@ def test_each_wild_episode_has_a_new_maze_and_never_a_reserved_one(monkeypatch):
     walls = {first[0].tobytes(), *(env.reset()[0][0].tobytes() for _ in range(19))}
     assert (len(walls), env.unwrapped.game.rules) == (20, "wild-1")
     assert all(reserved.has_reserved_maze(seed, "wild-1") for seed in (0, 99, 3_000_000_000))
-    monkeypatch.setattr(reserved, "_reserved_walls", lambda: {reserved._walls(info["game"])})
+    first_walls = reserved._walls(wild_layout(info["game"]))
+    monkeypatch.setattr(reserved, "_reserved_walls", lambda: {first_walls})
     assert env.reset(seed=0)[1]["game"] != info["game"]

@@ -191,16 +191,14 @@ def test_a_bad_manifest_names_its_fault(data, cause):
 def test_the_readmes_rows_are_what_the_games_score(cli, tmp_path):
     """Only the listed entries are read, and ranks are not compared: a new entry changes neither."""
     readme = (ROOT / "README.md").read_text("utf-8")
-    rows = re.findall(
-        r"^\|[^|]*\| \[[^]]+\]\(replays/([^)]+)\)[^|]*\| ([^|]+) \| ([^|]+) \|", readme, re.M
-    )
+    rows = re.findall(r"(?m)^\|[^|]*\| \[[^]]+\]\(replays/([^)]+)\)[^|]*\| ([^|]+) \|(.*)", readme)
     assert len(rows) >= 4
-    for entry_id, score, high_score in rows:
+    for entry_id, score, rest in rows:
         # The end lines stand for the games, which `pacbench verify replays` checks in CI.
-        paths = (ROOT / "replays" / entry_id).glob("*.zst")
-        scores = [lines_of(path)[-1]["score"] for path in paths]
+        folder = ROOT / "replays" / entry_id / ("fresh" if "confirmed" in rest else "")
+        scores = [lines_of(path)[-1]["score"] for path in folder.glob("*.zst")]
         assert score == f"{statistics.fmean(scores):,.0f} ± {statistics.stdev(scores) / 5:,.0f}"
-        assert (high_score, len(scores)) == (f"{max(scores):,}", 100)
+        assert len(scores) == 100
 
 
 def test_an_entry_that_nobody_could_audit_is_not_ranked(cli, replays):

@@ -146,7 +146,8 @@ class Recorder:
             run.on_new_start = lambda seed: self._journals.pop(seed).discard()
         if run.to_play:
             asker = job.asker(is_timed=True)
-            await run.play(asker, job.notifier, job.warm.latency_ms / 1000)
+            spread_seconds = 0 if job.session.shares_its_time else job.warm.latency_ms / 1000
+            await run.play(asker, job.notifier, spread_seconds)
             self.last_failure = asker.failures.last_detail
         self._output.require_files(run.games)
 
