@@ -4,12 +4,14 @@ import asyncio
 import base64
 import os
 import re
+import signal
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from mcp import Client, StdioServerParameters
-from playing import first_legal_ending, lines_of
+from playing import PACBENCH, first_legal_ending, lines_of, posix_only
 from servers import Response
 from writers import completion
 
@@ -75,6 +77,17 @@ def test_an_assistant_plays_a_game_and_no_restart_rids_it_of_one(cli):
     assert (header["player"]["agent"], end["backups"]) == (True, len(decisions) - 5)
     assert not list(Path("run").glob(".*"))
     cli("site", ".", "-o", "../mcp-site").expect(0)
+
+
+@posix_only
+def test_a_signal_stops_the_server_while_its_client_is_still_there():
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([*PACBENCH, "mcp", "-o", "run"], **pipes) as server:
+        server.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+        server.stdin.flush()
+        server.stdout.readline()
+        server.terminate()
+        assert server.wait(30) == -signal.SIGTERM
 
 
 def test_the_picture_is_the_one_that_record_sends():

@@ -1,6 +1,7 @@
 """A sitting as three tools of the Model Context Protocol, over stdio."""
 
 import base64
+import signal
 from collections.abc import Callable
 from typing import Annotated
 
@@ -58,4 +59,7 @@ def serve(sitting: Sitting) -> None:
     server.add_tool(new_game, structured_output=False)
     server.add_tool(look, annotations=ToolAnnotations(read_only_hint=True), structured_output=False)
     server.add_tool(move, structured_output=False)
+    # The SDK would wait for stdin before it stopped, and each move is already in a journal.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_DFL)
     server.run("stdio")
