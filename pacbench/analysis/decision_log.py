@@ -11,9 +11,8 @@ from pacbench.prompts.questions.observation import place
 
 def probabilities(reply: Reply) -> dict[str, float]:
     """The odds, scaled to add up to 1."""
-    odds = reply.odds or {}
-    largest = max(odds.values(), default=0)
-    if largest == 0:
+    odds = reply.odds
+    if not odds or (largest := max(odds.values())) == 0:
         return {}
     whole = sum(value / largest for value in odds.values())  # Scaled first, so it cannot overflow.
     return {way: round(value / largest / whole, 6) for way, value in odds.items()}

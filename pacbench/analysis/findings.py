@@ -8,7 +8,7 @@ from pacbench.analysis.game_review import BACKUP, WAITING, Move
 from pacbench.analysis.habits import predictability
 from pacbench.analysis.judge import DODGE, GRAZE, HUNT, TRAP
 from pacbench.analysis.rates import Rate
-from pacbench.analysis.review import SURE, Review
+from pacbench.analysis.review import SURE, Review, Skill
 from pacbench.game.engine.geometry import DIRECTION_NAMES
 
 _MOST = 5
@@ -68,13 +68,13 @@ class Finding(NamedTuple):
     text: str
 
 
-def strengths(review: Review) -> list[str]:
+def strengths(skills: dict[str, Skill]) -> list[str]:
     """The skills at which it is clearly more than three quarters of the way to perfect."""
     return [
         f"When {words.when}, it {words.does} {share_text(skill.rate.share)} of the time, where "
         f"chance gives {share_text(skill.chance)}."
         for name, words in _SKILLS.items()
-        if (skill := review.skills[name]).rate.questions >= _LEAST_CASES
+        if (skill := skills[name]).rate.questions >= _LEAST_CASES
         and skill.rate.interval()[0] > (3 + skill.chance) / 4
     ]
 

@@ -29,9 +29,7 @@ class Move(NamedTuple):
     is_too_late: bool = False  # It was wrong, but by then no right exit could have saved him.
     legal_mass: float | None = None
     heading: int | None = None  # A quiz leaves it out.
-    sureness: float | None = (
-        None  # Its share of all the odds, walls included, as the viewer shows it.
-    )
+    sureness: float | None = None  # Of a wrong move, out of all the odds, as the viewer has it.
 
     @property
     def is_right(self) -> bool:
@@ -67,7 +65,7 @@ def judged_game(
         back = DIRECTION_NAMES[opposite(game.pacman.direction)]
         is_turning_back = is_answer and decision.move == back and index not in starts
         if is_answer:
-            legal = referee.legal()
+            legal, is_wrong = referee.legal(), verdicts[index].is_wrong(decision.move)
             moves.append(
                 Move(
                     replay.seed,
@@ -77,11 +75,10 @@ def judged_game(
                     decision.move,
                     legal_shares(decision.reply, legal),
                     is_dithering=is_turning_back and was_turning_back and game.score == last_score,
-                    is_too_late=verdicts[index].is_wrong(decision.move)
-                    and not better_exits(game, verdicts[index], decision),
+                    is_too_late=is_wrong and not better_exits(game, verdicts[index], decision),
                     legal_mass=decision.reply.legal_mass,
                     heading=game.pacman.direction,
-                    sureness=probabilities(decision.reply).get(decision.move),
+                    sureness=probabilities(decision.reply).get(decision.move) if is_wrong else None,
                 )
             )
         was_turning_back, last_score = is_turning_back, game.score

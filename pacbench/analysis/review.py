@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from statistics import fmean
 from typing import NamedTuple
 
@@ -49,32 +50,37 @@ class Review:
         self.backups += game.backups
         self.deaths += game.deaths
         self.files |= {move.seed: game.file for move in game.moves[:1]}
+        for cached in ("judged", "skills", "biases"):
+            vars(self).pop(cached, None)
 
-    @property
+    @cached_property
     def judged(self) -> list[Move]:
         return [move for move in self.moves if move.judgement.skill]
 
-    @property
+    @cached_property
     def skills(self) -> dict[str, Skill]:
         found = {}
         for name in SKILLS:
-            moves = [move for move in self.moves if move.judgement.skill == name]
+            moves = [move for move in self.judged if move.judgement.skill == name]
             chances = [len(move.judgement.right) / len(move.legal) for move in moves]
             found[name] = Skill(_rate(moves, lambda move: move.is_right), fmean(chances or [0]))
         return found
 
     def wrongly_taken(self, ways: Iterable[str]) -> Rate:
         """Of the times that one of these exits is open and wrong."""
-        return Rate.of(
-            (move.seed, move.way == way)
-            for way in ways
-            for move in self.moves
-            if move.way and way in move.legal and move.judgement.is_wrong(way)
-        )
+        rates = [self.biases[way] for way in ways]
+        return Rate(*(sum(counts, Counter()) for counts in zip(*rates, strict=True)))
 
-    @property
+    @cached_property
     def biases(self) -> dict[str, Rate]:
-        return {way: self.wrongly_taken([way]) for way in DIRECTION_NAMES}
+        return {
+            way: Rate.of(
+                (move.seed, move.way == way)
+                for move in self.judged
+                if move.way and way in move.legal and way not in move.judgement.right
+            )
+            for way in DIRECTION_NAMES
+        }
 
     @property
     def dithering(self) -> Rate:

@@ -93,7 +93,7 @@ class EntryPages:
             contest=Contest.of(entry.settings),
             table=None if entry.shortfalls else table,
             briefing=briefing_of(entry),
-            strengths=strengths(self.review),
+            strengths=strengths(self.skills),
             featured=featured_seeds(entry),
             score_bars=charts.score_bars([ending.score for ending in entry.endings.values()]),
             latency_bars=charts.latency_bars(self._latencies),

@@ -96,23 +96,25 @@ def _game(replay: Replay, *, with_words: bool) -> dict[str, Any]:
 
 
 def _input(decision: Decision, with_words: bool) -> list[Any]:
-    """The odds are only shown, so they are cut short: 100 pages of them must stay small."""
     reply = decision.reply
-    odds = probabilities(reply)
-    cut: dict[str, float] = {way: int(share * _ODDS_SCALE + 1e-6) for way, share in odds.items()}
-    if len(set(cut.values())) < len(set(odds.values())):  # A false tie would name another exit.
-        cut = {way: round(share * _ODDS_SCALE, 2) for way, share in odds.items()}
-    shares = [cut.get(way) for way in DIRECTION_NAMES]
-    notes = {"detail": reply.detail} | (_words(decision) if with_words else {})
-    fields = [
-        reply.latency_ms,
-        decision.move if reply.outcome == ANSWER else reply.outcome,
-        shares if odds else None,
-        {key: note for key, note in notes.items() if note} or None,
-    ]
+    notes = {"detail": reply.detail} if reply.detail else {}
+    if with_words and (reply.said or reply.thought):
+        notes |= {key: note for key, note in _words(decision).items() if note}
+    answer = decision.move if reply.outcome == ANSWER else reply.outcome
+    fields = [reply.latency_ms, answer, _shares(probabilities(reply)), notes or None]
     while fields[-1] is None:
         fields.pop()
     return fields
+
+
+def _shares(odds: dict[str, float]) -> list[float | None] | None:
+    """The odds are only shown, so they are cut short: 100 pages of them must stay small."""
+    if not odds:
+        return None
+    cut: dict[str, float] = {way: int(share * _ODDS_SCALE + 1e-6) for way, share in odds.items()}
+    if len(set(cut.values())) < len(set(odds.values())):  # A false tie would name another exit.
+        cut = {way: round(share * _ODDS_SCALE, 2) for way, share in odds.items()}
+    return [cut.get(way) for way in DIRECTION_NAMES]
 
 
 def _words(decision: Decision) -> dict[str, str]:
