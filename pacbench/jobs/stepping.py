@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Iterable
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -172,13 +173,18 @@ class Game:
     def __copy__(self) -> Self:
         return self.copy()
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = self.copy()
+        vars(twin).update(deepcopy(vars(self) | {"_referee": None}, memo), _referee=twin._referee)
+        return twin
+
     def _require_real(self, done: str) -> None:
         if self.seed < 0:
             raise PacbenchError(f"a blind copy cannot be {done}, as no seed leads to its game")
 
     def __getstate__(self) -> dict[str, Any]:
         """The inputs stand for the referee, which the compiled engine cannot pickle."""
-        self._require_real("pickled or deep-copied")
+        self._require_real("pickled")
         inputs = [decision_fields(decision) for decision in self._referee.decisions]
         return vars(self) | {"_referee": (self._referee.game.seed, inputs)}
 

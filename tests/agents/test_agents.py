@@ -1,8 +1,11 @@
 """Agents in Python and behind HTTP: their memory is of one game, and survives no stop."""
 
 import asyncio
+import copy
+import dataclasses
 import json
 import os
+import pickle
 import random
 import runpy
 import signal
@@ -82,6 +85,8 @@ def test_each_game_and_the_warm_up_have_an_agent_whose_events_tell_the_game():
     game = pacbench.Game(987654321)
     assert (turns[0].events, turns[0].question) == ([], game.question("maze"))
     assert turns[0].messages == game.messages(view="maze")
+    assert pickle.loads(pickle.dumps(turns[5])) == copy.deepcopy(turns[5]) == turns[5]
+    assert dataclasses.asdict(turns[5])["events"] == turns[5].events
     assert turns[5].events[0]["why"] == "invalid"
     for before, turn, made in zip(turns, turns[1:], decisions, strict=False):
         told = {event["kind"]: event for event in turn.events}

@@ -30,11 +30,15 @@ class Turn:
     def blind_copy(self, luck: int | None = None) -> Game:
         """A game to look ahead in, as from `Game.blind_copy`.
 
-        Raises PacbenchError if the turn came over HTTP, where no game comes with it.
+        Raises PacbenchError if the turn came over HTTP or is itself a copy, as it then has no game.
         """
         if self._game is None:
-            raise PacbenchError("a turn that came over HTTP has no game to copy")
+            raise PacbenchError("a turn that came over HTTP, or was copied, has no game")
         return self._game.blind_copy(luck)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """So that an agent can keep a turn, or send it to another process."""
+        return vars(self) | {"_game": None}
 
 
 Agent = Callable[[Turn], Written | Answer | Awaitable[Written | Answer]]
