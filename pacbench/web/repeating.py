@@ -34,7 +34,8 @@ def repeating_command(entry: Entry) -> str | None:
             text = f"@pacbench-{flag}.txt"
         flags.append((flag, text))
     is_usual_deadline = settings.deadline_ms == DEFAULT_DEADLINE_MS[settings.clock]
-    seeds = format_seeds(entry.endings).removesuffix(",...")
+    seeds = format_seeds(entry.endings)
+    seeds = ",".join(map(str, entry.endings)) if seeds.endswith("...") else seeds
     flags += [
         ("rules", settings.rules if settings.rules != DEFAULT_RULES else None),
         ("clock", settings.clock),
