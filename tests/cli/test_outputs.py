@@ -116,7 +116,8 @@ def test_a_terminated_job_says_what_it_kept_and_spent(serve, job, name):
 
     server = serve(behaviour)
     command = [*PACBENCH, job[0], server.url, *job[1:], "--parallel", "1"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    heeds = {"preexec_fn": lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)}  # Under nohup too.
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **heeds) as process:
         said = process.communicate()[1]
     assert process.returncode == -getattr(signal, name)
     assert all(part in said for part in ("Kept 10 answers", "Spent       $0.14")), said

@@ -44,7 +44,7 @@ def frozen(request, left):
 
 
 def dropped_late(request, left):
-    time.sleep(0.4)
+    time.sleep(0.8)
 
 
 def restarting(request, left):
@@ -58,12 +58,13 @@ def restarting(request, left):
         (2.1, frozen),
         (0.8, lambda request, left: Response(b"oops", 500)),
         (0.1, dropped_late),
-        (0.6, restarting),
+        (1.0, restarting),
     ],
     ids=["frozen", "500", "dropped late", "restarting"],
 )
 def test_an_outage_changes_no_move_and_counts_as_a_retry(cli, serve, seconds, misbehave):
-    *decisions, end = record(cli, serve(out_for(seconds, misbehave)), *QUICK)
+    roomy = ("--clock", "paused", "--deadline-ms", 700)  # A busy machine must not cost a move.
+    *decisions, end = record(cli, serve(out_for(seconds, misbehave)), *roomy)
     assert end == first_legal_ending(0)
     assert decisions[4]["retries"] >= 1
 
