@@ -36,7 +36,7 @@ def ticks_a_second(folders: list[Path]) -> float:
 
 def verification() -> None:
     for what, bots in [
-        ("the five bots' entries", "*"),
+        ("the bots' entries", "*"),
         ("`bot:random`'s short games alone", "random"),
     ]:
         wild = sorted(REPLAYS.glob(f"bot-{bots}-wild"))
