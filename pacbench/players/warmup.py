@@ -6,8 +6,9 @@ from typing import NamedTuple
 from pacbench._util.options import option
 from pacbench._util.progress import Notifier
 from pacbench.errors import EndpointError
-from pacbench.game.referee import ANSWER, INVALID, MAX_SEED, PAUSED, TIMEOUT, Referee, Reply
+from pacbench.game.referee import ANSWER, INVALID, PAUSED, TIMEOUT, Referee, Reply
 from pacbench.game.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings
+from pacbench.game.seeds import WARM_UP_SEEDS
 from pacbench.players.spending import Meter
 
 CONTROL_TRIES = 3  # For a model that samples.
@@ -41,8 +42,8 @@ async def ask_warm_up_questions(
     replies: list[Reply] = []
     control, questions = None, []
     # Each question is new, so that no cache flatters the latency, and none is from a ranked game.
-    for index in range(_MOST_QUESTIONS):
-        question = settings.referee(MAX_SEED - index)
+    for seed in reversed(WARM_UP_SEEDS[-_MOST_QUESTIONS:]):
+        question = settings.referee(seed)
         question.game.maze.survey()
         questions.append(question)
         replies.append(reply := await ask(question))

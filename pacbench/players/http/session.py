@@ -10,9 +10,10 @@ from pacbench._util.blocking import event_loop
 from pacbench._util.options import option
 from pacbench._util.text import count, listing
 from pacbench.errors import BudgetError, EndpointError
-from pacbench.game.referee import MAX_SEED, REALTIME, TIMEOUT, Referee, Reply
+from pacbench.game.referee import REALTIME, TIMEOUT, Referee, Reply
 from pacbench.game.replay.player_info import ENFORCED, PlayerInfo
 from pacbench.game.replay.records import Settings
+from pacbench.game.seeds import WARM_UP_SEEDS
 from pacbench.players import warmup
 from pacbench.players.cutting import CutCheck, CutQuestionError, enough_context
 from pacbench.players.http import pictures
@@ -177,7 +178,7 @@ class EndpointSession(PlayerSession):
     ) -> None:
         """Each set of legal directions has its own schema, which is slow the first time."""
         seen = {tuple(asked.legal())}
-        for seed in range(MAX_SEED - 100, MAX_SEED - 200, -1):
+        for seed in reversed(WARM_UP_SEEDS[:100]):
             question = settings.referee(seed)
             if (legal := tuple(question.legal())) not in seen:
                 seen.add(legal)
