@@ -77,7 +77,7 @@ class Review:
             way: Rate.of(
                 (move.seed, move.way == way)
                 for move in self.judged
-                if move.way and way in move.legal and way not in move.judgement.right
+                if move.way and way in move.legal and move.judgement.is_wrong(way)
             )
             for way in DIRECTION_NAMES
         }

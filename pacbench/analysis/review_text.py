@@ -166,7 +166,7 @@ def _skill_cell(name: str, review: Review) -> str:
 
 
 def _bias_cell(way: str, review: Review) -> str:
-    return _rate_text(review.wrongly_taken([way]))
+    return _rate_text(review.biases[way])
 
 
 def _deaths_cell(cause: str, review: Review) -> str:

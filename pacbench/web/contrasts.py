@@ -34,7 +34,8 @@ def worth_of_hints(entries: Sequence[Entry]) -> list[Contrast]:
     words = _Words(
         "The hints were worth {} points a game to it.",
         "It scored {} points a game more without the hints.",
-        "These games do not show that the hints made a difference. With them, it scored {} points.",
+        "These games do not show that the hints made a difference. With them, it scored {} "
+        "points {}.",
     )
     return [_contrast(*pair, words) for pair in _pairs(entries, are_a_pair)]
 
@@ -47,7 +48,7 @@ def cost_of_new_mazes(entries: Sequence[Entry]) -> list[Contrast]:
         "New mazes cost it {} points a game.",
         "It scored {} points a game more in new mazes.",
         "These games do not show that new mazes made a difference. In the arcade's, it scored {} "
-        "points.",
+        "points {}.",
     )
     return [_contrast(*pair, words) for pair in _pairs(entries, are_a_pair)]
 
@@ -79,9 +80,7 @@ def _contrast(easier: Entry, harder: Entry, words: _Words) -> Contrast:
     if found.is_real:
         text = (words.helped if gap > 0 else words.hurt).format(figure)
     else:
-        text = words.unsettled.format(figure).removesuffix(".") + (
-            " more." if gap >= 0 else " less."
-        )
+        text = words.unsettled.format(figure, "more" if gap >= 0 else "less")
     return Contrast(easier, harder, text, list(_caveats(easier, harder)))
 
 

@@ -75,7 +75,6 @@ class EntryPages:
         for seed in entry.check.scores if entry.check else ():
             name = f"{FRESH_FOLDER}/{file_name(seed)}"
             self._files[name] = read_file(f"{entry.folder}/{name}")
-        self.skills = self.review.skills
 
     def files(
         self, baselines: list["EntryPages"], table: Table | None, homes: Homes
@@ -91,9 +90,9 @@ class EntryPages:
             standing=self._standing,
             entry=entry,
             contest=Contest.of(entry.settings),
-            table=None if entry.shortfalls else table,
+            table=table,
             briefing=briefing_of(entry),
-            strengths=strengths(self.skills),
+            strengths=strengths(self.review.skills),
             featured=featured_seeds(entry),
             score_bars=charts.score_bars([ending.score for ending in entry.endings.values()]),
             latency_bars=charts.latency_bars(self._latencies),
@@ -101,11 +100,11 @@ class EntryPages:
             death_spots=Counter((death.x, death.y) for death in self._deaths).most_common(),
             killers=Counter(death.ghost for death in self._deaths),
             review=self.review,
-            skills=self.skills,
+            skills=self.review.skills,
             findings=findings(self.review),
             worst_moves=[(move, self._reply_at(move)) for move in self.review.worst_moves],
             baselines={
-                each.entry.name: each.skills
+                each.entry.name: each.review.skills
                 for each in baselines
                 if each is not self and each.entry.settings.rules == rules
             },

@@ -1,10 +1,11 @@
 """A game as the results of tools, for MCP and for TRL alike."""
 
-from pacbench._util.text import listing, shorten
+from pacbench._util.text import shorten
 from pacbench.errors import UnusableAnswerError
 from pacbench.game.referee import ANSWER, Referee, Reply
 from pacbench.prompts.questions.story import events_of
 from pacbench.prompts.questions.views import VIEWS
+from pacbench.prompts.questions.wording import choices
 from pacbench.prompts.reading.words import bare_direction
 
 
@@ -32,4 +33,4 @@ def after_a_move(referee: Referee, view: str) -> str:
 
 
 def _request(referee: Referee) -> str:
-    return f"Call move with {listing(referee.legal(), 'or')}."
+    return f"Call move with {choices(referee.game)}."
