@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pacbench.analysis.decision_log import probabilities
 from pacbench.analysis.lookahead import Search
 from pacbench.game.engine.geometry import DIRECTION_NAMES, row_of
-from pacbench.game.engine.state import DIED, GameState
+from pacbench.game.engine.state import NOBODY, GameState
 from pacbench.game.engine.tables import GHOST_NAMES, TICKS_PER_SECOND
 from pacbench.game.referee import Decision
 from pacbench.game.replay.records import Replay
@@ -46,18 +46,14 @@ class Death(Catch):
 
 
 def catches(replay: Replay) -> list[Catch]:
-    found = []
-    referee = replay.settings.referee(replay.seed)
-
-    def note(game: GameState, event: int, _points: int, ghost: int) -> None:
-        if event == DIED:
-            x, y = shown_column(game.pacman.tile), row_of(game.pacman.tile)
-            last = len(referee.decisions) - 1
-            found.append(Catch(game.tick, GHOST_NAMES[ghost], x, y, game.level.number, last))
-
-    referee.game.on_event = note
-    for decision in replay.decisions:
-        referee.play(decision.reply)
+    found, level = [], 1
+    for number, decision in enumerate(replay.decisions):
+        events = decision.events
+        level += events.has_cleared
+        if events.caught_by != NOBODY:
+            tick, ghost = decision.tick + events.ticks, GHOST_NAMES[events.caught_by]
+            x, y = shown_column(events.caught_at), row_of(events.caught_at)
+            found.append(Catch(tick, ghost, x, y, level, number))
     return found
 
 

@@ -11,7 +11,7 @@ from pacbench.errors import UnusableAnswerError
 from pacbench.game.engine.game import take_turn
 from pacbench.game.engine.geometry import DIRECTION_NAMES
 from pacbench.game.engine.packing import TOTALS_SIZE, pack_state
-from pacbench.game.engine.state import GameState
+from pacbench.game.engine.state import NOBODY, GameState
 from pacbench.game.engine.tables import TICKS_PER_SECOND
 
 REALTIME: Final = "realtime"
@@ -54,8 +54,23 @@ class Reply:
         self.legal_mass: float | None = None
 
 
+class Events:
+    """What happened between one question and the next."""
+
+    def __init__(self) -> None:
+        self.ticks = 0
+        self.points = 0
+        self.dots = 0
+        self.energizers = 0
+        self.ghosts = 0
+        self.fruits = 0
+        self.caught_by = NOBODY
+        self.caught_at = 0  # The tile, if he was caught.
+        self.has_cleared = False
+
+
 class Decision:
-    """A reply, and what the referee made of it."""
+    """A reply, what the referee made of it, and what followed."""
 
     def __init__(self, tick: int, state: int, reply: Reply, move: str, wait: int) -> None:
         self.tick = tick
@@ -63,6 +78,7 @@ class Decision:
         self.reply = reply
         self.move = move
         self.wait = wait
+        self.events = Events()
 
 
 class Ending(NamedTuple):
@@ -94,6 +110,24 @@ def choose_move(reply: Reply, exits: list[int]) -> int:
     return best_way
 
 
+def _play_turn(game: GameState, move: int, wait: int, events: Events) -> int:
+    """Plays to the next question, fills in `events`, and returns the ticks that he ran for."""
+    tick, score, lives, pellets_left = game.tick, game.score, game.lives, game.pellets_left
+    pellets, energizers = game.pellets_eaten, game.energizers_eaten
+    ghosts, fruits = game.ghosts_eaten, game.fruits_eaten
+    free_ticks = take_turn(game, move, wait)
+    events.ticks = game.tick - tick
+    events.points = game.score - score
+    events.energizers = game.energizers_eaten - energizers
+    events.dots = game.pellets_eaten - pellets - events.energizers
+    events.ghosts = game.ghosts_eaten - ghosts
+    events.fruits = game.fruits_eaten - fruits
+    events.has_cleared = game.pellets_eaten - pellets == pellets_left
+    if game.lives < lives:
+        events.caught_by, events.caught_at = game.caught_by, game.caught_at
+    return free_ticks
+
+
 class Referee:
     """One game, from question to question. A question is open until `game.is_over()`."""
 
@@ -103,6 +137,9 @@ class Referee:
         self.deadline_ms = deadline_ms
         self.decisions: list[Decision] = []
         self.backups = 0
+        self.game_id: str | None = (
+            None  # Names a game to the agent that plays it. No clone has one.
+        )
         self._free_ticks = 0
         self._round_answered = 0
         self._states: list[bytes] = []
@@ -160,7 +197,7 @@ class Referee:
         decision = Decision(self.game.tick, crc32(state), reply, DIRECTION_NAMES[move], wait)
         self.decisions.append(decision)
         self._round_answered = self.game.rounds
-        self._free_ticks = take_turn(self.game, move, wait)
+        self._free_ticks = _play_turn(self.game, move, wait, decision.events)
         return decision
 
     def ending(self) -> Ending:

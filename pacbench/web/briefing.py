@@ -9,7 +9,6 @@ from pacbench._util.text import count
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.players.http.protocols import PROTOCOLS
 from pacbench.prompts.questions.messages import chat_turns, picture_and_text, view_of
-from pacbench.prompts.questions.story import UNRECORDED_ID, Story
 from pacbench.prompts.questions.views import IMAGE, OUTLINED
 from pacbench.ranking.entries import Entry
 from pacbench.web.repeating import OWN_FOLDER, OWN_SERVER, repeating_command
@@ -90,7 +89,6 @@ def _first_question(entry: Entry, seed: int) -> tuple[str | None, str | None]:
     if _is_in_words(player):
         picture, text = picture_and_text(chat_turns(referee.game, player)[0])
         return text, picture
-    Story(referee, UNRECORDED_ID)
     body = body_of(referee, replace(player, view=OUTLINED) if player.view == IMAGE else player)
     fields = (f"{_indented(key)}: {_field(key, value)}" for key, value in body.items())
     text = "{\n  " + ",\n".join(fields).replace("\n", "\n  ") + "\n}"

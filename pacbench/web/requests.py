@@ -16,7 +16,7 @@ from pacbench.prompts.drawing import tiles
 from pacbench.prompts.drawing.tiles import Square
 from pacbench.prompts.questions.messages import chat_messages, unknown_setting, view_of
 from pacbench.prompts.questions.picture import squares_of
-from pacbench.prompts.questions.story import UNRECORDED_ID, Story, events_of
+from pacbench.prompts.questions.turns import events_of
 from pacbench.prompts.questions.views import IMAGE, OUTLINED
 
 _MOST_CHARACTERS = 533_336  # 400 kB, in base64
@@ -37,8 +37,6 @@ def packed_requests(replay: Replay) -> str | None:
     bodies, pictures = [], []
     sheet: dict[Square, str] = {}  # A picture is a letter for each square, which packs far better.
     for referee, _ in replay.questions():
-        if player.agent and not referee.decisions:
-            Story(referee, UNRECORDED_ID)
         bodies.append(body_of(referee, player))
         if has_pictures:
             squares = squares_of(referee.game)

@@ -47,6 +47,7 @@ def act(game: GameState) -> None:
             _eat_pellet(game, pacman.tile)
     if game.fruit_timer > 0 and pacman.x == FRUIT_X and pacman.y == FRUIT_Y:
         game.fruit_timer = 0
+        game.fruits_eaten += 1
         game.report(ATE_FRUIT, game.level.fruit_points, NOBODY)
     if pacman.at_centre:
         if game.maze.is_junction[pacman.tile]:
@@ -66,6 +67,7 @@ def _eat_pellet(game: GameState, tile: i64) -> None:
         game.fruit_timer = FRUIT_MIN_TICKS + draw(game.seed, label, FRUIT_TICK_CHOICES)
     if game.maze.is_energizer[tile]:
         game.pacman.pause = ENERGIZER_PAUSE
+        game.energizers_eaten += 1
         frighten(game)
         game.report(ATE_ENERGIZER, ENERGIZER_POINTS, NOBODY)
     else:

@@ -50,7 +50,11 @@ class GameState:
         self.lives: i64 = LIVES
         self.rounds: i64 = 0
         self.pellets_eaten: i64 = 0
+        self.energizers_eaten: i64 = 0  # They count as pellets too.
         self.ghosts_eaten: i64 = 0
+        self.fruits_eaten: i64 = 0
+        self.caught_by: i64 = NOBODY  # These two are of his last death.
+        self.caught_at: i64 = 0
 
         # These last a level.
         self.pellets = bytearray(b"\1" * len(maze.pellets))
@@ -120,7 +124,11 @@ class GameState:
         twin.lives = self.lives
         twin.rounds = self.rounds
         twin.pellets_eaten = self.pellets_eaten
+        twin.energizers_eaten = self.energizers_eaten
         twin.ghosts_eaten = self.ghosts_eaten
+        twin.fruits_eaten = self.fruits_eaten
+        twin.caught_by = self.caught_by
+        twin.caught_at = self.caught_at
         twin.pellets = bytearray(self.pellets)
         twin.pellets_left = self.pellets_left
         twin.inky_counter = self.inky_counter

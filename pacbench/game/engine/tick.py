@@ -119,6 +119,7 @@ def _collide(game: GameState) -> i64:
     for ghost in met:
         if not ghost.blue:
             game.lives -= 1
+            game.caught_by, game.caught_at = ghost.who, game.pacman.tile
             game.report(DIED, 0, ghost.who)
             return DIED
     for ghost in met:

@@ -10,7 +10,6 @@ from pacbench.game.rulebook import DEFAULT_RULES, checked_rules, new_referee
 from pacbench.game.seeds import TRAINING_SEEDS, checked_seed
 from pacbench.jobs.agents import tool_play
 from pacbench.jobs.quizzing.reserved import has_reserved_maze
-from pacbench.prompts.questions.story import Story
 from pacbench.prompts.questions.views import FULL, MAZE, ROUTES
 
 
@@ -37,7 +36,6 @@ class ToolEnvironment:
             seed = None if has_reserved_maze(drawn, self._rules) else drawn
         deadline_ms = DEFAULT_DEADLINE_MS[PAUSED]
         self._referee = new_referee(checked_seed(seed), PAUSED, deadline_ms, self._rules)
-        Story(self._referee)
         return tool_play.position(self._referee, self._view)
 
     def move(self, direction: str) -> str:

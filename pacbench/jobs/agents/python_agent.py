@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from operator import call
 from typing import Any, cast
-from weakref import WeakKeyDictionary
 
 from pacbench._util import options
 from pacbench.game.referee import Referee, Reply
@@ -20,7 +19,7 @@ from pacbench.players.player import JobContext, Player, PlayerSession, held_to_d
 from pacbench.players.warmup import WarmUp
 from pacbench.prompts.questions.messages import chat_messages
 from pacbench.prompts.questions.prompts import DEFAULT_PROMPT
-from pacbench.prompts.questions.story import Story, story_of, turn_fields
+from pacbench.prompts.questions.turns import fields_to_send
 from pacbench.prompts.questions.views import FULL, own_observation
 
 
@@ -79,7 +78,7 @@ class _AgentSession(ChatSession):
     def __init__(self, player: _AgentPlayer, context: JobContext) -> None:
         super().__init__(player, context)
         self._make = player.make
-        self._seats: WeakKeyDictionary[Story, _Seat] = WeakKeyDictionary()
+        self._seats: dict[str, _Seat] = {}
         self._warm_up_seat: _Seat | None = None
 
     async def warm_up(self, settings: Settings, *, is_timed: bool = True) -> WarmUp:
@@ -101,7 +100,7 @@ class _AgentSession(ChatSession):
         return held_to_deadline(reply, referee.deadline_ms)
 
     async def _seat_for(self, referee: Referee, is_warm_up: bool) -> _Seat:
-        story = story_of(referee)
+        story = referee.game_id
         seat = self._seats.get(story) if story else self._warm_up_seat if is_warm_up else None
         if seat is None:
             seat = _Seat(checked_agent((await self.call(self._make))[0], self._make))
@@ -112,7 +111,7 @@ class _AgentSession(ChatSession):
         return seat
 
     async def _call_at(self, referee: Referee, info: PlayerInfo) -> tuple[object, int]:
-        told = turn_fields(referee)
+        told = fields_to_send(referee)
         seat = await self._seat_for(referee, told["warm_up"])
         is_repeated, seat.last_turn = seat.last_turn == told["turn"], told["turn"]
         turn = Turn(

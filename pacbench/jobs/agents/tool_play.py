@@ -3,7 +3,7 @@
 from pacbench._util.text import shorten
 from pacbench.errors import UnusableAnswerError
 from pacbench.game.referee import ANSWER, Referee, Reply
-from pacbench.prompts.questions.story import events_of
+from pacbench.prompts.questions.turns import events_of
 from pacbench.prompts.questions.views import VIEWS
 from pacbench.prompts.questions.wording import choices
 from pacbench.prompts.reading.words import bare_direction

@@ -10,17 +10,14 @@ from pacbench.game.replay.records import Replay, Settings
 from pacbench.game.replay.summary import GameSummary, summarise
 from pacbench.jobs.asking.loop import Asker, place_in_a_game
 from pacbench.players.player import ForgottenGameError
-from pacbench.prompts.questions.story import Story
+from pacbench.prompts.questions.turns import with_new_id
 
 # A server that could start again at will would do so whenever a game went badly.
 _MOST_NEW_STARTS = 2
 
 
 def new_game(settings: Settings, seed: int) -> Referee:
-    referee = settings.referee(seed)
-    if settings.player.agent:
-        Story(referee)
-    return referee
+    return with_new_id(settings.referee(seed))
 
 
 class Run:

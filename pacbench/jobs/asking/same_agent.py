@@ -20,7 +20,7 @@ from pacbench.jobs.asking.same_model import (
     is_its_own,
 )
 from pacbench.players.player import ForgottenGameError, PlayerSession
-from pacbench.prompts.questions.story import Story
+from pacbench.prompts.questions.turns import with_new_id
 
 _MOST_REHEARSALS = 5
 
@@ -72,8 +72,7 @@ async def _rehearse(session: PlayerSession, turns: Sequence[Recorded]) -> list[R
 class _Opening:
     def __init__(self, turns: Sequence[Recorded]) -> None:
         self.replies: list[Reply] = []
-        self._turns, self._referee = turns, turns[0].referee.clone()
-        Story(self._referee)
+        self._turns, self._referee = turns, with_new_id(turns[0].referee.clone())
 
     @property
     def place(self) -> str:

@@ -13,6 +13,7 @@ from pacbench._util.locks import replace_file
 from pacbench._util.options import option
 from pacbench._util.text import json_text
 from pacbench.errors import UsageError
+from pacbench.game.engine.state import NOBODY
 from pacbench.game.referee import ANSWER
 from pacbench.game.replay.batch import is_replay_name
 from pacbench.game.replay.player_info import PlayerInfo
@@ -23,7 +24,6 @@ from pacbench.game.seeds import RANKED_SEEDS
 from pacbench.players.http.protocols import PROTOCOLS
 from pacbench.prompts.questions.messages import asked_like, reworded
 from pacbench.prompts.questions.prompts import DEFAULT_PROMPT
-from pacbench.prompts.questions.story import UNRECORDED_ID, Story
 from pacbench.prompts.questions.views import FULL
 
 _ROWS = FileKind("an earlier export", rb'\{"(seed":\d+,"decision|messages)":')
@@ -101,7 +101,6 @@ def _require_no_replay_name(out: Path, run: Path) -> None:
 def training_rows(replay: Replay, player: PlayerInfo) -> Iterator[dict[str, Any]]:
     """A row for each move that the player chose itself, with requests shaped for `player`."""
     referee = replay.settings.referee(replay.seed)
-    Story(referee, UNRECORDED_ID)
     game, protocol = referee.game, PROTOCOLS[player.protocol]
     for index, decision in enumerate(replay.decisions):
         if decision.reply.outcome != ANSWER:
@@ -109,8 +108,8 @@ def training_rows(replay: Replay, player: PlayerInfo) -> Iterator[dict[str, Any]
             continue
         request = protocol.request(referee, player)
         messages = protocol.conversation(referee, player, decision.move)
-        before = game.clone()
-        referee.play(decision.reply)
+        points_to_end = replay.ending.score - game.score
+        events = referee.play(decision.reply).events
         row = {
             "seed": replay.seed,
             "decision": index,
@@ -119,14 +118,14 @@ def training_rows(replay: Replay, player: PlayerInfo) -> Iterator[dict[str, Any]
             "move": decision.move,
             "odds": decision.reply.odds or {decision.move: 1.0},
             "next": {
-                "points": game.score - before.score,
-                "ticks": game.tick - before.tick,
-                "pellets": game.pellets_eaten - before.pellets_eaten,
-                "ghosts_eaten": game.ghosts_eaten - before.ghosts_eaten,
-                "died": game.lives < before.lives,
-                "cleared_level": game.level.number > before.level.number,
+                "points": events.points,
+                "ticks": events.ticks,
+                "pellets": events.dots + events.energizers,
+                "ghosts_eaten": events.ghosts,
+                "died": events.caught_by != NOBODY,
+                "cleared_level": events.has_cleared,
                 "game_over": game.is_over(),
-                "points_to_end": replay.ending.score - before.score,
+                "points_to_end": points_to_end,
             },
         }
         yield row | {"messages": messages} if messages else row

@@ -6,7 +6,6 @@ Where a failure could be either, a control question decides: one that the model 
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from pacbench._util.options import option
 from pacbench._util.progress import Notifier
@@ -26,7 +25,6 @@ from pacbench.players.http.sender import Sender
 from pacbench.players.player import ForgottenGameError, held_to_deadline
 from pacbench.players.spending import Meter
 from pacbench.players.warmup import CONTROL_TRIES, TRIES_FOR_A_BLANK
-from pacbench.prompts.questions.story import Story, story_of
 
 _RUN_ON_SECONDS = 6  # A late reply shows that the model is only slow, so it is waited for.
 _TRIES_BEFORE_CONTROL = 3
@@ -75,7 +73,7 @@ class Connection:
         self._sender = Sender(protocol, http, notifier, meter)
         self._outage_wait = OutageWait(http.patience, access.shown, notifier.say)
         self._answered_at = -math.inf
-        self._absences_before: WeakKeyDictionary[Story, int] = WeakKeyDictionary()
+        self._absences_before: dict[str, int] = {}  # By game.
 
     async def close(self) -> None:
         await self._sender.close()
@@ -169,7 +167,8 @@ class Connection:
         exchange, has_stalled = await self._sender.send(
             question.referee, question.player, question.limit_seconds
         )
-        self._require_its_memory(question.referee, exchange)
+        if question.player.agent:
+            self._require_its_memory(question.referee, exchange)
         if has_stalled and self._is_spoilt_by_a_stall(question, exchange):
             return exchange._replace(failure=_STALLED)
         if exchange.failure is None and self._has_queued(question, exchange):
@@ -182,14 +181,14 @@ class Connection:
 
     def _require_its_memory(self, referee: Referee, exchange: Exchange) -> None:
         """An agent's server that has been away may be a new process, which need not say so."""
-        if (story := story_of(referee)) is None:
+        if (game := referee.game_id) is None:
             return
         failure, absences = exchange.failure, self._sender.absences
         if not referee.decisions:
-            self._absences_before[story] = absences
+            self._absences_before[game] = absences
         elif failure and failure.status == _GONE:
             raise ForgottenGameError("the agent's server no longer knows the game")
-        elif self._absences_before[story] != absences:
+        elif self._absences_before[game] != absences:
             raise ForgottenGameError("the agent's server went away, and may have lost its memory")
 
     async def _stands(self, question: _Question, exchange: Exchange) -> bool:

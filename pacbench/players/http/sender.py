@@ -26,6 +26,7 @@ from pacbench.players.http.transport import (
 from pacbench.players.spending import Meter
 from pacbench.players.usage import Usage
 from pacbench.prompts.questions.messages import prompt_of, schema_for
+from pacbench.prompts.questions.turns import fields_to_send
 from pacbench.prompts.reading.answers import parse_json
 
 _MOST_PARTS = 8  # Of one reply. After that it counts as cut off.
@@ -69,6 +70,8 @@ class Sender:
 
     async def send(self, referee: Referee, player: PlayerInfo, limit_seconds: float) -> Try:
         body = self._protocol.request(referee, player)
+        if player.agent:
+            body["agent"] = fields_to_send(referee)
         async with self._meter.reserving():
             sent_at = await self.pace.turn()
             stalls = self.heartbeat.stalls()

@@ -12,7 +12,7 @@ from pacbench.players.http.protocols.failures import Failure, common_failure
 from pacbench.players.http.protocols.usage import common_usage
 from pacbench.players.usage import Usage
 from pacbench.prompts.questions.messages import Message
-from pacbench.prompts.questions.story import turn_fields
+from pacbench.prompts.questions.turns import turn_fields
 from pacbench.prompts.reading import Writing
 from pacbench.prompts.reading.answers import dig
 
