@@ -3,22 +3,16 @@
 import errno
 import io
 import os
-import re
 import secrets
 import shutil
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO
 
-from pacbench.errors import PacbenchError, UsageError, reason
+from pacbench.errors import PacbenchError, reason
 
 PARTIAL_SUFFIX = ".pacbench-partial"
-
-
-class FileKind(NamedTuple):
-    name: str
-    start: bytes  # A pattern for the first bytes of such a file.
 
 
 def hidden_beside(path: Path, suffix: str) -> Path:
@@ -31,17 +25,12 @@ def is_device(path: Path) -> bool:
     return path.exists() and not path.is_file() and not path.is_dir()
 
 
-def require_replaceable(path: Path, kind: FileKind | None = None) -> None:
-    """A rename would replace a read-only file too, and so would anything that root does."""
+def require_replaceable(path: Path) -> None:
+    """Refuses a read-only file, which a rename would replace, as would anything that root does."""
     if not path.is_file():
         return
     if not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
         raise PacbenchError(f"cannot write {path}: it is read-only")
-    if kind:
-        with path.open("rb") as file:
-            start = file.read(4096)
-        if start and not re.match(kind.start, start, re.DOTALL):
-            raise UsageError(f"{path} exists, and is not {kind.name}: choose another name")
 
 
 def write_file(path: Path, data: bytes | IO[bytes], *, overwrite: bool = True) -> None:

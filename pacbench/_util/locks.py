@@ -5,19 +5,14 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import IO
 
 from filelock import FileLock, Timeout
 
 from pacbench._util.files import (
     PARTIAL_SUFFIX,
-    FileKind,
     hidden_beside,
-    is_device,
-    require_replaceable,
-    write_file,
 )
 from pacbench.errors import PacbenchError, reason
 
@@ -56,13 +51,6 @@ def locked(output: Path, *, is_folder: bool = False) -> Iterator[None]:
         except OSError as error:
             raise PacbenchError(f"cannot write to {output}: {reason(error)}") from None
         yield
-
-
-def replace_file(path: Path, data: bytes | IO[bytes], kind: FileKind) -> None:
-    """For a file that the user has named, which may take the place only of its own kind."""
-    with nullcontext() if is_device(path) else locked(path):
-        require_replaceable(path, kind)
-        write_file(path, data)
 
 
 def _remove(path: Path) -> None:

@@ -7,17 +7,13 @@ import webbrowser
 from pathlib import Path
 
 from pacbench._util.console import remark, result
-from pacbench._util.files import FileKind
-from pacbench._util.locks import replace_file
-
-_PAGE = FileKind("a page that pacbench wrote", rb"<!doctype html>.*M8 8l6-4a7\.2")  # Its icon.
-_PICTURES = {".gif": FileKind("a GIF", b"GIF8"), ".png": FileKind("a PNG", b".PNG")}
+from pacbench.jobs.saving import save_as
 
 
-def deliver(data: bytes, out: Path | None, name: str) -> None:
+def deliver(data: bytes, out: Path | None, name: str, *, force: bool) -> None:
     """With no output named, it goes to a temporary file of this name, which is opened."""
     path = out or Path(tempfile.mkdtemp(prefix="pacbench-"), name)
-    replace_file(path, data, _PICTURES.get(path.suffix.lower(), _PAGE))
+    save_as(path, data, force=force)
     result(str(path))
     if out is None and not (_has_display() and webbrowser.open(path.as_uri())):
         remark("No browser could be opened here: open that file in one.")

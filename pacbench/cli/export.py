@@ -4,6 +4,7 @@ import click
 
 from pacbench._util.console import remark
 from pacbench._util.text import count
+from pacbench.cli.options import force_option
 from pacbench.cli.player_flags import prompt_option
 from pacbench.jobs.reviewing.export import export
 from pacbench.players.http.protocols import PROTOCOLS
@@ -23,6 +24,7 @@ from pacbench.prompts.questions.views import VIEWS
     is_flag=True,
     help="Write chat `messages` and nothing else, as fine-tuning services want.",
 )
+@force_option
 def command(
     run: str,
     out: Path,
@@ -30,13 +32,20 @@ def command(
     view: str | None,
     prompt: int | str | None,
     messages_only: bool,
+    force: bool,
 ) -> None:
     """Write training rows from verified games.
 
     A row holds a request, the move, the odds and what happened next. Backup moves are left out.
     """
     rows, games, ranked = export(
-        run, out, protocol=protocol, view=view, prompt=prompt, messages_only=messages_only
+        run,
+        out,
+        protocol=protocol,
+        view=view,
+        prompt=prompt,
+        messages_only=messages_only,
+        force=force,
     )
     remark(f"Wrote {count(rows, 'row')} from {count(games, 'game')} to {out}.")
     if ranked:

@@ -41,6 +41,7 @@ rules_option = click.option(
     show_default=True,
     help="wild-1 has a new maze for each seed, and ghosts that hunt as a pack.",
 )
+force_option = click.option("--force", is_flag=True, help="Replace the file if it exists.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
 

@@ -5,7 +5,7 @@ import click
 
 from pacbench._util.console import command_line, remark
 from pacbench.cli.browser import deliver
-from pacbench.cli.options import rules_option
+from pacbench.cli.options import force_option, rules_option
 from pacbench.errors import ManifestError, ReplayError, UsageError
 from pacbench.game.referee import MAX_SEED
 from pacbench.game.replay.manifest import MANIFEST_NAME, read_manifest
@@ -23,7 +23,10 @@ from pacbench.game.seeds import RANKED_SEEDS, file_name
     help="The entries to play against. [default: replays, if it is there]",
 )
 @rules_option
-def command(seed: int | None, rules: str, out: Path | None, folder: Path | None) -> None:
+@force_option
+def command(
+    seed: int | None, rules: str, out: Path | None, folder: Path | None, force: bool
+) -> None:
     """Play a game yourself, in the browser, under the models' rules."""
     from pacbench.web.viewer import Rival, play_page, tags_of
 
@@ -46,4 +49,4 @@ def command(seed: int | None, rules: str, out: Path | None, folder: Path | None)
     if folder and not rivals:
         example = folder / "NAME" / file_name(seed)
         remark(f"Warning: no entry in {folder} has seed {seed}, as in {example}.")
-    deliver(play_page(rivals, seed, rules), out, "play.html")
+    deliver(play_page(rivals, seed, rules), out, "play.html", force=force)

@@ -7,6 +7,7 @@ import click
 from pacbench._util.console import remark, result
 from pacbench._util.locks import locked
 from pacbench._util.progress import Notifier
+from pacbench._util.publishing import publish
 from pacbench.errors import UsageError
 from pacbench.game.build import IS_COMPILED, SLOW_JUDGING
 from pacbench.ranking.board import rank_entries
@@ -51,7 +52,6 @@ def command(
     Every game in DIR (replays by default) is verified and judged. Other files in OUT are left
     alone.
     """
-    from pacbench.web.publishing import publish
     from pacbench.web.site import build_site
 
     for path in filter(None, (out, cache)):
@@ -72,7 +72,7 @@ def command(
     with locked(out, is_folder=True):
         with Notifier(is_verbose=True).counting(games, "games") as on_game:
             files = build_site(rank_entries(entries), homes, cache, on_game)
-        publish(files, out)
+        publish(files, out, ".pacbench-site.json")
     result(str(out / "index.html"))
 
 

@@ -5,7 +5,7 @@ import click
 from pacbench._util.console import remark
 from pacbench._util.text import path_text, printable, shorten
 from pacbench.cli.browser import deliver
-from pacbench.cli.options import Number
+from pacbench.cli.options import Number, force_option
 from pacbench.errors import ManifestError, UsageError
 from pacbench.game.engine.tables import TICKS_PER_SECOND
 from pacbench.game.replay.manifest import MANIFEST_NAME, read_manifest
@@ -26,6 +26,7 @@ _GIF_SECONDS = 60
 @click.option(
     "--decision", type=click.IntRange(0), metavar="N", help="Open the viewer there, or draw that."
 )
+@force_option
 def command(
     file: Path,
     other: Path | None,
@@ -33,6 +34,7 @@ def command(
     decision: int | None,
     start: float | None,
     end: float | None,
+    force: bool,
 ) -> None:
     """Watch a game in the browser, or make a GIF or a picture of it.
 
@@ -70,7 +72,7 @@ def command(
         data = moment_png(replay, name, decision or 0)
     else:
         data = viewer_page(replay, name, first_decision=decision)
-    deliver(data, out, f"seed-{replay.seed}.html")
+    deliver(data, out, f"seed-{replay.seed}.html", force=force)
 
 
 def _opponent(file: Path, first: Replay) -> tuple[str, Replay]:

@@ -20,24 +20,32 @@ WRITERS = {
     "game.gif": ("watch", GAME, "--to", 1),
     "play.html": ("play",),
 }
-OTHER_KINDS = [
+RECORDED = [
     b'{"pacbench_quiz":1,"quiz":"quiz-1","player":{"protocol":"odds"}}\n',
-    b'{"name": "Mine", "by": null, "url": null, "recorded": "2026-12-25"}\n',
     GAME.read_bytes(),
-    b"<!doctype html>\n<title>My own page</title>",
+    GAME.read_bytes()[:300],
+    (ROOT / "replays/bot-hints/seed-000.zst").read_bytes(),
 ]
+LOOKALIKES = [b'{"messages":[]}', b"\x89PNG", b"GIF89a", b"<!doctype html>\n<title>Mine</title>"]
 
 
 @pytest.mark.parametrize("name", WRITERS)
-def test_a_command_replaces_only_its_own_kind_of_file(cli, name):
-    out, command = Path(name), (*WRITERS[name], "-o", name)
-    for data in OTHER_KINDS:
+def test_only_force_replaces_a_file_and_nothing_replaces_a_replay(cli, name):
+    out, command = Path(name), (*WRITERS[name], "-o", name, "--force")
+    for data in RECORDED:
         out.write_bytes(data)
-        cli(*command).expect(2, err=f"{name} exists, and is not ")
+        cli(*command).expect(2, err="never replaced")
         assert contents(Path()) == {name: data}
     out.write_bytes(b"")
-    for _ in range(2):
-        cli(*command).expect(0)
+    cli(*command[:-1]).expect(0)
+    written = out.read_bytes()
+    for data in [*LOOKALIKES, written]:
+        out.write_bytes(data)
+        cli(*command[:-1]).expect(2, err="add --force")
+        assert contents(Path()) == {name: data}
+    out.write_bytes(LOOKALIKES[0])
+    cli(*command).expect(0)
+    assert out.read_bytes()[:100] == written[:100]
     out.chmod(0o444)
     before = out.stat()
     cli(*command).expect(1, err="it is read-only")

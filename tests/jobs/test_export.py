@@ -50,7 +50,7 @@ def test_a_bad_game_or_a_bad_output_loses_nothing(cli, tmp_path):
     assert contents(tmp_path / "run") == before
     (tmp_path / "run" / "seed-001.zst").write_bytes(b"bad")
     (tmp_path / "rows.jsonl").write_text('{"messages":[]}')
-    cli("export", "run", "-o", "rows.jsonl").expect(1)
+    cli("export", "run", "-o", "rows.jsonl", "--force").expect(1)
     assert (tmp_path / "rows.jsonl").read_text() == '{"messages":[]}'
 
 

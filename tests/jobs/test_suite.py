@@ -203,7 +203,13 @@ def test_someone_elses_report_is_not_written_over(cli):
     write("bot:greedy")
     Path("out").mkdir()
     Path("out/report.tex").write_text(r"\documentclass{article}")
-    cli("suite", "s.toml", "-o", "out").expect(2, err="is not a suite's report")
+    cli("suite", "s.toml", "-o", "out").expect(1, err="report.tex is in the way")
+    Path("out/report.tex").unlink()
+    cli("suite", "s.toml", "-o", "out").expect(0)
+    edited = Path("out/report.md").read_bytes() + b"My remarks."
+    Path("out/report.md").write_bytes(edited)
+    cli("suite", "s.toml", "-o", "out").expect(1, err="report.md is in the way")
+    assert Path("out/report.md").read_bytes() == edited
 
 
 def test_the_example_finds_its_adapter_from_any_folder():

@@ -8,8 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from pacbench._util.files import FileKind, is_device, require_replaceable
-from pacbench._util.locks import replace_file
+from pacbench._util.files import is_device
 from pacbench._util.options import option
 from pacbench._util.text import json_text
 from pacbench.errors import UsageError
@@ -21,12 +20,11 @@ from pacbench.game.replay.records import Replay
 from pacbench.game.replay.runs import run_files
 from pacbench.game.replay.verification import load_replay
 from pacbench.game.seeds import RANKED_SEEDS
+from pacbench.jobs.saving import require_free_name, save_as
 from pacbench.players.http.protocols import PROTOCOLS
 from pacbench.prompts.questions.messages import asked_like, reworded
 from pacbench.prompts.questions.prompts import DEFAULT_PROMPT
 from pacbench.prompts.questions.views import FULL
-
-_ROWS = FileKind("an earlier export", rb'\{"(seed":\d+,"decision|messages)":')
 
 
 class Exported(NamedTuple):
@@ -43,6 +41,7 @@ def export(
     view: str | None = None,
     prompt: int | str | None = None,
     messages_only: bool = False,
+    force: bool = False,
 ) -> Exported:
     """Writes the rows as JSON Lines. An `out` of `-` is stdout."""
     if messages_only:
@@ -52,7 +51,7 @@ def export(
     files = run_files(run)
     _require_no_replay_name(out, Path(run))
     rows = ranked = 0
-    with _opened(out) as stream:
+    with _opened(out, force) as stream:
         for file in files:
             replay = load_replay(file)
             ranked += replay.seed in RANKED_SEEDS
@@ -75,20 +74,20 @@ def export(
 
 
 @contextmanager
-def _opened(out: Path) -> Iterator[IO[bytes]]:
+def _opened(out: Path, force: bool) -> Iterator[IO[bytes]]:
     if str(out) == "-":
         yield sys.stdout.buffer
     elif is_device(out):
         with out.open("wb") as device:
             yield device
     else:
-        require_replaceable(out, _ROWS)
+        require_free_name(out, force=force)
         # The rows gather in a file with no name, so a kill leaves nothing behind.
         folder = next(each for each in out.absolute().parents if each.is_dir())
         with tempfile.TemporaryFile(dir=folder) as rows:
             yield rows
             rows.seek(0)
-            replace_file(out, rows, _ROWS)
+            save_as(out, rows, force=force)
 
 
 def _require_no_replay_name(out: Path, run: Path) -> None:

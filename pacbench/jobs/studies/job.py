@@ -9,23 +9,24 @@ from typing import TYPE_CHECKING, Any
 
 from pacbench._util import options
 from pacbench._util.blocking import blocking
-from pacbench._util.files import FileKind, require_replaceable, write_file
 from pacbench._util.locks import locked
 from pacbench._util.options import option
 from pacbench._util.progress import Notifier
+from pacbench._util.publishing import publish, require_own
 from pacbench._util.report import Report
 from pacbench._util.text import money
 from pacbench.errors import UsageError
+from pacbench.jobs.asking.answer_log import set_aside
 from pacbench.jobs.studies.forecasts import SuiteForecast, forecast_suite
 from pacbench.jobs.studies.grid import Grid, Square, cell_fields
-from pacbench.jobs.studies.reading import read_suite
+from pacbench.jobs.studies.reading import Plan, read_suite
 from pacbench.jobs.studies.running import Runner
 from pacbench.jobs.studies.tables import TABLES, as_markdown, lines_in
 
 if TYPE_CHECKING:
     from pacbench.jobs.studies.cluster import Cluster
 
-_FIGURE = FileKind("one of a suite's figures", rb"%PDF|\x89PNG.*Matplotlib")
+_LEDGER = ".pacbench-report.json"
 _FIGURES = [f"{name}.{kind}" for name in ("scores", "cost", "skills") for kind in ("pdf", "png")]
 
 
@@ -105,27 +106,33 @@ async def suite_async(
         return [kept, *([] if spent is None else [f"Spent       {money(spent)}"])]
 
     with locked(folder, is_folder=True):
-        for name, (kind, _) in TABLES.items():
-            require_replaceable(folder / name, kind)
-        for name in _FIGURES if can_draw else ():
-            require_replaceable(folder / name, _FIGURE)
+        files = [*TABLES, *(_FIGURES if can_draw else ())]
+        _make_way_for_report(files, folder, plan, notifier)
         with _connected(ray) as cluster, notifier.if_stopped(notes):
             await runner.run(cluster)
         grid = Grid(plan.cells)
-        for name, (_, written) in TABLES.items():
-            write_file(folder / name, written(grid).encode())
+        report = {name: written(grid).encode() for name, written in TABLES.items()}
         if can_draw:
             from pacbench.jobs.studies.figures import figures
 
-            for name, data in figures(grid, folder):
-                write_file(folder / name, data)
+            report.update(figures(grid, folder))
         else:
             notifier.say('No figures were drawn. For those, run `pip install ".[plots]"`.')
-    files = [*TABLES, *(_FIGURES if can_draw else ())]
+        publish(report, folder, _LEDGER)
     return Suite(folder, grid, files, notifier.warnings, runner.budget.spent_usd)
 
 
 suite = blocking(suite_async)
+
+
+def _make_way_for_report(names: list[str], folder: Path, plan: Plan, notifier: Notifier) -> None:
+    """Raises PacbenchError if the report would replace a file that someone else wrote or edited."""
+    found = [folder / name for name in names if (folder / name).is_file()]
+    has_cells = any((folder / cell.id).is_dir() for cell in plan.cells)
+    # Release 0.2.0 kept no ledger, so nothing shows whether its report has been edited.
+    if found and has_cells and not (folder / _LEDGER).exists():
+        notifier.say(f"The earlier report has moved to {set_aside(found)}.")
+    require_own(names, folder, _LEDGER)
 
 
 def _connected(address: str | None) -> "AbstractContextManager[Cluster | None]":

@@ -2,9 +2,7 @@
 
 import csv
 import io
-from collections.abc import Callable
 
-from pacbench._util.files import FileKind
 from pacbench._util.latex import escaped
 from pacbench._util.text import count, money
 from pacbench.analysis.totals import percent_text
@@ -95,8 +93,4 @@ def as_csv(grid: Grid) -> str:
     return text.getvalue()
 
 
-TABLES: dict[str, tuple[FileKind, Callable[[Grid], str]]] = {
-    "report.md": (FileKind("a suite's report", rb"\| Player \|"), as_markdown),
-    "report.csv": (FileKind("a suite's report", rb"(\xef\xbb\xbf)?player[,;]"), as_csv),
-    "report.tex": (FileKind("a suite's report", rb"% A pacbench suite"), as_latex),
-}
+TABLES = {"report.md": as_markdown, "report.csv": as_csv, "report.tex": as_latex}
