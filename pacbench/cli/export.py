@@ -6,7 +6,7 @@ from pacbench._util.console import remark
 from pacbench._util.text import count
 from pacbench.cli.options import force_option
 from pacbench.cli.player_flags import prompt_option
-from pacbench.jobs.reviewing.export import export
+from pacbench.jobs.reviewing.export import RANKED_SEEDS_IN_TRAINING, export
 from pacbench.players.http.protocols import PROTOCOLS
 from pacbench.prompts.questions.views import VIEWS
 
@@ -24,6 +24,11 @@ from pacbench.prompts.questions.views import VIEWS
     is_flag=True,
     help="Write chat `messages` and nothing else, as fine-tuning services want.",
 )
+@click.option(
+    "--allow",
+    type=click.Choice([RANKED_SEEDS_IN_TRAINING]),
+    help="Export a folder's games on the leaderboard's seeds too.",
+)
 @force_option
 def command(
     run: str,
@@ -32,6 +37,7 @@ def command(
     view: str | None,
     prompt: int | str | None,
     messages_only: bool,
+    allow: str | None,
     force: bool,
 ) -> None:
     """Write training rows from verified games.
@@ -45,6 +51,7 @@ def command(
         view=view,
         prompt=prompt,
         messages_only=messages_only,
+        allow=allow,
         force=force,
     )
     remark(f"Wrote {count(rows, 'row')} from {count(games, 'game')} to {out}.")

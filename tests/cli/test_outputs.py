@@ -96,7 +96,9 @@ def test_a_killed_export_leaves_nothing(tmp_path):
     (tmp_path / "run").mkdir()
     subprocess.run(["mkfifo", "run/seed-000.zst"], check=True)
     with (
-        subprocess.Popen([*PACBENCH, "export", "run", "-o", "rows.jsonl"]) as exporting,
+        subprocess.Popen(
+            [*PACBENCH, "export", "run/seed-000.zst", "-o", "rows.jsonl"]
+        ) as exporting,
         open("run/seed-000.zst", "wb"),  # It opens once the export has begun to read.
     ):
         exporting.kill()

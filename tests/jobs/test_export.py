@@ -42,10 +42,20 @@ def test_messages_only_is_what_fine_tuning_takes(cli, tmp_path):
     assert answer == {"role": "assistant", "content": "right"}
 
 
+def test_a_folders_ranked_seeds_are_exported_only_on_request(cli, tmp_path):
+    cli("record", "bot:backup", "-o", "run", "--seeds", "99-100").expect(0)
+    (tmp_path / "run/seed-099.zst").rename("run/z.zst")  # It is known by its header, not its name.
+    for out in ("rows.jsonl", "-"):
+        assert cli("export", "run", "-o", out).expect(2, err="leaderboard's seeds").out == ""
+    assert not (tmp_path / "rows.jsonl").exists()
+    ran = cli("export", "run", "-o", "-", "--allow", "ranked-seeds").expect(0, err="Warning")
+    assert {row["seed"] for row in rows_of(ran)} == {99, 100}
+
+
 def test_a_bad_game_or_a_bad_output_loses_nothing(cli, tmp_path):
-    cli("record", "bot:backup", "-o", "run", "--seeds", 0)
+    cli("record", "bot:backup", "-o", "run", "--seeds", 100)
     before = contents(tmp_path / "run")
-    cli("export", "run", "-o", "run/seed-000.zst").expect(2)
+    cli("export", "run", "-o", "run/seed-100.zst").expect(2)
     cli("export", "run", "-o", "run/rows.jsonl").expect(2)
     assert contents(tmp_path / "run") == before
     (tmp_path / "run" / "seed-001.zst").write_bytes(b"bad")

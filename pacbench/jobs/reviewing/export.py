@@ -14,10 +14,11 @@ from pacbench._util.text import json_text
 from pacbench.errors import UsageError
 from pacbench.game.engine.state import NOBODY
 from pacbench.game.referee import ANSWER
-from pacbench.game.replay.batch import is_replay_name
+from pacbench.game.replay.batch import is_replay_name, summarise_file
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import Replay
 from pacbench.game.replay.runs import run_files
+from pacbench.game.replay.summary import GameSummary
 from pacbench.game.replay.verification import load_replay
 from pacbench.game.seeds import RANKED_SEEDS
 from pacbench.jobs.saving import require_free_name, save_as
@@ -25,6 +26,8 @@ from pacbench.players.http.protocols import PROTOCOLS
 from pacbench.prompts.questions.messages import asked_like, reworded
 from pacbench.prompts.questions.prompts import DEFAULT_PROMPT
 from pacbench.prompts.questions.views import FULL
+
+RANKED_SEEDS_IN_TRAINING = "ranked-seeds"
 
 
 class Exported(NamedTuple):
@@ -41,6 +44,7 @@ def export(
     view: str | None = None,
     prompt: int | str | None = None,
     messages_only: bool = False,
+    allow: str | None = None,
     force: bool = False,
 ) -> Exported:
     """Writes the rows as JSON Lines. An `out` of `-` is stdout."""
@@ -50,6 +54,8 @@ def export(
             raise UsageError(f"{option('messages_only')} is for a text protocol, such as chat")
     files = run_files(run)
     _require_no_replay_name(out, Path(run))
+    if Path(run).is_dir() and allow != RANKED_SEEDS_IN_TRAINING:
+        _require_no_ranked_seed(run)
     rows = ranked = 0
     with _opened(out, force) as stream:
         for file in files:
@@ -88,6 +94,16 @@ def _opened(out: Path, force: bool) -> Iterator[IO[bytes]]:
             yield rows
             rows.seek(0)
             save_as(out, rows, force=force)
+
+
+def _require_no_ranked_seed(run: str) -> None:
+    games = (summarise_file(file) for file in run_files(run))
+    if any(isinstance(game, GameSummary) and game.seed in RANKED_SEEDS for game in games):
+        raise UsageError(
+            f"{run} has games on the leaderboard's seeds (0-99), and a model that trains on them "
+            f"may memorise its test. Record with {option('seeds', '1000-1099')}, or add "
+            f"{option('allow', RANKED_SEEDS_IN_TRAINING)} to export them anyway"
+        )
 
 
 def _require_no_replay_name(out: Path, run: Path) -> None:
