@@ -63,3 +63,27 @@ def test_a_refused_key_is_described_and_not_shown(cli, serve, monkeypatch, key, 
     monkeypatch.setenv("OPENAI_BASE_URL", serve(lambda _: Response(status=401)).url)
     ran = cli("record", "openai/m", "-o", "run").expect(3, err=fault)
     assert not any(word in ran.err.lower() for word in ("marker", "put ", "set "))
+
+
+@pytest.mark.parametrize(
+    ("player", "in_shell", "in_file"),
+    [
+        ("openai/m", "OPENAI_BASE_URL", "OPENAI_API_BASE"),
+        ("ollama/m", "OLLAMA_BASE_URL", "OLLAMA_HOST"),
+        ("xai/m", "XAI_API_BASE", "GROK_API_BASE"),
+    ],
+)
+def test_the_file_beats_the_shell_under_any_name(
+    cli, serve, monkeypatch, player, in_shell, in_file
+):
+    wanted, other = (serve(lambda request: Response(status=401)) for _ in range(2))
+    for name, value in {in_shell: other.url, "XAI_API_KEY": "from-the-shell"}.items():
+        monkeypatch.setenv(name, value)
+    keys = (f"{name}_API_KEY=from-the-file\n" for name in ("OPENAI", "OLLAMA", "GROK"))
+    Path("keys").write_text(f"{in_file}={wanted.url}\n{''.join(keys)}")
+    cli("record", player, "--env-file", "keys", "-o", "run").expect(3, err="401")
+    assert (wanted.requests[0].headers["Authorization"], other.requests) == (
+        "Bearer from-the-file",
+        [],
+    )
+    assert os.environ[in_shell] == other.url

@@ -45,6 +45,15 @@ class Preset(NamedTuple):
     prefill_parameters: Mapping[str, Any] = {}  # What makes it go on with a reply that is begun,
     prefill_marks: Mapping[str, Any] = {}  # in the request and in that message.
 
+    @property
+    def key_variables(self) -> list[str]:
+        return [f"{name}_API_KEY" for name in self.names]
+
+    @property
+    def address_variables(self) -> list[str]:
+        usual = [f"{name}_{kind}" for kind in ("BASE_URL", "API_BASE") for name in self.names]
+        return [*usual, *filter(None, [self.other_base_variable])]
+
 
 PRESETS = [
     Preset(("openai",), ("OPENAI",), "https://api.openai.com/v1"),
@@ -144,7 +153,7 @@ def named_model(name: str) -> tuple[Preset, str] | None:
 
 def key_variable(preset: Preset) -> str | None:
     """The provider's own that is set. Raises UsageError if it needs one, and none is."""
-    variables = [f"{name}_API_KEY" for name in preset.names]
+    variables = preset.key_variables
     found = _first_set(variables)
     if found is None and preset.needs_key:
         raise UsageError(f"{preset.prefixes[0]} needs a key: put it in {listing(variables, 'or')}")
@@ -153,8 +162,8 @@ def key_variable(preset: Preset) -> str | None:
 
 def url_of(preset: Preset, path: str, model: str) -> str:
     """`path` is the protocol's, with MODEL where the model goes."""
-    variables = [f"{name}_{kind}" for kind in ("BASE_URL", "API_BASE") for name in preset.names]
-    variable = _first_set([*variables, *filter(None, [preset.other_base_variable])])
+    variables = preset.address_variables
+    variable = _first_set(variables)
     base = os.environ[variable].strip() if variable else preset.base
     if variable == "OLLAMA_HOST":
         base = _ollama_base(os.environ[variable].strip().strip("\"'"))
