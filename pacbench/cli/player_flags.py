@@ -111,7 +111,8 @@ access_options = several(
     click.option(
         "--api-key-env",
         metavar="VARIABLE",
-        help="The variable that holds the key. [default: the provider's, or PACBENCH_API_KEY]",
+        help="The variable that holds the key. [default: the provider's. A URL gets "
+        "PACBENCH_API_KEY, except in an audit]",
     ),
     env_file_option,
     click.option(

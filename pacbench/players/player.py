@@ -55,7 +55,7 @@ class Player(ABC):
         """Itself, ready for one job."""
 
     def like(self, recorded: PlayerInfo) -> "Player":
-        """Itself, asked as a recorded player was, as far as its kind allows."""
+        """Itself for an audit: asked as the recorded player was, and with no key by default."""
         return self
 
     def require_same_files(self, earlier: PlayerInfo) -> None:

@@ -87,3 +87,17 @@ def test_the_file_beats_the_shell_under_any_name(
         [],
     )
     assert os.environ[in_shell] == other.url
+
+
+@pytest.mark.parametrize("flags", [(), ("--dry-run",), ("--fresh", 2, "--keep", "--by", "ada")])
+def test_an_audit_sends_a_url_only_a_key_that_is_named(cli, serve, monkeypatch, flags):
+    server = serve(first_legal)
+    cli("record", server.url, "-o", "run", "--seeds", "0-1").expect(0)
+    monkeypatch.setenv("PACBENCH_API_KEY", KEY)
+    audit = ("audit", "run", server.url, "--sample", 5, *flags)
+    cli(*audit).expect(0)
+    server.behaviour = lambda request: Response(status=401)
+    assert "PACBENCH" not in cli(*audit).expect(3, err="Name the variable").err
+    assert not any("Authorization" in request.headers for request in server.requests)
+    cli(*audit, "--api-key-env", "PACBENCH_API_KEY").expect(3)
+    assert server.requests[-1].headers["Authorization"] == f"Bearer {KEY}"

@@ -4,7 +4,8 @@ import os
 import re
 from base64 import b64encode
 from collections.abc import Mapping
-from typing import NamedTuple
+from copy import copy
+from typing import NamedTuple, Self
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from pacbench._util.options import option
@@ -37,10 +38,11 @@ _KEY_FAULTS = {
 
 class Key(NamedTuple):
     value: str | None
-    source: str  # Where it comes from, or where to put one.
+    source: str | None  # Where it comes from, or where to put one.
+    is_chosen: bool = True  # False for the one that any URL gets by default.
 
 
-NO_KEY = Key(None, _DEFAULT_VARIABLE)
+NO_KEY = Key(None, _DEFAULT_VARIABLE, is_chosen=False)
 
 
 class Access:
@@ -61,7 +63,7 @@ class Access:
         host = parts.netloc.rpartition("@")[2]
         self.url = parts._replace(netloc=host, fragment="").geturl()
         self.is_https = parts.scheme == "https"
-        self.key, self.key_source = key
+        self.key, self.key_source, self._is_key_chosen = key
         self.headers = _secret_headers(header_variables or {})
         secrets = [self.key or ""]
         if parts.username is not None:
@@ -76,15 +78,23 @@ class Access:
         self._addresses = [address for address in addresses if len(address) > 1]
         self.shown = self.for_message(f"{parts.scheme}://{host}{parts.path}")
 
+    def without_default_key(self) -> Self:
+        """For an address that a stranger may have chosen."""
+        if self._is_key_chosen:
+            return self
+        keyless = copy(self)
+        keyless.key = keyless.key_source = None
+        return keyless
+
     @property
     def advice_on_the_key(self) -> str:
         """For when the server has refused it. It shows nothing of the key itself."""
         if not self.key:
             if self.headers:
                 return f"check what was sent in {listing(list(self.headers))}"
+            usual = f"Put one in {self.key_source}, or name" if self.key_source else "Name"
             return (
-                f"no key was sent. Put one in {self.key_source}, or name the variable that holds "
-                f"it with {option('api_key_env')}"
+                f"no key was sent. {usual} the variable that holds it with {option('api_key_env')}"
             )
         maker = next(
             (name for start, name in _KEY_STARTS.items() if self.key.startswith(start)), None
@@ -130,7 +140,8 @@ def key_in(variable: str) -> Key:
 
 def default_key() -> Key:
     """For a bare URL, which is never sent the key of a provider."""
-    return key_in(_DEFAULT_VARIABLE) if os.environ.get(_DEFAULT_VARIABLE, "").strip() else NO_KEY
+    is_set = os.environ.get(_DEFAULT_VARIABLE, "").strip()
+    return key_in(_DEFAULT_VARIABLE)._replace(is_chosen=False) if is_set else NO_KEY
 
 
 def _secret_headers(header_variables: Mapping[str, str]) -> dict[str, str]:

@@ -154,7 +154,8 @@ class EndpointPlayer(Player):
             info = info.settled_like(None)  # Each provider has its own words for things.
         provider = self.info.provider or info.provider
         info = replace(info, model=self.chosen_model or info.model, provider=provider)
-        return replace(self, info=info)
+        keyless = self.http_options._replace(access=self.access.without_default_key())
+        return replace(self, info=info, http_options=keyless)
 
 
 def _key(key: str | None, variable: str | None, preset: presets.Preset | None) -> Key:
