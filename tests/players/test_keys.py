@@ -23,7 +23,7 @@ def test_an_env_file_gives_the_key_for_one_command(cli, serve, monkeypatch, save
     server = serve(first_legal)
     for job in [
         ("record", server.url, "-o", "g.zst"),
-        ("audit", "g.zst", server.url, "--sample", 2),
+        ("audit", "g.zst", server.url, "--sample", 2, "--api-key-env", "PACBENCH_API_KEY"),
     ]:
         cli(*job, "--env-file", "keys.env").expect(0)
     assert {request.headers["Authorization"] for request in server.requests} == {f"Bearer {KEY}"}

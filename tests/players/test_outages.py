@@ -81,7 +81,9 @@ def test_a_500_is_asked_again_no_sooner_than_it_says(cli, serve):
     assert times[WARM_UP + 1] - times[WARM_UP] >= 0.45
 
 
-@pytest.mark.parametrize("finish", ["network_error", "insufficient_system_resource"])
+@pytest.mark.parametrize(
+    "finish", ["network_error", "insufficient_system_resource", "failed", "TIMEOUT", "cancelled"]
+)
 def test_a_reply_that_broke_off_is_asked_again(cli, serve, finish):
     broken = completion("")
     broken["choices"][0]["finish_reason"] = finish

@@ -44,6 +44,9 @@ def record(cli, server, protocol="chat", *flags):
         ("chat", completion(None)),
         ("chat", {"choices": [], "usage": NO_OUTPUT}),
         ("anthropic", {"content": [], "stop_reason": "end_turn", "usage": {"output_tokens": 0}}),
+        ("anthropic", {"content": [{"type": "text", "text": "Hm"}], "stop_reason": "failed"}),
+        ("anthropic", {"content": [{"type": "text", "text": "Hm"}], "stop_reason": "gremlins"}),
+        ("gemini", {"candidates": [{"finishReason": "MALFORMED_RESPONSE"}]}),
         ("anthropic", {"content": [], "stop_reason": "schema_enforcement_failed"}),
         (
             "gemini",

@@ -7,7 +7,6 @@ from pacbench.errors import UnusableAnswerError
 from pacbench.game.replay.player_info import Fields, PlayerInfo
 from pacbench.players.http.presets import OFF
 from pacbench.players.http.protocols.base import Streamed
-from pacbench.players.http.protocols.failures import Failure, Kind
 from pacbench.players.http.protocols.negotiation import room_to_think
 from pacbench.players.http.protocols.usage import tokens_of
 from pacbench.players.http.protocols.written import (
@@ -30,6 +29,7 @@ class Anthropic(TextProtocol):
     path_endings = ("/v1/messages",)
     usual_path = "/messages"
     takes_prefill = True
+    stop_reason_path = ("stop_reason",)
     room_path = ("max_tokens",)
 
     def headers(self, key: str | None) -> dict[str, str]:
@@ -57,11 +57,6 @@ class Anthropic(TextProtocol):
         tokens_in = tokens_of(usage, "input_tokens", *_CACHE_KEYS)
         common = super().usage(document, headers)
         return common._replace(tokens_in=tokens_in, cache_reads=reads, cache_writes=writes)
-
-    def failure(self, status: int, document: Any, headers: Mapping[str, str]) -> Failure | None:
-        if dig(document, "stop_reason") == "schema_enforcement_failed":
-            return Failure(Kind.CRASH, status, "the server failed to enforce the schema")
-        return super().failure(status, document, headers)
 
     def schema_fields(self, schema: dict[str, Any]) -> dict[str, Any]:
         return {"output_config": {"format": {"type": "json_schema", "schema": schema}}}

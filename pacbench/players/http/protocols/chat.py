@@ -1,6 +1,6 @@
 """`chat`: OpenAI-compatible chat completions."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from pacbench._util.options import option
@@ -10,7 +10,6 @@ from pacbench.game.referee import Referee
 from pacbench.game.replay.player_info import Fields, PlayerInfo
 from pacbench.players.http.presets import OFF, preset_of
 from pacbench.players.http.protocols.base import Exchange, Streamed
-from pacbench.players.http.protocols.failures import Failure, Kind
 from pacbench.players.http.protocols.negotiation import (
     ROOM_FOR_A_WORD,
     ROOM_TO_THINK,
@@ -35,7 +34,6 @@ _NO_THINKING_IN_TEMPLATE = {"chat_template_kwargs": {"enable_thinking": False}}
 _LENGTH_KEYS = ("max_completion_tokens", "max_tokens")
 _THINKING_KEYS = ("reasoning_effort", "reasoning", "thinking", "think", "chat_template_kwargs")
 _LONG_ENOUGH_TO_THINK = 256
-_BROKEN_OFF = ("network_error", "insufficient_system_resource", "error", "abort", "server_error")
 
 
 class Chat(TextProtocol):
@@ -43,6 +41,7 @@ class Chat(TextProtocol):
     usual_path = "/chat/completions"
     takes_prefill = True
     room_path = ("max_tokens",)
+    stop_reason_path = ("choices", 0, "finish_reason")
 
     def envelope(self, system: str | None, turns: list[Message]) -> dict[str, Any]:
         return {"messages": ([{"role": "system", "content": system}] if system else []) + turns}
@@ -69,13 +68,6 @@ class Chat(TextProtocol):
             tokens=listed_tokens(dig(choice, "logprobs", "content")),
             has_tool_call=_has_tool_call(message) or finish in ("tool_calls", "function_call"),
         )
-
-    def failure(self, status: int, document: Any, headers: Mapping[str, str]) -> Failure | None:
-        failure = super().failure(status, document, headers)
-        finish = dig(document, "choices", 0, "finish_reason")
-        if failure is None and finish in _BROKEN_OFF:
-            return Failure(Kind.OUTAGE, status, f"the reply broke off with {finish}")
-        return failure
 
     def schema_fields(self, schema: dict[str, Any]) -> dict[str, Any]:
         named = {"name": "move", "strict": True, "schema": schema}

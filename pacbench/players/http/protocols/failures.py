@@ -29,6 +29,18 @@ _TOO_LONG = re.compile(
     re.IGNORECASE,
 )
 _ABOUT_THE_REQUEST = re.compile("invalid|content|policy|moderation|context", re.IGNORECASE)
+# Why a reply ended. Every server has its own words for that.
+_STOPPED_BY_EITHER = re.compile("^other$|schema|malformed_response", re.IGNORECASE)
+_STOPPED_BY_THE_SERVER = re.compile(
+    "fail|error|abort|cancel|time.?out|timed.?out|interrupt|overload|resource|unavailable|disabled"
+    "|exception|preempt|crash|kill",
+    re.IGNORECASE,
+)
+_STOPPED_BY_THE_MODEL = re.compile(
+    "stop|^end|eos|complete|length|token|context|continuation|pause|tool|function|filter|refusal"
+    "|safety|recitation|language|blocklist|prohibited|spii",
+    re.IGNORECASE,
+)
 _TEXT_PATHS: list[tuple[str | int, ...]] = [
     ("error",),
     ("error", "message"),
@@ -111,6 +123,20 @@ def unnumbered_failure(document: Any) -> Failure | None:
         return Failure(Kind.FATAL, 200, said, _BILLING_ADVICE)
     kind = Kind.CRASH if _ABOUT_THE_REQUEST.search(codes) else Kind.OUTAGE
     return Failure(kind, 200, said, is_rate_limit="rate_limit" in codes)
+
+
+def failure_at_stop(stop_reason: object) -> Failure | None:
+    """The failure in a 200 whose stop reason says that the reply broke off."""
+    kinds = {Kind.CRASH: _STOPPED_BY_EITHER, Kind.OUTAGE: _STOPPED_BY_THE_SERVER}
+    for kind, words in kinds.items():
+        if isinstance(stop_reason, str) and words.search(stop_reason):
+            return Failure(kind, 200, f"the reply broke off with {stop_reason}")
+    return None
+
+
+def is_usual_stop(stop_reason: object) -> bool:
+    """Whether an unusable reply that ended for this reason is known to be the model's doing."""
+    return not stop_reason or bool(_STOPPED_BY_THE_MODEL.search(str(stop_reason)))
 
 
 def is_for_its_length(failure: Failure, document: Any) -> bool:

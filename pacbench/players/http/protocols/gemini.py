@@ -9,7 +9,6 @@ from pacbench.errors import UnusableAnswerError
 from pacbench.game.replay.player_info import Fields, PlayerInfo
 from pacbench.players.http.presets import OFF
 from pacbench.players.http.protocols.base import Streamed
-from pacbench.players.http.protocols.failures import Failure, Kind
 from pacbench.players.http.protocols.negotiation import room_to_think
 from pacbench.players.http.protocols.usage import tokens_of, word
 from pacbench.players.http.protocols.written import (
@@ -41,6 +40,7 @@ class Gemini(TextProtocol):
     path_endings = (":generatecontent", "%3ageneratecontent", ":streamgeneratecontent")
     usual_path = "/models/MODEL:generateContent"
     takes_prefill = True
+    stop_reason_path = ("candidates", 0, "finishReason")
     room_path = ("generationConfig", "maxOutputTokens")
 
     def headers(self, key: str | None) -> dict[str, str]:
@@ -87,11 +87,6 @@ class Gemini(TextProtocol):
 
     def served_by(self, document: Any) -> object:
         return dig(document, "modelVersion")
-
-    def failure(self, status: int, document: Any, headers: Mapping[str, str]) -> Failure | None:
-        if dig(document, "candidates", 0, "finishReason") == "OTHER":
-            return Failure(Kind.CRASH, status, "the reply broke off with OTHER")
-        return super().failure(status, document, headers)
 
     def schema_fields(self, schema: dict[str, Any]) -> dict[str, Any]:
         config = {"responseMimeType": "application/json", "responseJsonSchema": schema}

@@ -31,6 +31,7 @@ _UNFINISHED = ("failed", "cancelled", "queued", "in_progress")
 class Responses(TextProtocol):
     path_endings = ("/responses",)
     usual_path = "/responses"
+    stop_reason_path = ("incomplete_details", "reason")
     room_path = ("max_output_tokens",)
 
     def envelope(self, system: str | None, turns: list[Message]) -> dict[str, Any]:

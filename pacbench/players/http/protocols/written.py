@@ -17,7 +17,9 @@ from pacbench.players.http.protocols.base import Ask, Exchange, Protocol, Stream
 from pacbench.players.http.protocols.failures import (
     Failure,
     Kind,
+    failure_at_stop,
     is_for_its_length,
+    is_usual_stop,
     unnumbered_failure,
 )
 from pacbench.players.http.protocols.negotiation import ROOM_FOR_A_WORD, Negotiation
@@ -39,6 +41,7 @@ _PREFILL = "Pac-Man should go"
 class TextProtocol(Protocol):
     is_text = True
     room_path: tuple[str, ...]  # Where the parameters limit the length of a reply.
+    stop_reason_path: tuple[str | int, ...]  # Where a reply says why it ended.
 
     @abstractmethod
     def envelope(self, system: str | None, turns: list[Message]) -> dict[str, Any]:
@@ -102,6 +105,7 @@ class TextProtocol(Protocol):
 
     def failure(self, status: int, document: Any, headers: Mapping[str, str]) -> Failure | None:
         failure = super().failure(status, document, headers) or unnumbered_failure(document)
+        failure = failure or failure_at_stop(dig(document, *self.stop_reason_path))
         if failure and failure.kind is Kind.FATAL:
             said = (failure.said or "").lower()
             is_of_parameters = {403: "logprobs" in said, 404: "no endpoints found" in said}
@@ -111,6 +115,8 @@ class TextProtocol(Protocol):
         return failure
 
     def is_blank(self, document: Any, player: PlayerInfo) -> bool:
+        if not is_usual_stop(dig(document, *self.stop_reason_path)):
+            return True
         written = self.usage(document, {}).tokens_out
         try:
             raw = self.raw_writing(document)
