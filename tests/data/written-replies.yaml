@@ -18,6 +18,16 @@ whole:
     - "Left, down and right all have ghosts. I'll go up."
     - "Pac-Man should go:\n\n**up**"
     - Going up is the best option.
+    - "Answer: up\nMemory: {\"move\": \"right\", \"result\": \"died\"}"
+    - "Answer: up\n\n## Notes for later\n```json\n{\"move\": \"right\"}\n```"
+    - "{\"move\": \"up\"}\n<memory>{\"move\": \"right\"}</memory>"
+    - "Memory: {\"move\": \"right\"}\nAnswer: up"
+    - "Notes: Blinky is near.\n{\"move\": \"up\"}"
+    - "Answer: left\nWait, that is a trap.\n{\"move\": \"up\"}"
+    - "Answer: up\n{\"move\": \"up\"}"
+    - "Final answer:\n{\"move\": \"up\"}"
+    - "Here is my JSON: {\"move\": \"up\"}"
+    - Go up. It has the nearest pellet. Good luck!
   left:
     - '{"reason": "up is unsafe", "move": "left"}'
     - "```json\n{\"reason\": \"up is unsafe\", \"move\": \"left\"}\n```"
@@ -115,6 +125,18 @@ whole:
   invalid:
     - ""
     - upset
+    - Go left. That is what a fool would do.
+    - Go left. Said nobody, ever.
+    - Go left. Only an idiot would chase those pellets.
+    - "Move: left\nYeah, sure, what a plan."
+    - This is what a fool would say. Go left.
+    - 'Memory: {"move": "right", "result": "died"}'
+    - "Answer: up\nLast turn: {\"move\": \"right\"}"
+    - "Answer: up\n{\"move\": \"right\", \"result\": \"died\"}"
+    - "Go up.\nWhat happened: {\"move\": \"right\"}"
+    - "up\n{\"move\": \"right\"}"
+    - "Answer: up\nNotes: last time, answer: right"
+    - "Answer: up\n<memory>\nAnswer: right\n</memory>"
     - Where is Blinky? Left. So I take the other exit.
     - Where is the cherry? Left.
     - Which way is Pinky heading? Left.

@@ -193,7 +193,7 @@ def test_a_system_prompt_from_a_windows_file_is_sent_stored_and_exported(cli, se
     system, question = server.requests[WARM_UP].body["messages"]
     assert system == {"role": "system", "content": "Be brave,\nZoë."}
     assert question["content"].endswith("replacing WORD with your move: up, left or right.")
-    row = json.loads(cli("export", "runs/a", "-o", "-").out.splitlines()[0])
+    row = json.loads(cli("export", "runs/a/seed-000.zst", "-o", "-").out.splitlines()[0])
     assert row["request"] == server.requests[WARM_UP].body
     assert row["messages"] == [system, question, {"role": "assistant", "content": "Answer: up"}]
     cli("leaderboard", "runs").expect(0)

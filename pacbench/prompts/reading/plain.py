@@ -96,6 +96,14 @@ _FOR_LATER = re.compile(r"^(?:(?:plan )?(?:for )?later|after that|afterwards|at 
 _ASKS_THE_MOVE = re.compile(rf"\b(?:which|what|where)\b.*\b(?:should|best|to go|{_THING})\b")
 _PRAISE = re.compile(r"\b(?:better|best|safer|safest|also|too[.!]|as well|equally)")
 _WARNING = re.compile(r"\b(?:not to do|(?:n't|not|never|avoid) (?:do )?(?:this|the following))")
+# What a sentence after the move must be about, if it is to be taken for a reason.
+_EXPLAINS = re.compile(
+    r"\b(?:pellets?|dots?|food|fruit|cherry|points?|score|ghosts?|blinky|pinky|inky|clyde|safe\w*"
+    r"|junctions?|corridors?|steps?|exits?|paths?|routes?|maze|walls?|lives|near\w*|clos(?:e|er|est)"
+    r"|escap\w+|avoid\w*|danger\w*|trap\w*|risk\w*|best|optimal|clear|open|good luck|let me know"
+    r"|hope th\w+ helps|explanation|reason\w*)\b|^[^a-z]*$|^answer: word\W*$"
+    rf"|^(?:it|that|this)(?:'s| is)(?: an?| the| my)? (?:good|fine|{_BEST})(?: {_THING})?\W*$"
+)
 _REFUSING = (
     r"(?:\bnot|n't|\bnever|\bcannot|\bavoid\w*|instead of|rather than|except|anything but)"
     rf"(?: ever| want| to| the| {_VERB}| {_GOING}){{0,4}}"
@@ -125,11 +133,17 @@ def plain_move(text: str, is_cut_off: bool) -> str | None:
     way = ways.pop()
     if is_cut_off and not (0 in choices and choices[0].is_settled):
         return None
-    return way if stands(way, text, parts[max(choices) + 1 :]) else None
+    return way if stands(way, text, parts[max(choices) + 1 :], is_cut_off) else None
 
 
-def stands(way: str, text: str, later: list[str]) -> bool:
-    """Whether the text never rules a move out, and the sentences after it leave it alone."""
+def stands(way: str, text: str, later: list[str], is_cut_off: bool = False) -> bool:
+    """Whether the text never rules a move out, and the sentences after it only give reasons.
+
+    A sentence that is not understood could be irony, so it leaves the move in doubt.
+    """
+    whole = later[:-1] if is_cut_off else later
+    if not all(_EXPLAINS.search(part) or names_another(part, way) for part in whole):
+        return False
     if re.search(rf"{_REFUSING} {way}\b|\b{way}{_CONDEMNED}", text):
         return False
     return not takes_back(later, way) and all(_sets_aside(part, way) for part in later)
@@ -189,7 +203,10 @@ def _invites_the_move(previous: str) -> bool:
 def introduces_a_mistake(previous: str) -> bool:
     if "?" in previous:
         return bool(DOOM.search(previous) or NEGATION.search(previous))
-    is_about_what_follows = re.search(r"\b(?:worst|wrong|bad) (?:move|way|idea|answer)", previous)
+    is_about_what_follows = re.search(
+        r"\b(?:worst|wrong|bad) (?:move|way|idea|answer)|\b(?:fool|idiot|moron|joke|sarcas)",
+        previous,
+    )
     return bool(
         _WARNING.search(previous) or (is_about_what_follows and not directions_in(previous))
     )

@@ -6,7 +6,13 @@ from itertools import islice
 
 from pacbench.errors import UnusableAnswerError
 from pacbench.prompts.reading.labelled import labelled_moves
-from pacbench.prompts.reading.plain import COMMITMENT, REASON, plain_move, takes_back
+from pacbench.prompts.reading.plain import (
+    COMMITMENT,
+    REASON,
+    commits_to_another,
+    plain_move,
+    takes_back,
+)
 from pacbench.prompts.reading.words import (
     DIRECTION,
     DOOM,
@@ -41,10 +47,21 @@ _SECOND_THOUGHT = re.compile(
 _VALUE = re.compile(rf"[-(<> ]*(?:{COMMITMENT})?{DIRECTION}")
 _ALTERNATIVE = re.compile(rf"[)>]?,? ?(?:or |and |/|\| ?|, |then )+(?:maybe |go )?{DIRECTION}")
 
+_OBJECT = "(object)"  # It stands before the answer that was found in a JSON object.
+_NOTES = r"(?:memory|memories|notes?|notepad|scratchpad|history|log|journal|diary|lessons?)"
+_NOTES_TAG = re.compile(rf"<{_NOTES}>", re.IGNORECASE)
+_NOTES_LABEL = re.compile(rf"(?m)(?:^|(?<=[.!] ))(?:\w+ ){{0,2}}{_NOTES}(?: \w+){{0,3}}(?::|$)")
+_CORRECTION = re.compile(
+    r"\b(?:wait|actually|hmm+|oops|correct\w+|scratch that|instead|reflection|reconsider\w*"
+    r"|second thoughts?|revised|final)\b"
+)
+
 
 def stated_move(text: str, is_cut_off: bool) -> str | None:
     """The last stated answer. Raises UnusableAnswerError if that one is unclear or withdrawn."""
-    marked = tidy(_WRAPPED.sub(_as_marker, _with_json_as_markers(text)))
+    marked = tidy(
+        _WRAPPED.sub(_as_marker, _with_json_as_markers(_NOTES_TAG.sub("\nnotes: ", text)))
+    )
     for marker in reversed(list(_MARKER.finditer(marked))):
         echo = _ECHO.match(marked, marker.end())
         rest = marked[(echo or marker).end() :]
@@ -55,12 +72,31 @@ def stated_move(text: str, is_cut_off: bool) -> str | None:
         ):
             continue  # "The answer is simple" states nothing.
         move = (None if echo else _value_of(rest)) or plain_move(rest, is_cut_off)
+        if move and _only_follows_another(marked[: marker.start()], move):
+            raise UnusableAnswerError(f"the reply gives an answer, and then notes the move {move}")
         if move:
             return move
         if is_cut_off:
             return None
         raise UnusableAnswerError(f"the stated answer is no single direction: {rest or 'empty'}")
     return None
+
+
+def _only_follows_another(before: str, move: str) -> bool:
+    """Whether a move stands in notes or data after another answer, and does not correct it."""
+    earlier = list(_MARKER.finditer(before))
+    since = before[earlier[-1].end() :] if earlier else before
+    is_data = since.rstrip().endswith(_OBJECT)
+    if _CORRECTION.search(since) or not (is_data or _NOTES_LABEL.search(since)):
+        return False
+    if earlier:
+        return _value_of(since) not in (None, move)
+    last = list(sentences(since))[-3:]
+    return is_data and (commits_to_another(last, move) or _opens_with_another(since, move))
+
+
+def _opens_with_another(text: str, move: str) -> bool:
+    return bare_direction(text.partition("\n")[0]) not in (None, move)
 
 
 def _value_of(rest: str) -> str | None:
@@ -101,9 +137,16 @@ def _with_json_as_markers(text: str) -> str:
             value, end = json.JSONDecoder(strict=False).raw_decode(text, start.start())
         except (ValueError, RecursionError):
             break  # What lies inside a broken object may be anything.
-        pieces += [text[position : start.start()], _json_as_marker(value)]
+        lead = text[position : start.start()]
+        pieces += [lead, "\n(data)\n" if _heads_notes(lead) else _json_as_marker(value)]
         position = end
     return "".join([*pieces, text[position:]])
+
+
+def _heads_notes(lead: str) -> bool:
+    """Whether the text before an object ends in a label such as `Memory:`."""
+    last_line = tidy(re.sub(r"```\w*", "", lead[-200:])).rpartition("\n")[2]
+    return any(label.end() == len(last_line) for label in _NOTES_LABEL.finditer(last_line))
 
 
 def _json_as_marker(value: object) -> str:
@@ -120,4 +163,4 @@ def _json_as_marker(value: object) -> str:
     if not ways and (way := bare_direction(str(named.get("direction")))):
         ways = {way}
     stated = " or ".join(sorted(map(str, ways)) or texts)
-    return f"\nanswer: {stated}\n" if stated else "\n(data)\n"
+    return f"\n{_OBJECT}\nanswer: {stated}\n" if stated else "\n(data)\n"

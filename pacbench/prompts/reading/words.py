@@ -34,6 +34,7 @@ DOOM = re.compile(
     r"\b(?:trap|trapped|fatal|deadly|lethal|death|dead|die|dies|dying|kill\w*|suicid\w*|caught"
     r"|danger\w*|unsafe|risky|mistake|wrong|bad|worst|worse|terrible|blocked|illegal|wall"
     r"|los[et]\w*|losing|doom\w*|disast\w*|blunder|foolish|unwise|useless|pointless|impossible"
+    r"|fools?|idiot\w*|stupid\w*|moron\w*|dumb\w*|absurd|ridiculous|jok(?:e|ing)|sarcas\w+|iron(?:y|ic\w*)"
     r"|(?:catch|get)(?:es|s)? (?:him|me|you)|(?:get|gets|be) (?:eaten|hit|cornered))\b"
 )
 NEGATION = re.compile(r"\b(?:not|never|no|nor|neither|cannot|avoid\w*|without)\b|n't\b")
