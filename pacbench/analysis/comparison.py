@@ -28,13 +28,15 @@ class Difference:
         return self.p_value is not None and self.p_value < SIGNIFICANCE
 
 
-def difference_of(a: Mapping[int, int], b: Mapping[int, int], widening: float = 1) -> Difference:
+def difference_of(
+    a: Mapping[int, int], b: Mapping[int, int], widening: float = 1, *, may_pair: bool = True
+) -> Difference:
     """Scores by seed. Pairs the shared seeds if they are half of the smaller run, else Welch.
 
     The interval is for a significance that is `widening` times as strict.
     """
     shared = sorted(a.keys() & b.keys())
-    paired = len(shared) >= max(2, min(len(a), len(b)) / 2)
+    paired = may_pair and len(shared) >= max(2, min(len(a), len(b)) / 2)
     first = [a[seed] for seed in (shared if paired else a)]
     second = [b[seed] for seed in (shared if paired else b)]
     difference = fmean(first) - fmean(second)

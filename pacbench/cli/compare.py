@@ -3,7 +3,7 @@ import sys
 import click
 
 from pacbench.cli.options import json_option, report_text
-from pacbench.jobs.reviewing.comparing import compare
+from pacbench.jobs.reviewing.comparing import OTHER_RULES, compare
 
 
 @click.command()
@@ -15,11 +15,14 @@ from pacbench.jobs.reviewing.comparing import compare
     default="text",
     show_default=True,
 )
+@click.option(
+    "--allow", type=click.Choice([OTHER_RULES]), help="Compare runs under different rules."
+)
 @json_option
-def command(runs: tuple[str, ...], form: str, as_json: bool) -> None:
+def command(runs: tuple[str, ...], form: str, allow: str | None, as_json: bool) -> None:
     """Tell whether the differences between runs are real.
 
     Each is a folder of games or a single game, or else each is a quiz file.
     """
-    found, form = compare(*runs, verbose=True), "json" if as_json else form
+    found, form = compare(*runs, allow=allow, verbose=True), "json" if as_json else form
     sys.stdout.write(found.latex() if form == "latex" else report_text(found, form == "json"))

@@ -47,3 +47,13 @@ def test_the_verdict_is_in_plain_words(cli, replays, a, b, verdict):
 def test_a_folder_of_entries_is_not_a_run(cli, replays):
     ran = cli("compare", "replays", "replays/slow")
     ran.expect(1, err="name one run's folder")
+
+
+def test_runs_under_other_rules_are_never_paired_or_called_better(cli):
+    for name, flags in {"a": (), "wild": ("--rules", "wild-1"), "b": ("--clock", "paused")}.items():
+        cli("record", "bot:greedy", "-o", name, "--seeds", "0-39", *flags).expect(0)
+    cli("compare", "a", "b", "wild").expect(2, err="add --allow other-rules")
+    found = json.loads(cli("compare", "a", "wild", "--allow", "other-rules", "--json").out)
+    assert (found["paired"], "under other rules" in found["verdict"]) == (False, True)
+    assert 'rules is "classic-1", not "wild-1"' in found["warnings"][0]
+    assert "clock" in json.loads(cli("compare", "a", "b", "--json").out)["warnings"][0]

@@ -7,6 +7,7 @@ from itertools import combinations
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from pacbench._util import options
 from pacbench._util.latex import tabular
 from pacbench._util.progress import Notifier
 from pacbench._util.report import Report
@@ -27,6 +28,8 @@ from pacbench.game.replay.runs import load_run, run_paths
 from pacbench.jobs.quizzing.answers import is_quiz_file, read_answers
 from pacbench.prompts.questions.messages import shown_to
 from pacbench.prompts.questions.views import HINTS
+
+OTHER_RULES = "other-rules"
 
 
 class _Units(NamedTuple):
@@ -77,22 +80,22 @@ class Comparison(Report):
     A pair has `a`, `b`, the `difference` of their means, its 95% `interval`, a `p_value`, `is_real`
     and a `verdict` in words. Of two runs, `a` is the first. Of more, it is the better. A pair also
     has its `views`, and where one model played with hints and without, their `worth_of_hints`.
+    `warnings` says where the runs were not played alike.
     """
 
-    def __init__(self, runs: list[_Run], units: _Units) -> None:
+    def __init__(self, runs: list[_Run], units: _Units, warnings: list[str]) -> None:
+        self.warnings = warnings
         is_many = len(runs) > 2
         self._runs = sorted(runs, key=lambda run: -run.mean) if is_many else runs
         self._units = units
         self._has_many_views = len({run.view for run in runs} - {None}) > 1
-        pairs = [
-            (a, b, difference_of(a.results, b.results)) for a, b in combinations(self._runs, 2)
-        ]
+        pairs = [(a, b, _difference(a, b)) for a, b in combinations(self._runs, 2)]
         p_values = [found.p_value for *_, found in pairs]
         self.pairs = []
         for (a, b, alone), p_value, factor in zip(
             pairs, holm(p_values), holm_factors(p_values), strict=True
         ):
-            found = difference_of(a.results, b.results, factor) if factor > 1 else alone
+            found = _difference(a, b, factor) if factor > 1 else alone
             # The estimate of games is for one comparison alone.
             judged = replace(found, p_value=p_value, games_to_settle=None) if is_many else found
             self.pairs.append(
@@ -102,7 +105,7 @@ class Comparison(Report):
                     b=b.id,
                     adjusted_p_value=p_value,
                     unadjusted_interval=alone.interval,
-                    verdict=_verdict(judged, a.id, b.id, units),
+                    verdict=_verdict(judged, a, b, units),
                     views=(a.view, b.view),
                     worth_of_hints=_worth_of_hints(a, b, found),
                 )
@@ -111,16 +114,14 @@ class Comparison(Report):
     def _fields(self) -> dict[str, Any]:
         pairs = list(map(asdict, self.pairs))
         if len(pairs) == 1:
-            return {
-                k: v
-                for k, v in pairs[0].items()
-                if k not in ("a", "b", "adjusted_p_value", "unadjusted_interval")
-            }
+            of_many = ("a", "b", "adjusted_p_value", "unadjusted_interval")
+            pair = {key: value for key, value in pairs[0].items() if key not in of_many}
+            return pair | {"warnings": self.warnings}
         runs = [
             {"id": run.id, "mean": run.mean, "games": len(run.results), "view": run.view}
             for run in self._runs
         ]
-        return {"runs": runs, "comparisons": pairs}
+        return {"runs": runs, "comparisons": pairs, "warnings": self.warnings}
 
     def latex(self) -> str:
         """A table with a row for each pair."""
@@ -165,14 +166,17 @@ class Comparison(Report):
         )
 
 
-def compare(*runs: str | os.PathLike[str], verbose: bool = False) -> Comparison:
+def compare(
+    *runs: str | os.PathLike[str], allow: str | None = None, verbose: bool = False
+) -> Comparison:
     """Tell whether two or more runs really differ.
 
-    Each is a folder of games or a single game, or else each is a quiz file.
+    Each is a folder of games or a single game, or else each is a quiz file. Runs under different
+    rules are compared only with `allow="other-rules"`, and are then never paired.
 
     Raises ReplayError if a run cannot be read or does not verify, or if the quiz files share no
-    position. Raises UsageError for fewer than two runs or a mix of kinds, and TypeError for a run
-    that is no path.
+    position. Raises UsageError for fewer than two runs, or a mix of kinds or of rules. Raises
+    TypeError for a run that is no path.
     """
     paths = run_paths(runs)
     quizzes = list(filter(is_quiz_file, paths))
@@ -180,21 +184,39 @@ def compare(*runs: str | os.PathLike[str], verbose: bool = False) -> Comparison:
         raise UsageError("name at least two runs to compare")
     if 0 < len(quizzes) < len(paths):
         raise UsageError(f"{quizzes[0]} is a quiz file, which compares only with other quiz files")
+    if allow is not None:
+        options.one_of("allow", allow, [OTHER_RULES])
+    notifier = Notifier(verbose)
     if quizzes:
-        return Comparison(_marks(paths), _QUIZ)
-    return Comparison(_scores(paths, Notifier(verbose)), _GAMES)
+        return Comparison(_marks(paths), _QUIZ, notifier.warnings)
+    return Comparison(_scores(paths, allow, notifier), _GAMES, notifier.warnings)
 
 
-def _scores(paths: list[str], notifier: Notifier) -> list[_Run]:
+def _scores(paths: list[str], allow: str | None, notifier: Notifier) -> list[_Run]:
     runs = []
     for path in paths:
         games = list(load_run(path).values())
         scores = {game.seed: game.ending.score for game in games}
         runs.append(_Run(path_text(path), scores, games[0].settings))
-    first, *others = map(_conditions, runs)
-    if difference := next(filter(None, map(first.difference, others)), None):
-        notifier.warn(f"the runs were not played alike: in A, {difference}.")
+    first, *others = runs
+    for other in others:
+        if other.settings.rules != first.settings.rules and allow != OTHER_RULES:
+            raise UsageError(
+                f"{first.id} was played under {first.settings.rules}, and {other.id} under "
+                f"{other.settings.rules}, so their scores cannot show which player is better. To "
+                f"measure the gap between the rules, add {options.option('allow', OTHER_RULES)}"
+            )
+        if difference := _conditions(first).difference(_conditions(other)):
+            notifier.warn(
+                f"{first.id} and {other.id} were not played alike: in the first, {difference}."
+            )
     return runs
+
+
+def _difference(a: _Run, b: _Run, widening: float = 1) -> Difference:
+    """Under other rules a seed is another game, so there is nothing to pair."""
+    may_pair = a.settings.rules == b.settings.rules
+    return difference_of(a.results, b.results, widening, may_pair=may_pair)
 
 
 def _conditions(run: _Run) -> Settings:
@@ -253,7 +275,7 @@ def _difference_text(found: Pair, units: _Units) -> str:
     return f"{text}, 95% interval {low} to {high}, {p_text(found.adjusted_p_value)}, {method}"
 
 
-def _verdict(found: Difference, a: str, b: str, units: _Units) -> str:
+def _verdict(found: Difference, a: _Run, b: _Run, units: _Units) -> str:
     one, many = units.noun, f"{units.noun}s"
     if found.interval is None:
         return (
@@ -263,7 +285,12 @@ def _verdict(found: Difference, a: str, b: str, units: _Units) -> str:
         return f"The {units.results} are identical, so more {many} are unlikely to tell them apart."
     if found.is_real:
         better, worse = (a, b) if found.difference > 0 else (b, a)
-        return f"{better} is better than {worse}: these {many} settle it."
+        if a.settings.rules != b.settings.rules:
+            return (
+                f"{better.id} scores more than {worse.id}, but under other rules, so it may not be "
+                "the better player."
+            )
+        return f"{better.id} is better than {worse.id}: these {many} settle it."
     if not found.difference:
         return f"No difference shows: the means are equal, so no number of {many} can be estimated."
     verdict = "Too close to call: the difference could be luck."
