@@ -151,7 +151,10 @@ def score() -> Scorer:
 
     async def verified(state: TaskState, target: Target) -> Score:
         if "replay" not in state.metadata:
-            return Score.unscored(explanation="a limit stopped this game before its end")
+            raise PacbenchError(  # Long games meet a limit first, so the rest would score too low.
+                "a limit stopped this game before its end, so there is no fair mean: raise the "
+                "limit, and run the evaluation again"
+            )
         ending = load_replay(state.metadata["replay"]).ending
         figures = {"points": ending.score, "backup_rate": ending.backups / ending.decisions}
         return Score(value=figures, explanation=state.metadata["replay"], metadata=ending._asdict())

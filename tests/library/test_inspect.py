@@ -62,7 +62,7 @@ def test_a_game_that_was_not_played_out_gets_no_score(serve, trouble):
     limit = ["--token-limit", 500] if trouble == "a token limit" else []
     log = evaluate(server, "games", "-T", "seeds=0", "-T", "out=mine", *limit)
     values = [score["value"] for score in (log["samples"][0].get("scores") or {}).values()]
-    assert log["status"] == ("success" if limit else "error"), "a limit fails only its sample"
+    assert log["status"] == "error"
     assert [value for value in values if value is not None and value == value] == []
     assert Path("mine/seed-000.zst").exists() == (trouble == "an older game")
 
