@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 import yaml
@@ -37,18 +38,18 @@ from pacbench.game.referee import PAUSED, Referee, Reply
 from pacbench.game.replay.player_info import PYTHON, PlayerInfo
 from pacbench.game.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings
 from pacbench.game.replay.verification import load_replay
-from pacbench.game.rulebook import DEFAULT_RULES
-from pacbench.game.seeds import file_name, parse_seeds
+from pacbench.game.rulebook import DEFAULT_RULES, new_referee
+from pacbench.game.seeds import WARM_UP_SEEDS, file_name, parse_seeds
 from pacbench.jobs.quizzing import sets
 from pacbench.jobs.recording.job import record_async
 from pacbench.jobs.stepping import read_reply
+from pacbench.players.blame import past_blanks
 from pacbench.players.calling import header_name
-from pacbench.players.chat import ChatReply, read_written
+from pacbench.players.chat import ChatReply, is_blank, read_written
 from pacbench.players.clocks import settings_of
 from pacbench.players.http.settings import think_level
 from pacbench.players.local import LocalSession
 from pacbench.players.player import JobContext, Player, PlayerSession
-from pacbench.players.warmup import TRIES_FOR_A_BLANK
 from pacbench.prompts.questions.messages import (
     PNG_URL,
     Message,
@@ -206,12 +207,12 @@ class _InspectSession(LocalSession):
         super().__init__(player.info, context)
         self._model, self._system = player.model, player.own_system
 
-    async def _answer(self, referee: Referee) -> Reply:
+    async def _answer(self, referee: Referee) -> tuple[Reply, bool]:
         messages = _messages(referee, replace(self.info, system=self._system))
         output = await _generate(self._model, messages)
         reply = read_written(_written(output), referee)
         reply.latency_ms = math.ceil((output.time or 0) * 1000)  # Without queueing and retries.
-        return reply
+        return reply, False
 
     async def _tokens_read(self, referee: Referee, info: PlayerInfo) -> int | None:
         system = info.system and self._system
@@ -224,12 +225,16 @@ class _InspectSession(LocalSession):
 
 async def _generate(model: Model, messages: list[ChatMessage]) -> ModelOutput:
     """Inspect passes on a provider's blank reply, so that is asked for again here."""
-    for _ in range(TRIES_FOR_A_BLANK):
-        output = await model.generate(messages)
-        written = _written(output)
-        if written.text or written.tokens_out or output.stop_reason not in ("stop", "unknown"):
-            break
-    return output
+
+    async def ask(asked: list[ChatMessage]) -> tuple[ModelOutput, bool]:
+        output = await model.generate(asked)
+        return output, output.stop_reason != "content_filter" and is_blank(_written(output))
+
+    async def answers_control() -> bool:
+        question = new_referee(WARM_UP_SEEDS[-1], PAUSED, LONGEST_RANKED_DEADLINE_MS)
+        return not (await ask(_messages(question, PlayerInfo(PYTHON))))[1]
+
+    return (await past_blanks(partial(ask, messages), answers_control, str(model)))[0]
 
 
 def _as_typed(argument: str | int | Sequence[str | int]) -> str:

@@ -15,6 +15,7 @@ from pacbench.cli.env_file import env_file_option
 from pacbench.cli.options import Number, several
 from pacbench.errors import UsageError
 from pacbench.game.replay.records import MAX_THOUGHT_LENGTH, USUAL_THOUGHT_LENGTH
+from pacbench.players.blame import USUAL_PATIENCE
 from pacbench.players.hf.checkpoint import DTYPES
 from pacbench.players.hf.player import hf_player
 from pacbench.players.hf.source import PREFIX
@@ -25,7 +26,7 @@ from pacbench.players.http.endpoint import (
 )
 from pacbench.players.http.protocols import PROTOCOLS
 from pacbench.players.http.settings import MOST_TOKENS
-from pacbench.players.player import USUAL_PATIENCE, Player
+from pacbench.players.player import Player
 from pacbench.players.roster import as_player, is_bot, is_hugging_face
 from pacbench.prompts.questions.prompts import chosen_prompt
 from pacbench.prompts.questions.views import VIEWS

@@ -16,7 +16,6 @@ from pacbench.game.replay.records import (
     Settings,
 )
 from pacbench.players.calling import CallingSession, header_name, name_of
-from pacbench.players.local import BlankReplyError
 from pacbench.players.player import JobContext, Player, PlayerSession
 from pacbench.players.prices import Price, checked_price
 from pacbench.players.spending import Meter
@@ -54,6 +53,12 @@ class ChatReply:
     def __post_init__(self) -> None:
         options.text("text", self.text)
         options.text("thought", self.thought)
+
+
+def is_blank(written: ChatReply) -> bool:
+    """Whether it shows no sign that the model tried, so that its provider may have failed."""
+    has_tried = written.text or written.thought or tokens(written.tokens_out)
+    return (written.text.isspace() or not has_tried) and not written.cut_off
 
 
 Written = str | ChatReply | None
@@ -112,37 +117,32 @@ class ChatSession(CallingSession):
     async def warm_up(self, settings: Settings, *, is_timed: bool = True) -> WarmUp:
         return await self._warm_up_in_words(settings, is_timed)
 
-    async def _chat(self, referee: Referee, info: PlayerInfo) -> tuple[bool, Reply]:
-        """Whether the reply was blank, and the reply."""
+    async def _chat(self, referee: Referee, info: PlayerInfo) -> tuple[Reply, bool]:
+        """Returns the reply, and whether it was blank."""
         async with self.meter.reserving():
             returned, latency_ms = await self._call_at(referee, info)
-            is_blank, reply = self._read(returned, referee, info)
+            reply, was_blank = self._read(returned, referee, info)
             self.meter.charge(reply, Usage(reply.tokens_in, reply.tokens_out), info.model)
         reply.latency_ms = latency_ms
-        return is_blank, reply
+        return reply, was_blank
 
     async def _call_at(self, referee: Referee, info: PlayerInfo) -> tuple[object, int]:
         return await self.call(chat_messages(referee.game, info))
 
-    def _read(self, returned: object, referee: Referee, info: PlayerInfo) -> tuple[bool, Reply]:
+    def _read(self, returned: object, referee: Referee, info: PlayerInfo) -> tuple[Reply, bool]:
         written = as_chat_reply(returned)
-        reply = read_written(written, referee, info.prefill, self._thought_length)
-        has_tried = written.text or written.thought or reply.tokens_out
-        return (written.text.isspace() or not has_tried) and not written.cut_off, reply
+        return read_written(written, referee, info.prefill, self._thought_length), is_blank(written)
 
     async def _tokens_read(self, referee: Referee, info: PlayerInfo) -> int | None:
         try:
-            return (await self._chat(referee, info))[1].tokens_in
+            return (await self._chat(referee, info))[0].tokens_in
         except BudgetError:
             raise
         except Exception:  # The function owes an answer only to a real question.
             return None
 
-    async def _answer(self, referee: Referee) -> Reply:
-        is_blank, reply = await self._chat(referee, self.info)
-        if is_blank:
-            raise BlankReplyError(reply)
-        return reply
+    async def _answer(self, referee: Referee) -> tuple[Reply, bool]:
+        return await self._chat(referee, self.info)
 
 
 def as_chat_reply(returned: object) -> ChatReply:

@@ -41,11 +41,11 @@ class FunctionPlayer(Player):
 
 
 class _FunctionSession(CallingSession):
-    async def _answer(self, referee: Referee) -> Reply:
+    async def _answer(self, referee: Referee) -> tuple[Reply, bool]:
         answer, latency_ms = await self.call(own_observation(referee, self.info.view or FULL))
         reply = reply_of(answer, referee)
         reply.latency_ms = latency_ms
-        return reply
+        return reply, False
 
 
 def reply_of(answer: Answer, referee: Referee) -> Reply:

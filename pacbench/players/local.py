@@ -2,31 +2,22 @@
 
 import time
 from abc import abstractmethod
-from contextlib import suppress
 from functools import partial
 from itertools import count
 from typing import Self
 
-from pacbench._util.blocking import pause
 from pacbench._util.options import option
 from pacbench.errors import EndpointError
 from pacbench.game.referee import ANSWER, Referee, Reply
 from pacbench.game.replay.records import Settings
 from pacbench.players import warmup
+from pacbench.players.blame import CONTROL_TRIES, past_blanks
 from pacbench.players.heartbeat import ThreadHeartbeat, is_spoilt_by_a_stall
-from pacbench.players.player import USUAL_PATIENCE, PlayerSession, held_to_deadline
-from pacbench.players.warmup import CONTROL_TRIES, TRIES_FOR_A_BLANK, WarmUp
+from pacbench.players.player import PlayerSession, held_to_deadline
+from pacbench.players.warmup import WarmUp
 from pacbench.prompts.reading import OUT_OF_ROOM
 
 STALLS_IN_A_ROW = 3
-_FIRST_PAUSE_SECONDS = 0.05
-
-
-class BlankReplyError(Exception):
-    """The reply shows no sign that the model tried, so its provider may have failed."""
-
-    def __init__(self, reply: Reply) -> None:
-        self.reply = reply
 
 
 class LocalSession(PlayerSession):
@@ -36,8 +27,8 @@ class LocalSession(PlayerSession):
     _stalls_are_its_own = False
 
     @abstractmethod
-    async def _answer(self, referee: Referee) -> Reply:
-        """One try, with its latency. It may raise BlankReplyError."""
+    async def _answer(self, referee: Referee) -> tuple[Reply, bool]:
+        """Makes one try. Returns the reply with its latency, and whether it was blank."""
 
     async def __aenter__(self) -> Self:
         self._heartbeat = ThreadHeartbeat()
@@ -64,37 +55,23 @@ class LocalSession(PlayerSession):
         return held_to_deadline(reply, referee.deadline_ms) if is_timed else reply
 
     async def _unless_blank(self, referee: Referee) -> Reply:
-        """A blank is the model's own only between two control questions that are answered."""
-        began, had_passed, retries = time.monotonic(), False, 0
-        while True:
-            try:
-                reply = await self._answer(referee)
-                break
-            except BlankReplyError as blank:
-                reply = blank.reply
-            if retries + 1 >= (TRIES_FOR_A_BLANK if self._control else 2):
-                has_passed = await self.is_well()
-                if self._control is None or (has_passed and had_passed):
-                    break
-                if not has_passed and time.monotonic() - began > USUAL_PATIENCE:
-                    raise EndpointError(
-                        f"{self.info.model} has given only blank replies for {USUAL_PATIENCE} s, "
-                        "even to a question that it answered before"
-                    )
-                had_passed = bool(has_passed)
-            if not had_passed:
-                await pause(_FIRST_PAUSE_SECONDS * 2 ** min(retries, 6))
-            retries += 1
+        reply, retries = await past_blanks(
+            partial(self._answer, referee),
+            self._answers_control if self._control else None,
+            self.info.model,
+            is_agent=bool(self.info.agent),
+        )
         reply.retries = retries
         return reply
 
     async def is_well(self) -> bool | None:
-        if self._control is None:
-            return None
+        return await self._answers_control() if self._control else None
+
+    async def _answers_control(self) -> bool:
+        assert self._control is not None
         for _ in range(CONTROL_TRIES):
-            with suppress(BlankReplyError):
-                if (await self._answer(self._control)).outcome == ANSWER:
-                    return True
+            if (await self._answer(self._control))[0].outcome == ANSWER:
+                return True
         return False
 
     async def _warm_up_in_words(self, settings: Settings, is_timed: bool) -> WarmUp:

@@ -16,8 +16,6 @@ from pacbench.players.cutting import CutCheck
 from pacbench.players.spending import Meter
 from pacbench.players.warmup import WarmUp
 
-USUAL_PATIENCE = 60  # seconds
-
 
 class AbsentServerError(EndpointError):
     """Nothing listens at the player's address."""

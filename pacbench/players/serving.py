@@ -21,6 +21,7 @@ from pacbench._util.blocking import blocking
 from pacbench.errors import PacbenchError, UsageError, reason
 from pacbench.players.calling import awaited
 from pacbench.players.chat import as_chat_reply
+from pacbench.players.http.protocols.failures import RAISED
 from pacbench.prompts.reading.answers import parse_json
 
 _MAX_REQUEST_BYTES = 1 << 20
@@ -105,8 +106,9 @@ class FunctionServer(ThreadingHTTPServer):
             except RefusedError as error:
                 return error.status, orjson.dumps({"error": str(error)})
             except Exception as error:
-                traceback.print_exc()
-                return 500, orjson.dumps({"error": ascii(error)})
+                traceback.print_exc()  # Its words may hold a key, so they stay on this side.
+                said = f"the served function raised {type(error).__name__}: see its server's log"
+                return 500, orjson.dumps({"error": said, RAISED: True})
 
 
 def _completion(returned: object) -> bytes:

@@ -11,9 +11,6 @@ from pacbench.game.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings
 from pacbench.game.seeds import WARM_UP_SEEDS
 from pacbench.players.spending import Meter
 
-CONTROL_TRIES = 3  # For a model that samples.
-TRIES_FOR_A_BLANK = 6  # Providers give these at random, and they cost little.
-
 _QUESTIONS = 3  # A model may refuse one question and still be worth recording.
 _MOST_QUESTIONS = 8  # For one that writes, and has been unclear so far.
 

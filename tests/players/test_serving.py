@@ -50,10 +50,11 @@ def test_a_function_plays_as_a_model(cli, target, cwd):
     assert lines_of("run/seed-001.zst")[-1] == first_legal_ending(1)
 
 
-def test_an_exception_is_printed_and_answered_with_a_500(cli, tmp_path):
+def test_an_exception_is_printed_and_never_scored(cli, tmp_path):
     with serving("mine/model.py:fragile") as url:
-        cli("record", url, "-o", "game.zst").expect(0)
-    assert "HTTP 500 (KeyError('mine'))" in [line.get("detail") for line in lines_of("game.zst")]
+        cli("record", url, "-o", "game.zst", "--patience", 0).expect(3, err="raised KeyError")
+    (journal,) = tmp_path.glob(".*journal")
+    assert {line["outcome"] for line in lines_of(journal)[1:]} == {"answer"}
     assert 'raise KeyError("mine")' in (tmp_path / "log").read_text()
 
 

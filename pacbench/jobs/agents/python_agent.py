@@ -124,9 +124,9 @@ class _AgentSession(ChatSession):
         )
         return await self.call(partial(seat.agent, turn))
 
-    def _read(self, returned: object, referee: Referee, info: PlayerInfo) -> tuple[bool, Reply]:
+    def _read(self, returned: object, referee: Referee, info: PlayerInfo) -> tuple[Reply, bool]:
         if isinstance(returned, Mapping):
-            return False, reply_of(returned, referee)
+            return reply_of(returned, referee), False
         if not isinstance(returned, str | ChatReply | None):
             raise TypeError(
                 "an agent must return the reply's text, a pacbench.ChatReply or a dict of odds, "

@@ -129,7 +129,10 @@ class HubSession(LocalSession):
             self.notifier.say(f"It answers one question at a time, as {hindrance}.")
         return 1
 
-    async def _answer(self, referee: Referee) -> Reply:
+    async def _answer(self, referee: Referee) -> tuple[Reply, bool]:
+        return await self._reply(referee), False  # No provider stands between, to drop its words.
+
+    async def _reply(self, referee: Referee) -> Reply:
         if self.at_once == 1:
             await pause(0)  # So that Ctrl-C is heard, if there is an event loop.
             return self._replies([referee])[0]

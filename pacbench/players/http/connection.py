@@ -4,7 +4,7 @@ Where a failure could be either, a control question decides: one that the model 
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pacbench._util.options import option
@@ -12,6 +12,7 @@ from pacbench._util.progress import Notifier
 from pacbench.errors import BudgetError, EndpointError, StuckError
 from pacbench.game.referee import TIMEOUT, Referee, Reply
 from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.players.blame import CONTROL_TRIES, Blame, Remedies, tries_for_a_blank
 from pacbench.players.heartbeat import is_spoilt_by_a_stall
 from pacbench.players.http import pictures
 from pacbench.players.http.decoding import complaint
@@ -24,7 +25,6 @@ from pacbench.players.http.room import Room
 from pacbench.players.http.sender import Sender
 from pacbench.players.player import ForgottenGameError, held_to_deadline
 from pacbench.players.spending import Meter
-from pacbench.players.warmup import CONTROL_TRIES, TRIES_FOR_A_BLANK
 
 _RUN_ON_SECONDS = 6  # A late reply shows that the model is only slow, so it is waited for.
 _TRIES_BEFORE_CONTROL = 3
@@ -53,8 +53,7 @@ class _Question:
     follows_a_queue: bool = False
     retries: int = 0
     pauses: int = 0
-    crashes: int = 0
-    has_passed_control: bool = False
+    blame: Blame = field(default_factory=Blame)
     outage_began: float | None = None
     is_recovering: bool = False
     has_outlasted_patience: bool = False
@@ -218,25 +217,33 @@ class Connection:
         return await self._is_the_models_crash(question, failure)
 
     async def _is_the_models_crash(self, question: _Question, failure: Failure) -> bool:
-        """Only if it fails again between two control questions that are answered."""
+        """Applies the policy for a failure that could be either."""
         if question.is_control:
             return True
-        question.crashes += 1
-        tries = _TRIES_BEFORE_CONTROL if self.control else _TRIES_WITH_NO_CONTROL
-        if failure.kind is Kind.BLANK:  # The warm-up has further questions to try.
-            tries = TRIES_FOR_A_BLANK if self.control else 2
-        if failure.kind is not Kind.SILENCE and question.crashes < tries:
-            await self._outage_wait.pause(
-                self._cause(failure), question.retries, failure.retry_after
-            )
-            return False
-        if self.control is None:
-            return True
-        while not _is_sound(control := await self._ask_control(failure is _QUEUED)):
-            question.has_passed_control = False
-            await self._wait_out(question, control.failure or failure)
-        had_passed, question.has_passed_control = question.has_passed_control, True
-        return had_passed
+        cause, has_control = failure, self.control is not None
+
+        async def pause() -> None:
+            await self._outage_wait.pause(self._cause(cause), question.retries, cause.retry_after)
+
+        async def answers_control() -> bool:
+            nonlocal cause
+            control = await self._ask_control(failure is _QUEUED)
+            cause = control.failure or failure
+            return control.is_answer and control.failure is None
+
+        tries = {
+            Kind.SILENCE: 1,
+            Kind.BLANK: tries_for_a_blank(has_control=has_control),
+            Kind.CRASH: _TRIES_BEFORE_CONTROL if has_control else _TRIES_WITH_NO_CONTROL,
+        }
+        remedies = Remedies(
+            pause,
+            lambda: self._wait_out(question, cause),
+            answers_control if has_control else None,
+            can_control_vouch=failure is _QUEUED
+            or not (question.player.agent or failure.was_raised),
+        )
+        return await question.blame.is_the_models(tries[failure.kind], remedies)
 
     def _control_question(self) -> _Question:
         assert self.control is not None
@@ -294,7 +301,3 @@ class Connection:
 
     def _cause(self, failure: Failure) -> str:
         return self._access.for_message(complaint(failure))
-
-
-def _is_sound(exchange: Exchange) -> bool:
-    return exchange.is_answer and exchange.failure is None

@@ -15,12 +15,13 @@ from pacbench.errors import UsageError
 from pacbench.game.replay.fresh import PROVIDER, URL
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import MAX_THOUGHT_LENGTH, USUAL_THOUGHT_LENGTH
+from pacbench.players.blame import USUAL_PATIENCE
 from pacbench.players.http import presets
 from pacbench.players.http.access import Access, Key, default_key, given_key, key_in
 from pacbench.players.http.options import HttpOptions
 from pacbench.players.http.protocols import PROTOCOLS, guess_protocol
 from pacbench.players.http.settings import checked_extra_body, checked_max_tokens, think_level
-from pacbench.players.player import USUAL_PATIENCE, JobContext, Player, PlayerSession
+from pacbench.players.player import JobContext, Player, PlayerSession
 from pacbench.players.prices import Price, checked_price
 from pacbench.players.spending import Meter
 from pacbench.prompts.questions.messages import (

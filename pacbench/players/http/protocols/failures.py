@@ -72,8 +72,10 @@ class Failure(NamedTuple):
     wants_less_room: bool = False  # The question and the room for its reply are too much together.
     is_too_large: bool = False
     is_billed: bool = False  # As far as can be told, although it names no cost.
+    was_raised: bool = False  # By a function behind `pacbench serve`.
 
 
+RAISED = "pacbench_raised"  # The key by which `pacbench serve` marks an exception.
 KEY_ADVICE = "KEY-ADVICE"  # In advice, it stands for what is known of this endpoint's key.
 
 
@@ -111,7 +113,8 @@ def common_failure(status: int, document: Any, headers: Mapping[str, str]) -> Fa
         return Failure(Kind.OUTAGE, status, said, "", pause, is_rate_limit=status in (429, 498))
     if advice := _advice_for(status):
         return Failure(Kind.FATAL, status, said, advice)
-    return Failure(Kind.CRASH if status == 500 else Kind.REFUSAL, status, said, retry_after=pause)
+    kind, was_raised = Kind.CRASH if status == 500 else Kind.REFUSAL, dig(document, RAISED) is True
+    return Failure(kind, status, said, retry_after=pause, was_raised=was_raised)
 
 
 def unnumbered_failure(document: Any) -> Failure | None:

@@ -1,0 +1,99 @@
+"""The one policy for a failure that could be the model's or an outage, such as a blank reply.
+
+The question is tried a few more times. After that, the failure counts as the model's only if it
+comes again between two control questions that are answered.
+"""
+
+import time
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple, TypeVar
+
+from pacbench._util.blocking import pause
+from pacbench.errors import EndpointError
+
+USUAL_PATIENCE = 60  # seconds
+CONTROL_TRIES = 3  # For a model that samples.
+
+_TRIES_FOR_A_BLANK = 6  # Providers give these at random, and they cost little.
+_TRIES_FOR_A_BLANK_WARM_UP = 2  # It has further questions to try.
+_FIRST_PAUSE_SECONDS = 0.05
+
+Answer = TypeVar("Answer")
+Control = Callable[[], Awaitable[bool]]  # Asks the control question, and says if it was answered.
+
+
+class Remedies(NamedTuple):
+    """What can be done about one failure."""
+
+    pause: Callable[[], Awaitable[None]]  # Briefly, before another try.
+    wait_out: Callable[[], Awaitable[None]]  # An outage. It raises once the patience is used up.
+    control: Control | None  # The warm-up has none yet.
+    # False if the player may answer the control without the part of it that failed, as an agent
+    # can its first turn.
+    can_control_vouch: bool = True
+
+
+class Blame:
+    """It follows the failures of one question."""
+
+    def __init__(self) -> None:
+        self._failures = 0
+        self._has_passed_control = False
+
+    async def is_the_models(self, tries: int, remedies: Remedies) -> bool:
+        """Whether the latest failure may be scored. If not, it waits, and the caller asks again."""
+        self._failures += 1
+        if self._failures < tries:
+            await remedies.pause()
+            return False
+        if remedies.control is None:
+            return True
+        if not remedies.can_control_vouch:
+            await remedies.wait_out()
+            return False
+        while not await remedies.control():
+            self._has_passed_control = False
+            await remedies.wait_out()
+        had_passed, self._has_passed_control = self._has_passed_control, True
+        return had_passed
+
+
+def tries_for_a_blank(*, has_control: bool) -> int:
+    return _TRIES_FOR_A_BLANK if has_control else _TRIES_FOR_A_BLANK_WARM_UP
+
+
+async def past_blanks(
+    ask: Callable[[], Awaitable[tuple[Answer, bool]]],
+    control: Control | None,
+    name: str | None,
+    *,
+    is_agent: bool = False,
+) -> tuple[Answer, int]:
+    """Applies the policy to a model in this process, and returns its answer and the retries.
+
+    `ask` gives an answer, and whether that is blank.
+    """
+    answer, is_blank = await ask()
+    if not is_blank:
+        return answer, 0
+    began, pauses, retries, blame = time.monotonic(), 0, 0, Blame()
+
+    async def pause_longer() -> None:
+        nonlocal pauses
+        await pause(_FIRST_PAUSE_SECONDS * 2 ** min(pauses, 6))
+        pauses += 1
+
+    async def wait_out() -> None:
+        if time.monotonic() - began > USUAL_PATIENCE:
+            raise EndpointError(
+                f"{name} has given only blank replies for {USUAL_PATIENCE} s. That looks like an "
+                "outage, so they were not scored"
+            )
+        await pause_longer()
+
+    tries = tries_for_a_blank(has_control=control is not None)
+    remedies = Remedies(pause_longer, wait_out, control, not is_agent)
+    while is_blank and not await blame.is_the_models(tries, remedies):
+        answer, is_blank = await ask()
+        retries += 1
+    return answer, retries
