@@ -18,6 +18,7 @@ from pacbench.game.replay.records import (
 from pacbench.players.calling import CallingSession, header_name, name_of
 from pacbench.players.player import JobContext, Player, PlayerSession
 from pacbench.players.prices import Price, checked_price
+from pacbench.players.secrets import without_keys
 from pacbench.players.spending import Meter
 from pacbench.players.usage import Usage, dollars, tokens
 from pacbench.players.warmup import WarmUp
@@ -177,7 +178,7 @@ def read_writing(raw: Writing, referee: Referee, prefill: str | None, thought_le
         reply = read_move(writing, referee.legal(), prefill)
         choose_move(reply, referee.exits())
     except UnusableAnswerError as error:
-        line = printable(str(error)[: 10 * MAX_DETAIL_LENGTH]).strip()
+        line = printable(without_keys(str(error))[: 10 * MAX_DETAIL_LENGTH]).strip()
         reply = Reply(INVALID, detail=shorten(line, MAX_DETAIL_LENGTH))
     reply.said = None if writing.is_bare else _note(writing.text, MAX_SAID_LENGTH)
     reply.thought = _note(writing.thought, thought_length)
@@ -185,4 +186,5 @@ def read_writing(raw: Writing, referee: Referee, prefill: str | None, thought_le
 
 
 def _note(words: str, limit: int) -> str | None:
-    return last_part(words, limit).encode(errors="replace").decode() or None  # No lone surrogates.
+    end = last_part(without_keys(words), limit)
+    return end.encode(errors="replace").decode() or None  # No lone surrogates.

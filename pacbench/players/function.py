@@ -11,6 +11,7 @@ from pacbench.game.replay.player_info import PYTHON, PlayerInfo
 from pacbench.game.replay.records import MAX_DETAIL_LENGTH
 from pacbench.players.calling import CallingSession, header_name, name_of
 from pacbench.players.player import JobContext, Player, PlayerSession
+from pacbench.players.secrets import without_keys
 from pacbench.players.spending import Meter
 from pacbench.prompts.questions.messages import shown_to
 from pacbench.prompts.questions.views import FULL, HINTS, VIEWS, own_observation
@@ -52,7 +53,8 @@ def reply_of(answer: Answer, referee: Referee) -> Reply:
     try:
         return read_answer(answer, referee)
     except UnusableAnswerError as error:
-        return Reply(INVALID, detail=shorten(printable(str(error)), MAX_DETAIL_LENGTH))
+        cause = printable(without_keys(str(error)))
+        return Reply(INVALID, detail=shorten(cause, MAX_DETAIL_LENGTH))
 
 
 def read_answer(answer: Answer, referee: Referee) -> Reply:

@@ -6,7 +6,6 @@ import json
 import socket
 import sys
 import threading
-import traceback
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import reduce
@@ -22,6 +21,7 @@ from pacbench.errors import PacbenchError, UsageError, reason
 from pacbench.players.calling import awaited
 from pacbench.players.chat import as_chat_reply
 from pacbench.players.http.protocols.failures import RAISED
+from pacbench.players.secrets import print_exception
 from pacbench.prompts.reading.answers import parse_json
 
 _MAX_REQUEST_BYTES = 1 << 20
@@ -56,7 +56,7 @@ def _load_module(place: str) -> ModuleType:
     except Exception as error:
         if isinstance(error, ModuleNotFoundError) and f"{place}.".startswith(f"{error.name}."):
             raise PacbenchError(f"there is no module {place}") from None
-        traceback.print_exc()
+        print_exception()
         raise PacbenchError(f"{place} failed as it was loaded") from None
 
 
@@ -106,7 +106,7 @@ class FunctionServer(ThreadingHTTPServer):
             except RefusedError as error:
                 return error.status, orjson.dumps({"error": str(error)})
             except Exception as error:
-                traceback.print_exc()  # Its words may hold a key, so they stay on this side.
+                print_exception()  # Its words may hold a key, so they stay on this side.
                 said = f"the served function raised {type(error).__name__}: see its server's log"
                 return 500, orjson.dumps({"error": said, RAISED: True})
 

@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from pacbench._util.options import option
 from pacbench._util.text import count, last_part, listing, printable, shorten
 from pacbench.errors import UsageError
-from pacbench.players.http.secrets import Secrets
+from pacbench.players.secrets import Secrets
 
 _DEFAULT_VARIABLE = "PACBENCH_API_KEY"
 

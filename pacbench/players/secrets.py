@@ -1,6 +1,9 @@
 """Keeps keys out of text, without taking every name for one."""
 
+import os
 import re
+import sys
+import traceback
 from collections.abc import Iterable
 from urllib.parse import quote
 
@@ -15,6 +18,32 @@ _PLACEHOLDER = re.compile(
 _PUBLIC_NAME = re.compile("version|model|deployment|region|location|format", re.IGNORECASE)
 _SECRET_NAME = re.compile("key|token|secret|sig|auth|pass|code|cred|session", re.IGNORECASE)
 _READS_LIKE_A_NAME = re.compile(r"(?:(?:[a-z]{1,12}|[a-z0-9]{1,4})(?:[-._/ ]|$))+")
+_KEY_VARIABLE = re.compile("(?:KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+_PROVIDERS_KEY = r"\b(?:sk-[\w-]{12,}|AIza[\w-]{30,}|(?:gsk_|xai-|hf_)[A-Za-z0-9]{30,})"
+_POSSIBLE_KEY = re.compile(
+    r"(?:(?<=Bearer )|(?<=key=)|(?<=token=))[\w.~+/-]{8,}|\b(?=\w*\d)[A-Za-z0-9]{20,}\b"
+)
+_SHORTEST_KEY_IN_A_VARIABLE = 12
+_HIDDEN = "[hidden]"
+
+
+def without_keys(text: str) -> str:
+    """Hides keys that pacbench was not given: those in the environment, and those of a known shape.
+
+    A user's function or server may quote its own provider's key in a reply or an error.
+    """
+    if len(text) < _SHORTEST_KEY_IN_A_VARIABLE:
+        return text
+    for name in filter(_KEY_VARIABLE.search, os.environ):
+        key = os.environ[name].strip()
+        if len(key) >= _SHORTEST_KEY_IN_A_VARIABLE and not _PLACEHOLDER.fullmatch(key):
+            text = text.replace(key, _HIDDEN)
+    return re.sub(_PROVIDERS_KEY, _HIDDEN, text)
+
+
+def print_exception() -> None:
+    """Prints the traceback of a user's own code, without anything that could be a key."""
+    print(_POSSIBLE_KEY.sub(_HIDDEN, without_keys(traceback.format_exc())), end="", file=sys.stderr)
 
 
 class Secrets:
@@ -49,9 +78,9 @@ class Secrets:
         parts, position = [], -1
         for start, end in sorted(spans):
             if start > position:
-                parts += [text[max(position, 0) : start], "[hidden]"]
+                parts += [text[max(position, 0) : start], _HIDDEN]
             position = max(position, end)
-        return "".join([*parts, text[max(position, 0) :]])
+        return without_keys("".join([*parts, text[max(position, 0) :]]))
 
 
 def _spellings(secret: str) -> set[str]:
