@@ -34,6 +34,11 @@ class Notifier:
         self.notes.append(text)
         self._show(logging.INFO, text)
 
+    def alert(self, text: str) -> None:
+        """Makes a note that even a quiet job's user must see at once."""
+        self.notes.append(text)
+        self._show(logging.WARNING, text)
+
     def warn(self, text: str) -> None:
         """Of something that changes what the result means."""
         self.warnings.append(text)

@@ -18,11 +18,11 @@ def command(function: str, host: str, port: int, chat: bool, agent: bool) -> Non
     It takes the body of an `odds` request, and returns a direction or a dict of odds. It may also
     be named as MODULE:FUNCTION.
     """
-    from pacbench.jobs.agents.hosting import AgentHost
+    from pacbench.jobs.agents.served_agent import ServedAgent
     from pacbench.players.serving import Function, FunctionServer, load_function
 
     loaded: Any = load_function(function)
     plain: Function = (lambda request: loaded(request["messages"])) if chat else loaded
-    with FunctionServer(AgentHost(loaded) if agent else plain, host, port, chat) as server:
+    with FunctionServer(ServedAgent(loaded) if agent else plain, host, port, chat) as server:
         write_or_give_up(sys.stdout, f"Listening on {server.url}\n")
         server.serve_forever()

@@ -3,6 +3,7 @@
 import asyncio
 import threading
 import time
+from collections.abc import Callable
 
 from pacbench.game.referee import REALTIME, Referee
 
@@ -53,7 +54,8 @@ class ThreadHeartbeat:
     It may hold up this thread too, but then it uses the processor, and a stalled process does not.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, on_beat: Callable[[], None]) -> None:
+        self._on_beat = on_beat
         self._last = time.perf_counter(), time.process_time()
         self._stalled_at = self._stalled_seconds = 0.0
         self._turn = threading.Lock()
@@ -84,6 +86,7 @@ class ThreadHeartbeat:
     def _keep_beating(self) -> None:
         while not self._has_stopped.wait(_BEAT_SECONDS):
             self._beat()
+            self._on_beat()
 
 
 def is_spoilt_by_a_stall(referee: Referee, latency_ms: int) -> bool:

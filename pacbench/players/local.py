@@ -13,7 +13,10 @@ from pacbench.game.replay.records import Settings
 from pacbench.players import warmup
 from pacbench.players.blame import CONTROL_TRIES, past_blanks
 from pacbench.players.heartbeat import ThreadHeartbeat, is_spoilt_by_a_stall
-from pacbench.players.player import PlayerSession, held_to_deadline
+from pacbench.players.player import (
+    PlayerSession,
+    held_to_deadline,
+)
 from pacbench.players.warmup import WarmUp
 from pacbench.prompts.reading import OUT_OF_ROOM
 
@@ -31,7 +34,7 @@ class LocalSession(PlayerSession):
         """Makes one try. Returns the reply with its latency, and whether it was blank."""
 
     async def __aenter__(self) -> Self:
-        self._heartbeat = ThreadHeartbeat()
+        self._heartbeat = ThreadHeartbeat(self._on_beat)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -63,6 +66,9 @@ class LocalSession(PlayerSession):
         )
         reply.retries = retries
         return reply
+
+    def _on_beat(self) -> None:
+        """Runs in the heartbeat's thread, several times a second."""
 
     async def is_well(self) -> bool | None:
         return await self._answers_control() if self._control else None

@@ -16,6 +16,8 @@ from pacbench.players.cutting import CutCheck
 from pacbench.players.spending import Meter
 from pacbench.players.warmup import WarmUp
 
+_RUN_ON_SECONDS = 6
+
 
 class AbsentServerError(EndpointError):
     """Nothing listens at the player's address."""
@@ -154,3 +156,13 @@ def held_to_deadline(reply: Reply, deadline_ms: int) -> Reply:
         reply.outcome, reply.latency_ms = TIMEOUT, deadline_ms
         reply.odds = reply.choice = reply.detail = None
     return reply
+
+
+def hearing_seconds(referee: Referee, usual_ms: int = 0) -> float:
+    """How long to listen for a reply. A late one shows that the model is only slow."""
+    deadline = referee.deadline_ms / 1000
+    return deadline + max(_RUN_ON_SECONDS, deadline, 2 * usual_ms / 1000)
+
+
+def place_in_a_game(referee: Referee) -> str:
+    return f"decision {len(referee.decisions)} of seed {referee.game.seed}"

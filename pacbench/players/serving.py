@@ -19,7 +19,7 @@ import orjson
 from pacbench._util.blocking import blocking
 from pacbench.errors import PacbenchError, UsageError, reason
 from pacbench.players.calling import awaited
-from pacbench.players.chat import as_chat_reply
+from pacbench.players.chat import ChatReply, as_chat_reply
 from pacbench.players.http.protocols.failures import RAISED
 from pacbench.players.secrets import print_exception
 from pacbench.prompts.reading.answers import parse_json
@@ -119,12 +119,15 @@ def _completion(returned: object) -> bytes:
         "message": message,
         "finish_reason": "length" if written.cut_off else "stop",
     }
-    usage = {
+    return json.dumps({"choices": [choice], "usage": usage_fields(written)}, default=float).encode()
+
+
+def usage_fields(written: ChatReply) -> dict[str, float | None]:
+    return {
         "prompt_tokens": written.tokens_in,
         "completion_tokens": written.tokens_out,
         "cost": written.cost_usd,
     }
-    return json.dumps({"choices": [choice], "usage": usage}, default=float).encode()
 
 
 def _encoded(answer: object) -> bytes:

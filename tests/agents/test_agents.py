@@ -7,22 +7,33 @@ import json
 import os
 import pickle
 import random
+import re
 import runpy
 import signal
 import subprocess
 import sys
 import threading
+import weakref
 from collections import defaultdict
+from contextlib import contextmanager
 from pathlib import Path
 
 import openai
 import pytest
-from playing import ROOT, contents, lines_of, posix_only, relabel, write_manifest
+from playing import (
+    ROOT,
+    contents,
+    first_legal_ending,
+    lines_of,
+    posix_only,
+    relabel,
+    write_manifest,
+)
 from servers import Response, Server
 from writers import CHAT, completion, ways_in
 
 import pacbench
-from pacbench.jobs.agents.hosting import AgentHost
+from pacbench.jobs.agents.served_agent import ServedAgent
 from pacbench.players.serving import FunctionServer
 
 GAMES = {"seeds": range(3), "clock": "paused"}
@@ -153,18 +164,103 @@ def test_what_an_agent_raises_is_never_scored_and_one_that_samples_can_resume():
         assert len(pacbench.record(sampler, "sampled", seeds=range(games))) == games
 
 
-def test_after_a_blank_reply_an_agent_is_not_told_the_news_twice():
+@contextmanager
+def hosted(make, how, **options):
+    if how == "in Python":
+        yield pacbench.agent_player(make)
+        return
+    with FunctionServer(ServedAgent(make), "127.0.0.1", 0, how == "served as chat") as served:
+        threading.Thread(target=served.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield pacbench.endpoint(served.url, agent=True, **options)
+        finally:
+            served.shutdown()
+
+
+def first_way(turn):
+    return turn.question.get("legal", [""])[0] or re.search(r"Go (\w+):", str(turn.messages))[1]
+
+
+HOSTS = ["in Python", "served", "served as chat"]
+
+
+@pytest.mark.parametrize("blank", ["", None, pacbench.ChatReply(" ")])
+@pytest.mark.parametrize("how", HOSTS)
+def test_after_a_blank_reply_an_agent_is_asked_again_but_not_told_the_news_twice(how, blank):
     seen = []
 
-    def make():
-        def play(turn):
-            seen.append((turn.number, bool(turn.events)))
-            return "" if seen[-1] == (2, True) else turn.question["legal"][0]
+    def play(turn):
+        seen.append((turn.number, bool(turn.events), turn.is_retry))
+        is_blank = seen[-1] == (2, True, False)
+        return blank if is_blank else pacbench.ChatReply(f"Answer: {first_way(turn)}", cost_usd=1)
 
+    with hosted(lambda: play, how) as player:
+        games = pacbench.record(player, "game.zst")
+    assert games[0].digest == first_legal_ending(0)["digest"]
+    assert games.to_dict()["cost_per_game_usd"] == games[0].decisions
+    told = [each for each in seen if each[0]][:4]
+    assert told == [(1, True, False), (2, True, False), (2, False, True), (3, True, False)]
+
+
+@pytest.mark.parametrize("how", HOSTS[1:])
+def test_a_turn_that_raised_comes_again_with_its_events(how):
+    seen = []
+
+    def play(turn):
+        if turn.number == 2:
+            seen.append(turn.events)
+            assert turn.is_retry
+        return first_way(turn)
+
+    with hosted(lambda: play, how) as player:
+        assert pacbench.record(player, "game.zst")[0].backups == 0
+    assert seen[1] == seen[0] != []
+
+
+@pytest.mark.parametrize("how", HOSTS)
+def test_an_answered_first_turn_does_not_make_an_outage_the_agents_mistake(how, monkeypatch):
+    monkeypatch.setattr("pacbench.players.blame.USUAL_PATIENCE", 0)
+    monkeypatch.setattr("pacbench.players.blame._TRIES_FOR_A_BLANK", 2)
+    with (
+        hosted(lambda: lambda turn: "" if turn.number else first_way(turn), how, patience=0) as it,
+        pytest.raises(pacbench.EndpointError),
+    ):
+        pacbench.record(it, "run", seeds=[0])
+    (journal,) = Path("run").glob(".*journal")
+    assert [line["outcome"] for line in lines_of(journal)[1:]] == ["answer"]
+
+
+def test_an_agent_is_let_go_once_its_game_is_over():
+    alive, most = weakref.WeakSet(), []
+
+    def make():
+        play = counting(on_turn=lambda turn: most.append(len(alive)))()
+        alive.add(play)
         return play
 
-    assert pacbench.record(pacbench.agent_player(make), "game.zst")[0].backups == 0
-    assert seen[3:8] == [(0, False), (1, True), (2, True), (2, False), (3, True)]
+    pacbench.record(pacbench.agent_player(make), "run", seeds=range(5))
+    pacbench.quiz(pacbench.agent_player(make), "quiz.jsonl", 8)
+    assert max(most) <= 4
+
+
+@posix_only
+@pytest.mark.parametrize("parallel", [1, 2])
+def test_an_agent_that_hangs_is_reported_and_ends_with_ctrl_c(parallel):
+    script = (
+        "import signal, time, pacbench, pacbench.players.player as player\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "player._RUN_ON_SECONDS = 0\n"
+        "play = lambda turn: time.sleep(turn.number * 999) or turn.question['legal'][0]\n"
+        "agent = pacbench.agent_player(lambda: play, model='mine')\n"
+        f"pacbench.record(agent, 'run', deadline_ms=500, parallel={parallel})"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.PIPE) as job:
+        try:
+            assert job.stderr.readline().startswith(b"mine has not answered decision 1 of seed")
+            job.send_signal(signal.SIGINT)
+            assert b"KeyboardInterrupt" in job.communicate(timeout=60)[1]
+        finally:
+            job.kill()
 
 
 @posix_only
@@ -245,7 +341,7 @@ def test_a_served_agent_plays_as_it_does_in_python(cli, is_chat):
         return play
 
     here = pacbench.record(pacbench.agent_player(make), "here", **GAMES)
-    with FunctionServer(AgentHost(make), "127.0.0.1", 0, is_chat) as served:
+    with FunctionServer(ServedAgent(make), "127.0.0.1", 0, is_chat) as served:
         threading.Thread(target=served.serve_forever, args=(0.01,), daemon=True).start()
         there = pacbench.record(pacbench.endpoint(served.url, agent=True), "there", **GAMES)
         cli("record", served.url, "-o", "plain").expect(3, err="record it with --agent")

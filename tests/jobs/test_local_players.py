@@ -11,7 +11,7 @@ from checkpoints import Checkpoint
 from playing import ROOT, first_legal_ending, lines_of, posix_only
 
 import pacbench
-from pacbench.players import local
+from pacbench.players import blame
 
 SUSPENDED = """
 import os, signal, sys, time, pacbench
@@ -56,7 +56,7 @@ def test_a_slow_function_gets_no_second_try(is_busy):
 
 @pytest.fixture(autouse=True)
 def _short_pauses(monkeypatch):
-    monkeypatch.setattr(local, "_FIRST_PAUSE_SECONDS", 0.001)
+    monkeypatch.setattr(blame, "_FIRST_PAUSE_SECONDS", 0.001)
 
 
 def blank_at(is_blank, blank=""):
@@ -85,7 +85,7 @@ def test_a_blank_that_one_question_always_gets_is_the_models_own():
 
 
 def test_blanks_that_never_end_stop_the_job(monkeypatch):
-    monkeypatch.setattr(local, "USUAL_PATIENCE", 0)
+    monkeypatch.setattr(blame, "USUAL_PATIENCE", 0)
     with pytest.raises(pacbench.EndpointError, match="only blank replies") as stop:
         pacbench.record(blank_at(lambda call, _: call > 13), "game.zst")
     assert "Kept 10 answers" in stop.value.__notes__[0]

@@ -10,14 +10,12 @@ from playing import PACBENCH, first_legal_ending, lines_of, posix_only
 from servers import WARM_UP, Response, except_at, first_legal
 from writers import CHAT, completion, writer
 
-from pacbench.players.http import connection
-
 QUICK = ("--deadline-ms", 300)
 
 
 @pytest.fixture(autouse=True)
 def _short_run_on(monkeypatch):
-    monkeypatch.setattr(connection, "_RUN_ON_SECONDS", 0.5)
+    monkeypatch.setattr("pacbench.players.player._RUN_ON_SECONDS", 0.5)
 
 
 def record(cli, server, *flags, path=""):

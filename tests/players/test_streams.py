@@ -10,7 +10,7 @@ from servers import WARM_UP, except_at
 from streams import EVENTS, asks_for_a_stream, send_events, streaming
 from writers import CHAT, refusal, writer
 
-from pacbench.players.http import connection, events
+from pacbench.players.http import events
 
 ERRORS = {
     "chat": {"error": {"message": "Upstream went away"}},
@@ -86,7 +86,7 @@ def test_a_stream_that_broke_off_is_charged_as_an_average_request(cli, serve):
 
 def test_a_long_thought_is_heard_out_and_timed_to_its_end(cli, serve, monkeypatch):
     """It outlasts the wait for a silent server, and is neither bought twice nor on time."""
-    monkeypatch.setattr(connection, "_RUN_ON_SECONDS", 0)
+    monkeypatch.setattr("pacbench.players.player._RUN_ON_SECONDS", 0)
 
     def slow(request):
         send_events(
@@ -104,7 +104,7 @@ def test_a_long_thought_is_heard_out_and_timed_to_its_end(cli, serve, monkeypatc
 
 
 def test_a_stream_that_falls_silent_is_asked_again(cli, serve, monkeypatch):
-    monkeypatch.setattr(connection, "_RUN_ON_SECONDS", 0)
+    monkeypatch.setattr("pacbench.players.player._RUN_ON_SECONDS", 0)
 
     def stalling(request):
         send_events(request, EVENTS["chat"](chat(request))[:5])
@@ -193,7 +193,7 @@ def test_the_whole_standard_is_followed(newline):
 @pytest.mark.parametrize("sign", [": waiting\n\n", 'event: ping\ndata: {"type": "ping"}\n\n'])
 @pytest.mark.parametrize("when", ["in a queue", "for ever", "afterwards", "before [DONE]"])
 def test_keep_alives_are_never_scored(cli, serve, monkeypatch, when, sign):
-    monkeypatch.setattr(connection, "_RUN_ON_SECONDS", 0)
+    monkeypatch.setattr("pacbench.players.player._RUN_ON_SECONDS", 0)
 
     def padded(request):
         *whole, done = map(data, EVENTS["chat"](chat(request)))

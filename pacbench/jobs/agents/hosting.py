@@ -1,52 +1,80 @@
-"""`serve --agent`: the agents of the games under way, behind one address."""
+"""The one host of agents, for `agent_player` and for `serve --agent` alike."""
 
 from collections import OrderedDict
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
-from pacbench.jobs.agents.turn import Agent, MakeAgent, Turn, checked_agent
+from pacbench.jobs.agents.turn import Agent, MakeAgent, Turn
 from pacbench.jobs.asking.job import MOST_AT_ONCE
-from pacbench.players.calling import awaited
-from pacbench.players.serving import RefusedError
-from pacbench.prompts.reading.answers import dig
+from pacbench.players.calling import name_of
+from pacbench.players.chat import ChatReply, as_chat_reply, is_blank
+from pacbench.players.player import ForgottenGameError
 
 _MOST_GAMES = 2 * MOST_AT_ONCE  # No request says that a game is over.
 
+Odds = Mapping[str, float]
+# Calls a function of the user's, and gives its result and the milliseconds that it took.
+Caller = Callable[[Callable[[], Any]], Awaitable[tuple[Any, int]]]
+
 
 @dataclass
-class _Seat:
+class _AgentState:
     agent: Agent
     turn: int = -1
-    answer: object = None
+    has_had_events: bool = False
+    answer: ChatReply | Odds | None = None
 
 
 class AgentHost:
-    def __init__(self, make: MakeAgent) -> None:
-        self._make = make
-        self._seats: OrderedDict[str, _Seat] = OrderedDict()
+    """It keeps an agent for each game, and knows a turn that is asked again."""
 
-    async def __call__(self, request: dict[str, Any]) -> object:
-        told = request.pop("agent", None)
-        game, number = dig(told, "game"), dig(told, "turn")
-        if not isinstance(game, str) or not isinstance(number, int):
-            raise RefusedError(400, "this is an agent: record it with --agent")
-        if number == 0 and game not in self._seats:
-            self._seats[game] = _Seat(checked_agent(await awaited(self._make()), self._make))
-        if (seat := self._seats.get(game)) is None:
-            raise RefusedError(410, "this server does not know that game")
-        self._seats.move_to_end(game)
-        if len(self._seats) > _MOST_GAMES:
-            self._seats.popitem(last=False)
-        is_repeated = number == seat.turn
-        if not (is_repeated and seat.answer):  # A reply that was lost on its way is sent again.
-            seat.turn, seat.answer = number, None
-            messages = request.get("messages", [])
-            events = [] if is_repeated else told.get("events", [])
-            turn = Turn(
-                messages, {} if messages else request, events, number, bool(told.get("warm_up"))
-            )
-            seat.answer = await awaited(seat.agent(turn))
-        if "messages" in request and isinstance(seat.answer, Mapping):
-            raise RefusedError(404, "this agent gives odds, so serve it without --chat")
-        return seat.answer
+    def __init__(self, make: MakeAgent, call: Caller) -> None:
+        self._make, self._call = make, call
+        self._games: OrderedDict[str, _AgentState] = OrderedDict()
+
+    async def play(self, game: str, turn: Turn) -> tuple[ChatReply | Odds, int]:
+        """Returns the agent's answer and its milliseconds. What the agent raises comes through."""
+        state = await self._state_of(game, turn)
+        if turn.number != state.turn or turn.is_warm_up:
+            state.turn, state.has_had_events, state.answer = turn.number, False, None
+        elif state.answer is not None:  # It was lost on its way.
+            return state.answer, 0
+        else:
+            turn = replace(turn, events=[] if state.has_had_events else turn.events, is_retry=True)
+        returned, latency_ms = await self._call(partial(state.agent, turn))
+        answer = _checked_answer(returned)
+        state.has_had_events = True
+        state.answer = None if isinstance(answer, ChatReply) and is_blank(answer) else answer
+        return answer, latency_ms
+
+    def forget(self, game: str) -> None:
+        self._games.pop(game, None)
+
+    async def _state_of(self, game: str, turn: Turn) -> _AgentState:
+        if game not in self._games:
+            if turn.number:
+                raise ForgottenGameError("this server does not know that game")
+            agent, _ = await self._call(self._make)
+            if not callable(agent):
+                raise TypeError(
+                    f"{name_of(self._make)}() must return a function that takes a turn, "
+                    f"not {type(agent).__name__}"
+                )
+            self._games[game] = _AgentState(agent)
+        self._games.move_to_end(game)
+        if len(self._games) > _MOST_GAMES:
+            self._games.popitem(last=False)
+        return self._games[game]
+
+
+def _checked_answer(returned: object) -> ChatReply | Odds:
+    if isinstance(returned, Mapping):
+        return returned
+    if not isinstance(returned, str | ChatReply | None):
+        raise TypeError(
+            "an agent must return the reply's text, a pacbench.ChatReply or a dict of odds, "
+            f"not {type(returned).__name__}"
+        )
+    return as_chat_reply(returned)

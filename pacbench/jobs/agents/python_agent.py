@@ -1,8 +1,8 @@
 """`agent_player`: a new Python function for each game, which may remember its turns."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from operator import call
 from typing import Any, cast
 
@@ -10,9 +10,10 @@ from pacbench._util import options
 from pacbench.game.referee import Referee, Reply
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import USUAL_THOUGHT_LENGTH, Settings
-from pacbench.jobs.agents.turn import Agent, MakeAgent, Turn, checked_agent
+from pacbench.jobs.agents.hosting import AgentHost
+from pacbench.jobs.agents.turn import MakeAgent, Turn
 from pacbench.jobs.stepping import Game
-from pacbench.players.chat import ChatPlayer, ChatReply, ChatSession, chat_player
+from pacbench.players.chat import ChatPlayer, ChatSession, chat_player
 from pacbench.players.function import reply_of
 from pacbench.players.local import STALLS_IN_A_ROW
 from pacbench.players.player import JobContext, Player, PlayerSession, held_to_deadline
@@ -67,69 +68,59 @@ class _AgentPlayer(ChatPlayer):
         return _AgentSession(self, context)
 
 
-@dataclass
-class _Seat:
-    agent: Agent
-    last_turn: int = -1
-    stalls_in_a_row: int = 0
-
-
 class _AgentSession(ChatSession):
     def __init__(self, player: _AgentPlayer, context: JobContext) -> None:
         super().__init__(player, context)
-        self._make = player.make
-        self._seats: dict[str, _Seat] = {}
-        self._warm_up_seat: _Seat | None = None
+        self._host = AgentHost(player.make, self.call)
+        self._under_way: dict[str, Referee] = {}
+        self._stalls_in_a_row: Counter[str | None] = Counter()  # By game.
 
     async def warm_up(self, settings: Settings, *, is_timed: bool = True) -> WarmUp:
         self._rules = settings.rules
         return await super().warm_up(settings, is_timed=is_timed)
 
     async def ask(self, referee: Referee, *, is_timed: bool) -> Reply:
-        """To ask again would change its memory, so a stall of this process is taken off instead."""
-        if not is_timed:
-            return await self._unless_blank(referee)
-        seat = await self._seat_for(referee, is_warm_up=False)
+        """Asking again would change its memory, so a stall of this process is taken off instead."""
         before = self._heartbeat.stalled_seconds()
-        reply = await self._unless_blank(referee)
+        reply = await super().ask(referee, is_timed=False)
+        if not is_timed:
+            return reply
         stalled_ms = round(1000 * (self._heartbeat.stalled_seconds() - before))
-        seat.stalls_in_a_row = seat.stalls_in_a_row + 1 if stalled_ms else 0
+        stalls = self._stalls_in_a_row[referee.game_id] + 1 if stalled_ms else 0
+        self._stalls_in_a_row[referee.game_id] = stalls
         # Native code that waits without letting other threads run looks just like a stall.
-        if seat.stalls_in_a_row < STALLS_IN_A_ROW:
+        if stalls < STALLS_IN_A_ROW:
             reply.latency_ms = max(0, reply.latency_ms - stalled_ms)
         return held_to_deadline(reply, referee.deadline_ms)
 
-    async def _seat_for(self, referee: Referee, is_warm_up: bool) -> _Seat:
-        story = referee.game_id
-        seat = self._seats.get(story) if story else self._warm_up_seat if is_warm_up else None
-        if seat is None:
-            seat = _Seat(checked_agent((await self.call(self._make))[0], self._make))
-        if story:
-            self._seats[story] = seat
-        elif is_warm_up:
-            self._warm_up_seat = seat
-        return seat
-
     async def _call_at(self, referee: Referee, info: PlayerInfo) -> tuple[object, int]:
         told = fields_to_send(referee)
-        seat = await self._seat_for(referee, told["warm_up"])
-        is_repeated, seat.last_turn = seat.last_turn == told["turn"], told["turn"]
         turn = Turn(
             chat_messages(referee.game, info),
             own_observation(referee, info.view or FULL),
-            [] if is_repeated else told["events"],
+            told["events"],
             told["turn"],
             told["warm_up"],
-            Game._at(referee.blind_clone(0), self._rules),
+            _game=Game._at(referee.blind_clone(0), self._rules),
         )
-        return await self.call(partial(seat.agent, turn))
+        game = "warm-up" if turn.is_warm_up else told["game"]
+        if referee.game_id and not turn.number:
+            self._forget_finished_games()
+            self._under_way[game] = referee
+        try:
+            return await self._host.play(game, turn)
+        finally:
+            if not (referee.game_id or turn.is_warm_up):
+                self._host.forget(game)
+
+    def _forget_finished_games(self) -> None:
+        """An agent may hold much memory, such as a model of its own."""
+        for game, referee in list(self._under_way.items()):
+            if referee.game.is_over():
+                self._host.forget(game)
+                del self._under_way[game]
 
     def _read(self, returned: object, referee: Referee, info: PlayerInfo) -> tuple[Reply, bool]:
         if isinstance(returned, Mapping):
             return reply_of(returned, referee), False
-        if not isinstance(returned, str | ChatReply | None):
-            raise TypeError(
-                "an agent must return the reply's text, a pacbench.ChatReply or a dict of odds, "
-                f"not {type(returned).__name__}"
-            )
         return super()._read(returned, referee, info)

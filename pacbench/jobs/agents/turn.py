@@ -6,7 +6,6 @@ from typing import Any
 
 from pacbench.errors import PacbenchError
 from pacbench.jobs.stepping import Game
-from pacbench.players.calling import name_of
 from pacbench.players.chat import Written
 from pacbench.players.function import Answer
 
@@ -17,7 +16,9 @@ class Turn:
 
     `messages` is the question as chat messages, and `question` is the same as an `odds` request.
     `events` says what has happened since the agent's last turn. Each is a dict with a `kind`, and
-    with a sentence as `text`. `number` counts the game's turns from 0.
+    with a sentence as `text`. `number` counts the game's turns from 0. `is_retry` is true if the
+    agent gave a blank reply to this turn, or raised an exception. Only after an exception do its
+    events come again.
     """
 
     messages: list[dict[str, Any]]
@@ -25,6 +26,7 @@ class Turn:
     events: list[dict[str, Any]]
     number: int = 0
     is_warm_up: bool = False
+    is_retry: bool = False
     _game: Game | None = field(default=None, repr=False, compare=False)
 
     def blind_copy(self, luck: int | None = None) -> Game:
@@ -43,12 +45,3 @@ class Turn:
 
 Agent = Callable[[Turn], Written | Answer | Awaitable[Written | Answer]]
 MakeAgent = Callable[[], Agent | Awaitable[Agent]]
-
-
-def checked_agent(made: Any, make: object) -> Agent:
-    if not callable(made):
-        raise TypeError(
-            f"{name_of(make)}() must return a function that takes a turn, not {type(made).__name__}"
-        )
-    agent: Agent = made
-    return agent

@@ -8,8 +8,8 @@ from pacbench._util.text import count, minutes
 from pacbench.game.referee import Referee, Reply
 from pacbench.game.replay.records import Replay, Settings
 from pacbench.game.replay.summary import GameSummary, summarise
-from pacbench.jobs.asking.loop import Asker, place_in_a_game
-from pacbench.players.player import ForgottenGameError
+from pacbench.jobs.asking.loop import Asker
+from pacbench.players.player import ForgottenGameError, place_in_a_game
 from pacbench.prompts.questions.turns import with_new_id
 
 # A server that could start again at will would do so whenever a game went badly.

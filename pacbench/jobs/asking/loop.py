@@ -11,7 +11,7 @@ from pacbench._util.text import listing
 from pacbench.errors import EndpointError, StuckError
 from pacbench.game.referee import Referee, Reply
 from pacbench.jobs.asking.streak import FailureStreak
-from pacbench.players.player import ForgottenGameError, PlayerSession
+from pacbench.players.player import ForgottenGameError, PlayerSession, place_in_a_game
 
 _MOST_STUCK = 10  # Each has taken all the user's patience.
 
@@ -33,10 +33,6 @@ class QuestionSource(Protocol):
 
     def start_again(self, cause: ForgottenGameError) -> None:
         """Raises the cause if it will not."""
-
-
-def place_in_a_game(referee: Referee) -> str:
-    return f"decision {len(referee.decisions)} of seed {referee.game.seed}"
 
 
 class OneQuestion:

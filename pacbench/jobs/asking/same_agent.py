@@ -10,7 +10,7 @@ from statistics import fmean
 
 from pacbench.errors import EndpointError
 from pacbench.game.referee import Referee, Reply
-from pacbench.jobs.asking.loop import Asker, place_in_a_game
+from pacbench.jobs.asking.loop import Asker
 from pacbench.jobs.asking.recorded import Recorded, answers_differ
 from pacbench.jobs.asking.same_model import (
     QUESTIONS,
@@ -19,7 +19,7 @@ from pacbench.jobs.asking.same_model import (
     has_other_habits,
     is_its_own,
 )
-from pacbench.players.player import ForgottenGameError, PlayerSession
+from pacbench.players.player import ForgottenGameError, PlayerSession, place_in_a_game
 from pacbench.prompts.questions.turns import with_new_id
 
 _MOST_REHEARSALS = 5

@@ -23,10 +23,9 @@ from pacbench.players.http.protocols.failures import KEY_ADVICE, Failure, Kind
 from pacbench.players.http.protocols.negotiation import ROOM_FOR_A_WORD
 from pacbench.players.http.room import Room
 from pacbench.players.http.sender import Sender
-from pacbench.players.player import ForgottenGameError, held_to_deadline
+from pacbench.players.player import ForgottenGameError, hearing_seconds, held_to_deadline
 from pacbench.players.spending import Meter
 
-_RUN_ON_SECONDS = 6  # A late reply shows that the model is only slow, so it is waited for.
 _TRIES_BEFORE_CONTROL = 3
 _TRIES_WITH_NO_CONTROL = 5
 _STALLED = Failure(Kind.OUTAGE, None, "this machine stalls while the answers are timed")
@@ -146,9 +145,7 @@ class Connection:
         return EndpointError(f"{self._access.shown} answered {self._cause(failure)}: {advice}")
 
     def _limit_seconds(self, referee: Referee) -> float:
-        slowest_ms = self.control.slowest_ms if self.control else 0
-        run_on = max(_RUN_ON_SECONDS, referee.deadline_ms / 1000, 2 * slowest_ms / 1000)
-        return referee.deadline_ms / 1000 + run_on
+        return hearing_seconds(referee, self.control.slowest_ms if self.control else 0)
 
     async def _settle(self, question: _Question) -> Exchange:
         try:
