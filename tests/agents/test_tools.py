@@ -11,19 +11,20 @@ from pathlib import Path
 
 import pytest
 from mcp import Client, StdioServerParameters
-from playing import PACBENCH, first_legal_ending, lines_of, posix_only
+from mcp.types import Implementation
+from playing import PACBENCH, contents, first_legal_ending, lines_of, posix_only
 from servers import Response
 from writers import completion
 
 import pacbench
 
 
-def with_server(session, *flags):
+def with_server(session, *flags, name="ours"):
     arguments = ["-m", "pacbench", "mcp", "-o", "run", *flags]
     server = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
 
     async def connect():
-        async with Client(server) as client:
+        async with Client(server, client_info=Implementation(name=name, version="1")) as client:
             return await session(client)
 
     return asyncio.run(connect())
@@ -77,6 +78,20 @@ def test_an_assistant_plays_a_game_and_no_restart_rids_it_of_one(cli):
     assert (header["player"]["agent"], end["backups"]) == (True, len(decisions) - 5)
     assert not list(Path("run").glob(".*"))
     cli("site", ".", "-o", "../mcp-site").expect(0)
+
+
+@pytest.mark.parametrize("moves", [3, 10**6], ids=["unfinished", "finished"])
+def test_a_second_assistant_cannot_add_to_a_folder(moves):
+    async def first(client):
+        await play_on(client, await said(client, "new_game"), moves)
+
+    async def second(client):
+        return [await said(client, "new_game"), await said(client, "move", direction="left")]
+
+    with_server(first)
+    before = contents(Path("run"))
+    assert all("holds the games of ours" in each for each in with_server(second, name="theirs"))
+    assert contents(Path("run")) == before
 
 
 @posix_only

@@ -5,7 +5,7 @@ import signal
 from collections.abc import Callable
 from typing import Annotated
 
-from mcp.server.mcpserver import Image, MCPServer
+from mcp.server.mcpserver import Context, Image, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
@@ -32,8 +32,10 @@ def serve(sitting: Sitting) -> None:
         "pacbench", instructions=instructions, version=__version__, log_level="ERROR"
     )
 
-    def result_of(act: Callable[[], str]) -> list[str | Image]:
+    def result_of(context: Context, act: Callable[[], str]) -> list[str | Image]:
+        client = context.session.client_params
         try:
+            sitting.admit(client.client_info.name if client else None)
             text = act()
         except PacbenchError as error:
             raise ToolError(str(error)) from None
@@ -41,20 +43,20 @@ def serve(sitting: Sitting) -> None:
         return [Image(data=base64.b64decode(picture), format="png"), text] if picture else [text]
 
     # They are async so that they take turns: the SDK runs plain functions in threads.
-    async def new_game() -> list[str | Image]:
+    async def new_game(context: Context) -> list[str | Image]:
         """Start the next game of Pac-Man, and see its first junction.
 
         If a game is under way, this gives it up. A weak rule then finishes it, and it still counts.
         """
-        return result_of(sitting.new_game)
+        return result_of(context, sitting.new_game)
 
-    async def look() -> list[str | Image]:
+    async def look(context: Context) -> list[str | Image]:
         """See the game that is under way, with its rules. Nothing moves."""
-        return result_of(sitting.look)
+        return result_of(context, sitting.look)
 
-    async def move(direction: Direction) -> list[str | Image]:
+    async def move(direction: Direction, context: Context) -> list[str | Image]:
         """Send Pac-Man down one open exit, and see what happens up to the next junction."""
-        return result_of(lambda: sitting.move(direction))
+        return result_of(context, lambda: sitting.move(direction))
 
     server.add_tool(new_game, structured_output=False)
     server.add_tool(look, annotations=ToolAnnotations(read_only_hint=True), structured_output=False)

@@ -32,6 +32,7 @@ class AnswerLog:
         self._lines = [_encoded(line) for line in (header, *stored)]
         self._before_last_failures = len(self._lines)
         self._written = 0
+        self._may_be_torn = False  # By a write that failed.
         self._file: BinaryIO | None = None
         if len(self._lines) > 1:  # A new line must not follow one that a kill has torn.
             self.write_whole()
@@ -44,10 +45,17 @@ class AnswerLog:
     def add(self, line: Line, reply: Reply) -> None:
         """A failure that may be an outage waits for a later reply, which shows that it was not."""
         self._lines.append(_encoded(line))
+        if not may_be_an_outage(reply):
+            try:
+                self.write_whole() if self._may_be_torn else self._append()
+            except PacbenchError:
+                self._lines.pop()
+                self._may_be_torn = True
+                raise
         if not is_failure(reply):
             self._before_last_failures = len(self._lines)
-        if may_be_an_outage(reply):
-            return
+
+    def _append(self) -> None:
         try:
             self._file = self._file or self.path.open("ab" if self._written else "wb")
             self._file.write(b"".join(self._lines[self._written :]))
@@ -59,7 +67,7 @@ class AnswerLog:
     def write_whole(self) -> None:
         self._close_file()
         write_file(self.path, b"".join(self._lines))
-        self._written = len(self._lines)
+        self._written, self._may_be_torn = len(self._lines), False
 
     def forget_last_failures(self) -> None:
         """For when the player has broken, which is then their likely cause."""
