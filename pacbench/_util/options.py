@@ -3,11 +3,13 @@
 The library and the command take the same ones, so `max_cost=5` is `--max-cost 5`.
 """
 
+import json
 import math
 import numbers
 import operator
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 from typing import TypeVar
@@ -17,6 +19,8 @@ from pacbench.errors import UsageError, reason
 
 IS_COMMAND_LINE = ContextVar("is_command_line", default=False)
 
+_IS_A_SUITE = ContextVar("is_a_suite", default=False)
+_NOT_IN_A_SUITES_FILE = ("out", "ray", "reuse")
 _MOST_FILE_BYTES = 1 << 18
 
 Choice = TypeVar("Choice", str, int)
@@ -24,6 +28,8 @@ Choice = TypeVar("Choice", str, int)
 
 def option(name: str, value: object = None) -> str:
     """For a message: `--clock paused` on the command line, and `clock="paused"` in Python."""
+    if _IS_A_SUITE.get() and name not in _NOT_IN_A_SUITES_FILE:
+        return f"`{name}`" if value is None else f"`{name} = {json.dumps(value)}`"
     if not IS_COMMAND_LINE.get():
         return f"`{name}`" if value is None else f"`{name}={value!r}`"
     flag = f"--{name.replace('_', '-')}"
@@ -32,6 +38,16 @@ def option(name: str, value: object = None) -> str:
     if value is None or value is True:
         return flag
     return f'{flag} "{value}"' if " " in str(value) else f"{flag} {value}"
+
+
+@contextmanager
+def named_as_in_a_suite() -> Iterator[None]:
+    """Makes messages name each option as a suite's file writes it."""
+    before = _IS_A_SUITE.set(True)
+    try:
+        yield
+    finally:
+        _IS_A_SUITE.reset(before)
 
 
 def job() -> str:
@@ -89,12 +105,19 @@ def text_in_file(name: str, file: str, *, keeps_lines: bool = False, label: str 
 
 
 def one_of(name: str, value: Choice, choices: Collection[Choice]) -> Choice:
-    """The choice itself, so that 1.0 or NumPy's 1 is stored as 1."""
+    """Returns the choice itself, so that 1.0 is stored as 1, and "PAUSED" as "paused"."""
     for choice in choices:
-        if choice == value:
+        if choice == (value.lower() if isinstance(value, str) else value):
             return choice
     known = listing([repr(choice) for choice in choices], "or")
     raise UsageError(f"{option(name)} must be {known}, not {value!r}")
+
+
+def some_of(name: str, given: str | Iterable[str], choices: Collection[str]) -> set[str]:
+    """For an option that takes one choice or several."""
+    if not isinstance(given, Iterable):
+        raise wrong_type(name, given, "a name or a list of names")
+    return {one_of(name, each, choices) for each in ([given] if isinstance(given, str) else given)}
 
 
 def wrong_type(name: str, value: object, expected: str) -> TypeError:

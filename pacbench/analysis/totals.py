@@ -10,6 +10,7 @@ from typing import Any
 from pacbench.game.engine.tables import TICKS_PER_SECOND
 from pacbench.game.referee import BACKUP_CAUSES
 from pacbench.game.replay.fields import MAX_COUNT
+from pacbench.game.replay.overrides import overrides_of
 from pacbench.game.replay.summary import GameSummary
 
 # Retries are off the clock, so a server could use them to buy thinking time.
@@ -44,6 +45,7 @@ class Totals:
     cost_is_estimate: bool
     tokens_in: int | None
     tokens_out: int | None
+    overrides: list[str]
 
     @property
     def margin(self) -> float | None:
@@ -104,6 +106,7 @@ def total(games: list[GameSummary]) -> Totals:
     retry_rate = sum(game.retried for game in games) / questions
     costs = [game.cost_usd for game in games if game.cost_usd is not None]
     models = Counter(model for game in games for model in game.served_by)
+    noted = {name for game in games for name in game.overrides}
     return Totals(
         games=len(games),
         mean=fmean(scores),
@@ -127,6 +130,7 @@ def total(games: list[GameSummary]) -> Totals:
         cost_is_estimate=len(costs) == len(games) and any(g.is_cost_estimated for g in games),
         tokens_in=_sum_of_known(game.tokens_in for game in games),
         tokens_out=_sum_of_known(game.tokens_out for game in games),
+        overrides=overrides_of(games[0].settings.player, noted),
     )
 
 

@@ -24,5 +24,5 @@ def command(runs: tuple[str, ...], form: str, allow: str | None, as_json: bool) 
 
     Each is a folder of games or a single game, or else each is a quiz file.
     """
-    found, form = compare(*runs, allow=allow, verbose=True), "json" if as_json else form
+    found, form = compare(*runs, allow=allow or (), verbose=True), "json" if as_json else form
     sys.stdout.write(found.latex() if form == "latex" else report_text(found, form == "json"))

@@ -89,6 +89,7 @@ class Standing(NamedTuple):
             "assisted": bool(entry.assistance),
             "replaced": [each.fields() for each in entry.replaced],
             "agent": bool(player.agent),
+            "overrides": entry.overrides,
         }
 
 

@@ -21,6 +21,7 @@ from pacbench.game.replay.manifest import (
     parse_manifest,
     small_file,
 )
+from pacbench.game.replay.overrides import in_order
 from pacbench.game.replay.player_info import HUMAN
 from pacbench.game.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings
 from pacbench.game.replay.summary import GameSummary
@@ -73,6 +74,7 @@ class Entry:
     totals: Totals
     shortfalls: list[Problem]
     check: Check | None
+    overrides: list[str]  # Of its own games and its fresh ones.
     replaced: tuple[Replaced, ...] = ()
 
     @property
@@ -152,7 +154,11 @@ def build_entry(
         for cause, remedy in shortfalls_of(entry_id, settings, set(endings), manifest)
     ]
     check = check_of(games, games_in(fresh), note) if isinstance(note, FreshNote) else None
-    return Entry(entry_id, folder, manifest, settings, endings, total(games), shortfalls, check)
+    totals, noted = total(games), [name for game in games_in(fresh) for name in game.overrides]
+    overrides = in_order([*totals.overrides, *noted])
+    return Entry(
+        entry_id, folder, manifest, settings, endings, totals, shortfalls, check, overrides
+    )
 
 
 def require_room(folder: str, packed: int, unpacked: int) -> None:

@@ -14,6 +14,7 @@ from pacbench._util.text import json_text, minutes, money, printable, shorten
 from pacbench.analysis.totals import HIGH_RETRY_RATE, percent_text
 from pacbench.game.referee import DEFAULT_DEADLINE_MS
 from pacbench.game.replay.fresh import FILES, PROVIDER, URL, WEIGHTS
+from pacbench.game.replay.overrides import OVERRIDES, in_order, labels_of
 from pacbench.game.replay.player_info import BOT
 from pacbench.ranking.baselines import saw_more
 from pacbench.ranking.board import Board, Standing, Table
@@ -151,12 +152,15 @@ def _sections(board: Board) -> list[Section]:
 
 
 def _legend(board: Board) -> str:
-    return _LEGEND if board.tables or board.unranked else _EMPTY
+    entries = [standing.entry for standing in [*board.standings, *board.unranked]]
+    shown = (OVERRIDES[name] for name in in_order(n for each in entries for n in each.overrides))
+    meanings = (f"{label.capitalize()}: {meaning}" for label, meaning in shown)
+    return " ".join([_LEGEND, *meanings]) if entries else _EMPTY
 
 
 def _marks(entry: Entry) -> str:
     marks = ["baseline"] * (entry.kind == BASELINE) + ["assisted"] * bool(entry.assistance)
-    marks += ["agent"] * bool(entry.settings.player.agent)
+    marks += ["agent"] * bool(entry.settings.player.agent) + labels_of(entry.overrides)
     return f" ({', '.join(marks)})" if marks else ""
 
 
@@ -284,7 +288,7 @@ def as_csv(board: Board) -> str:
         fields |= {f"fresh_{key}": fresh.get(key) for key in ("games", "mean", "margin", "by")}
         fields |= {key: fields.pop(key) for key in _LAST_COLUMNS}
         fields |= {"fresh_via": fresh.get("via"), "replaced": len(fields.pop("replaced"))}
-        fields["agent"] = fields.pop("agent")
+        fields |= {key: fields.pop(key) for key in ("agent", "overrides")}
         rows.append({key: csv_cell(value) for key, value in fields.items()})
     text = io.StringIO()
     writer = csv.DictWriter(text, list(rows[0] if rows else _FIRST_COLUMNS), lineterminator="\n")

@@ -1,6 +1,7 @@
 """A verdict as GitHub Actions shows one: annotations and a job summary."""
 
 from pacbench._util.text import listing, printable, shorten
+from pacbench.game.replay.overrides import OVERRIDES
 from pacbench.prompts.questions.views import SHOWN
 from pacbench.ranking.board import Contest, Standing
 from pacbench.ranking.entries import BASELINE, Problem
@@ -38,6 +39,7 @@ def standing_line(standing: Standing) -> str:
     flag = " Its retry rate is high." if entry.totals.high_retry_rate else ""
     if entry.assistance:
         flag += f" It is assisted, by {listing(entry.assistance)}."
+    flag += "".join(f" {OVERRIDES[name].meaning}" for name in entry.overrides)
     flag += "".join(f" {each.text}" for each in entry.replaced)
     if entry.ranked_on == FRESH:
         place = f"It is ranked on its fresh games, at {entry.score.text}. {place}"

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from pacbench.game.replay.fresh import FILES, PROVIDER, URL, WEIGHTS
+from pacbench.game.replay.overrides import OVERRIDES
 from pacbench.ranking.board import AGENT_NOTE, Contest
 from pacbench.ranking.entries import MODEL, Entry
 from pacbench.ranking.formats import VIA_LABELS
@@ -43,6 +44,7 @@ _MEANINGS = {
 MARKS = {
     **{label.replace(" ", "-"): Mark(label, meaning) for label, meaning in _MEANINGS.items()},
     **{via: Mark(VIA_LABELS[via], meaning) for via, meaning in _VIAS.items()},
+    **{name: Mark(*override) for name, override in OVERRIDES.items()},
     "classic-1": Mark(
         "arcade maze",
         "Under the rules classic-1, every game is in the arcade's maze, against its own ghosts.",
@@ -89,7 +91,7 @@ def caution_marks(entry: Entry) -> list[str]:
         "contradicted-before": entry.replaced,
         "many-retries": entry.totals.high_retry_rate,
     }
-    return [key for key, applies in cautions.items() if applies]
+    return [key for key, applies in cautions.items() if applies] + entry.overrides
 
 
 def status_marks(entry: Entry) -> list[str]:

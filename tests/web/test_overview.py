@@ -71,7 +71,7 @@ def test_each_model_has_one_row_and_a_page_that_sets_its_entries_side_by_side(pa
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     alice.locator("th a").click()
     for card, harder in [("#hints", own[1]), ("#new-mazes", own[2])]:
-        (pair,) = pacbench.compare(own[0].folder, harder.folder).pairs
+        (pair,) = pacbench.compare(own[0].folder, harder.folder, allow="other-rules").pairs
         margin = pair.interval[1] - pair.difference
         expect(page.locator(card)).to_contain_text(f"{abs(pair.difference):,.0f} ± {margin:,.0f}")
     expect(page.locator("#hints")).to_contain_text("also differ in their model")

@@ -1,5 +1,6 @@
 """The fields that a recorder may add to a request. An audit sends them with a maintainer's key."""
 
+from collections.abc import Mapping
 from typing import Any
 
 OWN_FIELDS = ("messages", "contents", "state", "input", "questions", "model", "stream")
@@ -45,6 +46,22 @@ _SETTLED: dict[str, dict[str, Any]] = {
         "reasoning": {"effort": str, "summary": str},
     },
 }
+_NO_THINKING = [
+    ("reasoning_effort", "none"),
+    ("reasoning", {"effort": "none"}),
+    ("reasoning", {"enabled": False}),
+    ("thinking", {"type": "disabled"}),
+    ("think", False),
+    ("enable_thinking", False),
+    ("thinkingBudget", 0),
+]
+
+
+def turns_thinking_off(fields: object) -> bool:
+    """Whether these fields of a request hold a switch that stops a model from thinking."""
+    return isinstance(fields, Mapping) and any(
+        item in _NO_THINKING or turns_thinking_off(item[1]) for item in fields.items()
+    )
 
 
 def could_be_settled(protocol: str, parameters: object) -> bool:

@@ -57,6 +57,7 @@ class Replay:
     def __init__(self, settings: Settings, referee: Referee, text_size: int = 0) -> None:
         self.price: tuple[float, float] | None = None  # The user's, behind its estimated costs.
         self.release: str | None = __version__  # Of the pacbench that read the model's replies.
+        self.overrides: list[str] = []
         self.text_size = text_size  # Of the file that it came from, unpacked.
         self.settings = settings
         self.seed = referee.game.seed
@@ -86,7 +87,8 @@ class Replay:
 
     def to_text(self, longest_words: int = MAX_THOUGHT_LENGTH) -> bytes:
         decisions = [decision_fields(decision, longest_words) for decision in self.decisions]
-        header = header_fields(self.settings, self.seed) | notes_fields(self.price, self.release)
+        header = header_fields(self.settings, self.seed)
+        header |= notes_fields(self.price, self.overrides, self.release)
         lines = [header, *decisions, self.ending._asdict()]
         return b"".join([orjson.dumps(line) + b"\n" for line in lines])
 
@@ -96,10 +98,10 @@ def header_fields(settings: Settings, seed: int) -> dict[str, Any]:
 
 
 def notes_fields(
-    price: tuple[float, float] | None, release: str | None = __version__
+    price: tuple[float, float] | None, overrides: list[str], release: str | None = __version__
 ) -> dict[str, Any]:
     """What a header holds besides its settings."""
-    notes = {"release": release, "price": price and [price[0], price[1]]}
+    notes = {"release": release, "price": price and [price[0], price[1]], "overrides": overrides}
     return {key: note for key, note in notes.items() if note}
 
 

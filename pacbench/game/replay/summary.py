@@ -39,6 +39,7 @@ class GameSummary(NamedTuple):
     excess: str | None  # What the file holds that no recorder writes.
     price: tuple[float, float] | None
     text_size: int  # Of its file, unpacked.
+    overrides: list[str]
 
     @property
     def score(self) -> int:
@@ -97,6 +98,7 @@ def summarise(replay: Replay) -> GameSummary:
         _excess(replay) if settings == replay.settings else "a header of over 64 KiB",
         replay.price,
         replay.text_size,
+        replay.overrides,
     )
 
 

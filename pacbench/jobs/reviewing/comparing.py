@@ -1,7 +1,7 @@
 """`compare`: whether the differences between runs are real, or could be luck."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from itertools import combinations
 from statistics import fmean
@@ -21,7 +21,9 @@ from pacbench.analysis.comparison import (
     p_text,
 )
 from pacbench.analysis.review_text import setup_fields
+from pacbench.analysis.totals import total
 from pacbench.errors import ReplayError, UsageError
+from pacbench.game.replay.overrides import OVERRIDES
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import Settings
 from pacbench.game.replay.runs import load_run, run_paths
@@ -167,7 +169,7 @@ class Comparison(Report):
 
 
 def compare(
-    *runs: str | os.PathLike[str], allow: str | None = None, verbose: bool = False
+    *runs: str | os.PathLike[str], allow: str | Iterable[str] = (), verbose: bool = False
 ) -> Comparison:
     """Tell whether two or more runs really differ.
 
@@ -184,23 +186,24 @@ def compare(
         raise UsageError("name at least two runs to compare")
     if 0 < len(quizzes) < len(paths):
         raise UsageError(f"{quizzes[0]} is a quiz file, which compares only with other quiz files")
-    if allow is not None:
-        options.one_of("allow", allow, [OTHER_RULES])
+    allowed = options.some_of("allow", allow, [OTHER_RULES])
     notifier = Notifier(verbose)
     if quizzes:
         return Comparison(_marks(paths), _QUIZ, notifier.warnings)
-    return Comparison(_scores(paths, allow, notifier), _GAMES, notifier.warnings)
+    return Comparison(_scores(paths, allowed, notifier), _GAMES, notifier.warnings)
 
 
-def _scores(paths: list[str], allow: str | None, notifier: Notifier) -> list[_Run]:
+def _scores(paths: list[str], allowed: set[str], notifier: Notifier) -> list[_Run]:
     runs = []
     for path in paths:
         games = list(load_run(path).values())
         scores = {game.seed: game.ending.score for game in games}
         runs.append(_Run(path_text(path), scores, games[0].settings))
+        for name in total(games).overrides:
+            notifier.warn(f"{runs[-1].id}: {OVERRIDES[name].meaning}")
     first, *others = runs
     for other in others:
-        if other.settings.rules != first.settings.rules and allow != OTHER_RULES:
+        if other.settings.rules != first.settings.rules and OTHER_RULES not in allowed:
             raise UsageError(
                 f"{first.id} was played under {first.settings.rules}, and {other.id} under "
                 f"{other.settings.rules}, so their scores cannot show which player is better. To "
