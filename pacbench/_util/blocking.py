@@ -7,6 +7,7 @@ thread of its own, and the caller's thread only waits, and passes Ctrl-C on.
 
 import asyncio
 import atexit
+import contextvars
 import os
 import signal
 import threading
@@ -61,21 +62,21 @@ def blocking(
 
 
 def _run(job: Coroutine[Any, Any, Outcome]) -> Outcome:
+    context = contextvars.copy_context()  # The job takes it along when it moves.
     try:
-        job.send(None)
+        context.run(job.send, None)
     except StopIteration as finished:
         return cast(Outcome, finished.value)
     idle = _idle[os.getpid()]
     loop = idle.pop() if idle else asyncio.new_event_loop()
     try:
-        return _run_in_a_thread(loop, job)
+        return _run_in_a_thread(loop, loop.create_task(job, context=context))
     finally:
         if not loop.is_running():
             idle.append(loop)
 
 
-def _run_in_a_thread(loop: asyncio.AbstractEventLoop, job: Coroutine[Any, Any, Outcome]) -> Outcome:
-    task = loop.create_task(job)
+def _run_in_a_thread(loop: asyncio.AbstractEventLoop, task: asyncio.Task[Outcome]) -> Outcome:
     stopped = threading.Event()
 
     def run() -> None:
