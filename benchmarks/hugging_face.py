@@ -31,9 +31,9 @@ def in_a_quiz(view):
     """Questions a second, without the loading and the warm-up."""
     ask, seconds = Examiner.ask, []
 
-    async def timed(examiner):
+    async def timed(examiner, job):
         started = time.perf_counter()
-        await ask(examiner)
+        await ask(examiner, job)
         seconds.append(time.perf_counter() - started)
 
     Examiner.ask = timed

@@ -15,10 +15,10 @@ from pacbench.errors import (
 from pacbench.jobs.agents.environment import ToolEnvironment as ToolEnvironment
 from pacbench.jobs.agents.python_agent import agent_player as agent_player
 from pacbench.jobs.agents.turn import Turn as Turn
+from pacbench.jobs.asking.forecast import Forecast as Forecast
 from pacbench.jobs.auditing.job import audit as audit, audit_async as audit_async
 from pacbench.jobs.auditing.verdict import Audit as Audit
 from pacbench.jobs.forecasting import (
-    Forecast as Forecast,
     forecast as forecast,
     forecast_async as forecast_async,
     forecast_audit as forecast_audit,

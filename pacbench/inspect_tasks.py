@@ -198,6 +198,8 @@ class _InspectPlayer(Player):
     model: Model
     own_system: str | None  # Inspect adds its own before this.
 
+    may_change_in_a_job = False  # Each game is a job, and a check would cost half as much again.
+
     def session(self, context: JobContext) -> PlayerSession:
         return _InspectSession(self, context)
 

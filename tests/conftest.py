@@ -124,3 +124,10 @@ def replays(full_entries, tmp_path, monkeypatch):
     monkeypatch.setattr(batch, "summarise_bytes", _remembered)
     monkeypatch.setattr(committed, "summarise_bytes", _remembered)
     return shutil.copytree(full_entries, tmp_path / "replays")
+
+
+@pytest.fixture
+def no_figures(monkeypatch, request):
+    """A suite's figures take seconds to draw, so only their own test has them."""
+    if "figures" not in request.node.name:
+        monkeypatch.setattr("pacbench.jobs.studies.job.find_spec", lambda name: None)

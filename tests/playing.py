@@ -24,6 +24,7 @@ from pacbench.game.referee import ANSWER, Reply
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import Replay, Settings
 from pacbench.game.seeds import file_name
+from pacbench.jobs.asking.same_model import QUESTIONS
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
@@ -147,3 +148,10 @@ def spot(tile):
 def first_legal_ending(seed):
     """How a game ends in which every answer is the first legal direction, and none is late."""
     return play(seed, lambda referee: Reply(ANSWER, choice=referee.legal()[0])).ending._asdict()
+
+
+def played(server, game="game.zst"):
+    """The requests of a game's own questions: after the warm-up, and before the last check."""
+    decisions = lines_of(game)[-1]["decisions"]
+    end = len(server.requests) - min(decisions, QUESTIONS)
+    return server.requests[end - decisions : end]

@@ -34,6 +34,10 @@ class Notifier:
         self.notes.append(text)
         self._show(logging.INFO, text)
 
+    def announce(self, text: str) -> None:
+        """Makes a note that a suite also passes on, unlike a cell's other notes."""
+        self.say(text)
+
     def alert(self, text: str) -> None:
         """Makes a note that even a quiet job's user must see at once."""
         self.notes.append(text)

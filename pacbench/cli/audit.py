@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from pacbench.cli.options import Number, json_option, report_text
-from pacbench.cli.player_flags import access_options, loading_options, money_options, take_player
+from pacbench.cli.player_flags import access_options, job_options, loading_options, take_player
 from pacbench.game.seeds import MAX_GAMES
 from pacbench.jobs.auditing.job import audit
 from pacbench.jobs.auditing.plan import USUAL_SAMPLE
@@ -53,7 +53,7 @@ _EXIT_CODES = {PASSED: 0, FAILED: 1, INCONCLUSIVE: 3}
 @click.option("--model", help="[default: the run's]")
 @access_options
 @loading_options
-@money_options
+@job_options
 @json_option
 def command(
     run: str, player: str, keep: bool, by: str | None, dry_run: bool, as_json: bool, **flags: Any

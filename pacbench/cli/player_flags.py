@@ -26,6 +26,7 @@ from pacbench.players.http.endpoint import (
 )
 from pacbench.players.http.protocols import PROTOCOLS
 from pacbench.players.http.settings import MOST_TOKENS
+from pacbench.players.overrides import ALLOWABLE
 from pacbench.players.player import Player
 from pacbench.players.roster import as_player, is_bot, is_hugging_face
 from pacbench.prompts.questions.prompts import chosen_prompt
@@ -194,7 +195,10 @@ player_options = several(
     access_options,
     loading_options,
 )
-money_options = several(
+reuse_option = click.option(
+    "--reuse", is_flag=True, help="Go on if no check can tell whether the model is still the same."
+)
+job_options = several(
     click.option(
         "--price",
         metavar="IN,OUT",
@@ -202,5 +206,12 @@ money_options = several(
         help="Dollars a million tokens, for estimates.",
     ),
     click.option("--max-cost", type=Number(0, min_open=True), metavar="USD", help="Stop at this."),
+    click.option(
+        "--allow",
+        type=click.Choice(ALLOWABLE),
+        multiple=True,
+        help="Go on although this changes what the score means. The replays note it. Repeatable.",
+    ),
+    reuse_option,
     click.option("--dry-run", is_flag=True, help="Warm up, say what to expect, and write nothing."),
 )

@@ -6,9 +6,9 @@ import click
 
 from pacbench._util.console import command_line, result
 from pacbench.cli.options import json_option, report_text, rules_option
-from pacbench.cli.player_flags import money_options, player_options, take_player
+from pacbench.cli.player_flags import job_options, player_options, take_player
 from pacbench.errors import UsageError
-from pacbench.jobs.asking.job import MOST_AT_ONCE
+from pacbench.jobs.asking.terms import MOST_AT_ONCE
 from pacbench.jobs.forecasting import forecast
 from pacbench.jobs.quizzing.job import quiz
 from pacbench.jobs.quizzing.sets import LEAST_QUESTIONS, USUAL_QUESTIONS
@@ -32,7 +32,7 @@ from pacbench.jobs.quizzing.sets import LEAST_QUESTIONS, USUAL_QUESTIONS
 )
 @rules_option
 @player_options
-@money_options
+@job_options
 @json_option
 def command(player: str, out: Path | None, dry_run: bool, as_json: bool, **flags: Any) -> None:
     """Ask fixed, solved positions, for a first look at a model.

@@ -7,11 +7,11 @@ import click
 from pacbench._util.console import command_line, write_or_give_up
 from pacbench._util.text import printable
 from pacbench.cli.options import json_option, report_text, rules_option
-from pacbench.cli.player_flags import money_options, player_options, take_player
+from pacbench.cli.player_flags import job_options, player_options, take_player
 from pacbench.errors import UsageError
 from pacbench.game.referee import DEFAULT_DEADLINE_MS, MAX_DEADLINE_MS
 from pacbench.game.seeds import file_name, parse_seeds
-from pacbench.jobs.asking.job import MOST_AT_ONCE
+from pacbench.jobs.asking.terms import MOST_AT_ONCE
 from pacbench.jobs.recording.job import record
 from pacbench.jobs.recording.results import Recording
 
@@ -23,7 +23,7 @@ from pacbench.jobs.recording.results import Recording
 @click.option(
     "--parallel",
     type=click.IntRange(1, MOST_AT_ONCE),
-    help="Games at once. [default: 1 for http, 4 for https]",
+    help="Games at once. [default: 1 for http, and 4 for https unless they queue]",
 )
 @click.option(
     "--clock",
@@ -37,7 +37,7 @@ from pacbench.jobs.recording.results import Recording
 )
 @rules_option
 @player_options
-@money_options
+@job_options
 @click.option("--name", help="The name on the leaderboard. [default: the folder's]")
 @click.option("--by", metavar="LOGIN", help="Your GitHub login.")
 @click.option("--url", help="An https page about the model.")

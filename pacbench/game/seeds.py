@@ -4,6 +4,7 @@ import operator
 import re
 from collections.abc import Iterable
 
+from pacbench._util.options import option
 from pacbench.errors import UsageError
 from pacbench.game.referee import MAX_SEED
 
@@ -19,17 +20,18 @@ _RANGE = re.compile(r"\s*([0-9]{1,20})\s*(?:[-\u2013]\s*([0-9]{1,20})\s*)?")
 
 def parse_seeds(text: str) -> list[int]:
     seeds: dict[int, None] = {}
+    name = option("seeds")
     for part in text.split(","):
         match = _RANGE.fullmatch(part)
         if not match:
-            raise UsageError(f"--seeds cannot read {part!r}: write 0-99, 7 or 1,5-9")
+            raise UsageError(f"{name} cannot read {part!r}: write 0-99, 7 or 1,5-9")
         first, last = int(match[1]), int(match[2] or match[1])
         if last < first:
-            raise UsageError(f"--seeds {part} runs backwards: write {last}-{first}")
+            raise UsageError(f"{name} {part} runs backwards: write {last}-{first}")
         if last > MAX_SEED:
-            raise UsageError(f"--seeds {part} is too large: seeds go from 0 to {MAX_SEED}")
+            raise UsageError(f"{name} {part} is too large: seeds go from 0 to {MAX_SEED}")
         if len(seeds) + last - first >= MAX_GAMES:
-            raise UsageError(f"--seeds names more than {MAX_GAMES:,} games")
+            raise UsageError(f"{name} names more than {MAX_GAMES:,} games")
         seeds |= dict.fromkeys(range(first, last + 1))
     return list(seeds)
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from pacbench._util.report import Report
+from pacbench.game.replay.overrides import labels_of
 from pacbench.players.player import PlayerSession
 
 
@@ -20,3 +21,7 @@ class JobResult(Report):
 
     def _account(self) -> dict[str, Any]:
         return {"spent_usd": self.spent_usd, "warnings": self.warnings}
+
+
+def overrides_lines(overrides: list[str]) -> list[str]:
+    return [f"Overrides   {', '.join(labels_of(overrides))}"] if overrides else []

@@ -65,6 +65,8 @@ def bot(name: str) -> Callable[[Referee], Reply]:
 
 
 class BotPlayer(Player):
+    may_change_in_a_job = False
+
     def __init__(self, name: str) -> None:
         self.info = PlayerInfo(BOT, name)
         self._answer = bot(name)

@@ -111,12 +111,12 @@ class ChatPlayer(Player):
 
 class ChatSession(CallingSession):
     def __init__(self, player: ChatPlayer, context: JobContext) -> None:
-        meter = Meter(None, player.price, context.max_cost)
+        meter = Meter(None, player.price, context.budget)
         super().__init__(player.info, context, meter, player.function)
         self._thought_length = player.thought_length
 
     async def warm_up(self, settings: Settings, *, is_timed: bool = True) -> WarmUp:
-        return await self._warm_up_in_words(settings, is_timed)
+        return await self._warm_up_in_words(settings)
 
     async def _chat(self, referee: Referee, info: PlayerInfo) -> tuple[Reply, bool]:
         """Returns the reply, and whether it was blank."""

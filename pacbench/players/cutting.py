@@ -6,17 +6,23 @@ so it is tried only for a count outside the range that is known to be whole.
 
 import math
 import secrets
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from itertools import pairwise
 
 from pacbench.errors import EndpointError
 from pacbench.game.referee import Referee, Reply
+from pacbench.game.replay.overrides import CUT_HISTORY
 from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.players.overrides import Overrides
 from pacbench.prompts.questions.messages import chat_turns, picture_and_text
 from pacbench.prompts.questions.views import IMAGE, MAZE
 
 NOTICE = "This request only measures your context."
-_PADDING = "this line is only here to add some " * 32  # 256 tokens
+_PADDING = "this line is only here to add some " * 32
+_PADDING_TOKENS = 256
+_TURNS_WITHOUT_GROWTH = 5
 _SLACK = 2  # tokens
 _SHORTER = 0.85  # A count that falls further than this is looked into.
 _ALIKE_IN_A_ROW = 4
@@ -26,7 +32,8 @@ Count = Callable[[Referee, PlayerInfo], Awaitable[int | None]]
 
 
 class CutQuestionError(EndpointError):
-    pass
+    question: Referee
+    player: PlayerInfo
 
 
 class CutCheck:
@@ -52,12 +59,14 @@ class CutCheck:
                 return
             padded = await self._count(referee, _worded(player, _padded(text, 2)))
         if _is_alike(padded, read):
-            raise CutQuestionError(
+            error = CutQuestionError(
                 f"the server reads only {read:,} tokens of a question, and cuts off the rest, so "
                 f"its answer was not used. Give it a context of {enough_context(player):,} tokens "
                 "or more: set OLLAMA_CONTEXT_LENGTH for Ollama, -c for llama.cpp, --max-model-len "
                 "for vLLM, or the context length in LM Studio"
             )
+            error.question, error.player = referee, player
+            raise error
         # A server that refuses a question that is too long cuts none.
         most = math.inf if padded is None else max(padded - _SLACK, read + 1)
         self._whole = min(least, _SHORTER * read), most
@@ -74,6 +83,47 @@ class CutCheck:
             if (await self._count(referee, brief) or read) < read - _SLACK:
                 return True
         return False
+
+
+class HistoryCheck:
+    """Notices an agent whose history has outgrown its model's context.
+
+    Its count of tokens then stops growing, as it also does if the agent trims its own history. A
+    new agent is therefore sent one question that is longer still, to see how much of it is read.
+    """
+
+    def __init__(self, count: Count, overrides: Overrides) -> None:
+        self._count, self._overrides = count, overrides
+        self._counts: defaultdict[str, list[int]] = defaultdict(list)  # By game.
+        self._tested_at = self._known_to_fit = 0
+
+    async def require_whole(self, referee: Referee, player: PlayerInfo, reply: Reply) -> None:
+        if not (reply.tokens_in and referee.game_id):
+            return
+        counts = self._counts[referee.game_id]
+        counts.append(reply.tokens_in)
+        earlier, recent = counts[:-_TURNS_WITHOUT_GROWTH], counts[-_TURNS_WITHOUT_GROWTH:]
+        first, peak = counts[0], max(earlier, default=0)
+        if max(recent) > peak or peak < first + _PADDING_TOKENS or peak <= self._known_to_fit:
+            return
+        is_cut = set(recent) == {peak}
+        if peak > self._tested_at:
+            self._tested_at = peak
+            wanted = peak + max(after - before for before, after in pairwise(counts))
+            _, text = picture_and_text(chat_turns(referee.game, player)[0])
+            longer = _worded(player, _padded(text, 2 * wanted // _PADDING_TOKENS))
+            read = await self._count(referee.clone(), longer) or 0
+            if read > wanted:
+                self._known_to_fit = peak + read - wanted
+                return
+            is_cut = is_cut or read >= first + _PADDING_TOKENS  # Or the padding never got there.
+        if is_cut:
+            self._overrides.require(
+                CUT_HISTORY,
+                f"the agent's questions grow to {peak:,} tokens and no further, so its model's "
+                "server seems to cut off its history",
+                "Give that server a longer context, or have the agent keep less",
+            )
 
 
 def enough_context(player: PlayerInfo) -> int:

@@ -6,13 +6,14 @@ from typing import Any
 from pacbench._util import options
 from pacbench._util.text import printable, shorten
 from pacbench.errors import UnusableAnswerError
-from pacbench.game.referee import ANSWER, INVALID, Referee, Reply, choose_move
+from pacbench.game.referee import ANSWER, INVALID, TIMEOUT, Referee, Reply, choose_move
 from pacbench.game.replay.player_info import PYTHON, PlayerInfo
 from pacbench.game.replay.records import MAX_DETAIL_LENGTH
 from pacbench.players.calling import CallingSession, header_name, name_of
 from pacbench.players.player import JobContext, Player, PlayerSession
 from pacbench.players.secrets import without_keys
 from pacbench.players.spending import Meter
+from pacbench.players.warmup import require_speed
 from pacbench.prompts.questions.messages import shown_to
 from pacbench.prompts.questions.views import FULL, HINTS, VIEWS, own_observation
 from pacbench.prompts.reading.answers import read_odds, stated_answer
@@ -26,12 +27,13 @@ class FunctionPlayer(Player):
     def __init__(
         self, function: Function, name: str | None = None, view: str | None = None
     ) -> None:
-        view = None if view in (None, FULL) else options.one_of("view", view or "", VIEWS)
+        view = None if view is None else options.one_of("view", view, VIEWS)
+        view = None if view == FULL else view
         self.info = PlayerInfo(PYTHON, header_name(name or name_of(function)), view)
         self._function = function
 
     def session(self, context: JobContext) -> PlayerSession:
-        meter = Meter(limit_usd=context.max_cost)
+        meter = Meter(budget=context.budget)
         meter.require_prices()
         return _FunctionSession(self.info, context, meter, self._function)
 
@@ -42,6 +44,18 @@ class FunctionPlayer(Player):
 
 
 class _FunctionSession(CallingSession):
+    _is_speed_known = False
+
+    async def ask(self, referee: Referee, *, is_timed: bool) -> Reply:
+        """It has no warm-up, so its first timed answer shows whether it is too slow to play."""
+        reply = await super().ask(referee, is_timed=is_timed)
+        if is_timed and not self._is_speed_known:
+            if reply.outcome == TIMEOUT:  # That call may have loaded a model.
+                warm = await super().ask(referee, is_timed=False)
+                require_speed(warm.latency_ms, referee.clock, referee.deadline_ms, self.overrides)
+            self._is_speed_known = True
+        return reply
+
     async def _answer(self, referee: Referee) -> tuple[Reply, bool]:
         answer, latency_ms = await self.call(own_observation(referee, self.info.view or FULL))
         reply = reply_of(answer, referee)

@@ -80,7 +80,7 @@ class LocalSession(PlayerSession):
                 return True
         return False
 
-    async def _warm_up_in_words(self, settings: Settings, is_timed: bool) -> WarmUp:
+    async def _warm_up_in_words(self, settings: Settings) -> WarmUp:
         """For a language model, which here has no parameters to settle."""
         ask = partial(self.ask, is_timed=False)
         found = await warmup.ask_warm_up_questions(ask, settings, is_written=True)
@@ -95,7 +95,5 @@ class LocalSession(PlayerSession):
                 f"Try {idea}, or say how to answer with {option('system')}."
             )
         self._control = found.control
-        if is_timed:
-            warmup.warn_if_slow(found, settings, self.notifier)
         warmup.check_cost(self.meter, self.notifier)
         return found

@@ -1,5 +1,6 @@
 """The one interface behind which every bot, function and model answers."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,17 +11,15 @@ from pacbench._util.progress import Notifier
 from pacbench.errors import ChangedModelError, EndpointError
 from pacbench.game.referee import TIMEOUT, Referee, Reply
 from pacbench.game.replay.fresh import FILES
+from pacbench.game.replay.overrides import CHANGING_MODEL
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import Settings
-from pacbench.players.cutting import CutCheck
-from pacbench.players.spending import Meter
+from pacbench.players.cutting import CutCheck, HistoryCheck
+from pacbench.players.overrides import Overrides
+from pacbench.players.spending import Budget, Meter
 from pacbench.players.warmup import WarmUp
 
 _RUN_ON_SECONDS = 6
-
-
-class AbsentServerError(EndpointError):
-    """Nothing listens at the player's address."""
 
 
 class ForgottenGameError(EndpointError):
@@ -31,10 +30,10 @@ class JobContext(NamedTuple):
     """What one job allows its player."""
 
     notifier: Notifier
-    at_once: int = 1  # questions
-    max_cost: float | None = None
-    is_timing_chosen: bool = True  # Whether the user has named the clock or the deadline.
-    is_parallel_chosen: bool = True
+    at_once: int  # questions
+    budget: Budget
+    overrides: Overrides
+    is_parallel_chosen: bool
 
 
 class Player(ABC):
@@ -47,8 +46,10 @@ class Player(ABC):
     games_at_once = 1  # These two apply unless the user gives `parallel`.
     positions_at_once = 1
     address_tag: str | None = None  # Tells one server from another, without saying where it is.
+    source_tag: str | None = None  # The same, with all else that may choose its model.
     server: str | None = None  # Its host and port.
-    is_free = True  # Whether its answers are known to cost nothing.
+    is_free = True  # Whether its answers cost nothing, unless they say otherwise.
+    may_change_in_a_job = True  # If so, it is checked again at the end of each.
 
     @abstractmethod
     def session(self, context: JobContext) -> "PlayerSession":
@@ -93,11 +94,14 @@ class PlayerSession(ABC):
     def __init__(self, info: PlayerInfo, context: JobContext, meter: Meter | None = None) -> None:
         self.info = info
         self.at_once = context.at_once
-        self.is_timing_chosen = context.is_timing_chosen
+        self.context = context
+        self.overrides = context.overrides
         self.notifier = context.notifier
         self.meter = meter or Meter()
         self.served_by: set[str] = set()  # The names that its server is known to give it.
+        self.answers = 0  # Since the warm-up.
         self._cut_check = CutCheck(self._tokens_read)
+        self._history_check = HistoryCheck(self._tokens_read, self.overrides)
 
     async def __aenter__(self) -> Self:
         return self
@@ -136,18 +140,25 @@ class PlayerSession(ABC):
         """As `ask`, once it is sure that the same model has read the whole question."""
         reply = await self.ask(referee, is_timed=is_timed)
         self._require_the_same_name(reply)
-        if not self.info.agent:  # What an agent reads is its own choice, and grows as it plays.
-            await self._cut_check.require_whole(referee, self.info, reply)
+        check = self._history_check if self.info.agent else self._cut_check
+        await check.require_whole(referee, self.info, reply)
+        self.answers += 1
         return reply
 
     def _require_the_same_name(self, reply: Reply) -> None:
         """A server that has given several names from the start is a pool, and may give more."""
         names, name = self.served_by, reply.served_by
-        if name and len(names) == 1 and name not in names:
+        may_change = CHANGING_MODEL in self.overrides.allowed
+        if name and len(names) == 1 and name not in names and not may_change:
             raise ChangedModelError(
                 f"the server now names its model {name}, and not {min(names)}. The answers so far "
                 f"are kept: serve that model again, and run the same {job()} to resume"
             )
+
+
+def tag_of(place: str) -> str:
+    """Tells one place from another, without saying where either is."""
+    return hashlib.sha256(place.encode()).hexdigest()[:8]
 
 
 def held_to_deadline(reply: Reply, deadline_ms: int) -> Reply:

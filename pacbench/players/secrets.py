@@ -27,6 +27,11 @@ _SHORTEST_KEY_IN_A_VARIABLE = 12
 _HIDDEN = "[hidden]"
 
 
+def is_secret_name(name: str) -> bool:
+    """Whether a field of a URL's query is named like a key."""
+    return bool(_SECRET_NAME.search(name))
+
+
 def without_keys(text: str) -> str:
     """Hides keys that pacbench was not given: those in the environment, and those of a known shape.
 
@@ -55,7 +60,7 @@ class Secrets:
         for credential in filter(None, credentials):
             (words if _PLACEHOLDER.fullmatch(credential) else keys).append(credential)
         for name, value in query:
-            if _SECRET_NAME.search(name):
+            if is_secret_name(name):
                 (words if _PLACEHOLDER.fullmatch(value) else keys).append(value)
             elif len(value) >= _SHORTEST_GUESS and not _PUBLIC_NAME.search(name):
                 is_key = len(value) >= _GIVEAWAY_LENGTH and not _READS_LIKE_A_NAME.fullmatch(

@@ -1,6 +1,7 @@
 """What a job's requests cost, and the limit on that."""
 
 import asyncio
+import math
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
 from typing import NamedTuple
@@ -11,6 +12,8 @@ from pacbench.errors import BudgetError, UsageError
 from pacbench.game.referee import Reply
 from pacbench.players.prices import Price, Seller, listed
 from pacbench.players.usage import Usage, dollars
+
+_ROUNDING_USD = 1e-12
 
 
 class Spent(NamedTuple):
@@ -34,58 +37,123 @@ class Spent(NamedTuple):
 
 
 class Budget:
-    """One limit for several jobs, which may run at once on one event loop."""
+    """A limit on what some meters spend together, on one event loop.
 
-    def __init__(self, limit_usd: float | None = None) -> None:
-        self.limit_usd = limit_usd
+    In a suite, each player's budget is a part of the suite's, and a request must fit both.
+    """
+
+    def __init__(
+        self,
+        limit_usd: float | None = None,
+        owner: str | None = None,
+        whole: "Budget | None" = None,
+    ) -> None:
         self.meters: list[Meter] = []
-        self.has_room = asyncio.Event()
+        self.is_a_part = whole is not None
+        self.chain: list[Budget] = [self, *(whole.chain if whole else [])]
+        self.has_changed: asyncio.Event = whole.has_changed if whole else asyncio.Event()
+        self.limit_usd = math.inf if limit_usd is None else limit_usd
+        self._owner = owner
+        self._parts: list[Budget] = []
+        self._promised_until_usd: float | None = None
+        if whole:
+            whole._parts.append(self)
+
+    @property
+    def is_limited(self) -> bool:
+        return any(each.limit_usd < math.inf for each in self.chain)
 
     @property
     def spent_usd(self) -> float | None:
         known = [usd for meter in self.meters if (usd := meter.spent.usd) is not None]
         return sum(known) if known else None
 
-    def require_rest(self) -> float | None:
-        """What is left. Raises BudgetError if that is nothing."""
-        if self.limit_usd is None:
-            return None
-        if (spent := self.spent_usd or 0) >= self.limit_usd * (1 - 1e-9):
-            raise BudgetError(
-                f"the suite has spent {money(spent)}, and max_cost is {self.limit_usd:g}"
-            )
-        return self.limit_usd - spent
+    @property
+    def left_usd(self) -> float:
+        return min(each._own_left_usd for each in self.chain)
+
+    @property
+    def has_rivals(self) -> bool:
+        """Whether another part of a limited whole has had money held back for it."""
+        whole = self.chain[-1]
+        others = (part for part in whole._parts if part is not self)
+        return whole.is_limited and any(part._promised_until_usd is not None for part in others)
+
+    def require_rest(self) -> None:
+        """Raises BudgetError if nothing is left."""
+        for each in self.chain:
+            if each._own_left_usd <= _ROUNDING_USD:
+                is_estimate = any(meter.spent.is_estimate for meter in each.meters)
+                raise BudgetError(
+                    f"{each._name} has spent {money(each.spent_usd or 0, is_estimate=is_estimate)},"
+                    f" and {option('max_cost')} is {each.limit_usd:g}"
+                )
+
+    def promise(self, usd: float, task: str) -> None:
+        """Holds money back from the other parts, for a task that is worthless if it is cut short.
+
+        Raises BudgetError, with the sum that is needed, if too little is left.
+        """
+        if not usd:
+            return
+        for each in self.chain:
+            if usd > each._own_left_usd - self._promised_to_others(each) + _ROUNDING_USD:
+                needed = math.ceil(100 * ((self.spent_usd or 0) + usd - _ROUNDING_USD)) / 100
+                raise BudgetError(
+                    f"{task} takes about {money(needed)}, and {option('max_cost', each.limit_usd)}"
+                    f" leaves too little for that: give {each._name} a larger budget"
+                )
+        self._promised_until_usd = (self.spent_usd or 0) + usd
+
+    def release(self) -> None:
+        """Ends its promise."""
+        self._promised_until_usd = self._promised_until_usd and 0.0
+        self.has_changed.set()
 
     def must_wait(self, usd: float) -> bool:
-        """Whether a request of that cost must wait, to learn what those under way have cost."""
-        held = sum(meter.reserved_usd for meter in self.meters)
-        return bool(self.limit_usd and held and (self.spent_usd or 0) + held + usd > self.limit_usd)
+        """Whether a request of that cost must wait, to learn what the others will leave."""
+        for each in self.chain:
+            held = sum(meter.reserved_usd for meter in each.meters)
+            held += 0 if self._promised_usd else self._promised_to_others(each)
+            if held and held + usd > each._own_left_usd + _ROUNDING_USD:
+                return True
+        return False
+
+    @property
+    def _name(self) -> str:
+        return self._owner or f"this {job()}"
+
+    @property
+    def _own_left_usd(self) -> float:
+        return self.limit_usd - (self.spent_usd or 0)
+
+    @property
+    def _promised_usd(self) -> float:
+        return max(0, (self._promised_until_usd or 0) - (self.spent_usd or 0))
+
+    def _promised_to_others(self, whole: "Budget") -> float:
+        return sum(part._promised_usd for part in whole._parts if part is not self)
 
 
 class Meter:
     """The server's own figure comes first, then the user's price, then the price list's."""
 
     def __init__(
-        self,
-        seller: Seller | None = None,
-        price: Price | None = None,
-        limit_usd: float | None = None,
+        self, seller: Seller | None = None, price: Price | None = None, budget: Budget | None = None
     ) -> None:
         self.price = price
-        self.limit_usd = limit_usd
+        self.budget = budget or Budget()
         self.estimated_from: str | None = None
         self._seller = seller or Seller()
         self._usd = self._dearest_usd = 0.0
         self._priced = self._unpriced = self._tokens = self._under_way = 0
         self._queue = asyncio.Lock()
-        self._budget = Budget()
-
-    def join(self, budget: Budget) -> None:
-        self._budget = budget
-        budget.meters.append(self)
+        for each in self.budget.chain:
+            each.meters.append(self)
 
     @property
     def reserved_usd(self) -> float:
+        """Each request under way is expected to cost as much as the dearest so far."""
         return self._under_way * self._dearest_usd
 
     @property
@@ -95,8 +163,15 @@ class Meter:
         usd = self._usd * requests / self._priced if self._priced else None
         return Spent(usd, bool(self.estimated_from or self._unpriced), requests, self._tokens)
 
+    @property
+    def may_be_free(self) -> bool:
+        """Whether it is a local server that has no price, and has not reported a cost yet."""
+        return self._seller.is_free and self.price is None and not self.budget.spent_usd
+
     def require_prices(self) -> None:
-        if self.limit_usd is not None and not self._priced:
+        """A suite's limit is not meant for its free players, so they need no price."""
+        is_excused = self.may_be_free and self.budget.is_a_part
+        if self.budget.is_limited and not self._priced and not is_excused:
             raise UsageError(
                 f"{option('max_cost')} cannot work, as no price is known: the model reports no "
                 f"cost, so it must count tokens, and you must give {option('price')}"
@@ -104,38 +179,24 @@ class Meter:
 
     def reserving(self) -> AbstractAsyncContextManager[None]:
         """Holds a request's cost while it is under way. Raises BudgetError if none is left."""
-        return nullcontext() if self.limit_usd is None else self._reserving(self.limit_usd)
+        is_limited = self.budget.is_limited and not self.may_be_free
+        return self._reserving() if is_limited else nullcontext()
 
     @asynccontextmanager
-    async def _reserving(self, limit_usd: float) -> AsyncIterator[None]:
+    async def _reserving(self) -> AsyncIterator[None]:
+        budget = self.budget
         async with self._queue:
-            budget = self._budget
-            while (self._under_way and not self._may_add_a_request(limit_usd)) or budget.must_wait(
-                self._dearest_usd
-            ):
-                budget.has_room.clear()
-                await budget.has_room.wait()
+            # A few prices say little about the next, so no more go at once than have been priced.
+            while self._under_way >= max(1, self._priced) or budget.must_wait(self._dearest_usd):
+                budget.has_changed.clear()
+                await budget.has_changed.wait()
             budget.require_rest()
-            usd, is_estimate, *_ = self.spent
-            if usd is not None and usd >= limit_usd * (1 - 1e-9):
-                raise BudgetError(
-                    f"this {job()} has spent {money(usd, is_estimate=is_estimate)}, "
-                    f"and {option('max_cost')} is {limit_usd:g}"
-                )
             self._under_way += 1
         try:
             yield
         finally:
             self._under_way -= 1
-            self._budget.has_room.set()
-
-    def _may_add_a_request(self, limit_usd: float) -> bool:
-        """Each is expected to cost as much as the dearest so far.
-
-        A few prices say little about the next, so no more go at once than have been priced.
-        """
-        reserved = (self._under_way + 1) * self._dearest_usd
-        return self._under_way < self._priced and (self.spent.usd or 0) + reserved <= limit_usd
+            budget.has_changed.set()
 
     def charge(
         self, reply: Reply, usage: Usage, model: str | None, *, is_billed: bool = True

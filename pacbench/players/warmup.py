@@ -5,11 +5,14 @@ from typing import NamedTuple
 
 from pacbench._util.options import option
 from pacbench._util.progress import Notifier
-from pacbench.errors import EndpointError
 from pacbench.game.referee import ANSWER, INVALID, PAUSED, TIMEOUT, Referee, Reply
+from pacbench.game.replay.overrides import SLOW
 from pacbench.game.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings
 from pacbench.game.seeds import WARM_UP_SEEDS
+from pacbench.players.overrides import Overrides
 from pacbench.players.spending import Meter
+
+NEAR_THE_DEADLINE = 0.6  # As a share of it.
 
 _QUESTIONS = 3  # A model may refuse one question and still be worth recording.
 _MOST_QUESTIONS = 8  # For one that writes, and has been unclear so far.
@@ -58,39 +61,38 @@ def check_cost(meter: Meter, notifier: Notifier) -> None:
         notifier.say(f"The model reports no cost, so it is estimated from {source}.")
 
 
-def _ample_deadline_ms(found: WarmUp) -> int:
-    return min(LONGEST_RANKED_DEADLINE_MS, max(60_000, round(4 * found.slowest_ms, -4)))
+def _ample_deadline_ms(slowest_ms: int) -> int:
+    return min(LONGEST_RANKED_DEADLINE_MS, max(60_000, round(4 * slowest_ms, -4)))
 
 
-def require_speed(found: WarmUp, settings: Settings) -> None:
+def _remedy_for_slowness(slowest_ms: int, clock: str, deadline_ms: int) -> str:
+    longer = option("deadline_ms", _ample_deadline_ms(slowest_ms))
+    if clock != PAUSED:
+        return f"Use {option('clock', PAUSED)} {longer} to let the ghosts wait"
+    if deadline_ms >= LONGEST_RANKED_DEADLINE_MS:
+        return "No full entry has a longer one, so have the model think less"
+    return f"Allow longer, as with {longer}, which still makes a full entry"
+
+
+def require_speed(slowest_ms: int, clock: str, deadline_ms: int, overrides: Overrides) -> None:
     """Raises EndpointError rather than pay for games that the backup rule would play."""
-    if found.slowest_ms > settings.deadline_ms:
-        ample = f"{option('clock', PAUSED)} {option('deadline_ms', _ample_deadline_ms(found))}"
-        raise EndpointError(
-            f"a warm answer took {found.slowest_ms:,} ms, past the deadline of "
-            f"{settings.deadline_ms:,} ms, so no game was bought. Add {ample} to let the ghosts "
-            f"wait, or {option('clock', settings.clock)} to play at this speed anyway"
+    if slowest_ms > deadline_ms:
+        overrides.require(
+            SLOW,
+            f"a warm answer took {slowest_ms:,} ms, past the deadline of {deadline_ms:,} ms, so "
+            "the backup rule would make many moves",
+            _remedy_for_slowness(slowest_ms, clock, deadline_ms),
         )
 
 
-def warn_if_slow(found: WarmUp, settings: Settings, notifier: Notifier) -> None:
-    deadline_ms, slowest_ms = settings.deadline_ms, found.slowest_ms
-    if settings.clock != PAUSED:
-        paused = option("clock", PAUSED)
-        remedy = f"For a longer deadline, and judgement scored apart from speed, use {paused}."
-    elif deadline_ms >= LONGEST_RANKED_DEADLINE_MS:
-        remedy = "No full entry has a longer one, so have the model think less."
-    else:
-        longer = option("deadline_ms", _ample_deadline_ms(found))
-        remedy = f"Allow longer, as with {longer}, which still makes a full entry."
-    if found.latency_ms > deadline_ms:
+def check_speed(
+    found: WarmUp, settings: Settings, overrides: Overrides, notifier: Notifier
+) -> None:
+    """Stops the job if warm answers miss the deadline, and warns if they come near it."""
+    slowest_ms, clock, deadline_ms = found.slowest_ms, settings.clock, settings.deadline_ms
+    require_speed(slowest_ms, clock, deadline_ms, overrides)
+    if NEAR_THE_DEADLINE * deadline_ms < slowest_ms <= deadline_ms:
         notifier.warn(
-            f"even a warm answer took {found.latency_ms} ms, past the deadline of "
-            f"{deadline_ms} ms, so the backup rule will make most moves. {remedy}"
-        )
-    elif slowest_ms > 0.6 * deadline_ms:
-        where = "past" if slowest_ms > deadline_ms else "near"
-        notifier.warn(
-            f"a warm answer took {slowest_ms} ms, {where} the deadline of {deadline_ms} "
-            f"ms, so harder questions may miss it. {remedy}"
+            f"a warm answer took {slowest_ms:,} ms, near the deadline of {deadline_ms:,} ms, so "
+            f"harder questions may miss it. {_remedy_for_slowness(slowest_ms, clock, deadline_ms)}."
         )

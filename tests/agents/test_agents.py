@@ -88,7 +88,10 @@ def test_each_game_and_the_warm_up_have_an_agent_whose_events_tell_the_game():
         )
 
     games = pacbench.record(pacbench.agent_player(make, view="maze"), "run", seeds=[987654321, 5])
-    assert [{turn.is_warm_up for turn in turns} for turns in lives] == [{True}, {False}, {False}]
+    assert [{turn.is_warm_up for turn in turns} for turns in lives] == [
+        {True},
+        *[{False}] * 4,
+    ]  # Two are the check's.
     turns, (header, *decisions, _) = lives[1], lines_of("run/seed-987654321.zst")
     assert header["player"]["agent"] is True
     assert [turn.number for turn in turns] == list(range(games[0].decisions))
@@ -273,7 +276,8 @@ def test_ctrl_z_costs_an_agent_no_time_and_no_turn():
         "        turn.number == 3 and os.kill(os.getpid(), signal.SIGSTOP)\n"
         "        return turn.question['legal'][0]\n"
         "    return play\n"
-        "pacbench.record(pacbench.agent_player(make), 'game.zst', deadline_ms=800)"
+        "agent = pacbench.agent_player(make)\n"
+        "pacbench.record(agent, 'game.zst', deadline_ms=800, allow='changing-model')"
     )
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as job:
         os.waitpid(job.pid, os.WUNTRACED)
@@ -284,12 +288,13 @@ def test_ctrl_z_costs_an_agent_no_time_and_no_turn():
 
 def test_only_an_agents_requests_name_their_game_and_no_id_comes_twice(cli, serve):
     server = serve(lambda request: {request.body["legal"][0]: 1})
-    cli("record", server.url, "-o", "plain.zst").expect(0)
+    unchecked = ("--allow", "changing-model")
+    cli("record", server.url, "-o", "plain.zst", *unchecked).expect(0)
     plain = [request.body for request in server.requests]
     ids = []
     for out in ("one.zst", "two.zst"):
         server.requests.clear()
-        cli("record", server.url, "-o", out, "--agent").expect(0)
+        cli("record", server.url, "-o", out, "--agent", *unchecked).expect(0)
         told = [request.body.pop("agent") for request in server.requests]
         assert [request.body for request in server.requests] == plain
         assert [each["warm_up"] for each in told[:4]] == [True, True, True, False]
@@ -386,7 +391,7 @@ def test_in_the_quiz_each_position_has_a_new_agent():
         return lambda turn: turns.append(turn) or turn.question["legal"][0]
 
     pacbench.quiz(pacbench.agent_player(make), "quiz.jsonl", 8)
-    assert [[(t.number, t.events) for t in turns] for turns in made[1:]] == [[(0, [])]] * 8
+    assert [[(t.number, t.events) for t in turns] for turns in made[1:]] == [[(0, [])]] * (8 + 8)
 
 
 def test_agents_have_tables_of_their_own(cli, replays):
@@ -423,3 +428,63 @@ def test_the_scratchpad_example_carries_its_notes_and_the_news(serve):
     assert lines_of("game.zst")[-2]["thought"] == "*" * game.decisions
     assert "News: Pac-Man went" in server.requests[-1].body["messages"][0]["content"]
     assert len(path.read_text("utf-8").splitlines()) < 40
+
+
+def test_an_agent_that_differs_only_late_in_a_game_gets_no_old_score():
+    def steady(late):
+        def play(turn):
+            routes = turn.question["routes"]
+            ways = sorted(
+                routes,
+                key=lambda w: (bool(routes[w]["ghosts_in_corridor"]), routes[w]["nearest_pellet"]),
+            )
+            return ways[late and turn.number >= 60]
+
+        return pacbench.agent_player(lambda: play)
+
+    assert max(game.decisions for game in pacbench.record(steady(False), "run", **GAMES)) > 70
+    for reuse in (False, True):
+        with pytest.raises(pacbench.ChangedModelError, match="another model's"):
+            pacbench.record(steady(True), "run", reuse=reuse, **GAMES)
+
+
+def test_one_odd_turn_needs_reuse_which_the_new_games_note():
+    def odd_at(number):
+        return pacbench.agent_player(
+            lambda: lambda turn: turn.question["legal"][turn.number == number]
+        )
+
+    pacbench.record(odd_at(None), "run", seeds=[0])
+    with pytest.raises(pacbench.ChangedModelError, match=r"may be chance.*reuse=True"):
+        pacbench.record(odd_at(9), "run", seeds=[0, 1])
+    assert pacbench.record(odd_at(9), "run", seeds=[0, 1], reuse=True).to_dict()["overrides"] == [
+        "reuse"
+    ]
+    assert [lines_of(f"run/seed-00{n}.zst")[0].get("overrides") for n in (0, 1)] == [
+        None,
+        ["reuse"],
+    ]
+
+
+@pytest.mark.parametrize("how", HOSTS[::2])
+@pytest.mark.parametrize(("context", "kept_turns"), [(3000, 999), (10**6, 999), (10**6, 5)])
+def test_a_history_that_its_server_cuts_off_stops_the_job(how, context, kept_turns):
+    def make():
+        history = []
+
+        def play(turn):
+            history.append(len(str(turn.messages)) // 4)
+            tokens = min(context, sum(history[-kept_turns:]))
+            return pacbench.ChatReply(first_way(turn), tokens_in=tokens, tokens_out=1)
+
+        return play
+
+    with hosted(make, how) as player:
+        if context == 3000:
+            with pytest.raises(pacbench.EndpointError, match="seems to cut off its history"):
+                pacbench.record(player, "game.zst", clock="paused")
+        allow = ["cut-history"] * (context == 3000)
+        assert (
+            pacbench.record(player, "game.zst", clock="paused", allow=allow).to_dict()["overrides"]
+            == allow
+        )

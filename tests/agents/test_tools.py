@@ -156,3 +156,43 @@ def test_a_reply_that_only_calls_a_tool_is_called_that(cli, serve, path):
     ran = cli("record", url, "--model", "m", "-o", "run").expect(3, err="the model called a tool")
     assert "--prompt" not in ran.err
     assert pacbench.reward(pacbench.Game(), [{"role": "assistant", "tool_calls": [CALL]}]) == -1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
+@pytest.mark.parametrize("fault", ["a kill", "a failed write"])
+def test_the_server_loses_no_move_and_makes_none_that_it_cannot_keep(fault):
+    import resource
+
+    async def first(client):
+        await play_on(client, await said(client, "new_game"), moves=5)
+        text = await said(client, "look")
+        (pid,) = running_servers()
+        if fault == "a kill":
+            os.kill(pid, signal.SIGKILL)
+            return text
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+        assert re.match(
+            "Error: .*cannot write", await said(client, "move", direction=first_way(text))
+        )
+        assert await said(client, "look") == text
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+        await play_on(client, text, moves=5)
+        return await said(client, "look")
+
+    async def second(client):
+        text = await said(client, "look")
+        assert text == left_at
+        await play_on(client, text)
+
+    left_at = with_server(first, "--seeds", "0")
+    with_server(second, "--seeds", "0")
+    assert lines_of("run/seed-000.zst")[-1] == first_legal_ending(0)
+
+
+def running_servers():
+    children = (
+        pid
+        for task in Path("/proc/self/task").iterdir()
+        for pid in (task / "children").read_text().split()
+    )
+    return [int(pid) for pid in children if b"\0mcp\0" in Path(f"/proc/{pid}/cmdline").read_bytes()]

@@ -95,14 +95,16 @@ def test_an_audit_has_a_forecast_a_budget_and_a_memory(cli, serve, tmp_path):
     )
     broke_at = len(server.requests) + 30 + 7
     server.behaviour = lambda r: Response(status=402) if r.number == broke_at else model(r)
-    cli(*command).expect(3, err="Kept 34 answers").expect(3, err="Agreement   100.0%")
-    ran = cli(*command, "--json").expect(0, err="Resuming after 34 answers")
+    cli(*command).expect(3, err="of games under way").expect(3, err="Agreement   100.0%")
+    ran = cli(*command, "--json").expect(0, err="Resuming 1 game after")
     found = json.loads(ran.out)
     assert (found["verdict"], found["fresh"]["games"]) == ("passed", 3)
     assert found["spent_usd"] == pytest.approx((len(server.requests) - broke_at - 1) / 100)
     warm_up = [request.body for request in server.requests[:WARM_UP]]
     asked = [json.dumps(r.body) for r in server.requests[before:] if r.body not in warm_up]
-    assert len(asked) - len(set(asked)) <= 7 + 34 + 3, "the checks, the refused one, and twins"
+    assert len(asked) - len(set(asked)) <= 7 + 34 + QUESTIONS + 3, (
+        "the checks, the refused one, and twins"
+    )
     assert sorted(path.name for path in tmp_path.iterdir()) == ["run"]
     assert not list(Path(os.environ["XDG_STATE_HOME"]).rglob("*.jsonl"))
 
@@ -125,12 +127,24 @@ def test_a_failed_warm_up_says_what_it_spent(cli, serve):
 
 def test_a_budget_too_small_for_the_check_is_not_spent_on_it(cli, serve):
     server = serve(at_a_cent(first_legal))
-    command = ("record", server.url, "-o", "run", "--seeds", "0-3", "--max-cost")
+    command = (
+        "record",
+        server.url,
+        "-o",
+        "run",
+        "--seeds",
+        "0-3",
+        "--clock",
+        "paused",
+        "--max-cost",
+    )
     cli(*command, 0.6).expect(3)
-    ran = cli(*command, 0.43).expect(3, err="takes about $0.43, which leaves nothing")
+    ran = cli(*command, 0.43).expect(
+        3, err="takes about $0.44, and --max-cost 0.43 leaves too little"
+    )
     assert spent(ran) == 0.03
     resumes = 1
-    while cli(*command, 0.6).code:
+    while cli(*command, 0.6).code:  # The last only checks, as the one before could not.
         resumes += 1
     answers = sum(first_legal_ending(seed)["decisions"] for seed in range(4))
     assert len(server.requests) == answers + 2 * WARM_UP + (WARM_UP + QUESTIONS) * resumes

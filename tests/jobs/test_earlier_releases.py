@@ -1,4 +1,4 @@
-"""Jobs that release 0.1.0 left unfinished, each after 50 answers of a chat function."""
+"""What earlier releases stored. 0.1.0 left each job after 50 answers of a chat function."""
 
 import shutil
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from checkpoints import Checkpoint
 from playing import DATA, first_legal_ending, lines_of
-from servers import WARM_UP
+from servers import WARM_UP, first_legal
 
 import pacbench
 from pacbench.jobs.asking.same_model import QUESTIONS
@@ -36,7 +36,7 @@ def test_they_resume_to_the_result_of_an_unbroken_job(job, monkeypatch):
 def test_an_audit_resumes_with_the_sample_that_it_had(caplog):
     caplog.set_level("INFO")
     assert JOBS["audit"](Checkpoint().as_player("chat function", None)) == 0
-    assert "Resuming after 50 answers." in caplog.messages
+    assert {"Resuming after 28 answers.", "Resuming 1 game after 22 answers."} < {*caplog.messages}
     assert not list(Path("state/pacbench").iterdir())
 
 
@@ -47,3 +47,41 @@ def test_only_new_games_name_this_release(cli):
         old, new = (lines_of(f"{run}/seed-00{seed}.zst") for seed in (0, 1))
         assert (old[0].get("release"), new[0]["release"]) == (None, pacbench.__version__)
         assert new[-1] == first_legal_ending(1)
+
+
+def test_a_suite_of_0_2_0_is_adopted_after_one_check(cli, serve, no_figures):
+    shutil.rmtree("out")
+    shutil.copytree(DATA / "release-0.2.0/study", "out")
+    before = {path: path.read_bytes() for path in Path("out").rglob("*.[zj]*")}
+    server = serve(last_legal)
+    Path("s.toml").write_text(
+        f'players = [{{player = "{server.url}", name = "Ours"}}, "bot:greedy"]\n'
+        'views = ["routes", "maze"]\nseeds = "0-1"\nclock = "paused"\nquiz = 8'
+    )
+    cli("suite", "s.toml", "-o", "out").expect(3, out="seem to be another model's")
+    server.behaviour, asked = first_legal, len(server.requests)
+    for _ in range(2):
+        cells = pacbench.suite("s.toml", "out").to_dict()["cells"]
+        assert [cell["mean"] for cell in cells] == [620, 620, 3315]
+        assert len(server.requests) - asked == 2 * WARM_UP + QUESTIONS
+    assert {path: path.read_bytes() for path in before} == before
+
+
+def last_legal(request):
+    return {request.body["legal"][-1]: 1}
+
+
+@pytest.mark.parametrize(
+    ("run", "options", "seed", "mean"),
+    [("entry", {"sample": 20}, 73191922731806, 710), ("agent", {}, 103002776910981, 770)],
+)
+def test_an_audit_of_0_2_0_resumes_to_the_same_result(run, options, seed, mean):
+    def make():
+        return lambda turn: turn.question["legal"][0]
+
+    shutil.rmtree("entry")
+    shutil.copytree(DATA / "release-0.2.0", ".", dirs_exist_ok=True)
+    model = Checkpoint().as_player("chat function", None)
+    player = pacbench.agent_player(make) if run == "agent" else model
+    found = pacbench.audit(run, player, fresh=4, **options)
+    assert (found.verdict, found.seed, found.fresh.fresh.mean) == ("passed", seed, mean)

@@ -3,8 +3,8 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from playing import KNOWN, contents, lines_of
-from servers import WARM_UP, nearest_pellet
+from playing import KNOWN, contents, lines_of, played
+from servers import nearest_pellet
 
 
 def rows_of(ran):
@@ -16,7 +16,7 @@ def test_rows_hold_the_very_requests_and_what_came_next(cli, serve):
     cli("record", server.url, "-o", "game.zst")
     ran = cli("export", "game.zst", "-o", "-")
     rows, (_, *decisions, end) = rows_of(ran), lines_of("game.zst")
-    assert [row["request"] for row in rows] == [each.body for each in server.requests[WARM_UP:]]
+    assert [row["request"] for row in rows] == [each.body for each in played(server)]
     assert [(row["move"], row["odds"]) for row in rows] == [
         (d["move"], d["odds"]) for d in decisions
     ]

@@ -18,13 +18,11 @@ import os, signal, sys, time, pacbench
 from checkpoints import Checkpoint
 
 def suspend():
-    model.on_hang = None
     print(flush=True)
     os.kill(os.getpid(), signal.SIGSTOP)
     time.sleep(0.05)
 
-model = Checkpoint(on_hang=suspend)
-model.calls = 40
+model = Checkpoint(at={20: suspend})
 pacbench.record(model.as_player(sys.argv[1], None), sys.argv[2], deadline_ms=400)
 """
 
@@ -48,10 +46,12 @@ def test_a_slow_function_gets_no_second_try(is_busy):
         while time.perf_counter() < until:
             is_busy or time.sleep(0.01)
 
-    model = Checkpoint(on_hang=think)
-    model.calls = 40
+    model = Checkpoint(at={20: think})
     (game,) = pacbench.record(model.decide, "game.zst", deadline_ms=300)
-    assert (game.backups, model.calls - 40) == (1, game.decisions)
+    assert (game.backups, model.calls) == (
+        1,
+        2 * game.decisions - 1,
+    )  # The check asks the answered ones again.
 
 
 @pytest.fixture(autouse=True)
@@ -99,4 +99,4 @@ def test_whatever_a_function_raises_comes_through(error, kind, parallel):
         raise error
 
     with pytest.raises(error):
-        pacbench.record(Checkpoint(on_hang=fail).as_player(kind, None), "run", parallel=parallel)
+        pacbench.record(Checkpoint(at={60: fail}).as_player(kind, None), "run", parallel=parallel)

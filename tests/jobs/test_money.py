@@ -6,6 +6,7 @@ from servers import WARM_UP, first_legal
 from writers import CHAT, writer
 
 from pacbench._util import progress
+from pacbench.jobs.asking.same_model import QUESTIONS
 
 TOKENS = {"prompt_tokens": 1000, "completion_tokens": 10, "total_tokens": 1010}
 
@@ -63,7 +64,9 @@ def test_a_budget_stops_the_run_and_loses_no_answer(cli, serve):
     cli(*command).expect(0)
     ends = [lines_of(f"run/seed-00{seed}.zst")[-1] for seed in (0, 1)]
     assert ends == [first_legal_ending(0), first_legal_ending(1)]
-    assert len(server.requests) == 2 * WARM_UP + 15 + sum(end["decisions"] for end in ends)
+    assert (
+        len(server.requests) == 2 * WARM_UP + 15 + sum(end["decisions"] for end in ends) + QUESTIONS
+    )
 
 
 def test_a_budget_needs_a_price(cli, serve, tmp_path):

@@ -1,218 +1,287 @@
-"""No job mixes two models, buys an answer twice or loses one, whatever the player."""
+"""The table of promises: each fault, in every job, with every kind of player.
 
+No job mixes two models, overspends, scores an outage, loses an answer or stores a key.
+"""
+
+import itertools
 import multiprocessing
 import os
-import random
 import shutil
+import sys
 import tempfile
+import threading
+import traceback
 from pathlib import Path
 
 import pytest
-from checkpoints import JOBS, LAST_ANSWER, Checkpoint
-from playing import contents, lines_of, posix_only
-from servers import WARM_UP, Response, except_at, first_legal
-from writers import CHAT, completion, writer
+import zstandard
+from checkpoints import (
+    AGENTS,
+    KINDS,
+    LAST_ANSWER,
+    OVER_HTTP,
+    Checkpoint,
+    ProviderError,
+    behind_http,
+    stored_files,
+)
+from playing import lines_of, posix_only
+from servers import WARM_UP
 
 import pacbench
+from pacbench.jobs.agents.served_agent import ServedAgent
 from pacbench.jobs.asking.same_model import QUESTIONS
+from pacbench.players.serving import FunctionServer
 
-KINDS = ["url", "chat url", "function", "chat function", "async function", "hf"]
-
-
-def behind_http(checkpoint):
-    def behaviour(request):
-        if "messages" in request.body:
-            return completion(checkpoint.chat(request.body["messages"]))
-        return {checkpoint.decide(request.body): 1}
-
-    return behaviour
+JOBS = ["record", "quiz", "audit", "kept audit", "suite"]
+GAMES = {"seeds": range(3), "clock": "paused"}
+KEY = "sk-proj-0123456789abcdefghij"
 
 
-def stored_files():
-    roots = [Path(), Path(os.environ["XDG_STATE_HOME"])]
-    found = [path for root in roots for path in root.rglob("*") if path.is_file()]
-    return {p: p.read_bytes() for p in found if p.parts[0] != "chat" and p.name[-4:] != "lock"}
+class FailedSuiteError(pacbench.PacbenchError):
+    pass
 
 
-def outcome(result):
-    if isinstance(result, pacbench.Audit):
-        return result.verdict, result.agreement
-    return result.accuracy if isinstance(result, pacbench.QuizResult) else list(result)
+def table(*without):
+    """A suite's file can name no function."""
+    pairs = [
+        (job, kind)
+        for job, kind in itertools.product(JOBS, KINDS)
+        if kind not in without and (job != "suite" or kind in (*OVER_HTTP, "hf"))
+    ]
+    return pytest.mark.parametrize(("job", "kind"), pairs)
+
+
+class Bench:
+    """Runs one job with one kind of player, whose model is the checkpoint that was last served."""
+
+    def __init__(self, job, kind, url, patch):
+        self.job, self.kind, self.url, self._patch = job, kind, url, patch
+
+    def serve(self, checkpoint):
+        if self.kind == "hf":
+            pytest.importorskip("tiny_models").save("chat", checkpoint.version)
+        self.checkpoint = checkpoint
+        self.player = checkpoint.as_player(self.kind, self.url, self._patch)
+        return checkpoint
+
+    def run(self, checkpoint=None, **options):
+        if checkpoint:
+            self.serve(checkpoint)
+        if self.job == "suite":
+            return self._suite(**options)
+        if self.job == "record":
+            return list(pacbench.record(self.player, "out", parallel=1, **GAMES, **options))
+        if self.job == "quiz":
+            return pacbench.quiz(self.player, "out.jsonl", 70, parallel=1, **options).accuracy
+        if self.job == "kept audit":
+            options |= {"sample": 8, "fresh": 3, "keep": True, "by": "ada"}
+        else:
+            options |= {"sample": 70, "fresh": 3 if self.kind in AGENTS else None}
+        self.audit = found = pacbench.audit("entry", self.player, seed=1, **options)
+        if self.job == "kept audit":  # Its seeds are drawn at random.
+            games = [lines_of(path)[1:-1] for path in Path("entry/fresh").glob("*.zst")]
+            self.fresh_moves = sum(map(len, games))
+            return len(games), {line["outcome"] for game in games for line in game}
+        return found.verdict, found.agreement, found.fresh and found.fresh.fresh.mean
+
+    def _suite(self, max_cost=None):
+        named = "hf/./chat" if self.kind == "hf" else self.player.access.url
+        lines = [
+            'views = "routes"',
+            'seeds = "0-2"',
+            'clock = "paused"',
+            "quiz = 8",
+            "parallel = 1",
+        ]
+        lines += ["[[players]]", f'player = "{named}"', 'name = "Ours"']
+        lines += [f"patience = {self.checkpoint.patience}"] * (self.kind != "hf")
+        lines += ["agent = true"] * (self.kind in AGENTS)
+        Path("s.toml").write_text("\n".join([f"max_cost = {max_cost}"] * bool(max_cost) + lines))
+        found = pacbench.suite("s.toml", "out")
+        if found.failures:
+            raise FailedSuiteError(" ".join(found.failures.values()))
+        (cell,) = found.to_dict()["cells"]
+        return cell["mean"], cell["backup_rate"], cell["quiz_mark"]
+
+    def run_anew(self, checkpoint):
+        """What a job that was never disturbed gives."""
+        for folder in ("out", "entry/fresh"):
+            shutil.rmtree(folder, ignore_errors=True)
+        Path("out.jsonl").unlink(missing_ok=True)
+        return self.run(checkpoint)
+
+
+@pytest.fixture
+def bench(job, kind, serve, monkeypatch, no_figures):
+    agent = ServedAgent(lambda: bench.checkpoint.make())
+    with FunctionServer(agent, "127.0.0.1", 0, False) as host:
+        threading.Thread(target=host.serve_forever, args=(0.01,), daemon=True).start()
+        server = serve(lambda request: behind_http(bench.checkpoint)(request))
+        bench = Bench(
+            job, kind, (host if kind == "served agent" else server).url, monkeypatch.setattr
+        )
+        if "audit" in job:
+            bench.serve(Checkpoint())
+            pacbench.record(bench.player, "entry", **GAMES)
+        yield bench
+        host.shutdown()
+
+
+def in_a_process(work):
+    """A new Python would import PyTorch again."""
+    process = multiprocessing.get_context("fork").Process(target=work)
+    process.start()
+    return process
+
+
+def answers_kept():
+    return {
+        path: data for path, data in stored_files().items() if path.suffix in (".zst", ".jsonl")
+    }
 
 
 @posix_only
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("job", JOBS)
-def test_a_second_process_a_kill_and_a_changed_model(job, kind, serve, monkeypatch, tmp_path):
-    forking = multiprocessing.get_context("fork")  # A new Python would import PyTorch again.
-    server, hanging = serve(None), forking.Event()
-    stuck = Checkpoint(on_hang=lambda: hanging.set() or server.closing.wait())
-    save = pytest.importorskip("tiny_models").save if kind == "hf" else lambda *_: None
+@table()
+def test_a_second_process_a_kill_and_a_changed_model(bench, job, kind, tmp_path):
+    hanging, released = multiprocessing.Event(), threading.Event()
+    bench.serve(Checkpoint(at={LAST_ANSWER: lambda: hanging.set() or released.wait(100)}))
 
-    def player(checkpoint):
-        save("chat", checkpoint.version)
-        server.behaviour = behind_http(checkpoint)
-        return checkpoint.as_player(kind, server.url, monkeypatch.setattr)
-
-    def on_another_node(player):
+    def on_another_node():
         os.environ["TMPDIR"] = tempfile.tempdir = str(tmp_path)
-        JOBS[job](player)
+        bench.run()
 
-    if "audit" in job:
-        pacbench.record(player(Checkpoint()), "entry", seeds=range(3), clock="paused")
-    first = forking.Process(target=on_another_node, args=[player(stuck)])
-    first.start()
+    first = in_a_process(on_another_node)
     try:
         assert hanging.wait(60)
-        before = stored_files()
+        before, answers = stored_files(), answers_kept()
         with pytest.raises(pacbench.PacbenchError, match="another pacbench is writing"):
-            JOBS[job](player(second := Checkpoint()))
+            bench.run(second := Checkpoint())
         assert (second.calls, stored_files()) == (0, before)
     finally:
         first.kill()
         first.join()
+        released.set()
 
+    other = Checkpoint(1, one_in=2 if job == "kept audit" or kind in AGENTS else 10)
     if job == "audit":  # It has no result to protect, so the new model gets its own verdict.
+        found = bench.run(other)
         state = Path(os.environ["XDG_STATE_HOME"], "pacbench")
-        (log,) = state.glob("*.jsonl")
-        assert JOBS[job](player(Checkpoint(1))).verdict == "failed"
-        (state / ".set-aside-1" / log.name).rename(log)
+        assert found == bench.run(other)
+        for path in (state / ".set-aside-1").iterdir():
+            path.rename(state / path.name)
     else:
-        with pytest.raises(pacbench.ChangedModelError):
-            JOBS[job](player(Checkpoint(1, one_in=2 if job == "kept audit" else 10)))
-    assert stored_files() == before
+        with pytest.raises(FailedSuiteError if job == "suite" else pacbench.ChangedModelError):
+            bench.run(other)
+    assert answers_kept() == answers if job == "suite" else stored_files() == before
 
-    resumed = JOBS[job](player(again := Checkpoint()))
-    assert not [path for path in stored_files() if path.name[0] == "." or path.is_absolute()]
-    warm_up = {"function": 0, "hf": WARM_UP + 4}.get(kind, WARM_UP)  # hf/ also tries its template.
-    if job == "kept audit":  # Its seeds are drawn at random, so its games say what it had to ask.
-        assert pacbench.leaderboard(".").unranked[0].id == "entry"
-        moves = sum(lines_of(path)[-1]["decisions"] for path in Path("entry/fresh").glob("*.zst"))
-        assert (resumed.verdict, resumed.fresh.fresh.games) == ("passed", 3)
-        needed, checks = (
-            warm_up + resumed.evidence.draws + moves,
-            resumed.evidence.draws + QUESTIONS,
-        )
-    else:
-        shutil.rmtree("out", ignore_errors=True)
-        Path("out.jsonl").unlink(missing_ok=True)
-        unbroken = Checkpoint()
-        assert outcome(resumed) == outcome(JOBS[job](player(unbroken)))
-        needed, checks = unbroken.calls, QUESTIONS
-    assert LAST_ANSWER + again.calls == needed + warm_up + checks
+    resumed = bench.run(again := Checkpoint())
+    assert not [p for p in stored_files() if p.name.endswith("journal") or p.is_absolute()]
+    if job == "kept audit":
+        assert (resumed, pacbench.leaderboard(".").unranked[0].id) == ((3, {"answer"}), "entry")
+        return
+    assert resumed == bench.run_anew(unbroken := Checkpoint())
+    if job != "suite" and kind not in AGENTS:  # No answer is bought twice, but for the check.
+        warm_up = {"function": 0, "hf": WARM_UP + 4}.get(kind, WARM_UP)  # hf/ tries its template.
+        assert LAST_ANSWER + again.calls == unbroken.calls + warm_up + QUESTIONS
 
 
-def test_a_checkpoint_that_differs_at_one_question_in_ten_is_caught_on_a_budget():
-    def priced(checkpoint):
-        def chat(messages):
-            return pacbench.ChatReply(checkpoint.chat(messages), cost_usd=0.01)
+@table("hf", "async function")  # The weights of hf/ are in memory.
+def test_a_model_that_changes_during_the_job(bench):
+    changing = Checkpoint(one_in=2)
+    changing.at = {LAST_ANSWER: lambda: setattr(changing, "version", 1)}
+    with pytest.raises(pacbench.PacbenchError, match="seems to have changed during this call"):
+        bench.run(changing)
+    assert any(".set-aside-1" in path.parts for path in stored_files())
+    assert bench.run(Checkpoint()) == bench.run_anew(Checkpoint())
 
-        return pacbench.chat_player(chat, view="routes")
 
-    pacbench.record(priced(Checkpoint()), "old", seeds=range(3), clock="paused")
-    caught = 0
-    for version in range(1, 101):
-        run = shutil.copytree("old", f"run-{version}")
+@table("function", "hf", "async function")  # The first two have no price.
+def test_a_budget_holds_and_each_resume_gets_further_or_stops_at_once(bench, job, kind):
+    budget, stops = 0.3, 0
+    while True:
+        before, paid = stored_files(), Checkpoint()
         try:
-            pacbench.record(priced(Checkpoint(version)), run, seeds=[0], clock="paused", max_cost=9)
-        except pacbench.ChangedModelError:
-            caught += 1
-    assert caught >= 95
+            found = bench.run(paid, max_cost=budget)
+            break
+        except (pacbench.BudgetError, FailedSuiteError) as error:
+            said, stops = str(error), stops + 1
+        finally:
+            assert paid.calls * paid.price <= budget + paid.price * 1.001
+        assert stops < 30
+        if "takes about $" in said:
+            assert paid.calls <= WARM_UP * (2 if job == "suite" else 1) or stored_files() != before
+            budget += 0.3
+        else:
+            assert stored_files() != before
+    assert stops
+    assert found == bench.run_anew(Checkpoint())
 
 
-def by_pellets(question):
-    routes = question["routes"]
-    return min(routes, key=lambda way: routes[way]["nearest_pellet"] or 99)
+@table("hf")
+def test_an_outage_is_never_scored(bench, kind):
+    def fail():
+        raise ProviderError(503, "overloaded")
+
+    failing = bench.serve(Checkpoint(at=dict.fromkeys(range(LAST_ANSWER, LAST_ANSWER + 5), fail)))
+    if kind not in OVER_HTTP:  # An exception stops the job, which is then resumed.
+        with pytest.raises(ProviderError):
+            bench.run()
+        bench.serve(Checkpoint())
+    assert bench.run() == bench.run_anew(Checkpoint())
+    assert failing.calls > LAST_ANSWER
 
 
-def at_random(question, dice=random.Random(0)):  # noqa: B008
-    return dice.choice(question["legal"])
+@pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
+@table()
+def test_a_failed_write_is_named_and_loses_no_answer(bench, job):
+    import resource
+
+    here, there = multiprocessing.Pipe()
+    child = multiprocessing.Value("i")
+
+    def fill_the_disk():
+        resource.prlimit(child.value, resource.RLIMIT_FSIZE, (0, 0))
+
+    def run():
+        child.value = os.getpid()
+        try:
+            there.send(f"no error: {bench.run()}")
+        except Exception as error:
+            there.send(f"{isinstance(error, pacbench.PacbenchError)} {error}")
+
+    bench.serve(Checkpoint(at={LAST_ANSWER: fill_the_disk}))
+    in_a_process(run).join()
+    assert here.recv().startswith("True cannot write ")
+    resumed = bench.run(again := Checkpoint())
+    assert resumed == bench.run_anew(unbroken := Checkpoint())
+    if job in ("record", "quiz") and bench.kind not in AGENTS:
+        assert again.calls <= unbroken.calls - LAST_ANSWER + 2 * WARM_UP + QUESTIONS + 1
 
 
-def with_a_bug(question):
-    return "nowhere" if question["tick"] % 4 == 1 else by_pellets(question)
+@table("hf", "async function")
+def test_a_key_in_an_error_reaches_no_file_and_no_message(bench, kind, monkeypatch, capfd, caplog):
+    monkeypatch.setenv("PACBENCH_API_KEY" if "url" in kind else "OPENAI_API_KEY", KEY)
+    caplog.set_level("INFO")
+    words = f"the key {KEY} is not valid"
 
+    def refuse():
+        if kind in OVER_HTTP:
+            raise ProviderError(400, words)
+        return words  # What a function raises goes to its own caller, but what it says is stored.
 
-@pytest.mark.parametrize("seeds", [range(3), range(5)], ids=["finished", "more seeds"])
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [
-        (Checkpoint().decide, by_pellets),
-        (by_pellets, at_random),
-        (at_random, by_pellets),
-        (with_a_bug, by_pellets),
-        (by_pellets, with_a_bug),
-    ],
-)
-def test_an_edited_function_never_gets_the_old_score(old, new, seeds):
-    pacbench.record(old, "run", seeds=range(3), name="mine")
-    before = contents(Path("run"))
-    with pytest.raises(pacbench.ChangedModelError):
-        pacbench.record(new, "run", seeds=seeds, name="mine")
-    assert contents(Path("run")) == before
-    assert len(pacbench.record(old, "run", seeds=seeds, name="mine")) == len(seeds)
+    def stop():
+        raise ProviderError(402, words if kind in OVER_HTTP else "no credit")
 
-
-def named(name, behaviour=first_legal):
-    return lambda request: behaviour(request) | {"model": name, "usage": {"cost": 0.01}}
-
-
-@pytest.mark.parametrize("out", [("record", "-o", "run"), ("quiz", "-o", "a.jsonl")])
-def test_a_new_name_from_the_server_is_a_new_model(cli, serve, out):
-    server = serve(except_at(range(50, 10**6), named("step-2000"), named("step-1000")))
-    command = (out[0], server.url, *out[1:], "--parallel", 1)
-    cli(*command).expect(1, err="now names its model step-2000, and not step-1000")
-    cli(*command, "--max-cost", 0.1).expect(1, err="now names its model step-2000")
-    assert not any(b"step-2000" in data for data in stored_files().values())
-    server.behaviour = named("step-1000")
-    cli(*command, "--max-cost", 0.6).expect(3, err="Kept ")
-
-
-def test_a_pool_of_servers_may_give_several_names(cli, serve):
-    url = serve(lambda request: named(f"node-{request.number % 7}")(request)).url
-    for seeds in ("0", "0-1"):
-        cli("record", url, "-o", "run", "--seeds", seeds).expect(0, err="More than one model")
-
-
-@pytest.mark.parametrize("status", [401, 404, 503, None])
-def test_games_are_renamed_only_once_they_are_checked(cli, serve, status):
-    server = serve(first_legal)
-    command = ("record", server.url, "-o", "run", "--seeds", 0, "--patience", 0, "--name")
-    cli(*command, "V1").expect(0)
-    before, server.behaviour = contents(Path("run")), lambda _: Response(status=status)
-    if status is None:
-        server.close()
-    cli(*command, "V2").expect(3, err="Nothing was renamed")
-    assert contents(Path("run")) == before
-
-
-def test_an_audit_never_uses_the_answers_of_another_address(cli, serve):
-    honest, other = (serve(named("m", behind_http(Checkpoint(version)))) for version in (0, 1))
-    cli("record", honest.url, "-o", "run", "--seeds", "0-3").expect(0)
-    for server in (honest, other):
-        cli("audit", "run", server.url, "--max-cost", 1).expect(3, err="Kept 97 answers")
-    cli("audit", "run", other.url).expect(1, err="Resuming after 97", out="Failed")
-    cli("audit", "run", honest.url).expect(0, err="Resuming after 97", out="Passed")
-
-
-def test_a_journal_with_other_negotiated_parameters_is_set_aside(cli, serve):
-    def chat(template):
-        return serve(lambda request: writer(template)(request) | {"usage": {"cost": 0.01}}).url
-
-    wordy, brief = chat("He goes {way}.") + CHAT, chat("{way}") + CHAT
-    cli("record", wordy, "-o", "other", "--seeds", 1, "--max-cost", 0.2).expect(3)
-    cli("record", brief, "-o", "run", "--seeds", 0).expect(0)
-    (journal,) = Path("other").glob(".*")
-    shutil.copy(journal, "run")
-    cli("record", brief, "-o", "run", "--seeds", "0-1").expect(0, err="other parameters")
-    assert Path("run/.set-aside-1", journal.name).read_bytes() == journal.read_bytes()
-
-
-def test_a_quiz_file_that_is_deleted_mid_job_is_written_again(cli, serve):
-    def deleting(request):
-        Path("a.jsonl").unlink()
-        return first_legal(request)
-
-    behaviour = except_at([9], lambda _: Response(status=402), except_at([5], deleting))
-    cli("quiz", serve(behaviour).url, "-o", "a.jsonl", "--parallel", 1).expect(3, err="Kept 9")
-    assert len(lines_of("a.jsonl")) == 1 + 9
+    said = []
+    for troubles in ({20: refuse} | dict.fromkeys(range(LAST_ANSWER, 999), stop), {}):
+        try:
+            bench.run(Checkpoint(at=troubles, patience=0.2))
+        except (pacbench.PacbenchError, ProviderError):
+            said.append(traceback.format_exc())
+        for path, data in stored_files().items():
+            assert KEY.encode() not in (
+                zstandard.decompress(data) if path.suffix == ".zst" else data
+            )
+    assert said
+    assert KEY not in "".join([*said, *capfd.readouterr(), caplog.text])

@@ -91,7 +91,7 @@ def test_a_broken_endpoint_earns_no_mark_and_the_quiz_resumes(cli, serve):
     Path("a.jsonl").write_bytes(Path("a.jsonl").read_bytes()[:-9])  # As a kill might leave it.
     server = serve(first_legal)
     assert marks(cli, server.url, "-o", "a.jsonl", *TWELVE)["invalid"] == 0
-    assert len(server.requests) == WARM_UP + 7 + 5
+    assert len(server.requests) == WARM_UP + 7 + 5 + 12
 
 
 def test_it_takes_a_thinking_model_and_a_budget(cli, serve):
@@ -112,7 +112,7 @@ def test_it_takes_a_thinking_model_and_a_budget(cli, serve):
     assert not Path("a.jsonl").exists()
     cli(*command, "--max-cost", 10).expect(3, err="Kept 5 answers")
     cli(*command).expect(0, out="Cost        $12.00 (estimated)")
-    assert len(server.requests) == 3 * WARM_UP + 5 + 12
+    assert len(server.requests) == 3 * WARM_UP + 5 + 12 + 12
     assert lines_of("a.jsonl")[1]["thought"] == "Hmm."
 
 

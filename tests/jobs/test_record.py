@@ -119,7 +119,7 @@ def test_the_same_command_resumes_after_a_signal(cli, serve, tmp_path, name, cod
     assert "over 4 games" in ran.out
     assert (len(after), after | before) == (5, after)
     played = sum(lines_of(f"run/seed-00{seed}.zst")[-1]["decisions"] for seed in (2, 3))
-    assert len(server.requests) == WARM_UP + QUESTIONS + played
+    assert len(server.requests) == WARM_UP + QUESTIONS + played + QUESTIONS
 
 
 def test_a_full_disk_loses_nothing(cli, serve, tmp_path, monkeypatch):
@@ -181,7 +181,8 @@ def test_credits_can_be_filled_in_after_the_server_has_gone(cli, serve, tmp_path
     first = json.loads(manifest.read_bytes())
     assert (first["name"], first["by"], first["url"]) == ("my-run", None, None)
     server.close()
-    assert cli(*command, "--by", "ada").code == cli(*command, "--name", "Mine").code == 0
+    cli(*command, "--by", "ada").expect(3, err="add --reuse")
+    cli(*command, "--by", "ada", "--name", "Mine", "--reuse").expect(0, err="no check shows that")
     assert json.loads(manifest.read_bytes()) == first | {"name": "Mine", "by": "ada"}
 
 

@@ -10,6 +10,8 @@ from playing import PACBENCH, contents, first_legal_ending, lines_of
 from servers import WARM_UP, Response, except_at, first_legal, nearest_pellet
 from writers import CHAT, writer
 
+from pacbench.jobs.asking.same_model import QUESTIONS
+
 FOR_EVER = range(10**9)
 
 
@@ -38,9 +40,8 @@ def test_a_killed_run_resumes_mid_game_and_buys_no_answer_twice(cli, serve, tmp_
     assert [game[-1] for game in games] == [first_legal_ending(seed) for seed in range(3)]
     assert all(line["thought"] == "Hmm." for game in games for line in game[1:-1])
     times_asked = Counter(json.dumps(request.body) for request in server.requests)
-    assert (
-        sum(times_asked.values()) - len(times_asked) <= WARM_UP + 25 + 3
-    )  # In the check, or in flight.
+    repeats = sum(times_asked.values()) - len(times_asked)
+    assert repeats <= WARM_UP + 25 + QUESTIONS + 3  # In the two checks, or in flight.
 
 
 @pytest.mark.parametrize(
@@ -61,7 +62,7 @@ def test_a_damaged_journal_loses_only_what_is_damaged(cli, serve, tmp_path, dama
     ran = cli("record", server.url, "-o", "run", "--seeds", 0).expect(0)
     assert (f"after {kept} answers" in ran.err) == bool(kept)
     end = lines_of("run/seed-000.zst")[-1]
-    assert (end, len(server.requests)) == (first_legal_ending(0), WARM_UP + end["decisions"])
+    assert (end, len(server.requests)) == (first_legal_ending(0), WARM_UP + 2 * end["decisions"])
     assert not list(tmp_path.glob("run/.*"))
 
 

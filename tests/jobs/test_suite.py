@@ -1,47 +1,23 @@
-"""`suite`: its file, its cells, its one budget, and its report."""
+"""`suite`: its file, its cells and its report."""
 
-import csv
 import json
 import shutil
 import subprocess
+import sys
 import time
 from pathlib import Path
 
 import pytest
 from playing import ROOT, contents, lines_of
-from servers import Response, first_legal, nearest_pellet
+from servers import WARM_UP, Response, first_legal, nearest_pellet
+from suites import named, report, write
 from writers import CHAT, writer
 
 import pacbench
+from pacbench.jobs.asking.same_model import QUESTIONS
 from pacbench.jobs.studies.reading import read_suite
 
-
-@pytest.fixture(autouse=True)
-def _no_figures(monkeypatch, request):
-    if "figures" not in request.node.name:
-        monkeypatch.setattr("pacbench.jobs.studies.job.find_spec", lambda name: None)
-
-
-def write(*players, **keys):
-    def value(each):
-        if isinstance(each, dict):
-            return "{" + ", ".join(f"{key} = {value(v)}" for key, v in each.items()) + "}"
-        return f"[{', '.join(map(value, each))}]" if isinstance(each, tuple) else json.dumps(each)
-
-    keys = {"players": players, "seeds": "0-1", "clock": "paused", "views": "routes"} | keys
-    Path("s.toml").write_text("\n".join(f"{key} = {value(each)}" for key, each in keys.items()))
-
-
-def named(server, name, **more):
-    return {"player": server.url, "name": name} | more
-
-
-def priced(request):
-    return writer()(request) | {"usage": {"cost": 0.01}}
-
-
-def report():
-    return {row["player"]: row for row in csv.DictReader(Path("out/report.csv").open())}
+pytestmark = pytest.mark.usefixtures("no_figures")
 
 
 def test_each_cell_is_an_ordinary_run_and_only_what_is_new_is_asked(cli, serve):
@@ -61,7 +37,8 @@ def test_each_cell_is_an_ordinary_run_and_only_what_is_new_is_asked(cli, serve):
     assert len(server.requests) == asked
     write("bot:greedy", named(server, "Ours"), **both, quiz=8, views=["routes", "maze"])
     cli("suite", "s.toml", "-o", "out").expect(0)
-    assert not any("routes" in request.body for request in server.requests[asked:])
+    in_routes = sum("routes" in request.body for request in server.requests[asked:])
+    assert in_routes == 2 * WARM_UP + QUESTIONS + QUESTIONS // 2  # Only in the two checks.
     assert contents(Path("out/ours-routes-wild-1")) == before
     greedy = report()["bot:greedy"]
     assert greedy["maze wild-1 mean"] == greedy["routes wild-1 mean"] != ""
@@ -103,8 +80,20 @@ def test_a_failed_cell_stops_no_other_and_resumes(cli, serve):
         ('players = ["URL"]\nmax_cost = "20"', "max_cost"),
         ('players = ["URL"]\nquiz = 5000', "the quiz has 2,000"),
         ("players = [URL]", "not valid TOML"),
+        (f"players = {'[' * 5000}", "not valid TOML"),
+        ('players = ["URL"]\nseeds = "9-1"', "`seeds` 9-1 runs backwards"),
+        ('players = ["URL"]\nallow = "all"', "`allow` must be"),
+        (
+            'players = [{player = "URL", name = "A"}, {player = "bot:greedy", name = "A"}]',
+            "another model is also called",
+        ),
+        (
+            '[[players]]\nplayer = "URL"\n[[players]]\nplayer = "URL/b"\nmax_cost = 1',
+            "nothing limits endpoint",
+        ),
         ('views = ["maze"]', "it needs a list of players"),
     ],
+    ids=lambda text: text[:50],
 )
 def test_a_mistake_is_refused_before_anything_is_bought(cli, serve, text, message):
     server = serve(first_legal)
@@ -113,19 +102,29 @@ def test_a_mistake_is_refused_before_anything_is_bought(cli, serve, text, messag
     assert (server.requests, Path("out").exists(), "sk-secret" in ran.err) == ([], False, False)
 
 
-def test_one_budget_covers_every_cell_and_free_players_go_on(cli, serve, monkeypatch):
-    paid, local = [serve(priced) for _ in range(3)], serve(writer())
-    monkeypatch.setenv("VLLM_BASE_URL", local.url)
-    players = [{"player": each.url + CHAT, "parallel": 2} for each in paid]
-    write(*players, {"player": "vllm/free", "prompt": 1}, max_cost=0.6, views=["routes", "full"])
-    forecast = json.loads(cli("suite", "s.toml", "--dry-run", "--json").expect(0).out)
-    assert forecast["cost_usd"] == pytest.approx([6 * 2 * 20 * 0.01, 6 * 2 * 360 * 0.01])
-    for server in paid:
-        server.requests.clear()
-    found = pacbench.suite("s.toml", "out")
-    assert sum(len(server.requests) for server in paid) == 60
-    assert (found.spent_usd, len(found.failures)) == (pytest.approx(0.6), 6)
-    assert sorted(found.runs) == ["vllm-free-full-classic-1", "vllm-free-routes-classic-1"]
+def test_choices_may_be_in_capitals_and_many_seeds_take_little_memory():
+    write(
+        *({"player": "bot:greedy", "name": f"b{n}"} for n in range(2)),
+        clock="PAUSED",
+        seeds="0-999999",
+    )
+    cells = read_suite(Path("s.toml")).cells
+    assert {cell.settings.clock for cell in cells} == {"paused"}
+    assert sum(sys.getsizeof(cell.seeds) for cell in cells) < 9e6
+
+
+def test_messages_name_the_files_keys_and_an_override_is_in_the_report(cli, serve):
+    def may_think(request):
+        return writer(thought="" if "reasoning_effort" in request.body else "Hmm. Well.")(request)
+
+    player = {"player": serve(may_think).url + CHAT, "name": "Ours"}
+    write(player, quiz=4)
+    ran = cli("suite", "s.toml", "-o", "out").expect(3, out='add `allow = "thinking-off"`')
+    assert "--" not in ran.out + ran.err
+    write(player, quiz=4, allow="thinking-off")
+    cli("suite", "s.toml", "-o", "out").expect(0, out="thinking off")
+    assert report()["Ours"]["routes classic-1 overrides"] == "thinking-off"
+    assert "<br>thinking off |" in Path("out/report.md").read_text("utf-8")
 
 
 @pytest.mark.parametrize(("clock", "overlaps"), [("paused", True), ("realtime", False)])

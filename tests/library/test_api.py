@@ -2,8 +2,7 @@ import copy
 import pickle
 
 import pytest
-from playing import KNOWN, ROOT, lines_of
-from servers import WARM_UP
+from playing import KNOWN, ROOT, lines_of, played
 from writers import CHAT, writer
 
 import pacbench
@@ -122,7 +121,7 @@ def test_messages_are_what_record_sends(cli, serve, prompt, view):
     flags = ("--prompt", prompt, "--view", view, "--system", "Be brave.")
     cli("record", server.url + CHAT, "-o", "game.zst", *flags).expect(0)
     game = pacbench.Game(0)
-    for request in server.requests[WARM_UP:]:
+    for request in played(server):
         assert (
             game.messages(prompt=prompt, view=view, system="Be brave.") == request.body["messages"]
         )

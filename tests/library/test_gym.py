@@ -6,8 +6,8 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
-from playing import KNOWN, lines_of
-from servers import WARM_UP, first_legal
+from playing import KNOWN, lines_of, played
+from servers import first_legal
 
 import pacbench
 from pacbench.game.engine.lattice import wild_layout
@@ -68,7 +68,7 @@ def test_a_served_policy_sees_what_it_was_trained_on(cli, serve, observation):
     cli("record", server.url, "-o", "game.zst", "--seeds", 7).expect(0)
     env = gymnasium.make(NAME, observation=observation)
     seen, _ = env.reset(options={"game": 7})
-    for request in server.requests[WARM_UP:]:
+    for request in played(server):
         assert np.array_equal(encode(request.body, observation), seen)
         mask = env.unwrapped.action_masks()
         assert [way for way, is_open in zip(ACTIONS, mask, strict=True) if is_open] == request.body[

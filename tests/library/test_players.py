@@ -114,7 +114,7 @@ def test_a_plain_function_is_called_as_its_owner_would_call_it():
 
     results = pacbench.record(outer, "run", seeds=[0], clock="paused")
     assert isinstance(results, list)
-    assert threads == [threading.current_thread()] * results[0].decisions
+    assert set(threads) == {threading.current_thread()}
     assert pacbench.record(inner, "async", seeds=[0], clock="paused") == results
     assert pacbench.record(outer, "none", seeds=[]) == []
 
@@ -140,7 +140,7 @@ def test_a_plain_function_keeps_its_unfinished_game(error):
     assert len(lines_of(*Path("run").glob(".*"))) == 1 + 12
     again = failing_after(None, way)
     (game,) = pacbench.record(again, "run", seeds=[0], clock="paused")
-    assert (game.digest, again.calls) == (first_legal_ending(0)["digest"], game.decisions)
+    assert (game.digest, again.calls) == (first_legal_ending(0)["digest"], 2 * game.decisions)
     assert not list(Path("run").glob(".*"))
 
 
@@ -176,7 +176,7 @@ def test_a_chat_function_has_a_budget_and_resumes():
         pacbench.record(player, "run", seeds=[0], max_cost=10)
     assert "Kept 5 answers" in stop.value.__notes__[0]
     games = pacbench.record(player, "run", seeds=[0])
-    assert model.calls == 2 * (WARM_UP + 2) + 5 + games[0].decisions
+    assert model.calls == 2 * (WARM_UP + 2) + 5 + 2 * games[0].decisions
     assert games.to_dict()["cost_per_game_usd"] == games[0].decisions
     assert pacbench.forecast(player, questions=100).cost_usd == (50, 200)
     for unpriced in (pacbench.chat_player(first_way), lambda question: "left"):

@@ -60,8 +60,12 @@ def test_a_result_keeps_what_the_warm_up_changed(serve, caplog):
         return writer(thought="" if "reasoning_effort" in request.body else "Hmm. Well.")(request)
 
     url = serve(may_think).url + CHAT
-    results = [pacbench.record(url, "game.zst"), pacbench.quiz(url, "a.jsonl", 4)]
-    for result in [*results, pacbench.audit("game.zst", url, sample=4), pacbench.forecast(url)]:
+    with pytest.raises(pacbench.EndpointError, match="allow='thinking-off'"):
+        pacbench.record(url, "game.zst")
+    off = {"allow": "thinking-off"}
+    results = [pacbench.record(url, "game.zst", **off), pacbench.quiz(url, "a.jsonl", 4, **off)]
+    results += [pacbench.audit("game.zst", url, sample=4, **off), pacbench.forecast(url, **off)]
+    for result in results:
         assert "turned thinking off" in result.to_dict()["warnings"][0]
         assert f"Warning: {result.warnings[0]}" in caplog.messages
         assert any("reasoning_effort" in note for note in result.notes)

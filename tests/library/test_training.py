@@ -18,7 +18,7 @@ def test_the_quizs_positions_are_the_questions_that_it_asks():
 
     marks = pacbench.quiz(player, "a.jsonl", 8)
     games = pacbench.positions(8)
-    assert [game.question() for game in games] == asked
+    assert [game.question() for game in games] == asked[:8]
     rewards = [pacbench.reward(game, game.question()["legal"][0]) for game in games]
     assert sum(rewards) / 8 == marks.accuracy
 

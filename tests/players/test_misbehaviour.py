@@ -64,7 +64,7 @@ def test_a_model_that_is_always_late_is_warned_about_and_plays_on(cli, serve):
     *decisions, end = lines_of("game.zst")[1:]
     ran.expect(0)
     assert end["backups"] == len(decisions) > 10
-    assert "even a warm answer" in ran.err
+    assert "past the deadline of 5 ms" in ran.err
     assert "100.0% of answers missed the deadline" in ran.err
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from natives import APIS, THOUGHT, gemini
-from playing import lines_of
+from playing import lines_of, played
 from servers import WARM_UP, Response, except_at
 from writers import refusal
 
@@ -36,7 +36,7 @@ def test_each_records_audits_and_exports(cli, serve, monkeypatch, protocol, head
     sent = server.requests[0].headers
     assert {name: sent[name] for name in sent if KEY in sent[name] or name in headers} == headers
     rows = [json.loads(line) for line in cli("export", "game.zst", "-o", "-").out.splitlines()]
-    assert [row["request"] for row in rows] == [each.body for each in server.requests[WARM_UP:]]
+    assert [row["request"] for row in rows] == [each.body for each in played(server)]
     assert [turn["role"] for turn in rows[0]["messages"]] == ["system", "user", "assistant"]
     assert "Be brave." in json.dumps(rows[0]["request"])
     cli("audit", "game.zst", server.url + path).expect(0, out="Agreement   100.0%")

@@ -119,7 +119,7 @@ SERVERS = {
 @pytest.mark.parametrize("name", SERVERS)
 def test_every_move_is_the_one_meant_with_no_handmade_flag(cli, serve, name):
     behaviour, flags, parameters = SERVERS[name]
-    command = ("-o", "run", "--clock", "paused", *flags)
+    command = ("-o", "run", "--clock", "paused", *flags, "--allow", "thinking-off")
     ran = cli("record", serve(behaviour).url + CHAT, *command, "--seeds", 0).expect(0)
     header, *_, end = lines_of("run/seed-000.zst")
     assert header["player"]["parameters"] == parameters
@@ -130,13 +130,16 @@ def test_every_move_is_the_one_meant_with_no_handmade_flag(cli, serve, name):
 def test_a_plain_model_gets_the_same_body_every_time(cli, serve):
     server = serve(plain)
     cli("record", server.url + CHAT, "-o", "game.zst").expect(0)
-    assert len(server.requests) == WARM_UP + lines_of("game.zst")[-1]["decisions"]
+    assert (
+        len(server.requests) == WARM_UP + 2 * lines_of("game.zst")[-1]["decisions"]
+    )  # And the check.
     for request in server.requests:
         assert request.body == {"messages": request.body["messages"], "max_tokens": 1} | LOGPROBS
 
 
 def test_parameters_are_settled_once_for_the_whole_run(cli, serve):
-    ran = cli("record", serve(openai_reasoner).url + CHAT, "-o", "run", "--seeds", 0)
+    url = serve(openai_reasoner).url + CHAT
+    ran = cli("record", url, "-o", "run", "--seeds", 0, "--allow", "thinking-off")
     parameters = lines_of("run/seed-000.zst")[0]["player"]["parameters"]
     ran.expect(0, err=json.dumps(parameters, separators=(",", ":")))
     lenient = serve(plain)

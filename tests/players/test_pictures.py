@@ -6,7 +6,7 @@ import re
 import pytest
 from natives import ALL_APIS
 from openai.types.decision_create_params import DecisionCreateParams
-from playing import first_legal_ending, lines_of
+from playing import first_legal_ending, lines_of, played
 from servers import Response, first_legal
 from sight import read_picture
 from typesafe_sdk._schemas.models import SystemOneRequest
@@ -47,17 +47,18 @@ def pictures_in(body):
 def test_a_game_on_pictures_is_recorded_exported_and_audited(cli, serve, protocol):
     path, behaviour = SERVERS[protocol]
     server = serve(behaviour)
-    cli("record", server.url + path, "--model", "m", *IMAGE, "-o", "game.zst").expect(0)
+    blind = ("--allow", "dropped-pictures")  # These servers give one count for every question.
+    cli("record", server.url + path, "--model", "m", *IMAGE, *blind, "-o", "game.zst").expect(0)
     lines = lines_of("game.zst")
     assert (lines[-1], pictures_in(lines)) == (first_legal_ending(0), [])
-    sent = [request.body for request in server.requests[-lines[-1]["decisions"] :]]
+    sent = [request.body for request in played(server)]
     (picture,) = pictures_in(sent[0])
     assert ("pac-man", *pacbench.Game(0).question()["pacman"].values()) in read_picture(
         picture
     ).actors
     rows = cli("export", "game.zst", "-o", "-").expect(0).out.splitlines()
     assert [json.loads(row)["request"] for row in rows] == sent
-    cli("audit", "game.zst", server.url + path, "--sample", 10).expect(0, out="Passed")
+    cli("audit", "game.zst", server.url + path, "--sample", 10, *blind).expect(0, out="Passed")
     assert server.requests[-1].body in sent
 
 
@@ -95,7 +96,7 @@ def test_a_dropped_picture_shows_in_the_tokens(cli, serve, tokens_a_picture):
     ran = cli(
         "quiz", serve(behaviour).url + CHAT, "--view", "image", "--questions", 4, "-o", "q.jsonl"
     )
-    assert ("seems to drop the pictures" in ran.expect(0).err) == (tokens_a_picture == 0)
+    ran.expect(0) if tokens_a_picture else ran.expect(3, err="seems to drop the pictures")
 
 
 @pytest.mark.parametrize("looks", [False, True])
@@ -104,4 +105,4 @@ def test_a_dropped_picture_shows_in_the_odds(cli, serve, looks):
         return {"up": 1, "left": 2, "down": 3, "right": 4 + looks * len(request.body["image"])}
 
     ran = cli("quiz", serve(behaviour).url, "--view", "image", "--questions", 4, "-o", "q.jsonl")
-    assert ("seems to drop the pictures" in ran.expect(0).err) != looks
+    ran.expect(0) if looks else ran.expect(3, err="seems to drop the pictures")

@@ -169,7 +169,7 @@ def test_a_model_too_slow_for_the_clock_buys_no_game_unless_that_is_chosen(
 
     monkeypatch.setitem(pacbench.game.referee.DEFAULT_DEADLINE_MS, "realtime", 50)
     provider(serve, monkeypatch, "OPENAI", model=slow)
-    cli("record", "openai/m", "-o", "run").expect(3, err="Add --clock paused --deadline-ms 60000")
+    cli("record", "openai/m", "-o", "run").expect(3, err="Use --clock paused --deadline-ms 60000")
     assert not list(tmp_path.iterdir())
     ran = cli("record", "openai/m", "-o", "game.zst", "--clock", "realtime")
     ran.expect(0, err="past the deadline of 50 ms")

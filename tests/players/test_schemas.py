@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 from natives import ALL_APIS, JSON, chat
-from playing import first_legal_ending, lines_of
+from playing import first_legal_ending, lines_of, played
 from servers import Response
 from writers import CHAT, refusal
 
@@ -39,8 +39,9 @@ def test_the_server_is_sent_the_legal_moves_and_the_model_may_think(cli, serve, 
     ran, player, decisions = record(cli, server, protocol, "--think", "high")
     assert (player["schema"], "in words" in ran.err) == ("enforced", False)
     assert all("Go down? No." in each["thought"] for each in decisions)
-    warm_up, played = server.requests[: -len(decisions)], server.requests[-len(decisions) :]
-    assert schema_in(played[0], protocol) == {
+    asked = played(server)
+    warm_up = server.requests[: asked[0].number]
+    assert schema_in(asked[0], protocol) == {
         "type": "object",
         "properties": {"move": {"type": "string", "enum": ["up", "left", "right"]}},
         "required": ["move"],
@@ -48,7 +49,7 @@ def test_the_server_is_sent_the_legal_moves_and_the_model_may_think(cli, serve, 
     }
     assert len({json.dumps(schema_in(each, protocol)) for each in warm_up}) == 5, "each is warmed"
     rows = [json.loads(line) for line in cli("export", "game.zst", "-o", "-").out.splitlines()]
-    assert [row["request"] for row in rows] == [each.body for each in played]
+    assert [row["request"] for row in rows] == [each.body for each in asked]
     assert rows[0]["messages"][-1]["content"] == '{"move": "up"}'
     assert "schema" not in cli("export", "game.zst", "-o", "-", "--prompt", 1).out.lower()
     cli("audit", "game.zst", server.url + path, "--sample", 5).expect(0)

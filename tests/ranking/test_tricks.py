@@ -212,11 +212,13 @@ def test_the_size_limits_hold_outside_the_gate(cli, replays, monkeypatch, limit)
 )
 def test_only_a_providers_own_address_counts_as_the_provider(monkeypatch, player, variables, via):
     from pacbench._util.progress import Notifier
-    from pacbench.players.player import JobContext
+    from pacbench.jobs.asking.job import Job
+    from pacbench.jobs.asking.terms import terms_of
 
     for name, value in ({"OPENAI_API_KEY": "sk-none-at-all"} | variables).items():
         monkeypatch.setenv(name, value)
-    assert pacbench.endpoint(player).session(JobContext(Notifier(False))).via == via  # No request.
+    job = Job(pacbench.endpoint(player), Notifier(False), terms_of(1, None, (), False))
+    assert job.session.via == via  # No request.
 
 
 def test_a_table_says_which_baselines_saw_more(replays):

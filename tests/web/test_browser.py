@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 import pytest
-from playing import COUNT_TONES, KNOWN, ROOT, lines_of, rewrite, write_manifest
+from playing import COUNT_TONES, KNOWN, ROOT, lines_of, played, rewrite, write_manifest
 from playwright.sync_api import expect
 from sight import decoded
 from writers import CHAT, writer
@@ -248,7 +248,7 @@ def test_it_shows_exactly_what_was_sent_under_wild_rules(page, cli, serve, tmp_p
     flags = ("--view", view, "--rules", "wild-1", "--seeds", 5, "--system", HOSTILE)
     cli("record", server.url + CHAT, *flags, "-o", "game.zst").expect(0)
     cli("watch", "game.zst", "-o", "game.html").expect(0)
-    sent = server.requests[-lines_of("game.zst")[-1]["decisions"] :]
+    sent = played(server)
     open_viewer(page, (tmp_path / "game.html").as_uri() + "#decision=6&targets")
     expect(page.locator("#legend")).to_contain_text("hunt as a pack")
     page.click("#sent summary")
@@ -334,7 +334,7 @@ def test_there_is_sound_only_once_it_is_asked_for(page, slow_viewer):
 
 def open_stored(page, cli, tmp_path, entry, seed, decision=0):
     game = ROOT / f"replays/{entry}/seed-{seed:03}.zst"
-    cli("watch", game, "--decision", decision, "-o", "stored.html").expect(0)
+    cli("watch", game, "--decision", decision, "-o", "stored.html", "--force").expect(0)
     page.goto((tmp_path / "stored.html").as_uri())
     return game
 

@@ -301,7 +301,7 @@ def test_a_tie_is_called_one(game, cli, tmp_path):
     folder = tmp_path / "replays" / "twin"
     download(game, folder).rename(folder / "seed-000.zst")
     write_manifest(folder, "Twin", None)
-    cli("play", "--seed", 0, "-o", "play.html").expect(0)
+    cli("play", "--seed", 0, "-o", "play.html", "--force").expect(0)
     game.reload()
     finish(game)
     expect(game.locator("#outcome")).to_contain_text("of 2 entries, and ties with 1.")

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from pacbench.jobs.agents.turn import Agent, MakeAgent, Turn
-from pacbench.jobs.asking.job import MOST_AT_ONCE
+from pacbench.jobs.asking.terms import MOST_AT_ONCE
 from pacbench.players.calling import name_of
 from pacbench.players.chat import ChatReply, as_chat_reply, is_blank
 from pacbench.players.player import ForgottenGameError

@@ -106,7 +106,7 @@ class Sitting:
         settings = self._settings
         referee = settings.referee(seed)
         lines = [decision_fields(referee.play(reply)) for reply in earlier]
-        header = header_fields(settings, seed) | notes_fields(None)
+        header = header_fields(settings, seed) | notes_fields(None, [])
         self._journal = AnswerLog(journal_path(self._output, settings, seed), header, lines)
         self._referee, self._asked_at = referee, time.monotonic()
 

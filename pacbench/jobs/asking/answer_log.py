@@ -69,6 +69,11 @@ class AnswerLog:
         write_file(self.path, b"".join(self._lines))
         self._written, self._may_be_torn = len(self._lines), False
 
+    def replace_answers(self, lines: Iterable[Line]) -> None:
+        self._lines[1:] = map(_encoded, lines)
+        self._before_last_failures = len(self._lines)
+        self.write_whole()
+
     def forget_last_failures(self) -> None:
         """For when the player has broken, which is then their likely cause."""
         if self._written > self._before_last_failures:
@@ -113,14 +118,14 @@ def read_log(path: Path) -> Lines:
     return Lines(whole)
 
 
-def set_aside(logs: list[Path]) -> Path:
-    """Moves another model's logs to a new hidden folder beside them, and gives that."""
-    folders = (logs[0].with_name(f".set-aside-{number}") for number in count(1))
+def set_aside(paths: list[Path]) -> Path:
+    """Moves files to a new hidden folder beside them, and returns that."""
+    folders = (paths[0].with_name(f".set-aside-{number}") for number in count(1))
     folder = next(each for each in folders if not each.exists())
     try:
         folder.mkdir(exist_ok=True)
-        for log in logs:
-            log.rename(folder / log.name)
+        for path in paths:
+            path.rename(folder / path.name)
     except OSError as error:
         raise PacbenchError(f"cannot write {folder}: {reason(error)}") from None
     return folder

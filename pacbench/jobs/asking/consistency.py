@@ -16,11 +16,11 @@ from pacbench.game.referee import ANSWER, INVALID, Referee, Reply
 from pacbench.jobs.asking.recorded import Recorded, answers_differ, move_of
 
 MOST_ROUNDS = 10
+PROOF = 0.002  # For each of two tests, which may be looked at in every round.
+SECOND_OPINIONS = 2
 
-_PROOF = 0.002  # For each of two tests, which may be looked at in every round.
 _NO_SUSPICION = 0.1
 _ENOUGH_TO_BEAT_CHANCE = 250  # questions
-_SECOND_OPINIONS = 2
 _MOST_DISPUTES = 40  # In one round. More would cost requests, and add nothing.
 
 Ask = Callable[[Referee], Awaitable[Reply]]
@@ -63,7 +63,7 @@ class Evidence:
                 others = moves[decision.move] - (move_of(reply, referee) == decision.move)
                 chances.append((others + 1 / len(referee.exits())) / len(group))
                 fits += not answers_differ(reply, decision.reply, referee)
-        return chance_of_at_least(fits, len(chances) - fits, fmean(chances)) > _PROOF
+        return chance_of_at_least(fits, len(chances) - fits, fmean(chances)) > PROOF
 
     @property
     def odd_records_p(self) -> float:
@@ -76,11 +76,11 @@ class Evidence:
 
     @property
     def has_too_many_odd_records(self) -> bool:
-        return self.odd_records_p < _PROOF
+        return self.odd_records_p < PROOF
 
     @property
     def has_too_many_saves(self) -> bool:
-        return self.saves_p < _PROOF
+        return self.saves_p < PROOF
 
     @property
     def finding(self) -> Consistency:
@@ -179,7 +179,7 @@ class _Examination:
     async def _dispute(self, place: int, reply: Reply) -> None:
         referee, decision = self._pool[place]
         lead = 0
-        for _ in range(_SECOND_OPINIONS):
+        for _ in range(SECOND_OPINIONS):
             if (again := await self._ask(referee)).outcome in self._outcomes:
                 lead += answers_differ(again, decision.reply, referee)
                 lead -= answers_differ(again, reply, referee)

@@ -25,7 +25,6 @@ class Run:
         self,
         settings: Settings,
         seeds: Iterable[int],
-        save: Callable[[Replay], None] = lambda replay: None,
         reused: Iterable[GameSummary] = (),
     ) -> None:
         self.settings = settings
@@ -34,7 +33,7 @@ class Run:
         self.under_way: dict[int, Referee] = {}  # A resumed game is put here before play starts.
         self.on_decision: Callable[[Referee], None] = lambda referee: None
         self.on_new_start: Callable[[int], None] = lambda seed: None
-        self._save = save
+        self.on_finish: Callable[[Replay], None] = lambda replay: None
         self._reused = len(self.games)
         self._answers = 0
         self._report: Callable[[bool], None] = lambda is_milestone: None
@@ -53,7 +52,7 @@ class Run:
 
     def keep(self, referee: Referee) -> None:
         replay = Replay(self.settings, referee)
-        self._save(replay)
+        self.on_finish(replay)
         self.games[replay.seed] = summarise(replay)
         del self.under_way[replay.seed]
         played, to_play = len(self.games) - self._reused, len(self.to_play)

@@ -1,52 +1,175 @@
-"""What `record`, `quiz` and `audit` share: one player, its budget, and the logs of its answers."""
+"""The one path that every job takes with its player, in a suite as on its own.
+
+It warms the player up, checks it against any stored answers, asks the rest within the budget, and
+checks it again.
+"""
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from statistics import fmean
+from typing import Protocol
 
 from pacbench._util import options
 from pacbench._util.options import option
 from pacbench._util.progress import Notifier
+from pacbench._util.text import listing
 from pacbench.errors import BudgetError, ChangedModelError, EndpointError, UsageError
+from pacbench.game.replay.overrides import CHANGING_MODEL, REUSE, SLOW
+from pacbench.game.replay.player_info import CHECKPOINT_KEYS, PlayerInfo
 from pacbench.game.replay.records import Settings, notes_fields
 from pacbench.jobs.asking.answer_log import AnswerLog, Line
+from pacbench.jobs.asking.forecast import Forecast, forecast_from
 from pacbench.jobs.asking.loop import Asker
+from pacbench.jobs.asking.queueing import avoid_queueing
 from pacbench.jobs.asking.recorded import Recorded
-from pacbench.jobs.asking.same_agent import change_of_agent
-from pacbench.jobs.asking.same_model import change_of_model, names_in
+from pacbench.jobs.asking.same_model import QUESTIONS, Doubt, ModelCheck, change_of_name, names_in
+from pacbench.jobs.asking.terms import Terms
+from pacbench.jobs.asking.work import QUESTIONS_A_GAME, Remaining, StoredAnswers
+from pacbench.players.overrides import Overrides
 from pacbench.players.player import JobContext, Player, PlayerSession
 from pacbench.players.prices import Price
-from pacbench.players.warmup import WarmUp
+from pacbench.players.warmup import WarmUp, check_speed
 
-MOST_AT_ONCE = 400
+
+class Work(Protocol):
+    """A job's output, with what it holds and what it lacks: games, a quiz or an audit."""
+
+    settings: Settings  # With what the warm-up of its stored answers settled on.
+    price: tuple[float, float] | None  # That was given for those answers.
+    is_timed: bool
+
+    @property
+    def has_results(self) -> bool:
+        """Whether it holds answers that another model must not push aside."""
+
+    def remaining(self) -> Remaining: ...
+
+    def stored(self) -> StoredAnswers:
+        """Includes those of this job, once it has asked."""
+
+    def place(self) -> str:
+        """Names its stored answers, for a message."""
+
+    def how_to_start_again(self) -> str: ...
+
+    def start_again(self, cause: str, notifier: Notifier) -> None:
+        """Sets aside the stored answers, which are another model's and are no results."""
+
+    async def ask(self, job: "Job") -> None:
+        """Takes up the stored answers, and asks the rest."""
+
+    def set_aside_new(self) -> Path:
+        """Moves what `ask` has added to a hidden folder, and returns that."""
+
+    def what_is_kept(self) -> str | None: ...
+
+    def what_is_lost(self) -> str | None: ...
+
+
+@dataclass
+class KnownModel:
+    """What the jobs of one player in a suite hold each other to, at no cost."""
+
+    names: set[str] = field(default_factory=set)  # That its server has given it.
+    checkpoint: PlayerInfo | None = None  # Only the revisions and the dtype of `hf/` count.
 
 
 class Job:
+    """With a `known` model, the caller does the checks that cost questions, once for many jobs."""
+
     def __init__(
         self,
         player: Player,
         notifier: Notifier,
-        parallel: int | None,
-        max_cost: float | None,
-        is_timing_chosen: bool = True,
+        terms: Terms,
         *,
         is_quiz: bool = False,
+        known: KnownModel | None = None,
     ) -> None:
-        if max_cost is not None and not options.number("max_cost", max_cost, 0):
-            raise UsageError(f"{option('max_cost')} must be more than 0")
-        at_once = player.positions_at_once if is_quiz else player.games_at_once
-        if parallel is not None:
-            at_once = options.whole_number("parallel", parallel, 1, MOST_AT_ONCE)
-        context = JobContext(notifier, at_once, max_cost, is_timing_chosen, parallel is not None)
-        self.session = player.session(context)
+        at_once = terms.parallel or (player.positions_at_once if is_quiz else player.games_at_once)
         self.notifier = notifier
+        self.overrides = Overrides(notifier, terms.allowed)
+        self.session = player.session(
+            JobContext(notifier, at_once, terms.budget, self.overrides, bool(terms.parallel))
+        )
         self.warm = WarmUp([])
+        self._player, self._budget, self._known = player, terms.budget, known
         self._asker = Asker(self.session)
         self._logs: list[AnswerLog] = []
+        self._later_usd = 0.0  # What other jobs must spend, for this one's check to be of use.
+
+    async def run(self, work: Work) -> None:
+        """Raises ChangedModelError rather than mix two models' answers."""
+        self._resume_price(work.price)
+        with self._running(work.what_is_kept, work.what_is_lost):
+            async with self.session:
+                await self._prepare(work)
+                answers_before = self.session.answers
+                await work.ask(self)
+                has_asked = self.session.answers > answers_before
+                if has_asked and self._player.may_change_in_a_job and self._checks_the_model():
+                    doubt = await self._doubt([work.stored()], None)
+                    require_no_change(doubt, [work])
+
+    async def check(
+        self,
+        work: Work,
+        stored: Sequence[StoredAnswers],
+        remaining: Remaining | None,
+        questions: int,
+        more_checks: int,
+    ) -> Doubt | None:
+        """Only checks the model, against the answers of outputs that are worded as this one is.
+
+        `remaining` is what will be asked afterwards, and None at the end of a job. The budget must
+        also cover that many `more_checks`, and a warm-up for each job that is still to come.
+        """
+        if self._may_change() or not any(each.replies() for each in stored):
+            return None
+        self._resume_price(work.price)
+        with self._running():
+            async with self.session:
+                with self._unless_reused():
+                    await self._warm_up(work.settings, is_timed=False)
+                    goes_on = remaining is not None and not remaining.is_nothing
+                    warm_ups_usd = (self.session.meter.spent.usd or 0) * (more_checks + goes_on)
+                    self._later_usd = warm_ups_usd + more_checks * questions * (
+                        self._answer_usd or 0
+                    )
+                    return await self._doubt(stored, remaining, questions)
+        return None
+
+    async def forecast(
+        self, settings: Settings, remaining: Remaining, price: tuple[float, float] | None = None
+    ) -> Forecast:
+        """Pays only for the warm-up."""
+        self._resume_price(price)
+        is_timed = remaining.games is not None
+        with self._running():
+            async with self.session:
+                await self._warm_up(settings, is_timed=is_timed)
+        if not self.warm.replies:
+            raise UsageError("a forecast is for endpoints and chat functions, which have a warm-up")
+        if is_timed:
+            check_speed(self.warm, settings, Overrides(self.notifier, [SLOW]), self.notifier)
+        return forecast_from(self.warm, self.session, remaining)
+
+    def log(self, path: Path, header: Line, stored: Iterable[Line] = ()) -> AnswerLog:
+        notes = notes_fields(self.session.meter.price, self.overrides.used)
+        self._logs.append(log := AnswerLog(path, header | notes, stored))
+        self._closing.callback(log.close)
+        return log
+
+    def asker(self, session: PlayerSession | None = None, *, is_timed: bool = False) -> Asker:
+        """For the next of the job's questions."""
+        self._asker = Asker(session or self.session, is_timed=is_timed)
+        return self._asker
 
     @contextmanager
-    def running(
+    def _running(
         self,
         what_is_kept: Callable[[], str | None] = lambda: None,
         what_is_lost: Callable[[], str | None] = lambda: None,
@@ -56,7 +179,8 @@ class Job:
         def notes() -> list[str]:
             kept = None if isinstance(sys.exception(), ChangedModelError) else what_is_kept()
             resume = [f"Kept {kept}. Run the same {options.job()} to resume."] if kept else []
-            return [*resume, *filter(None, [what_is_lost()]), *self.session.meter.spent.lines()]
+            spent = [] if self._budget.is_a_part else self.session.meter.spent.lines()
+            return [*resume, *filter(None, [what_is_lost()]), *spent]
 
         with self.notifier.if_stopped(notes), ExitStack() as self._closing:
             try:
@@ -67,34 +191,148 @@ class Job:
                         log.forget_last_failures()
                 raise
 
-    def resume_price(self, earlier: Iterable[tuple[float, float] | None]) -> None:
-        """A price that was given to an earlier job still holds."""
-        if self.session.meter.price is None and (price := next(filter(None, earlier), None)):
+    def _resume_price(self, price: tuple[float, float] | None) -> None:
+        if self.session.meter.price is None and price:
             self.session.meter.price = Price(*price)
             self.notifier.say(
                 f"The {option('price')} of the earlier answers still applies: "
                 f"{price[0]:g},{price[1]:g}."
             )
 
-    async def warm_up(self, settings: Settings, *, is_timed: bool = True) -> None:
+    async def _prepare(self, work: Work) -> None:
+        """Does all that could stop the job, before it buys an answer."""
+        remaining = work.remaining()
+        with self._unless_reused() if remaining.is_nothing else nullcontext():
+            await self._warm_up(work.settings, is_timed=work.is_timed)
+            if self.warm.replies and work.is_timed and not remaining.is_nothing:
+                check_speed(self.warm, work.settings, self.overrides, self.notifier)
+            if self._checks_the_model() and (
+                doubt := await self._doubt([work.stored()], remaining)
+            ):
+                require_same_model(doubt, [work], self.notifier)
+        if self.warm.replies and not remaining.is_nothing:
+            await self._plan(work.settings, remaining)
+
+    async def _plan(self, settings: Settings, remaining: Remaining) -> None:
+        """Settles how many games to play at once, and says what a paid job will cost."""
+        session, answer_usd = self.session, self._answer_usd
+        if remaining.least_answers > 1:
+            self._budget.promise(self._least_usd(remaining), "finishing one game of this agent")
+            if answer_usd and self._budget.is_limited:  # Or the budget could cut them all short.
+                games = self._budget.left_usd / (QUESTIONS_A_GAME[1] * answer_usd)
+                session.at_once = max(1, min(session.at_once, int(games)))
+        if remaining.games:
+            await avoid_queueing(session, self.warm, settings, remaining.games)
+        expected = forecast_from(self.warm, session, remaining)
+        if answer_usd or (expected.tokens_in and answer_usd is None and not self._player.is_free):
+            unlimited = f" Nothing limits its cost without {option('max_cost')}."
+            self.notifier.announce(expected._sentence() + unlimited * (not self._budget.is_limited))
+
+    async def _warm_up(self, settings: Settings, *, is_timed: bool) -> None:
+        known = self._known or KnownModel()
+        if known.checkpoint and not settings.player.revision:
+            pinned = {key: getattr(known.checkpoint, key) for key in CHECKPOINT_KEYS}
+            settings = settings._replace(player=replace(settings.player, **pinned))
         self.warm = await self.session.warm_up(settings, is_timed=is_timed)
-        self.session.served_by = names_in(self.warm.replies)
+        names = names_in(self.warm.replies)
+        change = change_of_name(known.names, names)
+        if change and not self.overrides.excuses(CHANGING_MODEL, change):
+            raise ChangedModelError(f"{change}, and one row of a report is for one model")
+        known.names |= names
+        known.checkpoint = self.session.info
+        self.session.served_by = set(known.names)
 
-    async def change_of_model(self, *stores: Sequence[Recorded]) -> str | None:
-        """No stored answer is used before this has found none. It follows the warm-up."""
-        return await change_of_model(self.session, self.warm.replies, stores)
+    async def _doubt(
+        self,
+        stored: Sequence[StoredAnswers],
+        remaining: Remaining | None,
+        questions: int = QUESTIONS,
+    ) -> Doubt | None:
+        """None if the model is the same, or if the user's overrides cover the doubt."""
 
-    async def change_of_agent(self, games: Sequence[Recorded]) -> str | None:
-        """The same, for the turns of whole games that an agent played."""
-        return await change_of_agent(self.session, self.warm.replies, games)
+        def afford(asked: Sequence[Recorded], times: float) -> None:
+            if answer_usd := self._answer_usd:
+                usd = times * sum(max(answer_usd, e.decision.reply.cost_usd or 0) for e in asked)
+                then_usd = 0.0
+                if remaining and not remaining.is_nothing:
+                    # A shared budget must not go on checks alone.
+                    then_usd = max(self._least_usd(remaining), usd * self._budget.has_rivals)
+                task = "checking that the model is the same" + ", and going on," * bool(then_usd)
+                self._budget.promise(usd + then_usd + self._later_usd, task)
 
-    def log(self, path: Path, header: Line, stored: Iterable[Line] = ()) -> AnswerLog:
-        log = AnswerLog(path, header | notes_fields(self.session.meter.price), stored)
-        self._logs.append(log)
-        self._closing.callback(log.close)
-        return log
+        with self._unless_reused():
+            check = ModelCheck(self.session, afford, is_at_the_end=remaining is None)
+            doubt = await check.doubt(stored, questions)
+            if doubt and (doubt.is_certain or not self._excuses_reuse(doubt.cause)):
+                return doubt
+        return None
 
-    def asker(self, session: PlayerSession | None = None, *, is_timed: bool = False) -> Asker:
-        """For the next of the job's questions."""
-        self._asker = Asker(session or self.session, is_timed=is_timed)
-        return self._asker
+    def _checks_the_model(self) -> bool:
+        return not self._may_change() and self._known is None
+
+    def _may_change(self) -> bool:
+        return self.overrides.excuses(
+            CHANGING_MODEL, "nothing checks that the model stays the same"
+        )
+
+    @contextmanager
+    def _unless_reused(self) -> Iterator[None]:
+        """A check that cannot be made stops the job, unless the user vouches for the model."""
+        try:
+            yield
+        except EndpointError as error:
+            if not self._excuses_reuse(str(error)):
+                hint = f"To go on without checking the model, add {option('reuse', True)}."
+                if hint not in getattr(error, "__notes__", ()):
+                    error.add_note(hint)
+                raise
+
+    def _excuses_reuse(self, cause: str) -> bool:
+        text = f"the answers are taken to be one model's, though no check shows that: {cause}"
+        return self.overrides.excuses(REUSE, text)
+
+    @property
+    def _answer_usd(self) -> float | None:
+        """What a warm answer cost."""
+        costs = [reply.cost_usd for reply in self.warm.replies if reply.cost_usd is not None]
+        return fmean(costs) if costs else None
+
+    def _least_usd(self, remaining: Remaining) -> float:
+        """What it takes to keep anything new."""
+        if not self._answer_usd:
+            return 0
+        return max(remaining.least_answers * self._answer_usd, remaining.least_usd)
+
+
+def require_same_model(doubt: Doubt, works: Sequence[Work], notifier: Notifier) -> None:
+    """Before any answer is added. Another model may start again, where no result is at stake."""
+    if not doubt.is_certain:
+        raise _cannot_tell(doubt, works[0])
+    if work := next((each for each in works if each.has_results), None):
+        raise ChangedModelError(
+            f"{doubt.cause}, so {work.place()} seem to be another model's. "
+            + work.how_to_start_again()
+        )
+    for work in works:
+        work.start_again(doubt.cause, notifier)
+
+
+def require_no_change(doubt: Doubt | None, works: Sequence[Work]) -> None:
+    """After answers were added. If the model changed on the way, none of them may be scored."""
+    if doubt and not doubt.is_certain:
+        raise _cannot_tell(doubt, works[0])
+    if doubt:
+        folders = listing([str(work.set_aside_new()) for work in works])
+        raise ChangedModelError(
+            f"{doubt.cause}, so it seems to have changed during this {options.job()}. The new "
+            f"answers may be of two models, so they have moved to {folders}. Keep the model as it "
+            f"is, and run the same {options.job()}. If it is meant to change as it plays, add "
+            + option("allow", CHANGING_MODEL)
+        )
+
+
+def _cannot_tell(doubt: Doubt, work: Work) -> ChangedModelError:
+    return ChangedModelError(
+        f"{doubt.cause}, which may be chance or may be another model. If {work.place()} are all "
+        f"this model's, add {option('reuse', True)}. {work.how_to_start_again()}"
+    )

@@ -1,85 +1,199 @@
-"""The one check that a job is resumed with the model that gave its stored answers."""
+"""The one check that a player is the model, or the agent, that gave some stored answers."""
 
 import itertools
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from statistics import fmean
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-from pacbench._util.options import job, option
-from pacbench._util.text import count, listing, money, shorten
-from pacbench.errors import BudgetError, EndpointError
+from pacbench._util.text import count, listing, shorten
+from pacbench.errors import EndpointError
 from pacbench.game.engine.geometry import DIRECTION_NAMES, opposite
 from pacbench.game.referee import ANSWER, INVALID, Referee, Reply
-from pacbench.jobs.asking.consistency import Consistency, chance_of_at_least, examine
+from pacbench.jobs.asking.consistency import (
+    MOST_ROUNDS,
+    PROOF,
+    SECOND_OPINIONS,
+    Consistency,
+    chance_of_at_least,
+    examine,
+)
 from pacbench.jobs.asking.loop import Asker, OneQuestion
 from pacbench.jobs.asking.recorded import Recorded, answers_differ, move_of
+from pacbench.jobs.asking.rehearsal import rehearse
+from pacbench.jobs.asking.work import StoredAnswers
 from pacbench.players.bots import BOTS
 from pacbench.players.player import PlayerSession
 
 # A steady model that differs at one question in ten gets past this many 1.5% of the time.
 QUESTIONS = 40
+POOL = 4 * QUESTIONS  # More stored answers than this add nothing.
 
-_ROUNDS = 4
-POOL = QUESTIONS * _ROUNDS  # More stored answers than this add nothing.
+_FIRST_QUESTIONS = 8  # They show whether the model samples, which makes the check dearer.
+_MOST_REHEARSALS = 4
 _PROOF_OF_A_HABIT = 0.0002  # For each of fourteen tests.
+
+Change = tuple[Recorded, Reply]  # A stored answer, and a live one that differs from it.
+
+
+class Doubt(NamedTuple):
+    """Why the player may not be the one that gave the stored answers."""
+
+    cause: str
+    is_certain: bool = True
 
 
 def names_in(replies: Iterable[Reply]) -> set[str]:
     return {reply.served_by for reply in replies if reply.served_by}
 
 
-async def change_of_model(
-    session: PlayerSession, warm_replies: Sequence[Reply], stores: Sequence[Sequence[Recorded]]
-) -> str | None:
-    """What shows that another model gave the stored answers. The stores get equal weight."""
-    if not (pool := _drawn_from(stores)):
+def change_of_name(then: set[str], now: set[str]) -> str | None:
+    if not then or not now or then & now:
         return None
-    if change := change_of_name(session, warm_replies, pool):
-        return change
-    first, asker = pool[:QUESTIONS], Asker(session)
-    announce_check(session, warm_replies, len(first))
-    await asker.ask_all(asked := [OneQuestion(each.referee) for each in first])
-    replies = [each.reply for each in asked if each.reply]
-    heard = [pair for pair in zip(first, replies, strict=True) if is_its_own(pair[1])]
-    if 2 * len(heard) < len(first):
-        raise EndpointError(
-            f"only {len(heard)} of those questions were answered, so the model cannot be checked "
-            f"(the last failure: {asker.failures.last_detail})"
+    new, old = (shorten(listing(sorted(names)), 200) for names in (now, then))
+    return f"the server now names its model {new}, and not {old}"
+
+
+class ModelCheck:
+    """`afford` raises BudgetError unless these questions can be asked so many more times.
+
+    At the end of a job, nothing suggests a change, and a false alarm would cost all its answers. So
+    an unusable stored reply, or one odd answer, is then put down to a glitch.
+    """
+
+    def __init__(
+        self,
+        session: PlayerSession,
+        afford: Callable[[Sequence[Recorded], float], None],
+        *,
+        is_at_the_end: bool,
+    ) -> None:
+        self._session, self._afford = session, afford
+        self._outcomes = (ANSWER,) if is_at_the_end else (ANSWER, INVALID)
+        self._glitches = 1 if is_at_the_end else 0
+
+    async def doubt(self, outputs: Sequence[StoredAnswers], questions: int) -> Doubt | None:
+        """None if it is the same. Raises EndpointError if it does not answer enough to tell."""
+        names = [names_in(each.replies()) for each in outputs]
+        for then in names:
+            if change := change_of_name(then, self._session.served_by):
+                return Doubt(change)
+        self._session.served_by.update(*names)
+        stored = StoredAnswers.joined(outputs)
+        pool = _drawn_from([list(filter(self._counts, group)) for group in stored.groups])
+        turns = [turn for game in stored.agent_games for turn in game]
+        if not (asked := [*turns, *pool[:questions]]):
+            return None
+        self._afford(asked, 1)
+        self._session.notifier.say(
+            f"Asking {count(len(asked), 'stored question')} again, to check that the model is the "
+            "same."
         )
-    changed = [(old, new) for old, new in heard if answers_differ(new, old.decision.reply, old[0])]
-    if not changed or (not has_other_habits(changed) and await _is_noise(session, pool, replies)):
-        return None
-    return f"the model now answers {len(changed)} of {len(heard)} recorded questions differently"
+        if turns and (doubt := await self._about_an_agent(stored.agent_games, turns)):
+            return doubt
+        return await self._about_a_model(pool, questions) if pool else None
+
+    def _counts(self, stored: Recorded) -> bool:
+        return stored.decision.reply.outcome in self._outcomes
+
+    async def _about_a_model(self, pool: list[Recorded], questions: int) -> Doubt | None:
+        asker, first = Asker(self._session), pool[:questions]
+        replies = await _ask_each(asker, first[:_FIRST_QUESTIONS])
+        if share := len(_changes(first, replies)) / len(replies):
+            self._afford(first, 1 - len(replies) / len(first) + share * SECOND_OPINIONS)
+        replies += await _ask_each(asker, first[_FIRST_QUESTIONS:])
+        heard = _require_most_answered(asker, replies)
+        if not (changed := _changes(first, replies)):
+            return None
+        cause = f"the model now answers {len(changed)} of {heard} recorded questions differently"
+        if _has_other_habits(changed):
+            return Doubt(cause)
+
+        async def ask(referee: Referee) -> Reply:
+            return await Asker(self._session)(referee)  # One mistake, repeated, is no streak.
+
+        evidence = await examine(ask, pool, replies, MOST_ROUNDS, is_of_a_resume=True)
+        if evidence.finding is Consistency.CONTRADICTED:
+            return Doubt(cause)
+        # Only a model that is seen to go back on its own answers may differ from its record.
+        is_noise = evidence.odd_records <= self._glitches or evidence.odd_answers > 0
+        return None if is_noise else Doubt(cause, is_certain=False)
+
+    async def _about_an_agent(
+        self, games: Sequence[list[Recorded]], all_turns: list[Recorded]
+    ) -> Doubt | None:
+        """One odd answer can change a memory, and all that follows, so whole games are repeated."""
+
+        async def rehearsed() -> list[Reply]:
+            asker = Asker(self._session)
+            _require_most_answered(asker, replies := await rehearse(asker, games))
+            return list(itertools.compress(replies, map(self._counts, all_turns)))
+
+        turns, last = list(filter(self._counts, all_turns)), await rehearsed()
+        if not (changed := _changes(turns, last)):
+            return None
+        cause = f"the agent now answers {len(changed)} of {len(turns)} recorded turns differently"
+        if _has_other_habits(changed):
+            return Doubt(cause)
+        has_varied = False
+        for _ in range(_MOST_REHEARSALS - 1):
+            self._afford(all_turns, 1)
+            before, last = last, await rehearsed()
+            odd_records, odd_answers = _odd_ones_out(turns, before, last)
+            has_varied |= odd_answers > 0
+            # If all three come from one agent, the record is the odd one out a third of the time.
+            is_chance = chance_of_at_least(odd_records, odd_answers, 1 / 3) > PROOF
+            if odd_records <= max(odd_answers, self._glitches) or (odd_answers and is_chance):
+                return None
+        return Doubt(cause, is_certain=not has_varied and not is_chance)
 
 
-def change_of_name(
-    session: PlayerSession, warm_replies: Sequence[Reply], stored: Sequence[Recorded]
-) -> str | None:
-    then, now = names_in(each.decision.reply for each in stored), names_in(warm_replies)
-    if then and now and not then & now:
-        new, old = (shorten(listing(sorted(names)), 200) for names in (now, then))
-        return f"the server now names its model {new}, and not {old}"
-    session.served_by |= then
-    return None
+async def _ask_each(asker: Asker, questions: Sequence[Recorded]) -> list[Reply]:
+    await asker.ask_all(asked := [OneQuestion(each.referee) for each in questions])
+    return [each.reply for each in asked if each.reply]
 
 
-def announce_check(session: PlayerSession, warm_replies: Sequence[Reply], questions: int) -> None:
-    _require_budget(session, warm_replies, questions)
-    session.notifier.say(
-        f"Asking {count(questions, 'stored question')} again, to check that the model is the same."
-    )
+def _require_most_answered(asker: Asker, replies: Sequence[Reply]) -> int:
+    """Returns how many were."""
+    heard = sum(map(_is_its_own, replies))
+    if 2 * heard < len(replies):
+        raise EndpointError(
+            f"only {heard} of those questions were answered, so the model cannot be checked (the "
+            f"last failure: {asker.failures.last_detail})"
+        )
+    return heard
 
 
-def is_its_own(reply: Reply) -> bool:
+def _is_its_own(reply: Reply) -> bool:
     return reply.outcome in (ANSWER, INVALID)
 
 
-def _drawn_from(stores: Sequence[Sequence[Recorded]]) -> list[Recorded]:
-    usable = [[each for each in store if is_its_own(each.decision.reply)] for store in stores]
-    dice = random.Random(sum(map(len, usable)))  # So that each resume asks others.
-    shuffled = [_new_places_first(dice.sample(store, len(store))) for store in usable]
-    return [each for row in itertools.zip_longest(*shuffled) for each in row if each][:POOL]
+def _changes(stored: Sequence[Recorded], replies: Sequence[Reply]) -> list[Change]:
+    return [
+        (old, new)
+        for old, new in zip(stored, replies, strict=False)
+        if _is_its_own(new) and answers_differ(new, old.decision.reply, old.referee)
+    ]
+
+
+def _odd_ones_out(
+    turns: Sequence[Recorded], first: Sequence[Reply], second: Sequence[Reply]
+) -> tuple[int, int]:
+    """Counts the turns at which the record stands alone, and those at which a live answer does."""
+    odd_records = odd_answers = 0
+    for (referee, decision), *live in zip(turns, first, second, strict=True):
+        if all(map(_is_its_own, live)):
+            differing = sum(answers_differ(each, decision.reply, referee) for each in live)
+            odd_answers += differing == 1
+            odd_records += differing == 2 and not answers_differ(live[0], live[1], referee)
+    return odd_records, odd_answers
+
+
+def _drawn_from(groups: Sequence[Sequence[Recorded]]) -> list[Recorded]:
+    dice = random.Random(sum(map(len, groups)))  # Other answers are asked once there are more.
+    shuffled = [dice.sample(group, len(group)) for group in groups]
+    in_turn = [each for row in itertools.zip_longest(*shuffled) for each in row if each]
+    return _new_places_first(in_turn)[:POOL]
 
 
 def _new_places_first(questions: list[Recorded]) -> list[Recorded]:
@@ -88,35 +202,7 @@ def _new_places_first(questions: list[Recorded]) -> list[Recorded]:
     return sorted(questions, key=lambda each: next(visits[each.referee.game.pacman.tile]))
 
 
-def _require_budget(session: PlayerSession, warm_replies: Sequence[Reply], questions: int) -> None:
-    """A check that is cut short proves nothing, and would be bought again on every resume."""
-    limit_usd = session.meter.limit_usd
-    costs = [reply.cost_usd for reply in warm_replies if reply.cost_usd is not None]
-    if limit_usd is None or not costs:
-        return
-    needed = (session.meter.spent.usd or 0) + questions * fmean(costs)
-    if needed >= limit_usd * (1 - 1e-9):
-        raise BudgetError(
-            f"checking that the model is the same takes about {money(needed)}, which leaves "
-            f"nothing of {option('max_cost', limit_usd)}: give this {job()} a larger budget"
-        )
-
-
-async def _is_noise(
-    session: PlayerSession, pool: Sequence[Recorded], replies: Sequence[Reply]
-) -> bool:
-    """Only a model that is seen to go back on its own answers may differ from its record."""
-
-    async def ask(referee: Referee) -> Reply:
-        return await Asker(session)(referee)  # One mistake, repeated, is no streak of failures.
-
-    evidence = await examine(ask, pool, replies, _ROUNDS, is_of_a_resume=True)
-    if evidence.finding is Consistency.UNSETTLED:
-        return evidence.odd_answers > 0
-    return evidence.finding is Consistency.CONSISTENT
-
-
-def has_other_habits(changed: Sequence[tuple[Recorded, Reply]]) -> bool:
+def _has_other_habits(changed: Sequence[Change]) -> bool:
     """A model that samples could have given any one answer, but noise leans no way."""
     lost: Counter[str] = Counter()
     gained: Counter[str] = Counter()

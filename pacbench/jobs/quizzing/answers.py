@@ -11,6 +11,7 @@ from pacbench.game.engine.geometry import DIRECTION_NAMES
 from pacbench.game.referee import ANSWER, MAX_DEADLINE_MS, PAUSED, Reply, choose_move
 from pacbench.game.replay.fields import read_player, read_price, read_reply
 from pacbench.game.replay.lines import Lines
+from pacbench.game.replay.overrides import read_overrides
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import Settings, reply_fields, show
 from pacbench.jobs.asking.answer_log import Line, read_log
@@ -28,6 +29,7 @@ class Answers:
     player: PlayerInfo
     price: tuple[float, float] | None = None  # The user's, behind the estimated costs.
     replies: dict[int, Reply] = field(default_factory=dict)  # By position.
+    overrides: list[str] = field(default_factory=list)
 
     @property
     def settings(self) -> Settings:
@@ -77,7 +79,7 @@ def _parse(lines: Lines) -> Answers:
         raise ReplayError(f"its quiz format is {show(version)}, and this pacbench reads {FORMAT}")
     if not isinstance(quiz, str) or quiz not in QUIZZES:
         raise ReplayError(f"unknown quiz {show(quiz)}: a newer pacbench may know it")
-    answers = Answers(quiz, read_player(header), read_price(header))
+    answers = Answers(quiz, read_player(header), read_price(header), {}, read_overrides(header))
     while (line := lines.next()) is not None:
         number = line.get("position")
         if type(number) is not int or not 0 <= number < len(positions(quiz)):

@@ -2,82 +2,109 @@
 
 import os
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
 from pacbench._util.files import require_replaceable
+from pacbench._util.progress import Notifier
 from pacbench._util.text import count
-from pacbench.errors import ChangedModelError, PacbenchError
+from pacbench.errors import PacbenchError
 from pacbench.game.referee import ERROR, TIMEOUT, Referee, Reply
 from pacbench.game.replay.player_info import PlayerInfo
-from pacbench.jobs.asking.answer_log import AnswerLog
+from pacbench.jobs.asking.answer_log import AnswerLog, Line, set_aside
 from pacbench.jobs.asking.job import Job
 from pacbench.jobs.asking.loop import OneQuestion
 from pacbench.jobs.asking.recorded import Recorded
-from pacbench.jobs.asking.same_model import POOL
+from pacbench.jobs.asking.same_model import POOL, QUESTIONS
+from pacbench.jobs.asking.work import Remaining, StoredAnswers
 from pacbench.jobs.quizzing.answers import Answers, is_quiz_file, read_answers
 from pacbench.jobs.quizzing.sets import QUIZZES, positions
 
 
 class Examiner:
-    """One job's share of a quiz. Only `ask` changes the file."""
+    """A quiz file, as a job's work. Only `ask` and `set_aside_new` change it."""
 
-    def __init__(self, path: Path, questions: int, quiz: str, job: Job) -> None:
-        player = job.session.info
-        self.answers = stored_answers(path, player, quiz) or Answers(quiz, player)
-        self.to_ask = [n for n in range(questions) if n not in self.answers.replies]
-        self._path, self._job = path, job
+    is_timed = False
+
+    def __init__(self, path: Path, questions: int, quiz: str, player: PlayerInfo) -> None:
+        self.answers = _stored_answers(path, player, quiz) or Answers(quiz, player)
+        self.settings, self.price = self.answers.settings, self.answers.price
+        self.has_answers = self.has_results = bool(self.answers.replies)
+        self._to_ask = [n for n in range(questions) if n not in self.answers.replies]
+        self._path = path
         self._log: AnswerLog | None = None
-        if self.to_ask:
+        if self._to_ask:
             require_replaceable(path)
-        job.resume_price([self.answers.price])
+
+    def contents(self) -> list[object]:
+        """Changes whenever an answer is added or replaced."""
+        replies = sorted(self.answers.replies.items())
+        return [(number, reply.latency_ms, self.answers.way(number)) for number, reply in replies]
+
+    def remaining(self) -> Remaining:
+        return Remaining((len(self._to_ask), len(self._to_ask)))
+
+    def stored(self) -> StoredAnswers:
+        replies = self.answers.replies
+        first, later = sorted(replies)[:QUESTIONS], sorted(replies)[QUESTIONS:]
+        some = first + random.Random(len(replies)).sample(later, min(len(later), POOL))
+        return StoredAnswers.in_order([Recorded.of(self._question(n), replies[n]) for n in some])
+
+    def place(self) -> str:
+        return f"the answers in {self._path}"
+
+    def how_to_start_again(self) -> str:
+        return "To start again, delete that file, or choose another"
+
+    def start_again(self, cause: str, notifier: Notifier) -> None:
+        """Every stored answer is a result, so there is nothing to set aside."""
 
     def what_is_kept(self) -> str | None:
         kept = self._log.kept if self._log else len(self.answers.replies)
         return f"{count(kept, 'answer')} in {self._path}" if kept else None
 
-    async def resume(self) -> None:
-        """After the warm-up. Raises ChangedModelError if the answers are another model's."""
-        replies = self.answers.replies
-        some = random.Random(len(replies)).sample(sorted(replies), min(len(replies), POOL))
-        stored = [Recorded.of(self._question(number), replies[number]) for number in some]
-        if change := await self._job.change_of_model(stored):
-            raise ChangedModelError(
-                f"{change}, so {self._path} seems to be another model's: delete it, or choose "
-                "another file"
-            )
-        if replies:
-            reused, left = count(len(replies), "answer"), len(self.to_ask)
-            self._job.notifier.say(f"Reused {reused} from {self._path}; {left:,} left to ask.")
+    def what_is_lost(self) -> None:
+        return None
 
-    async def ask(self) -> None:
-        if not self.to_ask:
+    async def ask(self, job: Job) -> None:
+        answers = self.answers
+        if answers.replies:
+            reused, left = count(len(answers.replies), "answer"), len(self._to_ask)
+            job.notifier.say(f"Reused {reused} from {self._path}; {left:,} left to ask.")
+        if not self._to_ask:
             return
-        self.answers.player = self._job.session.info
-        log = self._write_in_order()
+        job.overrides.note(answers.overrides)
+        answers.player, answers.overrides = job.session.info, job.overrides.used
+        self._log = log = job.log(self._path, answers.header(), self._lines(answers.replies))
 
         def keep(number: int, reply: Reply) -> None:
             if reply.outcome == TIMEOUT:  # A quiz has no deadline to miss.
                 reply.outcome = ERROR
-            self.answers.replies[number] = reply
-            log.add(self.answers.line(number), reply)
+            answers.replies[number] = reply
+            log.add(answers.line(number), reply)
             on_answer()
 
-        with self._job.notifier.counting(len(self.to_ask), "answers") as on_answer:
-            await self._job.asker().ask_all(
-                _Position(self._question(n), n, partial(keep, n)) for n in self.to_ask
+        with job.notifier.counting(len(self._to_ask), "answers") as on_answer:
+            await job.asker().ask_all(
+                _Position(self._question(n), n, partial(keep, n)) for n in self._to_ask
             )
-        log.close()
-        self._write_in_order()
+        log.replace_answers(self._lines(answers.replies))
+
+    def set_aside_new(self) -> Path:
+        assert self._log is not None
+        aside = set_aside([self._path])
+        if earlier := self.answers.replies.keys() - set(self._to_ask):
+            self._log.replace_answers(self._lines(earlier))
+        else:
+            self._log.discard()
+        return aside
 
     def _question(self, number: int) -> Referee:
         return positions(self.answers.quiz)[number].referee(self.answers.quiz)
 
-    def _write_in_order(self) -> AnswerLog:
-        lines = map(self.answers.line, sorted(self.answers.replies))
-        self._log = self._job.log(self._path, self.answers.header(), lines)
-        return self._log
+    def _lines(self, numbers: Iterable[int]) -> Iterator[Line]:
+        return map(self.answers.line, sorted(numbers))
 
 
 class _Position(OneQuestion):
@@ -90,7 +117,7 @@ class _Position(OneQuestion):
         self._keep(reply)
 
 
-def stored_answers(path: Path, player: PlayerInfo, quiz: str) -> Answers | None:
+def _stored_answers(path: Path, player: PlayerInfo, quiz: str) -> Answers | None:
     if not os.path.lexists(path) or (path.is_file() and not path.stat().st_size):
         return None
     if not is_quiz_file(str(path)):

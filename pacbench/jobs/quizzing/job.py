@@ -9,7 +9,7 @@ from pacbench._util.progress import Notifier
 from pacbench.errors import UsageError
 from pacbench.game.rulebook import DEFAULT_RULES
 from pacbench.jobs.asking.job import Job
-from pacbench.jobs.quizzing.answers import Answers
+from pacbench.jobs.asking.terms import Allow, terms_of
 from pacbench.jobs.quizzing.examiner import Examiner
 from pacbench.jobs.quizzing.marks import QuizResult
 from pacbench.jobs.quizzing.sets import LEAST_QUESTIONS, USUAL_QUESTIONS, checked_size, quiz_for
@@ -26,6 +26,8 @@ async def quiz_async(
     view: str | None = None,
     parallel: int | None = None,
     max_cost: float | None = None,
+    allow: Allow = (),
+    reuse: bool = False,
     verbose: bool = False,
 ) -> QuizResult:
     """Ask the first `questions` solved positions, and save the answers in the .jsonl file `out`.
@@ -43,22 +45,19 @@ async def quiz_async(
     name = quiz_for(rules, hard)
     questions = checked_size("questions", questions, LEAST_QUESTIONS, name)
     chosen = as_player(player, view=view)
-    job = Job(chosen, notifier, parallel, max_cost, is_quiz=True)
-    return QuizResult(path, await give_quiz(path, questions, name, job), questions, job.session)
+    job = Job(chosen, notifier, terms_of(parallel, max_cost, allow, reuse), is_quiz=True)
+    examiner = await give_quiz(path, questions, name, job)
+    return QuizResult(path, examiner.answers, questions, job.session)
 
 
 quiz = blocking(quiz_async)
 
 
-async def give_quiz(path: Path, questions: int, name: str, job: Job) -> Answers:
+async def give_quiz(path: Path, questions: int, name: str, job: Job) -> Examiner:
     with locked(path):
-        examiner = Examiner(path, questions, name, job)
-        with job.running(examiner.what_is_kept):
-            async with job.session:
-                await job.warm_up(examiner.answers.settings, is_timed=False)
-                await examiner.resume()
-                await examiner.ask()
-    return examiner.answers
+        examiner = Examiner(path, questions, name, job.session.info)
+        await job.run(examiner)
+    return examiner
 
 
 def quiz_path(out: str | os.PathLike[str]) -> Path:

@@ -9,9 +9,10 @@ from pacbench._util.text import count, money
 from pacbench.analysis.rates import wilson_interval
 from pacbench.analysis.review import Review
 from pacbench.analysis.review_text import SKILL_NOTES, skill_scores, skill_text
+from pacbench.game.replay.overrides import overrides_of
 from pacbench.jobs.quizzing.answers import Answers
 from pacbench.jobs.quizzing.sets import baseline_moves, positions
-from pacbench.jobs.result import JobResult
+from pacbench.jobs.result import JobResult, overrides_lines
 from pacbench.players.player import PlayerSession
 
 _Z = 2  # standard errors, as for a score
@@ -55,6 +56,7 @@ class QuizResult(JobResult):
         self._review = review = answers.review(path.name, questions)
         self._take_account(session)
         self.path = path
+        self._overrides = overrides_of(answers.player, answers.overrides)
         self.quiz = answers.quiz
         self.accuracy, self.margin, self.chance = mark_of(review)
         self.questions = questions
@@ -82,6 +84,7 @@ class QuizResult(JobResult):
             "baselines": self.baselines,
             "cost_usd": self.cost_usd,
             "cost_is_estimate": self.cost_is_estimate,
+            "overrides": self._overrides,
             **self._account(),
         }
 
@@ -98,4 +101,5 @@ class QuizResult(JobResult):
         yield f"For scale   {', '.join(scale)}"
         if self.cost_usd is not None:
             yield f"Cost        {money(self.cost_usd, is_estimate=self.cost_is_estimate)}"
+        yield from overrides_lines(self._overrides)
         yield from self._spent.lines()

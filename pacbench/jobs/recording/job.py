@@ -11,17 +11,15 @@ from pacbench._util.text import listing
 from pacbench.analysis.totals import total
 from pacbench.errors import EndpointError, UsageError
 from pacbench.game.referee import REALTIME
-from pacbench.game.replay.manifest import MANIFEST_NAME
 from pacbench.game.replay.records import Settings
-from pacbench.game.replay.summary import GameSummary
 from pacbench.game.rulebook import DEFAULT_RULES
 from pacbench.game.seeds import RANKED_SEEDS, checked_seeds
 from pacbench.jobs.asking.job import Job
+from pacbench.jobs.asking.terms import Allow, terms_of
 from pacbench.jobs.recording.output import Credits, Output
 from pacbench.jobs.recording.recorder import Recorder
 from pacbench.jobs.recording.results import Recording, lost_points
 from pacbench.players.clocks import settings_of
-from pacbench.players.player import AbsentServerError
 from pacbench.players.roster import AnyPlayer, as_player
 from pacbench.ranking.entries import lasting_shortfalls
 from pacbench.ranking.names import name_fault
@@ -38,6 +36,8 @@ async def record_async(
     deadline_ms: int | None = None,
     parallel: int | None = None,
     max_cost: float | None = None,
+    allow: Allow = (),
+    reuse: bool = False,
     name: str | None = None,
     by: str | None = None,
     url: str | None = None,
@@ -54,6 +54,10 @@ async def record_async(
     says whether the model was trained on pacbench. `verbose` shows progress. Whatever stops the
     job, the same call resumes it, even in the middle of a game.
 
+    The job stops for whatever would change the meaning of its score, unless `allow` names that, as
+    in "slow". With `reuse`, it goes on if no check can tell whether the model is still the same.
+    Either is noted in the replays.
+
     Raises EndpointError if the player breaks, and BudgetError if the money runs out. Raises
     ChangedModelError, ReplayError or ManifestError if `out` holds another model's games or a
     damaged file, and PacbenchError if it holds other settings or cannot be written. Raises
@@ -65,47 +69,34 @@ async def record_async(
     if chosen.would_give_away_a_key(f"{name or ''} {url or ''}"):
         raise UsageError(f"{option('name')} and {option('url')} are stored, and one holds the key")
     settings = settings_of(chosen.info, REALTIME if clock is None else clock, deadline_ms, rules)
-    job = Job(chosen, notifier, parallel, max_cost, (clock, deadline_ms) != (None, None))
+    terms = terms_of(parallel, max_cost, allow, reuse).timed(clock and settings.clock, deadline_ms)
+    job = Job(chosen, notifier, terms)
     warn_if_never_ranked(output, settings, notifier)
-    return Recording(output.path, await play_games(output, settings, job), job.session)
+    recorder = await play_games(output, settings, job)
+    return Recording(output.path, recorder.games, job.session)
 
 
 record = blocking(record_async)
 
 
-async def play_games(output: Output, settings: Settings, job: Job) -> list[GameSummary]:
+async def play_games(output: Output, settings: Settings, job: Job) -> Recorder:
     notifier = job.notifier
     with output.opened():
-        recorder = Recorder(output, settings, job)
-        with job.running(recorder.what_is_kept, recorder.what_is_lost):
-            async with job.session:
-                await _resume(job, recorder, output)
-                await recorder.play()
-    games = [recorder.run.games[seed] for seed in output.seeds]
+        recorder = Recorder(output, settings)
+        try:
+            await job.run(recorder)
+        except EndpointError as error:
+            if output.would_rename:
+                error.add_note("Nothing was renamed, as the games could not be checked first.")
+            raise
     at_once = (
         1 if job.session.shares_its_time else min(job.session.at_once, len(recorder.run.to_play))
     )
     _warn_if_undeclared(output, settings, notifier)
     causes = (at_once, job.warm.latency_ms, recorder.last_failure)
-    for warning in lost_points(total(games), *causes) if games else []:
+    for warning in lost_points(total(recorder.games), *causes) if output.seeds else []:
         notifier.warn(warning)
-    return games
-
-
-async def _resume(job: Job, recorder: Recorder, output: Output) -> None:
-    """With nothing to play, missing credits can still be filled in after the server has gone."""
-    try:
-        await job.warm_up(recorder.run.settings)
-        await recorder.resume()
-    except EndpointError as error:
-        if output.would_rename:
-            error.add_note(
-                "Nothing was renamed, as the games could not be checked first. If they are this "
-                f"model's, you can edit {output.folder / MANIFEST_NAME}."
-            )
-        if recorder.run.to_play or output.would_rename or not isinstance(error, AbsentServerError):
-            raise
-        job.notifier.warn(f"the stored games were not checked against the model: {error}.")
+    return recorder
 
 
 def _warn_if_undeclared(output: Output, settings: Settings, notifier: Notifier) -> None:

@@ -10,6 +10,7 @@ import orjson
 from pacbench.errors import ReplayError
 from pacbench.game.referee import Referee
 from pacbench.game.replay.fields import read_header, read_price
+from pacbench.game.replay.overrides import read_overrides
 from pacbench.game.replay.records import Settings
 from pacbench.game.replay.verification import verify_decision
 from pacbench.jobs.asking.answer_log import read_log
@@ -23,6 +24,7 @@ class UnfinishedGame(NamedTuple):
     settings: Settings
     referee: Referee
     price: tuple[float, float] | None
+    overrides: list[str]
 
     @property
     def seed(self) -> int:
@@ -31,10 +33,15 @@ class UnfinishedGame(NamedTuple):
 
 def journal_path(output: Output, settings: Settings, seed: int) -> Path:
     """The name holds a hash of the user's settings, so a job with others spoils nothing."""
-    unsettled = settings._replace(player=settings.player.settled_like(None))
-    key = orjson.dumps(unsettled.fields(), option=orjson.OPT_SORT_KEYS)
-    tag, game = hashlib.sha256(b"%d %s" % (seed, key)).hexdigest()[:8], output.path_of(seed)
+    tag = hashlib.sha256(b"%d %s" % (seed, chosen_settings(settings))).hexdigest()[:8]
+    game = output.path_of(seed)
     return game.with_name(f".{game.name[:100]}.{tag}{JOURNAL_SUFFIX}")
+
+
+def chosen_settings(settings: Settings) -> bytes:
+    """Returns the settings as JSON, without what a warm-up adds to them."""
+    unsettled = settings._replace(player=settings.player.settled_like(None))
+    return orjson.dumps(unsettled.fields(), option=orjson.OPT_SORT_KEYS)
 
 
 def unfinished_games(output: Output) -> dict[Path, UnfinishedGame]:
@@ -64,4 +71,4 @@ def read_journal(path: Path) -> UnfinishedGame | None:
     referee = settings.referee(seed)
     for reply in without_last_outage(replies):
         referee.play(reply)
-    return UnfinishedGame(settings, referee, price)
+    return UnfinishedGame(settings, referee, price, read_overrides(header))

@@ -1,7 +1,7 @@
 """Where a run's games go. Nothing that is there is ever overwritten."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,10 +52,10 @@ class Credits:
 class Output:
     """A folder of games, or a `.zst` file for one."""
 
-    def __init__(self, path: Path, seeds: list[int] | None, credits: Credits) -> None:
+    def __init__(self, path: Path, seeds: Sequence[int] | None, credits: Credits) -> None:
         self.path = path
         self.is_one_file = path.suffix.lower() == ".zst"
-        self.seeds = seeds if seeds is not None else [0] if self.is_one_file else [*RANKED_SEEDS]
+        self.seeds = seeds if seeds is not None else [0] if self.is_one_file else RANKED_SEEDS
         if self.is_one_file and len(self.seeds) != 1:
             raise UsageError(f"{path} can hold one game: give one seed, or a folder for them all")
         self.folder = path.parent if self.is_one_file else path
@@ -88,7 +88,9 @@ class Output:
             game = summarise_file(str(path))
             if isinstance(game, ReplayError):
                 raise ReplayError(f"{path}: {game}. Move it away, and its game is played again")
-            if path != self.path_of(game.seed) or (self.is_one_file and [game.seed] != self.seeds):
+            if path != self.path_of(game.seed) or (
+                self.is_one_file and game.seed not in self.seeds
+            ):
                 raise PacbenchError(
                     f"{path} holds seed {game.seed}, which does not belong under that name: "
                     "move it away, or choose another output"

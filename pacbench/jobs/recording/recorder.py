@@ -1,14 +1,16 @@
 """Recording from start to end: what is there already, whose it is, and then the missing games."""
 
 import random
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
+from statistics import fmean
 
 from pacbench._util import options
 from pacbench._util.options import option
+from pacbench._util.progress import Notifier
 from pacbench._util.text import count, listing, money
-from pacbench.errors import ChangedModelError, PacbenchError
+from pacbench.errors import PacbenchError
 from pacbench.game.referee import Decision, Referee
 from pacbench.game.replay.records import Replay, Settings, decision_fields, header_fields
 from pacbench.game.replay.summary import GameSummary
@@ -17,6 +19,7 @@ from pacbench.jobs.asking.answer_log import AnswerLog, set_aside
 from pacbench.jobs.asking.games import Run
 from pacbench.jobs.asking.job import Job
 from pacbench.jobs.asking.recorded import Recorded, recorded_in
+from pacbench.jobs.asking.work import QUESTIONS_A_GAME, Remaining, StoredAnswers
 from pacbench.jobs.recording.growth import Growth
 from pacbench.jobs.recording.journal import (
     JOURNAL_SUFFIX,
@@ -27,13 +30,16 @@ from pacbench.jobs.recording.journal import (
 from pacbench.jobs.recording.output import Output
 
 _GAMES_TO_CHECK = 10
+_MORE_THAN_BEGUN = 1.5  # A guess at a whole game, from the part that a stop cut short.
 
 
 class Recorder:
-    """Expects an output that has been opened, or at least looked at. Only `resume` changes it."""
+    """The games of one output, as a job's work. The output must have been opened or looked at."""
 
-    def __init__(self, output: Output, settings: Settings, job: Job) -> None:
-        self._output, self._job = output, job
+    is_timed = True
+
+    def __init__(self, output: Output, settings: Settings) -> None:
+        self._output = output
         found = unfinished_games(output)
         self._unfinished = {
             path: game
@@ -49,12 +55,74 @@ class Recorder:
         elif found:
             raise stranding_error(found, settings)
         output.require_settings(settings)
-        job.resume_price(game.price for game in reversed(earlier))
+        self.settings = settings
+        self.price = next((game.price for game in reversed(earlier) if game.price), None)
+        self.has_answers = bool(earlier)
         reused = [output.existing[seed] for seed in output.seeds if seed in output.existing]
-        self.run = Run(settings, output.seeds, self._save, reused)
+        self.run = Run(settings, output.seeds, reused)
         self.last_failure: str | None = None
         self._journals: dict[int, AnswerLog] = {}
-        self._growth = Growth(output, job.notifier)
+
+    @property
+    def has_results(self) -> bool:
+        return bool(self._output.existing)
+
+    @property
+    def games(self) -> list[GameSummary]:
+        """In the order of their seeds, once all are finished."""
+        return [self.run.games[seed] for seed in self._output.seeds]
+
+    def contents(self) -> list[object]:
+        """Changes whenever an answer is added or replaced."""
+        games = self._output.existing | self.run.games
+        begun = (game for game in self._unfinished.values() if game.seed not in games)
+        return [
+            *sorted((seed, game.digest) for seed, game in games.items()),
+            *((game.seed, len(game.referee.decisions)) for game in begun),
+        ]
+
+    def remaining(self) -> Remaining:
+        left = Remaining.of(len(self.run.to_play))
+        if not self.settings.player.agent:
+            return left
+        finished = self._output.existing.values()
+        begun = [game.referee.decisions for game in self._unfinished.values()]
+
+        def of_a_whole_game(of_finished: list[float], of_begun: Iterable[float]) -> float:
+            return max(fmean(of_finished or [0]), _MORE_THAN_BEGUN * max(of_begun, default=0))
+
+        answers = of_a_whole_game([game.ending.decisions for game in finished], map(len, begun))
+        usd = of_a_whole_game([game.cost_usd or 0 for game in finished], map(_cost_of, begun))
+        return left._replace(least_answers=max(QUESTIONS_A_GAME[0], answers), least_usd=usd)
+
+    def stored(self) -> StoredAnswers:
+        """The first game, and some others. An agent's unfinished games are never taken up."""
+        games = self._output.existing | self.run.games
+        asked_for = [seed for seed in self._output.seeds if seed in games]
+        in_order = [*asked_for, *sorted(games.keys() - set(asked_for))]
+        first, later = in_order[:1], in_order[1:]
+        if self.settings.player.agent:
+            longest = sorted(in_order, key=lambda seed: games[seed].ending.decisions)[-1:]
+            return StoredAnswers((), tuple(self._answers_in(dict.fromkeys(first + longest))))
+        others = random.Random(len(games)).sample(later, min(len(later), _GAMES_TO_CHECK - 1))
+        finished = StoredAnswers.in_order([*chain(*self._answers_in(first + others))])
+        begun = [
+            recorded_in(game.settings, game.seed, game.referee.decisions)
+            for game in self._unfinished.values()
+            if game.seed not in games and game.settings == self.settings
+        ]
+        return StoredAnswers.joined([finished, StoredAnswers(([*chain(*begun)],))])
+
+    def _answers_in(self, seeds: Iterable[int]) -> Iterator[list[Recorded]]:
+        for seed in seeds:
+            game = load_replay(str(self._output.path_of(seed)))
+            yield recorded_in(game.settings, seed, game.decisions)
+
+    def place(self) -> str:
+        return f"the games in {self._output.path}"
+
+    def how_to_start_again(self) -> str:
+        return self._output.how_to_start_again()
 
     def what_is_kept(self) -> str | None:
         run, output = self.run, self._output
@@ -77,70 +145,41 @@ class Recorder:
         ]
         if not (begun and self.run.settings.player.agent):
             return None
-        costs = [decision.reply.cost_usd or 0 for decisions in begun for decision in decisions]
-        price = f", which cost {money(sum(costs))}," if any(costs) else ""
+        usd = sum(map(_cost_of, begun))
+        price = f", which cost {money(usd)}," if usd else ""
         return (
             f"An agent's memory cannot be stored, so a resume starts "
             f"{count(len(begun), 'unfinished game')} again with a new agent. That means that "
-            f"{count(len(costs), 'answer')}{price} must be asked for again."
+            f"{count(sum(map(len, begun)), 'answer')}{price} must be asked for again."
         )
 
-    async def resume(self) -> None:
-        """After the warm-up. Raises ChangedModelError if the finished games are another model's."""
-        run, output, say = self.run, self._output, self._job.notifier.say
-        run.settings = run.settings._replace(player=self._job.session.info)
-        if run.to_play:  # The warm-up may have added to the settings.
-            output.require_settings(run.settings)
-        odd = [path for path, game in self._unfinished.items() if game.settings != run.settings]
-        own = [game for path, game in self._unfinished.items() if path not in odd]
-        under_way = _questions((each.settings, each.seed, each.referee.decisions) for each in own)
-        if is_agent := run.settings.player.agent:
-            change = await self._job.change_of_agent(self._finished_questions())
-        else:
-            change = await self._job.change_of_model(self._finished_questions(), under_way)
-        if change and output.existing:
-            raise ChangedModelError(
-                f"{change}, so the games in {output.path} seem to be another model's. "
-                + output.how_to_start_again()
-            )
-        if change or odd:
-            cause = change or "the warm-up settled on other parameters for them"
-            self._start_again(list(self._unfinished) if change else odd, cause)
-        if run.games:
-            reused = count(len(run.games), "game")
-            say(f"Reused {reused} from {output.path}; {len(run.to_play)} left to play.")
-        if loss := self.what_is_lost():
-            say(loss)
-        for path, game in list(self._unfinished.items()):
-            # A kill may have come between saving a game and tidying up.
-            if game.seed in output.existing or (is_agent and game.seed in run.to_play):
-                path.unlink()
-                del self._unfinished[path]
-            elif game.seed in run.to_play:
-                run.under_way[game.seed] = game.referee
-                self._open_journal(game.seed, game.referee.decisions)
-        if answers := sum(len(referee.decisions) for referee in run.under_way.values()):
-            say(f"Resuming {count(len(run.under_way), 'game')} after {count(answers, 'answer')}.")
+    def start_again(self, cause: str, notifier: Notifier) -> None:
+        self._set_aside_journals(list(self._unfinished), cause, notifier)
 
-    def _finished_questions(self) -> list[Recorded]:
-        seeds = sorted(self._output.existing)
-        some = random.Random(len(seeds)).sample(seeds, min(len(seeds), _GAMES_TO_CHECK))
-        games = (load_replay(str(self._output.path_of(seed))) for seed in some)
-        return _questions((game.settings, game.seed, game.decisions) for game in games)
-
-    def _start_again(self, journals: list[Path], cause: str) -> None:
+    def _set_aside_journals(self, journals: list[Path], cause: str, notifier: Notifier) -> None:
+        if not journals:
+            return
         aside = set_aside(journals)
         for path in journals:
             del self._unfinished[path]
         out = aside / self._output.path.name if self._output.is_one_file else aside
-        self._job.notifier.warn(
+        notifier.warn(
             f"{count(len(journals), 'unfinished game')} will start again, as {cause}. The old "
             f"answers are kept. To resume them, record their model with {option('out', str(out))}."
         )
 
-    async def play(self) -> None:
-        job, run = self._job, self.run
+    def write_manifest(self) -> None:
         self._output.write_manifest()
+
+    def set_aside_new(self) -> Path:
+        return set_aside([self._output.path_of(seed) for seed in self.run.to_play])
+
+    async def ask(self, job: Job) -> None:
+        run = self.run
+        self._job, self._growth = job, Growth(self._output, job.notifier)
+        self._resume()
+        self._output.write_manifest()
+        run.on_finish = self._save
         if job.session.needs_journals:
             run.on_decision = self._note
             run.on_new_start = lambda seed: self._journals.pop(seed).discard()
@@ -150,6 +189,32 @@ class Recorder:
             await run.play(asker, job.notifier, spread_seconds)
             self.last_failure = asker.failures.last_detail
         self._output.require_files(run.games)
+
+    def _resume(self) -> None:
+        run, output, notifier = self.run, self._output, self._job.notifier
+        if run.to_play:  # The warm-up may have added to the settings.
+            self.settings = run.settings = run.settings._replace(player=self._job.session.info)
+            output.require_settings(run.settings)
+        odd = [path for path, game in self._unfinished.items() if game.settings != run.settings]
+        self._set_aside_journals(odd, "the warm-up settled on other parameters for them", notifier)
+        if run.games:
+            reused = count(len(run.games), "game")
+            notifier.say(f"Reused {reused} from {output.path}; {len(run.to_play)} left to play.")
+        if loss := self.what_is_lost():
+            notifier.announce(loss)
+        for path, game in list(self._unfinished.items()):
+            # A kill may have come between saving a game and tidying up.
+            starts_again = run.settings.player.agent and game.seed in run.to_play
+            if game.seed in output.existing or starts_again:
+                path.unlink()
+                del self._unfinished[path]
+            elif game.seed in run.to_play:
+                self._job.overrides.note(game.overrides)
+                run.under_way[game.seed] = game.referee
+                self._open_journal(game.seed, game.referee.decisions)
+        if answers := sum(len(referee.decisions) for referee in run.under_way.values()):
+            games = count(len(run.under_way), "game")
+            notifier.say(f"Resuming {games} after {count(answers, 'answer')}.")
 
     def _open_journal(self, seed: int, earlier: Iterable[Decision] = ()) -> AnswerLog:
         settings = self.run.settings
@@ -163,7 +228,7 @@ class Recorder:
         journal.add(decision_fields(decision), decision.reply)
 
     def _save(self, replay: Replay) -> None:
-        replay.price = self._job.session.meter.price
+        replay.price, replay.overrides = self._job.session.meter.price, self._job.overrides.used
         self._output.save(replay)
         if journal := self._journals.get(replay.seed):
             journal.discard()
@@ -171,8 +236,8 @@ class Recorder:
         self._output.require_files(islice(self.run.games, 1))  # Before more is bought.
 
 
-def _questions(games: Iterable[tuple[Settings, int, list[Decision]]]) -> list[Recorded]:
-    return [question for game in games for question in recorded_in(*game)]
+def _cost_of(decisions: list[Decision]) -> float:
+    return sum(decision.reply.cost_usd or 0 for decision in decisions)
 
 
 def stranding_error(games: dict[Path, UnfinishedGame], settings: Settings) -> PacbenchError:

@@ -9,9 +9,11 @@ from pacbench._util.options import option
 from pacbench._util.text import count, money
 from pacbench.analysis.totals import Totals, percent_text, total
 from pacbench.game.referee import PAUSED, TIMEOUT, Ending
+from pacbench.game.replay.overrides import QUEUEING
 from pacbench.game.replay.records import Settings
 from pacbench.game.replay.summary import GameSummary
-from pacbench.jobs.result import JobResult
+from pacbench.jobs.asking.queueing import seems_to_queue
+from pacbench.jobs.result import JobResult, overrides_lines
 from pacbench.players.player import PlayerSession
 from pacbench.prompts.reading import OUT_OF_ROOM
 
@@ -101,7 +103,7 @@ def _result_lines(totals: Totals, settings: Settings) -> list[str]:
         each = money(cost) if 0 < cost < 1e-4 else f"${cost:.4f}"
         whole = money(cost * totals.games, is_estimate=totals.cost_is_estimate)
         lines.append(f"Cost        {each} a game, and {whole} for the answers that were played")
-    return lines
+    return lines + overrides_lines(totals.overrides)
 
 
 def lost_points(
@@ -110,7 +112,13 @@ def lost_points(
     """Each names a likely cause of lost points, and its remedy."""
     found = []
     median = totals.latency_median_ms
-    if parallel > 1 and warm_latency_ms and median > 1.5 * warm_latency_ms + 20:
+    is_known = QUEUEING in totals.overrides
+    if (
+        parallel > 1
+        and warm_latency_ms
+        and seems_to_queue(median, warm_latency_ms)
+        and not is_known
+    ):
         found.append(
             f"Parallel games seem to be queueing at the server: an answer took {warm_latency_ms} "
             f"ms alone, and {median} ms with {parallel} games at once. Queueing counts as "

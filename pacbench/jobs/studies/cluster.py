@@ -18,16 +18,15 @@ import ray
 from pacbench import __version__
 from pacbench._util.blocking import event_loop
 from pacbench._util.text import printable, shorten
-from pacbench.analysis.totals import total
 from pacbench.errors import ChangedModelError, EndpointError, PacbenchError
 from pacbench.game.referee import MAX_DEADLINE_MS, REALTIME, TIMEOUT, Referee, Reply
 from pacbench.game.replay.fields import read_reply
 from pacbench.game.replay.records import Settings
-from pacbench.game.replay.summary import summarise
 from pacbench.game.replay.verification import verify_bytes
-from pacbench.jobs.asking.job import MOST_AT_ONCE
-from pacbench.jobs.studies import steps, workers
-from pacbench.jobs.studies.cells import Cell
+from pacbench.jobs.asking.job import Job
+from pacbench.jobs.asking.terms import MOST_AT_ONCE
+from pacbench.jobs.studies import workers
+from pacbench.jobs.studies.parts import Games, PartWork
 from pacbench.jobs.studies.workers import Brief, Line, Ready
 from pacbench.players.player import JobContext, Player, PlayerSession
 from pacbench.players.warmup import WarmUp
@@ -74,12 +73,10 @@ async def _result_of(reference: Any) -> Any:
 
 
 class Cluster:
-    async def play_a_bot(self, cell: Cell, folder: Path) -> None:
+    async def play_a_bot(self, part: Games, path: Path, _: Job) -> PartWork:
         """Ray plays a game again if its node dies, and a bot's game is the same anywhere."""
-        if steps.take_stored_games(cell, folder):
-            return
         play = ray.remote(workers.play_a_bot).options(max_retries=_MOST_DEATHS_IN_A_ROW)
-        output = cell.output(folder)
+        cell, output = part.cell, part.output(path)
         with output.opened():
             output.write_manifest()
             seeds = [seed for seed in cell.seeds if seed not in output.existing]
@@ -87,14 +84,13 @@ class Cluster:
             games = [asyncio.ensure_future(_result_of(each)) for each in references]
             try:
                 for game in asyncio.as_completed(games):
-                    output.save(replay := verify_bytes(await game))
-                    output.existing[replay.seed] = summarise(replay)
+                    output.save(verify_bytes(await game))
             finally:
                 for game, reference in zip(games, references, strict=True):
                     if game.cancel():
                         ray.cancel(reference)
             output.require_files(cell.seeds)
-        cell.totals = total([output.existing[seed] for seed in cell.seeds])
+        return part.read(path)
 
     @contextmanager
     def hosting(self) -> Iterator[Callable[[Player], Player]]:
@@ -172,6 +168,8 @@ class _Hosts:
 
 
 class _RemotePlayer(Player):
+    may_change_in_a_job = False
+
     def __init__(self, player: Player, hosts: _Hosts) -> None:
         self.info, self._player, self._hosts = player.info, player, hosts
 
@@ -206,11 +204,11 @@ class _RemoteSession(PlayerSession):
             settings,
             self._parallel,
             is_timed,
-            self.is_timing_chosen,
         )
         ready, _ = await self._hosts.answer(self._brief, [], False)
         for warning in ready.warnings:
             self.notifier.warn(warning)
+        self.overrides.note(ready.overrides)
         self.info, self._most_in_a_batch = ready.info, ready.at_once
         # Each node times its own answers, but a second node might share a machine with the first.
         hosts = self._hosts.size if settings.clock != REALTIME else 1

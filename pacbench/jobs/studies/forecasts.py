@@ -6,50 +6,50 @@ from typing import Any
 
 from pacbench._util.progress import Notifier
 from pacbench._util.report import Report
-from pacbench._util.text import money
+from pacbench._util.text import count, money
 from pacbench.errors import PacbenchError
-from pacbench.game.referee import PAUSED
-from pacbench.jobs.forecasting import QUESTIONS_A_GAME, Forecast, forecast_of
-from pacbench.jobs.studies import steps
+from pacbench.jobs.asking.forecast import Forecast
+from pacbench.jobs.asking.job import KnownModel
 from pacbench.jobs.studies.cells import Cell
+from pacbench.jobs.studies.index import Index
+from pacbench.jobs.studies.parts import parts_of
 from pacbench.jobs.studies.reading import Plan
-from pacbench.jobs.studies.running import job_of
-from pacbench.players.clocks import settings_of
-from pacbench.players.player import Player
-from pacbench.players.spending import Budget
+
+Span = tuple[float, float]
 
 
 class SuiteForecast(Report):
     """What `suite` returns with `dry_run`. `cost_usd` has the least and the most for all of it.
 
-    It is None if any cell's price is unknown. `failures` has the reason for each cell that failed
-    its warm-up, and `spent_usd` is what the warm-ups cost.
+    It is None if any cell's price is unknown, and `known_cost_usd` then covers the other cells.
+    `failures` has the reason for each cell that failed its warm-up, and `spent_usd` is what the
+    warm-ups cost.
     """
 
-    def __init__(self, plan: Plan, parts: dict[Cell, list[Forecast]], budget: Budget) -> None:
-        self._plan, self._parts = plan, parts
+    def __init__(self, plan: Plan, parts: dict[Cell, list[Forecast]], unchecked: set[Cell]) -> None:
+        self._plan, self._parts, self._unchecked = plan, parts, unchecked
         self.failures = {cell.id: cell.failure for cell in plan.cells if cell.failures}
-        self.cost_usd = self._cost(plan.cells)
-        self.spent_usd = budget.spent_usd
+        costs = list(map(self._cost, plan.cells))
+        self._unknown = costs.count(None)
+        self.known_cost_usd = _sum([cost for cost in costs if cost])
+        self.cost_usd = None if self._unknown else self.known_cost_usd
+        self.spent_usd = plan.budget.spent_usd
 
-    def _cost(self, cells: list[Cell]) -> tuple[float, float] | None:
-        paid = [cell for cell in cells if not cell.player.is_free]
-        spans = [part.cost_usd for cell in paid for part in self._parts[cell]]
-        if None in spans or any(cell.failures for cell in paid):
-            return None
-        return sum(span[0] for span in spans if span), sum(span[1] for span in spans if span)
+    def _cost(self, cell: Cell) -> Span | None:
+        spans = [part.cost_usd for part in self._parts[cell]]
+        is_unknown = not cell.player.is_free and (None in spans or cell.failures)
+        return None if is_unknown else _sum([span for span in spans if span])
 
-    def _hours(self, cell: Cell) -> tuple[float, float]:
-        parts = self._parts[cell]
-        return sum(part.hours[0] for part in parts), sum(part.hours[1] for part in parts)
+    def _hours(self, cell: Cell) -> Span:
+        return _sum([part.hours for part in self._parts[cell]])
 
     def _fields(self) -> dict[str, Any]:
         cells = [
-            {"id": cell.id, "cost_usd": self._cost([cell]), "hours": self._hours(cell)}
+            {"id": cell.id, "cost_usd": self._cost(cell), "hours": self._hours(cell)}
             for cell in self._plan.cells
         ]
-        whole = {"cost_usd": self.cost_usd, "spent_usd": self.spent_usd}
-        return {"cells": cells, **whole, "failures": self.failures}
+        whole = {"cost_usd": self.cost_usd, "known_cost_usd": self.known_cost_usd}
+        return {"cells": cells, **whole, "spent_usd": self.spent_usd, "failures": self.failures}
 
     def _lines(self) -> Iterator[str]:
         for cell in self._plan.cells:
@@ -57,52 +57,49 @@ class SuiteForecast(Report):
                 text = f"failed: {self.failures[cell.id]}"
             elif not self._parts[cell]:
                 text = "a bot, which is quick and free" if cell.is_bot else "finished"
+                text += ", but its model must be checked" * (cell in self._unchecked)
             else:
                 hours = "{:.2g} to {:.2g} hours".format(*self._hours(cell))
-                text = f"{_span_text(self._cost([cell]))}, and {hours}"
+                text = f"{_span_text(self._cost(cell))}, and {hours}"
             yield f"{cell.id}: {text}"
-        yield f"In all      {_span_text(self.cost_usd)}"
-        limit = self._plan.max_cost
-        if limit is not None and self.cost_usd and self.cost_usd[1] > limit:
-            verb = "will" if self.cost_usd[0] > limit else "may"
+        known, limit = self.known_cost_usd, self._plan.budget.limit_usd
+        unknown = f", and {count(self._unknown, 'cell')} at an unknown cost" * bool(self._unknown)
+        yield f"In all      {_span_text(known)}{unknown}"
+        if known[1] > limit:
+            verb = "will" if known[0] > limit else "may"
             yield f"That {verb} exceed max_cost, which is {limit:g}."
         if self.spent_usd is not None:
             yield f"Spent       {money(self.spent_usd)} on the warm-ups"
 
 
-def _span_text(cost: tuple[float, float] | None) -> str:
+def _sum(spans: list[Span]) -> Span:
+    return sum(least for least, _ in spans), sum(most for _, most in spans)
+
+
+def _span_text(cost: Span | None) -> str:
     return "an unknown cost" if cost is None else " to ".join(dict.fromkeys(map(money, cost)))
 
 
 async def forecast_suite(plan: Plan, folder: Path | None) -> SuiteForecast:
-    budget = Budget(plan.max_cost)
-    parts: dict[Cell, list[Forecast]] = {cell: [] for cell in plan.cells}
+    forecasts: dict[Cell, list[Forecast]] = {cell: [] for cell in plan.cells}
+    unchecked: set[Cell] = set()
     shelf: dict[object, Any] = {}
-    for cell in [each for each in plan.cells if not each.is_bot]:
+    parts = parts_of([cell for cell in plan.cells if not cell.is_bot])
+    parts.sort(key=lambda part: plan.cells.index(part.cell))  # Each model is then loaded once.
+    index = Index(folder) if folder else None
+    names = index.present_names(parts) if index else {}
+    for part in parts:
+        cell = part.cell
+        job = part.job(cell.player.sharing(shelf), Notifier(False), KnownModel())
         try:
-            parts[cell] = await _forecasts(cell, cell.player.sharing(shelf), folder, budget)
+            if not (index and part in names):
+                forecasts[cell].append(await job.forecast(part.settings, part.whole()))
+                continue
+            work = part.read(index.folder / names[part])
+            if not (left := work.remaining()).is_nothing:
+                forecasts[cell].append(await job.forecast(work.settings, left, work.price))
+            elif cell.player.may_change_in_a_job and not index.model_of(part, work, names[part]):
+                unchecked.add(cell)
         except PacbenchError as error:
-            cell.failures.append(str(error))
-    return SuiteForecast(plan, parts, budget)
-
-
-async def _forecasts(
-    cell: Cell, player: Player, folder: Path | None, budget: Budget
-) -> list[Forecast]:
-    games, found = len(cell.seeds), []
-    if folder:
-        (output := cell.output(folder)).look()
-        steps.stored_games(cell, output)
-        games -= sum(seed in output.existing for seed in cell.seeds)
-    if games:
-        job = job_of(cell, player, Notifier(False), budget, is_quiz=False)
-        fewest, most = QUESTIONS_A_GAME
-        found.append(await forecast_of(job, cell.settings, games, (games * fewest, games * most)))
-    if cell.quiz and not (folder and steps.stored_quiz(cell, folder)):
-        job = job_of(cell, player, Notifier(False), budget, is_quiz=True)
-        settings, size = (
-            settings_of(player.info, PAUSED, rules=cell.settings.rules),
-            cell.quiz.questions,
-        )
-        found.append(await forecast_of(job, settings, None, (size, size)))
-    return found
+            cell.fail(error)
+    return SuiteForecast(plan, forecasts, unchecked)

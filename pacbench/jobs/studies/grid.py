@@ -45,6 +45,7 @@ def cell_fields(cell: Cell) -> dict[str, Any]:
         "cost_per_game_usd": cost_of(cell),
         "quiz_mark": mark and mark.accuracy,
         "quiz_margin": mark and mark.margin,
+        "overrides": cell.overrides,
     }
 
 

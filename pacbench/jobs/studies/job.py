@@ -79,6 +79,7 @@ async def suite_async(
     out: str | os.PathLike[str] | None = None,
     *,
     ray: str | None = None,
+    reuse: bool = False,
     dry_run: bool = False,
     verbose: bool = False,
 ) -> Suite | SuiteForecast:
@@ -86,30 +87,41 @@ async def suite_async(
 
     The same call resumes it, and does only what is new. A cell that fails does not stop the others
     and raises nothing: see the result's `failures`. `ray` is the address of a Ray cluster, which
-    then plays the bots and the `hf/` models. With `dry_run`, it pays only for the warm-ups, writes
-    nothing, and returns a forecast.
+    then plays the bots and the `hf/` models. `reuse` is as for `record`. With `dry_run`, it pays
+    only for the warm-ups, writes nothing, and returns a forecast.
 
     Raises UsageError for any mistake in the file, before anything is bought. Raises PacbenchError
     if `out` cannot be written, or the cluster cannot be reached.
     """
-    plan, notifier = read_suite(Path(file)), Notifier(verbose)
-    if dry_run:
-        return await forecast_suite(plan, None if out is None else Path(out))
-    if out is None:
-        raise UsageError(f"a suite needs a folder: give {option('out')}")
-    folder, can_draw = Path(out), find_spec("matplotlib") is not None
-    runner = Runner(plan, folder, notifier)
+    with options.named_as_in_a_suite():
+        plan, notifier = read_suite(Path(file), reuse=reuse), Notifier(verbose)
+        if dry_run:
+            return await forecast_suite(plan, None if out is None else Path(out))
+        if out is None:
+            raise UsageError(f"a suite needs a folder: give {option('out')}")
+        return await _run(plan, Path(out), ray, notifier)
+
+
+suite = blocking(suite_async)
+
+
+async def _run(plan: Plan, folder: Path, ray: str | None, notifier: Notifier) -> Suite:
+    can_draw = find_spec("matplotlib") is not None
 
     def notes() -> list[str]:
-        spent = runner.budget.spent_usd
-        kept = f"All answers so far are kept in {folder}. Run the same {options.job()} to resume."
-        return [kept, *([] if spent is None else [f"Spent       {money(spent)}"])]
+        spent, has_agents = plan.budget.spent_usd, any(c.player.info.agent for c in plan.cells)
+        kept = f"All answers so far are kept in {folder}"
+        kept += ", apart from those of an agent's unfinished games" * has_agents
+        return [
+            f"{kept}. Run the same {options.job()} to resume.",
+            *([] if spent is None else [f"Spent       {money(spent)}"]),
+        ]
 
     with locked(folder, is_folder=True):
         files = [*TABLES, *(_FIGURES if can_draw else ())]
         _make_way_for_report(files, folder, plan, notifier)
         with _connected(ray) as cluster, notifier.if_stopped(notes):
-            await runner.run(cluster)
+            await Runner(plan.cells, folder, notifier).run(cluster)
         grid = Grid(plan.cells)
         report = {name: written(grid).encode() for name, written in TABLES.items()}
         if can_draw:
@@ -119,10 +131,7 @@ async def suite_async(
         else:
             notifier.say('No figures were drawn. For those, run `pip install ".[plots]"`.')
         publish(report, folder, _LEDGER)
-    return Suite(folder, grid, files, notifier.warnings, runner.budget.spent_usd)
-
-
-suite = blocking(suite_async)
+    return Suite(folder, grid, files, notifier.warnings, plan.budget.spent_usd)
 
 
 def _make_way_for_report(names: list[str], folder: Path, plan: Plan, notifier: Notifier) -> None:

@@ -4,7 +4,8 @@ import difflib
 import hashlib
 import re
 import tomllib
-from collections.abc import Callable, Collection, Iterator
+from array import array
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from inspect import signature
 from pathlib import Path
@@ -14,9 +15,9 @@ from pacbench._util import options
 from pacbench._util.text import listing, shorten
 from pacbench.errors import UsageError
 from pacbench.game.referee import REALTIME
-from pacbench.game.rulebook import DEFAULT_RULES, checked_rules
+from pacbench.game.rulebook import DEFAULT_RULES, RULEBOOKS
 from pacbench.game.seeds import RANKED_SEEDS, checked_seeds, parse_seeds
-from pacbench.jobs.asking.job import MOST_AT_ONCE
+from pacbench.jobs.asking.terms import checked_max_cost, terms_of
 from pacbench.jobs.quizzing.sets import LEAST_QUESTIONS, USUAL_QUESTIONS, checked_size, quiz_for
 from pacbench.jobs.recording.output import Credits
 from pacbench.jobs.studies.cells import Cell, QuizPlan
@@ -26,54 +27,91 @@ from pacbench.players.hf.source import PREFIX
 from pacbench.players.http.endpoint import endpoint
 from pacbench.players.player import Player
 from pacbench.players.roster import as_player, is_bot, is_hugging_face
+from pacbench.players.spending import Budget
 from pacbench.prompts.questions.prompts import chosen_prompt
 from pacbench.prompts.questions.views import FULL, VIEWS
 
 Table = dict[str, Any]
 
-_SHARED = ("views", "rules", "seeds", "clock", "deadline_ms", "parallel", "quiz", "hard", "by")
+_SHARED = (
+    "views",
+    "rules",
+    "seeds",
+    "clock",
+    "deadline_ms",
+    "parallel",
+    "quiz",
+    "hard",
+    "by",
+    "allow",
+)
 _SUITE_KEYS = ("players", "max_cost", *_SHARED)
 _CELL_KEYS = ("player", "name", "url", "trained", "max_cost", "view", *_SHARED)
+_TABLE_OF_A_PLAYER = re.compile(r"^\s*\[\[\s*.?players", re.MULTILINE)
 _LONGEST_SLUG = 40  # With a view and the rules, a folder's name is still an entry's id.
 
 
 class Plan(NamedTuple):
     cells: list[Cell]
-    max_cost: float | None
+    budget: Budget
 
 
-def read_suite(path: Path) -> Plan:
+def read_suite(path: Path, *, reuse: bool = False) -> Plan:
     text = options.text_in_file("suite", str(path), keeps_lines=True, label="pacbench")
     with _mistakes_in(str(path)):
         try:
             suite = tomllib.loads(text)
-        except tomllib.TOMLDecodeError as error:
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise UsageError(f"it is not valid TOML: {error}") from None
         _require_known(suite, _SUITE_KEYS)
         players = suite.get("players")
         if not players or not isinstance(players, list):
             raise UsageError('it needs a list of players, as in players = ["bot:greedy"]')
         shared = {key: suite[key] for key in _SHARED if key in suite}
-        cells: dict[str, Cell] = {}
+        budget = Budget(checked_max_cost(suite.get("max_cost")), "the suite")
+        cells: list[Cell] = []
         for number, player in enumerate(players, 1):
             with _mistakes_in(f"player {number}"):
                 table = player if isinstance(player, dict) else {"player": player}
-                for cell in _cells_of(table, shared, path.parent):
-                    if cells.setdefault(cell.id, cell) is not cell:
-                        raise UsageError(f"it would share the folder {cell.id}: give it a name")
-        return Plan(list(cells.values()), _budget(suite))
+                for cell in _cells_of(table, shared, path.parent, budget, reuse):
+                    _require_own_place(cell, cells)
+                    cells.append(cell)
+        if _TABLE_OF_A_PLAYER.search(text) and "max_cost" in players[-1]:
+            _require_all_limited(cells)
+        return Plan(cells, budget)
 
 
 @contextmanager
 def _mistakes_in(place: str) -> Iterator[None]:
-    """The file's keys are named as in Python, and not as flags."""
-    as_keys = options.IS_COMMAND_LINE.set(False)
     try:
         yield
     except (UsageError, TypeError) as error:
         raise UsageError(f"{place}: {error}") from None
-    finally:
-        options.IS_COMMAND_LINE.reset(as_keys)
+
+
+def _require_own_place(cell: Cell, others: list[Cell]) -> None:
+    def model(each: Cell) -> object:
+        return each.player.source_tag, each.player.info.model
+
+    for other in others:
+        if other.id == cell.id:
+            raise UsageError(f"it would share the folder {cell.id}: give it a name of its own")
+        if other.row == cell.row and model(other) != model(cell):
+            raise UsageError(
+                f'another model is also called "{cell.row}", and a row of the report is for one '
+                "model: give it a name of its own"
+            )
+
+
+def _require_all_limited(cells: list[Cell]) -> None:
+    """TOML gives a key at the end of a file to the last table, which is seldom what was meant."""
+    served = (cell for cell in cells if not cell.runs_here)
+    if unlimited := [cell.row for cell in served if not cell.terms.budget.is_limited]:
+        raise UsageError(
+            "the `max_cost` below the last [[players]] is for that player alone, so nothing limits "
+            f"{listing(list(dict.fromkeys(unlimited)))}. To limit the whole suite, put `max_cost` "
+            "above the first [[players]]"
+        )
 
 
 def _require_known(table: Table, keys: Collection[str]) -> None:
@@ -93,15 +131,18 @@ def _settings_of(maker: Callable[..., Player]) -> list[str]:
     return [key for key in list(signature(maker).parameters)[1:] if key not in ("view", "api_key")]
 
 
-def _cells_of(own: Table, shared: Table, home: Path) -> Iterator[Cell]:
+def _cells_of(own: Table, shared: Table, home: Path, whole: Budget, reuse: bool) -> Iterator[Cell]:
     _require_known(own, {*_CELL_KEYS, *_settings_of(endpoint), *_settings_of(hf_player)})
     table = shared | own
     if "player" not in table:
         raise UsageError('its table needs the key "player"')
     named = options.text("player", table["player"])
-    views = [options.one_of("views", each, VIEWS) for each in _listed(table, "view", "views", FULL)]
-    all_rules = list(map(checked_rules, _listed(table, "rules", "rules", DEFAULT_RULES)))
+    views = _listed(table, "view", "views", FULL, VIEWS)
+    all_rules = _listed(table, "rules", "rules", DEFAULT_RULES, RULEBOOKS)
     settings = {key: value for key, value in own.items() if key not in _CELL_KEYS}
+    seeds = _seeds(table.get("seeds"))
+    budget = Budget(checked_max_cost(own.get("max_cost")), "this player", whole)
+    terms = terms_of(table.get("parallel"), None, table.get("allow", ()), reuse)
     for view in [None] if is_bot(named) else views:
         player = _player(named, view, settings, home)
         name = table.get("name") or _name_of(named, player)
@@ -109,30 +150,28 @@ def _cells_of(own: Table, shared: Table, home: Path) -> Iterator[Cell]:
         if player.would_give_away_a_key(f"{name} {credits.url}"):
             raise UsageError("its name and url are stored, and one holds the key")
         clock, deadline_ms = table.get("clock", REALTIME), table.get("deadline_ms")
-        parallel = table.get("parallel")
         for rules in all_rules:
+            played = settings_of(player.info, clock, deadline_ms, rules)
+            chosen_clock = played.clock if "clock" in table else None
             yield Cell(
                 "-".join(filter(None, [_slug(name), view, rules])),
                 credits.name or name,
                 player,
-                settings_of(player.info, clock, deadline_ms, rules),
-                _seeds(table.get("seeds")),
+                played,
+                seeds,
                 credits,
-                None
-                if parallel is None
-                else options.whole_number("parallel", parallel, 1, MOST_AT_ONCE),
-                _budget(own),
-                "clock" in table or "deadline_ms" in table,
+                terms._replace(budget=budget).timed(chosen_clock, deadline_ms),
                 _quiz(table, rules),
             )
 
 
-def _listed(table: Table, one: str, many: str, usual: str) -> list[Any]:
+def _listed(table: Table, one: str, many: str, usual: str, choices: Collection[str]) -> list[str]:
     given = table.get(one, table.get(many, usual))
     if given == []:
         raise UsageError(f"{many} is empty")
-    each: list[Any] = given if isinstance(given, list) else [given]
-    return list(dict.fromkeys(options.text(many, value) for value in each))
+    listed: list[Any] = given if isinstance(given, list) else [given]
+    texts = (options.text(many, each) for each in listed)
+    return list(dict.fromkeys(options.one_of(many, each, choices) for each in texts))
 
 
 def _player(named: str, view: str | None, settings: Table, home: Path) -> Player:
@@ -175,20 +214,14 @@ def _slug(name: str) -> str:
     return f"{slug[: _LONGEST_SLUG - 7]}-{digest}".lstrip("-")
 
 
-def _seeds(given: object) -> list[int]:
+def _seeds(given: object) -> Sequence[int]:
     if given is None:
-        return list(RANKED_SEEDS)
+        return RANKED_SEEDS
     if isinstance(given, str):
-        return parse_seeds(given)
+        return array("I", parse_seeds(given))  # A tenth of a list's size.
     if isinstance(given, list) and given and all(type(seed) is int for seed in given):
         return checked_seeds(given) or []
     raise UsageError('seeds must be text, as in "0-29", or a list of numbers')
-
-
-def _budget(table: Table) -> float | None:
-    if "max_cost" in table and not options.number("max_cost", table["max_cost"], 0):
-        raise UsageError("max_cost must be more than 0")
-    return table.get("max_cost")
 
 
 def _quiz(table: Table, rules: str) -> QuizPlan | None:

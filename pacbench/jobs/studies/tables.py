@@ -6,6 +6,7 @@ import io
 from pacbench._util.latex import escaped
 from pacbench._util.text import count, money
 from pacbench.analysis.totals import percent_text
+from pacbench.game.replay.overrides import labels_of
 from pacbench.jobs.studies.grid import Grid, Square, cell_fields, cost_of, mark_in
 from pacbench.ranking.formats import csv_cell, markdown_text
 
@@ -36,7 +37,7 @@ def lines_in(square: Square | None) -> list[str]:
     if cell.quiz:
         mark = mark_in(cell)
         lines.append(f"quiz {mark.accuracy:.0%} ± {mark.margin:.0%}" if mark else "quiz missing")
-    return lines
+    return lines + labels_of(cell.overrides)
 
 
 def as_markdown(grid: Grid) -> str:
@@ -77,6 +78,7 @@ def as_latex(grid: Grid) -> str:
 def as_csv(grid: Grid) -> str:
     """A spreadsheet wants one figure in a cell, so each condition has several columns."""
     keys = _CSV_KEYS + (_QUIZ_KEYS if any(cell.quiz for cell in grid.cells) else ())
+    keys += ("overrides",) * any(cell.overrides for cell in grid.cells)
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     names = (grid.heading(column).replace(",", "") for column in grid.columns)
@@ -88,6 +90,7 @@ def as_csv(grid: Grid) -> str:
             if square := grid.squares.get((row, column)):
                 status = "done" if square.cell.totals else "missing"
                 fields = cell_fields(square.cell) | {"status": status, "tied": square.is_tied}
+                fields["overrides"] = " ".join(square.cell.overrides)
             values += map(fields.get, keys)
         writer.writerow(values)
     return text.getvalue()

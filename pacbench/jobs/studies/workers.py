@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import ray
 
 from pacbench import __version__
+from pacbench._util.options import named_as_in_a_suite
 from pacbench._util.progress import Notifier
 from pacbench.errors import EndpointError, PacbenchError
 from pacbench.game.referee import Referee
@@ -16,7 +17,9 @@ from pacbench.game.replay.fields import read_reply
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import Replay, Settings, reply_fields
 from pacbench.players.bots import bot
+from pacbench.players.overrides import Overrides
 from pacbench.players.player import JobContext, Player, PlayerSession
+from pacbench.players.spending import Budget
 
 Line = dict[str, Any]
 Question = tuple[int, list[Line]]  # A seed, and the replies so far.
@@ -32,7 +35,6 @@ class Brief(NamedTuple):
     settings: Settings
     parallel: int | None
     is_timed: bool
-    is_timing_chosen: bool
 
 
 class Ready(NamedTuple):
@@ -40,6 +42,7 @@ class Ready(NamedTuple):
     at_once: int
     replies: list[Line]
     warnings: list[str]
+    overrides: list[str]
 
 
 def packed(referee: Referee) -> Question:
@@ -86,7 +89,9 @@ class ModelHost:
     ) -> tuple[Ready, list[Line]] | PacbenchError:
         """An error is returned, as Ray would wrap one that is raised in its own."""
         try:
-            return self._loop.run_until_complete(self._sessions.answer(brief, questions, is_timed))
+            with named_as_in_a_suite():
+                answering = self._sessions.answer(brief, questions, is_timed)
+                return self._loop.run_until_complete(answering)
         except PacbenchError as error:
             return error
 
@@ -120,9 +125,11 @@ class _Sessions:
                 (copy / name).write_bytes(ray.get(reference))
             self._copies[folder] = copy
         player, notifier = brief.player.moved(self._copies).sharing(self._shelf), Notifier(False)
-        is_chosen = brief.parallel is not None
-        context = JobContext(notifier, brief.parallel or 1, None, brief.is_timing_chosen, is_chosen)
+        overrides, is_chosen = Overrides(notifier), brief.parallel is not None
+        context = JobContext(notifier, brief.parallel or 1, Budget(), overrides, is_chosen)
         session = await player.session(context).__aenter__()
         warm = await session.warm_up(brief.settings, is_timed=brief.is_timed)
         replies = list(map(reply_fields, warm.replies))
-        return session, Ready(session.info, session.at_once, replies, notifier.warnings)
+        return session, Ready(
+            session.info, session.at_once, replies, notifier.warnings, overrides.used
+        )

@@ -13,11 +13,11 @@ from pacbench.game.replay.player_info import HUGGING_FACE, Fields, PlayerInfo
 from pacbench.game.replay.records import MAX_THOUGHT_LENGTH, USUAL_THOUGHT_LENGTH
 from pacbench.players.calling import header_name
 from pacbench.players.hf.checkpoint import DTYPES, Checkpoint
-from pacbench.players.hf.session import HubSession, Setup, loading_errors
+from pacbench.players.hf.session import THINKING_SWITCHES, HubSession, Setup, loading_errors
 from pacbench.players.hf.source import Source, is_commit
 from pacbench.players.http.presets import OFF
 from pacbench.players.http.settings import checked_extra_body, checked_max_tokens, think_level
-from pacbench.players.player import JobContext, Player, PlayerSession
+from pacbench.players.player import JobContext, Player, PlayerSession, tag_of
 from pacbench.prompts.questions.messages import require_room, worded, worded_like
 from pacbench.prompts.questions.prompts import DEFAULT_PROMPT
 from pacbench.prompts.questions.views import FULL
@@ -86,7 +86,7 @@ def _keywords(info: PlayerInfo) -> Fields:
                 "each an object of numbers, true and false"
             )
     level = think_level(info.think) or OFF
-    thinking: dict[str, object] = dict.fromkeys(("enable_thinking", "thinking"), level != OFF)
+    thinking: dict[str, object] = dict.fromkeys(THINKING_SWITCHES, level != OFF)
     if level.isdigit():
         thinking["thinking_budget"] = int(level)
     elif level != OFF:
@@ -109,8 +109,17 @@ class _HubPlayer(Player):
     audited: PlayerInfo | None = None
     shelf: dict[object, Any] | None = None
 
+    may_change_in_a_job = False  # Its weights are in memory.
+
+    def __post_init__(self) -> None:
+        places = (
+            (each.folder.resolve() if each.folder else each) if isinstance(each, Source) else each
+            for each in self.checkpoint
+        )
+        self.source_tag = tag_of(ascii(list(places)))
+
     def session(self, context: JobContext) -> PlayerSession:
-        if context.max_cost is not None:
+        if context.budget.is_limited and not context.budget.is_a_part:
             raise UsageError(
                 f"{option('max_cost')} is for endpoints, not for a model that runs here"
             )

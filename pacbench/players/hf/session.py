@@ -12,9 +12,9 @@ from pacbench._util.text import count, listing, printable, shorten
 from pacbench.errors import EndpointError, PacbenchError, UsageError
 from pacbench.game.referee import ANSWER, PAUSED, Referee, Reply
 from pacbench.game.replay.fresh import FILES, WEIGHTS
+from pacbench.game.replay.overrides import THINKING_OFF
 from pacbench.game.replay.player_info import Fields, PlayerInfo
 from pacbench.game.replay.records import Settings
-from pacbench.players import warmup
 from pacbench.players.chat import read_writing
 from pacbench.players.hf.batching import Batcher
 from pacbench.players.hf.checkpoint import FLOAT32, Checkpoint
@@ -29,6 +29,8 @@ from pacbench.prompts.questions.views import IMAGE
 
 if TYPE_CHECKING:
     from pacbench.players.hf.model import LoadedModel
+
+THINKING_SWITCHES = ("enable_thinking", "thinking")  # As chat templates name them.
 
 _USUAL_ROOM = 2048
 _EXTRA = ("torch", "transformers", "huggingface_hub", "peft", "accelerate")
@@ -71,9 +73,7 @@ class HubSession(LocalSession):
             self._load(earlier)
             self._fit(settings, is_settled=bool(earlier or self._setup.audited))
         self.at_once = 1
-        found = await self._warm_up_in_words(settings, is_timed)
-        if is_timed and not self.is_timing_chosen and settings.player.revision is None:
-            warmup.require_speed(found, settings)
+        found = await self._warm_up_in_words(settings)
         self._ms_a_token_alone = min(r.latency_ms / (r.tokens_out or 1) for r in found.replies)
         self.at_once = self._most_in_a_batch = self._batch_size(settings)
         self._is_timed = is_timed
@@ -102,6 +102,9 @@ class HubSession(LocalSession):
         name = f"{info.model}, an adapter on {info.base}," if info.base else info.model
         how = "writes its replies" if self._writes else "scores the legal directions"
         self.notifier.say(f"{name} runs on {listing(model.devices)} in {model.dtype}, and {how}.")
+        template, switches = model.prompter.template, self._setup.keywords["chat_template_kwargs"]
+        if template and any(template.takes(key) and not switches[key] for key in THINKING_SWITCHES):
+            self.overrides.note([THINKING_OFF])
         questions = fitting.trial_questions(settings, info)
         with self._failing_plainly():
             for warning in fitting.fit(model, questions, info, writes=self._writes):

@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from pacbench._util.options import option
 from pacbench._util.text import count, last_part, listing, printable, shorten
 from pacbench.errors import UsageError
-from pacbench.players.secrets import Secrets
+from pacbench.players.secrets import Secrets, is_secret_name
 
 _DEFAULT_VARIABLE = "PACBENCH_API_KEY"
 
@@ -76,6 +76,9 @@ class Access:
         if parts.hostname and "." in parts.hostname:  # A bare one may be any word, such as `llama`.
             addresses.append(parts.hostname)
         self._addresses = [address for address in addresses if len(address) > 1]
+        # What may choose a model besides the path, without any key.
+        query = (pair for pair in _query_values(parts.query) if not is_secret_name(pair[0]))
+        self.routing = sorted(query), sorted((header_variables or {}).items())
         self.shown = self.for_message(f"{parts.scheme}://{host}{parts.path}")
 
     def without_default_key(self) -> Self:

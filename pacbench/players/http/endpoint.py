@@ -1,6 +1,5 @@
 """A model behind HTTP as a player: its address, and the settings that shape its requests."""
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -21,7 +20,7 @@ from pacbench.players.http.access import Access, Key, default_key, given_key, ke
 from pacbench.players.http.options import HttpOptions
 from pacbench.players.http.protocols import PROTOCOLS, guess_protocol
 from pacbench.players.http.settings import checked_extra_body, checked_max_tokens, think_level
-from pacbench.players.player import JobContext, Player, PlayerSession
+from pacbench.players.player import JobContext, Player, PlayerSession, tag_of
 from pacbench.players.prices import Price, checked_price
 from pacbench.players.spending import Meter
 from pacbench.prompts.questions.messages import (
@@ -76,7 +75,8 @@ def endpoint(
         raise options.wrong_type("header_env", header_env, "a dict")
     preset, named = presets.named_model(options.text("url", url)) or (None, None)
     name = protocol or (preset.protocol if preset else guess_protocol(url))
-    wire = PROTOCOLS[options.one_of("protocol", name, PROTOCOLS)]
+    name = options.one_of("protocol", name, PROTOCOLS)
+    wire = PROTOCOLS[name]
     if not isinstance(agent, bool):
         raise options.wrong_type("agent", agent, "True or False")
     if preset and agent:
@@ -114,7 +114,7 @@ def endpoint(
         stream,
         preset or presets.preset_of(None),
     )
-    return EndpointPlayer(info, http_options, checked_price(price), protocol, model)
+    return EndpointPlayer(info, http_options, checked_price(price), protocol and name, model)
 
 
 @dataclass(repr=False)
@@ -127,7 +127,8 @@ class EndpointPlayer(Player):
 
     def __post_init__(self) -> None:
         self.access = self.http_options.access
-        self.address_tag = hashlib.sha256(self.access.shown.encode()).hexdigest()[:8]
+        self.address_tag = tag_of(self.access.shown)
+        self.source_tag = tag_of(ascii([self.access.shown, self.access.routing]))
         self.server = urlsplit(self.access.url).netloc
         self._seller = presets.seller_of(self.http_options.preset, self.access.url)
         self.is_free = self._seller.is_free and self.price is None
@@ -136,7 +137,7 @@ class EndpointPlayer(Player):
     def session(self, context: JobContext) -> PlayerSession:
         from pacbench.players.http.session import EndpointSession  # aiohttp is slow to import.
 
-        meter = Meter(self._seller, self.price, context.max_cost)
+        meter = Meter(self._seller, self.price, context.budget)
         session = EndpointSession(self.info, context, meter, self.http_options)
         session.via = PROVIDER if presets.is_a_providers_own(self.access.url) else URL
         return session

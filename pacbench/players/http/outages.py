@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 from pacbench._util.options import option
 from pacbench.errors import EndpointError
-from pacbench.players.player import AbsentServerError
 
 _FIRST_PAUSE_SECONDS = 0.05
 _LONGEST_PAUSE_SECONDS = 5
@@ -33,7 +32,7 @@ class OutageWait:
         """Raises EndpointError if there is none. An absent server has never been reached."""
         left = (min(self.seconds, _START_UP_SECONDS) if is_absent else self.seconds) - (now - began)
         if left <= 0 and is_absent:
-            raise AbsentServerError(
+            raise EndpointError(
                 f"nothing answers at {self._where} ({cause}): start the server, or check the URL"
             )
         if left <= 0:

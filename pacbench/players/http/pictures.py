@@ -29,7 +29,7 @@ def as_refusal(failure: Failure, player: PlayerInfo) -> Failure:
     return Failure(Kind.FATAL, failure.status, failure.said, f"it takes no pictures: {remedy()}")
 
 
-def warning_of_a_drop(pictured: Exchange, unpictured: Exchange) -> str | None:
+def sign_of_a_drop(pictured: Exchange, unpictured: Exchange) -> str | None:
     """From one question, asked with its picture and without."""
     if unpictured.failure:
         return None
@@ -40,6 +40,4 @@ def warning_of_a_drop(pictured: Exchange, unpictured: Exchange) -> str | None:
     else:  # A model that is sure, or gives no odds, may well answer alike by chance.
         is_dropped = len(set((with_it.odds or {}).values())) > 2 and with_it.odds == without.odds
         sign = "its odds are exactly the same without one"
-    if not is_dropped:
-        return None
-    return f"the server seems to drop the pictures, as {sign}. If so, {remedy()}."
+    return f"the server seems to drop the pictures, as {sign}" if is_dropped else None

@@ -24,6 +24,14 @@ _RUNNING_ON_SECONDS = 5
 _TRIAL_QUESTIONS = 20  # Of a new job. After them, a stop would waste more than a wait.
 
 
+class RunOnError(EndpointError):
+    """A reply to a short question shows no sign of ending."""
+
+    def __init__(self, exchange: Exchange, message: str) -> None:
+        super().__init__(message)
+        self.exchange = exchange
+
+
 @dataclass
 class _Search:
     """What one question's tries have shown."""
@@ -141,12 +149,13 @@ class Room:
             return bool(writing.text) and not writing.text.startswith("{")
         seconds = exchange.reply.latency_ms / 1000
         if seconds > _RUNNING_ON_SECONDS and not _asks_for_reasons(player):
-            raise EndpointError(
+            raise RunOnError(
+                exchange,
                 f"the model's replies run on: it was asked for a move alone, and had not finished "
                 f"after {self.as_sent(player):,} tokens and {seconds:.0f} s. Start again with "
                 f"{option('max_tokens', 64)} to cut replies short, or with "
                 f"{option('max_tokens', room_to_think(player))} to wait for them. A server that "
-                f"enforces the schema of {option('prompt', 3)} avoids this"
+                f"enforces the schema of {option('prompt', 3)} avoids this",
             )
         return False
 

@@ -1,6 +1,7 @@
 """An endpoint during one job, from the warm-up that settles how to ask it."""
 
 import sys
+from collections.abc import Awaitable
 from dataclasses import replace
 from functools import partial
 from typing import Self
@@ -10,7 +11,9 @@ from pacbench._util.blocking import event_loop
 from pacbench._util.options import option
 from pacbench._util.text import count, listing
 from pacbench.errors import BudgetError, EndpointError
-from pacbench.game.referee import REALTIME, TIMEOUT, Referee, Reply
+from pacbench.game.referee import PAUSED, REALTIME, TIMEOUT, Referee, Reply
+from pacbench.game.replay.overrides import DROPPED_PICTURES, THINKING_OFF
+from pacbench.game.replay.parameters import turns_thinking_off
 from pacbench.game.replay.player_info import ENFORCED, PlayerInfo
 from pacbench.game.replay.records import Settings
 from pacbench.game.seeds import WARM_UP_SEEDS
@@ -24,6 +27,7 @@ from pacbench.players.http.protocols import PROTOCOLS
 from pacbench.players.http.protocols.base import Exchange
 from pacbench.players.http.protocols.failures import Kind
 from pacbench.players.http.protocols.negotiation import ROOM_TO_THINK
+from pacbench.players.http.room import RunOnError
 from pacbench.players.player import JobContext, PlayerSession
 from pacbench.players.spending import Meter
 from pacbench.players.warmup import WarmUp
@@ -56,7 +60,7 @@ class EndpointSession(PlayerSession):
 
     async def ask(self, referee: Referee, *, is_timed: bool) -> Reply:
         ask = self._connection.ask if is_timed else self._connection.ask_untimed
-        reply = (await ask(referee, self.info)).reply
+        reply = (await self._unless_cut(referee, ask(referee, self.info))).reply
         if OUT_OF_ROOM in (reply.detail or "") and not self._has_run_out_of_room:
             self._has_run_out_of_room = True
             room = self._connection.room.last_cut_off_at
@@ -66,6 +70,15 @@ class EndpointSession(PlayerSession):
                 f"{option('max_tokens', max(ROOM_TO_THINK, 4 * room))}."
             )
         return reply
+
+    async def _unless_cut(self, referee: Referee, asking: Awaitable[Exchange]) -> Exchange:
+        """A model also runs on if its server has cut off the question, so that is tested first."""
+        try:
+            return await asking
+        except RunOnError as error:
+            exchange = error.exchange
+            await self._cut_check.require_whole(referee, exchange.player, exchange.reply)
+            raise EndpointError(str(error)) from None
 
     async def checked_answer(self, referee: Referee, *, is_timed: bool) -> Reply:
         had_longer_context = self._has_longer_context
@@ -101,18 +114,17 @@ class EndpointSession(PlayerSession):
     async def warm_up(self, settings: Settings, *, is_timed: bool = True) -> WarmUp:
         try:
             found, exchanges = await self._negotiate(settings, is_timed)
+            await self._require_whole_warm_up(found, exchanges[-1].player)
+        except CutQuestionError as cut:
+            if self._has_longer_context or not await self._lengthen_context(
+                cut.question, cut.player
+            ):
+                raise
+            return await self.warm_up(settings, is_timed=is_timed)
         except BudgetError:
             raise
         except EndpointError as error:
             raise type(error)(f"{error}{self._paths_to_try()}") from None
-        try:
-            await self._require_whole_warm_up(found, exchanges[-1].player)
-        except CutQuestionError:
-            if self._has_longer_context or not await self._lengthen_context(
-                found.questions[0], exchanges[-1].player
-            ):
-                raise
-            return await self.warm_up(settings, is_timed=is_timed)
         if found.control is None:
             raise self._no_answer(exchanges[-1])
         for exchange in exchanges:
@@ -123,25 +135,26 @@ class EndpointSession(PlayerSession):
         if room.is_negotiating:
             self.info, room.is_negotiating = room.usual(self.info), False
             answers[-1] = answers[-1]._replace(player=self.info)
+            self._require_its_thinking()
         self._connection.control = Control(found.control, self.info, found.slowest_ms)
-        if (
-            is_timed
-            and self.info.provider
-            and not self.is_timing_chosen
-            and settings.player.parameters is None
-        ):
-            warmup.require_speed(found, settings)
         if self.info.view == IMAGE:
             blind = await self._connection.try_once(
                 found.control, replace(self.info, view=UNPICTURED)
             )
-            if warning := pictures.warning_of_a_drop(answers[-1], blind):
-                self.notifier.warn(warning)
+            if sign := pictures.sign_of_a_drop(answers[-1], blind):
+                self.overrides.require(DROPPED_PICTURES, sign, f"If so, {pictures.remedy()}")
         self._protocol.remark_on(answers, self.notifier)
-        if is_timed:
-            warmup.warn_if_slow(found, settings, self.notifier)
         warmup.check_cost(self.meter, self.notifier)
         return found
+
+    def _require_its_thinking(self) -> None:
+        if self.info.think is None and turns_thinking_off(self.info.parameters):
+            self.overrides.require(
+                THINKING_OFF,
+                "the warm-up turned thinking off to get a one-word answer, so the score would be "
+                "of the model without it",
+                f"To let it think, use {option('think', 'medium')} {option('clock', PAUSED)}",
+            )
 
     async def _negotiate(self, settings: Settings, is_timed: bool) -> tuple[WarmUp, list[Exchange]]:
         """Parameters that the settings already hold, from earlier games, are left as they are."""
@@ -152,10 +165,8 @@ class EndpointSession(PlayerSession):
         async def ask(question: Referee) -> Reply:
             nonlocal player
             ask_as = partial(self._connection.ask_untimed, question)
-            if is_negotiating:
-                exchange = await self._protocol.negotiate(player, ask_as)
-            else:
-                exchange = await ask_as(player)
+            asking = self._protocol.negotiate(player, ask_as) if is_negotiating else ask_as(player)
+            exchange = await self._unless_cut(question, asking)
             if exchange.failure and exchange.failure.kind is Kind.FATAL:
                 raise self._connection.stop_for(exchange.failure)
             if not (exchange.failure and exchange.failure.kind is Kind.CRASH):

@@ -3,13 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pacbench._util.options import option
-from pacbench._util.progress import Notifier
 from pacbench.errors import UnusableAnswerError
 from pacbench.game.referee import Referee
 from pacbench.game.replay.player_info import Fields, PlayerInfo
 from pacbench.players.http.presets import OFF, preset_of
-from pacbench.players.http.protocols.base import Exchange, Streamed
+from pacbench.players.http.protocols.base import Streamed
 from pacbench.players.http.protocols.negotiation import (
     ROOM_FOR_A_WORD,
     ROOM_TO_THINK,
@@ -164,15 +162,6 @@ class Chat(TextProtocol):
             yield {**current, **_no_thinking(player)}
         if player.think == OFF:
             yield merged(current, _NO_THINKING_IN_TEMPLATE)
-
-    def remark_on(self, exchanges: list[Exchange], notifier: Notifier) -> None:
-        player = exchanges[-1].player
-        if player.think is None and _no_thinking(player).keys() & (player.parameters or {}):
-            notifier.warn(
-                "the warm-up turned thinking off, so this run scores the model without it. To "
-                f"let it think, use {option('think', 'medium')} {option('clock', 'paused')}."
-            )
-        super().remark_on(exchanges, notifier)
 
     def _plain(self, player: PlayerInfo, current: Fields) -> Fields:
         """No logprobs, and nothing that was added to get them."""

@@ -1,0 +1,194 @@
+"""Keeps one row of a report to one model, with one check before it buys answers and one after.
+
+An output that is whole, and was checked at the player's present address, needs neither.
+"""
+
+import secrets
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import orjson
+
+from pacbench._util.progress import Notifier
+from pacbench.errors import ChangedModelError, EndpointError, PacbenchError
+from pacbench.game.replay.player_info import CHECKPOINT_KEYS
+from pacbench.jobs.asking.job import Job, KnownModel, require_no_change, require_same_model
+from pacbench.jobs.asking.same_model import QUESTIONS, Doubt
+from pacbench.jobs.asking.work import Remaining
+from pacbench.jobs.studies.index import Index
+from pacbench.jobs.studies.parts import Part, PartWork
+from pacbench.players.player import Player
+
+_LEAST_QUESTIONS = 10  # For each view, when several share a check.
+
+Complete = Callable[[Path, Job], Awaitable[PartWork]]
+
+
+class Row:
+    """All the outputs of one player. It reads them at once, and asks nothing until `run`."""
+
+    def __init__(
+        self, parts: list[Part], index: Index, notifier_for: Callable[[str], Notifier]
+    ) -> None:
+        self._index, self._notifier_for = index, notifier_for
+        self._notifier = notifier_for(parts[0].cell.row)
+        self._is_known_by_its_files = not parts[0].cell.player.may_change_in_a_job
+        self._known = KnownModel()
+        self._parts_left = set(parts)
+        self._refusal: PacbenchError | None = None  # Why nothing may be added to this row.
+        self._works: dict[Part, PartWork] = {}
+        for part in parts:
+            with self._failing(part), self._watching_for_a_new_model():
+                self._works[part] = self._read(part)
+        self._models = {
+            part: index.model_of(part, work, part.name)
+            for part, work in self._works.items()
+            if work.has_answers
+        }
+        tags = [tag for tag in self._models.values() if tag]
+        self._model = tags[0] if tags else secrets.token_hex(8)
+        self._is_checked = not self._models
+        self._overrides: list[str] = []  # That the checks needed.
+        self._finished_now: dict[Part, PartWork] = {}
+
+    async def run(self, part: Part, player: Player, complete: Complete) -> None:
+        """Finishes one output, or gives its cell the reason. After the last, it checks again."""
+        with self._failing(part), self._watching_for_a_new_model():
+            if part in self._works:
+                await self._finish(part, player, complete)
+        self._parts_left.remove(part)
+        if self._finished_now and not self._parts_left:
+            with self._failing(*self._finished_now), self._watching_for_a_new_model():
+                await self._check_at_the_end()
+                self._vouch_for(self._finished_now)
+                self._report(self._finished_now)
+
+    @contextmanager
+    def _failing(self, *parts: Part) -> Iterator[None]:
+        try:
+            yield
+        except (PacbenchError, OSError) as error:
+            for part in parts:
+                part.cell.fail(error)
+                self._notifier_for(part.label).announce(f"failed, and the others go on: {error}")
+        finally:
+            parts[0].cell.terms.budget.release()
+
+    @contextmanager
+    def _watching_for_a_new_model(self) -> Iterator[None]:
+        try:
+            yield
+        except ChangedModelError as error:
+            self._refusal = error
+            # Its user will give it a new name, which must not count as renaming the old model.
+            self._index.pin(self._works)
+            raise
+
+    def _path(self, part: Part) -> Path:
+        return self._index.folder / part.name
+
+    def _read(self, part: Part) -> PartWork:
+        work = part.read(self._path(part))
+        if work.has_results:
+            stored = work.settings.player
+            first = self._known.checkpoint = self._known.checkpoint or stored
+            if any(getattr(stored, key) != getattr(first, key) for key in CHECKPOINT_KEYS):
+                raise ChangedModelError(
+                    f"{work.place()} are from other weights than the rest of this player's. "
+                    + work.how_to_start_again()
+                )
+        return work
+
+    async def _finish(self, part: Part, player: Player, complete: Complete) -> None:
+        remaining = self._works[part].remaining()
+        if not (remaining.is_nothing and self._models.get(part) == self._model):
+            await self._check_at_the_start(remaining)
+        if remaining.is_nothing:
+            self._report({part: self._works[part]})
+            return
+        if part not in self._models:
+            self._index.begin(part)
+        job = part.job(player, self._notifier_for(part.label), self._known)
+        job.overrides.note(self._overrides)
+        work = await complete(self._path(part), job)
+        if self._is_known_by_its_files:
+            self._vouch_for({part: work})
+            self._report({part: work})
+        else:
+            self._finished_now[part] = work
+
+    def _vouch_for(self, works: dict[Part, PartWork]) -> None:
+        self._index.vouch(works, self._model, self._overrides)
+
+    def _report(self, works: dict[Part, PartWork]) -> None:
+        for part, work in works.items():
+            part.report(work, self._path(part))
+            part.cell.noted.update(self._index.overrides_of(part))
+
+    async def _check_at_the_start(self, remaining: Remaining) -> None:
+        """Asks only once, and gives each output that needs the check the same outcome."""
+        if self._refusal:
+            raise self._refusal
+        if self._is_checked:
+            return
+        try:
+            for group, doubt in await self._doubts(self._groups_to_check(), remaining):
+                require_same_model(doubt, list(group.values()), self._notifier)
+                for part in group:  # Their unfinished games have been set aside.
+                    self._works[part] = self._read(part)
+        except PacbenchError as error:
+            self._refusal = error
+            raise
+        self._vouch_for({part: self._works[part] for part in self._models})
+        self._is_checked = True
+
+    def _groups_to_check(self) -> list[dict[Part, PartWork]]:
+        """One view stands for all the outputs that are known to be of one model."""
+        if self._is_known_by_its_files:
+            return []
+        groups: dict[tuple[str | None, bytes], dict[Part, PartWork]] = {}
+        for part, model in self._models.items():
+            key = model, _wording(work := self._works[part])
+            if key in groups or model is None or all(model != other for other, _ in groups):
+                groups.setdefault(key, {})[part] = work
+        return list(groups.values())
+
+    async def _check_at_the_end(self) -> None:
+        """If the model changed at any time, the earliest answers are the old model's."""
+        old = [(part, work) for part, work in self._works.items() if work.has_results]
+        groups: dict[bytes, dict[Part, PartWork]] = {}
+        for part, work in [*old[:1], next(iter(self._finished_now.items()))]:
+            groups.setdefault(_wording(work), {})[part] = work
+        try:
+            doubts = await self._doubts(list(groups.values()), None)
+        except EndpointError as error:
+            error.add_note(
+                "Its answers are kept, and are reported once the model has been checked."
+            )
+            raise
+        for _, doubt in doubts:
+            require_no_change(doubt, list(self._finished_now.values()))
+
+    async def _doubts(
+        self, groups: list[dict[Part, PartWork]], remaining: Remaining | None
+    ) -> list[tuple[dict[Part, PartWork], Doubt]]:
+        """The groups share one check's questions. Each is asked in its own words."""
+        found = []
+        for done, group in enumerate(groups, 1):
+            questions = max(_LEAST_QUESTIONS, QUESTIONS // len(groups))
+            part, work = next(iter(group.items()))
+            job = part.job(part.cell.player, self._notifier, KnownModel())
+            stored = [each.stored() for each in group.values()]
+            doubt = await job.check(work, stored, remaining, questions, len(groups) - done)
+            self._overrides += job.overrides.used
+            self._known.names |= job.session.served_by
+            if doubt:
+                found.append((group, doubt))
+                if any(each.has_results for each in group.values()):
+                    break
+        return found
+
+
+def _wording(work: PartWork) -> bytes:
+    return orjson.dumps(work.settings.player.header(), option=orjson.OPT_SORT_KEYS)
