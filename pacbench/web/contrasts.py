@@ -73,7 +73,8 @@ def _ranked_scores(entry: Entry) -> dict[int, int]:
 
 
 def _contrast(easier: Entry, harder: Entry, words: _Words) -> Contrast:
-    found = difference_of(_ranked_scores(easier), _ranked_scores(harder))
+    may_pair = easier.settings.rules == harder.settings.rules
+    found = difference_of(_ranked_scores(easier), _ranked_scores(harder), may_pair=may_pair)
     assert found.interval is not None
     gap = found.difference
     figure = f"{abs(gap):,.0f} ± {found.interval[1] - gap:,.0f}"
