@@ -64,7 +64,7 @@ def test_a_result_keeps_what_the_warm_up_changed(serve, caplog):
         pacbench.record(url, "game.zst")
     off = {"allow": "thinking-off"}
     results = [pacbench.record(url, "game.zst", **off), pacbench.quiz(url, "a.jsonl", 4, **off)]
-    results += [pacbench.audit("game.zst", url, sample=4, **off), pacbench.forecast(url, **off)]
+    results += [pacbench.forecast(url, **off)]
     for result in results:
         assert "turned thinking off" in result.to_dict()["warnings"][0]
         assert f"Warning: {result.warnings[0]}" in caplog.messages

@@ -35,7 +35,7 @@ class Auditor:
 
     is_timed = True
     found: Audit  # Once it has asked.
-    _is_inconclusive = False
+    _is_mostly_unanswered = False
 
     def __init__(self, plan: Plan, player: Player, path: Path, kept: KeptGames | None) -> None:
         self._plan, self._player, self._path, self._kept = plan, player, path, kept
@@ -83,7 +83,7 @@ class Auditor:
         return games._replace(questions=(fewest - asked, most - asked), games=None)
 
     def stored(self) -> StoredAnswers:
-        if self._is_inconclusive and not self._kept:  # It claims nothing about any model.
+        if self._is_mostly_unanswered and not self._kept:  # No check could pass, and it is no pass.
             return StoredAnswers()
         return StoredAnswers.joined([StoredAnswers.in_order(self._asked), self._recorder.stored()])
 
@@ -140,7 +140,7 @@ class Auditor:
         if self._plan.fresh:
             with job.notifier.if_stopped(lambda: before):
                 self.found.fresh = await self._play_fresh(job)
-        self._is_inconclusive = self.found.verdict == "inconclusive"
+        self._is_mostly_unanswered = bool((it := self.found.agreement) and it.is_mostly_unanswered)
 
     def discard(self) -> None:
         """For when there is a verdict."""

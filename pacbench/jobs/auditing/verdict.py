@@ -29,6 +29,10 @@ class Agreement(NamedTuple):
     chance: float
 
     @property
+    def is_mostly_unanswered(self) -> bool:
+        return 2 * self.answered <= self.asked
+
+    @property
     def interval(self) -> tuple[float, float]:
         return wilson_interval(self.agreed / self.answered, self.answered, _Z)
 
@@ -109,7 +113,7 @@ class Audit(JobResult):
     def doubt(self) -> str | None:
         """Why it is no pass, though nothing has failed."""
         agreement = self.agreement
-        if agreement and 2 * agreement.answered <= agreement.asked:
+        if agreement and agreement.is_mostly_unanswered:
             return (
                 f"only {agreement.answered} of {agreement.asked} questions got a usable answer. "
                 "Mend the endpoint, and audit again."
