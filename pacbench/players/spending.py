@@ -73,13 +73,13 @@ class Budget:
         return min(each._own_left_usd for each in self.chain)
 
     @property
-    def has_rivals(self) -> bool:
-        """Whether another part of a limited whole has had money held back for it."""
+    def is_contested(self) -> bool:
+        """Whether money from the same limited budget has been promised to another player."""
         whole = self.chain[-1]
         others = (part for part in whole._parts if part is not self)
         return whole.is_limited and any(part._promised_until_usd is not None for part in others)
 
-    def require_rest(self) -> None:
+    def require_money_left(self) -> None:
         """Raises BudgetError if nothing is left."""
         for each in self.chain:
             if each._own_left_usd <= _ROUNDING_USD:
@@ -107,7 +107,8 @@ class Budget:
 
     def release(self) -> None:
         """Ends its promise."""
-        self._promised_until_usd = self._promised_until_usd and 0.0
+        if self._promised_until_usd is not None:
+            self._promised_until_usd = 0.0  # The other parts still know that it had one.
         self.has_changed.set()
 
     def must_wait(self, usd: float) -> bool:
@@ -169,7 +170,7 @@ class Meter:
         return self._seller.is_free and self.price is None and not self.budget.spent_usd
 
     def require_prices(self) -> None:
-        """A suite's limit is not meant for its free players, so they need no price."""
+        """Raises UsageError for a limit with no price. A suite's local servers need none."""
         is_excused = self.may_be_free and self.budget.is_a_part
         if self.budget.is_limited and not self._priced and not is_excused:
             raise UsageError(
@@ -190,7 +191,7 @@ class Meter:
             while self._under_way >= max(1, self._priced) or budget.must_wait(self._dearest_usd):
                 budget.has_changed.clear()
                 await budget.has_changed.wait()
-            budget.require_rest()
+            budget.require_money_left()
             self._under_way += 1
         try:
             yield

@@ -73,11 +73,11 @@ def test_a_player_is_checked_twice_however_many_cells_it_has(serve):
     assert len(server.requests) == CHECK + 6 * WARM_UP + new + CHECK
 
 
-def test_players_take_their_games_along_even_if_they_swap_names(cli, serve):
+def test_players_take_their_games_along_to_a_new_name(cli, serve):
     poor, good = serve(first_legal), serve(nearest_pellet)
     write(named(poor, "A"), named(good, "B"), "bot:greedy", quiz=4)
     first, asked = list(means().values()), len(poor.requests + good.requests)
-    for names in ("BAC", "XYZ", "YZX"):
+    for names in ("XYZ", "ABC"):
         bot = {"player": "bot:greedy", "name": names[2]}
         write(named(poor, names[0]), named(good, names[1]), bot, quiz=4)
         before = contents_of_out()
@@ -98,7 +98,53 @@ def test_a_name_that_is_taken_over_brings_no_games_and_loses_none(serve):
     first, games = means(), contents(Path("out/b-routes-classic-1"))
     write(named(poor, "B"), named(serve(nearest_pellet), "A"))
     assert means() == {"b-routes": first["a-routes"], "a-routes": first["b-routes"]}
-    assert contents(Path("out/.set-aside-1/b-routes-classic-1")) == games
+    assert contents(*Path("out").glob("former-*-b-routes-classic-1")) == games
+
+
+@pytest.mark.parametrize("swapped", ["names", "ports"])
+def test_after_a_swap_each_model_keeps_its_own_games(serve, swapped):
+    first, second = serve(first_legal), serve(nearest_pellet)
+    write(named(first, "A"), named(second, "B"), quiz=4)
+    poor, good = means().values()
+    games = {path.read_bytes() for path in Path("out").glob("*/*.zst")}
+    if swapped == "ports":
+        first.behaviour, second.behaviour = second.behaviour, first.behaviour
+    write(named(second, "A"), named(first, "B"), quiz=4)
+    assert list(means().values()) == ([poor, good] if swapped == "ports" else [good, poor])
+    assert {path.read_bytes() for path in Path("out").glob("*/*.zst")} == games
+    assert len(list(Path("out").glob("*/"))) == 2
+
+
+def test_of_two_models_from_one_address_a_renamed_player_gets_its_own(serve):
+    server = serve(first_legal)
+    write(named(server, "Old"))
+    means()
+    server.behaviour = nearest_pellet
+    write(named(server, "Old"), named(server, "New"))
+    new = means()["new-routes"]
+    write(named(server, "Newer"))
+    assert means() == {"newer-routes": new}
+
+
+def test_an_agent_that_changes_after_its_quiz_is_caught(serve):
+    def changing(request):
+        is_late = request.number > 60 and request.body["agent"]["turn"] >= 5
+        return {request.body["legal"][is_late]: 1}
+
+    write(named(serve(changing), "Agent", agent=True), clock="realtime", quiz=8, seeds="0-2")
+    (why,) = pacbench.suite("s.toml", "out").failures.values()
+    assert "seems to have changed during this call" in why
+
+
+def test_a_newly_named_model_costs_no_finished_game(serve):
+    def naming(last):
+        return lambda r: first_legal(r) | {"model": "one" if r.number < last else "two"}
+
+    write(named(server := serve(naming(80)), "Ours"), views=["routes", "full"])
+    assert set(means().values()) == {None}
+    games, server.behaviour = contents(Path("out/ours-routes-classic-1")), naming(10**6)
+    assert (set(means().values()), len(games)) == ({620}, 3)
+    assert contents(Path("out/ours-routes-classic-1")) == games
 
 
 def test_unfinished_games_follow_a_new_name_too(serve):

@@ -48,7 +48,7 @@ class Work(Protocol):
     def remaining(self) -> Remaining: ...
 
     def stored(self) -> StoredAnswers:
-        """Includes those of this job, once it has asked."""
+        """Returns answers to check a model against, including any that this job has added."""
 
     def place(self) -> str:
         """Names its stored answers, for a message."""
@@ -71,14 +71,14 @@ class Work(Protocol):
 
 @dataclass
 class KnownModel:
-    """What the jobs of one player in a suite hold each other to, at no cost."""
+    """A model's names and checkpoint, which all the jobs of one player in a suite must match."""
 
     names: set[str] = field(default_factory=set)  # That its server has given it.
     checkpoint: PlayerInfo | None = None  # Only the revisions and the dtype of `hf/` count.
 
 
 class Job:
-    """With a `known` model, the caller does the checks that cost questions, once for many jobs."""
+    """Runs one player on one output. With `known`, the caller checks the model, for many jobs."""
 
     def __init__(
         self,
@@ -99,7 +99,7 @@ class Job:
         self._player, self._budget, self._known = player, terms.budget, known
         self._asker = Asker(self.session)
         self._logs: list[AnswerLog] = []
-        self._later_usd = 0.0  # What other jobs must spend, for this one's check to be of use.
+        self._later_usd = 0.0  # The cost of the checks and warm-ups that must follow its check.
 
     async def run(self, work: Work) -> None:
         """Raises ChangedModelError rather than mix two models' answers."""
@@ -132,7 +132,7 @@ class Job:
         self._resume_price(work.price)
         with self._running():
             async with self.session:
-                with self._unless_reused():
+                with self._unless_reused(remaining is None):
                     await self._warm_up(work.settings, is_timed=False)
                     goes_on = remaining is not None and not remaining.is_nothing
                     warm_ups_usd = (self.session.meter.spent.usd or 0) * (more_checks + goes_on)
@@ -145,7 +145,7 @@ class Job:
     async def forecast(
         self, settings: Settings, remaining: Remaining, price: tuple[float, float] | None = None
     ) -> Forecast:
-        """Pays only for the warm-up."""
+        """Warms the player up, and estimates the cost and the time of what remains."""
         self._resume_price(price)
         is_timed = remaining.games is not None
         with self._running():
@@ -164,7 +164,7 @@ class Job:
         return log
 
     def asker(self, session: PlayerSession | None = None, *, is_timed: bool = False) -> Asker:
-        """For the next of the job's questions."""
+        """Returns a new Asker, and keeps it, so that an outage's last failures can be dropped."""
         self._asker = Asker(session or self.session, is_timed=is_timed)
         return self._asker
 
@@ -248,22 +248,23 @@ class Job:
         remaining: Remaining | None,
         questions: int = QUESTIONS,
     ) -> Doubt | None:
-        """None if the model is the same, or if the user's overrides cover the doubt."""
+        """Checks the model. Returns None if it is the same, or an override excuses the doubt."""
+        is_at_the_end = remaining is None
 
         def afford(asked: Sequence[Recorded], times: float) -> None:
             if answer_usd := self._answer_usd:
                 usd = times * sum(max(answer_usd, e.decision.reply.cost_usd or 0) for e in asked)
                 then_usd = 0.0
                 if remaining and not remaining.is_nothing:
-                    # A shared budget must not go on checks alone.
-                    then_usd = max(self._least_usd(remaining), usd * self._budget.has_rivals)
+                    # Where players compete for a budget, keep as much again for new answers.
+                    then_usd = max(self._least_usd(remaining), usd * self._budget.is_contested)
                 task = "checking that the model is the same" + ", and going on," * bool(then_usd)
                 self._budget.promise(usd + then_usd + self._later_usd, task)
 
-        with self._unless_reused():
-            check = ModelCheck(self.session, afford, is_at_the_end=remaining is None)
+        with self._unless_reused(is_at_the_end):
+            check = ModelCheck(self.session, afford, is_at_the_end=is_at_the_end)
             doubt = await check.doubt(stored, questions)
-            if doubt and (doubt.is_certain or not self._excuses_reuse(doubt.cause)):
+            if doubt and (doubt.is_certain or not self._excuses_reuse(doubt.cause, is_at_the_end)):
                 return doubt
         return None
 
@@ -276,18 +277,20 @@ class Job:
         )
 
     @contextmanager
-    def _unless_reused(self) -> Iterator[None]:
+    def _unless_reused(self, is_at_the_end: bool = False) -> Iterator[None]:
         """A check that cannot be made stops the job, unless the user vouches for the model."""
         try:
             yield
         except EndpointError as error:
-            if not self._excuses_reuse(str(error)):
+            if not self._excuses_reuse(str(error), is_at_the_end):
                 hint = f"To go on without checking the model, add {option('reuse', True)}."
                 if hint not in getattr(error, "__notes__", ()):
                     error.add_note(hint)
                 raise
 
-    def _excuses_reuse(self, cause: str) -> bool:
+    def _excuses_reuse(self, cause: str, is_at_the_end: bool) -> bool:
+        if is_at_the_end and REUSE not in self.overrides.used:  # It is too late for the headers.
+            return False
         text = f"the answers are taken to be one model's, though no check shows that: {cause}"
         return self.overrides.excuses(REUSE, text)
 
@@ -298,14 +301,14 @@ class Job:
         return fmean(costs) if costs else None
 
     def _least_usd(self, remaining: Remaining) -> float:
-        """What it takes to keep anything new."""
+        """Returns the least that must be spent before any new answer is kept."""
         if not self._answer_usd:
             return 0
         return max(remaining.least_answers * self._answer_usd, remaining.least_usd)
 
 
 def require_same_model(doubt: Doubt, works: Sequence[Work], notifier: Notifier) -> None:
-    """Before any answer is added. Another model may start again, where no result is at stake."""
+    """Acts on the first check's doubt. Another model may start again if no result is at stake."""
     if not doubt.is_certain:
         raise _cannot_tell(doubt, works[0])
     if work := next((each for each in works if each.has_results), None):
@@ -318,7 +321,7 @@ def require_same_model(doubt: Doubt, works: Sequence[Work], notifier: Notifier) 
 
 
 def require_no_change(doubt: Doubt | None, works: Sequence[Work]) -> None:
-    """After answers were added. If the model changed on the way, none of them may be scored."""
+    """Acts on the last check's doubt. If the model has changed, the new answers are set aside."""
     if doubt and not doubt.is_certain:
         raise _cannot_tell(doubt, works[0])
     if doubt:

@@ -14,6 +14,7 @@ from pacbench.jobs.studies.cells import Cell
 from pacbench.jobs.studies.index import Index
 from pacbench.jobs.studies.parts import parts_of
 from pacbench.jobs.studies.reading import Plan
+from pacbench.jobs.studies.renames import likely_names
 
 Span = tuple[float, float]
 
@@ -87,7 +88,7 @@ async def forecast_suite(plan: Plan, folder: Path | None) -> SuiteForecast:
     parts = parts_of([cell for cell in plan.cells if not cell.is_bot])
     parts.sort(key=lambda part: plan.cells.index(part.cell))  # Each model is then loaded once.
     index = Index(folder) if folder else None
-    names = index.present_names(parts) if index else {}
+    names = likely_names(index, parts) if index else {}
     for part in parts:
         cell = part.cell
         job = part.job(cell.player.sharing(shelf), Notifier(False), KnownModel())

@@ -1,12 +1,9 @@
 """A suite's index, which says whose answers each folder and quiz file holds.
 
-An output is known by its settings and its player's address. Its name is only a label, so a player
-that is renamed takes its outputs along.
+An output is known by its settings and its player's address. Its name is only a label.
 """
 
 import hashlib
-import os
-import secrets
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -15,9 +12,7 @@ import orjson
 
 from pacbench._util.files import write_file
 from pacbench._util.locks import locked
-from pacbench._util.progress import Notifier
 from pacbench.errors import PacbenchError, reason
-from pacbench.jobs.asking.answer_log import set_aside
 from pacbench.jobs.studies.parts import Part, PartWork
 
 INDEX_NAME = ".pacbench-suite.json"
@@ -27,7 +22,7 @@ _FORMAT = 1
 
 @dataclass
 class _Entry:
-    settings: str | None  # None once its address serves another model, which must not take it.
+    settings: str | None  # A hash of them. None stops a renamed player from taking the output.
     source: str | None
     model: str | None = None  # Outputs that were checked against each other share this tag.
     contents: str | None = None  # A hash of what the output held at that check.
@@ -56,7 +51,7 @@ class Index:
         self._entries[part.name] = _Entry(part.settings_tag, _source(part))
         self._write()
 
-    def vouch(self, works: dict[Part, PartWork], model: str, overrides: list[str]) -> None:
+    def mark_checked(self, works: dict[Part, PartWork], model: str, overrides: list[str]) -> None:
         """Notes that one model, at the present address, gave all these answers."""
         for part, work in works.items():
             noted = sorted({*self.overrides_of(part), *overrides})
@@ -64,66 +59,49 @@ class Index:
             self._entries[part.name] = entry
         self._write()
 
-    def pin(self, parts: Iterable[Part]) -> None:
+    def forbid_renaming(self, parts: Iterable[Part]) -> None:
         """Keeps these outputs under their present names, as their address has a new model."""
         for part in parts:
             if self._is_of(part, part.name):
                 self._entries[part.name].settings = None
         self._write()
 
-    def present_names(self, parts: list[Part]) -> dict[Part, str]:
-        """Says where each output is before any renaming. One whose name is taken away is new."""
-        old = self._old_names(parts)
-        return {part: part.name for part in parts if part.name not in old.values()} | old
-
-    def _old_names(self, parts: list[Part]) -> dict[Part, str]:
-        """Finds the outputs of the players that have been renamed."""
+    def candidates(self, parts: list[Part]) -> dict[Part, list[str]]:
+        """Finds the outputs under other names that have each part's address and settings."""
         settled = {part.name for part in parts if self._is_of(part, part.name)}
-        spare, found = [name for name in self._entries if name not in settled], {}
-        for part in parts:
-            if part.name not in settled:
-                names = (name for name in spare if self._is_of(part, name))
-                if name := next((each for each in names if self._can_take(part, each)), None):
-                    spare.remove(name)
-                    found[part] = name
-        return found
+        spare = [name for name in self._entries if name not in settled]
+        return {
+            part: [name for name in spare if self._is_of(part, name) and self._fits(part, name)]
+            for part in parts
+            if part.name not in settled
+        }
 
-    def follow_renames(self, parts: list[Part], notifier: Notifier) -> None:
-        moves = self._old_names(parts)
-        # Two players may have swapped names, so each output first makes way.
-        halfway = {part: f".moving-{secrets.token_hex(4)}" for part in moves}
-        for part, name in moves.items():
-            self._move(name, halfway[part])
-        for part, name in moves.items():
-            if os.path.lexists(path := self.folder / part.name):
-                notifier.say(
-                    f"{part.name} was another player's, and is now in {set_aside([path])}."
-                )
-            self._move(halfway[part], part.name)
-            notifier.say(f"{name} is now {part.name}, which has the same address and settings.")
+    def has_same_settings(self, part: Part) -> bool:
+        """Whether the output under the part's own name would be its own, but for the address."""
+        return part.name in self._entries and self._entries[part.name].settings == part.settings_tag
 
     def _is_of(self, part: Part, name: str) -> bool:
         entry, wanted = self._entries.get(name), (part.settings_tag, _source(part))
         return entry is not None and (entry.settings, entry.source) == wanted
 
-    def _can_take(self, part: Part, name: str) -> bool:
-        """New weights in an old place are a new player."""
+    def _fits(self, part: Part, name: str) -> bool:
+        """Whether the output can be read as the part's. New weights are a new player."""
         try:
             part.read(self.folder / name)
         except PacbenchError:
             return False
         return True
 
-    def _move(self, old: str, new: str) -> None:
-        """The index has both names meanwhile, so a kill loses nothing."""
+    def move(self, old: str, new: str) -> None:
+        """Renames an output. The index has both names meanwhile, so a kill loses nothing."""
         with locked(path := self.folder / old, is_folder=path.is_dir()):
-            self._entries[new] = self._entries[old]
+            self._entries[new] = self._entries.get(old) or _Entry(None, None)
             self._write()
         try:
             path.rename(self.folder / new)
         except OSError as error:
             raise PacbenchError(f"cannot rename {path}: {reason(error)}") from None
-        del self._entries[old]
+        self._entries.pop(old, None)
         self._write()
 
     def _write(self) -> None:

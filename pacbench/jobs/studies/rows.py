@@ -61,7 +61,7 @@ class Row:
         if self._finished_now and not self._parts_left:
             with self._failing(*self._finished_now), self._watching_for_a_new_model():
                 await self._check_at_the_end()
-                self._vouch_for(self._finished_now)
+                self._mark_checked(self._finished_now)
                 self._report(self._finished_now)
 
     @contextmanager
@@ -82,7 +82,7 @@ class Row:
         except ChangedModelError as error:
             self._refusal = error
             # Its user will give it a new name, which must not count as renaming the old model.
-            self._index.pin(self._works)
+            self._index.forbid_renaming(self._works)
             raise
 
     def _path(self, part: Part) -> Path:
@@ -113,13 +113,13 @@ class Row:
         job.overrides.note(self._overrides)
         work = await complete(self._path(part), job)
         if self._is_known_by_its_files:
-            self._vouch_for({part: work})
+            self._mark_checked({part: work})
             self._report({part: work})
         else:
             self._finished_now[part] = work
 
-    def _vouch_for(self, works: dict[Part, PartWork]) -> None:
-        self._index.vouch(works, self._model, self._overrides)
+    def _mark_checked(self, works: dict[Part, PartWork]) -> None:
+        self._index.mark_checked(works, self._model, self._overrides)
 
     def _report(self, works: dict[Part, PartWork]) -> None:
         for part, work in works.items():
@@ -140,25 +140,31 @@ class Row:
         except PacbenchError as error:
             self._refusal = error
             raise
-        self._vouch_for({part: self._works[part] for part in self._models})
+        self._mark_checked({part: self._works[part] for part in self._models})
         self._is_checked = True
 
     def _groups_to_check(self) -> list[dict[Part, PartWork]]:
-        """One view stands for all the outputs that are known to be of one model."""
+        """Groups the outputs by their wording. Those known to share a model need only one group."""
         if self._is_known_by_its_files:
             return []
         groups: dict[tuple[str | None, bytes], dict[Part, PartWork]] = {}
-        for part, model in self._models.items():
-            key = model, _wording(work := self._works[part])
+        for part in sorted(self._models, key=lambda part: not self._works[part].has_results):
+            model, work = self._models[part], self._works[part]
+            key = model, _wording(work)
             if key in groups or model is None or all(model != other for other, _ in groups):
                 groups.setdefault(key, {})[part] = work
         return list(groups.values())
 
     async def _check_at_the_end(self) -> None:
-        """If the model changed at any time, the earliest answers are the old model's."""
+        """Checks the model against the row's earliest answers, which a change would contradict."""
+        if self._refusal:  # The server has named a new model, so these answers wait for the old.
+            raise self._refusal
         old = [(part, work) for part, work in self._works.items() if work.has_results]
+        new = list(self._finished_now.items())
+        # A quiz shows nothing of an agent's later turns, so there are always games among them.
+        games = [(part, work) for part, work in new if not part.is_quiz]
         groups: dict[bytes, dict[Part, PartWork]] = {}
-        for part, work in [*old[:1], next(iter(self._finished_now.items()))]:
+        for part, work in [*old[:1], *games[:1], *new[:1]]:
             groups.setdefault(_wording(work), {})[part] = work
         try:
             doubts = await self._doubts(list(groups.values()), None)
@@ -179,6 +185,7 @@ class Row:
             questions = max(_LEAST_QUESTIONS, QUESTIONS // len(groups))
             part, work = next(iter(group.items()))
             job = part.job(part.cell.player, self._notifier, KnownModel())
+            job.overrides.note(self._overrides)
             stored = [each.stored() for each in group.values()]
             doubt = await job.check(work, stored, remaining, questions, len(groups) - done)
             self._overrides += job.overrides.used

@@ -12,6 +12,7 @@ from pacbench._util.progress import Notifier, Status
 from pacbench.jobs.studies.cells import Cell
 from pacbench.jobs.studies.index import Index
 from pacbench.jobs.studies.parts import Games, Part, parts_of
+from pacbench.jobs.studies.renames import follow_renames
 from pacbench.jobs.studies.rows import Complete, Row
 from pacbench.players.player import Player
 
@@ -22,22 +23,21 @@ Step = Callable[[], Coroutine[Any, Any, None]]
 
 
 class Runner:
-    """The caller holds the folder's lock."""
+    """Runs every cell of a suite. The caller holds the folder's lock."""
 
     def __init__(self, cells: list[Cell], folder: Path, notifier: Notifier) -> None:
-        self._parts, self._notifier = parts_of(cells), notifier
+        self._parts, self._index, self._notifier = parts_of(cells), Index(folder), notifier
         self._done = 0
         self._statuses: dict[str, Callable[[], Status]] = {}
         self._report: Callable[[bool], None] = lambda is_milestone: None
-        index = Index(folder)
-        index.follow_renames(self._parts, notifier)
-        self._rows = {
-            parts[0].cell.row: Row(parts, index, self._notifier_for)
-            for parts in _grouped(self._parts, lambda part: part.cell.row)
-        }
 
     async def run(self, cluster: "Cluster | None") -> None:
         """Players that work here would hold up the endpoints' clocks, so they go first."""
+        self._parts = await follow_renames(self._index, self._parts, self._notifier)
+        self._rows = {
+            parts[0].cell.row: Row(parts, self._index, self._notifier_for)
+            for parts in _grouped(self._parts, lambda part: part.cell.row)
+        }
         with self._notifier.progress(len(self._parts), self._status) as self._report:
             await self._run_bots([part for part in self._parts if part.cell.is_bot], cluster)
             models = [part for part in self._parts if part.cell.runs_here and not part.cell.is_bot]
