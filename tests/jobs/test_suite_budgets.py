@@ -86,3 +86,12 @@ def test_an_unknown_price_hides_no_other_forecast_and_a_paid_cell_says_its_own(c
     ran = cli("suite", "s.toml", "--dry-run")
     ran.expect(0, out="In all      $0.40 to $7.20, and 1 cell at an unknown cost")
     cli("suite", "s.toml", "-o", "out").expect(0, err="Forecast: 40 to 720 questions, $0.40 to")
+
+
+def test_two_tables_of_one_player_share_its_budget(serve):
+    server = serve(behind_http(Checkpoint()))
+    first, second = named(server, "Ours", max_cost=1), named(server, "Ours", views="full")
+    write(first, max_cost=1.5, seeds="0")
+    assert pacbench.suite("s.toml", "out").failures == {}
+    write(first, second | {"seeds": "0-9"}, max_cost=1.5, seeds="0")
+    assert pacbench.suite("s.toml", "out").spent_usd == pytest.approx(1)

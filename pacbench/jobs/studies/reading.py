@@ -7,6 +7,7 @@ import tomllib
 from array import array
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from inspect import signature
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -70,10 +71,11 @@ def read_suite(path: Path, *, reuse: bool = False) -> Plan:
         shared = {key: suite[key] for key in _SHARED if key in suite}
         budget = Budget(checked_max_cost(suite.get("max_cost")), "the suite")
         cells: list[Cell] = []
+        budget_for = partial(_own_budget, {}, budget)
         for number, player in enumerate(players, 1):
             with _mistakes_in(f"player {number}"):
                 table = player if isinstance(player, dict) else {"player": player}
-                for cell in _cells_of(table, shared, path.parent, budget, reuse):
+                for cell in _cells_of(table, shared, path.parent, budget_for, reuse):
                     _require_own_place(cell, cells)
                     cells.append(cell)
         if _TABLE_OF_A_PLAYER.search(text) and "max_cost" in players[-1]:
@@ -101,6 +103,16 @@ def _require_own_place(cell: Cell, others: list[Cell]) -> None:
                 f'another model is also called "{cell.row}", and a row of the report is for one '
                 "model: give it a name of its own"
             )
+
+
+def _own_budget(budgets: dict[str, Budget], whole: Budget, name: str, table: Table) -> Budget:
+    """Returns a player's budget, which all the tables with its name share."""
+    limit = checked_max_cost(table.get("max_cost"))
+    if name not in budgets:
+        budgets[name] = Budget(limit, "this player", whole)
+    if limit not in (None, budgets[name].limit_usd):
+        raise UsageError(f'"{name}" has one budget, so give `max_cost` only in its first table')
+    return budgets[name]
 
 
 def _require_all_limited(cells: list[Cell]) -> None:
@@ -131,7 +143,9 @@ def _settings_of(maker: Callable[..., Player]) -> list[str]:
     return [key for key in list(signature(maker).parameters)[1:] if key not in ("view", "api_key")]
 
 
-def _cells_of(own: Table, shared: Table, home: Path, whole: Budget, reuse: bool) -> Iterator[Cell]:
+def _cells_of(
+    own: Table, shared: Table, home: Path, budget_for: Callable[[str, Table], Budget], reuse: bool
+) -> Iterator[Cell]:
     _require_known(own, {*_CELL_KEYS, *_settings_of(endpoint), *_settings_of(hf_player)})
     table = shared | own
     if "player" not in table:
@@ -141,7 +155,6 @@ def _cells_of(own: Table, shared: Table, home: Path, whole: Budget, reuse: bool)
     all_rules = _listed(table, "rules", "rules", DEFAULT_RULES, RULEBOOKS)
     settings = {key: value for key, value in own.items() if key not in _CELL_KEYS}
     seeds = _seeds(table.get("seeds"))
-    budget = Budget(checked_max_cost(own.get("max_cost")), "this player", whole)
     terms = terms_of(table.get("parallel"), None, table.get("allow", ()), reuse)
     for view in [None] if is_bot(named) else views:
         player = _player(named, view, settings, home)
@@ -160,7 +173,9 @@ def _cells_of(own: Table, shared: Table, home: Path, whole: Budget, reuse: bool)
                 played,
                 seeds,
                 credits,
-                terms._replace(budget=budget).timed(chosen_clock, deadline_ms),
+                terms._replace(budget=budget_for(credits.name or name, own)).timed(
+                    chosen_clock, deadline_ms
+                ),
                 _quiz(table, rules),
             )
 
