@@ -50,6 +50,11 @@ def named_as_in_a_suite() -> Iterator[None]:
         _IS_A_SUITE.reset(before)
 
 
+def another_output() -> str:
+    """Says how to keep a second player's answers apart from the first's."""
+    return f"another {option('name' if _IS_A_SUITE.get() else 'out')}"
+
+
 def job() -> str:
     """What the user started, as in "run the same command again"."""
     return "command" if IS_COMMAND_LINE.get() else "call"

@@ -210,7 +210,7 @@ job_options = several(
         "--allow",
         type=click.Choice(ALLOWABLE),
         multiple=True,
-        help="Go on although this changes what the score means. The replays note it. Repeatable.",
+        help="Go on despite this problem, and have the replays note it. Repeatable.",
     ),
     reuse_option,
     click.option("--dry-run", is_flag=True, help="Warm up, say what to expect, and write nothing."),

@@ -137,9 +137,7 @@ class Referee:
         self.deadline_ms = deadline_ms
         self.decisions: list[Decision] = []
         self.backups = 0
-        self.game_id: str | None = (
-            None  # Names a game to the agent that plays it. No clone has one.
-        )
+        self.game_id: str | None = None  # An agent knows its game by this. A clone has none.
         self._free_ticks = 0
         self._round_answered = 0
         self._states: list[bytes] = []

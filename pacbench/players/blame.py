@@ -33,8 +33,8 @@ class Remedies(NamedTuple):
     can_control_vouch: bool = True
 
 
-class Blame:
-    """It follows the failures of one question."""
+class FailureTracker:
+    """Decides whether one question's repeated failure is the model's, or an outage."""
 
     def __init__(self) -> None:
         self._failures = 0
@@ -76,7 +76,7 @@ async def past_blanks(
     answer, is_blank = await ask()
     if not is_blank:
         return answer, 0
-    began, pauses, retries, blame = time.monotonic(), 0, 0, Blame()
+    began, pauses, retries, blame = time.monotonic(), 0, 0, FailureTracker()
 
     async def pause_longer() -> None:
         nonlocal pauses

@@ -1,4 +1,4 @@
-"""The guards that a user has lifted for one job, and those that the job then needed lifted."""
+"""Tracks which overrides a user has allowed for a job, and which of them the job has used."""
 
 from collections.abc import Iterable
 

@@ -121,3 +121,12 @@ def test_a_model_that_rambles_because_its_question_was_cut_is_not_blamed(cli, se
         3, err="context"
     )
     assert "--max-tokens" not in ran.err
+
+
+def test_reuse_cannot_skip_the_last_check_unseen(cli, serve):
+    server = serve(lambda request: learning(request) | {"usage": {"cost": 0.01}})
+    command = ("record", server.url, "-o", "run", "--seeds", 0, "--reuse", "--max-cost")
+    cli("record", serve(learning).url, "-o", "free.zst", "--allow", "changing-model").expect(0)
+    just_enough = (WARM_UP + lines_of("free.zst")[-1]["decisions"] + 1) / 100
+    cli(*command, just_enough).expect(3, err="checking that the model is the same takes")
+    cli(*command, 0.05).expect(0, out="Overrides   resumed unchecked")

@@ -55,8 +55,9 @@ def change_of_name(then: set[str], now: set[str]) -> str | None:
 
 
 class ModelCheck:
-    """`afford` raises BudgetError unless these questions can be asked so many more times.
+    """Asks stored questions again, to tell whether the model is the same.
 
+    `afford(questions, times)` raises BudgetError if asking them so often would cost too much.
     At the end of a job, nothing suggests a change, and a false alarm would cost all its answers. So
     an unusable stored reply, or one odd answer, is then put down to a glitch.
     """
@@ -154,8 +155,8 @@ async def _ask_each(asker: Asker, questions: Sequence[Recorded]) -> list[Reply]:
 
 
 def _require_most_answered(asker: Asker, replies: Sequence[Reply]) -> int:
-    """Returns how many were."""
-    heard = sum(map(_is_its_own, replies))
+    """Returns how many replies are the model's. Raises EndpointError if under half are."""
+    heard = sum(map(_is_from_the_model, replies))
     if 2 * heard < len(replies):
         raise EndpointError(
             f"only {heard} of those questions were answered, so the model cannot be checked (the "
@@ -164,7 +165,7 @@ def _require_most_answered(asker: Asker, replies: Sequence[Reply]) -> int:
     return heard
 
 
-def _is_its_own(reply: Reply) -> bool:
+def _is_from_the_model(reply: Reply) -> bool:
     return reply.outcome in (ANSWER, INVALID)
 
 
@@ -172,7 +173,7 @@ def _changes(stored: Sequence[Recorded], replies: Sequence[Reply]) -> list[Chang
     return [
         (old, new)
         for old, new in zip(stored, replies, strict=False)
-        if _is_its_own(new) and answers_differ(new, old.decision.reply, old.referee)
+        if _is_from_the_model(new) and answers_differ(new, old.decision.reply, old.referee)
     ]
 
 
@@ -182,7 +183,7 @@ def _odd_ones_out(
     """Counts the turns at which the record stands alone, and those at which a live answer does."""
     odd_records = odd_answers = 0
     for (referee, decision), *live in zip(turns, first, second, strict=True):
-        if all(map(_is_its_own, live)):
+        if all(map(_is_from_the_model, live)):
             differing = sum(answers_differ(each, decision.reply, referee) for each in live)
             odd_answers += differing == 1
             odd_records += differing == 2 and not answers_differ(live[0], live[1], referee)
@@ -203,7 +204,7 @@ def _new_places_first(questions: list[Recorded]) -> list[Recorded]:
 
 
 def _has_other_habits(changed: Sequence[Change]) -> bool:
-    """A model that samples could have given any one answer, but noise leans no way."""
+    """Tells whether the changed answers lean one way, which sampling alone would not cause."""
     lost: Counter[str] = Counter()
     gained: Counter[str] = Counter()
     for (referee, decision), reply in changed:

@@ -21,7 +21,7 @@ class StoredAnswers(NamedTuple):
 
     @classmethod
     def in_order(cls, answers: list[Recorded]) -> Self:
-        """The earliest get extra weight, as they differ from a model that changed at any time."""
+        """Gives the earliest answers their own group, as they best reveal a change of model."""
         return cls((answers[:_EARLIEST], answers[_EARLIEST:]))
 
     @classmethod

@@ -31,7 +31,7 @@ from pacbench.ranking.status import check_of
 
 
 class Auditor:
-    """The caller holds the lock of the log at `path`, and has opened `kept`."""
+    """Does an audit's work for a Job. The caller holds the log's lock, and has opened `kept`."""
 
     is_timed = True
     found: Audit  # Once it has asked.
@@ -143,7 +143,7 @@ class Auditor:
         self._is_mostly_unanswered = bool((it := self.found.agreement) and it.is_mostly_unanswered)
 
     def discard(self) -> None:
-        """For when there is a verdict."""
+        """Deletes the log and the unkept games, once there is a verdict."""
         assert self._log is not None
         shutil.rmtree(self._stored.games_folder, ignore_errors=True)
         self._log.discard()

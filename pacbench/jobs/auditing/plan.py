@@ -97,7 +97,7 @@ def plan_audit(
 def asked_as_recorded(
     player: Player, plan: Plan, send_extra_body: bool, notifier: Notifier
 ) -> Player:
-    """Much of a request is the submitter's choice, and it is sent with the auditor's key."""
+    """Sets the player up as the entry's was. The submitter chose that, but the auditor pays."""
     own, chosen = player.info.extra_body, player.like(plan.settings.player)
     info = chosen.info
     if bool(info.agent) != bool(plan.settings.player.agent):
@@ -113,7 +113,7 @@ def asked_as_recorded(
     ):
         raise UsageError(
             f"the entry adds {shorten(orjson.dumps(info.extra_body).decode(), 1000)} to every "
-            "request, which can change what a request costs. To send that with your key, give "
+            "request, which can change what a request costs. To send that at your expense, give "
             f"{options.option('send_extra_body', True)}"
         )
     if not info.is_in_process:

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from pacbench._util.files import require_replaceable
+from pacbench._util.options import another_output
 from pacbench._util.progress import Notifier
 from pacbench._util.text import count
 from pacbench.errors import PacbenchError
@@ -55,7 +56,7 @@ class Examiner:
         return f"the answers in {self._path}"
 
     def how_to_start_again(self) -> str:
-        return "To start again, delete that file, or choose another"
+        return f"To start again, delete that file, or choose {another_output()}"
 
     def start_again(self, cause: str, notifier: Notifier) -> None:
         """Every stored answer is a result, so there is nothing to set aside."""
@@ -131,6 +132,6 @@ def _stored_answers(path: Path, player: PlayerInfo, quiz: str) -> Answers | None
     if difference := answers.settings.difference(wanted.settings):
         raise PacbenchError(
             f"{path} was answered with other settings (its {difference}): "
-            "use the same settings, or another file"
+            f"use the same settings, or {another_output()}"
         )
     return answers

@@ -56,7 +56,7 @@ class QuizResult(JobResult):
         self._review = review = answers.review(path.name, questions)
         self._take_account(session)
         self.path = path
-        self._overrides = overrides_of(answers.player, answers.overrides)
+        self._overrides = overrides_of(answers.player, answers.overrides + session.overrides.used)
         self.quiz = answers.quiz
         self.accuracy, self.margin, self.chance = mark_of(review)
         self.questions = questions

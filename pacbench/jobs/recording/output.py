@@ -109,13 +109,13 @@ class Output:
             if difference := game.settings.difference(settings):
                 raise PacbenchError(
                     f"{self.path_of(seed)} was recorded with other settings (its {difference}): "
-                    "use the same settings, or another output"
+                    f"use the same settings, or {options.another_output()}"
                 )
 
     def how_to_start_again(self) -> str:
         return (
             f"To replace them, delete {self.path} and run the same {options.job()}; to keep both, "
-            f"use another {options.option('out')} and {options.option('name')}"
+            f"give the new model {options.another_output()}"
         )
 
     @property

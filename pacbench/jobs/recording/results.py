@@ -1,7 +1,7 @@
 """What finished games say about themselves."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,7 +9,7 @@ from pacbench._util.options import option
 from pacbench._util.text import count, money
 from pacbench.analysis.totals import Totals, percent_text, total
 from pacbench.game.referee import PAUSED, TIMEOUT, Ending
-from pacbench.game.replay.overrides import QUEUEING
+from pacbench.game.replay.overrides import QUEUEING, in_order
 from pacbench.game.replay.records import Settings
 from pacbench.game.replay.summary import GameSummary
 from pacbench.jobs.asking.queueing import seems_to_queue
@@ -56,6 +56,7 @@ class Recording(JobResult, list[Result]):
         super().__init__(Result._of(game.seed, game.ending) for game in games)
         self.path = path
         self._games = games
+        self._overrides = session.overrides.used  # No header has them if it played no game.
         self._take_account(session)
 
     @property
@@ -71,14 +72,18 @@ class Recording(JobResult, list[Result]):
     def __fspath__(self) -> str:
         return str(self.path)
 
+    def _totals(self) -> Totals:
+        totals = total(self._games)
+        return replace(totals, overrides=in_order(totals.overrides + self._overrides))
+
     def _fields(self) -> dict[str, Any]:
         results = self._account() | {"results": [game.to_dict() for game in self]}
         if not self._games:
             return {"games": 0} | results
-        return self._games[0].settings.fields() | total(self._games).fields() | results
+        return self._games[0].settings.fields() | self._totals().fields() | results
 
     def _lines(self) -> Iterable[str]:
-        lines = _result_lines(total(self._games), self._games[0].settings) if self._games else []
+        lines = _result_lines(self._totals(), self._games[0].settings) if self._games else []
         return lines + self._spent.lines()
 
 

@@ -41,7 +41,7 @@ class Part(ABC):
         return Job(player, notifier, self.cell.terms, is_quiz=self.is_quiz, known=known)
 
     def read(self, path: Path) -> PartWork:
-        """Writes nothing. Raises PacbenchError if the path has other settings or other weights."""
+        """Reads the stored output. Raises PacbenchError if it has other settings or weights."""
         work = self._read(path)
         if work.has_results:
             self.cell.player.require_same_files(work.settings.player)

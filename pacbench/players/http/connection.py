@@ -12,7 +12,7 @@ from pacbench._util.progress import Notifier
 from pacbench.errors import BudgetError, EndpointError, StuckError
 from pacbench.game.referee import TIMEOUT, Referee, Reply
 from pacbench.game.replay.player_info import PlayerInfo
-from pacbench.players.blame import CONTROL_TRIES, Blame, Remedies, tries_for_a_blank
+from pacbench.players.blame import CONTROL_TRIES, FailureTracker, Remedies, tries_for_a_blank
 from pacbench.players.heartbeat import is_spoilt_by_a_stall
 from pacbench.players.http import pictures
 from pacbench.players.http.decoding import complaint
@@ -52,7 +52,7 @@ class _Question:
     follows_a_queue: bool = False
     retries: int = 0
     pauses: int = 0
-    blame: Blame = field(default_factory=Blame)
+    blame: FailureTracker = field(default_factory=FailureTracker)
     outage_began: float | None = None
     is_recovering: bool = False
     has_outlasted_patience: bool = False
@@ -214,7 +214,7 @@ class Connection:
         return await self._is_the_models_crash(question, failure)
 
     async def _is_the_models_crash(self, question: _Question, failure: Failure) -> bool:
-        """Applies the policy for a failure that could be either."""
+        """Tells whether a failure is the model's own, and waits if it may be an outage."""
         if question.is_control:
             return True
         cause, has_control = failure, self.control is not None

@@ -43,7 +43,7 @@ def turn_fields(referee: Referee) -> dict[str, Any]:
 
 
 def fields_to_send(question: Referee) -> dict[str, Any]:
-    """The same for any question. One that is asked alone, as in a quiz, is a game of one turn."""
+    """Returns the `agent` field. A question outside a game is sent as a new game of one turn."""
     if question.game_id:
         return turn_fields(question)
     is_warm_up = question.game.seed in WARM_UP_SEEDS
