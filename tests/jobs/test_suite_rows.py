@@ -187,3 +187,12 @@ def test_reuse_goes_on_without_the_check_and_the_report_says_so(cli, serve):
     cli("suite", "s.toml", "-o", "out").expect(3, out="add --reuse")
     cli("suite", "s.toml", "-o", "out", "--reuse").expect(0, out="resumed unchecked")
     cli("suite", "s.toml", "-o", "out").expect(0, out="resumed unchecked")
+
+
+def test_a_new_player_at_a_moved_players_address_gets_none_of_its_games(serve):
+    old, new = serve(nearest_pellet), serve(nearest_pellet)
+    write(named(old, "Strong"))
+    strong, old.behaviour = means()["strong-routes"], first_legal
+    write(named(new, "Strong"), named(old, "Weak"))
+    assert means() == {"strong-routes": strong, "weak-routes": 620}
+    assert len(new.requests) == CHECK

@@ -16,13 +16,13 @@ from pacbench.jobs.studies.parts import Part
 async def follow_renames(index: Index, parts: list[Part], notifier: Notifier) -> list[Part]:
     """Moves outputs to their players' new names, and returns the parts that can go on.
 
-    Two players that swap names look just like two that swap ports. There, and wherever else a
-    player could own either of two outputs, its model is asked.
+    Two players that swap names look just like two that swap ports. There, and wherever else an
+    output's owner is in doubt, the model is asked.
     """
     old_names: dict[Part, str] = {}
-    owners = _Owners(index)
+    owners, listed = _Owners(index), {part.name for part in parts}
     for part, names in index.candidates(parts).items():
-        is_plain = len(names) == 1 and not index.has_same_settings(part)
+        is_plain = len(names) == 1 and names[0] not in listed and not index.has_same_settings(part)
         for name in [each for each in names if each not in old_names.values()]:
             if is_plain or await owners.is_of(part, name):
                 old_names[part] = name
