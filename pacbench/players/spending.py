@@ -97,11 +97,14 @@ class Budget:
         if not usd:
             return
         for each in self.chain:
-            if usd > each._own_left_usd - self._promised_to_others(each) + _ROUNDING_USD:
+            taken = self._promised_to_others(each) + sum(m.reserved_usd for m in each.meters)
+            if usd > each._own_left_usd - taken + _ROUNDING_USD:
                 needed = math.ceil(100 * ((self.spent_usd or 0) + usd - _ROUNDING_USD)) / 100
+                is_in_line = each is not self and self.is_contested and needed < each.limit_usd
+                remedy = f"run the same {job()} when the others are done, or " * is_in_line
                 raise BudgetError(
                     f"{task} takes about {money(needed)}, and {option('max_cost', each.limit_usd)}"
-                    f" leaves too little for that: give {each._name} a larger budget"
+                    f" leaves too little for that: {remedy}give {each._name} a larger budget"
                 )
         self._promised_until_usd = (self.spent_usd or 0) + usd
 
@@ -114,6 +117,7 @@ class Budget:
     def must_wait(self, usd: float) -> bool:
         """Whether a request of that cost must wait, to learn what the others will leave."""
         for each in self.chain:
+            usd = usd or max(meter.dearest_usd for meter in each.meters)  # For a first request.
             held = sum(meter.reserved_usd for meter in each.meters)
             held += 0 if self._promised_usd else self._promised_to_others(each)
             if held and held + usd > each._own_left_usd + _ROUNDING_USD:
@@ -146,7 +150,7 @@ class Meter:
         self.budget = budget or Budget()
         self.estimated_from: str | None = None
         self._seller = seller or Seller()
-        self._usd = self._dearest_usd = 0.0
+        self._usd = self.dearest_usd = 0.0
         self._priced = self._unpriced = self._tokens = self._under_way = 0
         self._queue = asyncio.Lock()
         for each in self.budget.chain:
@@ -155,7 +159,7 @@ class Meter:
     @property
     def reserved_usd(self) -> float:
         """Each request under way is expected to cost as much as the dearest so far."""
-        return self._under_way * self._dearest_usd
+        return self._under_way * self.dearest_usd
 
     @property
     def spent(self) -> Spent:
@@ -166,8 +170,9 @@ class Meter:
 
     @property
     def may_be_free(self) -> bool:
-        """Whether it is a local server that has no price, and has not reported a cost yet."""
-        return self._seller.is_free and self.price is None and not self.budget.spent_usd
+        """Whether its answers have cost nothing, or it is a local server that has not said."""
+        spent_usd = self.budget.spent_usd
+        return spent_usd == 0 or (self._seller.is_free and self.price is None and not spent_usd)
 
     def require_prices(self) -> None:
         """Raises UsageError for a limit with no price. A suite's local servers need none."""
@@ -188,7 +193,7 @@ class Meter:
         budget = self.budget
         async with self._queue:
             # A few prices say little about the next, so no more go at once than have been priced.
-            while self._under_way >= max(1, self._priced) or budget.must_wait(self._dearest_usd):
+            while self._under_way >= max(1, self._priced) or budget.must_wait(self.dearest_usd):
                 budget.has_changed.clear()
                 await budget.has_changed.wait()
             budget.require_money_left()
@@ -211,7 +216,7 @@ class Meter:
             self._unpriced += is_billed
         else:
             self._usd += reply.cost_usd
-            self._dearest_usd = max(self._dearest_usd, reply.cost_usd)
+            self.dearest_usd = max(self.dearest_usd, reply.cost_usd)
             self._priced += 1
 
     def _estimate(self, usage: Usage, models: list[str | None]) -> float | None:

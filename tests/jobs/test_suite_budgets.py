@@ -95,3 +95,18 @@ def test_two_tables_of_one_player_share_its_budget(serve):
     assert pacbench.suite("s.toml", "out").failures == {}
     write(first, second | {"seeds": "0-9"}, max_cost=1.5, seeds="0")
     assert pacbench.suite("s.toml", "out").spent_usd == pytest.approx(1)
+
+
+def test_a_server_that_reports_no_charge_goes_on_when_the_money_is_gone(serve):
+    free = serve(lambda request: first_legal(request) | {"usage": {"cost": 0}})
+    write(named(free, "Free"), serve(priced).url + CHAT, max_cost=0.1)
+    assert list(pacbench.suite("s.toml", "out").runs) == ["free-routes-classic-1"]
+
+
+@pytest.mark.parametrize("budget", [0.3, 0.4, 0.5])
+def test_a_resume_that_pays_for_a_check_also_gets_new_answers(serve, budget):
+    write(*(named(serve(behind_http(Checkpoint())), name) for name in "ab"), max_cost=budget)
+    for _ in range(5):
+        before = answers_in("out")
+        found = pacbench.suite("s.toml", "out")
+        assert answers_in("out") > before or found.spent_usd < 2 * WARM_UP * 0.01 + 1e-9
