@@ -140,7 +140,7 @@ def test_a_budget_too_small_for_the_check_is_not_spent_on_it(cli, serve):
     )
     cli(*command, 0.6).expect(3)
     ran = cli(*command, 0.43).expect(
-        3, err="takes about $0.44, and --max-cost 0.43 leaves too little"
+        3, err="takes about $0.48, and --max-cost 0.43 leaves too little"
     )
     assert spent(ran) == 0.03
     resumes = 1

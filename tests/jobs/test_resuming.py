@@ -101,5 +101,5 @@ def test_a_new_checkpoint_neither_joins_nor_renames_the_old_games(cli, serve, tm
     cli("record", serve(first_legal).url, "-o", "run", "--seeds", "0-1", "--name", "v1")
     before = contents(tmp_path / "run")
     ran = cli("record", serve(nearest_pellet).url, "-o", "run", *flags)
-    ran.expect(1, err="recorded questions differently").expect(1, err="delete run and run")
+    ran.expect(1, err="recorded questions differently").expect(1, err="move run away and run")
     assert contents(tmp_path / "run") == before

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from checkpoints import Checkpoint, behind_http, stored_files
-from playing import contents, lines_of
+from playing import contents, first_legal_ending, lines_of
 from servers import Response, except_at, first_legal
 from writers import CHAT, writer
 
@@ -127,3 +127,16 @@ def test_a_quiz_file_that_is_deleted_mid_job_is_written_again(cli, serve):
     behaviour = except_at([9], lambda _: Response(status=402), except_at([5], deleting))
     cli("quiz", serve(behaviour).url, "-o", "a.jsonl", "--parallel", 1).expect(3, err="Kept 9")
     assert len(lines_of("a.jsonl")) == 1 + 9
+
+
+def test_another_models_unfinished_game_does_not_condemn_the_finished_ones(cli, serve):
+    def other(request):
+        is_over = request.number > 60
+        return Response(status=402) if is_over else {request.body["legal"][-1]: 1}
+
+    server = serve(except_at(range(40, 99), other))  # It changes just after the first check.
+    cli("record", serve(first_legal).url, "-o", "run", "--seeds", "0-2").expect(0)
+    cli("record", server.url, "-o", "run", "--seeds", "0-3").expect(3, err="of games under way")
+    ran = cli("record", serve(first_legal).url, "-o", "run", "--seeds", "0-3")
+    ran.expect(0, err="1 unfinished game will start again")
+    assert lines_of("run/seed-003.zst")[-1] == first_legal_ending(3)

@@ -110,6 +110,7 @@ async def examine(
     rounds: int = MOST_ROUNDS,
     *,
     is_of_a_resume: bool = False,
+    glitches: int = 0,
 ) -> Evidence:
     """`first_replies` answer the first questions of the pool. Each round asks as many again.
 
@@ -118,6 +119,7 @@ async def examine(
 
     A resume adds nothing to the first round, and ends at the very question that settles it. To a
     resume, an unusable reply is an answer like any other: mending those makes another model.
+    If the whole pool has no more odd records than `glitches`, nothing is repeated.
     """
     examination, size = _Examination(ask, pool, is_of_a_resume), len(first_replies)
     evidence = examination.evidence
@@ -132,6 +134,8 @@ async def examine(
     later = chain(sorted(set(others) - set(risky)), cycle(range(len(pool))))
     enough = 0 if is_of_a_resume else min(len(pool), _ENOUGH_TO_BEAT_CHANCE)
     for _ in range(rounds - 1):
+        if evidence.questions == len(pool) and 0 < evidence.odd_records <= glitches:
+            break
         if evidence.finding is Consistency.UNSETTLED or (
             evidence.questions < enough and evidence.is_like_chance
         ):

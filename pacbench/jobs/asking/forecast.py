@@ -48,7 +48,7 @@ class Forecast(JobResult):
         else:
             least, dearest = map(money, self.cost_usd)
             yield f"Cost        {least} to {dearest}, estimated from {self.cost_from}"
-        shortest, longest = map(_hours_text, self.hours)
+        shortest, longest = map(hours_text, self.hours)
         at_once = count(self.parallel, "request")
         yield f"Time        {shortest} to {longest} hours, with {at_once} at once"
         yield from self._spent.lines()
@@ -57,9 +57,10 @@ class Forecast(JobResult):
         def span(ends: Iterable[str]) -> str:
             return " to ".join(dict.fromkeys(ends))
 
-        size, hours = span(f"{end:,}" for end in self.questions), span(map(_hours_text, self.hours))
+        size, hours = span(f"{end:,}" for end in self.questions), span(map(hours_text, self.hours))
         cost = span(map(money, self.cost_usd)) if self.cost_usd else "an unknown cost"
-        return f"Forecast: {size} questions, {cost}, and {hours} hours."
+        time = "under a minute" if self.hours[1] < 1 / 60 else f"{hours} hours"
+        return f"Forecast: {size} questions, {cost}, and {time}."
 
 
 def forecast_from(warm: WarmUp, session: PlayerSession, remaining: Remaining) -> Forecast:
@@ -91,5 +92,5 @@ def forecast_from(warm: WarmUp, session: PlayerSession, remaining: Remaining) ->
     return expected
 
 
-def _hours_text(hours: float) -> str:
+def hours_text(hours: float) -> str:
     return f"{hours:,.0f}" if hours >= 10 else f"{hours:.2g}" if hours >= 0.001 else "0"

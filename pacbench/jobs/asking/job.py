@@ -33,6 +33,8 @@ from pacbench.players.player import JobContext, Player, PlayerSession
 from pacbench.players.prices import Price
 from pacbench.players.warmup import WarmUp, check_speed
 
+_WORTH_A_CHECK = 5  # new answers
+
 
 class Work(Protocol):
     """A job's output, with what it holds and what it lacks: games, a quiz or an audit."""
@@ -257,7 +259,9 @@ class Job:
                 then_usd = 0.0
                 if remaining and not remaining.is_nothing:
                     # Where players compete for a budget, keep as much again for new answers.
-                    then_usd = max(self._least_usd(remaining), usd * self._budget.is_contested)
+                    few_usd = min(_WORTH_A_CHECK, remaining.questions[0]) * answer_usd
+                    shared_usd = usd * self._budget.is_contested
+                    then_usd = max(self._least_usd(remaining), few_usd, shared_usd)
                 task = "checking that the model is the same" + ", and going on," * bool(then_usd)
                 self._budget.promise(usd + then_usd + self._later_usd, task)
 
@@ -283,7 +287,7 @@ class Job:
             yield
         except EndpointError as error:
             if not self._excuses_reuse(str(error), is_at_the_end):
-                hint = f"To go on without checking the model, add {option('reuse', True)}."
+                hint = f"To go on even if the model cannot be checked, add {option('reuse', True)}."
                 if hint not in getattr(error, "__notes__", ()):
                     error.add_note(hint)
                 raise
@@ -311,7 +315,8 @@ def require_same_model(doubt: Doubt, works: Sequence[Work], notifier: Notifier) 
     """Acts on the first check's doubt. Another model may start again if no result is at stake."""
     if not doubt.is_certain:
         raise _cannot_tell(doubt, works[0])
-    if work := next((each for each in works if each.has_results), None):
+    work = next((each for each in works if each.has_results), None)
+    if work and not doubt.spares_results:
         raise ChangedModelError(
             f"{doubt.cause}, so {work.place()} seem to be another model's. "
             + work.how_to_start_again()
@@ -336,6 +341,7 @@ def require_no_change(doubt: Doubt | None, works: Sequence[Work]) -> None:
 
 def _cannot_tell(doubt: Doubt, work: Work) -> ChangedModelError:
     return ChangedModelError(
-        f"{doubt.cause}, which may be chance or may be another model. If {work.place()} are all "
-        f"this model's, add {option('reuse', True)}. {work.how_to_start_again()}"
+        f"{doubt.cause}, which may be chance or may be another model. Run the same {options.job()} "
+        f"to check again. If {work.place()} are all this model's, add {option('reuse', True)}. "
+        + work.how_to_start_again()
     )

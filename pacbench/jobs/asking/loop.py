@@ -102,10 +102,12 @@ class Asker:
 
     def _require_none_stuck(self) -> None:
         if self._stuck:
+            advice = f"If a long thought is being cut off, add {option('stream', True)}, or raise"
+            if self._session.info.agent:
+                advice = "The agent's server may say why. To wait longer, raise"
             raise StuckError(
                 f"the model answers other questions, but never {listing(self._stuck)}. Try again "
-                f"later. If a long thought is being cut off, add {option('stream', True)}, or "
-                f"raise {option('patience')}"
+                f"later. {advice} {option('patience')}"
             )
 
     async def _take_turns(self, sources: Iterator[QuestionSource], delay: float = 0) -> None:

@@ -31,6 +31,7 @@ POOL = 4 * QUESTIONS  # More stored answers than this add nothing.
 
 _FIRST_QUESTIONS = 8  # They show whether the model samples, which makes the check dearer.
 _MOST_REHEARSALS = 4
+_MOST_GLITCHES = 2
 _PROOF_OF_A_HABIT = 0.0002  # For each of fourteen tests.
 
 Change = tuple[Recorded, Reply]  # A stored answer, and a live one that differs from it.
@@ -41,6 +42,7 @@ class Doubt(NamedTuple):
 
     cause: str
     is_certain: bool = True
+    spares_results: bool = False  # True if only the unfinished games are another model's.
 
 
 def names_in(replies: Iterable[Reply]) -> set[str]:
@@ -59,7 +61,7 @@ class ModelCheck:
 
     `afford(questions, times)` raises BudgetError if asking them so often would cost too much.
     At the end of a job, nothing suggests a change, and a false alarm would cost all its answers. So
-    an unusable stored reply, or one odd answer, is then put down to a glitch.
+    an unusable stored reply, or an odd answer or two, is put down to a glitch.
     """
 
     def __init__(
@@ -71,7 +73,7 @@ class ModelCheck:
     ) -> None:
         self._session, self._afford = session, afford
         self._outcomes = (ANSWER,) if is_at_the_end else (ANSWER, INVALID)
-        self._glitches = 1 if is_at_the_end else 0
+        self._glitches = _MOST_GLITCHES if is_at_the_end else 0
 
     async def doubt(self, outputs: Sequence[StoredAnswers], questions: int) -> Doubt | None:
         """None if it is the same. Raises EndpointError if it does not answer enough to tell."""
@@ -81,7 +83,7 @@ class ModelCheck:
                 return Doubt(change)
         self._session.served_by.update(*names)
         stored = StoredAnswers.joined(outputs)
-        pool = _drawn_from([list(filter(self._counts, group)) for group in stored.groups])
+        pool = self._pool_of([*stored.groups, stored.unfinished])
         turns = [turn for game in stored.agent_games for turn in game]
         if not (asked := [*turns, *pool[:questions]]):
             return None
@@ -92,12 +94,26 @@ class ModelCheck:
         )
         if turns and (doubt := await self._about_an_agent(stored.agent_games, turns)):
             return doubt
-        return await self._about_a_model(pool, questions) if pool else None
+        doubt, changed = await self._about_a_model(pool, questions)
+        finished, unfinished = self._pool_of(stored.groups), set(map(id, stored.unfinished))
+        if doubt and doubt.is_certain and finished and all(id(e) in unfinished for e, _ in changed):
+            self._afford(finished[:questions], 1)
+            again, _ = await self._about_a_model(finished, questions)
+            return again or doubt._replace(spares_results=True)
+        return doubt
+
+    def _pool_of(self, groups: Iterable[Iterable[Recorded]]) -> list[Recorded]:
+        return _drawn_from([list(filter(self._counts, group)) for group in groups])
 
     def _counts(self, stored: Recorded) -> bool:
         return stored.decision.reply.outcome in self._outcomes
 
-    async def _about_a_model(self, pool: list[Recorded], questions: int) -> Doubt | None:
+    async def _about_a_model(
+        self, pool: list[Recorded], questions: int
+    ) -> tuple[Doubt | None, list[Change]]:
+        """Returns any doubt, and the answers that differed in the first round."""
+        if not pool:
+            return None, []
         asker, first = Asker(self._session), pool[:questions]
         replies = await _ask_each(asker, first[:_FIRST_QUESTIONS])
         if share := len(_changes(first, replies)) / len(replies):
@@ -105,20 +121,22 @@ class ModelCheck:
         replies += await _ask_each(asker, first[_FIRST_QUESTIONS:])
         heard = _require_most_answered(asker, replies)
         if not (changed := _changes(first, replies)):
-            return None
+            return None, []
         cause = f"the model now answers {len(changed)} of {heard} recorded questions differently"
         if _has_other_habits(changed):
-            return Doubt(cause)
+            return Doubt(cause), changed
 
         async def ask(referee: Referee) -> Reply:
             return await Asker(self._session)(referee)  # One mistake, repeated, is no streak.
 
-        evidence = await examine(ask, pool, replies, MOST_ROUNDS, is_of_a_resume=True)
+        evidence = await examine(
+            ask, pool, replies, MOST_ROUNDS, is_of_a_resume=True, glitches=self._glitches
+        )
         if evidence.finding is Consistency.CONTRADICTED:
-            return Doubt(cause)
+            return Doubt(cause), changed
         # Only a model that is seen to go back on its own answers may differ from its record.
         is_noise = evidence.odd_records <= self._glitches or evidence.odd_answers > 0
-        return None if is_noise else Doubt(cause, is_certain=False)
+        return None if is_noise else Doubt(cause, is_certain=False), changed
 
     async def _about_an_agent(
         self, games: Sequence[list[Recorded]], all_turns: list[Recorded]

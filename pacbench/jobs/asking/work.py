@@ -18,6 +18,7 @@ class StoredAnswers(NamedTuple):
 
     groups: tuple[list[Recorded], ...] = ()  # Of single questions. Each group gets equal weight.
     agent_games: tuple[list[Recorded], ...] = ()  # Whole, as a turn depends on all before it.
+    unfinished: tuple[Recorded, ...] = ()  # One more group, from games that are under way.
 
     @classmethod
     def in_order(cls, answers: list[Recorded]) -> Self:
@@ -29,10 +30,12 @@ class StoredAnswers(NamedTuple):
         """An agent's games are dear to ask again, so those of the first part stand for all."""
         each = list(parts)
         games = next((part.agent_games for part in each if part.agent_games), ())
-        return cls(tuple(group for part in each for group in part.groups), games)
+        groups = tuple(group for part in each for group in part.groups)
+        return cls(groups, games, tuple(chain(*(part.unfinished for part in each))))
 
     def replies(self) -> list[Reply]:
-        return [each.decision.reply for each in chain(*self.groups, *self.agent_games)]
+        answers = chain(*self.groups, *self.agent_games, self.unfinished)
+        return [each.decision.reply for each in answers]
 
 
 class Remaining(NamedTuple):

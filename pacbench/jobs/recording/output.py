@@ -114,8 +114,8 @@ class Output:
 
     def how_to_start_again(self) -> str:
         return (
-            f"To replace them, delete {self.path} and run the same {options.job()}; to keep both, "
-            f"give the new model {options.another_output()}"
+            f"To replace them, move {self.path} away and run the same {options.job()}. To keep "
+            f"both, give the new model {options.another_output()}"
         )
 
     @property

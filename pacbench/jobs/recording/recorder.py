@@ -111,7 +111,7 @@ class Recorder:
             for game in self._unfinished.values()
             if game.seed not in games and game.settings == self.settings
         ]
-        return StoredAnswers.joined([finished, StoredAnswers(([*chain(*begun)],))])
+        return finished._replace(unfinished=tuple(chain(*begun)))
 
     def _answers_in(self, seeds: Iterable[int]) -> Iterator[list[Recorded]]:
         for seed in seeds:

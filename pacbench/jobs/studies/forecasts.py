@@ -8,7 +8,7 @@ from pacbench._util.progress import Notifier
 from pacbench._util.report import Report
 from pacbench._util.text import count, money
 from pacbench.errors import PacbenchError
-from pacbench.jobs.asking.forecast import Forecast
+from pacbench.jobs.asking.forecast import Forecast, hours_text
 from pacbench.jobs.asking.job import KnownModel
 from pacbench.jobs.studies.cells import Cell
 from pacbench.jobs.studies.index import Index
@@ -60,7 +60,7 @@ class SuiteForecast(Report):
                 text = "a bot, which is quick and free" if cell.is_bot else "finished"
                 text += ", but its model must be checked" * (cell in self._unchecked)
             else:
-                hours = "{:.2g} to {:.2g} hours".format(*self._hours(cell))
+                hours = "{} to {} hours".format(*map(hours_text, self._hours(cell)))
                 text = f"{_span_text(self._cost(cell))}, and {hours}"
             yield f"{cell.id}: {text}"
         known, limit = self.known_cost_usd, self._plan.budget.limit_usd

@@ -192,7 +192,7 @@ class Row:
             self._known.names |= job.session.served_by
             if doubt:
                 found.append((group, doubt))
-                if any(each.has_results for each in group.values()):
+                if not doubt.spares_results and any(each.has_results for each in group.values()):
                     break
         return found
 

@@ -115,7 +115,8 @@ class _CellNotifier(Notifier):
         self._suite.alert(f"{self._label}: {text}")
 
     def warn(self, text: str) -> None:
-        self._suite.warn(f"{self._label}: {text}")
+        if (warning := f"{self._label}: {text}") not in self._suite.warnings:
+            self._suite.warn(warning)
 
     def progress(
         self, total: int, status: Callable[[], Status]
