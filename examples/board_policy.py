@@ -1,7 +1,7 @@
 """A small policy that learns from the board alone, with no hints and no path finding.
 
-    pacbench record bot:search --rules wild-1 --seeds 1000-1399 -o runs/teacher
-    pacbench export runs/teacher --view maze -o - | python examples/board_policy.py wild
+    pacbench record bot:search --rules wild-1 --seeds 1000-1399 -o runs/wild-teacher
+    pacbench export runs/wild-teacher --view maze -o - | python examples/board_policy.py wild
     pacbench serve examples/board_policy.py:wild
 
 One network scores each exit from the squares around Pac-Man, turned so that the exit points up.

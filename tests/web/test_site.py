@@ -123,8 +123,7 @@ def test_a_new_board_builds_empty_and_its_own_steps_enter_a_model(cli, serve, tm
     git("init", "--quiet", board)
     git("-C", board, "add", ".")
     git("-C", board, "commit", "--quiet", "--message", "Start")
-    blocks = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/maintaining.md").read_text("utf-8"))
-    (workflow,) = [each for each in map(yaml.safe_load, blocks) if each["name"] == "pages"]
+    workflow = yaml.safe_load((ROOT / "examples/workflows/pages.yml").read_text("utf-8"))
     steps = "\n".join(step["run"] for step in workflow["jobs"]["build"]["steps"] if "run" in step)
     said = run_script(steps, board, RUNNER_TEMP=str(tmp_path), GITHUB_REPOSITORY="carol/board")
     assert "holds no entry yet" in said
