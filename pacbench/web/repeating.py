@@ -13,6 +13,7 @@ from pacbench.game.rulebook import DEFAULT_RULES
 from pacbench.game.seeds import RANKED_SEEDS, format_seeds
 from pacbench.players.hf.source import is_commit
 from pacbench.players.http.presets import preset_of
+from pacbench.players.overrides import ALLOWABLE
 from pacbench.prompts.questions.messages import unknown_setting
 from pacbench.ranking.entries import Entry
 
@@ -40,6 +41,7 @@ def repeating_command(entry: Entry) -> str | None:
         ("rules", settings.rules if settings.rules != DEFAULT_RULES else None),
         ("clock", settings.clock),
         ("deadline-ms", None if is_usual_deadline else settings.deadline_ms),
+        *(("allow", name) for name in entry.totals.overrides if name in ALLOWABLE),
         ("seeds", None if set(entry.endings) == set(RANKED_SEEDS) else seeds),
         ("out", f"runs/{entry.id if ENTRY_ID.fullmatch(entry.id) else 'repeat'}"),
     ]

@@ -64,9 +64,12 @@ def test_a_function_that_is_too_slow_stops_too(monkeypatch):
 
 
 def test_the_board_the_site_and_compare_show_an_override(cli, replays):
-    relabel(replays / "slow", overrides=["reuse", "<unknown>"])
+    relabel(replays / "slow", overrides=["reuse", "slow", "<unknown>"])
     rows = json.loads(cli("leaderboard", "--json").out)["entries"]
-    assert {row["id"]: row["overrides"] for row in rows} == {"slow": ["reuse"], "slower": []}
+    assert {row["id"]: row["overrides"] for row in rows} == {
+        "slow": ["reuse", "slow"],
+        "slower": [],
+    }
     for form in ("table", "markdown", "latex"):
         assert "resumed unchecked" in " ".join(
             cli("leaderboard", "--format", form).out.lower().split()
@@ -75,6 +78,7 @@ def test_the_board_the_site_and_compare_show_an_override(cli, replays):
     assert OVERRIDES["reuse"].meaning in pacbench.compare(*replays.iterdir()).warnings[0]
     cli("site", "replays", "-o", "site").expect(0)
     assert "resumed unchecked" in Path("site/index.html").read_text("utf-8").lower()
+    assert "--allow slow" in Path("site/entries/slow/index.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize("parallel", [None, 4])
