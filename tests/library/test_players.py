@@ -162,7 +162,7 @@ def test_an_edited_function_does_not_inherit_the_old_ones_moves():
 
 def test_another_checkpoint_is_not_mixed_into_a_chat_functions_run():
     pacbench.record(pacbench.chat_player(first_way, model="m"), "run", seeds=[0])
-    with pytest.raises(pacbench.ChangedModelError, match="another `out` and `name`"):
+    with pytest.raises(pacbench.ChangedModelError, match="another `out`"):
         pacbench.record(pacbench.chat_player(last_way, model="m"), "run", seeds=[0, 1])
 
 

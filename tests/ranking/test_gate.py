@@ -338,7 +338,7 @@ def test_the_documented_way_to_update_an_entry_passes(cli, gate, serve, entry):
     commit()
     git("branch", "--force", "main")
     command = ("record", serve(first_legal).url, "-o", entry, "--name", "Slow v2", "--by", "alice")
-    cli(*command).expect(1, err=f"delete {entry} and run the same command")
+    cli(*command).expect(1, err=f"move {entry} away and run the same command")
     git("rm", "--quiet", "-r", entry)
     cli(*command, "--trained").expect(0)
     commit()
