@@ -140,3 +140,18 @@ def test_another_models_unfinished_game_does_not_condemn_the_finished_ones(cli, 
     ran = cli("record", serve(first_legal).url, "-o", "run", "--seeds", "0-3")
     ran.expect(0, err="1 unfinished game will start again")
     assert lines_of("run/seed-003.zst")[-1] == first_legal_ending(3)
+
+
+@pytest.mark.parametrize("agent", [False, True])
+def test_a_server_that_rounds_differently_from_its_cache_is_the_same_model(serve, agent):
+    seen, first_time, from_the_cache = set(), Checkpoint(), Checkpoint(1, one_in=5)
+
+    def behaviour(request):
+        question = request.body | {"agent": None}
+        model = from_the_cache if str(question) in seen else first_time
+        seen.add(str(question))
+        return {model.decide(question): 1}
+
+    player = pacbench.endpoint(serve(behaviour).url, view="routes", agent=agent)
+    for games in (4, 5):
+        assert len(pacbench.record(player, "run", seeds=range(games), clock="paused")) == games

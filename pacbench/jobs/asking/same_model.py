@@ -10,6 +10,7 @@ from pacbench._util.text import count, listing, shorten
 from pacbench.errors import EndpointError
 from pacbench.game.engine.geometry import DIRECTION_NAMES, opposite
 from pacbench.game.referee import ANSWER, INVALID, Referee, Reply
+from pacbench.jobs.asking import caching
 from pacbench.jobs.asking.consistency import (
     MOST_ROUNDS,
     PROOF,
@@ -126,17 +127,21 @@ class ModelCheck:
         if _has_other_habits(changed):
             return Doubt(cause), changed
 
-        async def ask(referee: Referee) -> Reply:
-            return await Asker(self._session)(referee)  # One mistake, repeated, is no streak.
-
         evidence = await examine(
-            ask, pool, replies, MOST_ROUNDS, is_of_a_resume=True, glitches=self._glitches
+            self._ask, pool, replies, MOST_ROUNDS, is_of_a_resume=True, glitches=self._glitches
         )
-        if evidence.finding is Consistency.CONTRADICTED:
-            return Doubt(cause), changed
+        is_certain = evidence.finding is Consistency.CONTRADICTED
         # Only a model that is seen to go back on its own answers may differ from its record.
-        is_noise = evidence.odd_records <= self._glitches or evidence.odd_answers > 0
-        return None if is_noise else Doubt(cause, is_certain=False), changed
+        if evidence.odd_answers:
+            return Doubt(cause) if is_certain else None, changed
+        if (evidence.odd_records <= self._glitches and not is_certain) or await caching.explains(
+            self._ask, pool, evidence.odd_records, evidence.questions
+        ):
+            return None, changed
+        return Doubt(cause, is_certain), changed
+
+    async def _ask(self, referee: Referee) -> Reply:
+        return await Asker(self._session)(referee)  # One mistake, repeated, is no streak.
 
     async def _about_an_agent(
         self, games: Sequence[list[Recorded]], all_turns: list[Recorded]
@@ -164,6 +169,9 @@ class ModelCheck:
             is_chance = chance_of_at_least(odd_records, odd_answers, 1 / 3) > PROOF
             if odd_records <= max(odd_answers, self._glitches) or (odd_answers and is_chance):
                 return None
+        # In each game, one changed answer may have caused all the others.
+        if not has_varied and await caching.explains(self._ask, turns, len(games), len(turns)):
+            return None
         return Doubt(cause, is_certain=not has_varied and not is_chance)
 
 
