@@ -155,3 +155,17 @@ def test_a_server_that_rounds_differently_from_its_cache_is_the_same_model(serve
     player = pacbench.endpoint(serve(behaviour).url, view="routes", agent=agent)
     for games in (4, 5):
         assert len(pacbench.record(player, "run", seeds=range(games), clock="paused")) == games
+
+
+@pytest.mark.parametrize("luck", [2, 12, 242, 298])
+def test_a_model_that_samples_keeps_its_games_when_chance_fails_the_last_check(luck):
+    def play():
+        seeds = range(3 * luck, 3 * luck + 3)
+        return pacbench.record(lambda q: at_random(q, dice), "run", seeds=seeds, name="mine")
+
+    dice = random.Random(luck)
+    with pytest.raises(pacbench.ChangedModelError, match="may be chance"):
+        play()
+    games = {path: path.read_bytes() for path in Path("run").glob("*.zst")}
+    assert len(games) == len(play()) == 3
+    assert games == {path: path.read_bytes() for path in games}

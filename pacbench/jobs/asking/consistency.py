@@ -38,6 +38,7 @@ class Evidence:
     draws: int = 0  # Those answers, and later repeats of them.
     odd_records: int = 0  # Disputes in which the endpoint stood by its answer,
     odd_answers: int = 0  # and in which it went back on it.
+    has_wavered: bool = False  # In some dispute, a second opinion differed from its answer.
     saves: int = 0  # The record lives where the endpoint's move dies,
     falls: int = 0  # and the other way round.
     usual: dict[int, Reply] = field(default_factory=dict)  # By a question's place in the pool.
@@ -185,8 +186,9 @@ class _Examination:
         lead = 0
         for _ in range(SECOND_OPINIONS):
             if (again := await self._ask(referee)).outcome in self._outcomes:
-                lead += answers_differ(again, decision.reply, referee)
-                lead -= answers_differ(again, reply, referee)
+                wavers = answers_differ(again, reply, referee)
+                lead += answers_differ(again, decision.reply, referee) - wavers
+                self.evidence.has_wavered |= wavers
         self.evidence.odd_records += lead > 0
         self.evidence.odd_answers += lead < 0
         if lead < 0:

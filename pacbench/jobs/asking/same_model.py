@@ -44,6 +44,7 @@ class Doubt(NamedTuple):
     cause: str
     is_certain: bool = True
     spares_results: bool = False  # True if only the unfinished games are another model's.
+    could_be_luck: bool = False  # True if it rests on a statistical test, which errs now and then.
 
 
 def names_in(replies: Iterable[Reply]) -> set[str]:
@@ -62,7 +63,8 @@ class ModelCheck:
 
     `afford(questions, times)` raises BudgetError if asking them so often would cost too much.
     At the end of a job, nothing suggests a change, and a false alarm would cost all its answers. So
-    an unusable stored reply, or an odd answer or two, is put down to a glitch.
+    an unusable stored reply, or an odd answer or two, is put down to a glitch, and a statistical
+    test has to fail twice.
     """
 
     def __init__(
@@ -72,7 +74,7 @@ class ModelCheck:
         *,
         is_at_the_end: bool,
     ) -> None:
-        self._session, self._afford = session, afford
+        self._session, self._afford, self._is_at_the_end = session, afford, is_at_the_end
         self._outcomes = (ANSWER,) if is_at_the_end else (ANSWER, INVALID)
         self._glitches = _MOST_GLITCHES if is_at_the_end else 0
 
@@ -84,7 +86,18 @@ class ModelCheck:
                 return Doubt(change)
         self._session.served_by.update(*names)
         stored = StoredAnswers.joined(outputs)
-        pool = self._pool_of([*stored.groups, stored.unfinished])
+        drawn = self._drawn([*stored.groups, stored.unfinished])
+        doubt = await self._look(stored, drawn[:POOL], questions)
+        if doubt and doubt.could_be_luck and self._is_at_the_end:
+            # Luck in the record would fail the same questions again, so others come first.
+            start = min(POOL, len(drawn) // 2)
+            again = await self._look(stored, (drawn[start:] + drawn[:start])[:POOL], questions)
+            return doubt._replace(is_certain=again is not None)
+        return doubt
+
+    async def _look(
+        self, stored: StoredAnswers, pool: list[Recorded], questions: int
+    ) -> Doubt | None:
         turns = [turn for game in stored.agent_games for turn in game]
         if not (asked := [*turns, *pool[:questions]]):
             return None
@@ -96,14 +109,14 @@ class ModelCheck:
         if turns and (doubt := await self._about_an_agent(stored.agent_games, turns)):
             return doubt
         doubt, changed = await self._about_a_model(pool, questions)
-        finished, unfinished = self._pool_of(stored.groups), set(map(id, stored.unfinished))
+        finished, unfinished = self._drawn(stored.groups)[:POOL], set(map(id, stored.unfinished))
         if doubt and doubt.is_certain and finished and all(id(e) in unfinished for e, _ in changed):
             self._afford(finished[:questions], 1)
             again, _ = await self._about_a_model(finished, questions)
             return again or doubt._replace(spares_results=True)
         return doubt
 
-    def _pool_of(self, groups: Iterable[Iterable[Recorded]]) -> list[Recorded]:
+    def _drawn(self, groups: Iterable[Iterable[Recorded]]) -> list[Recorded]:
         return _drawn_from([list(filter(self._counts, group)) for group in groups])
 
     def _counts(self, stored: Recorded) -> bool:
@@ -125,7 +138,7 @@ class ModelCheck:
             return None, []
         cause = f"the model now answers {len(changed)} of {heard} recorded questions differently"
         if _has_other_habits(changed):
-            return Doubt(cause), changed
+            return Doubt(cause, could_be_luck=True), changed
 
         evidence = await examine(
             self._ask, pool, replies, MOST_ROUNDS, is_of_a_resume=True, glitches=self._glitches
@@ -133,12 +146,12 @@ class ModelCheck:
         is_certain = evidence.finding is Consistency.CONTRADICTED
         # Only a model that is seen to go back on its own answers may differ from its record.
         if evidence.odd_answers:
-            return Doubt(cause) if is_certain else None, changed
+            return Doubt(cause, could_be_luck=True) if is_certain else None, changed
         if (evidence.odd_records <= self._glitches and not is_certain) or await caching.explains(
             self._ask, pool, evidence.odd_records, evidence.questions
         ):
             return None, changed
-        return Doubt(cause, is_certain), changed
+        return Doubt(cause, is_certain, could_be_luck=is_certain and evidence.has_wavered), changed
 
     async def _ask(self, referee: Referee) -> Reply:
         return await Asker(self._session)(referee)  # One mistake, repeated, is no streak.
@@ -158,7 +171,7 @@ class ModelCheck:
             return None
         cause = f"the agent now answers {len(changed)} of {len(turns)} recorded turns differently"
         if _has_other_habits(changed):
-            return Doubt(cause)
+            return Doubt(cause, could_be_luck=True)
         has_varied = False
         for _ in range(_MOST_REHEARSALS - 1):
             self._afford(all_turns, 1)
@@ -220,7 +233,7 @@ def _drawn_from(groups: Sequence[Sequence[Recorded]]) -> list[Recorded]:
     dice = random.Random(sum(map(len, groups)))  # Other answers are asked once there are more.
     shuffled = [dice.sample(group, len(group)) for group in groups]
     in_turn = [each for row in itertools.zip_longest(*shuffled) for each in row if each]
-    return _new_places_first(in_turn)[:POOL]
+    return _new_places_first(in_turn)
 
 
 def _new_places_first(questions: list[Recorded]) -> list[Recorded]:
