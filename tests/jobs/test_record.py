@@ -99,6 +99,8 @@ def recorder_stuck_in_its_third_game(serve):
 @posix_only
 @pytest.mark.parametrize(("name", "code"), [("SIGINT", 130), ("SIGKILL", -9)])
 def test_the_same_command_resumes_after_a_signal(cli, serve, tmp_path, name, code):
+    # If the tests run in the background of a shell, the recorder would inherit an ignored Ctrl-C.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with recorder_stuck_in_its_third_game(serve) as recorder:
         for _ in range(2):  # People press Ctrl-C twice.
             recorder.send_signal(getattr(signal, name))
