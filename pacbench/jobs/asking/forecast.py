@@ -54,11 +54,8 @@ class Forecast(JobResult):
         yield from self._spent.lines()
 
     def _sentence(self) -> str:
-        def span(ends: Iterable[str]) -> str:
-            return " to ".join(dict.fromkeys(ends))
-
-        size, hours = span(f"{end:,}" for end in self.questions), span(map(hours_text, self.hours))
-        cost = span(map(money, self.cost_usd)) if self.cost_usd else "an unknown cost"
+        size = _range_text(f"{end:,}" for end in self.questions)
+        hours, cost = _range_text(map(hours_text, self.hours)), cost_text(self.cost_usd)
         time = "under a minute" if self.hours[1] < 1 / 60 else f"{hours} hours"
         return f"Forecast: {size} questions, {cost}, and {time}."
 
@@ -90,6 +87,14 @@ def forecast_from(warm: WarmUp, session: PlayerSession, remaining: Remaining) ->
     )
     expected._take_account(session)
     return expected
+
+
+def _range_text(ends: Iterable[str]) -> str:
+    return " to ".join(dict.fromkeys(ends))
+
+
+def cost_text(cost: Span | None) -> str:
+    return "an unknown cost" if cost is None else _range_text(map(money, cost))
 
 
 def hours_text(hours: float) -> str:

@@ -8,15 +8,13 @@ from pacbench._util.progress import Notifier
 from pacbench._util.report import Report
 from pacbench._util.text import count, money
 from pacbench.errors import PacbenchError
-from pacbench.jobs.asking.forecast import Forecast, hours_text
+from pacbench.jobs.asking.forecast import Forecast, Span, cost_text, hours_text
 from pacbench.jobs.asking.job import KnownModel
 from pacbench.jobs.studies.cells import Cell
 from pacbench.jobs.studies.index import Index
 from pacbench.jobs.studies.parts import parts_of
 from pacbench.jobs.studies.reading import Plan
 from pacbench.jobs.studies.renames import likely_names
-
-Span = tuple[float, float]
 
 
 class SuiteForecast(Report):
@@ -61,11 +59,11 @@ class SuiteForecast(Report):
                 text += ", but its model must be checked" * (cell in self._unchecked)
             else:
                 hours = "{} to {} hours".format(*map(hours_text, self._hours(cell)))
-                text = f"{_span_text(self._cost(cell))}, and {hours}"
+                text = f"{cost_text(self._cost(cell))}, and {hours}"
             yield f"{cell.id}: {text}"
         known, limit = self.known_cost_usd, self._plan.budget.limit_usd
         unknown = f", and {count(self._unknown, 'cell')} at an unknown cost" * bool(self._unknown)
-        yield f"In all      {_span_text(known)}{unknown}"
+        yield f"In all      {cost_text(known)}{unknown}"
         if known[1] > limit:
             verb = "will" if known[0] > limit else "may"
             yield f"That {verb} exceed max_cost, which is {limit:g}."
@@ -75,10 +73,6 @@ class SuiteForecast(Report):
 
 def _sum(spans: list[Span]) -> Span:
     return sum(least for least, _ in spans), sum(most for _, most in spans)
-
-
-def _span_text(cost: Span | None) -> str:
-    return "an unknown cost" if cost is None else " to ".join(dict.fromkeys(map(money, cost)))
 
 
 async def forecast_suite(plan: Plan, folder: Path | None) -> SuiteForecast:
