@@ -55,7 +55,7 @@ def export(
     files = run_files(run)
     _require_no_replay_name(out, Path(run))
     if Path(run).is_dir() and allow != RANKED_SEEDS_IN_TRAINING:
-        _require_no_ranked_seed(run)
+        _require_no_ranked_seed(run, files)
     rows = ranked = 0
     with _opened(out, force) as stream:
         for file in files:
@@ -96,8 +96,8 @@ def _opened(out: Path, force: bool) -> Iterator[IO[bytes]]:
             save_as(out, rows, force=force)
 
 
-def _require_no_ranked_seed(run: str) -> None:
-    games = (summarise_file(file) for file in run_files(run))
+def _require_no_ranked_seed(run: str, files: list[str]) -> None:
+    games = map(summarise_file, files)
     if any(isinstance(game, GameSummary) and game.seed in RANKED_SEEDS for game in games):
         raise UsageError(
             f"{run} has games on the leaderboard's seeds (0-99), and a model that trains on them "
