@@ -15,6 +15,7 @@ from pacbench.game.replay.records import (
 )
 from pacbench.jobs.agents import tool_play
 from pacbench.jobs.asking.answer_log import AnswerLog
+from pacbench.jobs.asking.recorded import names_in
 from pacbench.jobs.recording.journal import journal_path, unfinished_games
 from pacbench.jobs.recording.output import Output
 from pacbench.jobs.recording.recorder import stranding_error
@@ -38,7 +39,7 @@ class Sitting:
         if others := {path: game for path, game in found.items() if game.settings != settings}:
             raise stranding_error(others, settings)
         for path, game in found.items():
-            self._clients |= {each.reply.served_by or "" for each in game.referee.decisions} - {""}
+            self._clients |= names_in(each.reply for each in game.referee.decisions)
             if game.seed in self._scores:  # A kill came between saving it and tidying up.
                 path.unlink()
             elif self._referee is None:

@@ -8,9 +8,9 @@ import random
 from collections.abc import Iterator, Sequence
 from itertools import cycle, islice
 
-from pacbench.game.referee import ANSWER, INVALID, Referee, Reply
+from pacbench.game.referee import ANSWER, Referee, Reply
 from pacbench.jobs.asking.consistency import PROOF, Ask, chance_of_at_least
-from pacbench.jobs.asking.recorded import Recorded, answers_differ
+from pacbench.jobs.asking.recorded import Recorded, answers_differ, is_from_the_model
 
 _MOST_QUESTIONS = 80
 _MOST_SHARE = 1 / 3  # Of the answers. Rounding changes only near-ties.
@@ -24,7 +24,7 @@ async def explains(ask: Ask, stored: Sequence[Recorded], differing: int, asked: 
     changes = 0
     for tried, question in enumerate(_new_questions(stored), 1):
         first, second = await ask(question), await ask(question)
-        if {first.outcome, second.outcome} <= {ANSWER, INVALID}:
+        if is_from_the_model(first) and is_from_the_model(second):
             changes += answers_differ(second, first, question)
         chance = chance_of_at_least(differing, changes, asked / (asked + tried))
         if chance < PROOF or (changes and chance > _PLAUSIBLE):

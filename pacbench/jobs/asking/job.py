@@ -24,8 +24,8 @@ from pacbench.jobs.asking.answer_log import AnswerLog, Line
 from pacbench.jobs.asking.forecast import Forecast, forecast_from
 from pacbench.jobs.asking.loop import Asker
 from pacbench.jobs.asking.queueing import avoid_queueing
-from pacbench.jobs.asking.recorded import Recorded
-from pacbench.jobs.asking.same_model import QUESTIONS, Doubt, ModelCheck, change_of_name, names_in
+from pacbench.jobs.asking.recorded import Recorded, names_in
+from pacbench.jobs.asking.same_model import QUESTIONS, Doubt, ModelCheck, change_of_name
 from pacbench.jobs.asking.terms import Terms
 from pacbench.jobs.asking.work import QUESTIONS_A_GAME, Remaining, StoredAnswers
 from pacbench.players.overrides import Overrides
@@ -39,9 +39,12 @@ _WORTH_A_CHECK = 5  # new answers
 class Work(Protocol):
     """A job's output, with what it holds and what it lacks: games, a quiz or an audit."""
 
-    settings: Settings  # With what the warm-up of its stored answers settled on.
-    price: tuple[float, float] | None  # That was given for those answers.
+    price: tuple[float, float] | None  # That was given for its stored answers.
     is_timed: bool
+
+    @property
+    def settings(self) -> Settings:
+        """With what the warm-up of its stored answers settled on."""
 
     @property
     def has_results(self) -> bool:

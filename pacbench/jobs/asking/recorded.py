@@ -1,12 +1,12 @@
 """A run's recorded questions, to ask again, and whether two answers to one are the same."""
 
 import random
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Self
 
 from pacbench.analysis.decision_log import legal_shares
 from pacbench.game.engine.geometry import DIRECTION_NAMES
-from pacbench.game.referee import ANSWER, Decision, Referee, Reply, choose_move
+from pacbench.game.referee import ANSWER, INVALID, Decision, Referee, Reply, choose_move
 from pacbench.game.replay.records import Settings
 from pacbench.game.replay.summary import GameSummary
 from pacbench.game.replay.verification import load_replay
@@ -41,6 +41,14 @@ def sample_questions(games: Mapping[str, GameSummary], size: int, seed: int) -> 
             if (file, index) in found:
                 found[file, index] = Recorded(referee.clone(), decision)
     return [question for question in found.values() if question]
+
+
+def names_in(replies: Iterable[Reply]) -> set[str]:
+    return {reply.served_by for reply in replies if reply.served_by}
+
+
+def is_from_the_model(reply: Reply) -> bool:
+    return reply.outcome in (ANSWER, INVALID)
 
 
 def move_of(reply: Reply, referee: Referee) -> str:

@@ -20,7 +20,13 @@ from pacbench.jobs.asking.consistency import (
     examine,
 )
 from pacbench.jobs.asking.loop import Asker, OneQuestion
-from pacbench.jobs.asking.recorded import Recorded, answers_differ, move_of
+from pacbench.jobs.asking.recorded import (
+    Recorded,
+    answers_differ,
+    is_from_the_model,
+    move_of,
+    names_in,
+)
 from pacbench.jobs.asking.rehearsal import rehearse
 from pacbench.jobs.asking.work import StoredAnswers
 from pacbench.players.bots import BOTS
@@ -45,10 +51,6 @@ class Doubt(NamedTuple):
     is_certain: bool = True
     spares_results: bool = False  # True if only the unfinished games are another model's.
     could_be_luck: bool = False  # True if it rests on a statistical test, which errs now and then.
-
-
-def names_in(replies: Iterable[Reply]) -> set[str]:
-    return {reply.served_by for reply in replies if reply.served_by}
 
 
 def change_of_name(then: set[str], now: set[str]) -> str | None:
@@ -109,8 +111,10 @@ class ModelCheck:
         if turns and (doubt := await self._about_an_agent(stored.agent_games, turns)):
             return doubt
         doubt, changed = await self._about_a_model(pool, questions)
+        if not (doubt and doubt.is_certain):
+            return doubt
         finished, unfinished = self._drawn(stored.groups)[:POOL], set(map(id, stored.unfinished))
-        if doubt and doubt.is_certain and finished and all(id(e) in unfinished for e, _ in changed):
+        if finished and all(id(e) in unfinished for e, _ in changed):
             self._afford(finished[:questions], 1)
             again, _ = await self._about_a_model(finished, questions)
             return again or doubt._replace(spares_results=True)
@@ -195,7 +199,7 @@ async def _ask_each(asker: Asker, questions: Sequence[Recorded]) -> list[Reply]:
 
 def _require_most_answered(asker: Asker, replies: Sequence[Reply]) -> int:
     """Returns how many replies are the model's. Raises EndpointError if under half are."""
-    heard = sum(map(_is_from_the_model, replies))
+    heard = sum(map(is_from_the_model, replies))
     if 2 * heard < len(replies):
         raise EndpointError(
             f"only {heard} of those questions were answered, so the model cannot be checked (the "
@@ -204,15 +208,11 @@ def _require_most_answered(asker: Asker, replies: Sequence[Reply]) -> int:
     return heard
 
 
-def _is_from_the_model(reply: Reply) -> bool:
-    return reply.outcome in (ANSWER, INVALID)
-
-
 def _changes(stored: Sequence[Recorded], replies: Sequence[Reply]) -> list[Change]:
     return [
         (old, new)
         for old, new in zip(stored, replies, strict=False)
-        if _is_from_the_model(new) and answers_differ(new, old.decision.reply, old.referee)
+        if is_from_the_model(new) and answers_differ(new, old.decision.reply, old.referee)
     ]
 
 
@@ -222,7 +222,7 @@ def _odd_ones_out(
     """Counts the turns at which the record stands alone, and those at which a live answer does."""
     odd_records = odd_answers = 0
     for (referee, decision), *live in zip(turns, first, second, strict=True):
-        if all(map(_is_from_the_model, live)):
+        if all(map(is_from_the_model, live)):
             differing = sum(answers_differ(each, decision.reply, referee) for each in live)
             odd_answers += differing == 1
             odd_records += differing == 2 and not answers_differ(live[0], live[1], referee)

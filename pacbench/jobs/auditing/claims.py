@@ -7,7 +7,7 @@ from pacbench._util.text import listing, money, shorten
 from pacbench.analysis.totals import Totals, percentile
 from pacbench.game.referee import ANSWER, TIMEOUT, Reply
 from pacbench.game.replay.summary import GameSummary
-from pacbench.jobs.asking.recorded import Recorded
+from pacbench.jobs.asking.recorded import Recorded, names_in
 from pacbench.jobs.auditing.verdict import Speed
 
 _FAR_APART = 2  # times
@@ -54,7 +54,7 @@ def discrepancies(sample: Sequence[Recorded], replies: Sequence[Reply]) -> Itera
             claimed, live = (fmean(pair[side] or 0 for pair in known) for side in (0, 1))
             if max(claimed, live) > _FAR_APART * min(claimed, live):
                 yield f"a live answer {verb} {text(live)}, and the run claims {text(claimed)}."
-    named, found = ({pair[side].served_by or "" for pair in pairs} - {""} for side in (0, 1))
+    named, found = (names_in(pair[side] for pair in pairs) for side in (0, 1))
     if named and found and not named & found:
         now, then = (shorten(listing(sorted(names)), 200) for names in (found, named))
         yield f"the live answers are served by {now}, and the run's by {then}."

@@ -55,13 +55,16 @@ class Recorder:
         elif found:
             raise stranding_error(found, settings)
         output.require_settings(settings)
-        self.settings = settings
         self.price = next((game.price for game in reversed(earlier) if game.price), None)
         self.has_answers = bool(earlier)
         reused = [output.existing[seed] for seed in output.seeds if seed in output.existing]
         self.run = Run(settings, output.seeds, reused)
         self.last_failure: str | None = None
         self._journals: dict[int, AnswerLog] = {}
+
+    @property
+    def settings(self) -> Settings:
+        return self.run.settings
 
     @property
     def has_results(self) -> bool:
@@ -193,7 +196,7 @@ class Recorder:
     def _resume(self) -> None:
         run, output, notifier = self.run, self._output, self._job.notifier
         if run.to_play:  # The warm-up may have added to the settings.
-            self.settings = run.settings = run.settings._replace(player=self._job.session.info)
+            run.settings = run.settings._replace(player=self._job.session.info)
             output.require_settings(run.settings)
         odd = [path for path, game in self._unfinished.items() if game.settings != run.settings]
         self._set_aside_journals(odd, "the warm-up settled on other parameters for them", notifier)
