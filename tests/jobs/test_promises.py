@@ -168,6 +168,7 @@ def test_a_second_process_a_kill_and_a_changed_model(bench, job, kind, tmp_path)
         found = bench.run(other)
         state = Path(os.environ["XDG_STATE_HOME"], "pacbench")
         assert found == bench.run(other)
+        assert kind in AGENTS or found[0] == "failed"
         for path in (state / ".set-aside-1").iterdir():
             path.rename(state / path.name)
     else:
