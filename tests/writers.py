@@ -79,3 +79,7 @@ def writer(template="{way}", thought="", usage=None):
 
 def refusal(message, param=None, status=400):
     return Response({"error": {"message": message, "param": param}}, status)
+
+
+def may_think(request):
+    return writer(thought="" if "reasoning_effort" in request.body else "Hmm. Well.")(request)

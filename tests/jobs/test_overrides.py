@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from playing import lines_of, relabel
 from servers import WARM_UP, Response, except_at, first_legal
-from writers import CHAT, completion, writer
+from writers import CHAT, completion, may_think
 
 import pacbench
 from pacbench.game.replay.overrides import OVERRIDES
@@ -21,10 +21,6 @@ def slow(request):
 
 def blind(request):
     return {"up": 1, "left": 2, "down": 3, "right": 4}
-
-
-def may_think(request):
-    return writer(thought="" if "reasoning_effort" in request.body else "Hmm. Well.")(request)
 
 
 def learning(request):

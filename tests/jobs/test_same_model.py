@@ -15,10 +15,7 @@ import pacbench
 
 def test_a_checkpoint_that_differs_at_one_question_in_ten_is_caught_on_a_budget():
     def priced(checkpoint):
-        def chat(messages):
-            return pacbench.ChatReply(checkpoint.chat(messages), cost_usd=0.01)
-
-        return pacbench.chat_player(chat, view="routes")
+        return checkpoint.as_player("chat function", None)
 
     pacbench.record(priced(Checkpoint()), "old", seeds=range(3), clock="paused")
     caught = 0

@@ -11,7 +11,7 @@ import pytest
 from playing import ROOT, contents, lines_of
 from servers import WARM_UP, Response, first_legal, nearest_pellet
 from suites import named, report, write
-from writers import CHAT, writer
+from writers import CHAT, may_think
 
 import pacbench
 from pacbench.jobs.asking.same_model import QUESTIONS
@@ -114,9 +114,6 @@ def test_choices_may_be_in_capitals_and_many_seeds_take_little_memory():
 
 
 def test_messages_name_the_files_keys_and_an_override_is_in_the_report(cli, serve):
-    def may_think(request):
-        return writer(thought="" if "reasoning_effort" in request.body else "Hmm. Well.")(request)
-
     player = {"player": serve(may_think).url + CHAT, "name": "Ours"}
     write(player, quiz=4)
     ran = cli("suite", "s.toml", "-o", "out").expect(3, out='add `allow = "thinking-off"`')

@@ -7,7 +7,7 @@ import pickle
 import pytest
 from playing import ROOT
 from servers import first_legal, nearest_pellet
-from writers import CHAT, writer
+from writers import CHAT, may_think
 
 import pacbench
 
@@ -56,9 +56,6 @@ def test_the_library_is_quiet_but_for_warnings(capsys, caplog):
 
 
 def test_a_result_keeps_what_the_warm_up_changed(serve, caplog):
-    def may_think(request):
-        return writer(thought="" if "reasoning_effort" in request.body else "Hmm. Well.")(request)
-
     url = serve(may_think).url + CHAT
     with pytest.raises(pacbench.EndpointError, match="allow='thinking-off'"):
         pacbench.record(url, "game.zst")
