@@ -14,6 +14,7 @@ from pacbench.analysis.game_review import judgements
 from pacbench.analysis.judge import Judgement
 from pacbench.cli import run
 from pacbench.game.replay import batch
+from pacbench.players import heartbeat
 from pacbench.ranking import committed
 from pacbench.web import entry_pages
 
@@ -80,6 +81,15 @@ def _own_surroundings(monkeypatch, tmp_path, tmp_path_factory):
             monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def _busy_machine_is_no_stall(monkeypatch):
+    """A stall has a question asked again, which would shift the requests that tests count.
+
+    The tests of stalls suspend a process of their own, which keeps the real threshold.
+    """
+    monkeypatch.setattr(heartbeat, "STALL_SECONDS", 60)
 
 
 @pytest.fixture

@@ -11,7 +11,8 @@ from checkpoints import Checkpoint
 from playing import ROOT, first_legal_ending, lines_of, posix_only
 
 import pacbench
-from pacbench.players import blame
+from pacbench.players import blame, heartbeat
+from pacbench.players.heartbeat import STALL_SECONDS
 
 SUSPENDED = """
 import os, signal, sys, time, pacbench
@@ -40,7 +41,9 @@ def test_ctrl_z_is_not_scored(kind, tmp_path):
 
 
 @pytest.mark.parametrize("is_busy", [False, True])
-def test_a_slow_function_gets_no_second_try(is_busy):
+def test_a_slow_function_gets_no_second_try(is_busy, monkeypatch):
+    monkeypatch.setattr(heartbeat, "STALL_SECONDS", STALL_SECONDS)  # The real threshold.
+
     def think():
         until = time.perf_counter() + 0.4
         while time.perf_counter() < until:

@@ -129,8 +129,9 @@ def test_a_mistake_costs_a_backup_move(cli, serve, response, outcome, detail):
     ],
 )
 def test_a_passing_outage_leaves_the_moves_unchanged(cli, serve, response):
-    cli("record", serve(first_legal).url, "-o", "calm.zst")
-    decisions = record_one(cli, serve(except_at(range(4, 7), lambda _: response)))
+    paused = ("--clock", "paused")  # So that a slow answer on a busy machine changes neither game.
+    cli("record", serve(first_legal).url, "-o", "calm.zst", *paused)
+    decisions = record_one(cli, serve(except_at(range(4, 7), lambda _: response)), *paused)
     assert (decisions[4]["outcome"], decisions[4]["retries"]) == ("answer", 3)
     assert lines_of("game.zst")[-1] == lines_of("calm.zst")[-1]
 
