@@ -16,8 +16,8 @@ os.environ |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLE
 
 from ray.cluster_utils import Cluster
 
-from pacbench.jobs.studies.job import suite
-from pacbench.jobs.studies.running import Runner
+from pacbench.jobs.suite.job import suite
+from pacbench.jobs.suite.running import Runner
 
 sys.modules["matplotlib"] = None  # Its figure of the skills would judge every game.
 PLAYER, SEEDS = sys.argv[1:] or ("bot:search", "0-299")

@@ -15,7 +15,7 @@ from lm_eval.api.instance import Instance
 from lm_eval.models.huggingface import HFLM
 
 import pacbench
-from pacbench.jobs.quizzing.examiner import Examiner
+from pacbench.jobs.quizzing.runner import QuizRunner
 from pacbench.players.hf.checkpoint import Checkpoint
 from pacbench.players.hf.model import LoadedModel, Question
 from pacbench.players.hf.source import Source
@@ -23,31 +23,31 @@ from pacbench.players.hf.source import Source
 MODEL = sys.argv[1] if len(sys.argv) > 1 else "HuggingFaceTB/SmolLM2-135M-Instruct"
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 QUESTIONS, ROOM, ROUNDS = 16, 64, 3
-shelf = {}
+model_cache = {}
 harness = HFLM(MODEL, device=DEVICE, dtype="float32")
 
 
 def in_a_quiz(view):
     """Questions a second, without the loading and the warm-up."""
-    ask, seconds = Examiner.ask, []
+    ask, seconds = QuizRunner.ask, []
 
     async def timed(examiner, job):
         started = time.perf_counter()
         await ask(examiner, job)
         seconds.append(time.perf_counter() - started)
 
-    Examiner.ask = timed
+    QuizRunner.ask = timed
     with tempfile.TemporaryDirectory() as folder:
         player = pacbench.hf_player(MODEL, dtype="float32", view=view)
-        pacbench.quiz(player.sharing(shelf), Path(folder, "q.jsonl"), QUESTIONS)
-    Examiner.ask = ask
+        pacbench.quiz(player.with_cache(model_cache), Path(folder, "q.jsonl"), QUESTIONS)
+    QuizRunner.ask = ask
     return QUESTIONS / seconds[0]
 
 
 def written(batch, **wording):
     """Without a quiz, whose warm-up would stop a small model that never comes to its answer."""
     checkpoint = Checkpoint(Source(MODEL), dtype="float32").pinned(None)
-    model = LoadedModel(checkpoint, {"chat_template_kwargs": {}}, None, False, shelf)
+    model = LoadedModel(checkpoint, {"chat_template_kwargs": {}}, None, False, model_cache)
     games = pacbench.positions(max(batch, 4))
     asked = [Question(game.messages(**wording), game.question()["legal"]) for game in games]
     model.choose_shortcuts(asked[:2], writes=True)

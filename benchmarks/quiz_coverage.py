@@ -8,7 +8,7 @@ from statistics import fmean
 
 from pacbench.analysis.judge import SKILLS
 from pacbench.analysis.review import Review
-from pacbench.jobs.quizzing.marks import mark_of
+from pacbench.jobs.quizzing.score import score_of
 from pacbench.jobs.quizzing.sets import positions, spelt_out
 
 PLAYERS = [
@@ -25,7 +25,7 @@ def coverage(rates: list[float], questions: int, trials: int = 2000) -> float:
     hits = 0
     for _ in range(trials):
         made = [right if dice.random() < chances[skill] else wrong for skill, right, wrong in moves]
-        mark = mark_of(Review("", made))
+        mark = score_of(Review("", made))
         hits += abs(mark.accuracy - fmean(rates)) <= mark.margin
     return hits / trials
 

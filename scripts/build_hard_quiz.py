@@ -31,7 +31,7 @@ TICKS, LONGER_TICKS, SLIP_TICKS = 300, 240, 3
 
 def hides_nothing(game):
     """No timer that a request leaves out, and no ghost's random turn, may decide the answer."""
-    flips = game.level.mode_flips if game.mind.scatters else ()
+    flips = game.level.mode_flips if game.policy.scatters else ()
     return (
         not game.fright
         and all(ghost.state == ROAMING and not ghost.reverse for ghost in game.ghosts())

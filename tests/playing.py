@@ -9,7 +9,7 @@ import pytest
 import zstandard
 
 from pacbench.game.engine.actors import ROAMING, Ghost, PacMan
-from pacbench.game.engine.arcade import ARCADE_MAZE, ARCADE_MIND
+from pacbench.game.engine.arcade import ARCADE_MAZE, ARCADE_POLICY
 from pacbench.game.engine.geometry import (
     DIRECTION_NAMES,
     LEFT,
@@ -126,7 +126,7 @@ def contents(folder):
 
 def position(column=1, row=29, facing=LEFT, level=1, seed=0):
     """A fresh round, with Pac-Man standing on a tile."""
-    game = GameState(seed, ARCADE_MAZE, ARCADE_MIND, Level(level))
+    game = GameState(seed, ARCADE_MAZE, ARCADE_POLICY, Level(level))
     game.pacman = PacMan(8 * column + 3, 8 * row + 4)
     game.pacman.direction = facing
     return game

@@ -10,7 +10,7 @@ from pacbench.game.referee import PAUSED
 from pacbench.game.replay.player_info import MCP, PlayerInfo
 from pacbench.game.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings
 from pacbench.game.seeds import parse_seeds
-from pacbench.jobs.agents.sitting import Sitting
+from pacbench.jobs.agents.mcp_run import McpRun
 from pacbench.jobs.recording.output import Credits, Output
 from pacbench.players.calling import header_name
 from pacbench.prompts.questions.views import FULL, VIEWS
@@ -41,4 +41,4 @@ def command(
     # No shell stands between an assistant's settings and this command.
     output = Output(out.expanduser(), chosen, Credits(name))
     with output.opened():
-        serve(Sitting(output, Settings(PAUSED, LONGEST_RANKED_DEADLINE_MS, player, rules)))
+        serve(McpRun(output, Settings(PAUSED, LONGEST_RANKED_DEADLINE_MS, player, rules)))

@@ -15,13 +15,13 @@ from pacbench.cli.env_file import env_file_option
 from pacbench.cli.options import Number, several
 from pacbench.errors import UsageError
 from pacbench.game.replay.records import MAX_THOUGHT_LENGTH, USUAL_THOUGHT_LENGTH
-from pacbench.players.blame import USUAL_PATIENCE
+from pacbench.players.blame import DEFAULT_OUTAGE_TIMEOUT
 from pacbench.players.hf.checkpoint import DTYPES
 from pacbench.players.hf.player import hf_player
 from pacbench.players.hf.source import PREFIX
 from pacbench.players.http.endpoint import (
     LEAST_RPM,
-    MOST_PATIENCE,
+    MAX_OUTAGE_TIMEOUT,
     endpoint,
 )
 from pacbench.players.http.protocols import PROTOCOLS
@@ -131,8 +131,8 @@ access_options = several(
     ),
     click.option(
         "--patience",
-        type=Number(0, MOST_PATIENCE),
-        default=USUAL_PATIENCE,
+        type=Number(0, MAX_OUTAGE_TIMEOUT),
+        default=DEFAULT_OUTAGE_TIMEOUT,
         show_default=True,
         help="Seconds to wait out an outage, or a model that is loading.",
     ),

@@ -12,7 +12,7 @@ from pacbench.errors import UsageError
 from pacbench.game.build import IS_COMPILED, SLOW_JUDGING
 from pacbench.ranking.board import rank_entries
 from pacbench.ranking.history import entries_with_history
-from pacbench.web.addresses import Homes, github_pages_of
+from pacbench.web.addresses import SiteUrls, github_pages_of
 
 # They go into commands that visitors paste, so nothing in them may mean anything to a shell.
 _ADDRESS = re.compile(r"https?://[\w.-]+(?::\d+)?(?:/[\w.@%+~/-]*)?", re.ASCII)
@@ -60,7 +60,7 @@ def command(
     repo = _checked("--repo", repo or _repository_in_actions())
     site_url = _checked("--site-url", site_url or (repo and github_pages_of(repo)))
     in_repository = folder.as_posix() if _FOLDER.fullmatch(folder.as_posix()) else "replays"
-    homes = Homes(repo, _checked("--source", source), site_url and f"{site_url}/", in_repository)
+    homes = SiteUrls(repo, _checked("--source", source), site_url and f"{site_url}/", in_repository)
     is_a_path = _FOLDER.fullmatch(manual or "")
     homes = homes._replace(manual=manual if is_a_path else _checked("--manual", manual))
     entries = entries_with_history(folder, remark)

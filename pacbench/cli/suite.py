@@ -7,7 +7,7 @@ from pacbench.cli.env_file import env_file_option
 from pacbench.cli.options import json_option, report_text
 from pacbench.cli.player_flags import reuse_option
 from pacbench.errors import EndpointError
-from pacbench.jobs.studies.job import suite
+from pacbench.jobs.suite.job import suite
 
 
 @click.command()

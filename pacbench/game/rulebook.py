@@ -5,12 +5,12 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from pacbench._util import options
-from pacbench.game.engine.arcade import ARCADE_MAZE, ARCADE_MIND
+from pacbench.game.engine.arcade import ARCADE_MAZE, ARCADE_POLICY
 from pacbench.game.engine.game import new_game
 from pacbench.game.engine.lattice import wild_layout
 from pacbench.game.engine.maze import Maze
-from pacbench.game.engine.pack import PACK_MIND
-from pacbench.game.engine.state import GameState, Mind
+from pacbench.game.engine.pack import PACK_POLICY
+from pacbench.game.engine.state import GameState, GhostPolicy
 from pacbench.game.referee import Referee
 
 
@@ -18,7 +18,7 @@ class Rulebook(NamedTuple):
     """What sets one version of the rules apart. The one engine plays them all."""
 
     maze_for: Callable[[int], Maze]  # From the seed.
-    mind: Mind
+    policy: GhostPolicy
 
 
 @lru_cache(maxsize=2)  # A game is often played several times in a row.
@@ -28,8 +28,8 @@ def _wild_maze(seed: int) -> Maze:
 
 DEFAULT_RULES, WILD_RULES = "classic-1", "wild-1"
 RULEBOOKS = {
-    DEFAULT_RULES: Rulebook(lambda seed: ARCADE_MAZE, ARCADE_MIND),
-    WILD_RULES: Rulebook(_wild_maze, PACK_MIND),
+    DEFAULT_RULES: Rulebook(lambda seed: ARCADE_MAZE, ARCADE_POLICY),
+    WILD_RULES: Rulebook(_wild_maze, PACK_POLICY),
 }
 
 
@@ -39,8 +39,8 @@ def checked_rules(rules: str) -> str:
 
 def start_game(seed: int, rules: str = DEFAULT_RULES) -> GameState:
     """A game at its first question."""
-    maze_for, mind = RULEBOOKS[rules]
-    return new_game(seed, maze_for(seed), mind)
+    maze_for, policy = RULEBOOKS[rules]
+    return new_game(seed, maze_for(seed), policy)
 
 
 def new_referee(seed: int, clock: str, deadline_ms: int, rules: str = DEFAULT_RULES) -> Referee:

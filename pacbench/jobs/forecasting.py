@@ -14,8 +14,8 @@ from pacbench.jobs.asking.job import Job, Work
 from pacbench.jobs.asking.terms import Allow, terms_of
 from pacbench.jobs.asking.work import Remaining
 from pacbench.jobs.auditing.plan import USUAL_SAMPLE, asked_as_recorded, plan_audit
-from pacbench.jobs.quizzing.examiner import Examiner
 from pacbench.jobs.quizzing.job import quiz_path
+from pacbench.jobs.quizzing.runner import QuizRunner
 from pacbench.jobs.quizzing.sets import LEAST_QUESTIONS, checked_size, quiz_for
 from pacbench.jobs.recording.job import warn_if_never_ranked
 from pacbench.jobs.recording.output import Credits, Output
@@ -63,7 +63,7 @@ async def forecast_async(
         if out is None:
             settings = settings_of(chosen.info, PAUSED, rules=rules)
             return await job.forecast(settings, Remaining((questions, questions)))
-        work = Examiner(quiz_path(out), questions, quiz, chosen.info)
+        work = QuizRunner(quiz_path(out), questions, quiz, chosen.info)
     else:
         settings = settings_of(chosen.info, clock or REALTIME, deadline_ms, rules)
         chosen_seeds = checked_seeds(seeds)

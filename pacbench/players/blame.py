@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 from pacbench._util.blocking import pause
 from pacbench.errors import EndpointError
 
-USUAL_PATIENCE = 60  # seconds
+DEFAULT_OUTAGE_TIMEOUT = 60  # seconds
 CONTROL_TRIES = 3  # For a model that samples.
 
 _TRIES_FOR_A_BLANK = 6  # Providers give these at random, and they cost little.
@@ -84,10 +84,10 @@ async def past_blanks(
         pauses += 1
 
     async def wait_out() -> None:
-        if time.monotonic() - began > USUAL_PATIENCE:
+        if time.monotonic() - began > DEFAULT_OUTAGE_TIMEOUT:
             raise EndpointError(
-                f"{name} has given only blank replies for {USUAL_PATIENCE} s. That looks like an "
-                "outage, so they were not scored"
+                f"{name} has given only blank replies for {DEFAULT_OUTAGE_TIMEOUT} s. That "
+                "looks like an outage, so they were not scored"
             )
         await pause_longer()
 

@@ -105,7 +105,7 @@ class ChatPlayer(Player):
     def session(self, context: JobContext) -> PlayerSession:
         return ChatSession(self, context)
 
-    def like(self, recorded: PlayerInfo) -> Player:
+    def with_settings_of(self, recorded: PlayerInfo) -> Player:
         return replace(self, info=worded_like(self.info, recorded))
 
 

@@ -37,7 +37,7 @@ class FunctionPlayer(Player):
         meter.require_prices()
         return _FunctionSession(self.info, context, meter, self._function)
 
-    def like(self, recorded: PlayerInfo) -> Player:
+    def with_settings_of(self, recorded: PlayerInfo) -> Player:
         """The full view holds all the hints."""
         view = FULL if shown_to(recorded) == HINTS else recorded.view
         return FunctionPlayer(self._function, self.info.model, view)

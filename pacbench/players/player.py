@@ -55,7 +55,7 @@ class Player(ABC):
     def session(self, context: JobContext) -> "PlayerSession":
         """Itself, ready for one job."""
 
-    def like(self, recorded: PlayerInfo) -> "Player":
+    def with_settings_of(self, recorded: PlayerInfo) -> "Player":
         """Itself for an audit: asked as the recorded player was, and with no key by default."""
         return self
 
@@ -63,8 +63,8 @@ class Player(ABC):
         """Raises ChangedModelError if its files are not those that gave the earlier answers."""
         return
 
-    def sharing(self, shelf: dict[object, Any]) -> "Player":
-        """Itself, but it leaves its weights loaded on the shelf, for the next job to take."""
+    def with_cache(self, model_cache: dict[object, Any]) -> "Player":
+        """Itself, but it leaves its weights loaded in the cache, for the next job to take."""
         return self
 
     def packed(self, earlier: PlayerInfo | None) -> tuple["Player", list[Path]]:

@@ -97,7 +97,7 @@ def _bounded(text: str | None, limit: int = 200) -> str | None:
     return text and shorten(text, limit)
 
 
-class Contest(NamedTuple):
+class TableKey(NamedTuple):
     """Entries are ranked against each other only if they share all four."""
 
     rules: str
@@ -126,7 +126,7 @@ class Contest(NamedTuple):
 
 
 class Table(NamedTuple):
-    contest: Contest
+    contest: TableKey
     standings: list[Standing]
 
     @property
@@ -153,11 +153,11 @@ class Board:
         A bot sees everything and answers at once, so no view or clock changes its games.
         """
         bots = [each for each in self.standings if each.entry.settings.player.protocol == BOT]
-        groups: dict[Contest, list[Standing]] = {}
+        groups: dict[TableKey, list[Standing]] = {}
         for standing in self.standings:
             if standing.entry.settings.player.protocol != BOT:
-                groups.setdefault(Contest.of(standing.entry.settings), []).append(standing)
-        for contest in (Contest.of(bot.entry.settings) for bot in bots):
+                groups.setdefault(TableKey.of(standing.entry.settings), []).append(standing)
+        for contest in (TableKey.of(bot.entry.settings) for bot in bots):
             if not any(other.rules == contest.rules for other in groups):
                 groups[contest] = []
         tables = []
@@ -173,10 +173,10 @@ def _best_first(entry: Entry) -> tuple[bool, float, str]:
 
 def rank_entries(entries: list[Entry], unlisted: Sequence[RankedScore] = ()) -> Board:
     ordered = sorted(entries, key=_best_first)
-    groups: dict[Contest, list[Entry]] = {}
+    groups: dict[TableKey, list[Entry]] = {}
     for entry in ordered:
         if not entry.shortfalls:
-            groups.setdefault(Contest.of(entry.settings), []).append(entry)
+            groups.setdefault(TableKey.of(entry.settings), []).append(entry)
     contests = sorted(groups, key=lambda contest: contest.order)
     return Board(
         [standing for contest in contests for standing in _standings(groups[contest], unlisted)],
@@ -190,7 +190,7 @@ def _standings(entries: list[Entry], unlisted: Sequence[RankedScore]) -> list[St
     scores += [
         (mark.score.mean, mark.score.margin or 0)
         for mark in unlisted
-        if Contest.of(mark.settings) == Contest.of(entries[0].settings)
+        if TableKey.of(mark.settings) == TableKey.of(entries[0].settings)
         and not mark.settings.player.is_in_process
     ]
     places = zip(ranks(scores), worst_ranks(scores), strict=True)

@@ -29,7 +29,7 @@ from pacbench.game.replay.manifest import (
 from pacbench.game.replay.records import Settings
 from pacbench.game.replay.summary import GameSummary
 from pacbench.ranking import git
-from pacbench.ranking.board import Contest
+from pacbench.ranking.board import TableKey
 from pacbench.ranking.entries import (
     BrokenEntryError,
     Entry,
@@ -40,7 +40,7 @@ from pacbench.ranking.entries import (
     shortfalls_of,
 )
 from pacbench.ranking.git import TreeFile
-from pacbench.ranking.status import CONTRADICTED, Check, Score, check_of
+from pacbench.ranking.status import CONTRADICTED, Confirmation, Score, confirmation_of
 
 MAINTAINERS_FILE = ".github/pacbench-maintainers.txt"
 PLAIN_FILE = "100644"
@@ -74,7 +74,7 @@ def mode_problem(path: str, file: TreeFile) -> Problem:
     return Problem(path, cause, remedy)
 
 
-class Rival(NamedTuple):
+class BaseEntry(NamedTuple):
     """An entry on the base. It was verified when it came in, so it is not simulated again."""
 
     id: str
@@ -83,7 +83,7 @@ class Rival(NamedTuple):
     scores: list[int]
     digests: set[str]
     is_full: bool
-    check: Check | None
+    check: Confirmation | None
     lengths: dict[int, int]  # By seed: the questions of its game,
     openings: dict[int, int]  # and how many of them it shares with the submitted game.
 
@@ -175,18 +175,18 @@ class Snapshot:
         manifest, note = self.manifest(entry_id), self.note(entry_id)
         return build_entry(entry_id, folder, games, manifest, fresh, note)
 
-    def contest(self, entry_id: str) -> Contest | None:
+    def contest(self, entry_id: str) -> TableKey | None:
         """By its first game's word. None if that cannot be read."""
         with suppress(BrokenEntryError, ReplayError):
             for data in self._replays(entry_id)[0].values():
-                return Contest.of(read_claims(data).settings)
+                return TableKey.of(read_claims(data).settings)
         return None
 
     def states(self, entry_id: str) -> dict[int, list[object]]:
         games = map(read_claims, self._replays(entry_id)[0].values())
         return {game.seed: list(game.states) for game in games}
 
-    def rival(self, entry_id: str, submitted: dict[int, list[object]]) -> Rival:
+    def rival(self, entry_id: str, submitted: dict[int, list[object]]) -> BaseEntry:
         """Takes its games at their word. Raises BrokenEntryError if they cannot be read."""
         folder, manifest = f"{self.root}/{entry_id}", self.manifest(entry_id)
         try:
@@ -200,9 +200,9 @@ class Snapshot:
             raise BrokenEntryError([Problem(folder, str(error), "Mend or remove it.")]) from None
         settings, seeds = games[0].settings, {game.seed for game in games}
         note = self.note(entry_id)
-        check = check_of(games, fresh, note) if isinstance(note, FreshNote) else None
+        check = confirmation_of(games, fresh, note) if isinstance(note, FreshNote) else None
         whole = manifest if isinstance(manifest, Manifest) else None
-        return Rival(
+        return BaseEntry(
             entry_id,
             self.owner(entry_id),
             settings,
@@ -214,7 +214,7 @@ class Snapshot:
             openings,
         )
 
-    def past_contradictions(self, submitted: dict[int, list[object]]) -> Iterator[Rival]:
+    def past_contradictions(self, submitted: dict[int, list[object]]) -> Iterator[BaseEntry]:
         """The entries that were contradicted before their fresh games were removed.
 
         Each is read where those games came in, as a later commit may have changed it first.

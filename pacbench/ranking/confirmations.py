@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from pacbench.game.replay.fresh import FRESH_FOLDER, fingerprint
-from pacbench.ranking.committed import Rival, Snapshot
+from pacbench.ranking.committed import BaseEntry, Snapshot
 from pacbench.ranking.copying import likeness
 from pacbench.ranking.entries import BrokenEntryError, Entry, Problem
 
@@ -46,13 +46,13 @@ def authors_problems(
             yield Problem(folder, cause, "Record new games, or ask a maintainer.")
 
 
-def _old_version(base: Snapshot, entry_id: str, states: States) -> Rival | None:
+def _old_version(base: Snapshot, entry_id: str, states: States) -> BaseEntry | None:
     with suppress(BrokenEntryError):
         return base.rival(entry_id, states)
     return None
 
 
-def _is_much_the_same(entry: Entry, old: Rival) -> bool:
+def _is_much_the_same(entry: Entry, old: BaseEntry) -> bool:
     """A new checkpoint may share many games with a confirmed one, and gains nothing by that."""
     if old.is_contradicted:
         found = likeness(entry, [old])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pacbench._util.text import listing
 from pacbench.game.seeds import format_seeds
-from pacbench.ranking.committed import Rival
+from pacbench.ranking.committed import BaseEntry
 from pacbench.ranking.entries import Entry
 
 _REFUSED_SHARE = 0.9
@@ -20,7 +20,7 @@ class Likeness(NamedTuple):
     is_copy: bool
 
 
-def likeness(entry: Entry, rivals: list[Rival]) -> Likeness | None:
+def likeness(entry: Entry, rivals: list[BaseEntry]) -> Likeness | None:
     """The clock makes no difference: quick answers give the same games on both."""
     others = [each for each in rivals if each.settings.rules == entry.settings.rules]
     digests = {ending.digest for ending in entry.endings.values()}
@@ -44,7 +44,7 @@ def likeness(entry: Entry, rivals: list[Rival]) -> Likeness | None:
     return Likeness(text, is_copy=False) if share > _REMARKED_SHARE else None
 
 
-def _long_games_taken_from(other: Rival) -> list[int]:
+def _long_games_taken_from(other: BaseEntry) -> list[int]:
     return [
         seed
         for seed, shared in other.openings.items()
@@ -52,7 +52,7 @@ def _long_games_taken_from(other: Rival) -> list[int]:
     ]
 
 
-def _shared_openings(entry: Entry, others: list[Rival]) -> tuple[float, str]:
+def _shared_openings(entry: Entry, others: list[BaseEntry]) -> tuple[float, str]:
     """Each game counts its longest opening, so that copying from several entries hides nothing."""
     sources: Counter[str] = Counter()
     for seed in entry.endings if others else ():

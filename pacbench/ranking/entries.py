@@ -34,10 +34,10 @@ from pacbench.ranking.status import (
     FRESH,
     OWN,
     SELF_REPORTED,
-    Check,
+    Confirmation,
     Replaced,
     Score,
-    check_of,
+    confirmation_of,
 )
 
 MODEL = "model"
@@ -73,7 +73,7 @@ class Entry:
     endings: dict[int, Ending]
     totals: Totals
     shortfalls: list[Problem]
-    check: Check | None
+    check: Confirmation | None
     overrides: list[str]  # Of its own games and its fresh ones.
     replaced: tuple[Replaced, ...] = ()
 
@@ -153,7 +153,7 @@ def build_entry(
         Problem(folder, cause, remedy)
         for cause, remedy in shortfalls_of(entry_id, settings, set(endings), manifest)
     ]
-    check = check_of(games, games_in(fresh), note) if isinstance(note, FreshNote) else None
+    check = confirmation_of(games, games_in(fresh), note) if isinstance(note, FreshNote) else None
     totals, noted = total(games), [name for game in games_in(fresh) for name in game.overrides]
     overrides = in_order([*totals.overrides, *noted])
     return Entry(

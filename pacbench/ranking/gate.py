@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 from pacbench.game.replay.manifest import MANIFEST_NAME, Manifest
 from pacbench.ranking import git
-from pacbench.ranking.board import Contest, RankedScore, Standing, rank_entries
-from pacbench.ranking.committed import PLAIN_FILE, Rival, Snapshot, maintainers_in, mode_problem
+from pacbench.ranking.board import RankedScore, Standing, TableKey, rank_entries
+from pacbench.ranking.committed import PLAIN_FILE, BaseEntry, Snapshot, maintainers_in, mode_problem
 from pacbench.ranking.confirmations import authors_problems, stale_fresh_games
 from pacbench.ranking.copying import likeness
 from pacbench.ranking.entries import BASELINE, MODEL, BrokenEntryError, Entry, Problem
@@ -70,9 +70,9 @@ def _date_problems(entry: Entry) -> Iterator[Problem]:
         yield Problem(f"{entry.folder}/{MANIFEST_NAME}", cause, "Give the day of the recording.")
 
 
-def _is_own_on_another_clock(other: Rival, entry: Entry) -> bool:
+def _is_own_on_another_clock(other: BaseEntry, entry: Entry) -> bool:
     """One model may be entered on both, but not to leave a contradiction behind."""
-    mine, theirs = Contest.of(entry.settings), Contest.of(other.settings)
+    mine, theirs = TableKey.of(entry.settings), TableKey.of(other.settings)
     is_twin = mine.clock != theirs.clock and mine.shown == theirs.shown
     return is_twin and _same_login(other.by, entry.by) and not other.is_contradicted
 
@@ -168,7 +168,7 @@ class _Review:
 
     def _rivals(
         self, touched: list[str], states: dict[int, list[object]], verdict: Verdict
-    ) -> Iterator[Rival]:
+    ) -> Iterator[BaseEntry]:
         for entry_id in self.base.folders:
             if entry_id not in touched:
                 try:
@@ -187,7 +187,7 @@ class _Review:
             if not isinstance(manifest, Manifest) or not look_alike(manifest.name, entry.name):
                 continue
             is_own = (manifest.by or "").lower() == (entry.by or "").lower()
-            if not is_own or commit.contest(other) == Contest.of(entry.settings):
+            if not is_own or commit.contest(other) == TableKey.of(entry.settings):
                 cause = f'the name "{entry.name}" is already taken by the entry {other}'
                 yield Problem(path, cause, remedy)
 
@@ -209,7 +209,7 @@ class _Review:
             remedy = f"Run the same `pacbench record` command with --by {self.author or 'LOGIN'}."
             yield Problem(f"{entry.folder}/{MANIFEST_NAME}", cause, remedy)
 
-    def _judge_copying(self, entry: Entry, rivals: list[Rival], verdict: Verdict) -> None:
+    def _judge_copying(self, entry: Entry, rivals: list[BaseEntry], verdict: Verdict) -> None:
         found = likeness(
             entry, [each for each in rivals if not _is_own_on_another_clock(each, entry)]
         )

@@ -3,7 +3,7 @@
 from pacbench._util.text import listing, printable, shorten
 from pacbench.game.replay.overrides import OVERRIDES
 from pacbench.prompts.questions.views import SHOWN
-from pacbench.ranking.board import Contest, Standing
+from pacbench.ranking.board import Standing, TableKey
 from pacbench.ranking.entries import BASELINE, Problem
 from pacbench.ranking.formats import PLAY, SERVICE, markdown_table, markdown_text
 from pacbench.ranking.gate import Verdict
@@ -34,7 +34,7 @@ def standing_line(standing: Standing) -> str:
     if check := entry.check:
         worth += f": {check.note.by} got {check.text}, and {check.reason}. "
         worth += f"For those, {check.note.who_ran_it}"
-    rules, shown, clock, is_agent = Contest.of(entry.settings)
+    rules, shown, clock, is_agent = TableKey.of(entry.settings)
     place += " among agents," * is_agent
     flag = " Its retry rate is high." if entry.totals.high_retry_rate else ""
     if entry.assistance:

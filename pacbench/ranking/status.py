@@ -43,7 +43,7 @@ class Score(NamedTuple):
         return f"{self.mean:,.0f}" + ("" if self.margin is None else f" ± {self.margin:,.0f}")
 
 
-class Check(NamedTuple):
+class Confirmation(NamedTuple):
     """An entry's kept games, and what they come to."""
 
     status: str
@@ -79,7 +79,7 @@ class Replaced(NamedTuple):
     """Games that an entry once had, and the fresh ones that contradicted them."""
 
     own_mean: float
-    check: Check
+    check: Confirmation
 
     @property
     def text(self) -> str:
@@ -93,23 +93,27 @@ class Replaced(NamedTuple):
         return {"own_mean": self.own_mean, "fresh": self.check.fields()}
 
 
-def check_of(games: Sequence[Scored], fresh: Sequence[Scored], note: FreshNote) -> Check | None:
+def confirmation_of(
+    games: Sequence[Scored], fresh: Sequence[Scored], note: FreshNote
+) -> Confirmation | None:
     if not fresh:
         return None
     scores = {game.seed: game.score for game in fresh}
     if note.entry != fingerprint(game.digest for game in games):
-        return Check(
+        return Confirmation(
             SELF_REPORTED, "they were played for games that it no longer has", note, scores
         )
     for game in fresh:
         if difference := _difference(game.settings, games[0].settings):
-            return Check(SELF_REPORTED, f"they had other settings: {difference}", note, scores)
+            return Confirmation(
+                SELF_REPORTED, f"they had other settings: {difference}", note, scores
+            )
     status, reason = status_of([game.score for game in games], list(scores.values()))
     # They are played in the order of the draw, so a gap means that a game was taken out.
     is_whole = set(scores) == set(note.seeds[: len(scores)])
     if status == CONFIRMED and not is_whole:
-        return Check(SELF_REPORTED, "some of them are missing", note, scores)
-    return Check(status, reason, note, scores, is_whole and len(scores) >= GAMES_TO_RANK_ON)
+        return Confirmation(SELF_REPORTED, "some of them are missing", note, scores)
+    return Confirmation(status, reason, note, scores, is_whole and len(scores) >= GAMES_TO_RANK_ON)
 
 
 def _difference(asked: Settings, recorded: Settings) -> str | None:

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from pacbench.game.replay.manifest import ENTRY_ID, name_key
 from pacbench.game.seeds import file_name
-from pacbench.ranking.board import Contest
+from pacbench.ranking.board import TableKey
 from pacbench.ranking.entries import Entry
 from pacbench.web.overview import identity
 
 
-class Homes(NamedTuple):
+class SiteUrls(NamedTuple):
     """Each is an https address, or None where it is not known."""
 
     repository: str | None = None
@@ -42,7 +42,7 @@ def address(entry: Entry) -> str:
     return f"entries/{entry.id if is_safe else hashlib.sha256(entry.id.encode()).hexdigest()[:12]}"
 
 
-def ranking_address(contest: Contest) -> str:
+def ranking_address(contest: TableKey) -> str:
     return f"rankings/{'-'.join(contest[:3])}{'-agents' * contest.agent}.html"
 
 

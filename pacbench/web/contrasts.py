@@ -7,7 +7,7 @@ from pacbench._util.text import listing
 from pacbench.analysis.comparison import difference_of
 from pacbench.game.rulebook import DEFAULT_RULES
 from pacbench.prompts.questions.views import HINTS
-from pacbench.ranking.board import Contest
+from pacbench.ranking.board import TableKey
 from pacbench.ranking.entries import Entry
 from pacbench.ranking.status import CONFIRMED, CONTRADICTED
 
@@ -28,7 +28,7 @@ class _Words(NamedTuple):
 
 
 def worth_of_hints(entries: Sequence[Entry]) -> list[Contrast]:
-    def are_a_pair(one: Contest, other: Contest) -> bool:
+    def are_a_pair(one: TableKey, other: TableKey) -> bool:
         return one.shown == HINTS != other.shown and one.rules == other.rules
 
     words = _Words(
@@ -41,7 +41,7 @@ def worth_of_hints(entries: Sequence[Entry]) -> list[Contrast]:
 
 
 def cost_of_new_mazes(entries: Sequence[Entry]) -> list[Contrast]:
-    def are_a_pair(one: Contest, other: Contest) -> bool:
+    def are_a_pair(one: TableKey, other: TableKey) -> bool:
         return one.rules == DEFAULT_RULES != other.rules and one.shown == other.shown
 
     words = _Words(
@@ -54,10 +54,10 @@ def cost_of_new_mazes(entries: Sequence[Entry]) -> list[Contrast]:
 
 
 def _pairs(
-    entries: Sequence[Entry], are_a_pair: Callable[[Contest, Contest], bool]
+    entries: Sequence[Entry], are_a_pair: Callable[[TableKey, TableKey], bool]
 ) -> Iterator[tuple[Entry, Entry]]:
     """On one clock if it can be. A contradicted score would make any difference false."""
-    sound = [(Contest.of(each.settings), each) for each in entries if each.status != CONTRADICTED]
+    sound = [(TableKey.of(each.settings), each) for each in entries if each.status != CONTRADICTED]
     for hard, harder in sound:
         found = [
             pair for pair in sound if pair[0].agent == hard.agent and are_a_pair(pair[0], hard)

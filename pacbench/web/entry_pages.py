@@ -21,10 +21,10 @@ from pacbench.game.replay.fresh import FRESH_FOLDER
 from pacbench.game.replay.verification import verify_bytes
 from pacbench.game.seeds import file_name
 from pacbench.ranking import formats
-from pacbench.ranking.board import Contest, Standing, Table
+from pacbench.ranking.board import Standing, Table, TableKey
 from pacbench.ranking.entries import BASELINE, Entry
 from pacbench.web import charts, sharing
-from pacbench.web.addresses import Homes, address, game_page
+from pacbench.web.addresses import SiteUrls, address, game_page
 from pacbench.web.briefing import briefing_of
 from pacbench.web.rendering import render
 from pacbench.web.viewer import viewer_page
@@ -77,7 +77,7 @@ class EntryPages:
             self._files[name] = read_file(f"{entry.folder}/{name}")
 
     def files(
-        self, baselines: list["EntryPages"], table: Table | None, homes: Homes
+        self, baselines: list["EntryPages"], table: Table | None, homes: SiteUrls
     ) -> dict[str, bytes]:
         entry = self.entry
         own_address = homes.site and f"{homes.site}{address(entry)}/"
@@ -89,7 +89,7 @@ class EntryPages:
             own_address=own_address,
             standing=self._standing,
             entry=entry,
-            contest=Contest.of(entry.settings),
+            contest=TableKey.of(entry.settings),
             table=table,
             briefing=briefing_of(entry),
             strengths=strengths(self.review.skills),

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from pacbench.game.replay.manifest import name_key
 from pacbench.game.replay.player_info import BOT
-from pacbench.ranking.board import Contest, Standing, Table
+from pacbench.ranking.board import Standing, Table, TableKey
 from pacbench.ranking.entries import Entry
-from pacbench.web.marks import origin_marks
+from pacbench.web.labels import origin_marks
 
 
 def identity(entry: Entry) -> tuple[str, str, str]:
@@ -18,7 +18,7 @@ def identity(entry: Entry) -> tuple[str, str, str]:
 class Model(NamedTuple):
     """The full entries that one author has made under one name."""
 
-    cells: dict[Contest, list[Standing]]
+    cells: dict[TableKey, list[Standing]]
 
     @property
     def entries(self) -> list[Entry]:

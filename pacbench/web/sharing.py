@@ -6,7 +6,7 @@ from pacbench.game.referee import REALTIME
 from pacbench.game.rulebook import DEFAULT_RULES, start_game
 from pacbench.prompts.drawing.scene import still
 from pacbench.prompts.questions.views import HINTS
-from pacbench.ranking.board import Contest
+from pacbench.ranking.board import TableKey
 from pacbench.ranking.entries import MODEL, Entry
 from pacbench.ranking.formats import markdown_text
 from pacbench.ranking.status import CONTRADICTED, SELF_REPORTED
@@ -19,7 +19,7 @@ _LETTER_WIDTH = 6.6
 
 def _caption(entry: Entry) -> str:
     usual = (DEFAULT_RULES, HINTS, REALTIME)
-    rules, shown, clock, is_agent = Contest.of(entry.settings)
+    rules, shown, clock, is_agent = TableKey.of(entry.settings)
     notes = [each for each in (rules, shown, clock) if each not in usual] + ["agent"] * is_agent
     notes += ["trained"] if entry.trained else []
     notes += ["not ranked"] if entry.shortfalls else []

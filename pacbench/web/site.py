@@ -5,11 +5,11 @@ from pathlib import Path
 
 from pacbench.game.seeds import RANKED_SEEDS
 from pacbench.ranking import formats
-from pacbench.ranking.board import Board, Contest, Table, rank_entries
+from pacbench.ranking.board import Board, Table, TableKey, rank_entries
 from pacbench.ranking.entries import BASELINE, MODEL, Entry
 from pacbench.ranking.status import CONTRADICTED
 from pacbench.web import charts, contrasts, overview, sharing
-from pacbench.web.addresses import Homes, address, fork_of, model_address, ranking_address
+from pacbench.web.addresses import SiteUrls, address, fork_of, model_address, ranking_address
 from pacbench.web.entry_pages import EntryPages, featured_seeds
 from pacbench.web.headline import front_headline, headline
 from pacbench.web.rendering import render
@@ -19,14 +19,14 @@ _HIGH_SCORES = 5
 
 
 def build_site(
-    board: Board, homes: Homes, cache: Path | None, on_game: Callable[[], None]
+    board: Board, homes: SiteUrls, cache: Path | None, on_game: Callable[[], None]
 ) -> dict[str, bytes]:
     everyone = [EntryPages(each, cache, on_game) for each in [*board.standings, *board.unranked]]
     entries, tables = [each.entry for each in everyone], board.tables
     baselines = [e for e in everyone if e.entry.kind == BASELINE and not e.entry.shortfalls]
     files = {"leaderboard.json": formats.as_json(board).encode(), **shared_assets()}
     for each in everyone:
-        contest = Contest.of(each.entry.settings)
+        contest = TableKey.of(each.entry.settings)
         table = next((table for table in tables if table.contest == contest), None)
         pages = each.files(baselines, table, homes)
         files |= {f"{address(each.entry)}/{name}": data for name, data in pages.items()}
@@ -64,7 +64,7 @@ def build_site(
     return files
 
 
-def _ranking_page(table: Table, tables: list[Table], homes: Homes) -> bytes:
+def _ranking_page(table: Table, tables: list[Table], homes: SiteUrls) -> bytes:
     def without(trained: bool) -> Table:
         """Ranked again among themselves. An entry whose author did not say stays."""
         entries = [row.entry for row in table.standings]
@@ -84,7 +84,7 @@ def _ranking_page(table: Table, tables: list[Table], homes: Homes) -> bytes:
     )
 
 
-def _model_page(model: overview.Model, tables: list[Table], homes: Homes) -> bytes:
+def _model_page(model: overview.Model, tables: list[Table], homes: SiteUrls) -> bytes:
     return render(
         "model.html",
         homes=homes,
@@ -92,7 +92,7 @@ def _model_page(model: overview.Model, tables: list[Table], homes: Homes) -> byt
         tables=[table for table in tables if table.contest in model.cells],
         hints=contrasts.worth_of_hints(model.entries),
         new_mazes=contrasts.cost_of_new_mazes(model.entries),
-        contest_of=Contest.of,
+        contest_of=TableKey.of,
         overview=overview,
         charts=charts,
     )

@@ -222,7 +222,7 @@ def test_a_turn_that_raised_comes_again_with_its_events(how):
 
 @pytest.mark.parametrize("how", HOSTS)
 def test_an_answered_first_turn_does_not_make_an_outage_the_agents_mistake(how, monkeypatch):
-    monkeypatch.setattr("pacbench.players.blame.USUAL_PATIENCE", 0)
+    monkeypatch.setattr("pacbench.players.blame.DEFAULT_OUTAGE_TIMEOUT", 0)
     monkeypatch.setattr("pacbench.players.blame._TRIES_FOR_A_BLANK", 2)
     with (
         hosted(lambda: lambda turn: "" if turn.number else first_way(turn), how, patience=0) as it,

@@ -1,14 +1,14 @@
-"""A second rulebook is an addition: a maze and a mind, which everything else then follows."""
+"""A second rulebook is an addition: a maze and a policy, which everything else then follows."""
 
 import json
 
 import pytest
 from playing import STANDARD, cycling, play
 
-from pacbench.game.engine.arcade import ARCADE_MAZE, ARCADE_MIND
+from pacbench.game.engine.arcade import ARCADE_MAZE, ARCADE_POLICY
 from pacbench.game.engine.geometry import tile_at
 from pacbench.game.engine.maze import Maze
-from pacbench.game.engine.state import Mind
+from pacbench.game.engine.state import GhostPolicy
 from pacbench.game.replay.verification import verify_bytes
 from pacbench.game.rulebook import RULEBOOKS, Rulebook, new_referee
 from pacbench.prompts.drawing.scene import still
@@ -17,14 +17,14 @@ from pacbench.prompts.questions.views import observe
 
 # The top corridor runs straight through, which adds two pellets.
 OPENED = Maze((ARCADE_MAZE.layout[0], "#" + "." * 26 + "#", *ARCADE_MAZE.layout[2:]))
-STRAIGHT_ON = Mind(
+STRAIGHT_ON = GhostPolicy(
     lambda game, ghost: game.maze.way_onward(ghost.next_tile, ghost.direction), scatters=False
 )
 
 
 @pytest.fixture(autouse=True)
 def _more_rules(monkeypatch):
-    monkeypatch.setitem(RULEBOOKS, "opened-1", Rulebook(lambda seed: OPENED, ARCADE_MIND))
+    monkeypatch.setitem(RULEBOOKS, "opened-1", Rulebook(lambda seed: OPENED, ARCADE_POLICY))
     monkeypatch.setitem(RULEBOOKS, "straight-1", Rulebook(lambda seed: ARCADE_MAZE, STRAIGHT_ON))
 
 

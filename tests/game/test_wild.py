@@ -100,7 +100,7 @@ def test_the_shortest_corridor_is_free_at_the_top_speed():
 
 def hunted(column, row, facing):
     """On the arcade's maze, whose junctions are easy to look up."""
-    game = GameState(0, ARCADE_MAZE, pack.PACK_MIND, Level(1))
+    game = GameState(0, ARCADE_MAZE, pack.PACK_POLICY, Level(1))
     game.pacman = PacMan(8 * column + 3, 8 * row + 4)
     game.pacman.direction = facing
     return game
@@ -130,7 +130,7 @@ def test_a_ghost_at_its_post_goes_for_him():
 
 def test_eyes_get_home_from_everywhere(layouts):
     for maze in map(Maze, layouts[:12]):
-        game = GameState(0, maze, pack.PACK_MIND, Level(1))
+        game = GameState(0, maze, pack.PACK_POLICY, Level(1))
         for junction in maze.junctions:
             for way in maze.exits[junction]:
                 eyes = put_ghost(game, BLINKY, *spot(junction), opposite(way), EYES)

@@ -9,7 +9,7 @@ import pytest
 from playing import ROOT
 
 from pacbench.analysis.judge import judge
-from pacbench.jobs.quizzing.marks import baseline_marks
+from pacbench.jobs.quizzing.score import baseline_marks
 from pacbench.jobs.quizzing.sets import HARD_QUIZZES, QUIZZES, baseline_moves, positions, spelt_out
 from pacbench.players.bots import bot
 

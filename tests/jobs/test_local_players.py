@@ -88,7 +88,7 @@ def test_a_blank_that_one_question_always_gets_is_the_models_own():
 
 
 def test_blanks_that_never_end_stop_the_job(monkeypatch):
-    monkeypatch.setattr(blame, "USUAL_PATIENCE", 0)
+    monkeypatch.setattr(blame, "DEFAULT_OUTAGE_TIMEOUT", 0)
     with pytest.raises(pacbench.EndpointError, match="only blank replies") as stop:
         pacbench.record(blank_at(lambda call, _: call > 13), "game.zst")
     assert "Kept 10 answers" in stop.value.__notes__[0]

@@ -15,7 +15,7 @@ from writers import CHAT, may_think
 
 import pacbench
 from pacbench.jobs.asking.same_model import QUESTIONS
-from pacbench.jobs.studies.reading import read_suite
+from pacbench.jobs.suite.reading import read_suite
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 

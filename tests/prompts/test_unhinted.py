@@ -92,7 +92,7 @@ def test_nothing_worked_out_from_paths_is_sent(protocol, view, monkeypatch):
             assert not re.search(r'###|\(\d+,\d+\)|"[xy]\\?"', text)
         assert not HINTS.search(text)
         assert all(way in text for way in referee.legal())
-        assert text.count("hunt as a pack") == (not referee.game.mind.scatters)
+        assert text.count("hunt as a pack") == (not referee.game.policy.scatters)
 
 
 def digest(parts):

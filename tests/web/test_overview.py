@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 import pacbench
 from pacbench.ranking.board import rank_entries
 from pacbench.ranking.entries import load_entries
-from pacbench.web.addresses import Homes
+from pacbench.web.addresses import SiteUrls
 from pacbench.web.charts import ScoreAxis
 from pacbench.web.headline import front_headline
 from pacbench.web.site import build_site
@@ -43,7 +43,7 @@ def entries(full_entries, tmp_path_factory):
 @pytest.fixture(scope="module")
 def site(entries, tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
-    files = build_site(rank_entries(list(entries.values())), Homes(), None, lambda: None)
+    files = build_site(rank_entries(list(entries.values())), SiteUrls(), None, lambda: None)
     for name, data in files.items():
         os.makedirs((folder / name).parent, exist_ok=True)
         (folder / name).write_bytes(data)

@@ -30,7 +30,7 @@ from pacbench.game.engine.geometry import (
 )
 from pacbench.game.engine.ghosts import is_hunting
 from pacbench.game.engine.maze import Maze
-from pacbench.game.engine.state import GameState, Mind
+from pacbench.game.engine.state import GameState, GhostPolicy
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
@@ -137,4 +137,4 @@ def turn_towards_target(game: GameState, ghost: Ghost) -> i64:
 
 
 ARCADE_MAZE: Final = Maze(_LAYOUT)
-ARCADE_MIND: Final = Mind(turn_towards_target, scatters=True)
+ARCADE_POLICY: Final = GhostPolicy(turn_towards_target, scatters=True)

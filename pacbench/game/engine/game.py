@@ -15,7 +15,7 @@ from pacbench.game.engine.state import (
     NOBODY,
     OPENED_ROUND,
     GameState,
-    Mind,
+    GhostPolicy,
 )
 from pacbench.game.engine.tables import HEAD_START_CHOICES, START_CLEARANCE, Level
 from pacbench.game.engine.tick import run_tick
@@ -24,9 +24,9 @@ if TYPE_CHECKING:
     from mypy_extensions import i64
 
 
-def new_game(seed: i64, maze: Maze, mind: Mind) -> GameState:
+def new_game(seed: i64, maze: Maze, policy: GhostPolicy) -> GameState:
     """A game at its first question."""
-    game = GameState(seed, maze, mind, Level(1))
+    game = GameState(seed, maze, policy, Level(1))
     open_round(game)
     return game
 

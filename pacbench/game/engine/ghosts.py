@@ -50,7 +50,7 @@ def leave_centre(game: GameState, ghost: Ghost) -> None:
     elif ghost.blue and ghost.state == ROAMING:
         ghost.plan = _turn_at_random(game, ghost)
     else:
-        ghost.plan = game.mind.turn(game, ghost)
+        ghost.plan = game.policy.turn(game, ghost)
 
 
 def roam(game: GameState, ghost: Ghost) -> None:
@@ -83,7 +83,7 @@ def fly_home(game: GameState, eyes: Ghost) -> None:
 def run_mode_clock(game: GameState) -> None:
     """Every flip falls on a whole second, so the table is read only then."""
     game.mode_clock += 1
-    if game.mode_clock % TICKS_PER_SECOND != 0 or not game.mind.scatters:
+    if game.mode_clock % TICKS_PER_SECOND != 0 or not game.policy.scatters:
         return
     if game.mode_clock in game.level.mode_flips:
         game.mode_flips += 1

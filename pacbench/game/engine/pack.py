@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Final
 from pacbench.game.engine.actors import DOORSTEP, EYES, ROAMING, Ghost
 from pacbench.game.engine.geometry import UP, neighbour, opposite, tile_at
 from pacbench.game.engine.paths import UNREACHED
-from pacbench.game.engine.state import GameState, Mind
+from pacbench.game.engine.state import GameState, GhostPolicy
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
@@ -58,4 +58,4 @@ def turn_along_path(game: GameState, ghost: Ghost) -> i64:
     return best_way
 
 
-PACK_MIND: Final = Mind(turn_along_path, scatters=False)
+PACK_POLICY: Final = GhostPolicy(turn_along_path, scatters=False)

@@ -28,7 +28,7 @@ NOBODY: Final = -1
 COUNTER_OFF: Final = -1
 
 
-class Mind:
+class GhostPolicy:
     """How the ghosts think. `turn` picks the exit at the junction that a ghost is about to reach.
 
     It steers the dangerous ghosts and the eyes. Ghosts that never scatter always chase.
@@ -40,10 +40,10 @@ class Mind:
 
 
 class GameState:
-    def __init__(self, seed: i64, maze: Maze, mind: Mind, level: Level) -> None:
+    def __init__(self, seed: i64, maze: Maze, policy: GhostPolicy, level: Level) -> None:
         self.seed = seed
         self.maze = maze
-        self.mind = mind
+        self.policy = policy
         self.level = level
         self.tick: i64 = 0
         self.score: i64 = 0
@@ -92,7 +92,7 @@ class GameState:
         return self.lives == 0 or self.tick >= MAX_TICKS
 
     def is_chasing(self) -> bool:
-        return self.mode_flips & 1 == 1 or not self.mind.scatters
+        return self.mode_flips & 1 == 1 or not self.policy.scatters
 
     def exits(self) -> list[int]:
         """Of Pac-Man's tile. The list is shared, so it must not change."""
@@ -118,7 +118,7 @@ class GameState:
         return twin
 
     def clone(self) -> GameState:
-        twin = GameState(self.seed, self.maze, self.mind, self.level)
+        twin = GameState(self.seed, self.maze, self.policy, self.level)
         twin.tick = self.tick
         twin.score = self.score
         twin.lives = self.lives

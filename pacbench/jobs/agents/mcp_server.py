@@ -1,4 +1,4 @@
-"""A sitting as three tools of the Model Context Protocol, over stdio."""
+"""A run as three tools of the Model Context Protocol, over stdio."""
 
 import base64
 import signal
@@ -13,7 +13,7 @@ from pydantic import Field
 from pacbench import __version__
 from pacbench.errors import PacbenchError
 from pacbench.game.engine.geometry import DIRECTION_NAMES
-from pacbench.jobs.agents.sitting import Sitting
+from pacbench.jobs.agents.mcp_run import McpRun
 
 _INSTRUCTIONS = (
     "Play Pac-Man for the highest mean score. Call new_game, and then call move at each junction "
@@ -25,9 +25,9 @@ _UNDER_WAY = " A game is already under way: call look to go on with it."
 Direction = Annotated[str, Field(json_schema_extra={"enum": [*DIRECTION_NAMES]})]
 
 
-def serve(sitting: Sitting) -> None:
+def serve(run: McpRun) -> None:
     """Until the client closes the connection."""
-    instructions = _INSTRUCTIONS + _UNDER_WAY * sitting.is_under_way
+    instructions = _INSTRUCTIONS + _UNDER_WAY * run.is_under_way
     server = MCPServer(
         "pacbench", instructions=instructions, version=__version__, log_level="ERROR"
     )
@@ -35,11 +35,11 @@ def serve(sitting: Sitting) -> None:
     def result_of(context: Context, act: Callable[[], str]) -> list[str | Image]:
         client = context.session.client_params
         try:
-            sitting.admit(client.client_info.name if client else None)
+            run.admit(client.client_info.name if client else None)
             text = act()
         except PacbenchError as error:
             raise ToolError(str(error)) from None
-        picture = sitting.picture()
+        picture = run.picture()
         return [Image(data=base64.b64decode(picture), format="png"), text] if picture else [text]
 
     # They are async so that they take turns: the SDK runs plain functions in threads.
@@ -48,15 +48,15 @@ def serve(sitting: Sitting) -> None:
 
         If a game is under way, this gives it up. A weak rule then finishes it, and it still counts.
         """
-        return result_of(context, sitting.new_game)
+        return result_of(context, run.new_game)
 
     async def look(context: Context) -> list[str | Image]:
         """See the game that is under way, with its rules. Nothing moves."""
-        return result_of(context, sitting.look)
+        return result_of(context, run.look)
 
     async def move(direction: Direction, context: Context) -> list[str | Image]:
         """Send Pac-Man down one open exit, and see what happens up to the next junction."""
-        return result_of(context, lambda: sitting.move(direction))
+        return result_of(context, lambda: run.move(direction))
 
     server.add_tool(new_game, structured_output=False)
     server.add_tool(look, annotations=ToolAnnotations(read_only_hint=True), structured_output=False)

@@ -12,7 +12,7 @@ from pacbench.players.player import ForgottenGameError, place_in_a_game
 from pacbench.prompts.questions.turns import with_new_id
 
 
-async def rehearse(asker: Asker, games: Sequence[Sequence[Recorded]]) -> list[Reply]:
+async def replay_opening(asker: Asker, games: Sequence[Sequence[Recorded]]) -> list[Reply]:
     """Returns a reply for each turn of each game, in order."""
     await asker.ask_all(led := [_LedGame(turns) for turns in games])
     return [reply for game in led for reply in game.replies]

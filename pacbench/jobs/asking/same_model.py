@@ -27,7 +27,7 @@ from pacbench.jobs.asking.recorded import (
     move_of,
     names_in,
 )
-from pacbench.jobs.asking.rehearsal import rehearse
+from pacbench.jobs.asking.rehearsal import replay_opening
 from pacbench.jobs.asking.work import StoredAnswers
 from pacbench.players.bots import BOTS
 from pacbench.players.player import PlayerSession
@@ -165,12 +165,12 @@ class ModelCheck:
     ) -> Doubt | None:
         """One odd answer can change a memory, and all that follows, so whole games are repeated."""
 
-        async def rehearsed() -> list[Reply]:
+        async def replayed() -> list[Reply]:
             asker = Asker(self._session)
-            _require_most_answered(asker, replies := await rehearse(asker, games))
+            _require_most_answered(asker, replies := await replay_opening(asker, games))
             return list(itertools.compress(replies, map(self._counts, all_turns)))
 
-        turns, last = list(filter(self._counts, all_turns)), await rehearsed()
+        turns, last = list(filter(self._counts, all_turns)), await replayed()
         if not (changed := _changes(turns, last)):
             return None
         cause = f"the agent now answers {len(changed)} of {len(turns)} recorded turns differently"
@@ -179,7 +179,7 @@ class ModelCheck:
         has_varied = False
         for _ in range(_MOST_REHEARSALS - 1):
             self._afford(all_turns, 1)
-            before, last = last, await rehearsed()
+            before, last = last, await replayed()
             odd_records, odd_answers = _odd_ones_out(turns, before, last)
             has_varied |= odd_answers > 0
             # If all three come from one agent, the record is the odd one out a third of the time.

@@ -27,7 +27,7 @@ from pacbench.jobs.auditing.plan import Plan
 from pacbench.jobs.auditing.verdict import Agreement, Audit, FreshGames
 from pacbench.jobs.recording.recorder import Recorder
 from pacbench.players.player import Player
-from pacbench.ranking.status import check_of
+from pacbench.ranking.status import confirmation_of
 
 
 class Auditor:
@@ -171,7 +171,7 @@ class Auditor:
         await self._recorder.ask(job)
         fresh, recorded = self._recorder.games, self._plan.games
         p_value = inflation_p(*([game.score for game in games] for games in (recorded, fresh)))
-        kept = check_of(recorded, fresh, self._kept.note) if self._kept else None
+        kept = confirmation_of(recorded, fresh, self._kept.note) if self._kept else None
         return FreshGames(total(fresh), total(recorded), p_value, kept)
 
 

@@ -98,7 +98,7 @@ def asked_as_recorded(
     player: Player, plan: Plan, send_extra_body: bool, notifier: Notifier
 ) -> Player:
     """Sets the player up as the entry's was. The submitter chose that, but the auditor pays."""
-    own, chosen = player.info.extra_body, player.like(plan.settings.player)
+    own, chosen = player.info.extra_body, player.with_settings_of(plan.settings.player)
     info = chosen.info
     if bool(info.agent) != bool(plan.settings.player.agent):
         raise UsageError(

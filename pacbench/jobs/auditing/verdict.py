@@ -13,7 +13,7 @@ from pacbench.analysis.totals import Totals
 from pacbench.game.replay.fresh import PROVIDER, WEIGHTS
 from pacbench.jobs.asking.consistency import Consistency, Evidence
 from pacbench.jobs.result import JobResult
-from pacbench.ranking.status import GAMES_TO_RANK_ON, Check
+from pacbench.ranking.status import GAMES_TO_RANK_ON, Confirmation
 
 PASSED, FAILED, INCONCLUSIVE = "passed", "failed", "inconclusive"
 
@@ -49,7 +49,7 @@ class FreshGames(NamedTuple):
     fresh: Totals
     recorded: Totals
     p_value: float  # That honest games would score so much less.
-    kept: Check | None = None
+    kept: Confirmation | None = None
 
 
 @dataclass(repr=False)

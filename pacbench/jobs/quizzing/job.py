@@ -10,8 +10,8 @@ from pacbench.errors import UsageError
 from pacbench.game.rulebook import DEFAULT_RULES
 from pacbench.jobs.asking.job import Job
 from pacbench.jobs.asking.terms import Allow, terms_of
-from pacbench.jobs.quizzing.examiner import Examiner
-from pacbench.jobs.quizzing.marks import QuizResult
+from pacbench.jobs.quizzing.runner import QuizRunner
+from pacbench.jobs.quizzing.score import QuizResult
 from pacbench.jobs.quizzing.sets import LEAST_QUESTIONS, USUAL_QUESTIONS, checked_size, quiz_for
 from pacbench.players.roster import AnyPlayer, as_player
 
@@ -46,18 +46,18 @@ async def quiz_async(
     questions = checked_size("questions", questions, LEAST_QUESTIONS, name)
     chosen = as_player(player, view=view)
     job = Job(chosen, notifier, terms_of(parallel, max_cost, allow, reuse), is_quiz=True)
-    examiner = await give_quiz(path, questions, name, job)
-    return QuizResult(path, examiner.answers, questions, job.session)
+    runner = await give_quiz(path, questions, name, job)
+    return QuizResult(path, runner.answers, questions, job.session)
 
 
 quiz = blocking(quiz_async)
 
 
-async def give_quiz(path: Path, questions: int, name: str, job: Job) -> Examiner:
+async def give_quiz(path: Path, questions: int, name: str, job: Job) -> QuizRunner:
     with locked(path):
-        examiner = Examiner(path, questions, name, job.session.info)
-        await job.run(examiner)
-    return examiner
+        runner = QuizRunner(path, questions, name, job.session.info)
+        await job.run(runner)
+    return runner
 
 
 def quiz_path(out: str | os.PathLike[str]) -> Path:

@@ -47,15 +47,15 @@ class LoadedModel:
         fields: Fields,
         device: str | None,
         has_pictures: bool,
-        shelf: dict[object, Any] | None = None,
+        model_cache: dict[object, Any] | None = None,
     ) -> None:
         config = load_config(checkpoint)
         if has_pictures and not sees(config):
             name = checkpoint.model.name
             raise EndpointError(f"{name} takes no pictures: use {option('view', MAZE)}")
         self.prompter = Prompter(checkpoint, config, fields, has_pictures)
-        shelf = {} if shelf is None else shelf
-        module, generation = _shelved(shelf, checkpoint, config, device or usual_device())
+        model_cache = {} if model_cache is None else model_cache
+        module, generation = _cached(model_cache, checkpoint, config, device or usual_device())
         self.network = Network(module)
         configs = (generation, config.get_text_config())
         self._endings = Endings(self.prompter, configs)
@@ -135,18 +135,21 @@ class LoadedModel:
         return Written(writing, raw, len(draft.prompt.tokens), len(draft.tokens))
 
 
-def _shelved(
-    shelf: dict[object, Any], checkpoint: Checkpoint, config: Any, device: str
+def _cached(
+    model_cache: dict[object, Any], checkpoint: Checkpoint, config: Any, device: str
 ) -> tuple[Any, Any]:
-    """The network, and its own settings for generating. The shelf holds one at a time."""
+    """The network, and its own settings for generating. The cache holds one at a time."""
     key = checkpoint._replace(tokenizer=None), device
-    if key not in shelf:
-        shelf.clear()
+    if key not in model_cache:
+        model_cache.clear()
         module = load_network(checkpoint, config, device)
         dtype = str(module.dtype).removeprefix("torch.")
         # A resumed job names the dtype that a new one leaves open.
-        shelf[key] = shelf[key[0]._replace(dtype=dtype), device] = module, module.generation_config
-    module, generation = shelf[key]
+        model_cache[key] = model_cache[key[0]._replace(dtype=dtype), device] = (
+            module,
+            module.generation_config,
+        )
+    module, generation = model_cache[key]
     return module, generation
 
 

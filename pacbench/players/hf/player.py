@@ -107,7 +107,7 @@ class _HubPlayer(Player):
     device: str | None
     thought_length: int
     audited: PlayerInfo | None = None
-    shelf: dict[object, Any] | None = None
+    model_cache: dict[object, Any] | None = None
 
     may_change_in_a_job = False  # Its weights are in memory.
 
@@ -125,7 +125,12 @@ class _HubPlayer(Player):
             )
         keywords = _keywords(self.info)
         setup = Setup(
-            self.checkpoint, self.device, keywords, self.thought_length, self.audited, self.shelf
+            self.checkpoint,
+            self.device,
+            keywords,
+            self.thought_length,
+            self.audited,
+            self.model_cache,
         )
         return HubSession(self.info, setup, context)
 
@@ -133,8 +138,8 @@ class _HubPlayer(Player):
         with loading_errors(self.checkpoint):
             self.checkpoint.pinned(earlier).require_as(earlier, self.info)
 
-    def sharing(self, shelf: dict[object, Any]) -> Player:
-        return replace(self, shelf=shelf)
+    def with_cache(self, model_cache: dict[object, Any]) -> Player:
+        return replace(self, model_cache=model_cache)
 
     def packed(self, earlier: PlayerInfo | None) -> tuple[Player, list[Path]]:
         with loading_errors(self.checkpoint):
@@ -153,7 +158,7 @@ class _HubPlayer(Player):
         }
         return replace(self, checkpoint=self.checkpoint._replace(**copies))
 
-    def like(self, recorded: PlayerInfo) -> Player:
+    def with_settings_of(self, recorded: PlayerInfo) -> Player:
         info = worded_like(self.info, recorded)
         if recorded.protocol != HUGGING_FACE:
             return replace(self, info=info)

@@ -42,7 +42,7 @@ class Setup(NamedTuple):
     keywords: Fields
     thought_length: int
     audited: PlayerInfo | None  # The recorded player that it is to repeat.
-    shelf: dict[object, Any] | None
+    model_cache: dict[object, Any] | None
 
 
 class HubSession(LocalSession):
@@ -88,7 +88,9 @@ class HubSession(LocalSession):
             if earlier:  # Before the slow part.
                 checkpoint.require_as(earlier, self.info)
             has_pictures = self.info.view == IMAGE
-            model = LoadedModel(checkpoint, setup.keywords, setup.device, has_pictures, setup.shelf)
+            model = LoadedModel(
+                checkpoint, setup.keywords, setup.device, has_pictures, setup.model_cache
+            )
         checkpoint = checkpoint._replace(dtype=model.dtype)
         if earlier:
             checkpoint.require_as(earlier, self.info)

@@ -49,7 +49,7 @@ class Writer:
             is_new = self._network.is_seq2seq
             prompts = [each.prompt.followed_by([] if is_new else each.tokens) for each in rest]
             room = min(each.room - len(each.tokens) for each in rest)
-            self._generate(prompts, room, stopping_criteria=[_Scribe(self, rest)])
+            self._generate(prompts, room, stopping_criteria=[TokenCollector(self, rest)])
 
     def first_steps(self, prompts: Sequence[Prompt]) -> Any:
         """The log-likelihoods of the best tokens, for a proof: alone, and in a batch if it can."""
@@ -79,7 +79,7 @@ class Writer:
         return not self._network.is_seq2seq and wasted_steps > _STEPS_TO_START_AGAIN * unfinished
 
 
-class _Scribe:
+class TokenCollector:
     """As `generate`'s stopping criterion, it takes down each token."""
 
     def __init__(self, writer: Writer, drafts: Sequence[Draft]) -> None:

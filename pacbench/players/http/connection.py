@@ -21,7 +21,7 @@ from pacbench.players.http.outages import OutageWait
 from pacbench.players.http.protocols.base import Exchange, Protocol
 from pacbench.players.http.protocols.failures import KEY_ADVICE, Failure, Kind
 from pacbench.players.http.protocols.negotiation import ROOM_FOR_A_WORD
-from pacbench.players.http.room import Room
+from pacbench.players.http.room import TokenLimit
 from pacbench.players.http.sender import Sender
 from pacbench.players.player import ForgottenGameError, hearing_seconds, held_to_deadline
 from pacbench.players.spending import Meter
@@ -55,7 +55,7 @@ class _Question:
     blame: FailureTracker = field(default_factory=FailureTracker)
     outage_began: float | None = None
     is_recovering: bool = False
-    has_outlasted_patience: bool = False
+    has_timed_out: bool = False
 
 
 class Connection:
@@ -65,7 +65,7 @@ class Connection:
         self, protocol: Protocol, http: HttpOptions, notifier: Notifier, meter: Meter
     ) -> None:
         self.control: Control | None = None  # The warm-up finds one.
-        self.room = Room(protocol)
+        self.token_limit = TokenLimit(protocol)
         self._access = access = http.access
         self._protocol = protocol
         self._sender = Sender(protocol, http, notifier, meter)
@@ -92,7 +92,7 @@ class Connection:
     async def _in_room(
         self, referee: Referee, player: PlayerInfo, limit_seconds: float, is_timed: bool
     ) -> Exchange:
-        exchange = await self.room.ask(
+        exchange = await self.token_limit.ask(
             lambda sized: self._settle(_Question(referee, sized, limit_seconds, is_timed)),
             player,
             lambda each: is_timed and each.reply.latency_ms > referee.deadline_ms,
@@ -109,7 +109,7 @@ class Connection:
 
     async def try_once(self, referee: Referee, player: PlayerInfo) -> Exchange:
         """For a question that the job can do without, so no failure is waited out."""
-        brief = self.room.usual(player, ROOM_FOR_A_WORD)
+        brief = self.token_limit.usual(player, ROOM_FOR_A_WORD)
         return await self._attempt(_Question(referee, brief, self._limit_seconds(referee)))
 
     async def tokens_read(self, referee: Referee, player: PlayerInfo) -> int | None:
@@ -196,7 +196,7 @@ class Connection:
             # A server that has just come back may still have been loading.
             was_recovering, question.is_recovering = question.is_recovering, False
             return not (was_recovering and self._is_late(question, exchange.reply))
-        can_shrink = self.room.most(question.player) >= 2 * ROOM_FOR_A_WORD
+        can_shrink = self.token_limit.most(question.player) >= 2 * ROOM_FOR_A_WORD
         if (failure.wants_less_room and can_shrink) or (failure.is_negotiable and not self.control):
             return True
         if failure.kind is Kind.FATAL:
@@ -246,7 +246,7 @@ class Connection:
         assert self.control is not None
         referee, player, _ = self.control
         return _Question(
-            referee, self.room.usual(player), self._limit_seconds(referee), is_control=True
+            referee, self.token_limit.usual(player), self._limit_seconds(referee), is_control=True
         )
 
     async def _ask_control(self, follows_a_queue: bool = False) -> Exchange:
@@ -267,9 +267,9 @@ class Connection:
         except EndpointError:
             if not await self._is_only_this_question(question, failure):
                 raise
-            if question.has_outlasted_patience:
+            if question.has_timed_out:
                 raise StuckError(cause) from None
-            question.has_outlasted_patience = True  # The outage may have ended just now.
+            question.has_timed_out = True  # The outage may have ended just now.
             return
         self._outage_wait.announce(cause, now - began + failure.retry_after, left, now)
         question.pauses += 1

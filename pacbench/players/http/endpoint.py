@@ -14,7 +14,7 @@ from pacbench.errors import UsageError
 from pacbench.game.replay.fresh import PROVIDER, URL
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import MAX_THOUGHT_LENGTH, USUAL_THOUGHT_LENGTH
-from pacbench.players.blame import USUAL_PATIENCE
+from pacbench.players.blame import DEFAULT_OUTAGE_TIMEOUT
 from pacbench.players.http import presets
 from pacbench.players.http.access import Access, Key, default_key, given_key, key_in
 from pacbench.players.http.options import HttpOptions
@@ -33,7 +33,7 @@ from pacbench.prompts.questions.messages import (
 from pacbench.prompts.questions.prompts import DEFAULT_PROMPT, PROVIDERS_PROMPT
 from pacbench.prompts.questions.views import FULL
 
-MOST_PATIENCE = 86_400
+MAX_OUTAGE_TIMEOUT = 86_400
 LEAST_RPM = 0.01
 
 
@@ -56,7 +56,7 @@ def endpoint(
     api_key_env: str | None = None,
     header_env: Mapping[str, str] | None = None,
     max_rpm: float | None = None,
-    patience: float = USUAL_PATIENCE,
+    patience: float = DEFAULT_OUTAGE_TIMEOUT,
     price: tuple[float, float] | None = None,
 ) -> Player:
     """A player that is a model behind HTTP. Nothing is sent until a job uses it.
@@ -108,7 +108,7 @@ def endpoint(
     require_room(info)
     http_options = HttpOptions(
         access,
-        options.number("patience", patience, 0, MOST_PATIENCE),
+        options.number("patience", patience, 0, MAX_OUTAGE_TIMEOUT),
         0 if max_rpm is None else 60 / options.number("max_rpm", max_rpm, LEAST_RPM),
         options.whole_number("keep_thoughts", keep_thoughts, 0, MAX_THOUGHT_LENGTH),
         stream,
@@ -145,7 +145,7 @@ class EndpointPlayer(Player):
     def would_give_away_a_key(self, text: str) -> bool:
         return self.access.secrets.are_in(text)
 
-    def like(self, recorded: PlayerInfo) -> Player:
+    def with_settings_of(self, recorded: PlayerInfo) -> Player:
         is_named = self.info.provider is not None  # Then its address takes one protocol only.
         info = asked_like(
             recorded, self.info.protocol if is_named else self.chosen_protocol, self.info.protocol

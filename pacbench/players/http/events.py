@@ -21,7 +21,7 @@ _SECONDS_TO_CLOSE = 0.1
 _SECONDS_FOR_THE_COUNTS = 2
 
 
-class Flow:
+class StreamMonitor:
     """Tells a model's words from what only keeps a connection alive, cheaply and on the clock."""
 
     def __init__(self) -> None:

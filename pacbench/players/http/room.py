@@ -58,7 +58,7 @@ class _Search:
         return cast(Exchange, self.cut_off if is_fair else self.refusal)
 
 
-class Room:
+class TokenLimit:
     def __init__(self, protocol: Protocol) -> None:
         self.is_negotiating = False  # Then a request starts small, whatever its parameters say.
         self.last_cut_off_at = 0

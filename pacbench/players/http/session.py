@@ -63,7 +63,7 @@ class EndpointSession(PlayerSession):
         reply = (await self._unless_cut(referee, ask(referee, self.info))).reply
         if OUT_OF_ROOM in (reply.detail or "") and not self._has_run_out_of_room:
             self._has_run_out_of_room = True
-            room = self._connection.room.last_cut_off_at
+            room = self._connection.token_limit.last_cut_off_at
             self.notifier.warn(
                 f"a reply ran out of room at {count(room, 'token')}, so it is billed and "
                 "unusable. If that happens often, start again with "
@@ -160,7 +160,7 @@ class EndpointSession(PlayerSession):
         """Parameters that the settings already hold, from earlier games, are left as they are."""
         player = settings.player
         exchanges: list[Exchange] = []
-        is_negotiating = self._connection.room.is_negotiating = player.parameters is None
+        is_negotiating = self._connection.token_limit.is_negotiating = player.parameters is None
 
         async def ask(question: Referee) -> Reply:
             nonlocal player

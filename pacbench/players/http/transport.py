@@ -17,7 +17,7 @@ import aiohttp
 from pacbench import __version__
 from pacbench.errors import EndpointError, UsageError
 from pacbench.players.http.access import Access
-from pacbench.players.http.events import Flow
+from pacbench.players.http.events import StreamMonitor
 from pacbench.players.http.network import handshake_error, proxy_for, tls_advice, tls_context
 
 MAX_BODY_BYTES = 1 << 20
@@ -179,7 +179,7 @@ class _Reading:
         self._latency_ms = self._idle_ms = 0
 
     async def read(self, stopwatch: _Stopwatch) -> None:
-        flow, heard_ms, idle_ms = Flow(), 0, 0
+        flow, heard_ms, idle_ms = StreamMonitor(), 0, 0
         self._latency_ms = stopwatch.elapsed_ms() or 0
         async for chunk in self._response.content.iter_any():
             before_ms, heard_ms = heard_ms, stopwatch.elapsed_ms() or 0

@@ -18,7 +18,7 @@ from pacbench.game.engine.geometry import (
 )
 from pacbench.game.engine.ghosts import is_hunting
 from pacbench.game.engine.maze import Maze
-from pacbench.game.engine.pack import PACK_MIND
+from pacbench.game.engine.pack import PACK_POLICY
 from pacbench.game.engine.state import GameState
 from pacbench.game.engine.tables import GHOST_NAMES
 from pacbench.game.referee import Referee
@@ -122,7 +122,7 @@ def _route_facts(facts: Route) -> dict[str, Any]:
 
 def hunting(game: GameState) -> dict[str, str]:
     """Nothing for the arcade's ghosts, whose requests never said how they hunt."""
-    return {"hunting": _HOW_THE_PACK_HUNTS} if game.mind is PACK_MIND else {}
+    return {"hunting": _HOW_THE_PACK_HUNTS} if game.policy is PACK_POLICY else {}
 
 
 def clocks_and_totals(referee: Referee) -> dict[str, Any]:

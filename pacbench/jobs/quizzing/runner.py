@@ -23,7 +23,7 @@ from pacbench.jobs.quizzing.answers import Answers, is_quiz_file, read_answers
 from pacbench.jobs.quizzing.sets import QUIZZES, positions
 
 
-class Examiner:
+class QuizRunner:
     """A quiz file, as a job's work. Only `ask` and `set_aside_new` change it."""
 
     is_timed = False

@@ -25,9 +25,9 @@ from pacbench.game.replay.records import Settings
 from pacbench.game.replay.verification import verify_bytes
 from pacbench.jobs.asking.job import Job
 from pacbench.jobs.asking.terms import MOST_AT_ONCE
-from pacbench.jobs.studies import workers
-from pacbench.jobs.studies.parts import Games, PartWork
-from pacbench.jobs.studies.workers import Brief, Line, Ready
+from pacbench.jobs.suite import workers
+from pacbench.jobs.suite.parts import Games, PartWork
+from pacbench.jobs.suite.workers import Brief, Line, Ready
 from pacbench.players.player import JobContext, Player, PlayerSession
 from pacbench.players.warmup import WarmUp
 

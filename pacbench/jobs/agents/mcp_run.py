@@ -23,7 +23,7 @@ from pacbench.players.calling import header_name
 from pacbench.prompts.questions.views import FULL, VIEWS
 
 
-class Sitting:
+class McpRun:
     """Expects an opened output. A game that has begun always counts, whatever is restarted."""
 
     def __init__(self, output: Output, settings: Settings) -> None:

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 from pacbench._util.blocking import event_loop
 from pacbench._util.progress import Notifier, Status
-from pacbench.jobs.studies.cells import Cell
-from pacbench.jobs.studies.index import Index
-from pacbench.jobs.studies.parts import Games, Part, parts_of
-from pacbench.jobs.studies.renames import follow_renames
-from pacbench.jobs.studies.rows import Complete, Row
+from pacbench.jobs.suite.cells import Cell
+from pacbench.jobs.suite.index import Index
+from pacbench.jobs.suite.parts import Games, Part, parts_of
+from pacbench.jobs.suite.renames import follow_renames
+from pacbench.jobs.suite.rows import Complete, Row
 from pacbench.players.player import Player
 
 if TYPE_CHECKING:
-    from pacbench.jobs.studies.cluster import Cluster
+    from pacbench.jobs.suite.cluster import Cluster
 
 Step = Callable[[], Coroutine[Any, Any, None]]
 
@@ -125,8 +125,8 @@ class _CellNotifier(Notifier):
 
 
 def _kept_loaded() -> AbstractContextManager[Callable[[Player], Player]]:
-    shelf: dict[object, Any] = {}
-    return nullcontext(lambda player: player.sharing(shelf))
+    model_cache: dict[object, Any] = {}
+    return nullcontext(lambda player: player.with_cache(model_cache))
 
 
 def _grouped(parts: list[Part], key: Callable[[Part], object]) -> Iterable[list[Part]]:

@@ -21,7 +21,7 @@ from pacbench.game.seeds import RANKED_SEEDS, checked_seeds, parse_seeds
 from pacbench.jobs.asking.terms import checked_max_cost, terms_of
 from pacbench.jobs.quizzing.sets import LEAST_QUESTIONS, USUAL_QUESTIONS, checked_size, quiz_for
 from pacbench.jobs.recording.output import Credits
-from pacbench.jobs.studies.cells import Cell, QuizPlan
+from pacbench.jobs.suite.cells import Cell, QuizPlan
 from pacbench.players.clocks import settings_of
 from pacbench.players.hf.player import hf_player
 from pacbench.players.hf.source import PREFIX

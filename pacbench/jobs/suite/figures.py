@@ -13,8 +13,8 @@ from pacbench._util.text import printable, shorten
 from pacbench.analysis.judge import SKILLS
 from pacbench.analysis.review import Review, review_games, sample_of
 from pacbench.game.replay.runs import load_run
-from pacbench.jobs.studies.cells import Cell
-from pacbench.jobs.studies.grid import Grid, cost_of
+from pacbench.jobs.suite.cells import Cell
+from pacbench.jobs.suite.grid import Grid, cost_of
 
 _STYLE: Any = {
     "text.parse_math": False,

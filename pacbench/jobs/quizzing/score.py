@@ -18,19 +18,21 @@ from pacbench.players.player import PlayerSession
 _Z = 2  # standard errors, as for a score
 
 
-class Mark(NamedTuple):
+class QuizScore(NamedTuple):
     accuracy: float  # The mean of the skills' rates.
     margin: float
     chance: float
 
 
-def mark_of(review: Review) -> Mark:
+def score_of(review: Review) -> QuizScore:
     skills = [skill for skill in review.skills.values() if skill.rate.questions]
     accuracy = fmean(skill.rate.share for skill in skills)
     worth = len(skills) ** 2 / sum(1 / skill.rate.worth for skill in skills)
     # Wilson's interval is lopsided, and a margin must reach its farther end.
     low, high = wilson_interval(accuracy, worth, _Z)
-    return Mark(accuracy, max(accuracy - low, high - accuracy), fmean(s.chance for s in skills))
+    return QuizScore(
+        accuracy, max(accuracy - low, high - accuracy), fmean(s.chance for s in skills)
+    )
 
 
 def baseline_marks(quiz: str, numbers: Sequence[int]) -> dict[str, float]:
@@ -38,7 +40,7 @@ def baseline_marks(quiz: str, numbers: Sequence[int]) -> dict[str, float]:
     marks = {}
     for name, ways in baseline_moves(quiz).items():
         moves = [each.move(n, ways[n]) for n, each in asked.items()]
-        marks[f"bot:{name}"] = mark_of(Review(name, moves)).accuracy
+        marks[f"bot:{name}"] = score_of(Review(name, moves)).accuracy
     return marks
 
 
@@ -58,7 +60,7 @@ class QuizResult(JobResult):
         self.path = path
         self._overrides = overrides_of(answers.player, answers.overrides + session.overrides.used)
         self.quiz = answers.quiz
-        self.accuracy, self.margin, self.chance = mark_of(review)
+        self.accuracy, self.margin, self.chance = score_of(review)
         self.questions = questions
         self.invalid = sum(move.way is None for move in review.moves)
         self.skills = skill_scores(review)

@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 from pacbench.analysis.totals import Totals
-from pacbench.jobs.quizzing.marks import Mark, mark_of
-from pacbench.jobs.studies.cells import Cell
+from pacbench.jobs.quizzing.score import QuizScore, score_of
+from pacbench.jobs.suite.cells import Cell
 
 
 class Condition(NamedTuple):
@@ -27,16 +27,16 @@ def cost_of(cell: Cell) -> float | None:
     return 0.0 if known is None and cell.totals and cell.player.is_free else known
 
 
-def mark_in(cell: Cell) -> Mark | None:
+def quiz_score_in(cell: Cell) -> QuizScore | None:
     return (
-        mark_of(cell.answers.review("", cell.quiz.questions))
+        score_of(cell.answers.review("", cell.quiz.questions))
         if cell.answers and cell.quiz
         else None
     )
 
 
 def cell_fields(cell: Cell) -> dict[str, Any]:
-    totals, mark = cell.totals, mark_in(cell)
+    totals, mark = cell.totals, quiz_score_in(cell)
     return {
         "games": totals.games if totals else 0,
         "mean": totals and totals.mean,

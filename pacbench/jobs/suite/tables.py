@@ -7,7 +7,7 @@ from pacbench._util.latex import escaped
 from pacbench._util.text import count, money
 from pacbench.analysis.totals import percent_text
 from pacbench.game.replay.overrides import labels_of
-from pacbench.jobs.studies.grid import Grid, Square, cell_fields, cost_of, mark_in
+from pacbench.jobs.suite.grid import Grid, Square, cell_fields, cost_of, quiz_score_in
 from pacbench.ranking.formats import csv_cell, markdown_text
 
 _LEGEND = (
@@ -35,7 +35,7 @@ def lines_in(square: Square | None) -> list[str]:
             f"{percent_text(totals.backup_rate)} backups",
         ]
     if cell.quiz:
-        mark = mark_in(cell)
+        mark = quiz_score_in(cell)
         lines.append(f"quiz {mark.accuracy:.0%} ± {mark.margin:.0%}" if mark else "quiz missing")
     return lines + labels_of(cell.overrides)
 

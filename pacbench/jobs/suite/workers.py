@@ -99,7 +99,7 @@ class ModelHost:
 class _Sessions:
     def __init__(self, disk: Path) -> None:
         self._disk = disk
-        self._shelf: dict[object, Any] = {}
+        self._model_cache: dict[object, Any] = {}
         self._sessions: dict[str, tuple[PlayerSession, Ready]] = {}
         self._copies: dict[Path, Path] = {}
 
@@ -124,7 +124,10 @@ class _Sessions:
             for name, reference in brief.folders[folder].items():
                 (copy / name).write_bytes(ray.get(reference))
             self._copies[folder] = copy
-        player, notifier = brief.player.moved(self._copies).sharing(self._shelf), Notifier(False)
+        player, notifier = (
+            brief.player.moved(self._copies).with_cache(self._model_cache),
+            Notifier(False),
+        )
         overrides, is_chosen = Overrides(notifier), brief.parallel is not None
         context = JobContext(notifier, brief.parallel or 1, Budget(), overrides, is_chosen)
         session = await player.session(context).__aenter__()

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 from pacbench.game.replay.fresh import FILES, PROVIDER, URL, WEIGHTS
 from pacbench.game.replay.overrides import OVERRIDES
-from pacbench.ranking.board import AGENT_NOTE, Contest
+from pacbench.ranking.board import AGENT_NOTE, TableKey
 from pacbench.ranking.entries import MODEL, Entry
 from pacbench.ranking.formats import VIA_LABELS
 
 
-class Mark(NamedTuple):
+class Label(NamedTuple):
     label: str
     meaning: str
 
@@ -42,35 +42,35 @@ _MEANINGS = {
     "agent": AGENT_NOTE,
 }
 MARKS = {
-    **{label.replace(" ", "-"): Mark(label, meaning) for label, meaning in _MEANINGS.items()},
-    **{via: Mark(VIA_LABELS[via], meaning) for via, meaning in _VIAS.items()},
-    **{name: Mark(*override) for name, override in OVERRIDES.items()},
-    "classic-1": Mark(
+    **{label.replace(" ", "-"): Label(label, meaning) for label, meaning in _MEANINGS.items()},
+    **{via: Label(VIA_LABELS[via], meaning) for via, meaning in _VIAS.items()},
+    **{name: Label(*override) for name, override in OVERRIDES.items()},
+    "classic-1": Label(
         "arcade maze",
         "Under the rules classic-1, every game is in the arcade's maze, against its own ghosts.",
     ),
-    "wild-1": Mark(
+    "wild-1": Label(
         "new mazes",
         "Under the rules wild-1, each game has a maze of its own, and the ghosts hunt as a pack.",
     ),
-    "hints": Mark(
+    "hints": Label(
         "with hints",
         "The model is told what lies down each exit, with warnings. The full view adds the maze, "
         "and the routes view does not.",
     ),
-    "maze": Mark(
+    "maze": Label(
         "bare text",
         "The model gets the maze as text, with no hints, and must find the paths and the dangers.",
     ),
-    "image": Mark(
+    "image": Label(
         "a picture", "The model gets one picture of the maze, and must find everything in it."
     ),
-    "realtime": Mark(
+    "realtime": Label(
         "realtime clock",
         "The ghosts move while a model thinks, once the time of the corridor before is used up. "
         "After two seconds a weak backup rule moves for it. So speed counts.",
     ),
-    "paused": Mark(
+    "paused": Label(
         "paused clock",
         "The ghosts wait for each answer, for 30 seconds to 10 minutes as the entry chose. This "
         "scores judgement alone.",
@@ -100,10 +100,10 @@ def status_marks(entry: Entry) -> list[str]:
     return [entry.status, *([entry.check.note.via or "access-unknown"] if entry.check else [])]
 
 
-def condition_marks(contest: Contest) -> list[str]:
+def condition_marks(contest: TableKey) -> list[str]:
     return [*["agent"] * contest.agent, contest.rules, contest.shown, contest.clock]
 
 
-def condition_name(contest: Contest) -> str:
+def condition_name(contest: TableKey) -> str:
     name = ", ".join(MARKS[key].label for key in condition_marks(contest))
     return name[0].upper() + name[1:]

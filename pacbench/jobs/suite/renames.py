@@ -9,8 +9,8 @@ from pacbench.game.replay.overrides import CHANGING_MODEL, REUSE
 from pacbench.jobs.asking.job import Job, KnownModel
 from pacbench.jobs.asking.same_model import QUESTIONS
 from pacbench.jobs.asking.work import Remaining
-from pacbench.jobs.studies.index import Index
-from pacbench.jobs.studies.parts import Part
+from pacbench.jobs.suite.index import Index
+from pacbench.jobs.suite.parts import Part
 
 
 async def follow_renames(index: Index, parts: list[Part], notifier: Notifier) -> list[Part]:

@@ -17,14 +17,14 @@ from pacbench._util.report import Report
 from pacbench._util.text import money
 from pacbench.errors import UsageError
 from pacbench.jobs.asking.answer_log import set_aside
-from pacbench.jobs.studies.forecasts import SuiteForecast, forecast_suite
-from pacbench.jobs.studies.grid import Grid, Square, cell_fields
-from pacbench.jobs.studies.reading import Plan, read_suite
-from pacbench.jobs.studies.running import Runner
-from pacbench.jobs.studies.tables import TABLES, as_markdown, lines_in
+from pacbench.jobs.suite.forecasts import SuiteForecast, forecast_suite
+from pacbench.jobs.suite.grid import Grid, Square, cell_fields
+from pacbench.jobs.suite.reading import Plan, read_suite
+from pacbench.jobs.suite.running import Runner
+from pacbench.jobs.suite.tables import TABLES, as_markdown, lines_in
 
 if TYPE_CHECKING:
-    from pacbench.jobs.studies.cluster import Cluster
+    from pacbench.jobs.suite.cluster import Cluster
 
 _LEDGER = ".pacbench-report.json"
 _FIGURES = [f"{name}.{kind}" for name in ("scores", "cost", "skills") for kind in ("pdf", "png")]
@@ -125,7 +125,7 @@ async def _run(plan: Plan, folder: Path, ray: str | None, notifier: Notifier) ->
         grid = Grid(plan.cells)
         report = {name: written(grid).encode() for name, written in TABLES.items()}
         if can_draw:
-            from pacbench.jobs.studies.figures import figures
+            from pacbench.jobs.suite.figures import figures
 
             report.update(figures(grid, folder))
         else:
@@ -149,6 +149,6 @@ def _connected(address: str | None) -> "AbstractContextManager[Cluster | None]":
         return nullcontext()
     if find_spec("ray") is None:
         raise UsageError(f'{option("ray")} needs Ray: in a clone, run `pip install ".[ray]"`')
-    from pacbench.jobs.studies.cluster import connected
+    from pacbench.jobs.suite.cluster import connected
 
     return connected(options.text("ray", address))

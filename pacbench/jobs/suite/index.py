@@ -13,7 +13,7 @@ import orjson
 from pacbench._util.files import write_file
 from pacbench._util.locks import locked
 from pacbench.errors import PacbenchError, reason
-from pacbench.jobs.studies.parts import Part, PartWork
+from pacbench.jobs.suite.parts import Part, PartWork
 
 INDEX_NAME = ".pacbench-suite.json"
 

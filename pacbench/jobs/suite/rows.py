@@ -16,8 +16,8 @@ from pacbench.game.replay.player_info import CHECKPOINT_KEYS
 from pacbench.jobs.asking.job import Job, KnownModel, require_no_change, require_same_model
 from pacbench.jobs.asking.same_model import QUESTIONS, Doubt
 from pacbench.jobs.asking.work import Remaining
-from pacbench.jobs.studies.index import Index
-from pacbench.jobs.studies.parts import Part, PartWork
+from pacbench.jobs.suite.index import Index
+from pacbench.jobs.suite.parts import Part, PartWork
 from pacbench.players.player import Player
 
 _LEAST_QUESTIONS = 10  # For each view, when several share a check.

@@ -11,17 +11,17 @@ from pacbench.game.referee import PAUSED, REALTIME
 from pacbench.game.replay.records import Settings
 from pacbench.jobs.asking.job import Job, KnownModel
 from pacbench.jobs.asking.work import Remaining
-from pacbench.jobs.quizzing.examiner import Examiner
 from pacbench.jobs.quizzing.job import give_quiz
+from pacbench.jobs.quizzing.runner import QuizRunner
 from pacbench.jobs.recording.job import play_games
 from pacbench.jobs.recording.journal import chosen_settings
 from pacbench.jobs.recording.output import Output
 from pacbench.jobs.recording.recorder import Recorder
-from pacbench.jobs.studies.cells import Cell, QuizPlan
+from pacbench.jobs.suite.cells import Cell, QuizPlan
 from pacbench.players.clocks import settings_of
 from pacbench.players.player import Player
 
-PartWork = Recorder | Examiner
+PartWork = Recorder | QuizRunner
 
 
 class Part(ABC):
@@ -98,17 +98,17 @@ class Quiz(Part):
         super().__init__(cell, name, f"{cell.id} quiz", settings, plan.name)
         self._plan = plan
 
-    def _read(self, path: Path) -> Examiner:
-        return Examiner(path, self._plan.questions, self._plan.name, self.cell.player.info)
+    def _read(self, path: Path) -> QuizRunner:
+        return QuizRunner(path, self._plan.questions, self._plan.name, self.cell.player.info)
 
     def whole(self) -> Remaining:
         return Remaining((self._plan.questions, self._plan.questions))
 
-    async def complete(self, path: Path, job: Job) -> Examiner:
+    async def complete(self, path: Path, job: Job) -> QuizRunner:
         return await give_quiz(path, self._plan.questions, self._plan.name, job)
 
     def report(self, work: PartWork, path: Path) -> None:
-        assert isinstance(work, Examiner)
+        assert isinstance(work, QuizRunner)
         self.cell.answers = work.answers
 
 

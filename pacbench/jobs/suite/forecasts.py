@@ -10,11 +10,11 @@ from pacbench._util.text import count, money
 from pacbench.errors import PacbenchError
 from pacbench.jobs.asking.forecast import Forecast, Span, cost_text, hours_text
 from pacbench.jobs.asking.job import KnownModel
-from pacbench.jobs.studies.cells import Cell
-from pacbench.jobs.studies.index import Index
-from pacbench.jobs.studies.parts import parts_of
-from pacbench.jobs.studies.reading import Plan
-from pacbench.jobs.studies.renames import likely_names
+from pacbench.jobs.suite.cells import Cell
+from pacbench.jobs.suite.index import Index
+from pacbench.jobs.suite.parts import parts_of
+from pacbench.jobs.suite.reading import Plan
+from pacbench.jobs.suite.renames import likely_names
 
 
 class SuiteForecast(Report):
@@ -78,14 +78,14 @@ def _sum(spans: list[Span]) -> Span:
 async def forecast_suite(plan: Plan, folder: Path | None) -> SuiteForecast:
     forecasts: dict[Cell, list[Forecast]] = {cell: [] for cell in plan.cells}
     unchecked: set[Cell] = set()
-    shelf: dict[object, Any] = {}
+    model_cache: dict[object, Any] = {}
     parts = parts_of([cell for cell in plan.cells if not cell.is_bot])
     parts.sort(key=lambda part: plan.cells.index(part.cell))  # Each model is then loaded once.
     index = Index(folder) if folder else None
     names = likely_names(index, parts) if index else {}
     for part in parts:
         cell = part.cell
-        job = part.job(cell.player.sharing(shelf), Notifier(False), KnownModel())
+        job = part.job(cell.player.with_cache(model_cache), Notifier(False), KnownModel())
         try:
             if not (index and part in names):
                 forecasts[cell].append(await job.forecast(part.settings, part.whole()))
