@@ -1,15 +1,34 @@
 """A review's faults in plain words. Each is claimed only where the figures leave little doubt."""
 
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from pacbench._util.text import share_text
 from pacbench.analysis.game_review import BACKUP, WAITING, Move
-from pacbench.analysis.habits import predictability
 from pacbench.analysis.judge import DODGE, GRAZE, HUNT, TRAP
 from pacbench.analysis.rates import Rate
 from pacbench.analysis.review import SURE, Review, Skill
 from pacbench.game.engine.geometry import DIRECTION_NAMES
+
+
+def predictability(moves: Sequence[Move], clue: Callable[[Move], object]) -> Rate:
+    """How often a move is the one that the player makes most at its other questions with that clue.
+
+    Only judged moves count, as the board matters there. Going round in circles shows no habit.
+    """
+    judged = [move for move in moves if move.way and move.judgement.skill]
+    seen: defaultdict[object, Counter[str | None]] = defaultdict(Counter)
+    for move in judged:
+        seen[clue(move)][move.way] += 1
+
+    def is_predicted(move: Move) -> bool:
+        counts = seen[clue(move)]
+        others = (times for way, times in counts.items() if way != move.way)
+        return counts[move.way] - 1 > max(others, default=0)
+
+    return Rate.of((move.seed, is_predicted(move)) for move in judged)
+
 
 _MOST = 5
 _STRICT = 1.6  # A review makes about twenty checks, so each errs about once in a thousand.

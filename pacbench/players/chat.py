@@ -17,10 +17,9 @@ from pacbench.game.replay.records import (
 )
 from pacbench.players.calling import CallingSession, header_name, name_of
 from pacbench.players.player import JobContext, Player, PlayerSession
-from pacbench.players.prices import Price, checked_price
+from pacbench.players.prices import Price, Usage, checked_price, dollars, tokens
 from pacbench.players.secrets import without_keys
 from pacbench.players.spending import Meter
-from pacbench.players.usage import Usage, dollars, tokens
 from pacbench.players.warmup import WarmUp
 from pacbench.prompts.questions.messages import (
     Message,

@@ -10,8 +10,7 @@ from pacbench._util.options import job, option
 from pacbench._util.text import count, money
 from pacbench.errors import BudgetError, UsageError
 from pacbench.game.referee import Reply
-from pacbench.players.prices import Price, Seller, listed
-from pacbench.players.usage import Usage, dollars
+from pacbench.players.prices import Price, Seller, Usage, dollars, listed
 
 _ROUNDING_USD = 1e-12
 

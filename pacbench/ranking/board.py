@@ -1,19 +1,44 @@
 """Who stands where. An entry could hold any rank that its interval does not rule out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
-from pacbench._util.text import shorten
+from pacbench._util.text import listing, shorten
 from pacbench.game.referee import DEFAULT_DEADLINE_MS
-from pacbench.game.replay.player_info import BOT
+from pacbench.game.replay.player_info import BOT, PlayerInfo
 from pacbench.game.replay.records import Settings
 from pacbench.game.rulebook import RULEBOOKS
 from pacbench.prompts.questions.messages import shown_to
-from pacbench.prompts.questions.views import HINTS, SHOWN
-from pacbench.ranking.baselines import sight_note
+from pacbench.prompts.questions.views import HINTS, IMAGE, MAZE, SHOWN
 from pacbench.ranking.entries import Entry
 from pacbench.ranking.status import CONTRADICTED, Score
+
+# From the least to the most. The bots that are not here see only the exits, and their heading.
+_SIGHTS = {
+    IMAGE: "",
+    MAZE: "the maze as text",
+    HINTS: "the hints about each exit",
+    "future": "copies of the game to try moves on",
+}
+_BOTS = {"flood": MAZE, "greedy": HINTS, "hints": HINTS, "search": "future"}
+
+
+def saw_more(player: PlayerInfo, shown: str) -> str | None:
+    """What a bot had that a model with that view did not."""
+    sight = _BOTS.get(player.model or "") if player.protocol == BOT else None
+    order = list(_SIGHTS)
+    return _SIGHTS[sight] if sight and order.index(sight) > order.index(shown) else None
+
+
+def sight_note(players: Iterable[PlayerInfo], shown: str) -> str:
+    groups: dict[str, dict[str, None]] = {}
+    for player in players:
+        if sight := saw_more(player, shown):
+            groups.setdefault(sight, {})[f"bot:{player.model}"] = None
+    clauses = [f"{listing(list(names))} had {sight}" for sight, names in groups.items()]
+    return f"Baselines that saw more than these models: {'; '.join(clauses)}." if groups else ""
+
 
 AGENT_NOTE = "An agent remembers its game, and may use any prompts and tools of its author's."
 

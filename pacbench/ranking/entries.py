@@ -1,6 +1,7 @@
 """An entry: one folder of games. The leaderboard and the gate judge it by this one standard."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,13 +23,11 @@ from pacbench.game.replay.manifest import (
     small_file,
 )
 from pacbench.game.replay.overrides import in_order
-from pacbench.game.replay.player_info import HUMAN
+from pacbench.game.replay.player_info import HUMAN, PlayerInfo
 from pacbench.game.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings
 from pacbench.game.replay.summary import GameSummary
 from pacbench.game.seeds import RANKED_SEEDS, file_name, format_seeds
 from pacbench.prompts.questions.messages import unknown_setting
-from pacbench.ranking.assistance import assistance
-from pacbench.ranking.sizes import excess_of, how_to_trim
 from pacbench.ranking.status import (
     CONTRADICTED,
     FRESH,
@@ -39,6 +38,61 @@ from pacbench.ranking.status import (
     Score,
     confirmation_of,
 )
+
+MOST_PACKED_BYTES = 50_000_000
+MOST_UNPACKED_BYTES = 150_000_000
+
+
+def excess_of(packed: int, unpacked: int) -> str | None:
+    if packed > MOST_PACKED_BYTES:
+        return _text(packed, "", MOST_PACKED_BYTES)
+    return (
+        _text(unpacked, " unpacked", MOST_UNPACKED_BYTES)
+        if unpacked > MOST_UNPACKED_BYTES
+        else None
+    )
+
+
+def _text(size: int, how: str, limit: int) -> str:
+    return f"{size / 1e6:,.1f} MB{how}, where an entry may have {limit / 1e6:,.0f} MB"
+
+
+def how_to_trim(folder: str) -> str:
+    return (
+        f"`pacbench trim {folder} --keep-thoughts 1000 -o NEW` makes a copy with shorter thoughts."
+    )
+
+
+_PLAIN_KEY = re.compile(r"[\w.-]{1,40}", re.ASCII)
+# Several providers switch a tool on with no text at all, as in {"web_search_options": {}}.
+_TOOL_KEY = re.compile(r"tool|search|plugin|function|mcp|code_?(?:exec|interp)", re.IGNORECASE)
+_MOST_IN_A_LIST = 16  # More numbers could be a text's tokens.
+
+
+def assistance(player: PlayerInfo) -> list[str]:
+    """Each kind of help that it had."""
+    kinds = {
+        "a system prompt": player.system,
+        "a prefill": player.prefill,
+        "a prompt of its own": player.template,
+        "a chat template from elsewhere": player.tokenizer,
+        "text or tools in its extra body": not _is_numbers_and_switches(player.extra_body),
+    }
+    return [kind for kind, is_given in kinds.items() if is_given]
+
+
+def _is_numbers_and_switches(value: object) -> bool:
+    if isinstance(value, dict):
+        return all(
+            _PLAIN_KEY.fullmatch(key)
+            and (each in (None, False) or not _TOOL_KEY.search(key))
+            and _is_numbers_and_switches(each)
+            for key, each in value.items()
+        )
+    if isinstance(value, list):
+        return len(value) <= _MOST_IN_A_LIST and all(map(_is_numbers_and_switches, value))
+    return not isinstance(value, str)
+
 
 MODEL = "model"
 BASELINE = "baseline"

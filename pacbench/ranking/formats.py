@@ -16,8 +16,7 @@ from pacbench.game.referee import DEFAULT_DEADLINE_MS
 from pacbench.game.replay.fresh import FILES, PROVIDER, URL, WEIGHTS
 from pacbench.game.replay.overrides import OVERRIDES, in_order, labels_of
 from pacbench.game.replay.player_info import BOT
-from pacbench.ranking.baselines import saw_more
-from pacbench.ranking.board import Board, Standing, Table
+from pacbench.ranking.board import Board, Standing, Table, saw_more
 from pacbench.ranking.entries import BASELINE, Entry
 
 

@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any, NamedTuple, Protocol, Self
 
 from pacbench._util.text import count
-from pacbench.analysis.inflation import FALSE_ALARM_RATE, inflation_p
+from pacbench.analysis.comparison import FALSE_ALARM_RATE, inflation_p
 from pacbench.analysis.totals import errors_in_a_margin, standard_error_of
 from pacbench.game.replay.fresh import FreshNote, fingerprint
 from pacbench.game.replay.records import Settings

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from pacbench.analysis import review_text
 from pacbench.analysis.findings import findings, strengths
-from pacbench.analysis.game_review import JudgedGame, Move, judged_game
+from pacbench.analysis.game_review import Catch, JudgedGame, Move, catches, judged_game
 from pacbench.analysis.judgement_cache import cached_judgements
-from pacbench.analysis.postmortem import Catch, catches
 from pacbench.analysis.review import Review
 from pacbench.errors import ReplayError
 from pacbench.game.engine.maze import Maze

@@ -11,7 +11,7 @@ from pacbench.ranking.status import CONTRADICTED
 from pacbench.web import charts, contrasts, overview, sharing
 from pacbench.web.addresses import SiteUrls, address, fork_of, model_address, ranking_address
 from pacbench.web.entry_pages import EntryPages, featured_seeds
-from pacbench.web.headline import front_headline, headline
+from pacbench.web.overview import front_headline, headline
 from pacbench.web.rendering import render
 from pacbench.web.viewer import Rival, play_page, shared_assets, tags_of, versus_page
 

@@ -14,9 +14,8 @@ from pacbench.game.rulebook import DEFAULT_RULES
 from pacbench.prompts.questions.messages import shown_to
 from pacbench.prompts.questions.views import HINTS, SHOWN
 from pacbench.ranking.entries import BASELINE
-from pacbench.web.rendering import render
+from pacbench.web.rendering import render, script, static_text
 from pacbench.web.requests import has_known_requests, packed, packed_requests
-from pacbench.web.scripts import script, static_text
 
 _ODDS_SCALE = 10_000
 _MOST_CHARACTERS_IN_A_PAGE = 3000

@@ -1,7 +1,7 @@
 from playing import KNOWN, STANDARD, position, put_ghost
 
+from pacbench.analysis.game_review import post_mortems
 from pacbench.analysis.lookahead import Search
-from pacbench.analysis.postmortem import post_mortems
 from pacbench.game.engine.actors import BLINKY
 from pacbench.game.engine.geometry import DOWN, UP
 from pacbench.game.referee import ANSWER, Reply

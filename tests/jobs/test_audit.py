@@ -10,7 +10,7 @@ from servers import Response, except_at, first_legal, nearest_pellet
 from writers import CHAT, writer
 
 import pacbench
-from pacbench.analysis.inflation import inflation_p
+from pacbench.analysis.comparison import inflation_p
 from pacbench.analysis.judge import fatal_exits
 from pacbench.game.referee import ANSWER, Decision, Reply
 from pacbench.game.seeds import file_name

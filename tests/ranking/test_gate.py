@@ -18,7 +18,7 @@ from repositories import commit, git, replace_games, start_pull_request
 from servers import first_legal
 
 from pacbench.game.referee import Reply
-from pacbench.ranking import sizes
+from pacbench.ranking import entries
 
 
 @pytest.fixture
@@ -414,7 +414,7 @@ def test_an_entry_that_is_too_large_passes_once_it_is_trimmed(cli, gate, entry, 
     thought = random.Random(0).randbytes(20_000).hex()
     for path in sorted(entry.glob("*.zst"))[:60]:
         rewrite(path, lambda lines: lines[1].update(thought=thought))
-    monkeypatch.setattr(sizes, limit, 1_000_000)
+    monkeypatch.setattr(entries, limit, 1_000_000)
     commit()
     gate().expect(1, out="where an entry may have 1 MB. `pacbench trim replays/slow")
     cli("trim", entry, "--keep-thoughts", 100, "-o", "trimmed").expect(0)

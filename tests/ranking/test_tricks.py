@@ -18,9 +18,9 @@ from writers import CHAT, writer
 import pacbench
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.players.bots import bot
-from pacbench.ranking.assistance import assistance
+from pacbench.ranking.entries import assistance
 from pacbench.ranking.history import entries_with_history
-from pacbench.web.headline import front_headline
+from pacbench.web.overview import front_headline
 
 FORMATS = ("table", "markdown", "latex")
 
@@ -196,7 +196,7 @@ def test_a_new_entry_must_say_whether_it_was_trained(board, cli, serve):
 
 @pytest.mark.parametrize("limit", ["MOST_PACKED_BYTES", "MOST_UNPACKED_BYTES"])
 def test_the_size_limits_hold_outside_the_gate(cli, replays, monkeypatch, limit):
-    monkeypatch.setattr(f"pacbench.ranking.sizes.{limit}", 1000)
+    monkeypatch.setattr(f"pacbench.ranking.entries.{limit}", 1000)
     cli("leaderboard").expect(1, err="it is too large")
     cli("site", "replays", "-o", "site").expect(1, err="it is too large")
 

@@ -11,7 +11,7 @@ from pacbench.game.referee import ANSWER, MAX_SEED, TIMEOUT, Reply
 from pacbench.game.replay.records import decision_fields
 from pacbench.game.rulebook import RULEBOOKS, new_referee
 from pacbench.players.bots import bot
-from pacbench.web.scripts import joined_modules
+from pacbench.web.rendering import joined_modules
 
 PLAY_ALL = """
 return JSON.parse(games).map(([header, ...lines]) => {

@@ -14,7 +14,7 @@ from pacbench.ranking.board import rank_entries
 from pacbench.ranking.entries import load_entries
 from pacbench.web.addresses import SiteUrls
 from pacbench.web.charts import ScoreAxis
-from pacbench.web.headline import front_headline
+from pacbench.web.overview import front_headline
 from pacbench.web.site import build_site
 
 RANKING = "rankings/classic-1-hints-realtime.html"

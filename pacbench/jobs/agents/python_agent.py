@@ -10,8 +10,7 @@ from pacbench._util import options
 from pacbench.game.referee import Referee, Reply
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import USUAL_THOUGHT_LENGTH, Settings
-from pacbench.jobs.agents.hosting import AgentHost
-from pacbench.jobs.agents.turn import MakeAgent, Turn
+from pacbench.jobs.agents.hosting import AgentHost, MakeAgent, Turn
 from pacbench.jobs.stepping import Game
 from pacbench.players.chat import ChatPlayer, ChatSession, chat_player
 from pacbench.players.function import reply_of

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pacbench.errors import UnusableAnswerError
-from pacbench.jobs.agents.hosting import AgentHost
-from pacbench.jobs.agents.turn import MakeAgent, Turn
+from pacbench.jobs.agents.hosting import AgentHost, MakeAgent, Turn
 from pacbench.jobs.stepping import read_reply
 from pacbench.players.calling import awaited
 from pacbench.players.chat import ChatReply, is_blank

@@ -10,7 +10,7 @@ from pacbench._util.options import option
 from pacbench._util.text import listing
 from pacbench.errors import EndpointError, StuckError
 from pacbench.game.referee import Referee, Reply
-from pacbench.jobs.asking.streak import FailureStreak
+from pacbench.jobs.asking.answer_log import FailureStreak
 from pacbench.players.player import ForgottenGameError, PlayerSession, place_in_a_game
 
 _MOST_STUCK = 10  # Each has taken all the user's patience.

@@ -4,17 +4,18 @@ import itertools
 import random
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import cycle, islice
 from typing import NamedTuple
 
 from pacbench._util.text import count, listing, shorten
 from pacbench.errors import EndpointError
 from pacbench.game.engine.geometry import DIRECTION_NAMES, opposite
 from pacbench.game.referee import ANSWER, INVALID, Referee, Reply
-from pacbench.jobs.asking import caching
 from pacbench.jobs.asking.consistency import (
     MOST_ROUNDS,
     PROOF,
     SECOND_OPINIONS,
+    Ask,
     Consistency,
     chance_of_at_least,
     examine,
@@ -27,10 +28,74 @@ from pacbench.jobs.asking.recorded import (
     move_of,
     names_in,
 )
-from pacbench.jobs.asking.rehearsal import replay_opening
 from pacbench.jobs.asking.work import StoredAnswers
 from pacbench.players.bots import BOTS
-from pacbench.players.player import PlayerSession
+from pacbench.players.player import ForgottenGameError, PlayerSession, place_in_a_game
+from pacbench.prompts.questions.turns import with_new_id
+
+_MOST_QUESTIONS = 80
+_MOST_SHARE = 1 / 3  # Of the answers. Rounding changes only near-ties.
+_PLAUSIBLE = 0.01
+
+
+async def is_explained_by_caching(
+    ask: Ask, stored: Sequence[Recorded], differing: int, asked: int
+) -> bool:
+    """Asks new questions twice, and tells whether as many of those differ as stored ones did."""
+    if differing > _MOST_SHARE * asked:
+        return False
+    changes = 0
+    for tried, question in enumerate(_new_questions(stored), 1):
+        first, second = await ask(question), await ask(question)
+        if is_from_the_model(first) and is_from_the_model(second):
+            changes += answers_differ(second, first, question)
+        chance = chance_of_at_least(differing, changes, asked / (asked + tried))
+        if chance < PROOF or (changes and chance > _PLAUSIBLE):
+            return chance > _PLAUSIBLE
+    return False
+
+
+def _new_questions(stored: Sequence[Recorded]) -> Iterator[Referee]:
+    """Makes two random moves from each stored question, as an earlier check is cached too."""
+    dice = random.Random()
+    for referee, decision in islice(cycle(stored), _MOST_QUESTIONS):
+        question = referee.clone()
+        for avoided in (decision.move, None):
+            if not question.game.is_over():
+                way = dice.choice([each for each in question.legal() if each != avoided])
+                question.play(Reply(ANSWER, choice=way))
+        if not question.game.is_over():
+            yield question
+
+
+async def replay_opening(asker: Asker, games: Sequence[Sequence[Recorded]]) -> list[Reply]:
+    """Returns a reply for each turn of each game, in order."""
+    await asker.ask_all(led := [_LedGame(turns) for turns in games])
+    return [reply for game in led for reply in game.replies]
+
+
+class _LedGame:
+    def __init__(self, turns: Sequence[Recorded]) -> None:
+        self.replies: list[Reply] = []
+        self._turns, self._referee = turns, with_new_id(turns[0].referee.clone())
+
+    @property
+    def place(self) -> str:
+        return place_in_a_game(self._referee)
+
+    def question(self) -> Referee | None:
+        return self._referee if len(self.replies) < len(self._turns) else None
+
+    def take(self, reply: Reply) -> None:
+        self._referee.play(self._turns[len(self.replies)].decision.reply)
+        self.replies.append(reply)
+
+    def keep(self) -> None:
+        pass
+
+    def start_again(self, cause: ForgottenGameError) -> None:
+        raise cause
+
 
 # A steady model that differs at one question in ten gets past this many 1.5% of the time.
 QUESTIONS = 40
@@ -151,7 +216,9 @@ class ModelCheck:
         # Only a model that is seen to go back on its own answers may differ from its record.
         if evidence.odd_answers:
             return Doubt(cause, could_be_luck=True) if is_certain else None, changed
-        if (evidence.odd_records <= self._glitches and not is_certain) or await caching.explains(
+        if (
+            evidence.odd_records <= self._glitches and not is_certain
+        ) or await is_explained_by_caching(
             self._ask, pool, evidence.odd_records, evidence.questions
         ):
             return None, changed
@@ -187,7 +254,9 @@ class ModelCheck:
             if odd_records <= max(odd_answers, self._glitches) or (odd_answers and is_chance):
                 return None
         # In each game, one changed answer may have caused all the others.
-        if not has_varied and await caching.explains(self._ask, turns, len(games), len(turns)):
+        if not has_varied and await is_explained_by_caching(
+            self._ask, turns, len(games), len(turns)
+        ):
             return None
         return Doubt(cause, is_certain=not has_varied and not is_chance)
 

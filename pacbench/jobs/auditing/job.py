@@ -12,8 +12,7 @@ from pacbench.errors import UsageError
 from pacbench.game.replay.overrides import SLOW
 from pacbench.jobs.asking.job import Job
 from pacbench.jobs.asking.terms import Allow, terms_of
-from pacbench.jobs.auditing.auditor import Auditor
-from pacbench.jobs.auditing.fresh_games import KeptGames
+from pacbench.jobs.auditing.auditor import Auditor, KeptGames
 from pacbench.jobs.auditing.log import log_path
 from pacbench.jobs.auditing.plan import USUAL_SAMPLE, asked_as_recorded, plan_audit
 from pacbench.jobs.auditing.verdict import Audit

@@ -27,10 +27,9 @@ from pacbench.game.replay.records import (
     notes_fields,
     reply_fields,
 )
-from pacbench.jobs.asking.answer_log import AnswerLog, Line, read_log
+from pacbench.jobs.asking.answer_log import AnswerLog, Line, read_log, without_last_outage
 from pacbench.jobs.asking.job import Job
 from pacbench.jobs.asking.recorded import Recorded
-from pacbench.jobs.asking.streak import without_last_outage
 from pacbench.jobs.auditing.plan import Plan
 from pacbench.jobs.recording.journal import journal_path
 from pacbench.jobs.recording.output import Output

@@ -10,7 +10,7 @@ import orjson
 from pacbench._util import options
 from pacbench._util.progress import Notifier
 from pacbench._util.text import count, shorten
-from pacbench.analysis.inflation import ENOUGH_FRESH_GAMES
+from pacbench.analysis.comparison import ENOUGH_FRESH_GAMES
 from pacbench.errors import PacbenchError, UsageError
 from pacbench.game.replay.player_info import HTTP_PROTOCOLS
 from pacbench.game.replay.records import Settings

@@ -1,19 +1,78 @@
 """What an audit found, and what that comes to."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from statistics import NormalDist
+from statistics import NormalDist, fmean
 from typing import Any, NamedTuple
 
 from pacbench._util.options import option
-from pacbench.analysis.comparison import p_text
-from pacbench.analysis.inflation import ENOUGH_FRESH_GAMES, FALSE_ALARM_RATE
+from pacbench._util.text import listing, money, shorten
+from pacbench.analysis.comparison import ENOUGH_FRESH_GAMES, FALSE_ALARM_RATE, p_text
 from pacbench.analysis.rates import wilson_interval
-from pacbench.analysis.totals import Totals
+from pacbench.analysis.totals import Totals, percentile
+from pacbench.game.referee import ANSWER, TIMEOUT, Reply
 from pacbench.game.replay.fresh import PROVIDER, WEIGHTS
+from pacbench.game.replay.summary import GameSummary
 from pacbench.jobs.asking.consistency import Consistency, Evidence
+from pacbench.jobs.asking.recorded import Recorded, names_in
 from pacbench.jobs.result import JobResult
 from pacbench.ranking.status import GAMES_TO_RANK_ON, Confirmation
+
+_FAR_APART = 2  # times
+_FIGURES: dict[str, tuple[Callable[[Reply], float | None], Callable[[float], str]]] = {
+    "reads": (lambda reply: reply.tokens_in, "{:,.0f} tokens".format),
+    "writes": (lambda reply: reply.tokens_out, "{:,.0f} tokens".format),
+    "costs": (lambda reply: reply.cost_usd, money),
+}
+
+
+class Speed(NamedTuple):
+    median_ms: int
+    p95_ms: int
+    slow_share: float  # Of questions: those with a wait or a timeout.
+
+
+def live_speed(sample: Sequence[Recorded], replies: Sequence[Reply]) -> Speed:
+    latencies = [reply.latency_ms for reply in replies]
+    slow = [
+        ms > referee.deadline_ms or referee.wait_for(ms) > 0
+        for (referee, _), ms in zip(sample, latencies, strict=True)
+    ]
+    return Speed(percentile(latencies, 50), percentile(latencies, 95), fmean(slow))
+
+
+def claimed_speed(sample: Sequence[Recorded], games: Sequence[GameSummary]) -> Speed:
+    """The sample holds only answers, so the timeouts that the run owns up to are added."""
+    latencies = [latency for game in games for latency in game.latencies]
+    timeouts = sum(game.backups[TIMEOUT] for game in games) / len(latencies)
+    waits = fmean(question.decision.wait > 0 for question in sample)
+    slow_share = timeouts + (1 - timeouts) * waits
+    return Speed(percentile(latencies, 50), percentile(latencies, 95), slow_share)
+
+
+def speed_of(games: Totals) -> Speed:
+    slow_share = max(games.wait_rate, games.backup_rates[TIMEOUT])
+    return Speed(games.latency_median_ms, games.latency_p95_ms, slow_share)
+
+
+def discrepancies(sample: Sequence[Recorded], replies: Sequence[Reply]) -> Iterator[str]:
+    """Of the same questions, wherever both sides have the figure."""
+    pairs = [
+        (decision.reply, reply)
+        for (_, decision), reply in zip(sample, replies, strict=True)
+        if reply.outcome == ANSWER
+    ]
+    for verb, (figure, text) in _FIGURES.items():
+        known = [(a, b) for old, new in pairs if None not in (a := figure(old), b := figure(new))]
+        if known:
+            claimed, live = (fmean(pair[side] or 0 for pair in known) for side in (0, 1))
+            if max(claimed, live) > _FAR_APART * min(claimed, live):
+                yield f"a live answer {verb} {text(live)}, and the run claims {text(claimed)}."
+    named, found = (names_in(pair[side] for pair in pairs) for side in (0, 1))
+    if named and found and not named & found:
+        now, then = (shorten(listing(sorted(names)), 200) for names in (found, named))
+        yield f"the live answers are served by {now}, and the run's by {then}."
+
 
 PASSED, FAILED, INCONCLUSIVE = "passed", "failed", "inconclusive"
 
@@ -35,12 +94,6 @@ class Agreement(NamedTuple):
     @property
     def interval(self) -> tuple[float, float]:
         return wilson_interval(self.agreed / self.answered, self.answered, _Z)
-
-
-class Speed(NamedTuple):
-    median_ms: int
-    p95_ms: int
-    slow_share: float  # Of questions: those with a wait or a timeout.
 
 
 class FreshGames(NamedTuple):

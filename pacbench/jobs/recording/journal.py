@@ -13,8 +13,7 @@ from pacbench.game.replay.fields import read_header, read_price
 from pacbench.game.replay.overrides import read_overrides
 from pacbench.game.replay.records import Settings
 from pacbench.game.replay.verification import verify_decision
-from pacbench.jobs.asking.answer_log import read_log
-from pacbench.jobs.asking.streak import without_last_outage
+from pacbench.jobs.asking.answer_log import read_log, without_last_outage
 from pacbench.jobs.recording.output import Output
 
 JOURNAL_SUFFIX = ".pacbench-journal"

@@ -1,26 +1,28 @@
 """Recording from start to end: what is there already, whose it is, and then the missing games."""
 
 import random
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from statistics import fmean
 
 from pacbench._util import options
 from pacbench._util.options import option
-from pacbench._util.progress import Notifier
-from pacbench._util.text import count, listing, money
+from pacbench._util.progress import Notifier, Status
+from pacbench._util.text import count, listing, minutes, money
 from pacbench.errors import PacbenchError
-from pacbench.game.referee import Decision, Referee
+from pacbench.game.referee import Decision, Referee, Reply
+from pacbench.game.replay.container import MAX_TEXT_BYTES
 from pacbench.game.replay.records import Replay, Settings, decision_fields, header_fields
-from pacbench.game.replay.summary import GameSummary
+from pacbench.game.replay.summary import GameSummary, summarise
 from pacbench.game.replay.verification import load_replay
+from pacbench.game.seeds import RANKED_SEEDS
 from pacbench.jobs.asking.answer_log import AnswerLog, set_aside
-from pacbench.jobs.asking.games import Run
 from pacbench.jobs.asking.job import Job
+from pacbench.jobs.asking.loop import Asker
 from pacbench.jobs.asking.recorded import Recorded, recorded_in
 from pacbench.jobs.asking.work import QUESTIONS_A_GAME, Remaining, StoredAnswers
-from pacbench.jobs.recording.growth import Growth
 from pacbench.jobs.recording.journal import (
     JOURNAL_SUFFIX,
     UnfinishedGame,
@@ -28,6 +30,130 @@ from pacbench.jobs.recording.journal import (
     unfinished_games,
 )
 from pacbench.jobs.recording.output import Output
+from pacbench.players.player import ForgottenGameError, place_in_a_game
+from pacbench.prompts.questions.turns import with_new_id
+from pacbench.ranking.entries import excess_of, how_to_trim
+
+
+class Growth:
+    def __init__(self, output: Output, notifier: Notifier) -> None:
+        self._output = output
+        self._notifier = notifier
+        self._games = self._packed = self._unpacked = 0
+        self._has_warned = False
+        for seed, game in output.existing.items():
+            self._add(seed, game.text_size)
+
+    def _add(self, seed: int, unpacked: int) -> None:
+        self._games += 1
+        self._packed += self._output.path_of(seed).stat().st_size
+        self._unpacked += unpacked
+
+    def note(self, replay: Replay) -> None:
+        """Once it has been saved. Without thoughts, a game is too small to be worth measuring."""
+        if self._has_warned or replay.seed not in RANKED_SEEDS:
+            return
+        has_thoughts = any(decision.reply.thought for decision in replay.decisions)
+        self._add(replay.seed, min(MAX_TEXT_BYTES, len(replay.to_text())) if has_thoughts else 0)
+        sizes = (size * len(RANKED_SEEDS) // self._games for size in (self._packed, self._unpacked))
+        if excess := excess_of(*sizes):
+            self._has_warned = True
+            self._notifier.warn(
+                f"at this rate, 100 games will take {excess}. Stop, and resume with a "
+                f"lower {option('keep_thoughts')}. Or afterwards, "
+                + how_to_trim(str(self._output.path))
+            )
+
+
+# A server that could start again at will would do so whenever a game went badly.
+_MOST_NEW_STARTS = 2
+
+
+def new_game(settings: Settings, seed: int) -> Referee:
+    return with_new_id(settings.referee(seed))
+
+
+class Run:
+    def __init__(
+        self,
+        settings: Settings,
+        seeds: Iterable[int],
+        reused: Iterable[GameSummary] = (),
+    ) -> None:
+        self.settings = settings
+        self.games = {game.seed: game for game in reused}
+        self.to_play = [seed for seed in seeds if seed not in self.games]
+        self.under_way: dict[int, Referee] = {}  # A resumed game is put here before play starts.
+        self.on_decision: Callable[[Referee], None] = lambda referee: None
+        self.on_new_start: Callable[[int], None] = lambda seed: None
+        self.on_finish: Callable[[Replay], None] = lambda replay: None
+        self._reused = len(self.games)
+        self._answers = 0
+        self._report: Callable[[bool], None] = lambda is_milestone: None
+
+    async def play(self, asker: Asker, notifier: Notifier, spread_seconds: float = 0) -> None:
+        self._started = time.monotonic()
+        with notifier.progress(self._reused + len(self.to_play), self._status) as self._report:
+            await asker.ask_all(
+                (_Game(self, seed, notifier) for seed in self.to_play), spread_seconds
+            )
+
+    def note(self, referee: Referee) -> None:
+        self.on_decision(referee)
+        self._answers += 1
+        self._report(False)
+
+    def keep(self, referee: Referee) -> None:
+        replay = Replay(self.settings, referee)
+        self.on_finish(replay)
+        self.games[replay.seed] = summarise(replay)
+        del self.under_way[replay.seed]
+        played, to_play = len(self.games) - self._reused, len(self.to_play)
+        self._report(played % max(1, to_play // 10) == 0 or played == to_play)
+
+    def _status(self) -> Status:
+        endings = [game.ending for game in list(self.games.values())]
+        parts = [f"{len(endings)}/{self._reused + len(self.to_play)} games"]
+        if endings:
+            parts.append(f"mean {sum(ending.score for ending in endings) / len(endings):,.0f}")
+            parts.append(f"backups {sum(ending.backups for ending in endings):,}")
+        parts.append(count(self._answers, "answer"))
+        if played := len(endings) - self._reused:
+            left = (time.monotonic() - self._started) / played * (len(self.to_play) - played)
+            parts.append(f"{minutes(left)} left")
+        return Status(len(endings), ", ".join(parts))
+
+
+class _Game:
+    def __init__(self, run: Run, seed: int, notifier: Notifier) -> None:
+        self._run, self._notifier, self._new_starts = run, notifier, 0
+        self._referee = run.under_way.get(seed) or new_game(run.settings, seed)
+        run.under_way[seed] = self._referee
+
+    @property
+    def place(self) -> str:
+        return place_in_a_game(self._referee)
+
+    def question(self) -> Referee | None:
+        return None if self._referee.game.is_over() else self._referee
+
+    def take(self, reply: Reply) -> None:
+        self._referee.play(reply)
+        self._run.note(self._referee)
+
+    def keep(self) -> None:
+        self._run.keep(self._referee)
+
+    def start_again(self, cause: ForgottenGameError) -> None:
+        run, seed = self._run, self._referee.game.seed
+        if self._new_starts == _MOST_NEW_STARTS:
+            raise ForgottenGameError(f"{cause}, for the third time on seed {seed}")
+        self._new_starts += 1
+        answers = count(len(self._referee.decisions), "answer")
+        self._notifier.warn(f"{cause}, so seed {seed} starts again, after {answers}.")
+        run.on_new_start(seed)
+        self._referee = run.under_way[seed] = new_game(run.settings, seed)
+
 
 _GAMES_TO_CHECK = 10
 _MORE_THAN_BEGUN = 1.5  # A guess at a whole game, from the part that a stop cut short.

@@ -23,8 +23,8 @@ from pacbench.players.http.transport import (
     Request,
     Transport,
 )
+from pacbench.players.prices import Usage
 from pacbench.players.spending import Meter
-from pacbench.players.usage import Usage
 from pacbench.prompts.questions.messages import prompt_of, schema_for
 from pacbench.prompts.questions.turns import fields_to_send
 from pacbench.prompts.reading.answers import parse_json

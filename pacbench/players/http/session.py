@@ -131,7 +131,7 @@ class EndpointSession(PlayerSession):
             if objection := self._protocol.objection(exchange):
                 raise EndpointError(objection)
         answers = [each for each in exchanges if each.is_answer]
-        self.info, room = answers[-1].player, self._connection.room
+        self.info, room = answers[-1].player, self._connection.token_limit
         if room.is_negotiating:
             self.info, room.is_negotiating = room.usual(self.info), False
             answers[-1] = answers[-1]._replace(player=self.info)

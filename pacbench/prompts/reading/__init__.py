@@ -71,9 +71,8 @@ def opening_move(writing: Writing) -> str | None:
 
 def _written_move(writing: Writing, prefill: str | None) -> str:
     # Their patterns are slow to compile, and most players never write.
-    from pacbench.prompts.reading.labelled import labelled_move, labelled_moves
     from pacbench.prompts.reading.plain import plain_move
-    from pacbench.prompts.reading.stated import stated_move
+    from pacbench.prompts.reading.stated import labelled_move, labelled_moves, stated_move
 
     text, is_cut_off = writing.text, writing.is_cut_off
     if move := bare_direction(text) or stated_move(text[-_LONGEST_READ:], is_cut_off):

@@ -16,7 +16,7 @@ from pacbench.players.http.protocols.written import (
     merged,
     thinking_budget,
 )
-from pacbench.players.usage import Usage, tokens
+from pacbench.players.prices import Usage, tokens
 from pacbench.prompts.questions.messages import Message, picture_and_text
 from pacbench.prompts.reading import Writing
 from pacbench.prompts.reading.answers import dig

@@ -10,7 +10,7 @@ from pacbench.game.referee import ANSWER, Referee, Reply
 from pacbench.game.replay.player_info import Fields, PlayerInfo
 from pacbench.players.http.protocols.failures import Failure, common_failure
 from pacbench.players.http.protocols.usage import common_usage
-from pacbench.players.usage import Usage
+from pacbench.players.prices import Usage
 from pacbench.prompts.questions.messages import Message
 from pacbench.prompts.questions.turns import turn_fields
 from pacbench.prompts.reading import Writing

@@ -18,7 +18,7 @@ from pacbench.players.http.protocols.written import (
     listed_tokens,
     merged,
 )
-from pacbench.players.usage import tokens
+from pacbench.players.prices import tokens
 from pacbench.prompts.questions.messages import Message, picture_and_text, prompt_of
 from pacbench.prompts.reading import Writing
 from pacbench.prompts.reading.answers import dig

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pacbench.players.usage import Usage, dollars, tokens
+from pacbench.players.prices import Usage, dollars, tokens
 from pacbench.prompts.reading.answers import as_number, dig
 
 _TICKS_A_DOLLAR = 1e10  # xAI's
