@@ -104,7 +104,7 @@ def recording(pure: Path, compiled: Path, scratch: Path) -> None:
 def size() -> None:
     """Greedy play, with four probabilities of 17 digits at every junction."""
     dice, greedy = random.Random(0), bot("greedy")
-    settings = Settings("realtime", 2000, PlayerInfo("odds", None, "full", 1))
+    settings = Settings("realtime", 2000, PlayerInfo("odds", view="full", prompt=1))
     sizes = []
     for seed in range(100):
         referee = settings.referee(seed)

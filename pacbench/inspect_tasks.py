@@ -33,6 +33,7 @@ from inspect_ai.scorer import Score, Scorer, Target, grouped, mean, scorer, stde
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from pacbench._util.options import text_in_file
+from pacbench._util.settings import checked
 from pacbench.errors import PacbenchError, UnusableAnswerError, UsageError
 from pacbench.game.referee import PAUSED, Referee, Reply
 from pacbench.game.replay.player_info import PYTHON, PlayerInfo
@@ -43,20 +44,19 @@ from pacbench.game.seeds import WARM_UP_SEEDS, file_name, parse_seeds
 from pacbench.jobs.quizzing import sets
 from pacbench.jobs.recording.job import record_async
 from pacbench.jobs.stepping import read_reply
+from pacbench.player_settings import Wording, think_level
 from pacbench.players.blame import past_blanks
 from pacbench.players.calling import header_name
 from pacbench.players.chat import ChatReply, is_blank, read_written
 from pacbench.players.clocks import settings_of
-from pacbench.players.http.settings import think_level
 from pacbench.players.local import LocalSession
 from pacbench.players.player import JobContext, Player, PlayerSession
 from pacbench.prompts.questions.messages import (
     PNG_URL,
     Message,
     chat_messages,
+    described,
     picture_and_text,
-    require_room,
-    worded,
 )
 from pacbench.prompts.questions.prompts import DEFAULT_PROMPT
 from pacbench.prompts.questions.views import FULL
@@ -266,9 +266,8 @@ def _system_as_typed(system: object) -> str | None:
 def _wording(view: str, prompt: int | str, system: str | list[str] | None) -> PlayerInfo:
     if isinstance(prompt, str):  # Inspect reads a `-T` value as YAML, which refuses `@FILE`.
         prompt = text_in_file("prompt", prompt)
-    player = worded(PlayerInfo(PYTHON), view, prompt, _system_as_typed(system))
-    require_room(player)
-    return player
+    wording = Wording(view=view, prompt=prompt, system=_system_as_typed(system))
+    return described(PlayerInfo(PYTHON), checked(wording))
 
 
 def _messages(referee: Referee, player: PlayerInfo) -> list[ChatMessage]:

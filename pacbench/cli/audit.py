@@ -5,15 +5,17 @@ from typing import Any
 import click
 
 from pacbench.cli.options import Number, json_option, report_text
-from pacbench.cli.player_flags import access_options, job_options, loading_options, take_player
+from pacbench.cli.player_flags import job_options, setting_options, take_player
+from pacbench.game.replay.player_info import CHECKPOINT_KEYS, STORED_SETTINGS
 from pacbench.game.seeds import MAX_GAMES
 from pacbench.jobs.auditing.job import audit
 from pacbench.jobs.auditing.plan import USUAL_SAMPLE
 from pacbench.jobs.auditing.verdict import FAILED, INCONCLUSIVE, PASSED, Audit
 from pacbench.jobs.forecasting import forecast_audit
-from pacbench.players.http.protocols import PROTOCOLS
+from pacbench.players.roster import TYPED_SETTINGS
 
 _EXIT_CODES = {PASSED: 0, FAILED: 1, INCONCLUSIVE: 3}
+_FROM_THE_RUN = {"protocol", "model", *STORED_SETTINGS}.difference(CHECKPOINT_KEYS)
 
 
 @click.command()
@@ -49,10 +51,8 @@ _EXIT_CODES = {PASSED: 0, FAILED: 1, INCONCLUSIVE: 3}
 @click.option(
     "--send-extra-body", is_flag=True, help="Send the run's extra_body, which may raise the cost."
 )
-@click.option("--protocol", type=click.Choice(list(PROTOCOLS)), help="[default: the run's]")
-@click.option("--model", help="[default: the run's]")
-@access_options
-@loading_options
+@setting_options(["protocol", "model"], "the run's")
+@setting_options(key for key in TYPED_SETTINGS if key not in _FROM_THE_RUN)
 @job_options
 @json_option
 def command(

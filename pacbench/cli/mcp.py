@@ -36,7 +36,7 @@ def command(
     from pacbench.jobs.agents.mcp_server import serve
 
     named = header_name(stored_text("model", model) or "") or None
-    player = PlayerInfo(MCP, named, view, agent=True)
+    player = PlayerInfo(MCP, named, view=view, agent=True)
     chosen = None if seeds is None else parse_seeds(seeds)
     # No shell stands between an assistant's settings and this command.
     output = Output(out.expanduser(), chosen, Credits(name))

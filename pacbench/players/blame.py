@@ -10,8 +10,8 @@ from typing import NamedTuple, TypeVar
 
 from pacbench._util.blocking import pause
 from pacbench.errors import EndpointError
+from pacbench.player_settings import DEFAULT_OUTAGE_TIMEOUT
 
-DEFAULT_OUTAGE_TIMEOUT = 60  # seconds
 CONTROL_TRIES = 3  # For a model that samples.
 
 _TRIES_FOR_A_BLANK = 6  # Providers give these at random, and they cost little.

@@ -4,32 +4,25 @@ from collections.abc import Awaitable, Callable
 from dataclasses import KW_ONLY, dataclass, replace
 
 from pacbench._util import options
+from pacbench._util.settings import takes
 from pacbench._util.text import last_part, printable, shorten
 from pacbench.errors import BudgetError, UnusableAnswerError
 from pacbench.game.referee import INVALID, Referee, Reply, choose_move
 from pacbench.game.replay.player_info import PYTHON, PlayerInfo
-from pacbench.game.replay.records import (
-    MAX_DETAIL_LENGTH,
-    MAX_SAID_LENGTH,
-    MAX_THOUGHT_LENGTH,
-    USUAL_THOUGHT_LENGTH,
-    Settings,
-)
+from pacbench.game.replay.records import MAX_DETAIL_LENGTH, MAX_SAID_LENGTH, Settings
+from pacbench.player_settings import USUAL_THOUGHT_LENGTH, ChatSettings
 from pacbench.players.calling import CallingSession, header_name, name_of
 from pacbench.players.player import JobContext, Player, PlayerSession
-from pacbench.players.prices import Price, Usage, checked_price, dollars, tokens
+from pacbench.players.prices import Usage, dollars, tokens
 from pacbench.players.secrets import without_keys
 from pacbench.players.spending import Meter
 from pacbench.players.warmup import WarmUp
 from pacbench.prompts.questions.messages import (
     Message,
     chat_messages,
-    require_room,
-    worded,
+    described,
     worded_like,
 )
-from pacbench.prompts.questions.prompts import DEFAULT_PROMPT
-from pacbench.prompts.questions.views import FULL
 from pacbench.prompts.reading import Writing, read_move
 
 
@@ -65,18 +58,14 @@ Written = str | ChatReply | None
 ChatFunction = Callable[[list[Message]], Written | Awaitable[Written]]
 
 
-def chat_player(
-    function: ChatFunction,
-    *,
-    model: str | None = None,
-    prompt: int | str = DEFAULT_PROMPT,
-    view: str = FULL,
-    system: str | None = None,
-    prefill: str | None = None,
-    keep_thoughts: int = USUAL_THOUGHT_LENGTH,
-    price: tuple[float, float] | None = None,
-) -> Player:
-    """A player made from a function that takes chat messages, and returns the written reply.
+@dataclass(frozen=True, repr=False, eq=False)
+class _FunctionSettings(ChatSettings):
+    function: ChatFunction
+
+
+@takes(_FunctionSettings)
+def chat_player(settings: _FunctionSettings) -> Player:
+    """Makes a player from a function that takes chat messages, and returns the written reply.
 
     The function may be sync or async, and may return a `ChatReply`. It gets the messages that a
     chat endpoint would get, and its reply is read in the same way. What it raises stops the job,
@@ -85,21 +74,21 @@ def chat_player(
 
     Raises TypeError for an argument of the wrong type, and UsageError for a senseless setting.
     """
-    if not callable(function):
-        raise options.wrong_type("function", function, "a function")
-    name = header_name(options.stored_text("model", model) or name_of(function))
-    info = worded(PlayerInfo(PYTHON, name), view, prompt, system, prefill)
-    require_room(info)
-    thought_length = options.whole_number("keep_thoughts", keep_thoughts, 0, MAX_THOUGHT_LENGTH)
-    return ChatPlayer(function, info, thought_length, checked_price(price))
+    return ChatPlayer(settings.function, function_info("function", settings), settings)
+
+
+def function_info(argument: str, settings: ChatSettings) -> PlayerInfo:
+    """Returns the header for the function that the settings hold under this argument's name."""
+    if not callable(function := getattr(settings, argument)):
+        raise options.wrong_type(argument, function, "a function")
+    return described(PlayerInfo(PYTHON, header_name(settings.model or name_of(function))), settings)
 
 
 @dataclass(repr=False, eq=False)
 class ChatPlayer(Player):
     function: ChatFunction
     info: PlayerInfo
-    thought_length: int
-    price: Price | None
+    settings: ChatSettings
 
     def session(self, context: JobContext) -> PlayerSession:
         return ChatSession(self, context)
@@ -110,9 +99,9 @@ class ChatPlayer(Player):
 
 class ChatSession(CallingSession):
     def __init__(self, player: ChatPlayer, context: JobContext) -> None:
-        meter = Meter(None, player.price, context.budget)
+        meter = Meter(None, player.settings.price, context.budget)
         super().__init__(player.info, context, meter, player.function)
-        self._thought_length = player.thought_length
+        self._thought_length = player.settings.keep_thoughts
 
     async def warm_up(self, settings: Settings, *, is_timed: bool = True) -> WarmUp:
         return await self._warm_up_in_words(settings)

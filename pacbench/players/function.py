@@ -29,7 +29,7 @@ class FunctionPlayer(Player):
     ) -> None:
         view = None if view is None else options.one_of("view", view, VIEWS)
         view = None if view == FULL else view
-        self.info = PlayerInfo(PYTHON, header_name(name or name_of(function)), view)
+        self.info = PlayerInfo(PYTHON, header_name(name or name_of(function)), view=view)
         self._function = function
 
     def session(self, context: JobContext) -> PlayerSession:

@@ -5,7 +5,6 @@ from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
-from pacbench._util.options import number, wrong_type
 from pacbench.game.replay.fields import MAX_COST_USD, MAX_COUNT
 from pacbench.prompts.reading.answers import as_number
 
@@ -49,14 +48,6 @@ class Price(NamedTuple):
     def cost_of(self, usage: Usage) -> float:
         whole = (usage.tokens_in or 0) * self.tokens_in + (usage.tokens_out or 0) * self.tokens_out
         return whole / 1e6
-
-
-def checked_price(price: tuple[float, float] | None) -> Price | None:
-    if price is None:
-        return None
-    if not isinstance(price, tuple | list) or len(price) != 2:
-        raise wrong_type("price", price, "two numbers, the dollars a million tokens in and out")
-    return Price(*(number("price", each, 0) for each in price))
 
 
 class Listing(NamedTuple):

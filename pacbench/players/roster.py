@@ -1,8 +1,14 @@
-"""From whatever a user names as a player to the one interface."""
+"""Turns whatever a user gives as a player into a `Player`."""
+
+from collections.abc import Mapping
+from dataclasses import Field
+from typing import Any
 
 from pacbench._util import options
 from pacbench._util.options import option
+from pacbench._util.settings import details_of, settings_in
 from pacbench.errors import UsageError
+from pacbench.player_settings import EndpointSettings, HfSettings
 from pacbench.players.bots import BOTS, BotPlayer
 from pacbench.players.function import Function, FunctionPlayer
 from pacbench.players.hf.player import hf_player
@@ -11,6 +17,12 @@ from pacbench.players.http.endpoint import endpoint
 from pacbench.players.player import Player
 
 AnyPlayer = Player | str | Function
+
+TYPED_SETTINGS = {  # Those that a command or a suite may give.
+    name: each
+    for name, each in settings_in(EndpointSettings, HfSettings).items()
+    if details_of(each).help
+}
 
 
 def is_bot(name: str) -> bool:
@@ -21,11 +33,30 @@ def is_hugging_face(name: str) -> bool:
     return name.startswith(PREFIX)
 
 
+def settings_for(name: str) -> dict[str, Field[Any]]:
+    """Returns the settings that the player of this name takes."""
+    if is_bot(name):
+        return {}
+    return settings_in(HfSettings if is_hugging_face(name) else EndpointSettings)
+
+
+def named_player(name: str, settings: Mapping[str, Any]) -> Player:
+    """Returns the bot, the `hf/` model or the endpoint of this name, with these settings."""
+    for key in (key for key in settings if key not in settings_for(name)):
+        if key not in settings_in(EndpointSettings):
+            raise UsageError(f"{option(key)} is for a model that runs here, as {PREFIX}NAME does")
+        kind = "a bot" if is_bot(name) else "a model that runs here"
+        raise UsageError(f"{option(key)} is for endpoints, not for {kind}")
+    if is_bot(name):
+        return BotPlayer(name.removeprefix("bot:") or "?")
+    return hf_player(name, **settings) if is_hugging_face(name) else endpoint(name, **settings)
+
+
 def as_player(
     given: AnyPlayer, function_name: str | None = None, view: str | None = None
 ) -> Player:
     if isinstance(given, str) and is_bot(given):
-        given = BotPlayer(given.removeprefix("bot:") or "?")
+        given = named_player(given, {})
     if isinstance(given, Player):
         if view not in (None, given.info.view):
             raise UsageError(
@@ -34,7 +65,7 @@ def as_player(
             )
         return given
     if isinstance(given, str):
-        return (hf_player if is_hugging_face(given) else endpoint)(given, view=view)
+        return named_player(given, {"view": view})
     if callable(given):
         return FunctionPlayer(given, function_name, view)
     raise options.wrong_type("player", given, "a Player, a function, a URL or a bot's name")

@@ -143,9 +143,12 @@ class Meter:
     """The server's own figure comes first, then the user's price, then the price list's."""
 
     def __init__(
-        self, seller: Seller | None = None, price: Price | None = None, budget: Budget | None = None
+        self,
+        seller: Seller | None = None,
+        price: tuple[float, float] | None = None,
+        budget: Budget | None = None,
     ) -> None:
-        self.price = price
+        self.price = Price(*price) if price else None
         self.budget = budget or Budget()
         self.estimated_from: str | None = None
         self._seller = seller or Seller()

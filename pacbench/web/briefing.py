@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import orjson
 
-from pacbench._util.text import count
-from pacbench.game.replay.player_info import PlayerInfo
+from pacbench._util.settings import details_of, is_unset
+from pacbench.game.replay.player_info import STORED_SETTINGS, PlayerInfo
 from pacbench.players.http.protocols import PROTOCOLS
 from pacbench.prompts.questions.messages import chat_turns, picture_and_text, view_of
 from pacbench.prompts.questions.views import IMAGE, OUTLINED
@@ -32,27 +32,26 @@ def briefing_of(entry: Entry) -> Briefing:
         "Revision": player.revision,
         "Provider": player.provider,
         "Its server named it": ", ".join(entry.totals.served_by),
-        "Adapter on": player.base,
         "The base's revision": player.base_revision,
-        "Tokenizer": player.tokenizer,
         "The tokenizer's revision": player.tokenizer_revision,
-        "Precision": player.dtype,
         "Protocol": player.protocol,
-        "View": player.view,
-        "Prompt": player.prompt if _is_in_words(player) else None,
         "JSON schema": player.schema,
-        "Thinking": player.think,
-        "Token limit": player.max_tokens and count(player.max_tokens, "token"),
         "Deadline": f"{entry.settings.deadline_ms / 1000:g} seconds",
     }
-    texts = {
-        "System prompt": player.system,
-        "Its own prompt": player.template,
-        "Prefill, which starts each reply": player.prefill,
-        "Extra body": player.extra_body and _indented(player.extra_body),
-        "Limits and switches that the warm-up settled on": player.parameters
-        and _indented(player.parameters),
-    }
+    texts = {"Its own prompt": player.template}
+    for name, each in STORED_SETTINGS.items():
+        details, value = details_of(each), getattr(player, name)
+        label = details.label or name.replace("_", " ").capitalize()
+        if is_unset(value) or (name == "prompt" and not _is_in_words(player)):
+            continue
+        if details.is_long:
+            texts[label] = value if isinstance(value, str) else _indented(value)
+        else:
+            facts[label] = (
+                "yes" if value is True else f"{value:,}" if type(value) is int else str(value)
+            )
+    if player.parameters:
+        texts["Limits and switches that the warm-up settled on"] = _indented(player.parameters)
     command = repeating_command(entry)
     notes = {
         OWN_SERVER: "A replay holds no address, so put the model's own in place of this one.",

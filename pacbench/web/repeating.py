@@ -1,4 +1,7 @@
-"""The command that repeats a run. A stranger wrote the header, and a visitor will paste this."""
+"""Writes the command that repeats a run.
+
+A stranger wrote the header and a visitor will paste the command, so every value is quoted.
+"""
 
 import re
 import shlex
@@ -6,11 +9,13 @@ from collections.abc import Iterator
 
 import orjson
 
+from pacbench._util.settings import details_of, is_unset, settings_in
 from pacbench.game.referee import DEFAULT_DEADLINE_MS
 from pacbench.game.replay.manifest import ENTRY_ID
-from pacbench.game.replay.player_info import BOT, HTTP_PROTOCOLS, HUGGING_FACE, PlayerInfo
+from pacbench.game.replay.player_info import BOT, HUGGING_FACE, STORED_SETTINGS, PlayerInfo
 from pacbench.game.rulebook import DEFAULT_RULES
 from pacbench.game.seeds import RANKED_SEEDS, format_seeds
+from pacbench.player_settings import HTTP_PROTOCOLS, EndpointSettings, HfSettings
 from pacbench.players.hf.source import is_commit
 from pacbench.players.http.presets import preset_of
 from pacbench.players.overrides import ALLOWABLE
@@ -23,63 +28,55 @@ Flag = tuple[str, object]
 
 
 def repeating_command(entry: Entry) -> str | None:
-    """For a POSIX shell. None if no command line can name its player."""
+    """Returns the command for a POSIX shell, or None if no command line can name its player."""
     settings, player = entry.settings, entry.settings.player
     if (named := _player(player)) is None or unknown_setting(player):
         return None
     name, flags = named
     files = []
-    for flag, text in [("system", player.system), ("prompt", player.template)]:
-        if text and (flag == "prompt" or text.startswith("@")):  # It would name a file to send.
-            files.append(f"printf %s {_quoted(text)} > pacbench-{flag}.txt\n")
-            text = f"@pacbench-{flag}.txt"
-        flags.append((flag, text))
+    for key, each in STORED_SETTINGS.items():
+        text = player.template if key == "prompt" else flags.get(key)
+        # Text that starts with @ would name a file to send, and a template must be in one.
+        if (
+            details_of(each).takes_file
+            and isinstance(text, str)
+            and (key == "prompt" or text.startswith("@"))
+        ):
+            files.append(f"printf %s {_quoted(text)} > pacbench-{key}.txt\n")
+            flags[key] = f"@pacbench-{key}.txt"
     is_usual_deadline = settings.deadline_ms == DEFAULT_DEADLINE_MS[settings.clock]
     seeds = format_seeds(entry.endings)
     seeds = ",".join(map(str, entry.endings)) if seeds.endswith("...") else seeds
-    flags += [
+    of_the_run: list[Flag] = [
         ("rules", settings.rules if settings.rules != DEFAULT_RULES else None),
         ("clock", settings.clock),
-        ("deadline-ms", None if is_usual_deadline else settings.deadline_ms),
+        ("deadline_ms", None if is_usual_deadline else settings.deadline_ms),
         *(("allow", name) for name in entry.totals.overrides if name in ALLOWABLE),
         ("seeds", None if set(entry.endings) == set(RANKED_SEEDS) else seeds),
         ("out", f"runs/{entry.id if ENTRY_ID.fullmatch(entry.id) else 'repeat'}"),
     ]
-    words = [f"pacbench record {_quoted(name)}", *_written(flags)]
+    words = [f"pacbench record {_quoted(name)}", *_written([*flags.items(), *of_the_run])]
     return "".join(files) + " \\\n  ".join(words)
 
 
-def _player(player: PlayerInfo) -> tuple[str, list[Flag]] | None:
+def _player(player: PlayerInfo) -> tuple[str, dict[str, object]] | None:
+    """Returns the player's name on a command line, and its settings."""
     if player.protocol == BOT:
-        return f"bot:{player.model}", []
-    flags: list[Flag] = [
-        ("view", player.view),
-        ("prompt", player.prompt),
-        ("think", player.think),
-        ("max-tokens", player.max_tokens),
-        ("prefill", player.prefill),
-        ("extra-body", player.extra_body and orjson.dumps(player.extra_body).decode()),
-        ("agent", player.agent),
-    ]
+        return f"bot:{player.model}", {}
+    own = settings_in(HfSettings if player.protocol == HUGGING_FACE else EndpointSettings)
+    flags = {key: getattr(player, key) for key in STORED_SETTINGS if key in own}
     if player.protocol == HUGGING_FACE:
-        parts: list[Flag] = [
-            ("base", player.base and _pinned(player.base, player.base_revision)),
-            (
-                "tokenizer",
-                player.tokenizer and _pinned(player.tokenizer, player.tokenizer_revision),
-            ),
-            ("dtype", player.dtype or "float32"),
-        ]
-        return f"hf/{_pinned(player.model, player.revision)}", parts + flags
+        return f"hf/{_pinned(player.model, player.revision)}", flags | {
+            "base": player.base and _pinned(player.base, player.base_revision),
+            "tokenizer": player.tokenizer and _pinned(player.tokenizer, player.tokenizer_revision),
+            "dtype": player.dtype or "float32",
+        }
     if player.protocol not in HTTP_PROTOCOLS:
         return None
-    if player.model and (prefixes := preset_of(player.provider).prefixes):
-        is_own = player.protocol == preset_of(player.provider).protocol
-        return f"{prefixes[0]}/{player.model}", [
-            ("protocol", not is_own and player.protocol),
-            *flags,
-        ]
-    return OWN_SERVER, [("protocol", player.protocol), ("model", player.model), *flags]
+    if player.model and (preset := preset_of(player.provider)).prefixes:
+        protocol = None if player.protocol == preset.protocol else player.protocol
+        return f"{preset.prefixes[0]}/{player.model}", {"protocol": protocol} | flags
+    return OWN_SERVER, {"protocol": player.protocol, "model": player.model} | flags
 
 
 def _pinned(name: str | None, revision: str | None) -> str:
@@ -88,13 +85,15 @@ def _pinned(name: str | None, revision: str | None) -> str:
 
 
 def _written(flags: list[Flag]) -> Iterator[str]:
-    for flag, value in flags:
-        if value:
-            yield f"--{flag}" if value is True else f"--{flag} {_quoted(str(value))}"
+    for key, value in flags:
+        flag = f"--{key.replace('_', '-')}"
+        text = orjson.dumps(value).decode() if isinstance(value, dict) else str(value)
+        if not is_unset(value):
+            yield flag if value is True else f"{flag} {_quoted(text)}"
 
 
 def _quoted(text: str) -> str:
-    """What cannot be seen is spelt out, so that no terminal acts on it."""
+    """Quotes text for a shell. Unprintable characters are escaped, so no terminal acts on them."""
     if text.replace("\n", "").isprintable():
         return shlex.quote(text)
 

@@ -9,8 +9,9 @@ from pacbench._util.text import last_part
 from pacbench.analysis.decision_log import probabilities
 from pacbench.game.engine.geometry import DIRECTION_NAMES
 from pacbench.game.referee import ANSWER, PAUSED, Decision
-from pacbench.game.replay.records import MAX_SAID_LENGTH, MAX_THOUGHT_LENGTH, Replay, Settings
+from pacbench.game.replay.records import MAX_SAID_LENGTH, Replay, Settings
 from pacbench.game.rulebook import DEFAULT_RULES
+from pacbench.player_settings import MAX_THOUGHT_LENGTH
 from pacbench.prompts.questions.messages import shown_to
 from pacbench.prompts.questions.views import HINTS, SHOWN
 from pacbench.ranking.entries import BASELINE

@@ -72,7 +72,10 @@ def test_a_failed_cell_stops_no_other_and_resumes(cli, serve):
         ('players = ["URL"]\nveiws = ["maze"]', 'no key "veiws" here. Did you mean "views"?'),
         ('players = ["URL", {player = "URL", max-tokens = 3}]', 'Did you mean "max_tokens"?'),
         ('players = ["URL", "bot:gredy"]', "player 2: there is no bot:gredy"),
-        ('players = ["URL", {player = "bot:greedy", think = "low"}]', "takes no think"),
+        (
+            'players = ["URL", {player = "bot:greedy", think = "low"}]',
+            "`think` is for endpoints, not for a bot",
+        ),
         ('players = ["URL", "URL"]', "give it a name"),
         ('players = [{player = "URL", api_key = "sk-secret"}]', "does not belong in a file"),
         ('players = ["URL"]\nviews = ["mase"]', "not 'mase'"),

@@ -85,7 +85,7 @@ def test_odds_that_add_up_to_infinity_are_invalid():
 )
 def test_requests_fit_the_official_types(protocol, kind, view):
     body = PROTOCOLS[protocol].request(
-        STANDARD.referee(0), PlayerInfo(protocol, "m", view, prefill="Go")
+        STANDARD.referee(0), PlayerInfo(protocol, "m", view=view, prefill="Go")
     )
     assert validated(kind, body) == body
 

@@ -178,7 +178,7 @@ def test_features_from_a_game_are_those_from_its_request():
 @pytest.mark.parametrize("protocol", ["odds", "systemone", "decisions", "chat"])
 def test_prompt_1_never_changes(protocol, view):
     """One request in full, and a hash of every request in a game of three levels."""
-    player = PlayerInfo(protocol, "m", view)
+    player = PlayerInfo(protocol, "m", view=view)
     questions = load_replay(str(KNOWN / "mixed-b.jsonl")).questions()
     requests = [PROTOCOLS[protocol].request(referee, player) for referee, _ in questions]
     text = json.dumps(requests)

@@ -60,7 +60,7 @@ def test_a_faulty_template_is_named_before_any_request(cli, serve, template, vie
 
 def test_a_file_needs_its_at_sign_and_a_language_model(cli):
     Path("mine.txt").write_text("$legal")
-    cli("quiz", "http://127.0.0.1:1", "--prompt", "mine.txt").expect(2, err="1, 2, 3 or @FILE")
+    cli("quiz", "http://127.0.0.1:1", "--prompt", "mine.txt").expect(2, err="number or @FILE")
     cli("quiz", "http://127.0.0.1:1", "--prompt", "@none.txt").expect(2, err="cannot read none.txt")
     cli("quiz", "http://127.0.0.1:1", "--prompt", "@mine.txt").expect(
         2, err="for the chat protocol"

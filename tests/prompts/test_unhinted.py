@@ -84,7 +84,7 @@ def test_nothing_worked_out_from_paths_is_sent(protocol, view, monkeypatch):
     monkeypatch.setattr("pacbench.prompts.questions.wording.named_routes", None)
     monkeypatch.setattr("pacbench.prompts.questions.observation.named_routes", None)
     for referee in referees:
-        body = PROTOCOLS[protocol].request(referee, PlayerInfo(protocol, "m", view, 1))
+        body = PROTOCOLS[protocol].request(referee, PlayerInfo(protocol, "m", view=view, prompt=1))
         text = json.dumps(body)
         if view == "image":
             assert text.count(picture_of(referee.game)) == 1
@@ -115,7 +115,7 @@ def test_the_pixels_never_change():
 )
 def test_the_words_never_change(view, frozen):
     bodies = (
-        json.dumps(protocol.request(referee, PlayerInfo(name, "m", view, 1)))
+        json.dumps(protocol.request(referee, PlayerInfo(name, "m", view=view, prompt=1)))
         for referee in [referee.clone() for referee in questions()][::9]
         for name, protocol in PROTOCOLS.items()
     )

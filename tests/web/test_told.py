@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from pathlib import Path
 
 import pytest
@@ -36,7 +37,7 @@ def test_its_texts_are_whole_and_its_command_repeats_the_run(page, cli, serve, t
     assert (shown, prefill, json.loads(extra_body)) == (system, "-He goes", {"user": "a'b"})
     assert question in [request.body["messages"][1]["content"] for request in server.requests]
     assert server.requests[-1].body["messages"][0]["content"] == shown
-    expect(page.locator("#told")).to_contain_text("77 tokens")
+    expect(page.locator("#told")).to_contain_text(re.compile(r"Token limit\s*77"))
     run_script(command.replace("http://127.0.0.1:8787", server.url + CHAT), tmp_path)
     assert lines_of("runs/one/seed-005.zst")[0] == lines_of("replays/one/seed-005.zst")[0]
     assert not Path("pwned").exists()

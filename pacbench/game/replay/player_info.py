@@ -1,16 +1,16 @@
 """A header's `player`: who answered, and everything that shaped the requests."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from typing import Any, Self
 from zlib import crc32
 
 import orjson
 
+from pacbench._util.settings import settings_in, type_of
 from pacbench._util.text import shorten
+from pacbench.player_settings import Generation, Requests, Weights, Wording
 
-# Each has a module of its name in players/http/protocols/.
-HTTP_PROTOCOLS = ("odds", "systemone", "decisions", "chat", "anthropic", "gemini", "responses")
 BOT = "bot"
 HUMAN = "human"
 PYTHON = "python"
@@ -25,61 +25,33 @@ MAX_PLAYER_BYTES = 65_536  # What a recorder takes from its user.
 
 Fields = Mapping[str, Any]
 
-_ROOM_FOR_PARAMETERS = 1024
+_BYTES_FOR_PARAMETERS = 1024
 _OVERSIZED = "oversized player of"
 CHECKPOINT_KEYS = ("revision", "base", "base_revision", "tokenizer", "tokenizer_revision", "dtype")
-_TYPES = {
-    "protocol": str,
-    "model": str,
-    "view": str,
-    "prompt": int,
-    "prefill": str,
-    "extra_body": dict,
-    "system": str,
-    "think": str,
-    "provider": str,
-    "max_tokens": int,
-    "parameters": dict,
-    "schema": str,
-    "template": str,
-    "revision": str,
-    "base": str,
-    "base_revision": str,
-    "tokenizer": str,
-    "tokenizer_revision": str,
-    "dtype": str,
-    "agent": bool,
-}
 
 
 @dataclass(frozen=True)
-class PlayerInfo:
+class PlayerInfo(Weights, Requests, Generation, Wording):
+    """The stored settings of a player, and what else its header says of it."""
+
     protocol: str
     model: str | None = None
-    view: str | None = None
-    prompt: int | None = None
-    prefill: str | None = None
-    extra_body: Fields | None = None
-    system: str | None = None
+    _: KW_ONLY
+    prompt: int | None = None  # A user's own prompt is stored as the template instead.
+    template: str | None = None
     think: str | None = None
     provider: str | None = None
-    max_tokens: int | None = None
-    parameters: Fields | None = None  # The warm-up settles these three.
+    parameters: Fields | None = None  # The warm-up settles these two, and the CHECKPOINT_KEYS.
     schema: str | None = None
     revision: str | None = None
-    template: str | None = None  # A user's own prompt, in place of a numbered one.
-    base: str | None = None  # For `hf/`, the warm-up settles these too.
     base_revision: str | None = None
-    tokenizer: str | None = None
     tokenizer_revision: str | None = None
-    dtype: str | None = None
-    agent: bool | None = None  # True if it may remember its game, and is told what happens in it.
     unknown: Fields = field(default_factory=dict)  # Keys or values that mean nothing here.
     stated: tuple[str, ...] = field(default=("protocol", "model"), compare=False)  # even if null
 
     @classmethod
     def from_header(cls, header: Fields) -> Self:
-        """Loses nothing: `header()` gives the same content back."""
+        """Reads a header's `player`. Nothing is lost: `header()` gives the same content back."""
         known: dict[str, Any] = {
             key: value for key, value in header.items() if type(value) is _TYPES.get(key)
         }
@@ -101,19 +73,32 @@ class PlayerInfo:
         return self.prompt is not None or self.template is not None
 
     def settled_like(self, other: "PlayerInfo | None") -> Self:
-        """With what another's warm-up settled on, or with nothing settled."""
+        """Returns a copy with what another's warm-up settled on, or with nothing settled."""
         other = other or PlayerInfo(self.protocol)
         keys = ("parameters", "schema", *CHECKPOINT_KEYS)
         return replace(self, **{key: getattr(other, key) for key in keys})
 
+    def with_settings(self, other: object, *groups: type) -> Self:
+        """Returns a copy with another's values for these groups of settings, as they are stored."""
+        given = {key: getattr(other, key) for key in settings_in(*groups)}
+        return replace(self, **{key: given[key] for key in given if key not in CHECKPOINT_KEYS})
+
     def misshapen_keys(self) -> list[str]:
-        """Known keys that hold the wrong kind of value."""
+        """Returns the known keys that hold the wrong kind of value."""
         return [key for key in self.unknown if key in _TYPES or key == _OVERSIZED]
 
     def bounded(self) -> Self:
-        """Itself, unless no recorder wrote it so large. Then a stand-in that tells it apart."""
+        """Returns itself, or a short stand-in if it is larger than any recorder would write."""
         stored = orjson.dumps(self.header())
-        if len(stored) <= MAX_PLAYER_BYTES + _ROOM_FOR_PARAMETERS:
+        if len(stored) <= MAX_PLAYER_BYTES + _BYTES_FOR_PARAMETERS:
             return self
         size = f"{len(stored):,} bytes, CRC {crc32(stored):08x}"
         return type(self)(shorten(self.protocol, 80), unknown={_OVERSIZED: size})
+
+
+STORED_SETTINGS = settings_in(*reversed(PlayerInfo.__bases__))
+_TYPES = {
+    each.name: type_of(each)
+    for each in fields(PlayerInfo)
+    if each.name not in ("unknown", "stated")
+}

@@ -14,12 +14,11 @@ from pacbench.game.referee import Decision, Ending, Referee, Reply
 from pacbench.game.replay.container import MAX_FILE_BYTES, MAX_TEXT_BYTES, compress
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.rulebook import DEFAULT_RULES, new_referee
+from pacbench.player_settings import MAX_THOUGHT_LENGTH
 
 FORMAT: Final = 1
 MAX_DETAIL_LENGTH: Final = 200
 MAX_SAID_LENGTH: Final = 500
-USUAL_THOUGHT_LENGTH: Final = 2000
-MAX_THOUGHT_LENGTH: Final = 100_000
 LONGEST_RANKED_DEADLINE_MS: Final = 600_000  # On the paused clock.
 
 

@@ -8,13 +8,8 @@ from typing import Final, NamedTuple
 from pacbench._util.text import shorten
 from pacbench.game.referee import ANSWER, BACKUP_CAUSES, Ending
 from pacbench.game.replay.player_info import MAX_PLAYER_BYTES
-from pacbench.game.replay.records import (
-    MAX_DETAIL_LENGTH,
-    MAX_SAID_LENGTH,
-    MAX_THOUGHT_LENGTH,
-    Replay,
-    Settings,
-)
+from pacbench.game.replay.records import MAX_DETAIL_LENGTH, MAX_SAID_LENGTH, Replay, Settings
+from pacbench.player_settings import MAX_THOUGHT_LENGTH
 
 _MOST_NAMES: Final = 20
 _LINE_BYTES: Final = 600  # A decision with every field but its texts.

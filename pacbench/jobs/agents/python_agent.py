@@ -6,34 +6,31 @@ from dataclasses import dataclass, replace
 from operator import call
 from typing import Any, cast
 
-from pacbench._util import options
+from pacbench._util.settings import takes
 from pacbench.game.referee import Referee, Reply
 from pacbench.game.replay.player_info import PlayerInfo
-from pacbench.game.replay.records import USUAL_THOUGHT_LENGTH, Settings
+from pacbench.game.replay.records import Settings
 from pacbench.jobs.agents.hosting import AgentHost, MakeAgent, Turn
 from pacbench.jobs.stepping import Game
-from pacbench.players.chat import ChatPlayer, ChatSession, chat_player
+from pacbench.player_settings import ChatSettings
+from pacbench.players.chat import ChatPlayer, ChatSession, function_info
 from pacbench.players.function import reply_of
 from pacbench.players.local import STALLS_IN_A_ROW
 from pacbench.players.player import JobContext, Player, PlayerSession, held_to_deadline
 from pacbench.players.warmup import WarmUp
 from pacbench.prompts.questions.messages import chat_messages
-from pacbench.prompts.questions.prompts import DEFAULT_PROMPT
 from pacbench.prompts.questions.turns import fields_to_send
 from pacbench.prompts.questions.views import FULL, own_observation
 
 
-def agent_player(
-    make: MakeAgent,
-    *,
-    model: str | None = None,
-    prompt: int | str = DEFAULT_PROMPT,
-    view: str = FULL,
-    system: str | None = None,
-    keep_thoughts: int = USUAL_THOUGHT_LENGTH,
-    price: tuple[float, float] | None = None,
-) -> Player:
-    """A player with a memory. pacbench calls `make()` for each game, and for the warm-up.
+@dataclass(frozen=True, repr=False, eq=False)
+class _AgentSettings(ChatSettings):
+    make: MakeAgent
+
+
+@takes(_AgentSettings)
+def agent_player(settings: _AgentSettings) -> Player:
+    """Makes a player with a memory. pacbench calls `make()` for each game, and for the warm-up.
 
     `make` returns the agent: a function, sync or async, that takes a `Turn`. That returns a written
     reply, a `ChatReply` or a dict of odds. What either raises stops the job, and is never scored.
@@ -41,20 +38,8 @@ def agent_player(
 
     Raises TypeError for an argument of the wrong type, and UsageError for a senseless setting.
     """
-    if not callable(make):
-        raise options.wrong_type("make", make, "a function")
-    plain = chat_player(
-        cast(Any, make),
-        model=model,
-        prompt=prompt,
-        view=view,
-        system=system,
-        keep_thoughts=keep_thoughts,
-        price=price,
-    )
-    assert isinstance(plain, ChatPlayer)
-    info = replace(plain.info, agent=True)
-    return _AgentPlayer(cast(Any, call), info, plain.thought_length, plain.price, make)
+    info = replace(function_info("make", settings), agent=True)
+    return _AgentPlayer(cast(Any, call), info, settings, settings.make)
 
 
 @dataclass(repr=False, eq=False)

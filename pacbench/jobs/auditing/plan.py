@@ -12,12 +12,12 @@ from pacbench._util.progress import Notifier
 from pacbench._util.text import count, shorten
 from pacbench.analysis.comparison import ENOUGH_FRESH_GAMES
 from pacbench.errors import PacbenchError, UsageError
-from pacbench.game.replay.player_info import HTTP_PROTOCOLS
 from pacbench.game.replay.records import Settings
 from pacbench.game.replay.runs import load_run
 from pacbench.game.replay.summary import GameSummary
 from pacbench.game.seeds import MAX_GAMES
 from pacbench.jobs.asking.consistency import MOST_ROUNDS
+from pacbench.player_settings import HTTP_PROTOCOLS
 from pacbench.players.player import Player
 
 USUAL_SAMPLE = 200

@@ -8,11 +8,11 @@ from array import array
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from inspect import signature
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pacbench._util import options
+from pacbench._util.settings import details_of, value_as_typed
 from pacbench._util.text import listing, shorten
 from pacbench.errors import UsageError
 from pacbench.game.referee import REALTIME
@@ -23,13 +23,10 @@ from pacbench.jobs.quizzing.sets import LEAST_QUESTIONS, USUAL_QUESTIONS, checke
 from pacbench.jobs.recording.output import Credits
 from pacbench.jobs.suite.cells import Cell, QuizPlan
 from pacbench.players.clocks import settings_of
-from pacbench.players.hf.player import hf_player
 from pacbench.players.hf.source import PREFIX
-from pacbench.players.http.endpoint import endpoint
 from pacbench.players.player import Player
-from pacbench.players.roster import as_player, is_bot, is_hugging_face
+from pacbench.players.roster import TYPED_SETTINGS, is_bot, is_hugging_face, named_player
 from pacbench.players.spending import Budget
-from pacbench.prompts.questions.prompts import chosen_prompt
 from pacbench.prompts.questions.views import FULL, VIEWS
 
 Table = dict[str, Any]
@@ -139,14 +136,10 @@ def _require_known(table: Table, keys: Collection[str]) -> None:
             )
 
 
-def _settings_of(maker: Callable[..., Player]) -> list[str]:
-    return [key for key in list(signature(maker).parameters)[1:] if key not in ("view", "api_key")]
-
-
 def _cells_of(
     own: Table, shared: Table, home: Path, budget_for: Callable[[str, Table], Budget], reuse: bool
 ) -> Iterator[Cell]:
-    _require_known(own, {*_CELL_KEYS, *_settings_of(endpoint), *_settings_of(hf_player)})
+    _require_known(own, [*_CELL_KEYS, *TYPED_SETTINGS])
     table = shared | own
     if "player" not in table:
         raise UsageError('its table needs the key "player"')
@@ -190,26 +183,22 @@ def _listed(table: Table, one: str, many: str, usual: str, choices: Collection[s
 
 
 def _player(named: str, view: str | None, settings: Table, home: Path) -> Player:
-    """A path is taken from the suite's own folder, if it is there."""
+    """Returns a table's player. A path is taken from the suite's own folder, if it is there."""
 
     def found(path: str) -> str:
         return str((home / path).absolute()) if path and (home / path).exists() else path
 
-    maker = None if is_bot(named) else hf_player if is_hugging_face(named) else endpoint
-    if odd := [key for key in settings if not maker or key not in _settings_of(maker)]:
-        raise UsageError(f"this kind of player takes no {listing(odd, 'or')}")
-    if maker is None:
-        return as_player(named)
-    given = dict(settings)
+    given: Table = {"view": view} if view else {}
     for key, value in settings.items():
-        if key in ("system", "prompt") and isinstance(value, str) and value.startswith("@"):
-            given[key] = options.text_in_file(key, found(value[1:]))
-        elif key == "prompt" and isinstance(value, str) and value.isdigit():
-            given[key] = chosen_prompt(value)
-        elif key in ("base", "tokenizer") and isinstance(value, str):
-            given[key] = found(value)
-    place = found(named.removeprefix(PREFIX)) if maker is hf_player else named
-    return maker(place, view=view, **given)
+        each, is_text = TYPED_SETTINGS[key], isinstance(value, str)
+        if is_text and details_of(each).takes_file and value.startswith("@"):
+            value = value_as_typed(each, f"@{found(value[1:])}")
+        elif is_text and details_of(each).takes_file and value.isdigit():
+            value = value_as_typed(each, value)
+        given[key] = found(value) if is_text and details_of(each).may_be_path else value
+    if is_hugging_face(named):
+        named = PREFIX + found(named.removeprefix(PREFIX))
+    return named_player(named, given)
 
 
 def _name_of(named: str, player: Player) -> str:

@@ -9,11 +9,11 @@ from pacbench._util.options import option
 from pacbench._util.text import shorten
 from pacbench.errors import ChangedModelError, UsageError
 from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.player_settings import DTYPES
 from pacbench.players.calling import header_name
 from pacbench.players.hf.source import TOKENIZER_FILES, Source
 
 FLOAT32 = "float32"  # What a header with no dtype means.
-DTYPES = ("auto", FLOAT32, "bfloat16", "float16")
 
 
 class Checkpoint(NamedTuple):

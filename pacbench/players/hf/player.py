@@ -7,41 +7,30 @@ from typing import Any
 
 from pacbench._util import options
 from pacbench._util.options import option
+from pacbench._util.settings import takes
 from pacbench._util.text import listing
 from pacbench.errors import UsageError
 from pacbench.game.replay.player_info import HUGGING_FACE, Fields, PlayerInfo
-from pacbench.game.replay.records import MAX_THOUGHT_LENGTH, USUAL_THOUGHT_LENGTH
+from pacbench.player_settings import (
+    Generation,
+    HfSettings,
+    Weights,
+    think_level,
+)
 from pacbench.players.calling import header_name
-from pacbench.players.hf.checkpoint import DTYPES, Checkpoint
+from pacbench.players.hf.checkpoint import Checkpoint
 from pacbench.players.hf.session import THINKING_SWITCHES, HubSession, Setup, loading_errors
 from pacbench.players.hf.source import Source, is_commit
 from pacbench.players.http.presets import OFF
-from pacbench.players.http.settings import checked_extra_body, checked_max_tokens, think_level
 from pacbench.players.player import JobContext, Player, PlayerSession, tag_of
-from pacbench.prompts.questions.messages import require_room, worded, worded_like
-from pacbench.prompts.questions.prompts import DEFAULT_PROMPT
-from pacbench.prompts.questions.views import FULL
+from pacbench.prompts.questions.messages import described, worded_like
 
 _KEYWORD_GROUPS = ("chat_template_kwargs", "mm_processor_kwargs")  # vLLM's names for them.
 
 
-def hf_player(
-    name: str,
-    *,
-    view: str | None = None,
-    prompt: int | str | None = None,
-    system: str | None = None,
-    think: str | int | None = None,
-    max_tokens: int | None = None,
-    prefill: str | None = None,
-    extra_body: Mapping[str, Any] | None = None,
-    keep_thoughts: int = USUAL_THOUGHT_LENGTH,
-    base: str | None = None,
-    tokenizer: str | None = None,
-    dtype: str | None = None,
-    device: str | None = None,
-) -> Player:
-    """A player that is a Hugging Face model, run here. Nothing is loaded until a job uses it.
+@takes(HfSettings)
+def hf_player(settings: HfSettings) -> Player:
+    """Returns a player that runs a Hugging Face model here. It is loaded when a job uses it.
 
     `name` is its name on the Hub, perhaps with `@REVISION`, or a folder. It gives each legal
     direction its likelihood as the reply. It writes the reply instead if `prompt` is 2 or 3, or if
@@ -54,26 +43,13 @@ def hf_player(
 
     Raises TypeError for an argument of the wrong type, and UsageError for a senseless setting.
     """
-    source = Source.named(options.text("name", name))
-    info = PlayerInfo(
-        HUGGING_FACE,
-        header_name(source.name),
-        extra_body=checked_extra_body(extra_body),
-        think=think_level(think),
-        max_tokens=checked_max_tokens(max_tokens),
-    )
-    info = worded(info, view or FULL, DEFAULT_PROMPT if prompt is None else prompt, system, prefill)
-    require_room(info)
+    source = Source.named(options.text("name", settings.name))
+    info = described(PlayerInfo(HUGGING_FACE, header_name(source.name)), settings)
     _keywords(info)
-    thought_length = options.whole_number("keep_thoughts", keep_thoughts, 0, MAX_THOUGHT_LENGTH)
-    checkpoint = Checkpoint(
-        source,
-        None if base is None else Source.named(options.text("base", base)),
-        None if tokenizer is None else Source.named(options.text("tokenizer", tokenizer)),
-        None if dtype is None else options.one_of("dtype", dtype, DTYPES),
-    )
-    device = None if device is None else options.text("device", device)
-    return _HubPlayer(info, checkpoint, device, thought_length)
+    parts = [
+        None if name is None else Source.named(name) for name in (settings.base, settings.tokenizer)
+    ]
+    return _HubPlayer(info, Checkpoint(source, parts[0], parts[1], settings.dtype), settings)
 
 
 def _keywords(info: PlayerInfo) -> Fields:
@@ -104,8 +80,7 @@ def _are_switches(keywords: object) -> bool:
 class _HubPlayer(Player):
     info: PlayerInfo
     checkpoint: Checkpoint
-    device: str | None
-    thought_length: int
+    settings: HfSettings
     audited: PlayerInfo | None = None
     model_cache: dict[object, Any] | None = None
 
@@ -124,14 +99,7 @@ class _HubPlayer(Player):
                 f"{option('max_cost')} is for endpoints, not for a model that runs here"
             )
         keywords = _keywords(self.info)
-        setup = Setup(
-            self.checkpoint,
-            self.device,
-            keywords,
-            self.thought_length,
-            self.audited,
-            self.model_cache,
-        )
+        setup = Setup(self.checkpoint, self.settings, keywords, self.audited, self.model_cache)
         return HubSession(self.info, setup, context)
 
     def require_same_files(self, earlier: PlayerInfo) -> None:
@@ -164,10 +132,7 @@ class _HubPlayer(Player):
             return replace(self, info=info)
         is_on_the_hub = self.checkpoint.model == Source(recorded.model or "")
         info = replace(
-            info,
-            think=recorded.think,
-            max_tokens=recorded.max_tokens,
-            extra_body=recorded.extra_body,
+            info.with_settings(recorded, Generation, Weights),
             revision=recorded.revision if is_on_the_hub and is_commit(recorded.revision) else None,
         )
         return replace(self, info=info, audited=recorded)

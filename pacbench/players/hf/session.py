@@ -15,6 +15,7 @@ from pacbench.game.replay.fresh import FILES, WEIGHTS
 from pacbench.game.replay.overrides import THINKING_OFF
 from pacbench.game.replay.player_info import Fields, PlayerInfo
 from pacbench.game.replay.records import Settings
+from pacbench.player_settings import HfSettings
 from pacbench.players.chat import read_writing
 from pacbench.players.hf.batching import Batcher
 from pacbench.players.hf.checkpoint import FLOAT32, Checkpoint
@@ -38,9 +39,8 @@ _EXTRA = ("torch", "transformers", "huggingface_hub", "peft", "accelerate")
 
 class Setup(NamedTuple):
     checkpoint: Checkpoint
-    device: str | None
+    settings: HfSettings
     keywords: Fields
-    thought_length: int
     audited: PlayerInfo | None  # The recorded player that it is to repeat.
     model_cache: dict[object, Any] | None
 
@@ -89,7 +89,7 @@ class HubSession(LocalSession):
                 checkpoint.require_as(earlier, self.info)
             has_pictures = self.info.view == IMAGE
             model = LoadedModel(
-                checkpoint, setup.keywords, setup.device, has_pictures, setup.model_cache
+                checkpoint, setup.keywords, setup.settings.device, has_pictures, setup.model_cache
             )
         checkpoint = checkpoint._replace(dtype=model.dtype)
         if earlier:
@@ -174,7 +174,7 @@ class HubSession(LocalSession):
             written = self._model.write(asked, self.info.max_tokens or _USUAL_ROOM)
             for referee, each in zip(referees, written, strict=True):
                 reply = read_writing(
-                    each.writing, referee, self.info.prefill, self._setup.thought_length
+                    each.writing, referee, self.info.prefill, self._setup.settings.keep_thoughts
                 )
                 reply.tokens_in, reply.tokens_out = each.tokens_in, each.tokens_out
                 replies.append(reply)

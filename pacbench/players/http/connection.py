@@ -69,7 +69,7 @@ class Connection:
         self._access = access = http.access
         self._protocol = protocol
         self._sender = Sender(protocol, http, notifier, meter)
-        self._outage_wait = OutageWait(http.patience, access.shown, notifier.say)
+        self._outage_wait = OutageWait(http.settings.patience, access.shown, notifier.say)
         self._answered_at = -math.inf
         self._absences_before: dict[str, int] = {}  # By game.
 

@@ -53,9 +53,13 @@ class Sender:
         self._http = http
         self._meter = meter
         self._say = notifier.say
-        self._decoder = Decoder(protocol, access, http.thought_length)
+        self._decoder = Decoder(protocol, access, http.settings.keep_thoughts)
         self._is_named = bool(http.preset.prefixes)
-        self._streams = protocol.is_text and self._is_named if http.stream is None else http.stream
+        self._streams = (
+            protocol.is_text and self._is_named
+            if http.settings.stream is None
+            else http.settings.stream
+        )
         self._asks_for_counts = True
         self._stalls = 0  # As of the last response.
         key_header = http.preset.key_header
@@ -157,7 +161,7 @@ class Sender:
         url, preset = self._access.url, self._http.preset
         if self._streams and (preset.streams_schemas or not schema_for(referee.game, player)):
             return self._protocol.streaming(url, with_counts=self._asks_for_counts)
-        is_told = self._is_named or self._http.stream is not None
+        is_told = self._is_named or self._http.settings.stream is not None
         return url, self._protocol.unstreamed() if is_told else {}
 
     def _charge(self, exchange: Exchange) -> None:

@@ -7,19 +7,22 @@ import orjson
 
 from pacbench._util import options
 from pacbench._util.options import option
+from pacbench._util.settings import is_unset
 from pacbench._util.text import listing
 from pacbench.errors import PacbenchError, UsageError
 from pacbench.game.engine.state import GameState
+from pacbench.game.replay.fields import is_too_deep
 from pacbench.game.replay.parameters import OWN_FIELDS, could_be_settled
 from pacbench.game.replay.player_info import (
     ENFORCED,
-    HTTP_PROTOCOLS,
     HUGGING_FACE,
     IN_WORDS,
     MAX_PLAYER_BYTES,
+    STORED_SETTINGS,
     PlayerInfo,
 )
 from pacbench.game.replay.records import show
+from pacbench.player_settings import HTTP_PROTOCOLS, Generation, Requests, Wording
 from pacbench.prompts.questions import templates
 from pacbench.prompts.questions.prompts import DEFAULT_PROMPT, OWN_PROMPT, PROMPTS, Prompt
 from pacbench.prompts.questions.views import FULL, IMAGE, STAND_INS, VIEWS, View
@@ -43,19 +46,29 @@ def prompt_of(player: PlayerInfo) -> Prompt:
     return OWN_PROMPT if player.template else PROMPTS[player.prompt or DEFAULT_PROMPT]
 
 
-def worded(
-    player: PlayerInfo, view: str, prompt: int | str, system: str | None, prefill: str | None = None
+def described(
+    player: PlayerInfo, settings: Wording, default_prompt: int = DEFAULT_PROMPT
 ) -> PlayerInfo:
-    """The player, with a user's choice of wording. Raises UsageError if that makes no sense."""
-    system = options.stored_text("system", system)
-    if system is not None and (not system.strip() or "\0" in system):
-        raise UsageError(f"{option('system')} is empty, or is not text")
-    prefill = options.stored_text("prefill", prefill) or None
-    return reworded(replace(player, system=system, prefill=prefill), view, prompt)
+    """Returns the player with the settings that its header stores.
+
+    Raises UsageError if they make no sense together, or if a header could not hold them.
+    """
+    groups = [group for group in PlayerInfo.__bases__ if isinstance(settings, group)]
+    player = player.with_settings(settings, *groups)
+    empty: dict[str, Any] = {key: None for key in STORED_SETTINGS if is_unset(getattr(player, key))}
+    prompt = default_prompt if settings.prompt is None else settings.prompt
+    player = reworded(replace(player, **empty), settings.view or FULL, prompt)
+    if is_too_deep(player.extra_body, 16):
+        raise UsageError(f"{option('extra_body')} must be a plain JSON object, with less nesting")
+    if own := [key for key in OWN_FIELDS if key in (player.extra_body or ())]:
+        raise UsageError(f'{option("extra_body")} cannot set "{own[0]}", which pacbench decides')
+    if len(orjson.dumps(player.header())) > MAX_PLAYER_BYTES:
+        raise UsageError(f"{stored_options()} must come to less than 64 KiB")
+    return player
 
 
 def reworded(player: PlayerInfo, view: str, prompt: int | str) -> PlayerInfo:
-    """A prompt is a number, or the text of a template."""
+    """Returns the player with this view and prompt, which is a number or a template's text."""
     player = replace(player, view=options.one_of("view", view, VIEWS), prompt=None, template=None)
     if not isinstance(prompt, str):
         return replace(player, prompt=options.one_of("prompt", prompt, PROMPTS))
@@ -68,11 +81,6 @@ def stored_options() -> str:
     return listing(
         [option(name) for name in ("model", "prefill", "system", "prompt", "extra_body")]
     )
-
-
-def require_room(player: PlayerInfo) -> None:
-    if len(orjson.dumps(player.header())) > MAX_PLAYER_BYTES:
-        raise UsageError(f"{stored_options()} must come to less than 64 KiB")
 
 
 def unknown_setting(player: PlayerInfo) -> tuple[str, str] | None:
@@ -111,17 +119,9 @@ def asked_like(recorded: PlayerInfo, protocol: str | None, fallback: str = "odds
         protocol = protocol or (None if fallback == "odds" else fallback)
     if protocol in (None, recorded.protocol):
         return recorded
-    return PlayerInfo(
-        protocol or fallback,
-        recorded.model,
-        recorded.view,
-        recorded.prompt,
-        system=recorded.system,
-        think=recorded.think,
-        max_tokens=recorded.max_tokens,
-        template=recorded.template,
-        agent=recorded.agent,
-    )
+    portable = replace(recorded, prefill=None, extra_body=None)  # These suit one protocol only.
+    other = PlayerInfo(protocol or fallback, recorded.model, template=recorded.template)
+    return other.with_settings(portable, Wording, Generation, Requests)
 
 
 def worded_like(player: PlayerInfo, recorded: PlayerInfo) -> PlayerInfo:
@@ -129,8 +129,7 @@ def worded_like(player: PlayerInfo, recorded: PlayerInfo) -> PlayerInfo:
     require_known(recorded)
     if not recorded.is_prompted:
         return replace(player, view=recorded.view or player.view)
-    wording = ("view", "prompt", "template", "system", "prefill")
-    return replace(player, **{name: getattr(recorded, name) for name in wording})
+    return replace(player.with_settings(recorded, Wording), template=recorded.template)
 
 
 def schema_for(game: GameState, player: PlayerInfo) -> dict[str, Any] | None:

@@ -3,9 +3,6 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from pacbench._util.options import option, text_in_file
-from pacbench._util.text import listing
-from pacbench.errors import UsageError
 from pacbench.game.engine.state import GameState
 from pacbench.prompts.questions import wording
 
@@ -27,13 +24,3 @@ PROMPTS = {
 OWN_PROMPT = Prompt(lambda game: "", invites_reasoning=True)  # A template may ask for anything.
 DEFAULT_PROMPT = 1
 PROVIDERS_PROMPT = 3  # The default for a provider that is given by name.
-
-
-def chosen_prompt(typed: str) -> int | str:
-    """A prompt's number, or for `@FILE`, the text of that template."""
-    if typed.startswith("@"):
-        return text_in_file("prompt", typed[1:])
-    if typed not in map(str, PROMPTS):
-        known = listing([*map(str, PROMPTS), "@FILE"], "or")
-        raise UsageError(f"{option('prompt')} must be {known}, not {typed!r}")
-    return int(typed)

@@ -3,7 +3,7 @@
 import re
 from importlib import import_module
 
-from pacbench.game.replay.player_info import HTTP_PROTOCOLS
+from pacbench.player_settings import HTTP_PROTOCOLS
 from pacbench.players.http.protocols.base import Protocol
 
 PROTOCOLS: dict[str, Protocol] = {

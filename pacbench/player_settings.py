@@ -1,0 +1,258 @@
+"""Every setting of a player, each defined once.
+
+A field here is a keyword in Python, a flag and a key in a suite. If its class is one that
+`PlayerInfo` extends, it is also stored in headers, repeated by audits and shown on the site. Such a
+field must default to None, which is what an older header means by leaving it out.
+"""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import orjson
+
+from pacbench._util import options
+from pacbench._util.options import option
+from pacbench._util.settings import setting
+from pacbench.errors import UsageError
+
+# Each has a module of its name in players/http/protocols/.
+HTTP_PROTOCOLS = ("odds", "systemone", "decisions", "chat", "anthropic", "gemini", "responses")
+DTYPES = ("auto", "float32", "bfloat16", "float16")
+USUAL_THOUGHT_LENGTH = 2000
+MAX_THOUGHT_LENGTH = 100_000
+DEFAULT_OUTAGE_TIMEOUT = 60  # seconds
+
+
+def think_level(given: str | int | None) -> str | None:
+    """Returns the level as a header stores it."""
+    if given is None:
+        return None
+    if type(given) is not int and not isinstance(given, str):
+        raise options.wrong_type("think", given, 'a level such as "low", or a number of tokens')
+    level = str(given).strip().lower()
+    if not re.fullmatch("[a-z][a-z_-]{0,19}|[0-9]{1,7}", level):
+        raise UsageError(
+            f"{option('think')} takes off, low, medium, high, or the provider's own level"
+        )
+    return "off" if level in ("none", "0") else level
+
+
+def _checked_system(given: str) -> str:
+    if not (options.stored_text("system", given) or "").strip() or "\0" in given:
+        raise UsageError(f"{option('system')} is empty, or is not text")
+    return given
+
+
+def _checked_extra_body(given: object) -> dict[str, Any]:
+    """Returns a copy, as a header will give it back."""
+    try:
+        fields = orjson.loads(orjson.dumps(given, default=dict))
+    except TypeError:
+        fields = None
+    if not isinstance(fields, dict):
+        raise UsageError(
+            f'{option("extra_body")} must be a plain JSON object, such as {{"seed": 1}}'
+        )
+    return fields
+
+
+def _checked_price(given: tuple[float, float]) -> tuple[float, ...]:
+    if not isinstance(given, tuple | list) or len(given) != 2:
+        raise options.wrong_type(
+            "price", given, "two numbers, the dollars a million tokens in and out"
+        )
+    return tuple(options.number("price", each, 0) for each in given)
+
+
+def _parse_prompt(typed: str) -> int:
+    if not typed.isdecimal():
+        raise UsageError(f"{option('prompt')} must be a prompt's number or @FILE, not {typed!r}")
+    return int(typed)
+
+
+def _parse_extra_body(typed: str) -> dict[str, Any]:
+    try:
+        return _checked_extra_body(orjson.loads(options.stored_text("extra_body", typed) or ""))
+    except json.JSONDecodeError as error:
+        raise UsageError(
+            f"--extra-body is not valid JSON at column {error.colno} ({error.msg})"
+        ) from None
+
+
+def _parse_price(typed: str) -> tuple[float, float]:
+    if not (found := re.fullmatch(r"\s*\$?(\d*\.?\d+)\s*,\s*\$?(\d*\.?\d+)\s*", typed)):
+        raise UsageError("--price takes dollars a million tokens, in and out, as in 1.25,10")
+    return float(found[1]), float(found[2])
+
+
+def _parse_headers(pairs: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in pair for pair in pairs):
+        raise UsageError("--header-env takes NAME=VARIABLE, as in X-Api-Key=MY_KEY")
+    return dict(pair.split("=", 1) for pair in pairs)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Wording:
+    """What any model is shown and asked. It is stored."""
+
+    view: str | None = setting(
+        "What the model is shown: `full` has the maze and hints about each exit, `routes` the "
+        "hints alone, `maze` the maze alone, and `image` a picture of it.",
+        when_omitted="full",
+        metavar="VIEW",
+    )
+    prompt: int | str | None = setting(
+        "1 asks for one word, 2 for reasons first, and 3 for JSON that the server enforces. "
+        "A file is your own template, with $maze, $legal and the like.",
+        when_omitted="3 for PROVIDER/MODEL, and otherwise 1",
+        metavar="[1|2|3|@FILE]",
+        check=lambda prompt: prompt,  # It is checked with the view that it must suit.
+        parse=_parse_prompt,
+        takes_file=True,
+    )
+    system: str | None = setting(
+        "A system prompt, or @FILE to read one.",
+        label="System prompt",
+        is_long=True,
+        check=_checked_system,
+        takes_file=True,
+    )
+    prefill: str | None = setting(
+        "Start a chat model's reply for it.", label="Prefill, which starts each reply", is_long=True
+    )
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False, init=False)
+class Generation:
+    """How an endpoint or an `hf/` model writes its reply. It is stored."""
+
+    think: str | int | None = setting(
+        "off, low, medium, high, or the provider's own.",
+        metavar="LEVEL",
+        label="Thinking",
+        check=think_level,
+    )
+    max_tokens: int | None = setting(
+        "The token limit for a reply, thoughts included.",
+        when_omitted="settled in the warm-up",
+        label="Token limit",
+        limits=(1, 10_000_000),
+    )
+    extra_body: Mapping[str, Any] | None = setting(
+        "Fields to add to every request.",
+        metavar="JSON",
+        is_long=True,
+        check=_checked_extra_body,
+        parse=_parse_extra_body,
+    )
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False, init=False)
+class Requests:
+    """What else shapes the requests to an endpoint. It is stored."""
+
+    agent: bool | None = setting(
+        "The URL keeps a memory: tell it the game, the turn and what has happened."
+    )
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False, init=False)
+class Weights:
+    """How an `hf/` model is loaded. It is stored."""
+
+    base: str | None = setting(
+        "For hf/: an adapter's base.",
+        when_omitted="the one it names",
+        metavar="MODEL",
+        label="Adapter on",
+        may_be_path=True,
+    )
+    tokenizer: str | None = setting(
+        "For hf/: take the tokenizer from this one.", metavar="MODEL", may_be_path=True
+    )
+    dtype: str | None = setting(
+        "For hf/: the precision.",
+        when_omitted="float32 on a CPU, and otherwise auto",
+        label="Precision",
+        choices=DTYPES,
+    )
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False, init=False)
+class ModelSettings(Wording):
+    """The settings of every kind of model."""
+
+    keep_thoughts: int = setting(
+        "Store the last N characters of each thought.",
+        default=USUAL_THOUGHT_LENGTH,
+        limits=(0, MAX_THOUGHT_LENGTH),
+        is_harmless=True,
+    )
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False, init=False)
+class ChatSettings(ModelSettings):
+    """The settings of a model that pacbench does not run: a function, an agent or an endpoint."""
+
+    model: str | None = setting("The model to ask for.", metavar="NAME")
+    price: tuple[float, float] | None = setting(
+        "Dollars a million tokens, for estimates.",
+        metavar="IN,OUT",
+        check=_checked_price,
+        parse=_parse_price,
+    )
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class EndpointSettings(Requests, Generation, ChatSettings):
+    """The settings of a model behind HTTP."""
+
+    url: str
+    _: KW_ONLY
+    protocol: str | None = setting(
+        "The server's API.", when_omitted="from the URL", choices=HTTP_PROTOCOLS
+    )
+    stream: bool | None = setting(
+        "Ask for streamed replies.", when_omitted="only for PROVIDER/MODEL"
+    )
+    api_key: str | None = setting()
+    api_key_env: str | None = setting(
+        "The variable that holds the key.",
+        when_omitted="the provider's. A URL gets PACBENCH_API_KEY, except in an audit",
+        metavar="VARIABLE",
+        is_harmless=True,
+    )
+    header_env: Mapping[str, str] | None = setting(
+        "Send a secret header, from a variable. Repeatable.",
+        metavar="NAME=VARIABLE",
+        parse=_parse_headers,
+        is_repeatable=True,
+        is_harmless=True,
+    )
+    max_rpm: float | None = setting(
+        "Requests a minute, at most. Pacing is off the clock.",
+        limits=(0.01, float("inf")),
+        is_harmless=True,
+    )
+    patience: float = setting(
+        "The outage timeout: seconds to wait for a server that is down or still loading.",
+        default=DEFAULT_OUTAGE_TIMEOUT,
+        limits=(0, 86_400),
+        is_harmless=True,
+    )
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class HfSettings(Weights, Generation, ModelSettings):
+    """The settings of a Hugging Face model that runs here."""
+
+    name: str
+    _: KW_ONLY
+    device: str | None = setting(
+        "For hf/: cpu, cuda:1 or the like, or auto for all the GPUs.",
+        when_omitted="any GPUs",
+        metavar="DEVICE",
+    )
