@@ -5,17 +5,18 @@ COMPILED := $(shell grep -rl --include='*.py' '^. Compiled with mypyc' pacbench)
 # With no bytecode, each command that a test starts would compile the package again.
 PYTEST := PYTHONPATH="$(CURDIR)/build/tested" PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n auto
 
-.PHONY: demo manual test test-firefox test-quick lint lint-js test-installs test-models test-servers test-cluster bench fuzz build/tested
+.PHONY: demo manual test test-all test-firefox lint lint-js test-installs test-models test-servers test-cluster bench fuzz build/tested
 
 demo: .venv/has-pacbench
 	$(BIN)/python examples/demo.py
 
 test: .venv/has-dev
 	$(MAKE) --jobs 2 build/tested lint
-	$(PYTEST)
+	$(PYTEST) --quick
 
-test-quick: .venv/has-dev build/tested
-	$(PYTEST) -q tests/game tests/prompts tests/analysis
+test-all: .venv/has-dev
+	$(MAKE) --jobs 2 build/tested lint
+	$(PYTEST)
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .

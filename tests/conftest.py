@@ -1,6 +1,7 @@
 import functools
 import gc
 import os
+import re
 import shutil
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ from pacbench.game.replay import batch
 from pacbench.players import heartbeat
 from pacbench.ranking import committed
 from pacbench.web import entry_pages
+
+_ALL_SLOW = re.compile(r"^pytestmark = .*mark\.(slow|models|servers|cluster)", re.MULTILINE)
 
 settings.register_profile(
     "seeded",
@@ -48,9 +51,26 @@ def pytest_xdist_auto_num_workers():
     return batch.available_cores() + 1  # Many tests wait for a server or a browser.
 
 
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="Leave out the slow tests.")
+
+
+def pytest_ignore_collect(collection_path, config):
+    """Skips files that are slow as a whole, as importing their libraries takes seconds."""
+    if config.getoption("quick") and collection_path.match("test_*.py"):
+        return bool(_ALL_SLOW.search(collection_path.read_text("utf-8"))) or None
+    return None
+
+
 def pytest_itemcollected(item):
     if "browser" in item.fixturenames:
         item.add_marker("browser")
+        item.add_marker("slow")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("quick"):
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
 
 
 def pytest_collection_finish():

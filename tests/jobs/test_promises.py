@@ -43,11 +43,17 @@ class FailedSuiteError(pacbench.PacbenchError):
 
 
 def table(*without):
-    """A suite's file can name no function."""
+    """Pairs each job with each kind of player, though a suite's file can name no function.
+
+    `make test` runs one diagonal, which has every job and every kind but hf/.
+    """
+    kinds = [kind for kind in KINDS if kind not in without]
+    quick_kinds = [kind for kind in kinds if kind != "hf"]
+    diagonal = list(zip([*reversed(JOBS), *JOBS], quick_kinds, strict=False))
     pairs = [
-        (job, kind)
-        for job, kind in itertools.product(JOBS, KINDS)
-        if kind not in without and (job != "suite" or kind in (*OVER_HTTP, "hf"))
+        pytest.param(job, kind, marks=[] if (job, kind) in diagonal else pytest.mark.slow)
+        for job, kind in itertools.product(JOBS, kinds)
+        if job != "suite" or kind in (*OVER_HTTP, "hf")
     ]
     return pytest.mark.parametrize(("job", "kind"), pairs)
 
