@@ -17,7 +17,7 @@ LINK_TO_A_FILE = re.compile(r"\]\((?!https?:)([^)#]+)")
 
 
 def gather(docs: Path) -> Iterator[str]:
-    """Copies the pages, and the files that they link to. It yields each fault that it finds."""
+    """Copies the pages, and the files that they link to. Yields each fault that it finds."""
     shutil.copytree(ROOT / "docs", docs)
     listed = (ROOT / "zensical.toml").read_text("utf-8")
     for page in docs.glob("*.md"):
@@ -44,8 +44,8 @@ def main(out: str) -> int:
     with tempfile.TemporaryDirectory() as folder:
         faults = list(gather(Path(folder, "docs")))
         shutil.copy(ROOT / "zensical.toml", folder)
-        built = subprocess.run([sys.executable, "-m", "zensical", "build", "--strict"], cwd=folder)
-        if faults or built.returncode:
+        build = [sys.executable, "-m", "zensical", "build", "--strict"]
+        if faults or subprocess.run(build, cwd=folder).returncode:
             print(*faults, "The manual was not built.", sep="\n", file=sys.stderr)
             return 1
         shutil.copytree(Path(folder, "site"), out, dirs_exist_ok=True)

@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text("utf-8"), re.S)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", ["python.md", "training.md", "agents.md"])
 def test_the_python_examples_run(page):
     code = "\nprint('next example')\n".join(blocks(page, "python"))
@@ -30,6 +32,7 @@ def test_the_python_examples_run(page):
     assert all(each.strip() for each in done.stdout.split("next example"))
 
 
+@pytest.mark.slow
 def test_the_tutorial_shows_real_output(cli, serve):
     decide = runpy.run_path(str(ROOT / "examples" / "endpoint.py"))["decide"]
     url = serve(lambda request: decide(request.body)).url
@@ -51,6 +54,18 @@ def test_every_link_leads_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
             assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+
+
+def test_no_two_examples_record_different_games_into_one_folder():
+    """`record` refuses a folder with other settings, which would stop a reader of both pages."""
+    commands = defaultdict(set)
+    for page in [ROOT / "README.md", *DOCS.glob("*.md")]:
+        text = page.read_text("utf-8").replace("\\\n", "")
+        for line in re.findall(r"pacbench[ .]record.*|inspect eval .*", text):
+            if out := re.search(r'(?:-o |out=|")(runs/[\w-]+)', line):
+                commands[out[1]].add(line)
+    assert {"runs/mine", "runs/nearest", "runs/jev"} <= set(commands)
+    assert [out for out, lines in commands.items() if len(lines) > 1] == []
 
 
 def test_every_public_name_and_every_provider_is_documented():
@@ -84,6 +99,7 @@ def build_manual(*, added=""):
     )
 
 
+@pytest.mark.slow
 def test_the_manual_builds_with_a_search_and_the_files_that_it_links_to():
     built = build_manual()
     assert built.returncode == 0, built.stderr
@@ -94,8 +110,16 @@ def test_the_manual_builds_with_a_search_and_the_files_that_it_links_to():
     assert Path("build/manual/source/github/CODEOWNERS.txt").is_file()
 
 
-@pytest.mark.parametrize("link", ["gone.md", "rules.md#lost", "../examples/absent.py"])
-def test_each_kind_of_broken_link_fails_the_manuals_build(link):
-    built = build_manual(added=f"\n[This]({link})\n")
+@pytest.mark.slow
+def test_a_link_to_no_file_fails_the_manuals_build():
+    built = build_manual(added="\n[A page](gone.md) and [a script](../examples/absent.py)\n")
+    assert (built.returncode, Path("build").exists()) == (1, False)
+    assert "glossary.md links to gone.md" in built.stderr
+    assert "glossary.md links to ../examples/absent.py" in built.stderr
+
+
+@pytest.mark.slow
+def test_a_link_to_no_heading_fails_the_manuals_build():
+    built = build_manual(added="\n[This](rules.md#lost)\n")
     assert (built.returncode, Path("build").exists()) == (1, False)
     assert "glossary.md" in built.stdout + built.stderr
