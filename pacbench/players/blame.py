@@ -4,11 +4,12 @@ The question is tried a few more times. After that, the failure counts as the mo
 comes again between two control questions that are answered.
 """
 
+import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from itertools import count
 from typing import NamedTuple, TypeVar
 
-from pacbench._util.blocking import pause
 from pacbench.errors import EndpointError
 from pacbench.player_settings import DEFAULT_OUTAGE_TIMEOUT
 
@@ -19,14 +20,14 @@ _TRIES_FOR_A_BLANK_WARM_UP = 2  # It has further questions to try.
 _FIRST_PAUSE_SECONDS = 0.05
 
 Answer = TypeVar("Answer")
-Control = Callable[[], Awaitable[bool]]  # Asks the control question, and says if it was answered.
+Control = Callable[[], Awaitable[bool | None]]  # Asks the control question. True if it is answered.
 
 
 class Remedies(NamedTuple):
     """What can be done about one failure."""
 
-    pause: Callable[[], Awaitable[None]]  # Briefly, before another try.
-    wait_out: Callable[[], Awaitable[None]]  # An outage. It raises once the patience is used up.
+    pause: Callable[[], Awaitable[None]]  # Waits briefly, before another try.
+    wait_out: Callable[[], Awaitable[None]]  # Waits in an outage. Raises at the outage timeout.
     control: Control | None  # The warm-up has none yet.
     # False if the player may answer the control without the part of it that failed, as an agent
     # can its first turn.
@@ -71,17 +72,15 @@ async def past_blanks(
 ) -> tuple[Answer, int]:
     """Applies the policy to a model in this process, and returns its answer and the retries.
 
-    `ask` gives an answer, and whether that is blank.
+    `ask` returns an answer, and whether that is blank.
     """
     answer, is_blank = await ask()
     if not is_blank:
         return answer, 0
-    began, pauses, retries, blame = time.monotonic(), 0, 0, FailureTracker()
+    began, pauses, retries, tracker = time.monotonic(), count(), 0, FailureTracker()
 
     async def pause_longer() -> None:
-        nonlocal pauses
-        await pause(_FIRST_PAUSE_SECONDS * 2 ** min(pauses, 6))
-        pauses += 1
+        await asyncio.sleep(_FIRST_PAUSE_SECONDS * 2 ** min(next(pauses), 6))
 
     async def wait_out() -> None:
         if time.monotonic() - began > DEFAULT_OUTAGE_TIMEOUT:
@@ -93,7 +92,7 @@ async def past_blanks(
 
     tries = tries_for_a_blank(has_control=control is not None)
     remedies = Remedies(pause_longer, wait_out, control, not is_agent)
-    while is_blank and not await blame.is_the_models(tries, remedies):
+    while is_blank and not await tracker.is_the_models(tries, remedies):
         answer, is_blank = await ask()
         retries += 1
     return answer, retries

@@ -1,6 +1,8 @@
 """The baselines. Each plays the same games on every machine, at a latency of 0."""
 
+import asyncio
 import re
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -21,14 +23,15 @@ _STEPS = {"up": (0, -1), "left": (-1, 0), "down": (0, 1), "right": (1, 0)}
 _WALLS = "#-H"
 _WORTH = {".": 10, "o": 50, "F": 100} | dict.fromkeys("bkic", 200)
 _SCALE = 10_000
-_ENOUGH_ROOM = 6  # tiles
+_ENOUGH_SPACE = 6  # tiles
+_SECONDS_BETWEEN_YIELDS = 0.05
 
 
 def flood_move(state: dict[str, Any], legal: Sequence[str]) -> str:
-    """`state` is what the `maze` view sends.
+    """Returns the move of `bot:flood`, from the `state` that the `maze` view sends.
 
     The ghosts and Pac-Man spread over the maze at one speed, and each tile goes to the first to
-    reach it. He takes the exit that wins him enough room, and of those, the one with most to eat.
+    reach it. He takes the exit that wins him enough space, and of those, the one with most to eat.
     """
     rows, pacman = state["maze"], state["pacman"]
     ghosts = [ghost for ghost in state["ghosts"].values() if ghost["state"] == "normal"]
@@ -37,7 +40,7 @@ def flood_move(state: dict[str, Any], legal: Sequence[str]) -> str:
         (actor["x"], actor["y"], None, 0) for actor in [*ghosts, pacman]
     )
     taken = {(x, y) for x, y, _, _ in front}
-    room, food = dict.fromkeys(legal, 0), dict.fromkeys(legal, 0)
+    space, food = dict.fromkeys(legal, 0), dict.fromkeys(legal, 0)
     while front:
         x, y, first, steps = front.popleft()
         is_pacman = (x, y) == (pacman["x"], pacman["y"])
@@ -48,10 +51,10 @@ def flood_move(state: dict[str, Any], legal: Sequence[str]) -> str:
             taken.add(tile)
             origin = way if is_pacman else first
             front.append((column, row, origin, steps + 1))
-            if origin in room:
-                room[origin] += 1
+            if origin in space:
+                space[origin] += 1
                 food[origin] += _SCALE * _WORTH.get(rows[row][column], 0) // (steps + 1) ** 2
-    return max(legal, key=lambda way: (min(room[way], _ENOUGH_ROOM), food[way], room[way]))
+    return max(legal, key=lambda way: (min(space[way], _ENOUGH_SPACE), food[way], space[way]))
 
 
 def _random(referee: Referee) -> int:
@@ -68,7 +71,7 @@ def _greedy(referee: Referee) -> int:
 
 
 def _hints(referee: Referee) -> int:
-    """It has only the lines that a language model is given."""
+    """Chooses from only the lines that a language model is given."""
 
     def drawbacks(line: str) -> tuple[bool, bool, int]:
         pellet = re.search(r"nearest pellet (\d+)", line)
@@ -106,20 +109,21 @@ class BotPlayer(Player):
 
     def __init__(self, name: str) -> None:
         self.info = PlayerInfo(BOT, name)
-        self._answer = bot(name)
+        self.answer = bot(name)
 
     def session(self, context: JobContext) -> PlayerSession:
-        return _BotSession(self.info, context, self._answer)
+        return _BotSession(self, context)
 
 
 class _BotSession(PlayerSession):
     needs_journals = False
 
-    def __init__(
-        self, info: PlayerInfo, context: JobContext, answer: Callable[[Referee], Reply]
-    ) -> None:
-        super().__init__(info, context._replace(at_once=1))
-        self._answer = answer
+    def __init__(self, player: BotPlayer, context: JobContext) -> None:
+        super().__init__(player.info, context._replace(at_once=1))
+        self._answer, self._yield_at = player.answer, 0.0
 
     async def ask(self, referee: Referee, *, is_timed: bool) -> Reply:
+        if time.monotonic() > self._yield_at:  # A bot never waits, so Ctrl-C needs this chance.
+            await asyncio.sleep(0)
+            self._yield_at = time.monotonic() + _SECONDS_BETWEEN_YIELDS
         return self._answer(referee)

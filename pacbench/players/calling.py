@@ -1,23 +1,35 @@
-"""Calling a user's function, sync or async, and timing it."""
+"""A user's Python function as a player: calling it, timing it, and reading its direction or odds.
+
+Chat functions and agents are called in the same way.
+"""
 
 import asyncio
 import inspect
 import math
 import time
-from collections.abc import Callable
-from concurrent.futures import Future
-from contextvars import copy_context
-from multiprocessing.pool import ThreadPool
-from typing import Any, Self
+from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
+from typing import Any
 
-from pacbench._util.blocking import event_loop
+from pacbench._util import options
+from pacbench._util.portal import in_callers_thread
 from pacbench._util.text import printable, shorten
-from pacbench.game.referee import Referee, Reply
-from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.errors import UnusableAnswerError
+from pacbench.game.referee import ANSWER, INVALID, TIMEOUT, Referee, Reply, choose_move
+from pacbench.game.replay.player_info import PYTHON, PlayerInfo
 from pacbench.game.replay.records import MAX_DETAIL_LENGTH
 from pacbench.players.local import LocalSession
-from pacbench.players.player import JobContext, hearing_seconds, place_in_a_game
+from pacbench.players.player import JobContext, Player, hearing_seconds, place_in_a_game
+from pacbench.players.secrets import without_keys
 from pacbench.players.spending import Meter
+from pacbench.players.warmup import require_speed
+from pacbench.prompts.questions.messages import shown_to
+from pacbench.prompts.questions.views import FULL, HINTS, VIEWS, own_observation
+from pacbench.prompts.reading.answers import read_odds, stated_answer
+
+Question = dict[str, Any]
+Answer = str | Mapping[str, float]
+Function = Callable[[Question], Answer | Awaitable[Answer]]
 
 
 def header_name(name: str) -> str:
@@ -28,35 +40,47 @@ def name_of(function: object) -> str:
     return str(getattr(function, "__name__", type(function).__name__))
 
 
-async def awaited(returned: Any) -> Any:
-    """A function's result, whether the function is sync or async."""
-    if not hasattr(returned, "__await__"):
-        return returned
-    await event_loop()
-    return await returned
+async def timed_call(function: Callable[[], Any], at_once: int = 1) -> tuple[Any, int]:
+    """Returns the result of a sync or async function, and the milliseconds that it took.
+
+    A sync function runs in the caller's thread, unless several calls are to go at once.
+    """
+
+    def call() -> tuple[Any, float]:
+        started = time.perf_counter()
+        return function(), time.perf_counter() - started
+
+    if inspect.iscoroutinefunction(function):
+        await asyncio.sleep(0)  # Lets Ctrl-C cancel a job whose function never waits.
+        returned, seconds = call()
+    elif at_once == 1:
+        returned, seconds = await in_callers_thread(call)
+    else:
+        from anyio import CapacityLimiter, to_thread
+
+        unlimited = CapacityLimiter(math.inf)  # AnyIO's default is 40 threads.
+        returned, seconds = await to_thread.run_sync(
+            call, abandon_on_cancel=True, limiter=unlimited
+        )
+    if hasattr(returned, "__await__"):
+        started = time.perf_counter()
+        returned = await returned
+        seconds += time.perf_counter() - started
+    return returned, math.ceil(seconds * 1000)
 
 
 class CallingSession(LocalSession):
-    """A sync function runs in the caller's thread, unless several calls are to go at once."""
+    """The session of a user's function. It reports a call that seems to hang."""
 
     def __init__(
-        self, info: PlayerInfo, context: JobContext, meter: Meter, function: Callable[[Any], Any]
+        self, info: PlayerInfo, context: JobContext, meter: Meter, function: Callable[..., Any]
     ) -> None:
         super().__init__(info, context, meter)
         self._function = function
-        self._needs_threads = context.at_once > 1 and not inspect.iscoroutinefunction(function)
-        self._threads: ThreadPool | None = None
         self._due: dict[Referee, float] = {}  # When each open question is worth a report.
 
-    async def __aenter__(self) -> Self:
-        if self._needs_threads:  # Its threads are daemons, so a call that hangs ends with Ctrl-C.
-            self._threads = ThreadPool(self.at_once)
-        return await super().__aenter__()
-
-    async def __aexit__(self, *_: object) -> None:
-        await super().__aexit__()
-        if self._threads:
-            self._threads.terminate()
+    async def _call(self, argument: object) -> tuple[Any, int]:
+        return await timed_call(partial(self._function, argument), self.context.at_once)
 
     async def _unless_blank(self, referee: Referee) -> Reply:
         self._due[referee] = time.monotonic() + hearing_seconds(referee)
@@ -66,7 +90,6 @@ class CallingSession(LocalSession):
             self._due.pop(referee, None)
 
     def _on_beat(self) -> None:
-        """Reports a call that may hang. Nothing can stop one that runs in the caller's thread."""
         now = time.monotonic()
         if late := [referee for referee, due in self._due.copy().items() if now > due]:
             self._due.clear()
@@ -76,25 +99,65 @@ class CallingSession(LocalSession):
                 "a timeout."
             )
 
-    async def call(self, argument: object) -> tuple[Any, int]:
-        """What the function returned, and the milliseconds that it took."""
-        started = time.perf_counter()
-        if self._threads:
-            await event_loop()
-            call: Future[Any] = Future()
-            self._threads.apply_async(copy_context().run, (self._call_in_a_thread, argument, call))
-            returned = await asyncio.wrap_future(call)
-        else:
-            returned = self._function(argument)
-        return await awaited(returned), math.ceil((time.perf_counter() - started) * 1000)
 
-    def _call_in_a_thread(self, argument: object, call: Future[Any]) -> None:
-        if not call.set_running_or_notify_cancel():
-            return
-        try:
-            try:
-                call.set_result(self._function(argument))
-            except StopIteration as error:  # A future cannot hold one, and would never finish.
-                raise RuntimeError("the function raised StopIteration") from error
-        except BaseException as error:
-            call.set_exception(error)
+class FunctionPlayer(Player):
+    """A function that takes an `odds` request, and returns a direction or odds."""
+
+    def __init__(
+        self, function: Function, name: str | None = None, view: str | None = None
+    ) -> None:
+        view = None if view is None else options.one_of("view", view, VIEWS)
+        view = None if view == FULL else view
+        self.info = PlayerInfo(PYTHON, header_name(name or name_of(function)), view=view)
+        self._function = function
+
+    def session(self, context: JobContext) -> CallingSession:
+        meter = Meter(budget=context.budget)
+        meter.require_prices()
+        return _FunctionSession(self.info, context, meter, self._function)
+
+    def with_settings_of(self, recorded: PlayerInfo) -> Player:
+        view = FULL if shown_to(recorded) == HINTS else recorded.view  # FULL holds all the hints.
+        return FunctionPlayer(self._function, self.info.model, view)
+
+
+class _FunctionSession(CallingSession):
+    _is_speed_known = False
+
+    async def ask(self, referee: Referee, *, is_timed: bool) -> Reply:
+        """Also checks its speed on the first timed answer, as a plain function has no warm-up."""
+        reply = await super().ask(referee, is_timed=is_timed)
+        if is_timed and not self._is_speed_known:
+            if reply.outcome == TIMEOUT:  # That call may have loaded a model.
+                warm = await super().ask(referee, is_timed=False)
+                require_speed(warm.latency_ms, referee.clock, referee.deadline_ms, self.overrides)
+            self._is_speed_known = True
+        return reply
+
+    async def _answer(self, referee: Referee) -> tuple[Reply, bool]:
+        answer, latency_ms = await self._call(own_observation(referee, self.info.view or FULL))
+        reply = reply_of(answer, referee)
+        reply.latency_ms = latency_ms
+        return reply, False
+
+
+def reply_of(answer: Answer, referee: Referee) -> Reply:
+    """Reads a direction or odds. The reply is invalid unless they name a legal direction."""
+    try:
+        return read_answer(answer, referee)
+    except UnusableAnswerError as error:
+        return invalid_reply(error)
+
+
+def read_answer(answer: Answer, referee: Referee) -> Reply:
+    """Reads a direction or odds. Raises UnusableAnswerError unless they name a legal direction."""
+    if type(answer) is str and answer in referee.legal():  # The usual case, and much the quickest.
+        return Reply(ANSWER, 0, None, answer)
+    reply = stated_answer(answer, {}) if isinstance(answer, str) else read_odds(answer)
+    choose_move(reply, referee.exits())
+    return reply
+
+
+def invalid_reply(error: UnusableAnswerError) -> Reply:
+    line = printable(without_keys(str(error))[: 10 * MAX_DETAIL_LENGTH]).strip()
+    return Reply(INVALID, detail=shorten(line, MAX_DETAIL_LENGTH))

@@ -10,7 +10,7 @@ from pacbench._util.settings import details_of, settings_in
 from pacbench.errors import UsageError
 from pacbench.player_settings import EndpointSettings, HfSettings
 from pacbench.players.bots import BOTS, BotPlayer
-from pacbench.players.function import Function, FunctionPlayer
+from pacbench.players.calling import Function, FunctionPlayer
 from pacbench.players.hf.player import hf_player
 from pacbench.players.hf.source import PREFIX
 from pacbench.players.http.endpoint import endpoint
@@ -18,7 +18,7 @@ from pacbench.players.player import Player
 
 AnyPlayer = Player | str | Function
 
-TYPED_SETTINGS = {  # Those that a command or a suite may give.
+TYPED_SETTINGS = {  # The settings that a command or a suite may give.
     name: each
     for name, each in settings_in(EndpointSettings, HfSettings).items()
     if details_of(each).help

@@ -29,6 +29,7 @@ pacbench.record(model.as_player(sys.argv[1], None), sys.argv[2], deadline_ms=400
 
 
 @posix_only
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["function", "chat function", "async function"])
 def test_ctrl_z_is_not_scored(kind, tmp_path):
     command = [sys.executable, "-c", SUSPENDED, kind, tmp_path / "game.zst"]
@@ -96,7 +97,9 @@ def test_blanks_that_never_end_stop_the_job(monkeypatch):
 
 @pytest.mark.parametrize("parallel", [1, 8])
 @pytest.mark.parametrize("kind", ["function", "chat function", "async function"])
-@pytest.mark.parametrize("error", [StopIteration, asyncio.CancelledError])
+@pytest.mark.parametrize(
+    "error", [StopIteration, asyncio.CancelledError, SystemExit, KeyboardInterrupt]
+)
 def test_whatever_a_function_raises_comes_through(error, kind, parallel):
     def fail():
         raise error
