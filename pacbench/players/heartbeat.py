@@ -12,84 +12,65 @@ STALL_SECONDS = 0.25
 
 
 class Heartbeat:
-    """It needs a running event loop."""
+    """Counts the gaps between its beats that are longer than STALL_SECONDS.
 
-    def __init__(self) -> None:
-        self._stalls = 0
-        self.last_awake_seconds = 0.0  # As of the last beat.
-        self._last = time.monotonic(), time.time()
-        self._task = asyncio.create_task(self._keep_beating())
-
-    def stop(self) -> None:
-        self._task.cancel()
-
-    def stalls(self) -> int:
-        """So far. A request that sees this change was timed across one."""
-        self._beat()
-        return self._stalls
-
-    def awake_seconds(self) -> float:
-        """A clock that leaves the stalls out."""
-        self._beat()
-        return self.last_awake_seconds
-
-    def _beat(self) -> None:
-        before, now = self._last, (time.monotonic(), time.time())
-        self._last = now
-        # On some systems, only the wall clock runs while the machine sleeps.
-        if max(now[0] - before[0], now[1] - before[1]) > STALL_SECONDS:
-            self._stalls += 1
-        else:
-            self.last_awake_seconds += now[0] - before[0]
-
-    async def _keep_beating(self) -> None:
-        while True:
-            await asyncio.sleep(_BEAT_SECONDS)
-            self._beat()
-
-
-class ThreadHeartbeat:
-    """For a model in this process, which holds up any event loop while it works.
-
-    It may hold up this thread too, but then it uses the processor, and a stalled process does not.
+    It beats on the running event loop, as whatever holds that up also delays an endpoint's reply.
+    A model in this process holds the loop up by working, so its session passes `in_a_thread`. A
+    thread then beats, and calls that function. Time in which the process computes is then no gap.
     """
 
-    def __init__(self, on_beat: Callable[[], None]) -> None:
-        self._on_beat = on_beat
-        self._last = time.perf_counter(), time.process_time()
-        self._stalled_at = self._stalled_seconds = 0.0
-        self._turn = threading.Lock()
-        self._has_stopped = threading.Event()
-        threading.Thread(target=self._keep_beating, daemon=True).start()
+    def __init__(self, in_a_thread: Callable[[], None] | None = None) -> None:
+        self.last_awake_seconds = 0.0  # As of the last beat.
+        self._stalls, self._stalled_seconds = 0, 0.0
+        self._busy_clock = time.process_time if in_a_thread else lambda: 0.0
+        self._last = time.perf_counter(), time.time(), self._busy_clock()
+        self._lock, self._has_stopped = threading.Lock(), threading.Event()
+        if in_a_thread:
+            threading.Thread(target=self._beat_in_a_thread, args=[in_a_thread], daemon=True).start()
+        else:
+            self._beat_on_the_loop()
 
     def stop(self) -> None:
         self._has_stopped.set()
 
-    def has_stalled_since(self, start: float) -> bool:
-        """`start` is from `time.perf_counter`."""
+    def stalls(self) -> int:
+        """Returns the count so far. A request that sees it change was timed across a stall."""
         self._beat()
-        return self._stalled_at > start
+        return self._stalls
 
     def stalled_seconds(self) -> float:
-        """So far."""
         self._beat()
         return self._stalled_seconds
 
-    def _beat(self) -> None:
-        with self._turn:
-            before, now = self._last, (time.perf_counter(), time.process_time())
-            self._last = now
-            if (idle := (now[0] - before[0]) - (now[1] - before[1])) > STALL_SECONDS:
-                self._stalled_at = now[0] - STALL_SECONDS
-                self._stalled_seconds += idle
+    def awake_seconds(self) -> float:
+        """Returns the time on a clock that leaves the stalls out."""
+        self._beat()
+        return self.last_awake_seconds
 
-    def _keep_beating(self) -> None:
+    def _beat(self) -> None:
+        with self._lock:
+            before, now = self._last, (time.perf_counter(), time.time(), self._busy_clock())
+            self._last = now
+            passed, wall, busy = now[0] - before[0], now[1] - before[1], now[2] - before[2]
+            # On some systems, only the wall clock runs while the machine sleeps.
+            if max(passed, wall) - busy > STALL_SECONDS:
+                self._stalls += 1
+                self._stalled_seconds += max(0, passed - busy)
+            else:
+                self.last_awake_seconds += passed
+
+    def _beat_on_the_loop(self) -> None:
+        if not self._has_stopped.is_set():
+            self._beat()
+            asyncio.get_running_loop().call_later(_BEAT_SECONDS, self._beat_on_the_loop)
+
+    def _beat_in_a_thread(self, on_beat: Callable[[], None]) -> None:
         while not self._has_stopped.wait(_BEAT_SECONDS):
             self._beat()
-            self._on_beat()
+            on_beat()
 
 
 def is_spoilt_by_a_stall(referee: Referee, latency_ms: int) -> bool:
-    """Of a timed answer. None is bought again where its timing makes no difference."""
+    """Whether a stall could have changed what a timed answer does, so that it is asked again."""
     is_clock_running = referee.clock == REALTIME and latency_ms >= STALL_SECONDS * 1000
     return is_clock_running or latency_ms > referee.deadline_ms

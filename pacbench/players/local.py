@@ -1,6 +1,5 @@
 """A player that answers in this process, held to the same rules as one behind HTTP."""
 
-import time
 from abc import abstractmethod
 from functools import partial
 from itertools import count
@@ -10,21 +9,17 @@ from pacbench._util.options import option
 from pacbench.errors import EndpointError
 from pacbench.game.referee import ANSWER, Referee, Reply
 from pacbench.game.replay.records import Settings
-from pacbench.players import warmup
 from pacbench.players.blame import CONTROL_TRIES, past_blanks
-from pacbench.players.heartbeat import ThreadHeartbeat, is_spoilt_by_a_stall
-from pacbench.players.player import (
-    PlayerSession,
-    held_to_deadline,
-)
-from pacbench.players.warmup import WarmUp
+from pacbench.players.heartbeat import Heartbeat, is_spoilt_by_a_stall
+from pacbench.players.player import PlayerSession, held_to_deadline
+from pacbench.players.warmup import WarmUp, ask_warm_up_questions, check_cost
 from pacbench.prompts.reading import OUT_OF_ROOM
 
 STALLS_IN_A_ROW = 3
 
 
 class LocalSession(PlayerSession):
-    """Neither a stall of this process nor a provider's blank reply is scored."""
+    """A session that scores neither a stall of this process nor a provider's blank reply."""
 
     _control: Referee | None = None
     _stalls_are_its_own = False
@@ -34,7 +29,7 @@ class LocalSession(PlayerSession):
         """Makes one try. Returns the reply with its latency, and whether it was blank."""
 
     async def __aenter__(self) -> Self:
-        self._heartbeat = ThreadHeartbeat(self._on_beat)
+        self._heartbeat = Heartbeat(in_a_thread=self._on_beat)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -43,13 +38,11 @@ class LocalSession(PlayerSession):
     async def ask(self, referee: Referee, *, is_timed: bool) -> Reply:
         retries = 0
         for stalls in count(1):
-            started = time.perf_counter()
+            before = self._heartbeat.stalls()
             reply = await self._unless_blank(referee)
             retries += reply.retries
             matters = is_timed and is_spoilt_by_a_stall(referee, reply.latency_ms)
-            if not matters or self._stalls_are_its_own:
-                break
-            if not self._heartbeat.has_stalled_since(started):
+            if not matters or self._stalls_are_its_own or self._heartbeat.stalls() == before:
                 break
             # Native code that waits without letting other threads run looks just like a stall.
             self._stalls_are_its_own = stalls == STALLS_IN_A_ROW
@@ -60,7 +53,7 @@ class LocalSession(PlayerSession):
     async def _unless_blank(self, referee: Referee) -> Reply:
         reply, retries = await past_blanks(
             partial(self._answer, referee),
-            self._answers_control if self._control else None,
+            self.is_well if self._control else None,
             self.info.model,
             is_agent=bool(self.info.agent),
         )
@@ -71,19 +64,17 @@ class LocalSession(PlayerSession):
         """Runs in the heartbeat's thread, several times a second."""
 
     async def is_well(self) -> bool | None:
-        return await self._answers_control() if self._control else None
-
-    async def _answers_control(self) -> bool:
-        assert self._control is not None
+        if self._control is None:
+            return None
         for _ in range(CONTROL_TRIES):
             if (await self._answer(self._control))[0].outcome == ANSWER:
                 return True
         return False
 
     async def _warm_up_in_words(self, settings: Settings) -> WarmUp:
-        """For a language model, which here has no parameters to settle."""
+        """Warms up a language model, which in this process has no parameters to settle."""
         ask = partial(self.ask, is_timed=False)
-        found = await warmup.ask_warm_up_questions(ask, settings, is_written=True)
+        found = await ask_warm_up_questions(ask, settings, is_written=True)
         await self._require_whole_warm_up(found, self.info)
         if found.control is None:
             failure = found.replies[-1].detail or ""
@@ -95,5 +86,5 @@ class LocalSession(PlayerSession):
                 f"Try {idea}, or say how to answer with {option('system')}."
             )
         self._control = found.control
-        warmup.check_cost(self.meter, self.notifier)
+        check_cost(self.meter, self.notifier)
         return found
