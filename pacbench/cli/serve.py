@@ -1,9 +1,4 @@
-import sys
-from typing import Any
-
 import click
-
-from pacbench._util.console import write_or_give_up
 
 
 @click.command()
@@ -19,10 +14,8 @@ def command(function: str, host: str, port: int, chat: bool, agent: bool) -> Non
     be named as MODULE:FUNCTION.
     """
     from pacbench.jobs.agents.served_agent import ServedAgent
-    from pacbench.players.serving import Function, FunctionServer, load_function
+    from pacbench.players.serving import Function, load_function, serve_forever
 
-    loaded: Any = load_function(function)
+    loaded = load_function(function)
     plain: Function = (lambda request: loaded(request["messages"])) if chat else loaded
-    with FunctionServer(ServedAgent(loaded) if agent else plain, host, port, chat) as server:
-        write_or_give_up(sys.stdout, f"Listening on {server.url}\n")
-        server.serve_forever()
+    serve_forever(ServedAgent(loaded) if agent else plain, host, port, chat)

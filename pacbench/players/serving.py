@@ -1,37 +1,38 @@
-"""A Python function behind the `odds` protocol, or a chat function behind `chat`."""
+"""Loads a Python function, and serves it over HTTP in the `odds` or the `chat` protocol."""
 
 import importlib
 import importlib.util
 import json
+import logging
 import socket
 import sys
-import threading
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+import time
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import reduce
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import orjson
+from aiohttp import web
+from anyio import CapacityLimiter, to_thread
+from anyio.from_thread import start_blocking_portal
 
-from pacbench._util.blocking import blocking
+from pacbench._util.console import write_or_give_up
+from pacbench._util.portal import blocking
 from pacbench.errors import PacbenchError, UsageError, reason
-from pacbench.players.calling import awaited
 from pacbench.players.chat import ChatReply, as_chat_reply
 from pacbench.players.http.protocols.failures import RAISED
 from pacbench.players.secrets import print_exception
 from pacbench.prompts.reading.answers import parse_json
 
 _MAX_REQUEST_BYTES = 1 << 20
+_SILENT = logging.Logger("silent", logging.CRITICAL)  # aiohttp quotes bad headers, keys and all.
 
 Function = Callable[[Any], Any]
 
-_waited_for = blocking(awaited)
 
-
-def load_function(target: str) -> Function:
+def load_function(target: str) -> Callable[..., Any]:
     place, _, name = target.rpartition(":")
     if not place or not all(part.isidentifier() for part in name.split(".")):
         raise UsageError(f"name the function as FILE.py:FUNCTION or MODULE:FUNCTION, not {target}")
@@ -61,7 +62,7 @@ def _load_module(place: str) -> ModuleType:
 
 
 def _run_file(path: Path) -> ModuleType:
-    """Under its own name if that is free, so that what it has pickled can be loaded."""
+    """Imports a file, under its own name if that is free, so that its pickles can be loaded."""
     name = f"served_{path.stem}" if path.stem in sys.modules else path.stem
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec is not None
@@ -72,46 +73,83 @@ def _run_file(path: Path) -> ModuleType:
 
 
 class RefusedError(Exception):
+    """A served function raises this to answer with an HTTP status and a reason."""
+
     def __init__(self, status: int, reason: str) -> None:
         super().__init__(reason)
         self.status = status
 
 
-class FunctionServer(ThreadingHTTPServer):
-    """The function takes a whole request. Calls take turns, as few models can be shared."""
+def serve_forever(function: Function, host: str, port: int, is_chat: bool = False) -> None:
+    with serving(function, host, port, is_chat) as url:
+        write_or_give_up(sys.stdout, f"Listening on {url}\n")
+        while True:
+            time.sleep(1)
 
-    request_queue_size = 256
 
-    def __init__(self, function: Function, host: str, port: int, is_chat: bool = False) -> None:
-        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        self._function = function
-        self._is_chat = is_chat
-        self._turn = threading.Lock()
+@contextmanager
+def serving(function: Function, host: str, port: int, is_chat: bool = False) -> Iterator[str]:
+    """Serves a function that takes a whole request, and yields its URL."""
+    one_at_a_time = CapacityLimiter(1)  # Few models can be shared between threads.
+
+    async def handle(request: web.Request) -> web.Response:
+        body = None
+        with suppress(web.HTTPRequestEntityTooLarge):
+            body = parse_json(await request.read())
+        if not isinstance(body, dict):
+            return _error(400, "send a JSON object, as pacbench record does")
+        if is_chat and "messages" not in body:
+            return _error(400, f"this is a chat function: ask it at {url}")
+        return await to_thread.run_sync(
+            _respond, function, body, is_chat, abandon_on_cancel=True, limiter=one_at_a_time
+        )
+
+    app = web.Application(client_max_size=_MAX_REQUEST_BYTES)
+    app.router.add_post("/{path:.*}", handle)
+    runner = web.AppRunner(app, access_log=None, logger=_SILENT, shutdown_timeout=0.01)
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    with start_blocking_portal() as portal, socket.socket(family) as listener:
         try:
-            super().__init__((host, port), _Handler)
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            listener.bind((host, port))
         except OSError as error:
             raise PacbenchError(f"cannot listen on {host}, port {port}: {reason(error)}") from None
-        self.url = f"http://{f'[{host}]' if ':' in host else host}:{self.server_port}"
-        self.url += "/v1/chat/completions" if is_chat else ""
-
-    def answer(self, request: Any) -> tuple[int, bytes]:
-        if not isinstance(request, dict):
-            return 400, orjson.dumps({"error": "send a JSON object, as pacbench record does"})
-        if self._is_chat and "messages" not in request:
-            return 400, orjson.dumps({"error": f"this is a chat function: ask it at {self.url}"})
-        with self._turn:
-            try:
-                answer = _waited_for(self._function(request))
-                return 200, _completion(answer) if self._is_chat else _encoded(answer)
-            except RefusedError as error:
-                return error.status, orjson.dumps({"error": str(error)})
-            except Exception as error:
-                print_exception()  # Its words may hold a key, so they stay on this side.
-                said = f"the served function raised {type(error).__name__}: see its server's log"
-                return 500, orjson.dumps({"error": said, RAISED: True})
+        url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        url += "/v1/chat/completions" if is_chat else ""
+        portal.call(runner.setup)
+        try:
+            portal.call(web.SockSite(runner, listener, backlog=256).start)
+            yield url
+        finally:
+            portal.call(runner.cleanup)
 
 
-def _completion(returned: object) -> bytes:
+@blocking
+async def _wait_for(answer: Awaitable[Any]) -> Any:
+    """Runs an async function on a loop of its own, so that it cannot hold up the server's."""
+    return await answer
+
+
+def _respond(function: Function, body: dict[str, Any], is_chat: bool) -> web.Response:
+    try:
+        answer = function(body)
+        answer = _wait_for(answer) if isinstance(answer, Awaitable) else answer
+        # The standard encoder keeps NaN, which must be refused and not read as "no odds".
+        text = json.dumps(_completion(answer) if is_chat else _odds(answer), default=float)
+        return web.json_response(text=text)
+    except RefusedError as error:
+        return _error(error.status, str(error))
+    except BaseException as error:
+        print_exception()  # Its message may hold a key, so it stays on this side.
+        said = f"the served function raised {type(error).__name__}: see its server's log"
+        return web.json_response({"error": said, RAISED: True}, status=500)
+
+
+def _error(status: int, text: str) -> web.Response:
+    return web.json_response({"error": text}, status=status)
+
+
+def _completion(returned: object) -> dict[str, Any]:
     written = as_chat_reply(returned)
     message = {"role": "assistant", "content": written.text, "reasoning": written.thought or None}
     choice = {
@@ -119,7 +157,7 @@ def _completion(returned: object) -> bytes:
         "message": message,
         "finish_reason": "length" if written.cut_off else "stop",
     }
-    return json.dumps({"choices": [choice], "usage": usage_fields(written)}, default=float).encode()
+    return {"choices": [choice], "usage": usage_fields(written)}
 
 
 def usage_fields(written: ChatReply) -> dict[str, float | None]:
@@ -130,31 +168,7 @@ def usage_fields(written: ChatReply) -> dict[str, float | None]:
     }
 
 
-def _encoded(answer: object) -> bytes:
-    if isinstance(answer, str):
-        answer = {answer: 1}
-    if not isinstance(answer, Mapping):
+def _odds(answer: object) -> dict[str, Any]:
+    if not isinstance(answer, str | Mapping):
         raise TypeError(f"return a direction or a dict of odds, not {type(answer).__name__}")
-    # The standard encoder keeps NaN, which must be refused and not read as "no odds".
-    return json.dumps(dict(answer), default=float).encode()
-
-
-class _Handler(BaseHTTPRequestHandler):
-    server: FunctionServer
-    protocol_version = "HTTP/1.1"
-    wbufsize = -1  # One packet a reply, or a reused connection stalls for 40 ms.
-
-    def do_POST(self) -> None:
-        length = self.headers.get("Content-Length", "")
-        is_readable = length.isdecimal() and len(length) < 9 and int(length) <= _MAX_REQUEST_BYTES
-        self.close_connection |= not is_readable
-        status, body = self.server.answer(is_readable and parse_json(self.rfile.read(int(length))))
-        self.send_response_only(status)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def handle(self) -> None:
-        with suppress(ConnectionError):  # The recorder has stopped waiting.
-            super().handle()
+    return {answer: 1} if isinstance(answer, str) else dict(answer)

@@ -17,7 +17,7 @@ from servers import WARM_UP, first_legal
 from writers import CHAT, completion
 
 import pacbench
-from pacbench.players.serving import FunctionServer
+from pacbench.players.serving import serving
 
 STYLES = ["{way}", "<think>Hmm.</think>Answer: {way}", "Not {way}.", "Go {way}!", "Answer: north"]
 
@@ -51,19 +51,17 @@ def decisions(path):
 def test_a_chat_function_plays_the_same_games_however_it_is_reached(serve):
     settings = {"prompt": 2, "system": "Be brave."}
     server = serve(lambda request: completion(moody(request.body["messages"])))
-    with FunctionServer(lambda r: moody_async(r["messages"]), "127.0.0.1", 0, True) as served:
-        threading.Thread(target=served.serve_forever, args=(0.01,), daemon=True).start()
+    with serving(lambda r: moody_async(r["messages"]), "127.0.0.1", 0, True) as url:
         ways = {
             "sync": (pacbench.chat_player(moody, **settings), 1),
             "threads": (pacbench.chat_player(moody, **settings), 2),
             "async": (pacbench.chat_player(moody_async, **settings), 2),
             "lambda": (pacbench.chat_player(lambda asked: moody_async(asked), **settings), 1),
             "http": (pacbench.endpoint(server.url + CHAT, **settings), 2),
-            "served": (pacbench.endpoint(served.url, **settings), 1),
+            "served": (pacbench.endpoint(url, **settings), 1),
         }
         for name, (player, parallel) in ways.items():
             pacbench.record(player, name, seeds=[0, 1], parallel=parallel, clock="paused")
-        served.shutdown()
     for seed in (0, 1):
         game = pacbench.Game(seed, clock="paused")
         while not game.over:
