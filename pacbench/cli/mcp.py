@@ -10,7 +10,6 @@ from pacbench.game.referee import PAUSED
 from pacbench.game.replay.player_info import MCP, PlayerInfo
 from pacbench.game.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings
 from pacbench.game.seeds import parse_seeds
-from pacbench.jobs.agents.mcp_run import McpRun
 from pacbench.jobs.recording.output import Credits, Output
 from pacbench.players.calling import header_name
 from pacbench.prompts.questions.views import FULL, VIEWS
@@ -33,7 +32,7 @@ def command(
     """
     if find_spec("mcp") is None:
         raise UsageError('this command needs the MCP SDK: in a clone, run `pip install ".[mcp]"`')
-    from pacbench.jobs.agents.mcp_server import serve
+    from pacbench.jobs.agents.mcp_server import McpRun, serve
 
     named = header_name(stored_text("model", model) or "") or None
     player = PlayerInfo(MCP, named, view=view, agent=True)

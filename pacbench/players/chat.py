@@ -2,27 +2,23 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any
 
 from pacbench._util import options
 from pacbench._util.settings import takes
-from pacbench._util.text import last_part, printable, shorten
+from pacbench._util.text import last_part
 from pacbench.errors import BudgetError, UnusableAnswerError
-from pacbench.game.referee import INVALID, Referee, Reply, choose_move
+from pacbench.game.referee import Referee, Reply, choose_move
 from pacbench.game.replay.player_info import PYTHON, PlayerInfo
-from pacbench.game.replay.records import MAX_DETAIL_LENGTH, MAX_SAID_LENGTH, Settings
+from pacbench.game.replay.records import MAX_SAID_LENGTH, Settings
 from pacbench.player_settings import USUAL_THOUGHT_LENGTH, ChatSettings
-from pacbench.players.calling import CallingSession, header_name, name_of
+from pacbench.players.calling import CallingSession, header_name, invalid_reply, name_of
 from pacbench.players.player import JobContext, Player, PlayerSession
 from pacbench.players.prices import Usage, dollars, tokens
 from pacbench.players.secrets import without_keys
 from pacbench.players.spending import Meter
 from pacbench.players.warmup import WarmUp
-from pacbench.prompts.questions.messages import (
-    Message,
-    chat_messages,
-    described,
-    worded_like,
-)
+from pacbench.prompts.questions.messages import Message, chat_messages, described, worded_like
 from pacbench.prompts.reading import Writing, read_move
 
 
@@ -49,7 +45,7 @@ class ChatReply:
 
 
 def is_blank(written: ChatReply) -> bool:
-    """Whether it shows no sign that the model tried, so that its provider may have failed."""
+    """Whether a reply shows no sign that the model tried, so that its provider may have failed."""
     has_tried = written.text or written.thought or tokens(written.tokens_out)
     return (written.text.isspace() or not has_tried) and not written.cut_off
 
@@ -74,24 +70,28 @@ def chat_player(settings: _FunctionSettings) -> Player:
 
     Raises TypeError for an argument of the wrong type, and UsageError for a senseless setting.
     """
-    return ChatPlayer(settings.function, function_info("function", settings), settings)
+    info = function_info("function", settings.function, settings)
+    return ChatPlayer(settings.function, info, settings, ChatSession)
 
 
-def function_info(argument: str, settings: ChatSettings) -> PlayerInfo:
-    """Returns the header for the function that the settings hold under this argument's name."""
-    if not callable(function := getattr(settings, argument)):
+def function_info(argument: str, function: object, settings: ChatSettings) -> PlayerInfo:
+    """Returns the header for a function, which the user gave as the argument of this name."""
+    if not callable(function):
         raise options.wrong_type(argument, function, "a function")
     return described(PlayerInfo(PYTHON, header_name(settings.model or name_of(function))), settings)
 
 
 @dataclass(repr=False, eq=False)
 class ChatPlayer(Player):
-    function: ChatFunction
+    """A chat function, or a function that makes agents, with the session that knows its use."""
+
+    function: Callable[..., Any]
     info: PlayerInfo
     settings: ChatSettings
+    session_class: type["ChatSession"]
 
     def session(self, context: JobContext) -> PlayerSession:
-        return ChatSession(self, context)
+        return self.session_class(self, context)
 
     def with_settings_of(self, recorded: PlayerInfo) -> Player:
         return replace(self, info=worded_like(self.info, recorded))
@@ -106,8 +106,8 @@ class ChatSession(CallingSession):
     async def warm_up(self, settings: Settings, *, is_timed: bool = True) -> WarmUp:
         return await self._warm_up_in_words(settings)
 
-    async def _chat(self, referee: Referee, info: PlayerInfo) -> tuple[Reply, bool]:
-        """Returns the reply, and whether it was blank."""
+    async def _answer(self, referee: Referee, info: PlayerInfo | None = None) -> tuple[Reply, bool]:
+        info = info or self.info
         async with self.meter.reserving():
             returned, latency_ms = await self._call_at(referee, info)
             reply, was_blank = self._read(returned, referee, info)
@@ -116,7 +116,7 @@ class ChatSession(CallingSession):
         return reply, was_blank
 
     async def _call_at(self, referee: Referee, info: PlayerInfo) -> tuple[object, int]:
-        return await self.call(chat_messages(referee.game, info))
+        return await self._call(chat_messages(referee.game, info))
 
     def _read(self, returned: object, referee: Referee, info: PlayerInfo) -> tuple[Reply, bool]:
         written = as_chat_reply(returned)
@@ -124,18 +124,15 @@ class ChatSession(CallingSession):
 
     async def _tokens_read(self, referee: Referee, info: PlayerInfo) -> int | None:
         try:
-            return (await self._chat(referee, info))[0].tokens_in
+            return (await self._answer(referee, info))[0].tokens_in
         except BudgetError:
             raise
         except Exception:  # The function owes an answer only to a real question.
             return None
 
-    async def _answer(self, referee: Referee) -> tuple[Reply, bool]:
-        return await self._chat(referee, self.info)
-
 
 def as_chat_reply(returned: object) -> ChatReply:
-    """None is how the SDKs say that a model wrote nothing."""
+    """Checks what a chat function returned. SDKs give None when a model wrote nothing."""
     if isinstance(returned, ChatReply):
         return returned
     if returned is None or isinstance(returned, str):
@@ -160,19 +157,18 @@ def read_written(
 
 
 def read_writing(raw: Writing, referee: Referee, prefill: str | None, thought_length: int) -> Reply:
-    """The reply that `record` makes of it: invalid, with the reason, unless it means one move."""
+    """Reads a model's words as `record` does. The reply is invalid unless they mean one move."""
     writing = raw.without_tags(prefill)
     try:
         reply = read_move(writing, referee.legal(), prefill)
         choose_move(reply, referee.exits())
     except UnusableAnswerError as error:
-        line = printable(without_keys(str(error))[: 10 * MAX_DETAIL_LENGTH]).strip()
-        reply = Reply(INVALID, detail=shorten(line, MAX_DETAIL_LENGTH))
-    reply.said = None if writing.is_bare else _note(writing.text, MAX_SAID_LENGTH)
-    reply.thought = _note(writing.thought, thought_length)
+        reply = invalid_reply(error)
+    reply.said = None if writing.is_bare else _stored_end(writing.text, MAX_SAID_LENGTH)
+    reply.thought = _stored_end(writing.thought, thought_length)
     return reply
 
 
-def _note(words: str, limit: int) -> str | None:
+def _stored_end(words: str, limit: int) -> str | None:
     end = last_part(without_keys(words), limit)
     return end.encode(errors="replace").decode() or None  # No lone surrogates.

@@ -18,7 +18,6 @@ from collections import defaultdict
 from contextlib import contextmanager
 from pathlib import Path
 
-import openai
 import pytest
 from playing import (
     ROOT,
@@ -34,7 +33,7 @@ from writers import CHAT, completion, ways_in
 
 import pacbench
 from pacbench.jobs.agents.served_agent import ServedAgent
-from pacbench.players.serving import FunctionServer
+from pacbench.players.serving import serving
 
 GAMES = {"seeds": range(3), "clock": "paused"}
 
@@ -172,12 +171,8 @@ def hosted(make, how, **options):
     if how == "in Python":
         yield pacbench.agent_player(make)
         return
-    with FunctionServer(ServedAgent(make), "127.0.0.1", 0, how == "served as chat") as served:
-        threading.Thread(target=served.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield pacbench.endpoint(served.url, agent=True, **options)
-        finally:
-            served.shutdown()
+    with serving(ServedAgent(make), "127.0.0.1", 0, how == "served as chat") as url:
+        yield pacbench.endpoint(url, agent=True, **options)
 
 
 def first_way(turn):
@@ -233,6 +228,29 @@ def test_an_answered_first_turn_does_not_make_an_outage_the_agents_mistake(how, 
     assert [line["outcome"] for line in lines_of(journal)[1:]] == ["answer"]
 
 
+def test_an_agent_gets_its_prefill_and_its_reply_is_read_as_going_on_from_it():
+    last_messages = []
+
+    def play(turn):
+        last_messages.append(turn.messages[-1])
+        return f' "{turn.question["legal"][0]}"}}'
+
+    player = pacbench.agent_player(lambda: play, prefill='{"move":')
+    (game,) = pacbench.record(player, "game.zst")
+    assert game.digest == first_legal_ending(0)["digest"]
+    assert lines_of("game.zst")[0]["player"]["prefill"] == '{"move":'
+    assert all(each == {"role": "assistant", "content": '{"move":'} for each in last_messages)
+
+
+@pytest.mark.parametrize("how", HOSTS)
+def test_a_sync_agent_may_run_an_event_loop_of_its_own(how):
+    def play(turn):
+        return asyncio.run(asyncio.sleep(0, first_way(turn)))
+
+    with hosted(lambda: play, how, patience=0) as player:
+        assert pacbench.record(player, "game.zst")[0].digest == first_legal_ending(0)["digest"]
+
+
 def test_an_agent_is_let_go_once_its_game_is_over():
     alive, most = weakref.WeakSet(), []
 
@@ -267,6 +285,7 @@ def test_an_agent_that_hangs_is_reported_and_ends_with_ctrl_c(parallel):
 
 
 @posix_only
+@pytest.mark.slow
 def test_ctrl_z_costs_an_agent_no_time_and_no_turn():
     script = (
         "import os, signal, pacbench\n"
@@ -315,7 +334,7 @@ def test_an_outage_changes_no_game_even_if_the_memory_is_lost(trouble, serve):
         if trouble != "a new process":
             return Response(status=int(trouble))
         server.close()
-        threading.Timer(0.5, serve, [remembering()], {"port": server.port}).start()
+        threading.Timer(0.2, serve, [remembering()], {"port": server.port}).start()
         return None
 
     server = Server(behaviour)
@@ -346,15 +365,14 @@ def test_a_served_agent_plays_as_it_does_in_python(cli, is_chat):
         return play
 
     here = pacbench.record(pacbench.agent_player(make), "here", **GAMES)
-    with FunctionServer(ServedAgent(make), "127.0.0.1", 0, is_chat) as served:
-        threading.Thread(target=served.serve_forever, args=(0.01,), daemon=True).start()
-        there = pacbench.record(pacbench.endpoint(served.url, agent=True), "there", **GAMES)
-        cli("record", served.url, "-o", "plain").expect(3, err="record it with --agent")
-        cli("audit", "here", served.url, "--fresh", 2).expect(0, out="Passed")
-        served.shutdown()
+    with serving(ServedAgent(make), "127.0.0.1", 0, is_chat) as url:
+        there = pacbench.record(pacbench.endpoint(url, agent=True), "there", **GAMES)
+        cli("record", url, "-o", "plain").expect(3, err="record it with --agent")
+        cli("audit", "here", url, "--fresh", 2).expect(0, out="Passed")
     assert digests(there) == digests(here)
 
 
+@pytest.mark.slow
 def test_an_audit_plays_whole_fresh_games_and_resumes(cli, serve):
     def greedy(request):
         routes = request.body["routes"]
@@ -413,7 +431,10 @@ def test_a_player_with_no_memory_is_no_agent(cli, player):
     cli("record", player, "--agent", "-o", "run").expect(2, err="--agent is for")
 
 
+@pytest.mark.slow
 def test_the_scratchpad_example_carries_its_notes_and_the_news(serve):
+    import openai
+
     def model(request):
         turns = request.body["messages"][0]["content"].count("*")
         return completion(f"<notes>{'*' * (turns + 1)}</notes>Answer: {ways_in(request)[0]}")

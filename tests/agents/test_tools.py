@@ -47,6 +47,7 @@ async def play_on(client, text, moves=10**6):
     return text
 
 
+@pytest.mark.slow
 def test_an_assistant_plays_a_game_and_no_restart_rids_it_of_one(cli):
     async def first(client):
         assert [t.name for t in (await client.list_tools()).tools] == ["new_game", "look", "move"]
@@ -81,6 +82,7 @@ def test_an_assistant_plays_a_game_and_no_restart_rids_it_of_one(cli):
 
 
 @pytest.mark.parametrize("moves", [3, 10**6], ids=["unfinished", "finished"])
+@pytest.mark.slow
 def test_a_second_assistant_cannot_add_to_a_folder(moves):
     async def first(client):
         await play_on(client, await said(client, "new_game"), moves)
@@ -95,6 +97,7 @@ def test_a_second_assistant_cannot_add_to_a_folder(moves):
 
 
 @posix_only
+@pytest.mark.slow
 def test_a_signal_stops_the_server_while_its_client_is_still_there():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([*PACBENCH, "mcp", "-o", "run"], **pipes) as server:
@@ -105,6 +108,7 @@ def test_a_signal_stops_the_server_while_its_client_is_still_there():
         assert server.wait(30) == -signal.SIGTERM
 
 
+@pytest.mark.slow
 def test_the_picture_is_the_one_that_record_sends():
     async def session(client):
         return (await client.call_tool("new_game", {})).content
@@ -160,6 +164,7 @@ def test_a_reply_that_only_calls_a_tool_is_called_that(cli, serve, path):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
 @pytest.mark.parametrize("fault", ["a kill", "a failed write"])
+@pytest.mark.slow
 def test_the_server_loses_no_move_and_makes_none_that_it_cannot_keep(fault):
     import resource
 

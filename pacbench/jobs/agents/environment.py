@@ -1,20 +1,50 @@
-"""A whole game as an environment for TRL, whose trainer offers each public method as a tool."""
+"""A game played by calling tools: the text of their results, and TRL's environment."""
 
 from itertools import count
 
 from pacbench._util import options
-from pacbench.errors import PacbenchError
+from pacbench._util.text import shorten
+from pacbench.errors import PacbenchError, UnusableAnswerError
 from pacbench.game.engine.chance import draw
-from pacbench.game.referee import DEFAULT_DEADLINE_MS, PAUSED, Referee
+from pacbench.game.referee import ANSWER, DEFAULT_DEADLINE_MS, PAUSED, Referee, Reply
 from pacbench.game.rulebook import DEFAULT_RULES, checked_rules, new_referee
 from pacbench.game.seeds import TRAINING_SEEDS, checked_seed
-from pacbench.jobs.agents import tool_play
 from pacbench.jobs.quizzing.reserved import has_reserved_maze
-from pacbench.prompts.questions.views import FULL, MAZE, ROUTES
+from pacbench.prompts.questions.turns import events_of
+from pacbench.prompts.questions.views import FULL, MAZE, ROUTES, VIEWS
+from pacbench.prompts.questions.wording import choices
+from pacbench.prompts.reading.words import bare_direction
+
+
+def read_direction(referee: Referee, direction: object) -> Reply:
+    """Returns the reply for an open exit, or raises UnusableAnswerError in words for the model."""
+    way = bare_direction(direction) if isinstance(direction, str) else None
+    if way not in referee.legal():
+        fault = (
+            f"There is a wall {way}" if way else f"{shorten(repr(direction), 40)} is no direction"
+        )
+        raise UnusableAnswerError(f"{fault}, so nothing has moved. {_request(referee)}")
+    return Reply(ANSWER, choice=way)
+
+
+def position_text(referee: Referee, view: str) -> str:
+    return f"{VIEWS[view].situation(referee.game)}\n{_request(referee)}"
+
+
+def text_after_a_move(referee: Referee, view: str) -> str:
+    """Returns the news and the next position, less its first line, which never changes."""
+    news = " ".join(event["text"] for event in events_of(referee))
+    if referee.game.is_over():
+        return f"{news}\nThe game is over, with {referee.game.score:,} points."
+    return f"{news}\n{position_text(referee, view).partition(chr(10))[2]}"
+
+
+def _request(referee: Referee) -> str:
+    return f"Call move with {choices(referee.game)}."
 
 
 class ToolEnvironment:
-    """For `GRPOTrainer(environment_factory=...)`. The model plays by calling the tool `move`.
+    """A game for `GRPOTrainer(environment_factory=...)`, which offers the model `move` as a tool.
 
     The `view` is "routes", "full" or "maze". Raises UsageError for any other, or for unknown rules.
     """
@@ -36,7 +66,7 @@ class ToolEnvironment:
             seed = None if has_reserved_maze(drawn, self._rules) else drawn
         deadline_ms = DEFAULT_DEADLINE_MS[PAUSED]
         self._referee = new_referee(checked_seed(seed), PAUSED, deadline_ms, self._rules)
-        return tool_play.position(self._referee, self._view)
+        return position_text(self._referee, self._view)
 
     def move(self, direction: str) -> str:
         """Send Pac-Man down one exit, as far as the next junction.
@@ -47,9 +77,9 @@ class ToolEnvironment:
         referee = self._referee
         if referee is None or referee.game.is_over():
             raise PacbenchError("the game is over" if referee else "call reset() first")
-        referee.play(tool_play.chosen(referee, direction))
-        return tool_play.after_a_move(referee, self._view)
+        referee.play(read_direction(referee, direction))
+        return text_after_a_move(referee, self._view)
 
     def get_reward(self) -> float:
-        """The points so far."""
+        """Returns the points so far."""
         return float(self._referee.game.score if self._referee else 0)

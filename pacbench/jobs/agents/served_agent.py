@@ -1,12 +1,10 @@
 """`serve --agent`: turns each request into a turn for the host, and its answer into a reply."""
 
-from collections.abc import Callable
 from typing import Any
 
 from pacbench.errors import UnusableAnswerError
 from pacbench.jobs.agents.hosting import AgentHost, MakeAgent, Turn
 from pacbench.jobs.stepping import read_reply
-from pacbench.players.calling import awaited
 from pacbench.players.chat import ChatReply, is_blank
 from pacbench.players.player import ForgottenGameError
 from pacbench.players.serving import RefusedError, usage_fields
@@ -15,7 +13,7 @@ from pacbench.prompts.reading.answers import dig
 
 class ServedAgent:
     def __init__(self, make: MakeAgent) -> None:
-        self._host = AgentHost(make, _call_untimed)
+        self._host = AgentHost(make)
 
     async def __call__(self, request: dict[str, Any]) -> object:
         told = request.pop("agent", None)
@@ -35,10 +33,6 @@ class ServedAgent:
         if messages:
             raise RefusedError(404, "this agent gives odds, so serve it without --chat")
         return answer
-
-
-async def _call_untimed(function: Callable[[], Any]) -> tuple[Any, int]:
-    return await awaited(function()), 0
 
 
 def _as_odds(written: ChatReply) -> dict[str, object]:
