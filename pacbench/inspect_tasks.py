@@ -6,17 +6,15 @@ outage fails a sample there, and is never scored.
 
 import math
 import re
-import sys
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-import yaml
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
+from inspect_ai.event import ModelEvent
+from inspect_ai.log import transcript
 from inspect_ai.model import (
     ChatMessage,
     ChatMessageSystem,
@@ -28,7 +26,6 @@ from inspect_ai.model import (
     ModelOutput,
     get_model,
 )
-from inspect_ai.model._generate_config import active_generate_config
 from inspect_ai.scorer import Score, Scorer, Target, grouped, mean, scorer, stderr
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
@@ -73,13 +70,15 @@ def games(
     deadline_ms: int | None = None,
     rules: str = DEFAULT_RULES,
 ) -> Task:
-    """A sample for each seed. Its game is saved as a replay in the folder `out`."""
+    """Plays a sample for each seed, and saves its game as a replay in the folder `out`."""
     if clock == PAUSED and deadline_ms is None:
         deadline_ms = LONGEST_RANKED_DEADLINE_MS
     settings = settings_of(_wording(view, prompt, system), clock, deadline_ms, rules)
+    if not isinstance(seeds, str | int):  # Inspect splits a `-T` value at its commas.
+        seeds = ",".join(map(str, seeds))
     samples = [
         Sample(f"The game on seed {seed}", id=f"seed-{seed:03}", metadata={"seed": seed})
-        for seed in parse_seeds(_as_typed(seeds))
+        for seed in parse_seeds(str(seeds))
     ]
     started = datetime.now().strftime("%Y-%m-%dT%H-%M-%S")
     return Task(samples, solver=_play(settings, out and str(out), started), scorer=score())
@@ -94,7 +93,7 @@ def quiz(
     rules: str = DEFAULT_RULES,
     hard: bool = False,
 ) -> Task:
-    """A sample for each of the first solved positions."""
+    """Asks a sample for each of the quiz's first positions."""
     player, name = _wording(view, prompt, system), sets.quiz_for(rules, hard)
     size = sets.checked_size("questions", questions, sets.LEAST_QUESTIONS, name)
     samples = [
@@ -119,11 +118,8 @@ def _play(settings: Settings, out: str | None, started: str) -> Solver:
         path = folder / file_name(seed)
         if path.exists():  # Its score would be passed off as this model's.
             raise PacbenchError(f"{path} exists already: choose another folder with -T out=FOLDER")
-        player = _InspectPlayer(
-            _as_configured(settings.player, model), model, settings.player.system
-        )
         await record_async(
-            player,
+            _InspectPlayer(settings.player, model),
             path,
             seeds=[seed],
             clock=settings.clock,
@@ -148,7 +144,7 @@ def _answer() -> Solver:
 
 @scorer(metrics={"points": [mean(), stderr()], "backup_rate": [mean()]})
 def score() -> Scorer:
-    """From the saved replay, which is verified first."""
+    """Scores a game from its saved replay, which is verified first."""
 
     async def verified(state: TaskState, target: Target) -> Score:
         if "replay" not in state.metadata:
@@ -165,7 +161,7 @@ def score() -> Scorer:
 
 @scorer(metrics=[grouped(mean(), "skill", all="groups", all_label="mark"), stderr()])
 def right_move() -> Scorer:
-    """An unreadable reply is wrong."""
+    """Scores a quiz reply. An unreadable one is wrong."""
 
     async def judged(state: TaskState, target: Target) -> Score:
         written = _written(state.output)
@@ -178,27 +174,21 @@ def right_move() -> Scorer:
     return judged
 
 
-def _as_configured(player: PlayerInfo, model: Model) -> PlayerInfo:
-    """With those of Inspect's own options that shape an answer, and that a header can hold."""
-    config = model.config.merge(active_generate_config())
-    systems = filter(None, [config.system_message, player.system])
-    level = config.reasoning_effort or config.reasoning_tokens
-    return replace(
-        player,
-        model=header_name(str(model)),
-        system="\n\n".join(systems) or None,
-        think=think_level(level),
-        max_tokens=config.max_tokens,
-    )
-
-
-@dataclass(repr=False)
 class _InspectPlayer(Player):
-    info: PlayerInfo
-    model: Model
-    own_system: str | None  # Inspect adds its own before this.
+    """Its header has those of Inspect's own options that shape an answer."""
 
     may_change_in_a_job = False  # Each game is a job, and a check would cost half as much again.
+
+    def __init__(self, wording: PlayerInfo, model: Model) -> None:
+        self.model, self.own_system = model, wording.system  # Inspect adds its own before this.
+        config = model.config
+        self.info = replace(
+            wording,
+            model=header_name(str(model)),
+            system="\n\n".join(filter(None, [config.system_message, wording.system])) or None,
+            think=think_level(config.reasoning_effort or config.reasoning_tokens),
+            max_tokens=config.max_tokens,
+        )
 
     def session(self, context: JobContext) -> PlayerSession:
         return _InspectSession(self, context)
@@ -212,6 +202,8 @@ class _InspectSession(LocalSession):
     async def _answer(self, referee: Referee) -> tuple[Reply, bool]:
         messages = _messages(referee, replace(self.info, system=self._system))
         output = await _generate(self._model, messages)
+        if not self.answers:
+            _require_the_models_options(self._model)
         reply = read_written(_written(output), referee)
         reply.latency_ms = math.ceil((output.time or 0) * 1000)  # Without queueing and retries.
         return reply, False
@@ -225,8 +217,21 @@ class _InspectSession(LocalSession):
         return True  # Inspect raises its outages, so every reply is the model's own.
 
 
+def _require_the_models_options(model: Model) -> None:
+    """Refuses options that the last request took from elsewhere, as the header lacks those."""
+    used = next(each for each in reversed(transcript().events) if isinstance(each, ModelEvent))
+    own, api = model.config.model_copy(), model.api
+    own.max_tokens = own.max_tokens or api.max_tokens_for_config(own) or api.max_tokens()
+    for name in ("system_message", "reasoning_effort", "reasoning_tokens", "max_tokens"):
+        if getattr(used.config, name) != getattr(own, name):
+            raise UsageError(
+                f"a replay cannot record `{name}` unless it is the model's own: give it on "
+                "Inspect's command line, or in get_model(config=...)"
+            )
+
+
 async def _generate(model: Model, messages: list[ChatMessage]) -> ModelOutput:
-    """Inspect passes on a provider's blank reply, so that is asked for again here."""
+    """Asks the model, and asks again after a provider's blank reply, which Inspect passes on."""
 
     async def ask(asked: list[ChatMessage]) -> tuple[ModelOutput, bool]:
         output = await model.generate(asked)
@@ -239,26 +244,16 @@ async def _generate(model: Model, messages: list[ChatMessage]) -> ModelOutput:
     return (await past_blanks(partial(ask, messages), answers_control, str(model)))[0]
 
 
-def _as_typed(argument: str | int | Sequence[str | int]) -> str:
-    """Inspect splits a `-T` value at its commas."""
-    return str(argument) if isinstance(argument, str | int) else ",".join(map(str, argument))
-
-
-def _system_as_typed(system: object) -> str | None:
-    """Inspect reads a `-T` value as YAML, in which a colon, a comma or a # changes it."""
-    for argument in reversed(sys.argv):
-        key, _, typed = argument.removeprefix("-T").partition("=")
-        if key == "system" and system is not None and typed[:1] not in "\"'":
-            with suppress(yaml.YAMLError):
-                read = yaml.safe_load(typed)
-                if system in (read, isinstance(read, str) and read.split(",")):
-                    return typed
-    if isinstance(system, list) and all(isinstance(part, str) for part in system):
+def _system_text(system: object) -> str | None:
+    """Returns the text of `-T system=...`, which Inspect reads as YAML and splits at commas."""
+    # YAML strips the items of a list, so a space in front of one shows that text was split.
+    if isinstance(system, list) and any(str(part).startswith(" ") for part in system[1:]):
         return ",".join(system)
     if not isinstance(system, str | None):
         raise UsageError(
-            f"Inspect has read the system prompt as a {type(system).__name__}, and not as text: "
-            "put it in quotation marks"
+            f"Inspect has read the system prompt as a {type(system).__name__}, and not as text. "
+            """Quote it twice, as in -T 'system="Rules: be brave"', and put a space after a """
+            "comma. Or give it with --system-message, which Inspect leaves as it is"
         )
     return system
 
@@ -266,7 +261,7 @@ def _system_as_typed(system: object) -> str | None:
 def _wording(view: str, prompt: int | str, system: str | list[str] | None) -> PlayerInfo:
     if isinstance(prompt, str):  # Inspect reads a `-T` value as YAML, which refuses `@FILE`.
         prompt = text_in_file("prompt", prompt)
-    wording = Wording(view=view, prompt=prompt, system=_system_as_typed(system))
+    wording = Wording(view=view, prompt=prompt, system=_system_text(system))
     return described(PlayerInfo(PYTHON), checked(wording))
 
 

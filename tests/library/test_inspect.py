@@ -12,6 +12,8 @@ from writers import completion, writer
 
 import pacbench
 
+pytestmark = pytest.mark.slow
+
 USAGE = {"prompt_tokens": 100, "completion_tokens": 5, "total_tokens": 105}
 
 
@@ -24,7 +26,8 @@ def evaluate(server, task, *flags):
     pytest.importorskip("inspect_ai")  # Once, for all the processes.
     options = ["--model", "openai-api/local/m", "--log-format", "json", "--display", "none"]
     own = {"LOCAL_BASE_URL": f"{server.url}/v1", "LOCAL_API_KEY": "none", "XDG_DATA_HOME": "data"}
-    run_module("inspect_ai", ["eval", f"pacbench/{task}", *flags, *options], own)
+    task = task if task.endswith(".py") else f"pacbench/{task}"
+    run_module("inspect_ai", ["eval", task, *flags, *options], own)
     logs = sorted(Path("logs").glob("*_*.json"))
     return json.loads(logs[-1].read_text())
 
@@ -67,7 +70,7 @@ def test_a_game_that_was_not_played_out_gets_no_score(serve, trouble):
     assert Path("mine/seed-000.zst").exists() == (trouble == "an older game")
 
 
-def test_the_quiz_gives_the_mark_that_pacbench_gives(serve):
+def test_the_quiz_gives_the_accuracy_that_pacbench_gives(serve):
     log = evaluate(serve(writer(usage=USAGE)), "quiz", "-T", "questions=22")
     own = pacbench.quiz(pacbench.chat_player(first_way), "own.jsonl", 22)
     assert metrics(log)["right_move", "mark"] == pytest.approx(own.accuracy)
@@ -97,15 +100,33 @@ def test_a_picture_under_wild_rules_reaches_the_model_with_a_template(serve):
 def test_the_header_has_what_the_model_was_really_told(serve, typed):
     server = serve(writer(usage=USAGE))
     own = ["--system-message", "Be calm.", "--reasoning-effort", "low"]
-    evaluate(server, "games", "-T", "seeds=0", "-T", "out=mine", "-T", f"system={typed}", *own)
+    evaluate(server, "games", "-T", "seeds=0", "-T", "out=mine", "-T", f'system="{typed}"', *own)
     *systems, _ = server.requests[0].body["messages"]
     player = lines_of("mine/seed-000.zst")[0]["player"]
     assert "\n\n".join(each["content"] for each in systems) == f"Be calm.\n\n{typed}"
     assert (player["system"], player["think"]) == (f"Be calm.\n\n{typed}", "low")
 
 
-def test_a_system_prompt_that_is_no_text_is_refused():
-    from pacbench.inspect_tasks import games
+@pytest.mark.parametrize(
+    "typed", ["Rules: avoid ghosts", "[calm, brave]", "- Be calm", "1,000", "no"]
+)
+def test_a_system_prompt_that_yaml_makes_no_text_is_refused(serve, capfd, typed):
+    server = serve(writer(usage=USAGE))
+    with pytest.raises(IndexError):  # It writes no log.
+        evaluate(server, "games", "-T", f"system={typed}")
+    assert "Quote it twice" in " ".join("".join(capfd.readouterr()).split())
+    assert server.requests == []
 
-    with pytest.raises(pacbench.UsageError, match="as a dict, and not as text"):
-        games(system={"Rules": "avoid ghosts"})
+
+def test_options_that_the_header_would_lack_are_refused(serve):
+    Path("mine.py").write_text(
+        "from inspect_ai import task, task_with\n"
+        "from inspect_ai.model import GenerateConfig\n"
+        "from pacbench.inspect_tasks import games\n"
+        "@task\n"
+        "def calm():\n"
+        "    return task_with(games(0, 'mine'), config=GenerateConfig(system_message='Be calm.'))"
+    )
+    log = evaluate(serve(writer(usage=USAGE)), "mine.py")
+    assert "cannot record `system_message`" in log["error"]["message"]
+    assert not list(Path().rglob("*.zst"))
