@@ -47,5 +47,5 @@ class ChangedModelError(PacbenchError):
 
 
 def reason(error: OSError) -> str:
-    """The system's own words, without the number and the path."""
+    """Returns the system's own words for an error, without the number and the path."""
     return (error.strerror or str(error) or type(error).__name__).lower()

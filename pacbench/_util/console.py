@@ -1,4 +1,4 @@
-"""Results go to stdout and everything else to stderr, one harmless line at a time."""
+"""Writes results to stdout and everything else to stderr, one harmless line at a time."""
 
 import io
 import os
@@ -25,7 +25,7 @@ def result(line: str = "") -> None:
 
 
 def command_line(*arguments: object) -> str:
-    """A pacbench command that can be pasted into this system's shell."""
+    """Returns a pacbench command that can be pasted into this system's shell."""
     words = ["pacbench", *map(str, arguments)]
     if os.name == "nt":
         from subprocess import list2cmdline
@@ -35,14 +35,14 @@ def command_line(*arguments: object) -> str:
 
 
 def remark(line: str) -> None:
-    """Work goes on when nobody is left to read about it."""
+    """Writes a line to stderr. The work goes on even if nobody is left to read it."""
     with suppress(OSError):
         sys.stdout.flush()
     write_or_give_up(sys.stderr, printable(line) + "\n")
 
 
 def write_or_give_up(stream: TextIO, text: str = "") -> bool:
-    """False if the reader has left, as `head` does. Later writes then go nowhere."""
+    """Returns False if the reader has left, as `head` does. Later writes then go nowhere."""
     try:
         stream.write(text)
         stream.flush()

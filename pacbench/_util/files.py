@@ -1,11 +1,10 @@
-"""Writing files so that a crash leaves the whole of one or none of it, and nothing is lost."""
+"""Writes files so that a crash leaves either the whole of one or none of it."""
 
 import errno
 import io
 import os
 import secrets
 import shutil
-import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
@@ -21,20 +20,18 @@ def hidden_beside(path: Path, suffix: str) -> Path:
 
 
 def is_device(path: Path) -> bool:
-    """A pipe or /dev/null is written to, and never replaced."""
+    """Whether it is something like a pipe or /dev/null, which is written to and never replaced."""
     return path.exists() and not path.is_file() and not path.is_dir()
 
 
 def require_replaceable(path: Path) -> None:
-    """Refuses a read-only file, which a rename would replace, as would anything that root does."""
-    if not path.is_file():
-        return
-    if not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+    """Refuses a read-only file. The system would let a rename, or root, replace it."""
+    if path.is_file() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
         raise PacbenchError(f"cannot write {path}: it is read-only")
 
 
 def write_file(path: Path, data: bytes | IO[bytes], *, overwrite: bool = True) -> None:
-    """The file takes its name, durably, only once all of it is written."""
+    """Writes a file, which takes its name only once all of it is safely on the disk."""
     target = Path(os.path.realpath(path))
     partial = hidden_beside(target, f".{secrets.token_hex(4)}{PARTIAL_SUFFIX}")
     source = io.BytesIO(data) if isinstance(data, bytes) else data
@@ -80,10 +77,9 @@ def _sync(handle: int) -> None:
 
 
 def _sync_folder(folder: Path) -> None:
-    if sys.platform != "win32":
-        with suppress(OSError):  # Some network file systems cannot.
-            handle = os.open(folder, os.O_RDONLY)
-            try:
-                os.fsync(handle)
-            finally:
-                os.close(handle)
+    with suppress(OSError):  # Windows and some network file systems cannot.
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)

@@ -28,7 +28,7 @@ def escaped(text: str) -> str:
 def tabular(
     title: str, alignments: str, rows: Sequence[Sequence[str]], notes: Sequence[str] = ()
 ) -> str:
-    """The first row has the headings."""
+    """Returns a LaTeX table whose first row has the headings."""
     heading, *body = (" & ".join(map(escaped, row)) + r" \\" for row in rows)
     lines = [f"% {title}", rf"\begin{{tabular}}{{{alignments}}}", r"\hline", heading, r"\hline"]
     across = rf"\multicolumn{{{len(alignments)}}}{{p{{0.9\linewidth}}}}"

@@ -10,10 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from pacbench._util.files import (
-    PARTIAL_SUFFIX,
-    hidden_beside,
-)
+from pacbench._util.files import PARTIAL_SUFFIX, hidden_beside
 from pacbench.errors import PacbenchError, reason
 
 _LOCK_NAME = "pacbench-lock"
@@ -27,9 +24,8 @@ def locked(output: Path, *, is_folder: bool = False) -> Iterator[None]:
     shares. An output that cannot be written fails now, and not once a request has been paid for.
     """
     target = Path(os.path.realpath(output))
-    folder, prefix = (
-        (target, ".") if is_folder else (target.parent, hidden_beside(target, ".").name)
-    )
+    folder = target if is_folder else target.parent
+    prefix = "." if is_folder else hidden_beside(target, ".").name
     with ExitStack() as stack:
         try:
             if folder.is_file():

@@ -1,4 +1,4 @@
-"""A user's options: checking them, and naming them as that user would write them.
+"""Checks a user's options, and names them in messages as that user would write them.
 
 The library and the command take the same ones, so `max_cost=5` is `--max-cost 5`.
 """
@@ -27,7 +27,7 @@ Choice = TypeVar("Choice", str, int)
 
 
 def option(name: str, value: object = None) -> str:
-    """For a message: `--clock paused` on the command line, and `clock="paused"` in Python."""
+    """Returns `--clock paused` on the command line, and `clock="paused"` in Python."""
     if _IS_A_SUITE.get() and name not in _NOT_IN_A_SUITES_FILE:
         return f"`{name}`" if value is None else f"`{name} = {json.dumps(value)}`"
     if not IS_COMMAND_LINE.get():
@@ -56,7 +56,7 @@ def another_output() -> str:
 
 
 def job() -> str:
-    """What the user started, as in "run the same command again"."""
+    """Names what the user started, as in "run the same command again"."""
     return "command" if IS_COMMAND_LINE.get() else "call"
 
 
@@ -86,7 +86,7 @@ def text(name: str, value: str) -> str:
 
 
 def stored_text(name: str, value: str | None) -> str | None:
-    """Text that goes into a replay's header, if it was given."""
+    """Checks optional text that will go into a replay's header."""
     try:
         return value if value is None else text(name, value).encode().decode()
     except UnicodeEncodeError:
@@ -94,7 +94,7 @@ def stored_text(name: str, value: str | None) -> str | None:
 
 
 def text_in_file(name: str, file: str, *, keeps_lines: bool = False, label: str = "") -> str:
-    """For a header, so the same file gives the same text on any system."""
+    """Reads a small text file, which gives the same text whichever system saved it."""
     path, label = Path(os.path.expanduser(file)), label or option(name)
     try:
         with path.open("rb") as stream:
@@ -119,7 +119,7 @@ def one_of(name: str, value: Choice, choices: Collection[Choice]) -> Choice:
 
 
 def some_of(name: str, given: str | Iterable[str], choices: Collection[str]) -> set[str]:
-    """For an option that takes one choice or several."""
+    """Checks an option that takes one choice or several."""
     if not isinstance(given, Iterable):
         raise wrong_type(name, given, "a name or a list of names")
     return {one_of(name, each, choices) for each in ([given] if isinstance(given, str) else given)}

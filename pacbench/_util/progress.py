@@ -20,9 +20,9 @@ class Status(NamedTuple):
 
 
 class Notifier:
-    """A verbose one writes to stderr. A quiet one logs its remarks, and shows no progress.
+    """Shows a job's notes and warnings, and keeps them for its result.
 
-    A remark is a note or a warning. Both are kept, for the job's result.
+    A verbose one writes to stderr. A quiet one logs them, and shows no progress.
     """
 
     def __init__(self, is_verbose: bool) -> None:
@@ -44,7 +44,7 @@ class Notifier:
         self._show(logging.WARNING, text)
 
     def warn(self, text: str) -> None:
-        """Of something that changes what the result means."""
+        """Warns of something that changes what the result means."""
         self.warnings.append(text)
         self._show(logging.WARNING, f"Warning: {text}")
 
@@ -57,12 +57,17 @@ class Notifier:
     def progress(
         self, total: int, status: Callable[[], Status]
     ) -> AbstractContextManager[Callable[[bool], None]]:
-        """Gives a function to call at every step, with True if that is worth its own line."""
-        return _showing(total, status) if self._is_verbose else nullcontext(lambda _: None)
+        """Shows a live bar on a terminal, and plain lines elsewhere.
+
+        Yields a function to call at every step, with True if that step is worth its own line.
+        """
+        if not self._is_verbose:
+            return nullcontext(lambda is_milestone: None)
+        return _live_bar(total, status) if total and sys.stderr.isatty() else _in_lines(status)
 
     @contextmanager
     def counting(self, total: int, what: str) -> Iterator[Callable[[], None]]:
-        """Gives a function to call as each is done. If a count was shown, the last is the total."""
+        """Yields a function to call as each item is done. A count, once shown, ends at `total`."""
         done, was_shown = 0, False
 
         def status() -> Status:
@@ -80,7 +85,7 @@ class Notifier:
 
     @contextmanager
     def if_stopped(self, notes: Callable[[], list[str]]) -> Iterator[None]:
-        """Whatever stops the work inside, its user hears these."""
+        """Passes these notes on to the user if anything stops the work inside."""
         try:
             yield
         except BaseException as error:
@@ -93,11 +98,7 @@ class Notifier:
 
 
 @contextmanager
-def _showing(total: int, status: Callable[[], Status]) -> Iterator[Callable[[bool], None]]:
-    """A live bar on a terminal, and plain lines elsewhere."""
-    if not total or not sys.stderr.isatty():
-        yield _reporter_in_lines(status)
-        return
+def _live_bar(total: int, status: Callable[[], Status]) -> Iterator[Callable[[bool], None]]:
     from rich.console import Console
     from rich.live import Live
     from rich.progress_bar import ProgressBar
@@ -117,7 +118,7 @@ def _showing(total: int, status: Callable[[], Status]) -> Iterator[Callable[[boo
         yield lambda is_milestone: None
 
 
-def _reporter_in_lines(status: Callable[[], Status]) -> Callable[[bool], None]:
+def _in_lines(status: Callable[[], Status]) -> AbstractContextManager[Callable[[bool], None]]:
     due = time.monotonic() + _SECONDS_TO_FIRST_LINE
 
     def report(is_milestone: bool) -> None:
@@ -126,4 +127,4 @@ def _reporter_in_lines(status: Callable[[], Status]) -> Callable[[bool], None]:
             due = time.monotonic() + _SECONDS_BETWEEN_LINES
             remark(status().text)
 
-    return report
+    return nullcontext(report)

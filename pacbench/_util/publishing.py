@@ -34,7 +34,7 @@ def _has_hash(path: Path, hashes: list[str]) -> bool:
 
 
 def _stays_inside(out: Path, name: str) -> bool:
-    """False for a path that climbs out, or passes through a symlink."""
+    """Whether a path neither climbs out of the folder nor passes through a symlink."""
     path = out / name
     return "\0" not in name and path.is_relative_to(out) and Path(os.path.realpath(path)) == path
 

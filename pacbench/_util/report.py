@@ -1,4 +1,4 @@
-"""What every job's result can do: give its figures as data, and read well."""
+"""The base of every job's result, which gives its figures as data and as readable text."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ class Report(ABC):
     def _lines(self) -> Iterable[str]: ...
 
     def to_dict(self) -> dict[str, Any]:
-        """The figures as plain data, equal to what the command prints with `--json`."""
+        """Returns the figures as plain data, equal to what the command prints with `--json`."""
         fields: dict[str, Any] = orjson.loads(orjson.dumps(self._fields()))
         return fields
 

@@ -1,4 +1,4 @@
-"""Text for people, and other people's text made harmless."""
+"""Formats text for people, and makes other people's text harmless."""
 
 import codecs
 import os
@@ -22,7 +22,7 @@ def _visible(char: str, previous: str) -> str:
 
 
 def printable(text: str) -> str:
-    """One line that no terminal or workflow runner takes for a command."""
+    """Returns the text as one line that no terminal or workflow runner takes for a command."""
     if not text.isprintable():
         text = "".join(map(_visible, text, " " + text))
     # The Actions runner obeys `::` at the start of a line, and `##[` anywhere in it.
@@ -32,12 +32,12 @@ def printable(text: str) -> str:
 
 
 def path_text(path: str) -> str:
-    """A name from the file system, without the lone surrogates that stand for bad bytes."""
+    """Returns a name from the file system, without the lone surrogates that stand for bad bytes."""
     return os.fsencode(path).decode(errors="replace")
 
 
 def json_text(value: object, *, indent: bool = False) -> str:
-    """JSON for stdout. The escapes read back the same, and no terminal or runner obeys them."""
+    """Returns JSON for stdout, with escapes for whatever a terminal or a runner might obey."""
     text = orjson.dumps(value, option=orjson.OPT_INDENT_2 if indent else None).decode()
     if not text.isascii() or "\x7f" in text:
         text = text.translate(_JSON_ESCAPES)
@@ -63,7 +63,7 @@ def listing(words: list[str], conjunction: str = "and") -> str:
 
 
 def share_text(share: float) -> str:
-    """Halves round up, as they do in the viewer."""
+    """Returns a percentage. Halves round up, as they do in the viewer."""
     return f"{int(share * 100 + 0.5 + 1e-9)}%"
 
 
@@ -80,7 +80,7 @@ def minutes(seconds: float) -> str:
 
 
 def as_utf8(data: bytes) -> bytes:
-    """Undo what Windows tools do to a text file: a byte order mark, or UTF-16."""
+    """Undoes what Windows tools do to a text file: a byte order mark, or UTF-16."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         try:
             return data.decode("utf-16").encode()

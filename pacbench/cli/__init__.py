@@ -71,7 +71,7 @@ def cli() -> None:
 
 
 def run(arguments: list[str] | None = None) -> int:
-    """Run a command, and turn whatever stops it into a message and an exit code."""
+    """Runs a command, and turns whatever stops it into a message and an exit code."""
     on_command_line = IS_COMMAND_LINE.set(True)
     try:
         return int(cli.main(arguments, prog_name="pacbench", standalone_mode=False) or 0)

@@ -1,4 +1,4 @@
-"""A user's choice of clock, deadline and rules."""
+"""Checks a user's choice of clock, deadline and rules, and makes a game's settings of them."""
 
 from pacbench._util import options
 from pacbench.game.referee import DEFAULT_DEADLINE_MS, MAX_DEADLINE_MS

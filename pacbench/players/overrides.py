@@ -19,7 +19,7 @@ class Overrides:
 
     @property
     def used(self) -> list[str]:
-        """For the header of whatever the job stores."""
+        """The overrides used so far, for the header of whatever the job stores."""
         return in_order(self._used)
 
     def note(self, names: Iterable[str]) -> None:

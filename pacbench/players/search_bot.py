@@ -25,7 +25,7 @@ def best_way(game: GameState) -> int:
 
 
 def _worth(points: int, ticks_away: int) -> int:
-    """Points now beat the same points later, or he would put them off for ever."""
+    """Discounts points by their delay. Otherwise Pac-Man would put them off for ever."""
     return points * 1_000_000 // (ticks_away + _HALF_WORTH_TICKS)
 
 
