@@ -11,7 +11,7 @@ from pacbench.cli.player_flags import job_options, player_options, take_player
 from pacbench.errors import UsageError
 from pacbench.game.referee import DEFAULT_DEADLINE_MS, MAX_DEADLINE_MS
 from pacbench.game.seeds import file_name, parse_seeds
-from pacbench.jobs.asking.terms import MOST_AT_ONCE
+from pacbench.jobs.asking.job import MOST_AT_ONCE
 from pacbench.jobs.recording.job import record
 from pacbench.jobs.recording.results import Recording
 

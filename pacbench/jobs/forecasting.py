@@ -9,11 +9,9 @@ from pacbench._util.progress import Notifier
 from pacbench.game.referee import PAUSED, REALTIME
 from pacbench.game.rulebook import DEFAULT_RULES
 from pacbench.game.seeds import RANKED_SEEDS, checked_seeds
-from pacbench.jobs.asking.forecast import Forecast
-from pacbench.jobs.asking.job import Job, Work
-from pacbench.jobs.asking.terms import Allow, terms_of
-from pacbench.jobs.asking.work import Remaining
-from pacbench.jobs.auditing.plan import USUAL_SAMPLE, asked_as_recorded, plan_audit
+from pacbench.jobs.asking.forecast import Forecast, Remaining
+from pacbench.jobs.asking.job import Allow, Job, Work, terms_of
+from pacbench.jobs.auditing.plan import USUAL_SAMPLE, Plan, asked_as_recorded
 from pacbench.jobs.quizzing.job import quiz_path
 from pacbench.jobs.quizzing.runner import QuizRunner
 from pacbench.jobs.quizzing.sets import LEAST_QUESTIONS, checked_size, quiz_for
@@ -98,11 +96,11 @@ async def forecast_audit_async(
     Raises UsageError for a bot or a plain function, which have no warm-up. Otherwise it raises what
     `audit` would raise before its first question.
     """
-    notifier, plan = Notifier(verbose), plan_audit(run, sample, fresh, seed, min_agreement)
+    notifier, plan = Notifier(verbose), Plan(run, sample, fresh, seed, min_agreement)
     chosen = asked_as_recorded(as_player(player), plan, send_extra_body, notifier)
     settings = plan.settings._replace(player=chosen.info)
     job = Job(chosen, notifier, terms_of(1, max_cost, allow, reuse))
-    return await job.forecast(settings, Remaining(plan.questions))
+    return await job.forecast(settings, Remaining(plan.questions(plan.fresh)))
 
 
 forecast_audit = blocking(forecast_audit_async)

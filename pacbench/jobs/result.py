@@ -1,4 +1,4 @@
-"""What the result of every job that asks a player has."""
+"""What the results of all the jobs that ask a player have in common."""
 
 from typing import Any
 
@@ -8,9 +8,9 @@ from pacbench.players.player import PlayerSession
 
 
 class JobResult(Report):
-    """`warnings` has what changes the meaning of the result, and `notes` the job's other remarks.
+    """A job's result, with its `warnings`, its other `notes` and, if known, its `spent_usd`.
 
-    `spent_usd` is all that this call spent, if that is known.
+    A warning is about something that changes what the result means.
     """
 
     def _take_account(self, session: PlayerSession) -> None:

@@ -6,7 +6,7 @@ import time
 
 import pytest
 from playing import ODDS_PLAYER, ROOT, lines_of, play, relabel, settings_of, write_games
-from servers import Response, except_at, first_legal, nearest_pellet
+from servers import WARM_UP, Response, except_at, first_legal, nearest_pellet
 from writers import CHAT, writer
 
 import pacbench
@@ -14,8 +14,7 @@ from pacbench.analysis.comparison import inflation_p
 from pacbench.analysis.judge import fatal_exits
 from pacbench.game.referee import ANSWER, Decision, Reply
 from pacbench.game.seeds import file_name
-from pacbench.jobs.asking.consistency import Consistency, examine
-from pacbench.jobs.asking.recorded import Recorded
+from pacbench.jobs.asking.recorded import Recorded, examine
 from pacbench.prompts.questions.views import observe
 
 
@@ -38,6 +37,7 @@ def test_it_fails_search_games_under_an_endpoints_name(cli, serve, tmp_path):
     ran.expect(1, out="agreement is clearly below 90%")
 
 
+@pytest.mark.slow
 def test_fresh_seeds_expose_a_best_of_five_run(cli, serve, tmp_path):
     dice = random.Random(0)
 
@@ -118,6 +118,7 @@ def test_a_run_that_was_rescued_from_its_deaths_fails(cli, serve, tmp_path):
     ran.expect(1, out="deaths that the endpoint walks into")
 
 
+@pytest.mark.slow
 def test_another_checkpoint_fails_at_high_agreement_unless_agreement_is_to_decide(
     cli, serve, tmp_path
 ):
@@ -172,7 +173,8 @@ def test_the_latency_warning_counts_the_timeouts_that_a_run_owns_up_to(
         return Reply("timeout", 30) if is_late else as_player(by_pellets)(referee)
 
     def slow_at_times(request):
-        time.sleep(0.04 * (request.number % 3 == 0))
+        is_in_the_sample = request.number - WARM_UP in range(24)  # Only those are timed.
+        time.sleep(0.04 * (is_in_the_sample and request.number % 3 == 0))
         return by_pellets(request.body)
 
     write_games(tmp_path / "run", range(3), claimed, settings_of(deadline_ms=30))
@@ -182,7 +184,7 @@ def test_the_latency_warning_counts_the_timeouts_that_a_run_owns_up_to(
 
 @pytest.mark.parametrize("slip_rate", [0.01, 0.05, 0.4])
 def test_honest_noise_is_seldom_accused(slip_rate, monkeypatch):
-    monkeypatch.setattr("pacbench.jobs.asking.consistency.fatal_exits", lambda *_: set())
+    monkeypatch.setattr("pacbench.jobs.asking.recorded.fatal_exits", lambda *_: set())
     dice, referee = random.Random(1), settings_of().referee(0)
 
     def draw():
@@ -194,11 +196,11 @@ def test_honest_noise_is_seldom_accused(slip_rate, monkeypatch):
     async def one_audit():
         replies = [draw() for _ in range(300)]
         pool = [Recorded(referee, Decision(0, 0, each, each.choice, 0)) for each in replies]
-        return (await examine(ask, pool, [draw() for _ in range(100)])).finding
+        return await examine(ask, pool, [draw() for _ in range(100)])
 
     findings = [asyncio.run(one_audit()) for _ in range(200)]
-    assert findings.count(Consistency.CONTRADICTED) <= 2
-    assert findings.count(Consistency.CONSISTENT) >= 180
+    assert sum(each.is_contradicted for each in findings) <= 2
+    assert sum(not (each.is_contradicted or each.is_unsettled) for each in findings) >= 180
 
 
 @pytest.mark.parametrize("entry", ["search-imitator", "smollm2-135m-instruct"])

@@ -21,7 +21,7 @@ JOBS = {
 @pytest.fixture(autouse=True)
 def _unfinished_jobs(tmp_path, monkeypatch):
     shutil.copytree(DATA / "release-0.1.0", tmp_path, dirs_exist_ok=True)
-    monkeypatch.setattr("pacbench.jobs.auditing.log.user_state_path", Path("state").joinpath)
+    monkeypatch.setattr("pacbench.jobs.auditing.storage.user_state_path", Path("state").joinpath)
 
 
 @pytest.mark.parametrize("job", ["record", "quiz"])

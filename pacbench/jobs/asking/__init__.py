@@ -1,1 +1,1 @@
-"""Putting questions to a player: the one loop, and whether its answers match recorded ones."""
+"""What every job shares: asking a player, keeping its answers, and checking its model."""

@@ -14,56 +14,27 @@ import orjson
 
 from pacbench._util.files import write_file
 from pacbench._util.text import as_utf8
-from pacbench.errors import EndpointError, PacbenchError, ReplayError, reason
+from pacbench.errors import PacbenchError, ReplayError, reason
 from pacbench.game.referee import ANSWER, TIMEOUT, Reply
 from pacbench.game.replay.lines import Lines
 
-MAX_FAILURES_IN_A_ROW = 10
-
-
-def is_failure(reply: Reply) -> bool:
-    """A slow model is not a broken one. Its late reply is a timeout with no detail."""
-    return reply.outcome != ANSWER and not (reply.outcome == TIMEOUT and reply.detail is None)
-
-
-def may_be_an_outage(reply: Reply) -> bool:
-    """Of a failure that no later answer has shown to be the model's, and that it did not write."""
-    return is_failure(reply) and not (reply.said or reply.thought or reply.tokens_out)
-
-
-def without_last_outage(replies: list[Reply]) -> list[Reply]:
-    """Of a stored log, which may end in failures that nothing has shown to be the model's."""
-    while replies and may_be_an_outage(replies[-1]):
-        replies = replies[:-1]
-    return replies
-
-
-class FailureStreak:
-    def __init__(self) -> None:
-        self.length = 0
-        self.last_detail: str | None = None
-
-    def note(self, reply: Reply) -> None:
-        self.length = self.length + 1 if is_failure(reply) else 0
-        if self.length:
-            self.last_detail = reply.detail
-
-    @property
-    def is_too_long(self) -> bool:
-        return self.length >= MAX_FAILURES_IN_A_ROW
-
-    def error(self) -> EndpointError:
-        questions = f"{self.length} questions in a row" if self.length > 1 else "the last question"
-        return EndpointError(f"{questions} got no usable answer (the last: {self.last_detail})")
-
-
-_MAX_BYTES = 256 << 20  # Room for the longest thoughts on every position of a quiz.
+_MAX_BYTES = 256 << 20  # Enough for the longest thoughts on every position of a quiz.
 
 Line = dict[str, Any]
 
 
+def is_failure(reply: Reply) -> bool:
+    """Tells whether a reply is unusable. A late one, a timeout with no detail, is only slow."""
+    return reply.outcome != ANSWER and not (reply.outcome == TIMEOUT and reply.detail is None)
+
+
+def may_be_an_outage(reply: Reply) -> bool:
+    """Tells whether a reply is a failure in which the model wrote nothing."""
+    return is_failure(reply) and not (reply.said or reply.thought or reply.tokens_out)
+
+
 class AnswerLog:
-    """`stored` has the lines of an earlier job, which `read_log` gave."""
+    """Writes a log, which starts with the `stored` lines of an earlier job."""
 
     def __init__(self, path: Path, header: Line, stored: Iterable[Line] = ()) -> None:
         self.path = path
@@ -77,11 +48,11 @@ class AnswerLog:
 
     @property
     def kept(self) -> int:
-        """The answers that are on the disk."""
+        """The number of answers that are on the disk."""
         return max(0, self._written - 1)
 
     def add(self, line: Line, reply: Reply) -> None:
-        """A failure that may be an outage waits for a later reply, which shows that it was not."""
+        """Writes a line. A possible outage is held back until a later reply rules that out."""
         self._lines.append(_encoded(line))
         if not may_be_an_outage(reply):
             try:
@@ -113,7 +84,7 @@ class AnswerLog:
         self.write_whole()
 
     def forget_last_failures(self) -> None:
-        """For when the player has broken, which is then their likely cause."""
+        """Removes the failures at the end, once the player is known to have broken."""
         if self._written > self._before_last_failures:
             del self._lines[self._before_last_failures :]
             self.write_whole()
@@ -125,7 +96,7 @@ class AnswerLog:
             self.write_whole()
 
     def discard(self) -> None:
-        """For when its answers are in a finished result."""
+        """Deletes the log, once a finished result holds its answers."""
         self._close_file()
         self._lines, self._written = [], 0
         self.path.unlink(missing_ok=True)
@@ -142,7 +113,7 @@ def _encoded(line: Line) -> bytes:
 
 
 def read_log(path: Path) -> Lines:
-    """Without a last line that a kill has torn."""
+    """Returns a log's lines, without a last one that a kill has torn."""
     try:
         with path.open("rb") as file:
             data = file.read(_MAX_BYTES + 1)

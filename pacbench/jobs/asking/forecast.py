@@ -1,18 +1,49 @@
-"""What the rest of a job would take, judging by its warm-up."""
+"""Plans the rest of a job from its warm-up: how many games at once, its cost and its time."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
+from itertools import cycle, islice
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from pacbench._util.options import option
 from pacbench._util.text import count, money
-from pacbench.jobs.asking.work import Remaining
+from pacbench.analysis.totals import percentile
+from pacbench.game.referee import PAUSED
+from pacbench.game.replay.overrides import QUEUEING
+from pacbench.game.replay.records import Settings
+from pacbench.game.seeds import WARM_UP_SEEDS
+from pacbench.jobs.asking.loop import Asker
 from pacbench.jobs.result import JobResult
 from pacbench.players.player import PlayerSession
-from pacbench.players.warmup import WarmUp
+from pacbench.players.warmup import NEAR_THE_DEADLINE, WarmUp
+
+# From the leaderboard's weakest entry to its strongest: a model that lives longer is asked more.
+QUESTIONS_A_GAME = (20, 360)
+
+_ALWAYS_FREE_MS = 300  # On the realtime clock, no corridor is shorter.
+_QUEUE_TRIALS = 2  # One slow answer may be chance.
 
 Span = tuple[float, float]
+
+
+class Remaining(NamedTuple):
+    """What is still to be asked."""
+
+    questions: tuple[int, int]  # The fewest and the most that are likely.
+    games: int | None = None  # None for a quiz or an audit.
+    # The least that must be bought before anything is kept. For an agent, that is a whole game.
+    least_answers: float = 1
+    least_usd: float = 0
+
+    @classmethod
+    def of(cls, games: int) -> Self:
+        fewest, most = QUESTIONS_A_GAME
+        return cls((games * fewest, games * most), games)
+
+    @property
+    def is_nothing(self) -> bool:
+        return not self.questions[1]
 
 
 @dataclass(repr=False)
@@ -53,7 +84,7 @@ class Forecast(JobResult):
         yield f"Time        {shortest} to {longest} hours, with {at_once} at once"
         yield from self._spent.lines()
 
-    def _sentence(self) -> str:
+    def _summary(self) -> str:
         size = _range_text(f"{end:,}" for end in self.questions)
         hours, cost = _range_text(map(hours_text, self.hours)), cost_text(self.cost_usd)
         time = "under a minute" if self.hours[1] < 1 / 60 else f"{hours} hours"
@@ -61,7 +92,7 @@ class Forecast(JobResult):
 
 
 def forecast_from(warm: WarmUp, session: PlayerSession, remaining: Remaining) -> Forecast:
-    """An exact number of questions may still be half as long as the warm-up's, or twice."""
+    """Scales the warm-up to what remains. An exact count gets a range from half to double."""
     replies, (questions, games, *_) = warm.replies, remaining
     fewest, most = questions
     low, high = (fewest / 2, most * 2) if fewest == most else questions
@@ -99,3 +130,34 @@ def cost_text(cost: Span | None) -> str:
 
 def hours_text(hours: float) -> str:
     return f"{hours:,.0f}" if hours >= 10 else f"{hours:.2g}" if hours >= 0.001 else "0"
+
+
+def seems_to_queue(together_ms: int, alone_ms: int) -> bool:
+    return together_ms > 1.5 * alone_ms + 20
+
+
+async def avoid_queueing(
+    session: PlayerSession, warm: WarmUp, settings: Settings, games: int
+) -> None:
+    """Has games played one at a time if a queue would cost points, unless the user chose more."""
+    at_once, alone_ms = min(session.at_once, games), warm.slowest_ms
+    free_ms = NEAR_THE_DEADLINE * settings.deadline_ms
+    free_ms = free_ms if settings.clock == PAUSED else min(free_ms, _ALWAYS_FREE_MS)
+    if session.shares_its_time or at_once == 1 or at_once * alone_ms <= free_ms:
+        return
+    seeds = cycle(WARM_UP_SEEDS)
+    for _ in range(_QUEUE_TRIALS):
+        replies = await Asker(session).ask_each(map(settings.referee, islice(seeds, at_once)))
+        together_ms = percentile((reply.latency_ms for reply in replies), 80)
+        if together_ms <= free_ms or not seems_to_queue(together_ms, alone_ms):
+            return
+    cause = f"An answer takes {alone_ms:,} ms alone, and {together_ms:,} ms with {at_once} at once"
+    if session.context.is_parallel_chosen:
+        session.overrides.note([QUEUEING])
+        session.notifier.warn(
+            f"the games will be queueing at the server, which counts as thinking time. {cause}. "
+            f"For a fair score, record into a new folder with {option('parallel', 1)}."
+        )
+    else:
+        session.at_once = 1
+        session.notifier.announce(f"{cause}, so the games are played one at a time.")

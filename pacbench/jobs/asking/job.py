@@ -5,50 +5,84 @@ checks it again.
 """
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, asynccontextmanager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import fmean
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from pacbench._util import options
 from pacbench._util.options import option
 from pacbench._util.progress import Notifier
 from pacbench._util.text import listing
 from pacbench.errors import BudgetError, ChangedModelError, EndpointError, UsageError
+from pacbench.game.referee import REALTIME
 from pacbench.game.replay.overrides import CHANGING_MODEL, REUSE, SLOW
 from pacbench.game.replay.player_info import CHECKPOINT_KEYS, PlayerInfo
 from pacbench.game.replay.records import Settings, notes_fields
 from pacbench.jobs.asking.answer_log import AnswerLog, Line
-from pacbench.jobs.asking.forecast import Forecast, forecast_from
+from pacbench.jobs.asking.forecast import (
+    QUESTIONS_A_GAME,
+    Forecast,
+    Remaining,
+    avoid_queueing,
+    forecast_from,
+)
 from pacbench.jobs.asking.loop import Asker
-from pacbench.jobs.asking.queueing import avoid_queueing
-from pacbench.jobs.asking.recorded import Recorded, names_in
+from pacbench.jobs.asking.recorded import Recorded, StoredAnswers, names_in
 from pacbench.jobs.asking.same_model import QUESTIONS, Doubt, ModelCheck, change_of_name
-from pacbench.jobs.asking.terms import Terms
-from pacbench.jobs.asking.work import QUESTIONS_A_GAME, Remaining, StoredAnswers
-from pacbench.players.overrides import Overrides
-from pacbench.players.player import JobContext, Player, PlayerSession
+from pacbench.players.overrides import ALLOWABLE, Overrides
+from pacbench.players.player import JobContext, Player
 from pacbench.players.prices import Price
+from pacbench.players.spending import Budget
 from pacbench.players.warmup import WarmUp, check_speed
 
+MOST_AT_ONCE = 400
+
 _WORTH_A_CHECK = 5  # new answers
+
+Allow = str | Iterable[str]
+
+
+class Terms(NamedTuple):
+    """What a user allows one job: how much at once, at what cost, and with which overrides."""
+
+    parallel: int | None
+    budget: Budget
+    allowed: frozenset[str]
+
+    def allowing(self, *names: str) -> "Terms":
+        return self._replace(allowed=self.allowed.union(names))
+
+    def timed(self, clock: str | None, deadline_ms: int | None) -> "Terms":
+        """Allows a slow model if the user has named the deadline or the realtime clock."""
+        return self.allowing(SLOW) if clock == REALTIME or deadline_ms is not None else self
+
+
+def terms_of(parallel: int | None, max_cost: float | None, allow: Allow, reuse: bool) -> Terms:
+    """Checks a job's arguments. Raises UsageError or TypeError for a senseless one."""
+    if parallel is not None:
+        parallel = options.whole_number("parallel", parallel, 1, MOST_AT_ONCE)
+    if not isinstance(reuse, bool):
+        raise options.wrong_type("reuse", reuse, "True or False")
+    allowed = options.some_of("allow", allow, ALLOWABLE).union([REUSE] * reuse)
+    return Terms(parallel, Budget(checked_max_cost(max_cost)), frozenset(allowed))
+
+
+def checked_max_cost(max_cost: float | None) -> float | None:
+    if max_cost is not None and not options.number("max_cost", max_cost, 0):
+        raise UsageError(f"{option('max_cost')} must be more than 0")
+    return max_cost
 
 
 class Work(Protocol):
     """A job's output, with what it holds and what it lacks: games, a quiz or an audit."""
 
-    price: tuple[float, float] | None  # That was given for its stored answers.
+    settings: Settings  # Including what the warm-up of its stored answers settled on.
+    price: tuple[float, float] | None  # What the user gave for its stored answers.
+    has_results: bool  # Whether it holds answers that another model must not push aside.
     is_timed: bool
-
-    @property
-    def settings(self) -> Settings:
-        """With what the warm-up of its stored answers settled on."""
-
-    @property
-    def has_results(self) -> bool:
-        """Whether it holds answers that another model must not push aside."""
 
     def remaining(self) -> Remaining: ...
 
@@ -104,20 +138,16 @@ class Job:
         self._player, self._budget, self._known = player, terms.budget, known
         self._asker = Asker(self.session)
         self._logs: list[AnswerLog] = []
-        self._later_usd = 0.0  # The cost of the checks and warm-ups that must follow its check.
 
     async def run(self, work: Work) -> None:
-        """Raises ChangedModelError rather than mix two models' answers."""
-        self._resume_price(work.price)
-        with self._running(work.what_is_kept, work.what_is_lost):
-            async with self.session:
-                await self._prepare(work)
-                answers_before = self.session.answers
-                await work.ask(self)
-                has_asked = self.session.answers > answers_before
-                if has_asked and self._player.may_change_in_a_job and self._checks_the_model():
-                    doubt = await self._doubt([work.stored()], None)
-                    require_no_change(doubt, [work])
+        """Asks what the work lacks. Raises ChangedModelError rather than mix two models."""
+        async with self._running(work.price, work):
+            await self._prepare(work)
+            answers_before = self.session.answers
+            await work.ask(self)
+            has_asked = self.session.answers > answers_before
+            if has_asked and self._player.may_change_in_a_job and self._checks_the_model():
+                require_no_change(await self._doubt([work.stored()], None), [work])
 
     async def check(
         self,
@@ -134,28 +164,22 @@ class Job:
         """
         if self._may_change() or not any(each.replies() for each in stored):
             return None
-        self._resume_price(work.price)
-        with self._running():
-            async with self.session:
-                with self._unless_reused(remaining is None):
-                    await self._warm_up(work.settings, is_timed=False)
-                    goes_on = remaining is not None and not remaining.is_nothing
-                    warm_ups_usd = (self.session.meter.spent.usd or 0) * (more_checks + goes_on)
-                    self._later_usd = warm_ups_usd + more_checks * questions * (
-                        self._answer_usd or 0
-                    )
-                    return await self._doubt(stored, remaining, questions)
+        async with self._running(work.price):
+            with self._unless_reused(remaining is None):
+                await self._warm_up(work.settings, is_timed=False)
+                warm_ups = more_checks + (remaining is not None and not remaining.is_nothing)
+                later_usd = warm_ups * (self.session.meter.spent.usd or 0)
+                later_usd += more_checks * questions * (self._answer_usd or 0)
+                return await self._doubt(stored, remaining, questions, later_usd)
         return None
 
     async def forecast(
         self, settings: Settings, remaining: Remaining, price: tuple[float, float] | None = None
     ) -> Forecast:
         """Warms the player up, and estimates the cost and the time of what remains."""
-        self._resume_price(price)
         is_timed = remaining.games is not None
-        with self._running():
-            async with self.session:
-                await self._warm_up(settings, is_timed=is_timed)
+        async with self._running(price):
+            await self._warm_up(settings, is_timed=is_timed)
         if not self.warm.replies:
             raise UsageError("a forecast is for endpoints and chat functions, which have a warm-up")
         if is_timed:
@@ -168,41 +192,38 @@ class Job:
         self._closing.callback(log.close)
         return log
 
-    def asker(self, session: PlayerSession | None = None, *, is_timed: bool = False) -> Asker:
+    def asker(self, *, is_timed: bool = False) -> Asker:
         """Returns a new Asker, and keeps it, so that an outage's last failures can be dropped."""
-        self._asker = Asker(session or self.session, is_timed=is_timed)
+        self._asker = Asker(self.session, is_timed=is_timed)
         return self._asker
 
-    @contextmanager
-    def _running(
-        self,
-        what_is_kept: Callable[[], str | None] = lambda: None,
-        what_is_lost: Callable[[], str | None] = lambda: None,
-    ) -> Iterator[None]:
-        """Whatever stops the work inside, its answers are kept, and its user hears what it cost."""
+    @asynccontextmanager
+    async def _running(
+        self, earlier_price: tuple[float, float] | None, work: Work | None = None
+    ) -> AsyncIterator[None]:
+        """Opens the session. Whatever stops it, its user hears what was kept and what it cost."""
 
         def notes() -> list[str]:
-            kept = None if isinstance(sys.exception(), ChangedModelError) else what_is_kept()
-            resume = [f"Kept {kept}. Run the same {options.job()} to resume."] if kept else []
             spent = [] if self._budget.is_a_part else self.session.meter.spent.lines()
-            return [*resume, *filter(None, [what_is_lost()]), *spent]
+            if work is None:
+                return spent
+            kept = None if isinstance(sys.exception(), ChangedModelError) else work.what_is_kept()
+            resume = kept and f"Kept {kept}. Run the same {options.job()} to resume."
+            return [*filter(None, [resume, work.what_is_lost()]), *spent]
 
+        if self.session.meter.price is None and earlier_price:
+            self.session.meter.price = Price(*earlier_price)
+            price, flag = "{:g},{:g}".format(*earlier_price), option("price")
+            self.notifier.say(f"The {flag} of the earlier answers still applies: {price}.")
         with self.notifier.if_stopped(notes), ExitStack() as self._closing:
             try:
-                yield
+                async with self.session:
+                    yield
             except EndpointError as error:
-                if self._asker.failures.length and not isinstance(error, BudgetError):
+                if self._asker.failures_in_a_row and not isinstance(error, BudgetError):
                     for log in self._logs:
                         log.forget_last_failures()
                 raise
-
-    def _resume_price(self, price: tuple[float, float] | None) -> None:
-        if self.session.meter.price is None and price:
-            self.session.meter.price = Price(*price)
-            self.notifier.say(
-                f"The {option('price')} of the earlier answers still applies: "
-                f"{price[0]:g},{price[1]:g}."
-            )
 
     async def _prepare(self, work: Work) -> None:
         """Does all that could stop the job, before it buys an answer."""
@@ -211,9 +232,8 @@ class Job:
             await self._warm_up(work.settings, is_timed=work.is_timed)
             if self.warm.replies and work.is_timed and not remaining.is_nothing:
                 check_speed(self.warm, work.settings, self.overrides, self.notifier)
-            if self._checks_the_model() and (
-                doubt := await self._doubt([work.stored()], remaining)
-            ):
+            doubt = self._checks_the_model() and await self._doubt([work.stored()], remaining)
+            if doubt:
                 require_same_model(doubt, [work], self.notifier)
         if self.warm.replies and not remaining.is_nothing:
             await self._plan(work.settings, remaining)
@@ -231,7 +251,7 @@ class Job:
         expected = forecast_from(self.warm, session, remaining)
         if answer_usd or (expected.tokens_in and answer_usd is None and not self._player.is_free):
             unlimited = f" Nothing limits its cost without {option('max_cost')}."
-            self.notifier.announce(expected._sentence() + unlimited * (not self._budget.is_limited))
+            self.notifier.announce(expected._summary() + unlimited * (not self._budget.is_limited))
 
     async def _warm_up(self, settings: Settings, *, is_timed: bool) -> None:
         known = self._known or KnownModel()
@@ -252,6 +272,7 @@ class Job:
         stored: Sequence[StoredAnswers],
         remaining: Remaining | None,
         questions: int = QUESTIONS,
+        later_usd: float = 0,  # The cost of the checks and warm-ups that must follow this one.
     ) -> Doubt | None:
         """Checks the model. Returns None if it is the same, or an override excuses the doubt."""
         is_at_the_end = remaining is None
@@ -266,11 +287,10 @@ class Job:
                     shared_usd = usd * self._budget.is_contested
                     then_usd = max(self._least_usd(remaining), few_usd, shared_usd)
                 task = "checking that the model is the same" + ", and going on," * bool(then_usd)
-                self._budget.promise(usd + then_usd + self._later_usd, task)
+                self._budget.promise(usd + then_usd + later_usd, task)
 
         with self._unless_reused(is_at_the_end):
-            check = ModelCheck(self.session, afford, is_at_the_end=is_at_the_end)
-            doubt = await check.doubt(stored, questions)
+            doubt = await ModelCheck(self.session, questions, afford, is_at_the_end).doubt(stored)
             if doubt and (doubt.is_certain or not self._excuses_reuse(doubt.cause, is_at_the_end)):
                 return doubt
         return None
@@ -279,13 +299,12 @@ class Job:
         return not self._may_change() and self._known is None
 
     def _may_change(self) -> bool:
-        return self.overrides.excuses(
-            CHANGING_MODEL, "nothing checks that the model stays the same"
-        )
+        cause = "nothing checks that the model stays the same"
+        return self.overrides.excuses(CHANGING_MODEL, cause)
 
     @contextmanager
     def _unless_reused(self, is_at_the_end: bool = False) -> Iterator[None]:
-        """A check that cannot be made stops the job, unless the user vouches for the model."""
+        """Stops the job if the check inside cannot be made, unless the user has given `reuse`."""
         try:
             yield
         except EndpointError as error:
@@ -303,15 +322,14 @@ class Job:
 
     @property
     def _answer_usd(self) -> float | None:
-        """What a warm answer cost."""
+        """The mean cost of the warm-up's answers."""
         costs = [reply.cost_usd for reply in self.warm.replies if reply.cost_usd is not None]
         return fmean(costs) if costs else None
 
     def _least_usd(self, remaining: Remaining) -> float:
         """Returns the least that must be spent before any new answer is kept."""
-        if not self._answer_usd:
-            return 0
-        return max(remaining.least_answers * self._answer_usd, remaining.least_usd)
+        answer_usd = self._answer_usd
+        return max(remaining.least_answers * answer_usd, remaining.least_usd) if answer_usd else 0
 
 
 def require_same_model(doubt: Doubt, works: Sequence[Work], notifier: Notifier) -> None:

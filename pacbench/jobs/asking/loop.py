@@ -1,68 +1,74 @@
-"""The one loop that drives a player, for games, the quiz and the audit alike."""
+"""The one loop that asks a player questions, for games, quizzes and audits alike."""
 
 import asyncio
-from collections.abc import Iterable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Protocol, cast
+from typing import cast
 
 from pacbench._util.blocking import event_loop
 from pacbench._util.options import option
 from pacbench._util.text import listing
 from pacbench.errors import EndpointError, StuckError
 from pacbench.game.referee import Referee, Reply
-from pacbench.jobs.asking.answer_log import FailureStreak
+from pacbench.jobs.asking.answer_log import is_failure
 from pacbench.players.player import ForgottenGameError, PlayerSession, place_in_a_game
 
-_MOST_STUCK = 10  # Each has taken all the user's patience.
+_MOST_FAILURES_IN_A_ROW = 10
+_MOST_STUCK = 10  # Each has already used up the outage timeout.
 
 
-class QuestionSource(Protocol):
-    """Something with questions to ask in turn: a game, or a single position."""
+class QuestionSource(ABC):
+    """A game or a single position. Until it is finished, `referee` holds its next question."""
 
-    @property
-    def place(self) -> str:
-        """Where its open question is, for a message."""
+    referee: Referee
 
-    def question(self) -> Referee | None:
-        """None once there are no more."""
+    @abstractmethod
+    def is_finished(self) -> bool: ...
 
+    @abstractmethod
     def take(self, reply: Reply) -> None: ...
 
-    def keep(self) -> None:
-        """Called once it is finished, and no outage can have had a part in that."""
-
-    def start_again(self, cause: ForgottenGameError) -> None:
-        """Raises the cause if it will not."""
-
-
-class OneQuestion:
-    def __init__(self, referee: Referee, place: str = "") -> None:
-        self.place = place or place_in_a_game(referee)
-        self._referee = referee
-        self.reply: Reply | None = None
-
-    def question(self) -> Referee | None:
-        return None if self.reply else self._referee
-
-    def take(self, reply: Reply) -> None:
-        self.reply = reply
+    def place(self) -> str:
+        """Names its next question, for a message."""
+        return place_in_a_game(self.referee)
 
     def keep(self) -> None:
-        pass
+        """Is called once it is finished, and no outage can have affected it."""
+        return
 
     def start_again(self, cause: ForgottenGameError) -> None:
         raise cause
 
 
+class OneQuestion(QuestionSource):
+    def __init__(
+        self, referee: Referee, place: str = "", on_reply: Callable[[Reply], None] = lambda _: None
+    ) -> None:
+        self.referee, self._place, self._on_reply = referee, place, on_reply
+        self.reply: Reply | None = None
+
+    def is_finished(self) -> bool:
+        return self.reply is not None
+
+    def take(self, reply: Reply) -> None:
+        self.reply = reply
+        self._on_reply(reply)
+
+    def place(self) -> str:
+        return self._place or super().place()
+
+
 class Asker:
-    """It stops the job when the player is broken, and not just mistaken.
+    """Asks a session questions, and stops the job if the player is broken and not just mistaken.
 
     A source that ends during a streak of failures is held back until an answer, or the control
     question, shows that the failures were the player's own.
     """
 
     def __init__(self, session: PlayerSession, *, is_timed: bool = False) -> None:
-        self.failures = FailureStreak()
+        self.failures_in_a_row = 0
+        self.last_failure: str | None = None
         self._held: list[QuestionSource] = []
         self._session = session
         self._is_timed = is_timed
@@ -70,17 +76,21 @@ class Asker:
         self._stuck: list[str] = []
         self._keeper: ThreadPoolExecutor | None = None
 
-    async def __call__(self, referee: Referee) -> Reply:
-        """For a question that depends on the answers before it."""
-        await self._finish(source := OneQuestion(referee))
+    async def ask(self, source: OneQuestion) -> Reply:
+        """Asks one question alone, for a caller whose next question depends on the reply."""
+        await self._finish(source)
         self._require_none_stuck()
         assert source.reply is not None
         return source.reply
 
-    async def ask_all(self, sources: Iterable[QuestionSource], spread_seconds: float = 0) -> None:
-        """Starts are spread out: games in lockstep would queue here, and be charged for it.
+    async def ask_each(self, referees: Iterable[Referee]) -> list[Reply]:
+        await self.ask_all(sources := [OneQuestion(referee) for referee in referees])
+        return [source.reply for source in sources if source.reply]
 
-        After an error, the other sources still get the answers that they are waiting for.
+    async def ask_all(self, sources: Iterable[QuestionSource], spread_seconds: float = 0) -> None:
+        """Finishes every source. After an error, the requests in flight still get their replies.
+
+        The starts are spread out, as games in lockstep would queue here and be charged for it.
         """
         remaining, lanes = iter(sources), self._session.at_once
         if lanes == 1:
@@ -95,7 +105,7 @@ class Asker:
             self._keeper = None
         if self._errors:
             raise self._errors[0]
-        if self._held and self.failures.length:
+        if self._held and self.failures_in_a_row:
             await self._settle_failures()
         await self._keep_held()
         self._require_none_stuck()
@@ -131,39 +141,41 @@ class Asker:
             self._errors.append(error)  # The player's own, which would end this lane unnoticed.
 
     async def _finish(self, source: QuestionSource) -> None:
-        question = source.question()
-        if question is None:
+        if source.is_finished():
             self._held.append(source)
-        while question is not None and not self._errors:
+        while not source.is_finished() and not self._errors:
             try:
-                reply = await self._session.checked_answer(question, is_timed=self._is_timed)
+                reply = await self._session.checked_answer(source.referee, is_timed=self._is_timed)
             except StuckError as cause:  # The other sources go on.
-                self._stuck.append(f"{source.place} ({cause})")
+                self._stuck.append(f"{source.place()} ({cause})")
                 return
             except ForgottenGameError as cause:
                 source.start_again(cause)
-                question = source.question()
                 continue
             if self._keeper:
                 await asyncio.sleep(0)  # Replies that are waiting stop their clocks first.
-            self.failures.note(reply)
+            self.failures_in_a_row = self.failures_in_a_row + 1 if is_failure(reply) else 0
+            if self.failures_in_a_row:
+                self.last_failure = reply.detail
             source.take(reply)
-            if (question := source.question()) is None:
+            if source.is_finished():
                 self._held.append(source)
-            if self.failures.is_too_long:
+            if self.failures_in_a_row >= _MOST_FAILURES_IN_A_ROW:
                 await self._settle_failures()
-            if self._held and not self.failures.length:
+            if self._held and not self.failures_in_a_row:
                 await self._keep_held()
 
     async def _settle_failures(self) -> None:
         """Ends the streak if the failures are the player's own, and otherwise stops the job."""
-        error, is_too_long = self.failures.error(), self.failures.is_too_long
+        streak = self.failures_in_a_row
+        questions = f"{streak} questions in a row" if streak > 1 else "the last question"
+        cause = f"{questions} got no usable answer (the last: {self.last_failure})"
         is_well = await self._session.is_well()
         if is_well is False:
-            raise EndpointError(f"{error}, and nor does one that it answered before")
-        if is_well is None and is_too_long:
-            raise error
-        self.failures.length = 0
+            raise EndpointError(f"{cause}, and nor does one that it answered before")
+        if is_well is None and streak >= _MOST_FAILURES_IN_A_ROW:
+            raise EndpointError(cause)
+        self.failures_in_a_row = 0
 
     async def _keep_held(self) -> None:
         ready, self._held = self._held, []

@@ -1,1 +1,1 @@
-"""Tests against a live player what no replay can prove: who played, how fast, and how often."""
+"""Asks a live player what no replay can prove: who played, how fast, and with how many tries."""

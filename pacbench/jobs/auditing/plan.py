@@ -1,97 +1,89 @@
 """What an audit will ask, which is known before any request."""
 
 import os
-import secrets
+import random
 from statistics import fmean
-from typing import NamedTuple
 
 import orjson
 
 from pacbench._util import options
+from pacbench._util.options import option
 from pacbench._util.progress import Notifier
 from pacbench._util.text import count, shorten
 from pacbench.analysis.comparison import ENOUGH_FRESH_GAMES
 from pacbench.errors import PacbenchError, UsageError
-from pacbench.game.replay.records import Settings
+from pacbench.game.referee import ANSWER
 from pacbench.game.replay.runs import load_run
-from pacbench.game.replay.summary import GameSummary
+from pacbench.game.replay.verification import load_replay
 from pacbench.game.seeds import MAX_GAMES
-from pacbench.jobs.asking.consistency import MOST_ROUNDS
+from pacbench.jobs.asking.recorded import MOST_ROUNDS, Recorded
 from pacbench.player_settings import HTTP_PROTOCOLS
 from pacbench.players.player import Player
 
 USUAL_SAMPLE = 200
 
 
-class Plan(NamedTuple):
-    files: dict[str, GameSummary]
-    sample: int
-    fresh: int
-    seed: int | None  # The user's.
-    min_agreement: float | None
+class Plan:
+    """Checks an audit's arguments, and loads the run."""
 
-    @property
-    def games(self) -> list[GameSummary]:
-        return list(self.files.values())
+    def __init__(
+        self,
+        run: str | os.PathLike[str],
+        sample: int,
+        fresh: int | None,
+        seed: int | None,
+        min_agreement: float | None,
+    ) -> None:
+        self.sample = options.whole_number("sample", sample, 1)
+        self.fresh = 0 if fresh is None else options.whole_number("fresh", fresh, 2, MAX_GAMES)
+        self.seed = None if seed is None else options.whole_number("seed", seed, 0)
+        if min_agreement is not None:
+            min_agreement = options.number("min_agreement", min_agreement, 0, 1)
+        self.min_agreement = min_agreement
+        files = load_run(os.fspath(run))
+        self.games = list(files.values())
+        self.settings = self.games[0].settings
+        if self.settings.player.agent:
+            if min_agreement is not None or len(files) < 2:
+                raise UsageError(
+                    "an agent is audited by whole fresh games, so the run must have at least 2 "
+                    f"games, and {option('min_agreement')} has no use"
+                )
+            self.fresh = self.fresh or ENOUGH_FRESH_GAMES
+        if self.fresh and len(files) < 2:
+            raise UsageError(
+                f"{option('fresh')} compares scores, so the run must have at least 2 games"
+            )
+        self._answered = [  # The questions that the model itself answered.
+            (file, index)
+            for file, game in files.items()
+            for index in range(game.ending.decisions - game.ending.backups)
+        ]
+        if not self._answered:
+            raise PacbenchError("the backup rule made every move of this run: nothing can be asked")
+        rounds = MOST_ROUNDS if min_agreement is None else 1
+        self._pool_size = min(len(self._answered), self.sample * rounds)
 
-    @property
-    def settings(self) -> Settings:
-        return self.games[0].settings
-
-    @property
-    def identity(self) -> list[object]:
-        digests = [game.ending.digest for game in self.games]
-        return [digests, self.settings.fields(), *map(str, self[1:])]
-
-    @property
-    def pool_size(self) -> int:
-        answered = sum(game.ending.decisions - game.ending.backups for game in self.games)
-        return min(answered, self.sample * (MOST_ROUNDS if self.min_agreement is None else 1))
-
-    def drawn_seed(self) -> int:
-        """A submitter who could foresee the sample would need to be honest only there."""
-        return secrets.randbits(48) if self.seed is None else self.seed
-
-    @property
-    def questions(self) -> tuple[int, int]:
-        """The fewest, if the evidence is clear at once, and the most that are likely if not."""
-        fresh = round(self.fresh * fmean(game.ending.decisions for game in self.games))
+    def questions(self, fresh_games: int) -> tuple[int, int]:
+        """Returns the fewest, if the evidence is clear at once, and the most that are likely."""
+        fresh = round(fresh_games * fmean(game.ending.decisions for game in self.games))
         if self.settings.player.agent:
             return fresh, fresh
         if self.min_agreement is not None:
-            return self.pool_size + fresh, self.pool_size + fresh
-        fewest = min(self.pool_size, self.sample + self.sample // 2)
-        return fewest + fresh, MOST_ROUNDS * min(self.pool_size, self.sample) + fresh
+            return self._pool_size + fresh, self._pool_size + fresh
+        fewest = min(self._pool_size, self.sample + self.sample // 2)
+        return fewest + fresh, MOST_ROUNDS * min(self._pool_size, self.sample) + fresh
 
-
-def plan_audit(
-    run: str | os.PathLike[str],
-    sample: int,
-    fresh: int | None,
-    seed: int | None,
-    min_agreement: float | None,
-) -> Plan:
-    sample = options.whole_number("sample", sample, 1)
-    fresh = 0 if fresh is None else options.whole_number("fresh", fresh, 2, MAX_GAMES)
-    seed = None if seed is None else options.whole_number("seed", seed, 0)
-    if min_agreement is not None:
-        min_agreement = options.number("min_agreement", min_agreement, 0, 1)
-    games = load_run(os.fspath(run))
-    if next(iter(games.values())).settings.player.agent:
-        if min_agreement is not None or len(games) < 2:
-            raise UsageError(
-                "an agent is audited by whole fresh games, so the run must have at least 2 games, "
-                f"and {options.option('min_agreement')} has no use"
-            )
-        fresh = fresh or ENOUGH_FRESH_GAMES
-    if fresh and len(games) < 2:
-        raise UsageError(
-            f"{options.option('fresh')} compares scores, so the run must have at least 2 games"
-        )
-    plan = Plan(games, sample, fresh, seed, min_agreement)
-    if not plan.pool_size:
-        raise PacbenchError("the backup rule made every move of this run: nothing can be asked")
-    return plan
+    def pool(self, seed: int) -> list[Recorded]:
+        """Draws all the questions that may be asked, evenly and in random order."""
+        chosen, found = random.Random(seed).sample(self._answered, self._pool_size), {}
+        wanted = set(chosen)
+        for file in {file for file, _ in chosen}:
+            own = (q for q in load_replay(file).questions() if q[1].reply.outcome == ANSWER)
+            for index, (referee, decision) in enumerate(own):
+                if (file, index) in wanted:
+                    found[file, index] = Recorded(referee.clone(), decision)
+        return [found[place] for place in chosen if place in found]
 
 
 def asked_as_recorded(
@@ -106,15 +98,12 @@ def asked_as_recorded(
             if info.agent
             else "an agent played that run, so audit it with that agent, or with its URL"
         )
-    if (
-        info.protocol in HTTP_PROTOCOLS
-        and info.extra_body not in (None, own)
-        and not send_extra_body
-    ):
+    adds_to_requests = info.protocol in HTTP_PROTOCOLS and info.extra_body not in (None, own)
+    if adds_to_requests and not send_extra_body:
         raise UsageError(
             f"the entry adds {shorten(orjson.dumps(info.extra_body).decode(), 1000)} to every "
             "request, which can change what a request costs. To send that at your expense, give "
-            f"{options.option('send_extra_body', True)}"
+            + option("send_extra_body", True)
         )
     if not info.is_in_process:
         shown = {key: value for key, value in info.header().items() if value is not None}

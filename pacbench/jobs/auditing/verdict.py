@@ -1,6 +1,6 @@
-"""What an audit found, and what that comes to."""
+"""Compares a run's claims with the live answers, and turns the findings into a verdict."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from statistics import NormalDist, fmean
 from typing import Any, NamedTuple
@@ -12,18 +12,22 @@ from pacbench.analysis.rates import wilson_interval
 from pacbench.analysis.totals import Totals, percentile
 from pacbench.game.referee import ANSWER, TIMEOUT, Reply
 from pacbench.game.replay.fresh import PROVIDER, WEIGHTS
-from pacbench.game.replay.summary import GameSummary
-from pacbench.jobs.asking.consistency import Consistency, Evidence
-from pacbench.jobs.asking.recorded import Recorded, names_in
+from pacbench.jobs.asking.recorded import Evidence, Recorded, move_of, names_in
+from pacbench.jobs.auditing.plan import Plan
 from pacbench.jobs.result import JobResult
 from pacbench.ranking.status import GAMES_TO_RANK_ON, Confirmation
 
+PASSED, FAILED, INCONCLUSIVE = "passed", "failed", "inconclusive"
+
+_Z = NormalDist().inv_cdf(0.975)
 _FAR_APART = 2  # times
 _FIGURES: dict[str, tuple[Callable[[Reply], float | None], Callable[[float], str]]] = {
     "reads": (lambda reply: reply.tokens_in, "{:,.0f} tokens".format),
     "writes": (lambda reply: reply.tokens_out, "{:,.0f} tokens".format),
     "costs": (lambda reply: reply.cost_usd, money),
 }
+
+Sample = list[tuple[Recorded, Reply]]  # Recorded questions, each with its live reply.
 
 
 class Speed(NamedTuple):
@@ -32,55 +36,8 @@ class Speed(NamedTuple):
     slow_share: float  # Of questions: those with a wait or a timeout.
 
 
-def live_speed(sample: Sequence[Recorded], replies: Sequence[Reply]) -> Speed:
-    latencies = [reply.latency_ms for reply in replies]
-    slow = [
-        ms > referee.deadline_ms or referee.wait_for(ms) > 0
-        for (referee, _), ms in zip(sample, latencies, strict=True)
-    ]
-    return Speed(percentile(latencies, 50), percentile(latencies, 95), fmean(slow))
-
-
-def claimed_speed(sample: Sequence[Recorded], games: Sequence[GameSummary]) -> Speed:
-    """The sample holds only answers, so the timeouts that the run owns up to are added."""
-    latencies = [latency for game in games for latency in game.latencies]
-    timeouts = sum(game.backups[TIMEOUT] for game in games) / len(latencies)
-    waits = fmean(question.decision.wait > 0 for question in sample)
-    slow_share = timeouts + (1 - timeouts) * waits
-    return Speed(percentile(latencies, 50), percentile(latencies, 95), slow_share)
-
-
-def speed_of(games: Totals) -> Speed:
-    slow_share = max(games.wait_rate, games.backup_rates[TIMEOUT])
-    return Speed(games.latency_median_ms, games.latency_p95_ms, slow_share)
-
-
-def discrepancies(sample: Sequence[Recorded], replies: Sequence[Reply]) -> Iterator[str]:
-    """Of the same questions, wherever both sides have the figure."""
-    pairs = [
-        (decision.reply, reply)
-        for (_, decision), reply in zip(sample, replies, strict=True)
-        if reply.outcome == ANSWER
-    ]
-    for verb, (figure, text) in _FIGURES.items():
-        known = [(a, b) for old, new in pairs if None not in (a := figure(old), b := figure(new))]
-        if known:
-            claimed, live = (fmean(pair[side] or 0 for pair in known) for side in (0, 1))
-            if max(claimed, live) > _FAR_APART * min(claimed, live):
-                yield f"a live answer {verb} {text(live)}, and the run claims {text(claimed)}."
-    named, found = (names_in(pair[side] for pair in pairs) for side in (0, 1))
-    if named and found and not named & found:
-        now, then = (shorten(listing(sorted(names)), 200) for names in (found, named))
-        yield f"the live answers are served by {now}, and the run's by {then}."
-
-
-PASSED, FAILED, INCONCLUSIVE = "passed", "failed", "inconclusive"
-
-_Z = NormalDist().inv_cdf(0.975)
-
-
 class Agreement(NamedTuple):
-    """On the moves, among the evenly drawn questions that got a usable answer."""
+    """How many moves agree, among the evenly drawn questions that got a usable answer."""
 
     agreed: int
     answered: int
@@ -115,14 +72,14 @@ class Audit(JobResult):
     """
 
     seed: int
-    agreement: Agreement | None  # None for an agent, which is asked no single questions.
+    via: str
     live: Speed
     claimed: Speed
-    min_agreement: float | None
-    evidence: Evidence | None  # None where `min_agreement` decides.
-    via: str
-    fresh: FreshGames | None = None
+    agreement: Agreement | None = None  # None for an agent, which is asked no single questions.
+    min_agreement: float | None = None
+    evidence: Evidence | None = None  # None where `min_agreement` decides.
     discrepancies: list[str] = field(default_factory=list)
+    fresh: FreshGames | None = None
 
     @property
     def verdict(self) -> str:
@@ -130,48 +87,42 @@ class Audit(JobResult):
 
     @property
     def failures(self) -> list[str]:
-        return list(self._failures())
-
-    def _failures(self) -> Iterator[str]:
         agreement, evidence, least = self.agreement, self.evidence, self.min_agreement
-        if (
-            least is not None
-            and agreement
-            and agreement.agreed < agreement.answered
-            and agreement.interval[1] < least
-        ):
-            yield (
+        found = []
+        high = agreement.interval[1] if agreement and agreement.agreed < agreement.answered else 1
+        if least is not None and high < least:
+            found.append(
                 f"agreement is clearly below {least:.0%}, so this endpoint did not choose these "
                 "moves, or it samples its answers."
             )
         if evidence and evidence.has_too_many_odd_records:
-            is_far = agreement and agreement.answered and agreement.interval[1] < 0.9
-            yield (
-                f"{'agreement is clearly below 90%, and ' if is_far else ''}the endpoint stands by "
-                f"other answers to {evidence.odd_records} questions, which its own noise does not "
-                "explain: another model, checkpoint or setup gave the recorded ones."
+            found.append(
+                f"{'agreement is clearly below 90%, and ' if high < 0.9 else ''}the endpoint "
+                f"stands by other answers to {evidence.odd_records} questions, which its own noise "
+                "does not explain: another model, checkpoint or setup gave the recorded ones."
             )
         if evidence and evidence.has_too_many_saves:
-            yield (
+            found.append(
                 f"the run escapes {evidence.saves} deaths that the endpoint walks into, and the "
                 f"endpoint {evidence.falls} of the run's: something else chose those moves."
             )
         if self.fresh and self.fresh.p_value < FALSE_ALARM_RATE:
-            yield (
+            found.append(
                 "unseen seeds score clearly less, as they would if the recorded games were "
                 "re-rolled, their seeds memorised, or their timings understated."
             )
+        return found
 
     @property
     def doubt(self) -> str | None:
-        """Why it is no pass, though nothing has failed."""
+        """Why it has not passed, though nothing has failed."""
         agreement = self.agreement
         if agreement and agreement.is_mostly_unanswered:
             return (
                 f"only {agreement.answered} of {agreement.asked} questions got a usable answer. "
                 "Mend the endpoint, and audit again."
             )
-        if self.evidence and self.evidence.finding is Consistency.UNSETTLED:
+        if self.evidence and self.evidence.is_unsettled:
             return (
                 f"the endpoint stands by other answers to {self.evidence.odd_records} of "
                 f"{self.evidence.questions} questions, too few to tell from noise. "
@@ -192,32 +143,30 @@ class Audit(JobResult):
     @property
     def untested(self) -> list[str]:
         """What a pass does not vouch for."""
-        gaps = [] if self.via in (WEIGHTS, PROVIDER) else ["what is behind the endpoint"]
-        if self.agreement is None:
-            gaps.insert(0, "whether it chose the recorded moves, as those depend on its memory")
+        gaps = []
         if self.fresh is None:
-            gaps.insert(
-                0,
+            gaps.append(
                 "whether it scores as well on unseen seeds. Memorised seeds, re-rolled games and "
-                "false timings all pass an audit that plays no fresh games",
+                "false timings all pass an audit that plays no fresh games"
             )
         elif self.fresh.fresh.games < ENOUGH_FRESH_GAMES:
-            gaps.insert(
-                0, f"any but a huge gap in score, which needs {ENOUGH_FRESH_GAMES} fresh games"
+            gaps.append(
+                f"any but a huge gap in score, which needs {ENOUGH_FRESH_GAMES} fresh games"
             )
         elif self.fresh.fresh.games < GAMES_TO_RANK_ON:
-            gaps.insert(0, f"its score, as an entry is confirmed only by {GAMES_TO_RANK_ON} games")
+            gaps.append(f"its score, as an entry is confirmed only by {GAMES_TO_RANK_ON} games")
+        if self.agreement is None:
+            gaps.append("whether it chose the recorded moves, as those depend on its memory")
+        if self.via not in (WEIGHTS, PROVIDER):
+            gaps.append("what is behind the endpoint")
         return gaps
 
     def _cautions(self) -> Iterator[str]:
         if self._is_slower_than_claimed:
             yield "at today's speed he would wait far more often than the run claims."
         yield from self.discrepancies
-        if (
-            self.evidence
-            and self.evidence.odd_answers > 0.05 * self.evidence.draws
-            and self.fresh is None
-        ):
+        does_vary = self.evidence and self.evidence.odd_answers > 0.05 * self.evidence.draws
+        if does_vary and self.fresh is None:
             yield f"the endpoint's answers vary, so they prove little: add {option('fresh', 30)}."
 
     def _fields(self) -> dict[str, Any]:
@@ -305,3 +254,57 @@ class Audit(JobResult):
                 f"Fresh       {games.fresh.score_text} on {games.fresh.games} unseen seeds, "
                 f"against {games.recorded.score_text} recorded ({p_text(games.p_value)})"
             )
+
+
+def audit_of_games(seed: int, via: str, games: FreshGames) -> Audit:
+    """Returns the audit of an agent, which only plays fresh games."""
+
+    def speed(totals: Totals) -> Speed:
+        slow_share = max(totals.wait_rate, totals.backup_rates[TIMEOUT])
+        return Speed(totals.latency_median_ms, totals.latency_p95_ms, slow_share)
+
+    return Audit(seed, via, speed(games.fresh), speed(games.recorded), fresh=games)
+
+
+def audit_of_sample(
+    seed: int, via: str, plan: Plan, sample: Sample, evidence: Evidence | None
+) -> Audit:
+    answered = [(old, new) for old, new in sample if new.outcome == ANSWER]
+    agreed = sum(move_of(new, old.referee) == old.decision.move for old, new in answered)
+    chance = fmean(1 / len(old.referee.exits()) for old, _ in sample)
+    agreement = Agreement(agreed, len(answered), len(sample), chance)
+    speeds = _live_speed(sample), _claimed_speed(sample, plan)
+    odd = list(_discrepancies([(old.decision.reply, new) for old, new in answered]))
+    return Audit(seed, via, *speeds, agreement, plan.min_agreement, evidence, odd)
+
+
+def _live_speed(sample: Sample) -> Speed:
+    latencies = [reply.latency_ms for _, reply in sample]
+    slow = [
+        reply.latency_ms > referee.deadline_ms or referee.wait_for(reply.latency_ms) > 0
+        for (referee, _), reply in sample
+    ]
+    return Speed(percentile(latencies, 50), percentile(latencies, 95), fmean(slow))
+
+
+def _claimed_speed(sample: Sample, plan: Plan) -> Speed:
+    """Adds the run's own timeouts to the waits, as the sample holds only answered questions."""
+    latencies = [latency for game in plan.games for latency in game.latencies]
+    timeouts = sum(game.backups[TIMEOUT] for game in plan.games) / len(latencies)
+    waits = fmean(old.decision.wait > 0 for old, _ in sample)
+    slow_share = timeouts + (1 - timeouts) * waits
+    return Speed(percentile(latencies, 50), percentile(latencies, 95), slow_share)
+
+
+def _discrepancies(pairs: list[tuple[Reply, Reply]]) -> Iterator[str]:
+    """Compares the size, cost and source of recorded and live answers, where both give them."""
+    for verb, (figure, text) in _FIGURES.items():
+        known = [(a, b) for old, new in pairs if None not in (a := figure(old), b := figure(new))]
+        if known:
+            claimed, live = (fmean(pair[side] or 0 for pair in known) for side in (0, 1))
+            if max(claimed, live) > _FAR_APART * min(claimed, live):
+                yield f"a live answer {verb} {text(live)}, and the run claims {text(claimed)}."
+    named, found = (names_in(pair[side] for pair in pairs) for side in (0, 1))
+    if named and found and not named & found:
+        now, then = (shorten(listing(sorted(names)), 200) for names in (found, named))
+        yield f"the live answers are served by {now}, and the run's by {then}."

@@ -1,1 +1,1 @@
-"""A run of many games: keeping them, and picking up where one stopped."""
+"""Records a run of games, and resumes one that was stopped."""

@@ -14,8 +14,7 @@ from pacbench.game.referee import REALTIME
 from pacbench.game.replay.records import Settings
 from pacbench.game.rulebook import DEFAULT_RULES
 from pacbench.game.seeds import RANKED_SEEDS, checked_seeds
-from pacbench.jobs.asking.job import Job
-from pacbench.jobs.asking.terms import Allow, terms_of
+from pacbench.jobs.asking.job import Allow, Job, terms_of
 from pacbench.jobs.recording.output import Credits, Output
 from pacbench.jobs.recording.recorder import Recorder
 from pacbench.jobs.recording.results import Recording, lost_points
@@ -80,7 +79,7 @@ record = blocking(record_async)
 
 
 async def play_games(output: Output, settings: Settings, job: Job) -> Recorder:
-    notifier = job.notifier
+    """Plays the games that the output lacks, and then warns of what may have cost points."""
     with output.opened():
         recorder = Recorder(output, settings)
         try:
@@ -89,29 +88,23 @@ async def play_games(output: Output, settings: Settings, job: Job) -> Recorder:
             if output.would_rename:
                 error.add_note("Nothing was renamed, as the games could not be checked first.")
             raise
-    at_once = (
-        1 if job.session.shares_its_time else min(job.session.at_once, len(recorder.run.to_play))
-    )
-    _warn_if_undeclared(output, settings, notifier)
-    causes = (at_once, job.warm.latency_ms, recorder.last_failure)
-    for warning in lost_points(total(recorder.games), *causes) if output.seeds else []:
-        notifier.warn(warning)
-    return recorder
-
-
-def _warn_if_undeclared(output: Output, settings: Settings, notifier: Notifier) -> None:
     said = [each.trained for each in (output.credits, output.manifest) if each]
     is_an_entry = output.credits.by and set(output.seeds) == set(RANKED_SEEDS)
     if is_an_entry and not settings.player.is_in_process and set(said) == {None}:
         flags = f"{option('trained', True)} or {option('trained', False)}"
-        notifier.warn(
+        job.notifier.warn(
             "the gate takes an entry only if it says whether the model was trained on pacbench. "
             f"Run the same {job_word()} with {flags}."
         )
+    at_once = 1 if job.session.shares_its_time else min(job.session.at_once, len(recorder.to_play))
+    causes = (at_once, job.warm.latency_ms, recorder.last_failure)
+    for warning in lost_points(total(recorder.games), *causes) if output.seeds else []:
+        job.notifier.warn(warning)
+    return recorder
 
 
 def warn_if_never_ranked(output: Output, settings: Settings, notifier: Notifier) -> None:
-    """Only if it looks meant for the leaderboard."""
+    """Warns if a run looks meant for the leaderboard, but could never be ranked there."""
     if not (output.credits.by or "replays" in output.folder.absolute().parent.parts):
         return
     found = lasting_shortfalls(output.folder.resolve().name, settings, set(output.seeds))

@@ -1,17 +1,26 @@
-"""Where a run's games go. Nothing that is there is ever overwritten."""
+"""A run's files: its replays, its manifest and its journals. No game is ever overwritten.
 
+A journal is the answer log of a game under way, in a hidden file beside the game's own.
+"""
+
+import hashlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
+
+import orjson
 
 from pacbench._util import options
 from pacbench._util.files import write_file
 from pacbench._util.locks import locked
-from pacbench._util.text import printable
+from pacbench._util.text import count, printable
 from pacbench.errors import ManifestError, PacbenchError, ReplayError, UsageError
+from pacbench.game.referee import Referee
 from pacbench.game.replay.batch import replays_in, summarise_file
+from pacbench.game.replay.fields import read_header, read_price
 from pacbench.game.replay.manifest import (
     MANIFEST_NAME,
     Manifest,
@@ -21,9 +30,14 @@ from pacbench.game.replay.manifest import (
     read_manifest,
     today,
 )
+from pacbench.game.replay.overrides import read_overrides
 from pacbench.game.replay.records import Replay, Settings
 from pacbench.game.replay.summary import GameSummary
+from pacbench.game.replay.verification import verify_decision
 from pacbench.game.seeds import RANKED_SEEDS, file_name
+from pacbench.jobs.asking.answer_log import may_be_an_outage, read_log
+
+JOURNAL_SUFFIX = ".pacbench-journal"
 
 
 @dataclass
@@ -68,17 +82,15 @@ class Output:
 
     @contextmanager
     def opened(self) -> Iterator[None]:
-        """Fails now, before any request, if the run could not be kept."""
+        """Locks and reads the output. It fails before any request if no game could be kept."""
         with locked(self.path, is_folder=not self.is_one_file):
-            self._read_existing()
+            self.look()
             yield
 
     def look(self) -> None:
         """Reads what is there, and writes nothing."""
-        if self.folder.is_dir():
-            self._read_existing()
-
-    def _read_existing(self) -> None:
+        if not self.folder.is_dir():
+            return
         if self.is_one_file:
             paths = [self.path] if os.path.lexists(self.path) else []
         else:
@@ -88,9 +100,8 @@ class Output:
             game = summarise_file(str(path))
             if isinstance(game, ReplayError):
                 raise ReplayError(f"{path}: {game}. Move it away, and its game is played again")
-            if path != self.path_of(game.seed) or (
-                self.is_one_file and game.seed not in self.seeds
-            ):
+            is_other_seed = self.is_one_file and game.seed not in self.seeds
+            if is_other_seed or path != self.path_of(game.seed):
                 raise PacbenchError(
                     f"{path} holds seed {game.seed}, which does not belong under that name: "
                     "move it away, or choose another output"
@@ -147,7 +158,7 @@ class Output:
             self.manifest = new
 
     def require_files(self, seeds: Iterable[int]) -> None:
-        """Of games that were saved here."""
+        """Raises PacbenchError if a game that was saved here has gone."""
         if gone := [seed for seed in seeds if not self.path_of(seed).exists()]:
             raise PacbenchError(
                 f"{self.path_of(gone[0])} was moved or deleted during the run, so the run is not "
@@ -156,3 +167,71 @@ class Output:
 
     def save(self, replay: Replay) -> None:
         write_file(self.path_of(replay.seed), replay.to_bytes(), overwrite=False)
+
+
+class UnfinishedGame(NamedTuple):
+    seed: int
+    settings: Settings
+    referee: Referee
+    price: tuple[float, float] | None
+    overrides: list[str]
+
+
+def journal_path(output: Output, settings: Settings, seed: int) -> Path:
+    """Names a journal by a hash of the user's settings, so a job with others spoils nothing."""
+    tag = hashlib.sha256(b"%d %s" % (seed, chosen_settings(settings))).hexdigest()[:8]
+    game = output.path_of(seed)
+    return game.with_name(f".{game.name[:100]}.{tag}{JOURNAL_SUFFIX}")
+
+
+def chosen_settings(settings: Settings) -> bytes:
+    """Returns the settings as JSON, without what a warm-up adds to them."""
+    unsettled = settings._replace(player=settings.player.settled_like(None))
+    return orjson.dumps(unsettled.fields(), option=orjson.OPT_SORT_KEYS)
+
+
+def unfinished_games(output: Output) -> dict[Path, UnfinishedGame]:
+    """Reads every journal of the output that holds an answer, whatever its settings."""
+    start = f".{output.path.name[:100]}." if output.is_one_file else "."
+    paths = sorted(output.folder.glob(f".*{JOURNAL_SUFFIX}"))
+    games = {path: read_journal(path) for path in paths if path.name.startswith(start)}
+    return {path: game for path, game in games.items() if game and game.referee.decisions}
+
+
+def read_journal(path: Path) -> UnfinishedGame | None:
+    """Reads a journal as far as it verifies. Returns None if not even its header does."""
+    try:
+        lines = read_log(path)
+    except ReplayError as error:  # It may hold answers, so it must not be written over.
+        raise ReplayError(f"{path}: {error}") from None
+    try:
+        header = lines.next() or {}
+        (seed, settings), price = read_header(header), read_price(header)
+    except ReplayError:
+        return None
+    referee, replies = settings.referee(seed), []
+    with suppress(ReplayError):
+        while not referee.game.is_over():
+            verify_decision(referee, lines.next())
+            replies.append(referee.decisions[-1].reply)
+    while replies and may_be_an_outage(replies[-1]):
+        replies.pop()
+    referee = settings.referee(seed)
+    for reply in replies:
+        referee.play(reply)
+    return UnfinishedGame(seed, settings, referee, price, read_overrides(header))
+
+
+def stranding_error(games: dict[Path, UnfinishedGame], settings: Settings) -> PacbenchError:
+    """Explains why a job may not start: its first saved game would shut these journals out."""
+    path, first = next(iter(games.items()))
+    player = settings.player.settled_like(first.settings.player)
+    difference = first.settings.difference(settings._replace(player=player))
+    answers = count(sum(len(game.referee.decisions) for game in games.values()), "answer")
+    journals = path if len(games) == 1 else path.with_name(f".*{JOURNAL_SUFFIX}")
+    return PacbenchError(
+        f"{path.parent} holds {answers} of {count(len(games), 'unfinished game')} with other "
+        f"settings (there, {difference or f'the seed is {first.seed}, or the name differs'}). To "
+        f"resume, run the {options.job()} with those settings. To start again, choose another "
+        f"{options.option('out')}, or delete {journals}"
+    )

@@ -15,7 +15,7 @@ from pacbench.game.seeds import file_name
 
 
 def trim(run: Path, out: Path, thought_length: int) -> tuple[int, int]:
-    """The bytes of its games, before and after."""
+    """Writes the copy, and returns the size of the games in bytes, before and after."""
     files = load_run(str(run))
     before = after = 0
     with locked(out):
