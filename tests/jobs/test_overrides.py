@@ -15,7 +15,7 @@ from pacbench.game.replay.overrides import OVERRIDES
 
 
 def slow(request):
-    time.sleep(0.03)
+    time.sleep(0.03 * (request.body["tick"] == 0))  # The warm-up asks only first questions.
     return first_legal(request)
 
 
@@ -47,7 +47,7 @@ def test_it_stops_the_job_until_it_is_allowed_and_is_then_noted(cli, serve, monk
     assert lines_of("copy/seed-000.zst")[0]["overrides"] == [name]
 
 
-def test_an_override_that_was_not_needed_leaves_no_mark(cli, serve):
+def test_an_override_that_was_not_needed_is_not_noted(cli, serve):
     url = serve(first_legal).url
     cli("record", url, "-o", "game.zst", "--reuse", "--allow", "slow").expect(0)
     assert "overrides" not in lines_of("game.zst")[0]
@@ -78,7 +78,7 @@ def test_the_board_the_site_and_compare_show_an_override(cli, replays):
 
 
 @pytest.mark.parametrize("parallel", [None, 4])
-def test_games_that_would_queue_are_played_in_turn_or_marked(serve, parallel):
+def test_games_that_would_queue_are_played_in_turn_or_labelled(serve, parallel):
     one_at_a_time = threading.Lock()
 
     def queueing(request):

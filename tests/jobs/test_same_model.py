@@ -13,6 +13,7 @@ from writers import CHAT, writer
 import pacbench
 
 
+@pytest.mark.slow
 def test_a_checkpoint_that_differs_at_one_question_in_ten_is_caught_on_a_budget():
     def priced(checkpoint):
         return checkpoint.as_player("chat function", None)
