@@ -1,1 +1,1 @@
-"""What is worked out from verified games."""
+"""The judge of moves, and the statistics of verified games."""

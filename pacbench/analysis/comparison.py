@@ -1,4 +1,4 @@
-"""Is the difference between two runs real?"""
+"""Tests of whether two sets of scores differ by more than luck."""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -8,6 +8,8 @@ from statistics import NormalDist, fmean, variance
 
 SIGNIFICANCE = 0.05
 POWER = 0.8
+FALSE_ALARM_RATE = 0.01
+ENOUGH_FRESH_GAMES = 30
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Difference:
 def difference_of(
     a: Mapping[int, int], b: Mapping[int, int], widening: float = 1, *, may_pair: bool = True
 ) -> Difference:
-    """Scores by seed. Pairs the shared seeds if they are half of the smaller run, else Welch.
+    """Tests scores by seed: paired if half of the smaller run is shared, else by Welch's test.
 
     The interval is for a significance that is `widening` times as strict.
     """
@@ -52,11 +54,10 @@ def difference_of(
         return Difference(*facts, (difference, difference), 0.0 if difference else 1.0)
     from scipy import stats
 
-    test = (
-        stats.ttest_rel(first, second)
-        if paired
-        else stats.ttest_ind(first, second, equal_var=False)
-    )
+    if paired:
+        test = stats.ttest_rel(first, second)
+    else:
+        test = stats.ttest_ind(first, second, equal_var=False)
     low, high = test.confidence_interval(1 - SIGNIFICANCE / widening)
     needed = None
     if difference:
@@ -72,13 +73,13 @@ def p_text(p_value: float) -> str:
 
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
-    """Each raised so that the chance of any false claim among them stays at its level."""
+    """Adjusts p-values by Holm's method, which bounds the chance of any false claim."""
     pairs = zip(p_values, holm_factors(p_values), strict=True)
     return [None if p is None else min(1.0, p * factor) for p, factor in pairs]
 
 
 def holm_factors(p_values: Sequence[float | None]) -> list[float]:
-    """By how many times Holm's method raises each."""
+    """Returns the factor by which Holm's method raises each p-value."""
     ordered = sorted((p, index) for index, p in enumerate(p_values) if p is not None)
     factors, least = [1.0] * len(p_values), 0.0
     for place, (p, index) in enumerate(ordered):
@@ -87,12 +88,8 @@ def holm_factors(p_values: Sequence[float | None]) -> list[float]:
     return factors
 
 
-FALSE_ALARM_RATE = 0.01
-ENOUGH_FRESH_GAMES = 30
-
-
 def inflation_p(recorded: Sequence[int], fresh: Sequence[int]) -> float:
-    """The chance that honest games would score so much less, doubled because two tests are made.
+    """Returns the chance that honest fresh games score so much less, doubled for the two tests.
 
     Ranks show a shift in most games, and means show a few that are far too good. A few fresh games
     often miss a long tail, so means are compared only when there are enough.
@@ -106,6 +103,6 @@ def inflation_p(recorded: Sequence[int], fresh: Sequence[int]) -> float:
 
 
 def _chance_by_shuffling(first: Sequence[int], second: Sequence[int]) -> float:
-    """That the first's mean would lead by as much, if all the values were dealt out at random."""
+    """Returns the chance that `first` would lead by as much, if all were dealt out at random."""
     error = math.sqrt(variance([*first, *second]) * (1 / len(first) + 1 / len(second)))
     return NormalDist().cdf((fmean(second) - fmean(first)) / error) if error else 1.0

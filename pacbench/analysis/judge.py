@@ -31,12 +31,12 @@ class Judgement(NamedTuple):
     lead: int = 0  # In points, over the best of the wrong exits.
 
     def is_wrong(self, move: str) -> bool:
-        """False wherever the question is not judged."""
+        """Whether the question is judged, and that move is not among its right exits."""
         return self.skill is not None and move not in self.right
 
 
 def judge(position: GameState) -> Judgement:
-    """For an instant answer, and without knowing how blue ghosts will turn."""
+    """Judges the exits for an instant answer, without knowing how blue ghosts will turn."""
     game, search = position.blind_clone(), Search()
     after = {DIRECTION_NAMES[way]: search.after(game, way) for way in game.exits()}
     safe = tuple(way for way in after if search.lives_on(game, after[way], game.tick + _SAFE_TICKS))
@@ -61,7 +61,7 @@ def _by_points(points: dict[str, int]) -> Judgement:
 
 
 def better_exits(game: GameState, judgement: Judgement, decision: Decision) -> tuple[str, ...]:
-    """For a wrong move, the right exits that could still have saved him once he had waited."""
+    """For a wrong move, returns the right exits that could still save him after his wait."""
     if not judgement.is_wrong(decision.move):
         return ()
     until = game.tick + _SAFE_TICKS
@@ -74,7 +74,7 @@ def better_exits(game: GameState, judgement: Judgement, decision: Decision) -> t
 
 
 def fatal_exits(referee: Referee, decision: Decision) -> set[str]:
-    """With hindsight: those that kill him within two seconds, unless all do."""
+    """Returns the exits that, with hindsight, kill him within two seconds, unless all do."""
     game, wait, search = referee.game, decision.wait, Search()
     until = game.tick + wait + _NEAR_TICKS
     fatal = {way for way in referee.exits() if not search.survives(game, way, wait, until)}

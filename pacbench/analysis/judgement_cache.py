@@ -1,4 +1,4 @@
-"""Judgements that are kept between builds of a site, as they take most of its time."""
+"""A cache of judgements between builds of a site, as judging takes most of a build's time."""
 
 import hashlib
 from contextlib import suppress
@@ -15,7 +15,7 @@ from pacbench.game.replay.records import Replay
 
 
 def cached_judgements(replay: Replay, folder: Path | None) -> list[Judgement]:
-    """The replay has been verified, so its digest stands for every position in it."""
+    """Judges a verified replay, or reads the cache. Its digest stands for all its positions."""
     if folder is None:
         return judgements(replay)
     key = f"{JUDGE_VERSION} {replay.settings.rules} {replay.seed} {replay.ending.digest}"
@@ -23,10 +23,7 @@ def cached_judgements(replay: Replay, folder: Path | None) -> list[Judgement]:
     with suppress(OSError, zstandard.ZstdError, ValueError, TypeError):  # The frame has a checksum.
         stored_key, rows = orjson.loads(zstandard.decompress(path.read_bytes()))
         if stored_key == key and len(rows) == len(replay.decisions):
-            return [
-                Judgement(skill, tuple(right), tuple(safe), lead)
-                for skill, right, safe, lead in rows
-            ]
+            return [Judgement(k, tuple(right), tuple(safe), lead) for k, right, safe, lead in rows]
     found = judgements(replay)
     write_file(path, compress(orjson.dumps([key, list(map(tuple, found))])))
     return found

@@ -20,7 +20,7 @@ _MOST_TURNS: Final = 20_000
 
 
 class Search:
-    """It stops trying after so many turns. Once `has_given_up`, its answers mean nothing."""
+    """A search with a limit on its turns. Once it `has_given_up`, its answers mean nothing."""
 
     def __init__(self, most_turns: int = _MOST_TURNS) -> None:
         self.has_given_up = False
@@ -50,7 +50,7 @@ class Search:
     def most_points(
         self, before: GameState, game: GameState, until: int, to_beat: int = NO_WAY
     ) -> int:
-        """The most that he can gain from `before` on, alive, by the first junction after `until`.
+        """Returns the most that he can gain alive, from `before` to the junction after `until`.
 
         The corridor that crosses that tick counts in proportion. The result is exact if it is above
         `to_beat`, and NO_WAY if he must die.
@@ -72,14 +72,14 @@ class Search:
 
 
 def _onward_first(game: GameState) -> list[int]:
-    """Turning back is seldom best, and a good find early spares the rest."""
+    """Returns the exits with the way back last, as it is seldom best and early finds prune."""
     back = opposite(game.pacman.direction)
     exits = game.exits()
     return [way for way in exits if way != back] + [way for way in exits if way == back]
 
 
 def _may_gain_more(game: GameState, way: int, until: int, bar: int) -> bool:
-    """False only for a last corridor that holds nothing but dots, and too few."""
+    """Whether an exit could beat `bar`. Only a last corridor with too few dots cannot."""
     if bar < 0 or game.fright > 0:
         return True
     tiles = game.maze.corridor(game.pacman.tile, way).tiles

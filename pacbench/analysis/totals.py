@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from statistics import fmean, stdev
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from pacbench.game.engine.tables import TICKS_PER_SECOND
 from pacbench.game.referee import BACKUP_CAUSES
@@ -16,16 +16,31 @@ from pacbench.game.replay.summary import GameSummary
 # Retries are off the clock, so a server could use them to buy thinking time.
 HIGH_RETRY_RATE = 0.05
 
-_MOST_GAMES_FOR_T = 61  # With more, it is below 2.
+_MOST_GAMES_FOR_T = 61  # With more games, Student's t is below 2.
+
+
+class Score(NamedTuple):
+    mean: float
+    margin: float | None  # One game has none.
+
+    @classmethod
+    def of(cls, scores: Sequence[int]) -> Self:
+        if (games := len(scores)) < 2:
+            return cls(fmean(scores), None)
+        return cls(fmean(scores), stdev(scores) / math.sqrt(games) * errors_in_a_margin(games))
+
+    @property
+    def text(self) -> str:
+        return f"{self.mean:,.0f}" + ("" if self.margin is None else f" ± {self.margin:,.0f}")
 
 
 @dataclass(frozen=True)
 class Totals:
-    """Rates are shares of all questions. Survival, pellets, ghosts and cost are means per game."""
+    """A run's figures. Rates are per question; survival, pellets, ghosts and cost are per game."""
 
     games: int
     mean: float
-    standard_error: float | None  # One game has none.
+    scores: list[int]  # The margin is worked out on demand, as it may need SciPy.
     high_score: int
     survival_seconds: float
     longest_seconds: float
@@ -49,18 +64,16 @@ class Totals:
 
     @property
     def margin(self) -> float | None:
-        error = self.standard_error
-        return None if error is None else error * errors_in_a_margin(self.games)
-
-    def fields(self) -> dict[str, Any]:
-        renamed = {"standard_error": "margin"}
-        return {renamed.get(k, k): value for k, value in asdict(self).items()} | {
-            "margin": self.margin
-        }
+        return Score.of(self.scores).margin
 
     @property
     def score_text(self) -> str:
-        return f"{self.mean:,.0f}" + ("" if self.margin is None else f" ± {self.margin:,.0f}")
+        return Score.of(self.scores).text
+
+    def fields(self) -> dict[str, Any]:
+        figures = asdict(self)
+        del figures["scores"]
+        return {"games": self.games, "mean": self.mean, "margin": self.margin} | figures
 
     @property
     def tokens_text(self) -> str | None:
@@ -74,12 +87,8 @@ class Totals:
         return ", ".join(f"{cause} {percent_text(rate)}" for cause, rate in rates if rate)
 
 
-def standard_error_of(values: Sequence[float]) -> float | None:
-    return stdev(values) / math.sqrt(len(values)) if len(values) > 1 else None
-
-
 def errors_in_a_margin(games: int) -> float:
-    """For 95%: two, or Student's t where that is more."""
+    """Returns the standard errors in a 95% margin: two, or Student's t where that is more."""
     if games > _MOST_GAMES_FOR_T:
         return 2
     from scipy.special import stdtrit  # Only here: the gate runs without SciPy.
@@ -87,8 +96,15 @@ def errors_in_a_margin(games: int) -> float:
     return float(stdtrit(games - 1, 0.975))
 
 
+def wilson_interval(share: float, tries: float, z: float) -> tuple[float, float]:
+    pull = z * z / tries
+    centre = (share + pull / 2) / (1 + pull)
+    half = math.sqrt(pull * share * (1 - share) + pull * pull / 4) / (1 + pull)
+    return max(0.0, min(share, centre - half)), min(1.0, max(share, centre + half))
+
+
 def percentile(values: Iterable[int], percent: int) -> int:
-    """By nearest rank, so the result is a value that was measured."""
+    """Returns the percentile by nearest rank, so that it is a value that was measured."""
     ordered = sorted(values)
     return ordered[max(0, (len(ordered) * percent + 99) // 100 - 1)]
 
@@ -110,7 +126,7 @@ def total(games: list[GameSummary]) -> Totals:
     return Totals(
         games=len(games),
         mean=fmean(scores),
-        standard_error=standard_error_of(scores),
+        scores=scores,
         high_score=max(scores),
         survival_seconds=fmean(seconds),
         longest_seconds=max(seconds),

@@ -5,16 +5,12 @@ import click
 from pacbench.cli.options import json_option, report_text
 from pacbench.jobs.reviewing.comparing import OTHER_RULES, compare
 
+_FORMATS = ["text", "json", "latex"]
+
 
 @click.command()
 @click.argument("runs", nargs=-1, required=True, metavar="A B [C...]")
-@click.option(
-    "--format",
-    "form",
-    type=click.Choice(["text", "json", "latex"]),
-    default="text",
-    show_default=True,
-)
+@click.option("--format", "form", type=click.Choice(_FORMATS), default="text", show_default=True)
 @click.option(
     "--allow", type=click.Choice([OTHER_RULES]), help="Compare runs under different rules."
 )

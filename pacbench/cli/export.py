@@ -3,8 +3,6 @@ from typing import Any
 
 import click
 
-from pacbench._util.console import remark
-from pacbench._util.text import count
 from pacbench.cli.options import force_option
 from pacbench.cli.player_flags import setting_options
 from pacbench.jobs.reviewing.export import RANKED_SEEDS_IN_TRAINING, export
@@ -32,10 +30,4 @@ def command(run: str, out: Path, **flags: Any) -> None:
 
     A row holds a request, the move, the odds and what happened next. Backup moves are left out.
     """
-    rows, games, ranked = export(run, out, **flags)
-    remark(f"Wrote {count(rows, 'row')} from {count(games, 'game')} to {out}.")
-    if ranked:
-        remark(
-            f"Warning: the leaderboard's seeds (0-99) are in {count(ranked, 'game')} here, and a "
-            "model trained on them may have memorised its test. Record with --seeds 1000-1099."
-        )
+    export(run, out, **flags)

@@ -12,6 +12,8 @@ from pacbench.game.replay.batch import find_replays, map_files
 from pacbench.game.replay.container import read_file
 from pacbench.game.replay.verification import verify_bytes
 
+_FIGURES = ("score", "ticks", "decisions", "backups")
+
 
 def _files(paths: tuple[str, ...]) -> Iterator[str]:
     for path in paths:
@@ -28,16 +30,8 @@ def _verdict(path: str) -> dict[str, Any]:
         is_empty_folder = os.path.isdir(path) and os.access(path, os.R_OK)
         cause = "no replay (.zst or .jsonl) was found in this folder" if is_empty_folder else error
         return {"file": name, "ok": False, "error": str(cause)}
-    ending = replay.ending
-    return {
-        "file": name,
-        "ok": True,
-        "seed": replay.seed,
-        "score": ending.score,
-        "ticks": ending.ticks,
-        "decisions": ending.decisions,
-        "backups": ending.backups,
-    }
+    figures = {key: getattr(replay.ending, key) for key in _FIGURES}
+    return {"file": name, "ok": True, "seed": replay.seed} | figures
 
 
 @click.command()

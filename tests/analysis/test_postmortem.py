@@ -1,11 +1,11 @@
 from playing import KNOWN, STANDARD, position, put_ghost
 
-from pacbench.analysis.game_review import post_mortems
 from pacbench.analysis.lookahead import Search
 from pacbench.game.engine.actors import BLINKY
 from pacbench.game.engine.geometry import DOWN, UP
 from pacbench.game.referee import ANSWER, Reply
 from pacbench.game.replay.verification import load_replay
+from pacbench.jobs.reviewing.inspection import post_mortems
 from pacbench.players.bots import bot
 
 GAME = load_replay(str(KNOWN / "mixed-a.jsonl"))

@@ -7,11 +7,10 @@ from collections import Counter
 import pytest
 from playing import ROOT, cycling, write_games
 
-from pacbench.analysis.findings import findings
 from pacbench.analysis.game_review import Move
 from pacbench.analysis.judge import Judgement
-from pacbench.analysis.rates import Rate
-from pacbench.analysis.review import Review
+from pacbench.analysis.review import Rate, Review
+from pacbench.analysis.review_text import findings
 from pacbench.game.referee import ANSWER, Reply
 from pacbench.jobs.quizzing.sets import positions, spelt_out
 from pacbench.prompts.questions.views import observe

@@ -12,15 +12,9 @@ from pacbench._util.latex import tabular
 from pacbench._util.progress import Notifier
 from pacbench._util.report import Report
 from pacbench._util.text import count, path_text
-from pacbench.analysis.comparison import (
-    SIGNIFICANCE,
-    Difference,
-    difference_of,
-    holm,
-    holm_factors,
-    p_text,
-)
-from pacbench.analysis.review_text import setup_fields
+from pacbench.analysis import comparison
+from pacbench.analysis.comparison import SIGNIFICANCE, Difference, difference_of, p_text
+from pacbench.analysis.review import view_of
 from pacbench.analysis.totals import total
 from pacbench.errors import ReplayError, UsageError
 from pacbench.game.replay.overrides import OVERRIDES
@@ -42,7 +36,7 @@ class _Units(NamedTuple):
 
 
 _GAMES = _Units("game", "seeds", ",.0f", "scores")
-_QUIZ = _Units("question", "positions", ".1%", "marks")
+_QUIZ = _Units("question", "positions", ".1%", "accuracies")
 
 
 class _Run(NamedTuple):
@@ -56,7 +50,7 @@ class _Run(NamedTuple):
 
     @property
     def view(self) -> str | None:
-        return setup_fields(self.settings)["view"]
+        return view_of(self.settings.player)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,31 +81,9 @@ class Comparison(Report):
 
     def __init__(self, runs: list[_Run], units: _Units, warnings: list[str]) -> None:
         self.warnings = warnings
-        is_many = len(runs) > 2
-        self._runs = sorted(runs, key=lambda run: -run.mean) if is_many else runs
+        self._runs = sorted(runs, key=lambda run: -run.mean) if len(runs) > 2 else runs
         self._units = units
-        self._has_many_views = len({run.view for run in runs} - {None}) > 1
-        pairs = [(a, b, _difference(a, b)) for a, b in combinations(self._runs, 2)]
-        p_values = [found.p_value for *_, found in pairs]
-        self.pairs = []
-        for (a, b, alone), p_value, factor in zip(
-            pairs, holm(p_values), holm_factors(p_values), strict=True
-        ):
-            found = _difference(a, b, factor) if factor > 1 else alone
-            # The estimate of games is for one comparison alone.
-            judged = replace(found, p_value=p_value, games_to_settle=None) if is_many else found
-            self.pairs.append(
-                Pair(
-                    **vars(found),
-                    a=a.id,
-                    b=b.id,
-                    adjusted_p_value=p_value,
-                    unadjusted_interval=alone.interval,
-                    verdict=_verdict(judged, a, b, units),
-                    views=(a.view, b.view),
-                    worth_of_hints=_worth_of_hints(a, b, found),
-                )
-            )
+        self.pairs = list(_pairs(self._runs, units))
 
     def _fields(self) -> dict[str, Any]:
         pairs = list(map(asdict, self.pairs))
@@ -126,37 +98,32 @@ class Comparison(Report):
         return {"runs": runs, "comparisons": pairs, "warnings": self.warnings}
 
     def latex(self) -> str:
-        """A table with a row for each pair."""
+        """Returns a LaTeX table with a row for each pair."""
         figure = self._units.figure
         rows = [["A", "B", "Mean of A", "Mean of B", "Difference", "95% interval", "p"]]
         for pair in self.pairs:
             means = (f"{mean:{figure}}" for mean in (pair.mean_a, pair.mean_b))
             interval = " to ".join(f"{end:+{figure}}" for end in pair.interval or ()) or "-"
             p = "-" if pair.adjusted_p_value is None else p_text(pair.adjusted_p_value)
-            rows.append(
-                [pair.a, pair.b, *means, f"{pair.difference:+{figure}}", interval, p.lstrip("p =")]
-            )
+            difference = f"{pair.difference:+{figure}}"
+            rows.append([pair.a, pair.b, *means, difference, interval, p.lstrip("p =")])
         corrected = ", corrected by Holm's method" if len(self.pairs) > 1 else ""
-        return tabular(
-            f"A less B, with intervals and two-sided p-values{corrected}", "llrrrrr", rows
-        )
-
-    def _label(self, run: _Run) -> str:
-        return f"{run.id} ({run.view} view)" if run.view and self._has_many_views else run.id
+        title = f"A less B, with intervals and two-sided p-values{corrected}"
+        return tabular(title, "llrrrrr", rows)
 
     def _lines(self) -> Iterator[str]:
-        figure, noun = self._units.figure, self._units.noun
+        runs, figure, noun = self._runs, self._units.figure, self._units.noun
+        views = {run.view for run in runs} - {None}
+        labels = [f"{r.id} ({r.view} view)" if r.view and len(views) > 1 else r.id for r in runs]
         if len(self.pairs) == 1:
-            (pair,) = self.pairs
-            a, b = map(self._label, self._runs)
+            (pair,), (a, b) = self.pairs, labels
             yield f"A           {pair.mean_a:{figure}} over {count(pair.games_a, noun)} in {a}"
             yield f"B           {pair.mean_b:{figure}} over {count(pair.games_b, noun)} in {b}"
             yield from [f"Difference  {_difference_text(pair, self._units)}", pair.verdict]
             yield from _hints_lines(pair, self._units)
             return
-        for run in self._runs:
-            size = count(len(run.results), noun)
-            yield f"{run.mean:>10{figure}} over {size} in {self._label(run)}"
+        for run, label in zip(runs, labels, strict=True):
+            yield f"{run.mean:>10{figure}} over {count(len(run.results), noun)} in {label}"
         for pair in self.pairs:
             line = f"{pair.a} less {pair.b}: {_difference_text(pair, self._units)}"
             yield from ["", line, f"  {pair.verdict}"]
@@ -189,7 +156,7 @@ def compare(
     allowed = options.some_of("allow", allow, [OTHER_RULES])
     notifier = Notifier(verbose)
     if quizzes:
-        return Comparison(_marks(paths), _QUIZ, notifier.warnings)
+        return Comparison(_quiz_results(paths), _QUIZ, notifier.warnings)
     return Comparison(_scores(paths, allowed, notifier), _GAMES, notifier.warnings)
 
 
@@ -209,25 +176,15 @@ def _scores(paths: list[str], allowed: set[str], notifier: Notifier) -> list[_Ru
                 f"{other.settings.rules}, so their scores cannot show which player is better. To "
                 f"measure the gap between the rules, add {options.option('allow', OTHER_RULES)}"
             )
-        if difference := _conditions(first).difference(_conditions(other)):
-            notifier.warn(
-                f"{first.id} and {other.id} were not played alike: in the first, {difference}."
-            )
+        mine, theirs = (run.settings._replace(player=PlayerInfo("any")) for run in (first, other))
+        if difference := mine.difference(theirs):
+            both = f"{first.id} and {other.id}"
+            notifier.warn(f"{both} were not played alike: in the first, {difference}.")
     return runs
 
 
-def _difference(a: _Run, b: _Run, widening: float = 1) -> Difference:
-    """Under other rules a seed is another game, so there is nothing to pair."""
-    may_pair = a.settings.rules == b.settings.rules
-    return difference_of(a.results, b.results, widening, may_pair=may_pair)
-
-
-def _conditions(run: _Run) -> Settings:
-    return run.settings._replace(player=PlayerInfo("any"))
-
-
-def _marks(paths: list[str]) -> list[_Run]:
-    """On the positions that all have answered, so that every pair is compared alike."""
+def _quiz_results(paths: list[str]) -> list[_Run]:
+    """Scores only the positions that all have answered, so that every pair is compared alike."""
     files = [read_answers(path) for path in paths]
     shared = set.intersection(*(set(answers.replies) for answers in files))
     if len({answers.quiz for answers in files}) > 1 or not shared:
@@ -235,13 +192,38 @@ def _marks(paths: list[str]) -> list[_Run]:
     runs = []
     for path, answers in zip(paths, files, strict=True):
         moves = [move for move in answers.review("").moves if move.decision in shared]
-        marks = {move.decision: int(move.is_right) for move in moves}
-        runs.append(_Run(path_text(path), marks, answers.settings))
+        results = {move.decision: int(move.is_right) for move in moves}
+        runs.append(_Run(path_text(path), results, answers.settings))
     return runs
 
 
+def _pairs(runs: list[_Run], units: _Units) -> Iterator[Pair]:
+    pairs = [(a, b, _difference(a, b)) for a, b in combinations(runs, 2)]
+    p_values = [alone.p_value for *_, alone in pairs]
+    adjustments = zip(comparison.holm(p_values), comparison.holm_factors(p_values), strict=True)
+    for (a, b, alone), (p_value, factor) in zip(pairs, adjustments, strict=True):
+        found = _difference(a, b, factor) if factor > 1 else alone
+        # The estimate of games is for one comparison alone.
+        judged = replace(found, p_value=p_value, games_to_settle=None) if len(pairs) > 1 else found
+        yield Pair(
+            **vars(found),
+            a=a.id,
+            b=b.id,
+            adjusted_p_value=p_value,
+            unadjusted_interval=alone.interval,
+            verdict=_verdict(judged, a, b, units),
+            views=(a.view, b.view),
+            worth_of_hints=_worth_of_hints(a, b, found),
+        )
+
+
+def _difference(a: _Run, b: _Run, widening: float = 1) -> Difference:
+    may_pair = a.settings.rules == b.settings.rules  # Under other rules a seed is another game.
+    return difference_of(a.results, b.results, widening, may_pair=may_pair)
+
+
 def _worth_of_hints(a: _Run, b: _Run, found: Difference) -> float | None:
-    """Only if nothing else that the headers show could explain the difference."""
+    """Returns what the hints add, if the headers show no other difference between the runs."""
     hinted = [shown_to(run.settings.player) == HINTS for run in (a, b)]
     first, second = (
         run.settings._replace(player=replace(run.settings.player, view=None, parameters=None))
@@ -261,10 +243,8 @@ def _hints_lines(pair: Pair, units: _Units) -> Iterator[str]:
         yield "If both are one model, it does better without the hints."
     else:
         whole = max(pair.mean_a, pair.mean_b)
-        yield (
-            f"If both are one model, the hints account for {worth:{units.figure}} of its "
-            f"{whole:{units.figure}}, or {worth / whole:.0%}."
-        )
+        part = f"{worth:{units.figure}} of its {whole:{units.figure}}, or {worth / whole:.0%}"
+        yield f"If both are one model, the hints account for {part}."
 
 
 def _difference_text(found: Pair, units: _Units) -> str:
@@ -272,9 +252,8 @@ def _difference_text(found: Pair, units: _Units) -> str:
     if found.interval is None or found.adjusted_p_value is None:
         return text
     low, high = (f"{end:+{units.figure}}" for end in found.interval)
-    method = (
-        f"paired on {found.games_a} shared {units.shared}" if found.paired else "unpaired (Welch)"
-    )
+    shared = f"{found.games_a} shared {units.shared}"
+    method = f"paired on {shared}" if found.paired else "unpaired (Welch)"
     return f"{text}, 95% interval {low} to {high}, {p_text(found.adjusted_p_value)}, {method}"
 
 

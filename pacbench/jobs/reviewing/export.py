@@ -1,24 +1,26 @@
-"""Training rows from verified games."""
+"""`export`: training rows from verified games."""
 
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
+from pacbench._util.console import remark
 from pacbench._util.files import is_device
 from pacbench._util.options import option
-from pacbench._util.text import json_text
-from pacbench.errors import UsageError
+from pacbench._util.text import count, json_text
+from pacbench.errors import ReplayError, UsageError
 from pacbench.game.engine.state import NOBODY
 from pacbench.game.referee import ANSWER
-from pacbench.game.replay.batch import is_replay_name, summarise_file
+from pacbench.game.replay.batch import is_replay_name
+from pacbench.game.replay.claims import read_claims
+from pacbench.game.replay.container import read_file
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import Replay
 from pacbench.game.replay.runs import run_files
-from pacbench.game.replay.summary import GameSummary
 from pacbench.game.replay.verification import load_replay
 from pacbench.game.seeds import RANKED_SEEDS
 from pacbench.jobs.saving import require_free_name, save_as
@@ -30,53 +32,62 @@ from pacbench.prompts.questions.views import FULL
 RANKED_SEEDS_IN_TRAINING = "ranked-seeds"
 
 
-class Exported(NamedTuple):
-    rows: int
-    games: int
-    ranked_games: int  # Those on the leaderboard's seeds.
-
-
 def export(
     run: str,
     out: Path,
     *,
-    protocol: str | None = None,
-    view: str | None = None,
-    prompt: int | str | None = None,
-    messages_only: bool = False,
-    allow: str | None = None,
-    force: bool = False,
-) -> Exported:
-    """Writes the rows as JSON Lines. An `out` of `-` is stdout."""
+    protocol: str | None,
+    view: str | None,
+    prompt: int | str | None,
+    messages_only: bool,
+    allow: str | None,
+    force: bool,
+) -> None:
+    """Writes the rows as JSON Lines, and says how many. An `out` of `-` is stdout."""
     if messages_only:
         protocol = protocol or "chat"
         if not PROTOCOLS[protocol].is_text:
             raise UsageError(f"{option('messages_only')} is for a text protocol, such as chat")
     files = run_files(run)
-    _require_no_replay_name(out, Path(run))
-    if Path(run).is_dir() and allow != RANKED_SEEDS_IN_TRAINING:
-        _require_no_ranked_seed(run, files)
+    if out.suffix == ".zst":
+        raise UsageError(f"{out} is named like a replay: write the rows to a .jsonl file")
+    if is_replay_name(out.name) and out.resolve().parent == Path(run).resolve():
+        raise UsageError(f"{out} would be taken for a game of that run: write it elsewhere")
+    if Path(run).is_dir() and allow != RANKED_SEEDS_IN_TRAINING and any(map(_is_ranked, files)):
+        raise UsageError(
+            f"{run} has games on the leaderboard's seeds (0-99), and a model that trains on them "
+            f"may memorise its test. Record with {option('seeds', '1000-1099')}, or add "
+            f"{option('allow', RANKED_SEEDS_IN_TRAINING)} to export them anyway"
+        )
     rows = ranked = 0
     with _opened(out, force) as stream:
-        for file in files:
-            replay = load_replay(file)
+        for replay in map(load_replay, files):
             ranked += replay.seed in RANKED_SEEDS
             player = asked_like(replay.settings.player, protocol)
             if prompt not in (None, player.prompt):
                 player = replace(player, schema=None)
-            kept_prompt = player.template or player.prompt or DEFAULT_PROMPT
-            player = reworded(
-                player, view or player.view or FULL, kept_prompt if prompt is None else prompt
-            )
+            recorded = player.template or player.prompt or DEFAULT_PROMPT
+            wording = recorded if prompt is None else prompt
+            player = reworded(player, view or player.view or FULL, wording)
             if isinstance(prompt, str) and not PROTOCOLS[player.protocol].is_text:
-                raise UsageError(
-                    f"a template is for a text protocol: add {option('protocol', 'chat')}"
-                )
+                remedy = option("protocol", "chat")
+                raise UsageError(f"a template is for a text protocol: add {remedy}")
             for row in training_rows(replay, player):
                 kept = {"messages": row["messages"]} if messages_only else row
                 stream.write(json_text(kept).encode())
                 rows += 1
-    return Exported(rows, len(files), ranked)
+    remark(f"Wrote {count(rows, 'row')} from {count(len(files), 'game')} to {out}.")
+    if ranked:
+        remark(
+            f"Warning: the leaderboard's seeds (0-99) are in {count(ranked, 'game')} here, and a "
+            "model trained on them may have memorised its test. Record with --seeds 1000-1099."
+        )
+
+
+def _is_ranked(file: str) -> bool:
+    with suppress(ReplayError):  # The file is verified later, which names its fault.
+        return read_claims(read_file(file)).seed in RANKED_SEEDS
+    return False
 
 
 @contextmanager
@@ -96,25 +107,8 @@ def _opened(out: Path, force: bool) -> Iterator[IO[bytes]]:
             save_as(out, rows, force=force)
 
 
-def _require_no_ranked_seed(run: str, files: list[str]) -> None:
-    games = map(summarise_file, files)
-    if any(isinstance(game, GameSummary) and game.seed in RANKED_SEEDS for game in games):
-        raise UsageError(
-            f"{run} has games on the leaderboard's seeds (0-99), and a model that trains on them "
-            f"may memorise its test. Record with {option('seeds', '1000-1099')}, or add "
-            f"{option('allow', RANKED_SEEDS_IN_TRAINING)} to export them anyway"
-        )
-
-
-def _require_no_replay_name(out: Path, run: Path) -> None:
-    if out.suffix == ".zst":
-        raise UsageError(f"{out} is named like a replay: write the rows to a .jsonl file")
-    if is_replay_name(out.name) and out.resolve().parent == run.resolve():
-        raise UsageError(f"{out} would be taken for a game of that run: write it elsewhere")
-
-
 def training_rows(replay: Replay, player: PlayerInfo) -> Iterator[dict[str, Any]]:
-    """A row for each move that the player chose itself, with requests shaped for `player`."""
+    """Yields a row for each move that the player chose, with requests shaped for `player`."""
     referee = replay.settings.referee(replay.seed)
     game, protocol = referee.game, PROTOCOLS[player.protocol]
     for index, decision in enumerate(replay.decisions):

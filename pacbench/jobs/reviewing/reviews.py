@@ -7,21 +7,23 @@ from typing import Any
 
 from pacbench._util import options
 from pacbench._util.console import command_line
-from pacbench._util.options import option
 from pacbench._util.progress import Notifier
 from pacbench._util.report import Report
-from pacbench._util.text import path_text, printable
-from pacbench.analysis.findings import findings
-from pacbench.analysis.review import Review, review_games, sample_of
-from pacbench.analysis.review_text import move_text, review_fields, skill_scores, table_lines
+from pacbench._util.text import path_text, printable, share_text, shorten
+from pacbench.analysis import review_text
+from pacbench.analysis.game_review import BACKUP, OTHER, WAITING, WRONG_EXIT
+from pacbench.analysis.review import SURE, Rate, Review, review_games, sample_of, view_of
+from pacbench.analysis.review_text import findings, move_text, rate_fields, skill_scores
 from pacbench.errors import UsageError
 from pacbench.game.build import IS_COMPILED, SLOW_JUDGING
 from pacbench.game.replay.runs import load_run, run_paths
 from pacbench.jobs.quizzing.answers import is_quiz_file, read_answers
 
+_CAUSES = {WRONG_EXIT: "a wrong exit", WAITING: "waiting", BACKUP: "a backup move", OTHER: "other"}
+
 
 class RunReview:
-    """One run's part of a review. `to_dict()` of the whole has the rest of its figures."""
+    """One run's part of a review. The whole review's `to_dict()` has its other figures."""
 
     def __init__(self, review: Review) -> None:
         self.id = review.id
@@ -42,12 +44,12 @@ class Reviews(Report):
         self._reviews = reviews
 
     def _fields(self) -> dict[str, Any]:
-        return {"runs": list(map(review_fields, self._reviews))}
+        return {"runs": list(map(_review_fields, self._reviews))}
 
     def _lines(self) -> Iterator[str]:
         for run in self.runs:
             yield from [*repr(run).split("\n"), ""]
-        yield from table_lines(self._reviews)
+        yield from _table_lines(self._reviews)
         for each in self._reviews:
             yield from _worst_moves(each)
 
@@ -69,22 +71,96 @@ def review(
     sample = None if sample is None else options.whole_number("sample", sample, 1)
     names = [Path(os.path.abspath(path)).name for path in paths]
     ids = names if len(set(names)) == len(names) else [printable(path) for path in paths]
-    ids = list(map(path_text, ids))
-    games = {path: _games_of(path, sample) for path in paths if not is_quiz_file(path)}
+    games = {path: load_run(path) for path in paths if not is_quiz_file(path)}
     if games and not IS_COMPILED:
-        notifier.say(f"{SLOW_JUDGING} {option('sample')} bounds the work.")
+        notifier.say(f"{SLOW_JUDGING} {options.option('sample')} bounds the work.")
     reviews = []
-    for path, run_id in zip(paths, ids, strict=True):
+    for path, run_id in zip(paths, map(path_text, ids), strict=True):
         if path in games:
-            with notifier.counting(len(games[path]), "games judged") as on_game:
-                reviews.append(review_games(run_id, games[path], on_game))
+            files = sample_of({file: game.ending for file, game in games[path].items()}, sample)
+            with notifier.counting(len(files), "games judged") as on_game:
+                reviews.append(review_games(run_id, files, on_game))
         else:
             reviews.append(read_answers(path).review(run_id, sample))
     return Reviews(reviews)
 
 
-def _games_of(run: str, sample: int | None) -> list[str]:
-    return sample_of({file: game.ending for file, game in load_run(run).items()}, sample)
+def _setup(review: Review) -> dict[str, str | None]:
+    settings = review.settings
+    return {"view": settings and view_of(settings.player), "rules": settings and settings.rules}
+
+
+def _review_fields(review: Review) -> dict[str, Any]:
+    odds = review.odds
+    return {
+        "id": review.id,
+        **_setup(review),
+        "questions": len(review.moves),
+        "judged": len(review.judged),
+        "games": review.games,
+        "skills": {name: score._asdict() for name, score in skill_scores(review).items()},
+        "findings": [finding._asdict() for finding in findings(review)],
+        "wrong_exits_taken": {way: rate_fields(rate) for way, rate in review.biases.items()},
+        "dithering": rate_fields(review.dithering) if review.games else None,
+        "deaths": {cause: review.deaths[cause] for cause in _CAUSES} if review.games else None,
+        "odds": odds and odds._asdict() | {"when_sure": rate_fields(odds.when_sure)},
+        "legal_mass": review.legal_mass,
+        "worst_moves": [
+            {
+                "file": review.files.get(move.seed),
+                "decision": move.decision,
+                "skill": move.judgement.skill,
+                "move": move.way,
+                "right": move.judgement.right,
+            }
+            for move in review.worst_moves
+        ],
+    }
+
+
+def _table_lines(reviews: list[Review]) -> Iterator[str]:
+    """Yields the reviews side by side, leaving out the rows that none of them fills."""
+    columns = [_column(review) for review in reviews]
+    hidden = {label for label in ("View", "Rules") if len({c[label] for c in columns}) == 1}
+    played = sum(review.games > 0 for review in reviews)
+    hidden |= {label for label, least in [("Deaths by", 1), ("Mean score", 2)] if played < least}
+    rows = []
+    for label in columns[0]:
+        cells = [column[label] for column in columns]
+        if label not in hidden and any(cell is not None for cell in cells):
+            rows.append([label, *("-" if cell is None else cell for cell in cells)])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def _column(review: Review) -> dict[str, str | None]:
+    """Returns a review's cells by their row's label. A cell is None where it does not apply."""
+    games, odds, mass = review.games, review.odds, review.legal_mass
+    cells: dict[str, str | None] = {"": review.id}
+    for key, value in _setup(review).items():
+        cells[key.title()] = value and printable(shorten(value, 40))
+    cells["Mean score"] = f"{review.points / games:,.0f}" if games else None
+    cells["Moves"] = f"{len(review.moves):,}, of which {len(review.judged):,} judged"
+    cells["Right (95% interval)"] = ""
+    for name, skill in review.skills.items():
+        cells[f"  {name}: {review_text.SKILL_NOTES[name]}"] = review_text.skill_text(skill)
+    cells["Taken when wrong"] = ""
+    cells |= {f"  {way}": _rate_text(rate) for way, rate in review.biases.items()}
+    cells["Back and forth"] = _rate_text(review.dithering) if games else None
+    cells["Deaths by"] = ""
+    for cause, name in _CAUSES.items():
+        cells[f"  {name}"] = f"{review.deaths[cause]:,}" if games else None
+    cells["Odds on fatal exits"] = odds and "-"
+    if odds and odds.on_fatal_exits is not None and odds.even_split is not None:
+        shares = map(share_text, (odds.on_fatal_exits, odds.even_split))
+        cells["Odds on fatal exits"] = "{}, an even split {}".format(*shares)
+    cells[f"Right when {share_text(SURE)} sure"] = odds and _rate_text(odds.when_sure)
+    cells["Probability on legal moves"] = None if mass is None else review_text.mass_text(mass)
+    return cells
+
+
+def _rate_text(rate: Rate) -> str:
+    return f"{share_text(rate.share)} of {rate.questions:,}" if rate.questions else "-"
 
 
 def _worst_moves(review: Review) -> Iterator[str]:
