@@ -41,14 +41,8 @@ def command(
     if author is not None and not author.strip():
         raise UsageError("--author is empty: give the login of the pull request's author")
     maintainers = [login.removeprefix("@") for login in maintainer]
-    verdict = judge(
-        base,
-        head,
-        root,
-        author and author.removeprefix("@"),
-        maintainers,
-        is_merge_queue=merge_queue,
-    )
+    author = author and author.removeprefix("@")
+    verdict = judge(base, head, root, author, maintainers, is_merge_queue=merge_queue)
     problems = verdict.problems
     for problem in problems[: github.MOST_PROBLEMS]:
         result(f"FAIL {shorten(str(problem), 1000)}")

@@ -1,10 +1,11 @@
-"""Who stands where. An entry could hold any rank that its interval does not rule out."""
+"""Sorts entries into tables, and gives each the range of ranks that its interval allows."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from itertools import groupby
 from typing import Any, NamedTuple, Self
 
 from pacbench._util.text import listing, shorten
+from pacbench.analysis.totals import Score
 from pacbench.game.referee import DEFAULT_DEADLINE_MS
 from pacbench.game.replay.player_info import BOT, PlayerInfo
 from pacbench.game.replay.records import Settings
@@ -12,9 +13,11 @@ from pacbench.game.rulebook import RULEBOOKS
 from pacbench.prompts.questions.messages import shown_to
 from pacbench.prompts.questions.views import HINTS, IMAGE, MAZE, SHOWN
 from pacbench.ranking.entries import Entry
-from pacbench.ranking.status import CONTRADICTED, Score
+from pacbench.ranking.status import CONTRADICTED
 
-# From the least to the most. The bots that are not here see only the exits, and their heading.
+AGENT_NOTE = "An agent remembers its game, and may use any prompts and tools of its author's."
+
+# What a player may see, from least to most. Other bots see only the exits and their heading.
 _SIGHTS = {
     IMAGE: "",
     MAZE: "the maze as text",
@@ -25,26 +28,14 @@ _BOTS = {"flood": MAZE, "greedy": HINTS, "hints": HINTS, "search": "future"}
 
 
 def saw_more(player: PlayerInfo, shown: str) -> str | None:
-    """What a bot had that a model with that view did not."""
+    """Describes what a bot saw that a model with that view did not, if anything."""
     sight = _BOTS.get(player.model or "") if player.protocol == BOT else None
     order = list(_SIGHTS)
     return _SIGHTS[sight] if sight and order.index(sight) > order.index(shown) else None
 
 
-def sight_note(players: Iterable[PlayerInfo], shown: str) -> str:
-    groups: dict[str, dict[str, None]] = {}
-    for player in players:
-        if sight := saw_more(player, shown):
-            groups.setdefault(sight, {})[f"bot:{player.model}"] = None
-    clauses = [f"{listing(list(names))} had {sight}" for sight, names in groups.items()]
-    return f"Baselines that saw more than these models: {'; '.join(clauses)}." if groups else ""
-
-
-AGENT_NOTE = "An agent remembers its game, and may use any prompts and tools of its author's."
-
-
 def ranks(scores: Sequence[tuple[float, float]]) -> list[int]:
-    """For each (mean, margin): 1 plus the number of intervals that lie wholly above its own."""
+    """Returns the best rank of each (mean, margin): 1 plus the intervals wholly above its own."""
     return [
         1 + sum(other - other_margin > mean + margin for other, other_margin in scores)
         for mean, margin in scores
@@ -52,18 +43,11 @@ def ranks(scores: Sequence[tuple[float, float]]) -> list[int]:
 
 
 def worst_ranks(scores: Sequence[tuple[float, float]]) -> list[int]:
-    """For each: the number of intervals, its own too, that do not lie wholly below it."""
+    """Returns the worst rank of each: the intervals, its own too, that are not wholly below it."""
     return [
         sum(other + other_margin >= mean - margin for other, other_margin in scores)
         for mean, margin in scores
     ]
-
-
-class RankedScore(NamedTuple):
-    """All that the ranking needs of a full entry that is not itself listed."""
-
-    settings: Settings
-    score: Score
 
 
 class Standing(NamedTuple):
@@ -73,13 +57,9 @@ class Standing(NamedTuple):
 
     @property
     def rank_text(self) -> str:
-        if self.rank is None:
-            return "-"
-        return (
-            str(self.rank)
-            if self.rank == self.worst_rank
-            else f"{self.rank}\u2013{self.worst_rank}"
-        )
+        if self.rank == self.worst_rank:
+            return str(self.rank or "-")
+        return f"{self.rank}\u2013{self.worst_rank}"
 
     def fields(self) -> dict[str, Any]:
         entry, player = self.entry, self.entry.settings.player
@@ -107,7 +87,7 @@ class Standing(NamedTuple):
             "revision": _bounded(player.revision),
             "trained": entry.trained,
             "status": entry.status,
-            "fresh": entry.check and entry.check.fields(),
+            "fresh": entry.confirmation and entry.confirmation.fields(),
             "ranked_on": entry.ranked_on,
             "own_mean": entry.totals.mean,
             "own_margin": entry.totals.margin,
@@ -123,7 +103,7 @@ def _bounded(text: str | None, limit: int = 200) -> str | None:
 
 
 class TableKey(NamedTuple):
-    """Entries are ranked against each other only if they share all four."""
+    """The conditions that entries must share to be ranked against each other."""
 
     rules: str
     shown: str
@@ -142,38 +122,35 @@ class TableKey(NamedTuple):
 
     @property
     def order(self) -> tuple[int, int, int, int]:
-        return (
-            self.agent,
-            list(RULEBOOKS).index(self.rules),
-            list(SHOWN).index(self.shown),
-            list(DEFAULT_DEADLINE_MS).index(self.clock),
-        )
+        rules, shown = list(RULEBOOKS).index(self.rules), list(SHOWN).index(self.shown)
+        return self.agent, rules, shown, list(DEFAULT_DEADLINE_MS).index(self.clock)
 
 
 class Table(NamedTuple):
-    contest: TableKey
+    key: TableKey
     standings: list[Standing]
 
     @property
-    def sight_note(self) -> str:
-        return sight_note((row.entry.settings.player for row in self.standings), self.contest.shown)
-
-    @property
     def notes(self) -> list[str]:
-        """What a reader must know beside the figures."""
+        """The caveats that a reader must see beside the figures."""
         entries = [row.entry for row in self.standings]
-        traces = [f"{entry.name}: {each.text}" for entry in entries for each in entry.replaced]
-        return list(filter(None, [AGENT_NOTE * self.contest.agent, self.sight_note, *traces]))
+        bots: dict[str, dict[str, None]] = {}  # By what they saw.
+        for player in (entry.settings.player for entry in entries):
+            if sight := saw_more(player, self.key.shown):
+                bots.setdefault(sight, {})[f"bot:{player.model}"] = None
+        notes = [AGENT_NOTE] if self.key.agent else []
+        if clauses := [f"{listing(list(names))} had {sight}" for sight, names in bots.items()]:
+            notes.append(f"Baselines that saw more than these models: {'; '.join(clauses)}.")
+        return notes + [f"{entry.name}: {old.text}" for entry in entries for old in entry.replaced]
 
 
-@dataclass(frozen=True)
-class Board:
+class Board(NamedTuple):
     standings: list[Standing]  # Each full entry once.
     unranked: list[Standing]
 
     @property
     def tables(self) -> list[Table]:
-        """Those with a model come first. The bots join every table of their rules, for scale.
+        """The tables, those with a ranked model first. Bots join every table of their rules.
 
         A bot sees everything and answers at once, so no view or clock changes its games.
         """
@@ -182,13 +159,13 @@ class Board:
         for standing in self.standings:
             if standing.entry.settings.player.protocol != BOT:
                 groups.setdefault(TableKey.of(standing.entry.settings), []).append(standing)
-        for contest in (TableKey.of(bot.entry.settings) for bot in bots):
-            if not any(other.rules == contest.rules for other in groups):
-                groups[contest] = []
+        for key in (TableKey.of(bot.entry.settings) for bot in bots):
+            if not any(other.rules == key.rules for other in groups):
+                groups[key] = []
         tables = []
-        for contest, own in groups.items():
-            rows = own + [bot for bot in bots if bot.entry.settings.rules == contest.rules]
-            tables.append(Table(contest, sorted(rows, key=lambda row: _best_first(row.entry))))
+        for key, own in groups.items():
+            rows = own + [bot for bot in bots if bot.entry.settings.rules == key.rules]
+            tables.append(Table(key, sorted(rows, key=lambda row: _best_first(row.entry))))
         return sorted(tables, key=lambda table: not any(row.rank for row in table.standings))
 
 
@@ -196,28 +173,19 @@ def _best_first(entry: Entry) -> tuple[bool, float, str]:
     return entry.status == CONTRADICTED, -entry.score.mean, entry.id
 
 
-def rank_entries(entries: list[Entry], unlisted: Sequence[RankedScore] = ()) -> Board:
+def rank_entries(entries: list[Entry], unlisted: Sequence[tuple[TableKey, Score]] = ()) -> Board:
+    """Ranks the entries among themselves, and among the `unlisted` scores of other models."""
     ordered = sorted(entries, key=_best_first)
-    groups: dict[TableKey, list[Entry]] = {}
-    for entry in ordered:
-        if not entry.shortfalls:
-            groups.setdefault(TableKey.of(entry.settings), []).append(entry)
-    contests = sorted(groups, key=lambda contest: contest.order)
-    return Board(
-        [standing for contest in contests for standing in _standings(groups[contest], unlisted)],
-        [Standing(entry) for entry in ordered if entry.shortfalls],
-    )
+    full = [entry for entry in ordered if not entry.shortfalls]
+    full.sort(key=lambda entry: TableKey.of(entry.settings).order)
+    standings = []
+    for key, table in groupby(full, lambda entry: TableKey.of(entry.settings)):
+        standings += _standings(list(table), [score for other, score in unlisted if other == key])
+    return Board(standings, [Standing(entry) for entry in ordered if entry.shortfalls])
 
 
-def _standings(entries: list[Entry], unlisted: Sequence[RankedScore]) -> list[Standing]:
-    models = [entry for entry in entries if entry.takes_a_rank]
-    scores = [(entry.score.mean, entry.score.margin or 0) for entry in models]
-    scores += [
-        (mark.score.mean, mark.score.margin or 0)
-        for mark in unlisted
-        if TableKey.of(mark.settings) == TableKey.of(entries[0].settings)
-        and not mark.settings.player.is_in_process
-    ]
-    places = zip(ranks(scores), worst_ranks(scores), strict=True)
-    place_of = {entry.id: place for entry, place in zip(models, places, strict=False)}
-    return [Standing(entry, *place_of.get(entry.id, (None, None))) for entry in entries]
+def _standings(entries: list[Entry], unlisted: list[Score]) -> list[Standing]:
+    models = {entry.id: entry.score for entry in entries if entry.takes_a_rank}
+    scores = [(mean, margin or 0) for mean, margin in [*models.values(), *unlisted]]
+    places = dict(zip(models, zip(ranks(scores), worst_ranks(scores), strict=True), strict=False))
+    return [Standing(entry, *places.get(entry.id, ())) for entry in entries]

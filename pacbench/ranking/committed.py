@@ -1,15 +1,19 @@
-"""Entries as a commit holds them."""
+"""Reads entries from git: as a commit holds them, and as they were before a contradiction."""
 
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from itertools import takewhile
+from pathlib import Path
+from statistics import fmean
 from typing import NamedTuple
 
 from pacbench._util.text import as_utf8
-from pacbench.errors import ManifestError, ReplayError
+from pacbench.analysis.totals import Score
+from pacbench.errors import ManifestError, PacbenchError, ReplayError
 from pacbench.game.replay.batch import map_files, summarise_bytes
 from pacbench.game.replay.claims import read_claims
 from pacbench.game.replay.container import MAX_FILE_BYTES
@@ -18,6 +22,7 @@ from pacbench.game.replay.fresh import (
     MOST_FRESH_GAMES,
     NOTE_NAME,
     FreshNote,
+    fingerprint,
     parse_note,
 )
 from pacbench.game.replay.manifest import (
@@ -28,19 +33,11 @@ from pacbench.game.replay.manifest import (
 )
 from pacbench.game.replay.records import Settings
 from pacbench.game.replay.summary import GameSummary
-from pacbench.ranking import git
+from pacbench.ranking import entries, git
 from pacbench.ranking.board import TableKey
-from pacbench.ranking.entries import (
-    BrokenEntryError,
-    Entry,
-    Parsed,
-    Problem,
-    build_entry,
-    require_room,
-    shortfalls_of,
-)
+from pacbench.ranking.entries import BrokenEntryError, Entry, Parsed, Problem
 from pacbench.ranking.git import TreeFile
-from pacbench.ranking.status import CONTRADICTED, Confirmation, Score, confirmation_of
+from pacbench.ranking.status import CONTRADICTED, Confirmation, Replaced, confirmation_of
 
 MAINTAINERS_FILE = ".github/pacbench-maintainers.txt"
 PLAIN_FILE = "100644"
@@ -53,25 +50,7 @@ _OTHER_MODES = {
     "100755": ("it is executable", "Run `git update-index --chmod=-x` on it, and commit."),
 }
 
-
-def _small_blob(file: TreeFile | None) -> bytes | None:
-    is_usable = file and file.mode == PLAIN_FILE and file.size <= MAX_MANIFEST_BYTES
-    return git.read_blobs([file])[0] if file and is_usable else None
-
-
-def _text_of(file: TreeFile | None) -> str:
-    return as_utf8(_small_blob(file) or b"").decode(errors="replace")
-
-
-def maintainers_in(commit: str) -> list[str]:
-    """A fork's pull request gets no repository variables, so they are kept in a file."""
-    text = _text_of(git.files_under(commit, MAINTAINERS_FILE).get(MAINTAINERS_FILE))
-    return re.findall(r"[^\s,;@]+", re.sub(r"#[^\r\n]*", "", text))
-
-
-def mode_problem(path: str, file: TreeFile) -> Problem:
-    cause, remedy = _OTHER_MODES.get(file.mode, ("it is no plain file", "Commit a plain file."))
-    return Problem(path, cause, remedy)
+States = dict[int, list[object]]  # By seed: the state at each question of a submitted game.
 
 
 class BaseEntry(NamedTuple):
@@ -83,51 +62,113 @@ class BaseEntry(NamedTuple):
     scores: list[int]
     digests: set[str]
     is_full: bool
-    check: Confirmation | None
+    confirmation: Confirmation | None
     lengths: dict[int, int]  # By seed: the questions of its game,
     openings: dict[int, int]  # and how many of them it shares with the submitted game.
 
     @property
     def is_contradicted(self) -> bool:
-        return self.check is not None and self.check.status == CONTRADICTED
+        return self.confirmation is not None and self.confirmation.status == CONTRADICTED
 
     @property
-    def score(self) -> Score:
-        """As it is ranked."""
-        return self.check.score if self.check and self.check.is_ranked_on else Score.of(self.scores)
+    def ranked_score(self) -> Score:
+        fresh = self.confirmation
+        return fresh.score if fresh and fresh.is_ranked_on else Score.of(self.scores)
 
 
 class Snapshot:
-    """The entries' folder in one commit."""
+    """The entries' folder in one commit, or `only` one entry of it."""
 
     def __init__(self, commit: str, root: str, only: str = "") -> None:
-        """`only` names the one entry to list."""
         self.commit = commit
         self.root = root
         self.files = git.files_under(commit, posixpath.join(root, only))
         self.folders: dict[str, dict[str, TreeFile]] = {}
         for path, file in self.files.items():
-            if entry_id := self.entry_of(path):
+            if entry_id := entry_of(root, path):
                 name = path.removeprefix(posixpath.join(root, entry_id, ""))
                 self.folders.setdefault(entry_id, {})[name] = file
-        self.manifest = cache(
-            lambda entry_id: self._parsed(entry_id, MANIFEST_NAME, parse_manifest)
-        )
-
-    def entry_of(self, path: str) -> str | None:
-        start = posixpath.join(self.root, "")
-        entry_id, slash, _ = path.removeprefix(start).partition("/")
-        return entry_id if slash and path.startswith(start) else None
+        self.manifest = cache(lambda entry: self._parsed(entry, MANIFEST_NAME, parse_manifest))
 
     def games(self, entry_id: str) -> dict[str, TreeFile]:
         files = self.folders.get(entry_id, {}).items()
-        return {
-            name: f for name, f in files if name != MANIFEST_NAME and not name.startswith(_FRESH)
-        }
+        return {n: f for n, f in files if n != MANIFEST_NAME and not n.startswith(_FRESH)}
 
     def fresh(self, entry_id: str) -> dict[str, TreeFile]:
         files = self.folders.get(entry_id, {}).items()
         return {name.removeprefix(_FRESH): f for name, f in files if name.startswith(_FRESH)}
+
+    def note(self, entry_id: str) -> FreshNote | ManifestError | None:
+        return self._parsed(entry_id, _FRESH + NOTE_NAME, parse_note)
+
+    def owner(self, entry_id: str) -> str | None:
+        """Returns `by` from its manifest, or if that is damaged, from the last version with one."""
+        if isinstance(manifest := self.manifest(entry_id), Manifest):
+            return manifest.by
+        path = posixpath.join(self.root, entry_id, MANIFEST_NAME)
+        for commit in git.commits_changing(self.commit, path):
+            if found := _OWNER.search(_text_at(commit, path)):
+                return found[1]
+        return None
+
+    def entry(self, entry_id: str) -> Entry:
+        """Re-simulates an entry's games. Raises BrokenEntryError."""
+        folder = f"{self.root}/{entry_id}"
+        entries.require_allowed_size(folder, sum(f.size for f in self.games(entry_id).values()), 0)
+        games, fresh = (
+            dict(zip(replays, map_files(summarise_bytes, replays.values()), strict=True))
+            for replays in self._replays(entry_id)
+        )
+        remedy = "Commit the file as `pacbench record` wrote it."
+        if problems := [
+            Problem(f"{folder}/{name}", f"it holds {game.excess}, which no recorder writes", remedy)
+            for name, game in (games | {_FRESH + n: each for n, each in fresh.items()}).items()
+            if isinstance(game, GameSummary) and game.excess
+        ]:
+            raise BrokenEntryError(problems)
+        manifest, note = self.manifest(entry_id), self.note(entry_id)
+        return entries.build_entry(entry_id, folder, games, manifest, fresh, note)
+
+    def table_key(self, entry_id: str) -> TableKey | None:
+        """Returns the table that its first game's header names, or None if that cannot be read."""
+        with suppress(BrokenEntryError, ReplayError):
+            for data in self._replays(entry_id)[0].values():
+                return TableKey.of(read_claims(data).settings)
+        return None
+
+    def states(self, entry_id: str) -> States:
+        games = map(read_claims, self._replays(entry_id)[0].values())
+        return {game.seed: list(game.states) for game in games}
+
+    def base_entry(self, entry_id: str, submitted: States) -> BaseEntry:
+        """Reads an entry without simulating it. Raises BrokenEntryError if it cannot be read."""
+        folder, manifest = f"{self.root}/{entry_id}", self.manifest(entry_id)
+        try:
+            games, fresh = (list(map(read_claims, e.values())) for e in self._replays(entry_id))
+            openings = {g.seed: _shared_start(submitted.get(g.seed, []), g.states) for g in games}
+            if not games:
+                raise ReplayError("it holds no replay")
+        except ReplayError as error:
+            raise BrokenEntryError([Problem(folder, str(error), "Mend or remove it.")]) from None
+        settings, note = games[0].settings, self.note(entry_id)
+        valid_manifest = manifest if isinstance(manifest, Manifest) else None
+        return BaseEntry(
+            entry_id,
+            self.owner(entry_id),
+            settings,
+            [game.score for game in games],
+            {game.digest for game in games},
+            not any(entries.shortfalls_of(entry_id, settings, set(openings), valid_manifest)),
+            confirmation_of(games, fresh, note) if isinstance(note, FreshNote) else None,
+            {game.seed: game.decisions for game in games},
+            openings,
+        )
+
+    def past_contradictions(self, submitted: States) -> Iterator[BaseEntry]:
+        """Yields the entries that were contradicted before their fresh games were removed."""
+        for path in sorted(git.paths_ever_changed(self.commit, self.root, "D")):
+            if path.endswith(f"/{_FRESH}{NOTE_NAME}") and (entry_id := entry_of(self.root, path)):
+                yield from _contradicted_versions(self.commit, self.root, entry_id, submitted)
 
     def _parsed(
         self, entry_id: str, name: str, parse: Callable[[bytes], Parsed]
@@ -138,98 +179,8 @@ class Snapshot:
         except ManifestError as error:
             return error
 
-    def note(self, entry_id: str) -> FreshNote | ManifestError | None:
-        return self._parsed(entry_id, _FRESH + NOTE_NAME, parse_note)
-
-    def owner(self, entry_id: str) -> str | None:
-        """If its submission.json is damaged, by the last version of that which still names one."""
-        if isinstance(manifest := self.manifest(entry_id), Manifest):
-            return manifest.by
-        path = f"{self.root}/{entry_id}/{MANIFEST_NAME}"
-        for commit in git.commits_changing(self.commit, path):
-            if found := _OWNER.search(_text_of(git.files_under(commit, path).get(path))):
-                return found[1]
-        return None
-
-    def entry(self, entry_id: str) -> Entry:
-        """Re-simulates its games. Raises BrokenEntryError."""
-        folder = f"{self.root}/{entry_id}"
-        require_room(folder, sum(file.size for file in self.games(entry_id).values()), 0)
-        games, fresh = (
-            dict(zip(replays, map_files(summarise_bytes, replays.values()), strict=True))
-            for replays in self._replays(entry_id)
-        )
-        summaries = {
-            f"{folder}/{prefix}{name}": game
-            for prefix, verdicts in [("", games), (_FRESH, fresh)]
-            for name, game in verdicts.items()
-            if isinstance(game, GameSummary)
-        }
-        remedy = "Commit the file as `pacbench record` wrote it."
-        if problems := [
-            Problem(path, f"it holds {game.excess}, which no recorder writes", remedy)
-            for path, game in summaries.items()
-            if game.excess
-        ]:
-            raise BrokenEntryError(problems)
-        manifest, note = self.manifest(entry_id), self.note(entry_id)
-        return build_entry(entry_id, folder, games, manifest, fresh, note)
-
-    def contest(self, entry_id: str) -> TableKey | None:
-        """By its first game's word. None if that cannot be read."""
-        with suppress(BrokenEntryError, ReplayError):
-            for data in self._replays(entry_id)[0].values():
-                return TableKey.of(read_claims(data).settings)
-        return None
-
-    def states(self, entry_id: str) -> dict[int, list[object]]:
-        games = map(read_claims, self._replays(entry_id)[0].values())
-        return {game.seed: list(game.states) for game in games}
-
-    def rival(self, entry_id: str, submitted: dict[int, list[object]]) -> BaseEntry:
-        """Takes its games at their word. Raises BrokenEntryError if they cannot be read."""
-        folder, manifest = f"{self.root}/{entry_id}", self.manifest(entry_id)
-        try:
-            games, fresh = (
-                list(map(read_claims, each.values())) for each in self._replays(entry_id)
-            )
-            openings = {g.seed: _shared_start(submitted.get(g.seed, []), g.states) for g in games}
-            if not games:
-                raise ReplayError("it holds no replay")
-        except ReplayError as error:
-            raise BrokenEntryError([Problem(folder, str(error), "Mend or remove it.")]) from None
-        settings, seeds = games[0].settings, {game.seed for game in games}
-        note = self.note(entry_id)
-        check = confirmation_of(games, fresh, note) if isinstance(note, FreshNote) else None
-        whole = manifest if isinstance(manifest, Manifest) else None
-        return BaseEntry(
-            entry_id,
-            self.owner(entry_id),
-            settings,
-            [game.score for game in games],
-            {game.digest for game in games},
-            not any(shortfalls_of(entry_id, settings, seeds, whole)),
-            check,
-            {game.seed: game.decisions for game in games},
-            openings,
-        )
-
-    def past_contradictions(self, submitted: dict[int, list[object]]) -> Iterator[BaseEntry]:
-        """The entries that were contradicted before their fresh games were removed.
-
-        Each is read where those games came in, as a later commit may have changed it first.
-        """
-        for path in git.paths_ever_changed(self.commit, self.root, "D"):
-            if not path.endswith(f"/{_FRESH}{NOTE_NAME}"):
-                continue
-            for commit in git.commits_changing(self.commit, path.removesuffix(NOTE_NAME)):
-                with suppress(BrokenEntryError):
-                    rival = Snapshot(commit, self.root).rival(self.entry_of(path) or "", submitted)
-                    if rival.is_contradicted:
-                        yield rival
-
     def _replays(self, entry_id: str) -> tuple[dict[str, bytes], dict[str, bytes]]:
-        """Its own, and the fresh ones."""
+        """Returns the bytes of its own games and of its fresh ones, once every file is allowed."""
         folder, fresh = f"{self.root}/{entry_id}", self.fresh(entry_id)
         own = {n: f for n, f in self.folders.get(entry_id, {}).items() if not n.startswith(_FRESH)}
         if problems := [
@@ -241,6 +192,28 @@ class Snapshot:
         return _blobs(self.games(entry_id)), _blobs(fresh)
 
 
+def entry_of(root: str, path: str) -> str | None:
+    """Returns the id of the entry whose folder holds that path, if one does."""
+    start = posixpath.join(root, "")
+    entry_id, slash, _ = path.removeprefix(start).partition("/")
+    return entry_id if slash and path.startswith(start) else None
+
+
+def maintainers_in(commit: str) -> list[str]:
+    """Reads the maintainers from a file, as a fork's pull request gets no repository variables."""
+    return re.findall(r"[^\s,;@]+", re.sub(r"#[^\r\n]*", "", _text_at(commit, MAINTAINERS_FILE)))
+
+
+def _text_at(commit: str, path: str) -> str:
+    data = _small_blob(git.files_under(commit, path).get(path))
+    return as_utf8(data or b"").decode(errors="replace")
+
+
+def _small_blob(file: TreeFile | None) -> bytes | None:
+    is_usable = file and file.mode == PLAIN_FILE and file.size <= MAX_MANIFEST_BYTES
+    return git.read_blobs([file])[0] if file and is_usable else None
+
+
 def _blobs(files: dict[str, TreeFile]) -> dict[str, bytes]:
     return dict(zip(files, git.read_blobs(list(files.values())), strict=True)) if files else {}
 
@@ -248,6 +221,11 @@ def _blobs(files: dict[str, TreeFile]) -> dict[str, bytes]:
 def _shared_start(first: Iterable[object], second: Iterable[object]) -> int:
     pairs = zip(first, second, strict=False)
     return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+
+
+def mode_problem(path: str, file: TreeFile) -> Problem:
+    cause, remedy = _OTHER_MODES.get(file.mode, ("it is no plain file", "Commit a plain file."))
+    return Problem(path, cause, remedy)
 
 
 def _file_problems(
@@ -270,3 +248,43 @@ def _file_problems(
         elif file.size > limit:
             cause = f"it is too large: {file.size:,} bytes, where the limit is {limit:,}"
             yield Problem(path, cause, "Commit the file as `pacbench record` wrote it.")
+
+
+def entries_with_history(root: Path, say: Callable[[str], None]) -> list[Entry]:
+    """Loads a folder's entries, with their history if the folder is in a git repository."""
+    loaded = entries.load_entries(root, say)
+    if loaded:
+        with git.inside(Path(loaded[0].folder).absolute().parent), suppress(PacbenchError):
+            commit, folder = git.commit_of("HEAD"), git.place_in_the_repository()
+            if git.is_shallow():
+                say("The clone is shallow, so contradicted games that were replaced may not show.")
+            return list(with_history(loaded, commit, folder))
+    return loaded
+
+
+def with_history(loaded: Sequence[Entry], commit: str, root: str) -> Iterator[Entry]:
+    """Yields each entry with the contradicted games that it has replaced, the latest first."""
+    touched = set(map(posixpath.dirname, git.paths_ever_changed(commit, root)))
+    for entry in loaded:
+        replaced, seen = [], {fingerprint(entry.digests)}
+        if posixpath.join(root, entry.id, FRESH_FOLDER) in touched:
+            for old in _contradicted_versions(commit, root, entry.id, {}, skipped=seen):
+                assert old.confirmation
+                replaced.append(Replaced(fmean(old.scores), old.confirmation))
+                seen.add(old.confirmation.note.entry)
+        yield replace(entry, replaced=tuple(replaced))
+
+
+def _contradicted_versions(
+    commit: str, root: str, entry_id: str, submitted: States, skipped: Container[str] = ()
+) -> Iterator[BaseEntry]:
+    """Yields an entry's contradicted versions, newest first, unless their fingerprint is skipped.
+
+    Each is read where its fresh games came in, as a later commit may have changed it first.
+    """
+    for earlier in git.commits_changing(commit, posixpath.join(root, entry_id, FRESH_FOLDER)):
+        then = Snapshot(earlier, root, only=entry_id)
+        if isinstance(note := then.note(entry_id), FreshNote) and note.entry not in skipped:
+            with suppress(BrokenEntryError):
+                if (old := then.base_entry(entry_id, submitted)).is_contradicted:
+                    yield old

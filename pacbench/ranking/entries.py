@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from pacbench._util.text import path_text, shorten
-from pacbench.analysis.totals import Totals, total
+from pacbench.analysis.totals import Score, Totals, total
 from pacbench.errors import ManifestError, PacbenchError, ReplayError, reason
 from pacbench.game.referee import DEFAULT_DEADLINE_MS, PAUSED, Ending
 from pacbench.game.replay.batch import map_files, replays_in, summarise_file
@@ -30,75 +30,25 @@ from pacbench.game.seeds import RANKED_SEEDS, file_name, format_seeds
 from pacbench.prompts.questions.messages import unknown_setting
 from pacbench.ranking.status import (
     CONTRADICTED,
-    FRESH,
-    OWN,
     SELF_REPORTED,
     Confirmation,
     Replaced,
-    Score,
     confirmation_of,
 )
 
+MODEL, BASELINE = "model", "baseline"
+OWN, FRESH = "own", "fresh"  # The games that an entry is ranked on.
 MOST_PACKED_BYTES = 50_000_000
 MOST_UNPACKED_BYTES = 150_000_000
 
-
-def excess_of(packed: int, unpacked: int) -> str | None:
-    if packed > MOST_PACKED_BYTES:
-        return _text(packed, "", MOST_PACKED_BYTES)
-    return (
-        _text(unpacked, " unpacked", MOST_UNPACKED_BYTES)
-        if unpacked > MOST_UNPACKED_BYTES
-        else None
-    )
-
-
-def _text(size: int, how: str, limit: int) -> str:
-    return f"{size / 1e6:,.1f} MB{how}, where an entry may have {limit / 1e6:,.0f} MB"
-
-
-def how_to_trim(folder: str) -> str:
-    return (
-        f"`pacbench trim {folder} --keep-thoughts 1000 -o NEW` makes a copy with shorter thoughts."
-    )
-
-
+_MOST_PROBLEMS_SHOWN = 10
 _PLAIN_KEY = re.compile(r"[\w.-]{1,40}", re.ASCII)
 # Several providers switch a tool on with no text at all, as in {"web_search_options": {}}.
 _TOOL_KEY = re.compile(r"tool|search|plugin|function|mcp|code_?(?:exec|interp)", re.IGNORECASE)
 _MOST_IN_A_LIST = 16  # More numbers could be a text's tokens.
 
-
-def assistance(player: PlayerInfo) -> list[str]:
-    """Each kind of help that it had."""
-    kinds = {
-        "a system prompt": player.system,
-        "a prefill": player.prefill,
-        "a prompt of its own": player.template,
-        "a chat template from elsewhere": player.tokenizer,
-        "text or tools in its extra body": not _is_numbers_and_switches(player.extra_body),
-    }
-    return [kind for kind, is_given in kinds.items() if is_given]
-
-
-def _is_numbers_and_switches(value: object) -> bool:
-    if isinstance(value, dict):
-        return all(
-            _PLAIN_KEY.fullmatch(key)
-            and (each in (None, False) or not _TOOL_KEY.search(key))
-            and _is_numbers_and_switches(each)
-            for key, each in value.items()
-        )
-    if isinstance(value, list):
-        return len(value) <= _MOST_IN_A_LIST and all(map(_is_numbers_and_switches, value))
-    return not isinstance(value, str)
-
-
-MODEL = "model"
-BASELINE = "baseline"
-_MOST_SHOWN = 10
-
 Parsed = TypeVar("Parsed")
+Verdicts = Mapping[str, GameSummary | ReplayError]  # The verifier's result, by file name.
 
 
 class Problem(NamedTuple):
@@ -118,7 +68,7 @@ class BrokenEntryError(PacbenchError):
 
 @dataclass(frozen=True)
 class Entry:
-    """Valid games under one header. It is ranked only if it has no shortfall."""
+    """A folder of verified games with the same settings. Any shortfall leaves it unranked."""
 
     id: str
     folder: str
@@ -127,20 +77,23 @@ class Entry:
     endings: dict[int, Ending]
     totals: Totals
     shortfalls: list[Problem]
-    check: Confirmation | None
+    confirmation: Confirmation | None
     overrides: list[str]  # Of its own games and its fresh ones.
     replaced: tuple[Replaced, ...] = ()
 
     @property
     def ranked_on(self) -> str:
-        return FRESH if self.check and self.check.is_ranked_on else OWN
+        return FRESH if self.confirmation and self.confirmation.is_ranked_on else OWN
 
     @cached_property
     def score(self) -> Score:
-        """As it is ranked. `totals` is always of its own games."""
-        if self.check and self.check.is_ranked_on:
-            return self.check.score
-        return Score(self.totals.mean, self.totals.margin)
+        """The score that it is ranked on, whereas `totals` always describes its own games."""
+        fresh = self.confirmation
+        return fresh.score if fresh and fresh.is_ranked_on else Score.of(self.totals.scores)
+
+    @property
+    def digests(self) -> set[str]:
+        return {ending.digest for ending in self.endings.values()}
 
     @property
     def assistance(self) -> list[str]:
@@ -148,7 +101,7 @@ class Entry:
 
     @property
     def status(self) -> str:
-        return self.check.status if self.check else SELF_REPORTED
+        return self.confirmation.status if self.confirmation else SELF_REPORTED
 
     @property
     def trained(self) -> bool | None:
@@ -181,7 +134,29 @@ class Entry:
         return "; ".join(shortfall.cause for shortfall in self.shortfalls)
 
 
-Verdicts = Mapping[str, GameSummary | ReplayError]  # On each replay, by its file's name.
+def assistance(player: PlayerInfo) -> list[str]:
+    """Names each kind of help that a player had from its author."""
+    kinds = {
+        "a system prompt": player.system,
+        "a prefill": player.prefill,
+        "a prompt of its own": player.template,
+        "a chat template from elsewhere": player.tokenizer,
+        "text or tools in its extra body": not _is_numbers_and_switches(player.extra_body),
+    }
+    return [kind for kind, is_given in kinds.items() if is_given]
+
+
+def _is_numbers_and_switches(value: object) -> bool:
+    if isinstance(value, dict):
+        return all(
+            _PLAIN_KEY.fullmatch(key)
+            and (each in (None, False) or not _TOOL_KEY.search(key))
+            and _is_numbers_and_switches(each)
+            for key, each in value.items()
+        )
+    if isinstance(value, list):
+        return len(value) <= _MOST_IN_A_LIST and all(map(_is_numbers_and_switches, value))
+    return not isinstance(value, str)
 
 
 def build_entry(
@@ -192,36 +167,47 @@ def build_entry(
     fresh: Verdicts,
     note: FreshNote | ManifestError | None,
 ) -> Entry:
-    """Raises BrokenEntryError."""
+    """Makes an entry from its verified and parsed files, or raises BrokenEntryError."""
     problems = [*_faults(folder, files), *_fresh_faults(f"{folder}/{FRESH_FOLDER}", fresh, note)]
     if isinstance(manifest, ManifestError):
         remedy = "Mend it, or delete it and run the same `pacbench record` command again."
         problems.append(Problem(f"{folder}/{MANIFEST_NAME}", str(manifest), remedy))
-    if problems or isinstance(manifest, ManifestError):
+    if problems or isinstance(manifest, ManifestError) or isinstance(note, ManifestError):
         raise BrokenEntryError(problems)
-    games = games_in(files)
-    require_room(folder, 0, sum(game.text_size for game in games))
+    games, fresh_games = _verified(files), _verified(fresh)
+    require_allowed_size(folder, 0, sum(game.text_size for game in games))
     endings = dict(sorted((game.seed, game.ending) for game in games))
-    settings = games[0].settings
-    shortfalls = [
-        Problem(folder, cause, remedy)
-        for cause, remedy in shortfalls_of(entry_id, settings, set(endings), manifest)
-    ]
-    check = confirmation_of(games, games_in(fresh), note) if isinstance(note, FreshNote) else None
-    totals, noted = total(games), [name for game in games_in(fresh) for name in game.overrides]
-    overrides = in_order([*totals.overrides, *noted])
+    settings, totals = games[0].settings, total(games)
+    causes = shortfalls_of(entry_id, settings, set(endings), manifest)
+    shortfalls = [Problem(folder, cause, remedy) for cause, remedy in causes]
+    confirmation = confirmation_of(games, fresh_games, note) if note else None
+    overrides = in_order([*totals.overrides, *(n for game in fresh_games for n in game.overrides)])
     return Entry(
-        entry_id, folder, manifest, settings, endings, totals, shortfalls, check, overrides
+        entry_id, folder, manifest, settings, endings, totals, shortfalls, confirmation, overrides
     )
 
 
-def require_room(folder: str, packed: int, unpacked: int) -> None:
+def _verified(files: Verdicts) -> list[GameSummary]:
+    return [game for game in files.values() if isinstance(game, GameSummary)]
+
+
+def require_allowed_size(folder: str, packed: int, unpacked: int) -> None:
     if excess := excess_of(packed, unpacked):
         raise BrokenEntryError([Problem(folder, f"it is too large: {excess}", how_to_trim(folder))])
 
 
-def games_in(files: Verdicts) -> list[GameSummary]:
-    return [game for game in files.values() if isinstance(game, GameSummary)]
+def excess_of(packed: int, unpacked: int) -> str | None:
+    """Describes the size limit that an entry of so many bytes breaks, if it breaks one."""
+    sizes = [(packed, MOST_PACKED_BYTES, "MB"), (unpacked, MOST_UNPACKED_BYTES, "MB unpacked")]
+    for size, limit, unit in sizes:
+        if size > limit:
+            return f"{size / 1e6:,.1f} {unit}, where an entry may have {limit / 1e6:,.0f} MB"
+    return None
+
+
+def how_to_trim(folder: str) -> str:
+    command = f"pacbench trim {folder} --keep-thoughts 1000 -o NEW"
+    return f"`{command}` makes a copy with shorter thoughts."
 
 
 def _fresh_faults(
@@ -232,7 +218,7 @@ def _fresh_faults(
         yield Problem(f"{folder}/{NOTE_NAME}", str(note or "it is missing"), remedy)
     if files:
         yield from _faults(folder, files)
-    for game in games_in(files):
+    for game in _verified(files):
         if isinstance(note, FreshNote) and game.seed not in note.seeds:
             yield Problem(f"{folder}/{file_name(game.seed)}", "its seed was not drawn", remedy)
 
@@ -264,10 +250,8 @@ def shortfalls_of(
     entry_id: str, settings: Settings, seeds: set[int], manifest: Manifest | None
 ) -> Iterator[tuple[str, str]]:
     if missing := set(RANKED_SEEDS) - seeds:
-        yield (
-            f"missing seeds {format_seeds(missing)}",
-            "Run the same `pacbench record` command without --seeds, to finish seeds 0-99.",
-        )
+        remedy = "Run the same `pacbench record` command without --seeds, to finish seeds 0-99."
+        yield f"missing seeds {format_seeds(missing)}", remedy
     yield from lasting_shortfalls(entry_id, settings, seeds)
     if manifest is None:
         yield f"no {MANIFEST_NAME}", "Run the same `pacbench record` command with --name and --by."
@@ -276,17 +260,15 @@ def shortfalls_of(
 def lasting_shortfalls(
     entry_id: str, settings: Settings, seeds: set[int]
 ) -> Iterator[tuple[str, str]]:
-    """Those that no more recording can make up for, each as a cause and a remedy."""
+    """Yields the cause and remedy of each shortfall that recording more games cannot mend."""
     if extra := seeds - set(RANKED_SEEDS):
         yield f"extra seeds {format_seeds(extra)}", "Remove them: an entry has seeds 0-99 only."
     least = DEFAULT_DEADLINE_MS[settings.clock]
     most = LONGEST_RANKED_DEADLINE_MS if settings.clock == PAUSED else least
     if not least <= settings.deadline_ms <= most:
         allowed = f"{least} to {most}" if most > least else least
-        yield (
-            f"a deadline of {settings.deadline_ms} ms, not {allowed}",
-            "Record into a new folder without --deadline-ms.",
-        )
+        cause = f"a deadline of {settings.deadline_ms} ms, not {allowed}"
+        yield cause, "Record into a new folder without --deadline-ms."
     if not settings.player.is_in_process and (unknown := unknown_setting(settings.player)):
         yield "the unknown {} {}".format(*unknown), "Record with `pacbench record URL`."
     if settings.player.template:
@@ -298,46 +280,36 @@ def lasting_shortfalls(
 
 
 def load_entries(root: Path, say: Callable[[str], None]) -> list[Entry]:
-    """Re-simulates every game. Raises if any entry is broken, naming each that is."""
-    folders = {folder: replays_in(str(folder)) for folder in _entry_folders(root, say)}
-    kept = {folder: _fresh_games_in(folder) for folder in folders}
-    every_path = (path for folder in folders for path in [*folders[folder], *kept[folder]])
-    verdicts = map_files(summarise_file, every_path)
-    entries: list[Entry] = []
-    broken: dict[str, list[Problem]] = {}
-    for folder, paths in folders.items():
+    """Verifies every entry under `root`. If any is broken, raises an error that names them all."""
+    folders = _entry_folders(root, say)
+    listed = [(replays_in(str(folder)), _fresh_games_in(folder)) for folder in folders]
+    verdicts = map_files(summarise_file, (path for own, fresh in listed for path in own + fresh))
+    entries, broken = [], []
+    notes: list[str] = []
+    for folder, paths in zip(folders, listed, strict=True):
         entry_id = path_text(Path(os.path.abspath(folder)).name)
-        files, fresh = (
-            {os.path.basename(path): next(verdicts) for path in each}
-            for each in (paths, kept[folder])
-        )
+        files, fresh = ({os.path.basename(path): next(verdicts) for path in each} for each in paths)
         manifest = _parsed(folder / MANIFEST_NAME, parse_manifest)
         note = _parsed(folder / FRESH_FOLDER / NOTE_NAME, parse_note)
+        size = sum(map(os.path.getsize, filter(os.path.isfile, paths[0])))
         try:
-            require_room(folder.as_posix(), sum(map(_size_of, paths)), 0)
+            require_allowed_size(folder.as_posix(), size, 0)
             entries.append(build_entry(entry_id, folder.as_posix(), files, manifest, fresh, note))
         except BrokenEntryError as error:
-            broken[entry_id] = error.problems
+            broken.append(entry_id)
+            notes += map(str, error.problems[:_MOST_PROBLEMS_SHOWN])
+            if more := error.problems[_MOST_PROBLEMS_SHOWN:]:
+                notes.append(f"... and {len(more)} more.")
     if broken:
         failure = PacbenchError(f"nothing is ranked while an entry is broken: {', '.join(broken)}")
-        for problems in broken.values():
-            for problem in problems[:_MOST_SHOWN]:
-                failure.add_note(str(problem))
-            if len(problems) > _MOST_SHOWN:
-                failure.add_note(f"... and {len(problems) - _MOST_SHOWN} more.")
+        failure.__notes__ = notes
         raise failure
     return entries
 
 
-def _size_of(path: str) -> int:
-    return os.path.getsize(path) if os.path.isfile(path) else 0
-
-
 def _entry_folders(root: Path, say: Callable[[str], None]) -> list[Path]:
     try:
-        folders = sorted(
-            path for path in root.iterdir() if path.is_dir() and not path.name.startswith(".")
-        )
+        folders = sorted(p for p in root.iterdir() if p.is_dir() and not p.name.startswith("."))
     except OSError as error:
         raise PacbenchError(f"cannot read {root}: {reason(error)}") from None
     with_games = [folder for folder in folders if replays_in(str(folder))]

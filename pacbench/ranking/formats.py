@@ -48,18 +48,19 @@ def cost_text(entry: Entry) -> str:
 
 
 def status_text(entry: Entry) -> str:
-    if entry.kind == BASELINE and not entry.check:
+    if entry.kind == BASELINE and not entry.confirmation:
         return "-"
     notes = []
-    if check := entry.check:
-        notes += [f"own mean {entry.totals.mean:,.0f}" if check.is_ranked_on else check.text]
-        notes += [via_text(entry)] if check.note.via else []
+    if fresh := entry.confirmation:
+        notes += [f"own mean {entry.totals.mean:,.0f}" if fresh.is_ranked_on else fresh.text]
+        notes += [VIA_LABELS[fresh.note.via]] if fresh.note.via else []
     notes += ["contradicted before"] if entry.replaced else []
     return entry.status + (f" ({', '.join(notes)})" if notes else "")
 
 
-def via_text(entry: Entry) -> str:
-    return VIA_LABELS.get((entry.check and entry.check.note.via) or "", "")
+def short_status_text(entry: Entry) -> str:
+    via = entry.confirmation and entry.confirmation.note.via
+    return status_text(entry).split()[0] + (f" ({VIA_LABELS[via]})" if via else "")
 
 
 def setup_text(entry: Entry) -> str:
@@ -114,21 +115,12 @@ _LEGEND = (
 _TERMINAL_WIDTH = 100
 _EMPTY = "There are no entries yet."
 # A CSV is also read by position, so a new column goes at the end.
-_LATER_COLUMNS = (
-    "worst_rank",
-    "think",
-    "system",
-    "deadline_ms",
-    "cost_is_estimate",
-    "tokens_in",
-    "tokens_out",
-    "shown",
-    "revision",
-    "trained",
-    "status",
+_LAST_CSV_COLUMNS = (
+    "reason,worst_rank,think,system,deadline_ms,cost_is_estimate,tokens_in,tokens_out,shown,"
+    "revision,trained,status,fresh_games,fresh_mean,fresh_margin,fresh_by,ranked_on,own_mean,"
+    "own_margin,assisted,fresh_via,replaced,agent,overrides"
 )
-_LAST_COLUMNS = ("ranked_on", "own_mean", "own_margin", "assisted")
-_FIRST_COLUMNS = ("id", "name", "kind", "rules", "clock", "rank", "games", "mean", "margin")
+_EMPTY_CSV = "id,name,kind,rules,clock,rank,games,mean,margin\n"
 
 
 class Section(NamedTuple):
@@ -138,16 +130,25 @@ class Section(NamedTuple):
     notes: Sequence[str] = ()
 
 
-def _sections(board: Board) -> list[Section]:
-    sections = []
+def _sections(board: Board, first: list[Column], *others: list[Column]) -> Iterator[Section]:
+    """Yields each table once for each set of columns, and then the unranked entries."""
     for table in board.tables:
-        sections += [
-            Section(table.contest.title, PLAY, table.standings, table.notes),
-            Section("", SERVICE, table.standings),
-        ]
-    return (
-        [*sections, Section("Not ranked", UNRANKED, board.unranked)] if board.unranked else sections
-    )
+        yield Section(table.key.title, first, table.standings, table.notes)
+        yield from (Section("", columns, table.standings) for columns in others)
+    if board.unranked:
+        yield Section("Not ranked", UNRANKED, board.unranked)
+
+
+def _columns(*headings: str) -> list[Column]:
+    return [column for column in [*PLAY, *SERVICE] if column.heading in headings]
+
+
+def _rows(columns: list[Column], standings: list[Standing]) -> Iterator[list[str]]:
+    """Yields the headings, and then each entry's rank, labelled name and cells."""
+    yield ["Rank", "Entry", *(column.heading for column in columns)]
+    for row in standings:
+        cells = (column.cell(row.entry) for column in columns)
+        yield [row.rank_text, row.entry.name + _labels(row.entry), *cells]
 
 
 def _legend(board: Board) -> str:
@@ -157,14 +158,14 @@ def _legend(board: Board) -> str:
     return " ".join([_LEGEND, *meanings]) if entries else _EMPTY
 
 
-def _marks(entry: Entry) -> str:
-    marks = ["baseline"] * (entry.kind == BASELINE) + ["assisted"] * bool(entry.assistance)
-    marks += ["agent"] * bool(entry.settings.player.agent) + labels_of(entry.overrides)
-    return f" ({', '.join(marks)})" if marks else ""
+def _labels(entry: Entry) -> str:
+    labels = ["baseline"] * (entry.kind == BASELINE) + ["assisted"] * bool(entry.assistance)
+    labels += ["agent"] * bool(entry.settings.player.agent) + labels_of(entry.overrides)
+    return f" ({', '.join(labels)})" if labels else ""
 
 
 def as_table(board: Board) -> str:
-    """Within 100 columns. Long words wrap, and figures never do."""
+    """Fits the board into 100 columns of a terminal. Long words wrap, and figures never do."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -179,19 +180,23 @@ def as_table(board: Board) -> str:
         highlight=False,
         force_jupyter=False,  # In a notebook it would show the table, and not write it.
     )
-    for title, columns, standings, notes in _terminal_sections(board):
+    scores = _columns("Score", "High", "Trained", "Status")
+    play = _columns("Survived", "Longest", "Pellets", "Ghosts", "Level", "Backups", "Waits")
+    service = _columns("Retries", "Median ms", "p95 ms", "Cost/game", "Tokens", "Protocol")
+    for title, columns, standings, notes in _sections(board, scores, play, service):
+        if columns is service:
+            standings = [each for each in standings if each.entry.settings.player.protocol != BOT]
+        # Only the titled section of a table has the ranks.
+        headings, *rows = (row if title else row[1:] for row in _rows(columns, standings))
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
-        first = 0 if title else 1  # Only a contest's first table has the ranks.
-        for heading in ["Rank", "Entry", *(column.heading for column in columns)][first:]:
+        for heading in headings:
             if heading in ("Entry", "Backups", "Tokens", "Protocol", "Reason", "Status"):
                 table.add_column(heading, overflow="fold")
             else:
                 table.add_column(heading, justify="right", no_wrap=True)
-        for standing in standings:
-            entry = standing.entry
-            cells = [entry.name + _marks(entry), *(each.cell(entry) for each in columns)]
-            table.add_row(*[standing.rank_text, *map(printable, cells)][first:])
-        if standings:
+        for row in rows:
+            table.add_row(*map(printable, row))
+        if rows:
             console.print(*([title, "\n"] if title else []), table, "")
         for note in notes:
             console.print(printable(note), "\n")
@@ -199,31 +204,12 @@ def as_table(board: Board) -> str:
     return "".join(f"{printable(line).rstrip()}\n" for line in text.getvalue().splitlines())
 
 
-def _terminal_sections(board: Board) -> Iterator[Section]:
-    def columns(*headings: str) -> list[Column]:
-        return [column for column in [*PLAY, *SERVICE] if column.heading in headings]
-
-    play = columns("Survived", "Longest", "Pellets", "Ghosts", "Level", "Backups", "Waits")
-    service = columns("Retries", "Median ms", "p95 ms", "Cost/game", "Tokens", "Protocol")
-    for table in board.tables:
-        standings = table.standings
-        first = columns("Score", "High", "Trained", "Status")
-        yield Section(table.contest.title, first, standings, table.notes)
-        yield Section("", play, standings)
-        served = [each for each in standings if each.entry.settings.player.protocol != BOT]
-        yield Section("", service, served)
-    yield Section("Not ranked", UNRANKED, board.unranked)
-
-
 def markdown_text(text: str) -> str:
     return html.escape(re.sub(r"([\\`*_{}\[\]|!~$@:#])", r"\\\1", printable(text)), quote=False)
 
 
 def markdown_table(columns: list[Column], standings: list[Standing]) -> str:
-    rows = [
-        ["Rank", "Entry", *(column.heading for column in columns)],
-        ["---:", ":---", *["---:"] * len(columns)],
-    ]
+    rows = [next(_rows(columns, [])), ["---:", ":---", *["---:"] * len(columns)]]
     for standing in standings:
         entry = standing.entry
         name = markdown_text(entry.name)
@@ -231,7 +217,7 @@ def markdown_table(columns: list[Column], standings: list[Standing]) -> str:
             name = f"[{name}]({quote(entry.url, safe=':/?#&=%+@,;')})"
         # A colon between digits, as in 1:05, starts neither a link nor an emoji.
         cells = [re.sub(r"(?<=\d)\\:(?=\d)", ":", markdown_text(c.cell(entry))) for c in columns]
-        rows.append([standing.rank_text, name + _marks(entry), *cells])
+        rows.append([standing.rank_text, name + _labels(entry), *cells])
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
@@ -240,29 +226,22 @@ def as_markdown(board: Board) -> str:
         (f"### {title}\n\n" if title else "")
         + markdown_table(columns, standings)
         + "".join(f"\n{markdown_text(note)}\n" for note in notes)
-        for title, columns, standings, notes in _sections(board)
+        for title, columns, standings, notes in _sections(board, PLAY, SERVICE)
     ]
     return "\n".join([*blocks, f"{_legend(board)}\n"])
 
 
 def as_latex(board: Board) -> str:
-    """With few enough columns for a page."""
-    columns = [each for each in PLAY if each.heading in ("Score", "High", "Survived", "Trained")]
+    """Writes only as many columns as fit a page."""
+    few = [*_columns("Score", "High", "Survived", "Trained"), Column("Status", short_status_text)]
     tables = []
-    for table in board.tables:
-        rows = [["Rank", "Entry", *(column.heading for column in columns), "Status"]]
-        for standing in table.standings:
-            entry = standing.entry
-            name, status = entry.name + _marks(entry), status_text(entry).split()[0]
-            status += f" ({via_text(entry)})" if via_text(entry) else ""
-            rows.append([standing.rank_text, name, *(each.cell(entry) for each in columns), status])
-        tables.append(tabular(table.contest.title, "rlrrrll", rows, table.notes))
-    if board.unranked:
-        rows = [["Entry", *(column.heading for column in UNRANKED)]]
-        for entry in (standing.entry for standing in board.unranked):
-            rows.append([entry.name + _marks(entry), *(each.cell(entry) for each in UNRANKED)])
-        tables.append(tabular("Not ranked", r"lrrp{0.4\linewidth}", rows))
-    return "\n".join(tables) or "% There are no entries yet.\n"
+    for title, columns, standings, notes in _sections(board, few):
+        rows = list(_rows(columns, standings))
+        if columns is UNRANKED:
+            tables.append(tabular(title, r"lrrp{0.4\linewidth}", [row[1:] for row in rows]))
+        else:
+            tables.append(tabular(title, "rlrrrll", rows, notes))
+    return "\n".join(tables) or f"% {_EMPTY}\n"
 
 
 def csv_cell(value: Any) -> Any:
@@ -276,40 +255,37 @@ def csv_cell(value: Any) -> Any:
     return f"'{text}" if is_formula else text
 
 
+def _csv_row(standing: Standing) -> dict[str, Any]:
+    fields: dict[str, Any] = standing.fields() | {"reason": standing.entry.unranked_because}
+    fields |= {f"{cause}_rate": rate for cause, rate in fields.pop("backup_rates").items()}
+    fields["replaced"] = len(fields["replaced"])
+    fresh = fields.pop("fresh") or {}
+    fields |= {f"fresh_{key}": fresh.get(key) for key in ("games", "mean", "margin", "by", "via")}
+    last = {key: fields.pop(key) for key in _LAST_CSV_COLUMNS.split(",")}
+    return {key: csv_cell(value) for key, value in (fields | last).items()}
+
+
 def as_csv(board: Board) -> str:
-    rows = []
-    for standing in [*board.standings, *board.unranked]:
-        fields = standing.fields()
-        fields |= {f"{cause}_rate": rate for cause, rate in fields.pop("backup_rates").items()}
-        fields["reason"] = standing.entry.unranked_because
-        fields |= {key: fields.pop(key) for key in _LATER_COLUMNS}
-        fresh = fields.pop("fresh") or {}
-        fields |= {f"fresh_{key}": fresh.get(key) for key in ("games", "mean", "margin", "by")}
-        fields |= {key: fields.pop(key) for key in _LAST_COLUMNS}
-        fields |= {"fresh_via": fresh.get("via"), "replaced": len(fields.pop("replaced"))}
-        fields |= {key: fields.pop(key) for key in ("agent", "overrides")}
-        rows.append({key: csv_cell(value) for key, value in fields.items()})
+    rows = list(map(_csv_row, [*board.standings, *board.unranked]))
+    if not rows:
+        return _EMPTY_CSV
     text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[0] if rows else _FIRST_COLUMNS), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(rows)
+    csv.writer(text, lineterminator="\n").writerows([rows[0], *map(dict.values, rows)])
     return text.getvalue()
 
 
 def board_fields(board: Board) -> dict[str, Any]:
-    unranked = [each.fields() | {"reason": each.entry.unranked_because} for each in board.unranked]
-    entries = [standing.fields() for standing in board.standings]
     return {
-        "entries": entries,
-        "unranked": unranked,
+        "entries": [standing.fields() for standing in board.standings],
+        "unranked": [s.fields() | {"reason": s.entry.unranked_because} for s in board.unranked],
         "tables": list(map(_table_fields, board.tables)),
     }
 
 
 def _table_fields(table: Table) -> dict[str, Any]:
     entries = [standing.entry for standing in table.standings]
-    above = [each.id for each in entries if saw_more(each.settings.player, table.contest.shown)]
-    return table.contest._asdict() | {"entries": [each.id for each in entries], "saw_more": above}
+    above = [each.id for each in entries if saw_more(each.settings.player, table.key.shown)]
+    return table.key._asdict() | {"entries": [each.id for each in entries], "saw_more": above}
 
 
 def as_json(board: Board) -> str:

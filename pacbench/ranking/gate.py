@@ -1,20 +1,29 @@
 """Judges a pull request from git objects, running nothing of the head's."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
+from pacbench._util.text import listing
+from pacbench.game.replay.fresh import FRESH_FOLDER, fingerprint
 from pacbench.game.replay.manifest import MANIFEST_NAME, Manifest
-from pacbench.ranking import git
-from pacbench.ranking.board import RankedScore, Standing, TableKey, rank_entries
-from pacbench.ranking.committed import PLAIN_FILE, BaseEntry, Snapshot, maintainers_in, mode_problem
-from pacbench.ranking.confirmations import authors_problems, stale_fresh_games
-from pacbench.ranking.copying import likeness
+from pacbench.game.seeds import format_seeds
+from pacbench.ranking import committed, git
+from pacbench.ranking.board import Standing, TableKey, rank_entries
+from pacbench.ranking.committed import BaseEntry, Snapshot, States, entry_of
 from pacbench.ranking.entries import BASELINE, MODEL, BrokenEntryError, Entry, Problem
-from pacbench.ranking.history import with_history
 from pacbench.ranking.names import look_alike, name_fault
 
 _HOUSEKEEPING = ("README.md", ".gitkeep")
+# How much an entry may share with the games of others.
+_REFUSED_SHARE = 0.9
+_REMARKED_SHARE = 0.5
+_LONG_GAME = 50  # In decisions. Two honest models may well share a shorter one.
+_LONG_OPENING = 150  # A game that shares so many decisions is a copy, however it goes on.
+_MOST_LONG_GAMES = 2
 
 
 @dataclass
@@ -22,10 +31,6 @@ class Verdict:
     problems: list[Problem] = field(default_factory=list)
     standings: list[Standing] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-
-
-def _same_login(first: str | None, second: str | None) -> bool:
-    return first is not None and second is not None and first.lower() == second.lower()
 
 
 def judge(
@@ -37,16 +42,16 @@ def judge(
     *,
     is_merge_queue: bool = False,
 ) -> Verdict:
-    """A merge queue names no author, and holds pull requests whose authors were judged before."""
+    """Judges a pull request. A merge queue has no author: its requests were judged before."""
     base, head = git.commit_of(base), git.commit_of(head)
     points = git.branch_points(base, head)
     changed = sorted({path for point in points for path in git.changed_paths(point, head)})
-    if any(_is_under(root, path) for path in changed):
-        logins = [*maintainers, *maintainers_in(base)]
+    if any(path == root or path.startswith(f"{root}/") for path in changed):
+        logins = [*maintainers, *committed.maintainers_in(base)]
         is_maintainer = is_merge_queue or any(_same_login(author, login) for login in logins)
         forks = [Snapshot(point, root) for point in points]
-        review = _Review(Snapshot(base, root), Snapshot(head, root), forks, author, is_maintainer)
-        verdict = review.verdict(changed)
+        gate = _Gate(Snapshot(base, root), Snapshot(head, root), forks, author, is_maintainer)
+        verdict = gate.verdict(changed)
     else:
         verdict = Verdict(notes=[f"Nothing under {root}/ changed, so there is nothing to judge."])
     names = {path.removeprefix(f"{root}/").split("/")[0] for path in git.uncommitted_paths(root)}
@@ -57,28 +62,8 @@ def judge(
     return verdict
 
 
-def _is_under(root: str, path: str) -> bool:
-    return path == root or path.startswith(f"{root}/")
-
-
-def _date_problems(entry: Entry) -> Iterator[Problem]:
-    latest = (
-        (datetime.now(UTC) + timedelta(days=1)).date().isoformat()
-    )  # Somewhere, it is tomorrow.
-    if entry.manifest and entry.manifest.recorded > latest:
-        cause = f'"recorded" is {entry.manifest.recorded}, which has not come yet'
-        yield Problem(f"{entry.folder}/{MANIFEST_NAME}", cause, "Give the day of the recording.")
-
-
-def _is_own_on_another_clock(other: BaseEntry, entry: Entry) -> bool:
-    """One model may be entered on both, but not to leave a contradiction behind."""
-    mine, theirs = TableKey.of(entry.settings), TableKey.of(other.settings)
-    is_twin = mine.clock != theirs.clock and mine.shown == theirs.shown
-    return is_twin and _same_login(other.by, entry.by) and not other.is_contradicted
-
-
 @dataclass
-class _Review:
+class _Gate:
     base: Snapshot
     head: Snapshot
     forks: list[Snapshot]
@@ -86,7 +71,7 @@ class _Review:
     is_maintainer: bool
 
     def verdict(self, changed: list[str]) -> Verdict:
-        touched = sorted(set(filter(None, map(self.head.entry_of, changed))))
+        touched = sorted(set(filter(None, (entry_of(self.head.root, path) for path in changed))))
         verdict = Verdict(problems=list(self._scope_problems(changed, touched)))
         if len(touched) > 1 and not self.is_maintainer:
             return verdict  # Or one pull request could have any number of games simulated.
@@ -95,8 +80,7 @@ class _Review:
             verdict.problems += self._base_problems(entry_id)
             if entry_id not in self.head.folders:
                 verdict.notes.append(f"The entry {entry_id} is removed.")
-                if not self.is_maintainer:
-                    verdict.problems += authors_problems(self.base, self.head, entry_id, None, {})
+                verdict.problems += self._removal_problems(entry_id)
                 continue
             try:
                 submitted.append(self.head.entry(entry_id))
@@ -104,23 +88,26 @@ class _Review:
                 verdict.problems += error.problems
         # Only a maintainer can submit several entries at once, and may copy anyway.
         states = self.head.states(submitted[0].id) if len(submitted) == 1 else {}
-        rivals = list(self._rivals(touched, states, verdict)) if submitted else []
+        others = list(self._other_entries(touched, states, verdict)) if submitted else []
         for entry in submitted:
-            verdict.problems += [*entry.shortfalls, *stale_fresh_games(entry)]
+            verdict.problems += [*entry.shortfalls, *_stale_fresh_games(entry)]
             has_new_games = self.head.games(entry.id) != self.base.games(entry.id)
             if has_new_games or entry.manifest != self.base.manifest(entry.id):
                 verdict.problems += [*self._name_problems(entry, touched), *_date_problems(entry)]
             verdict.problems += self._declaration_problems(entry, has_new_games)
             if not self.is_maintainer:
                 verdict.problems += self._credit_problems(entry)
-                verdict.problems += authors_problems(self.base, self.head, entry.id, entry, states)
+                verdict.problems += self._fresh_problems(entry, states, has_new_games)
             if has_new_games:
-                self._judge_copying(entry, rivals, verdict)
+                self._judge_copying(entry, others, verdict)
         if not verdict.problems:
-            ranked = [each for each in rivals if each.is_full and not each.is_contradicted]
-            marks = [RankedScore(each.settings, each.score) for each in ranked]
-            submitted = with_history(submitted, self.base.commit, self.base.root)
-            verdict.standings = rank_entries(submitted, marks).standings
+            scores = [
+                (TableKey.of(each.settings), each.ranked_score)
+                for each in others
+                if each.is_full and not (each.is_contradicted or each.settings.player.is_in_process)
+            ]
+            submitted = list(committed.with_history(submitted, self.base.commit, self.base.root))
+            verdict.standings = rank_entries(submitted, scores).standings
             verdict.notes += self._caveats()
         return verdict
 
@@ -136,12 +123,12 @@ class _Review:
     def _scope_problems(self, changed: list[str], touched: list[str]) -> Iterator[Problem]:
         root = self.head.root
         for path in changed:
-            if self.head.entry_of(path):
+            if entry_of(root, path):
                 continue
             file = self.head.files.get(path)
             is_housekeeping = self.is_maintainer and path.removeprefix(f"{root}/") in _HOUSEKEEPING
-            if file and file.mode != PLAIN_FILE:
-                yield mode_problem(path, file)
+            if file and file.mode != committed.PLAIN_FILE:
+                yield committed.mode_problem(path, file)
             elif file and not is_housekeeping:
                 yield Problem(path, "it is a stray file", f"Keep to one folder, {root}/ID/.")
             elif not self.is_maintainer:
@@ -166,18 +153,18 @@ class _Review:
             cause = "the base has changed this entry since the branch point"
             yield Problem(folder, cause, "Update your branch from the base.")
 
-    def _rivals(
-        self, touched: list[str], states: dict[int, list[object]], verdict: Verdict
+    def _other_entries(
+        self, touched: list[str], states: States, verdict: Verdict
     ) -> Iterator[BaseEntry]:
         for entry_id in self.base.folders:
             if entry_id not in touched:
                 try:
-                    yield self.base.rival(entry_id, states)
+                    yield self.base.base_entry(entry_id, states)
                 except BrokenEntryError as error:
                     verdict.notes.append(f"The rank leaves out a broken entry of the base: {error}")
 
     def _name_problems(self, entry: Entry, touched: list[str]) -> Iterator[Problem]:
-        """An author may give one model's entries the same name, one in each table."""
+        """Refuses a misleading or taken name. An author may use a name once in each table."""
         path, remedy = f"{entry.folder}/{MANIFEST_NAME}", "Choose another name."
         if fault := name_fault(entry.name, is_baseline=entry.kind == BASELINE):
             yield Problem(path, f"the name cannot be used: {fault}", remedy)
@@ -187,12 +174,12 @@ class _Review:
             if not isinstance(manifest, Manifest) or not look_alike(manifest.name, entry.name):
                 continue
             is_own = (manifest.by or "").lower() == (entry.by or "").lower()
-            if not is_own or commit.contest(other) == TableKey.of(entry.settings):
+            if not is_own or commit.table_key(other) == TableKey.of(entry.settings):
                 cause = f'the name "{entry.name}" is already taken by the entry {other}'
                 yield Problem(path, cause, remedy)
 
     def _declaration_problems(self, entry: Entry, has_new_games: bool) -> Iterator[Problem]:
-        """An entry that came in without saying may stay as it is."""
+        """Requires `trained`, except of an unchanged entry that came in without it."""
         old = self.base.manifest(entry.id)
         must_say = has_new_games or (isinstance(old, Manifest) and old.trained is not None)
         if must_say and entry.kind == MODEL and entry.manifest and entry.trained is None:
@@ -209,12 +196,120 @@ class _Review:
             remedy = f"Run the same `pacbench record` command with --by {self.author or 'LOGIN'}."
             yield Problem(f"{entry.folder}/{MANIFEST_NAME}", cause, remedy)
 
-    def _judge_copying(self, entry: Entry, rivals: list[BaseEntry], verdict: Verdict) -> None:
-        found = likeness(
-            entry, [each for each in rivals if not _is_own_on_another_clock(each, entry)]
-        )
-        if found and found.is_copy and not self.is_maintainer:
+    def _removal_problems(self, entry_id: str) -> Iterator[Problem]:
+        if not self.is_maintainer and (old := self._audited(entry_id, {})) and old.is_contradicted:
+            cause = "it was contradicted by its fresh games, so it stays listed"
+            remedy = "Replace its games with new ones, or ask a maintainer."
+            yield Problem(f"{self.head.root}/{entry_id}", cause, remedy)
+
+    def _fresh_problems(self, entry: Entry, states: States, is_new: bool) -> Iterator[Problem]:
+        """Keeps an author from changing fresh games, and from escaping a contradiction."""
+        path, fresh = f"{entry.folder}/{FRESH_FOLDER}", self.head.fresh(entry.id)
+        old = self._audited(entry.id, states)
+        if fresh and fresh != self.base.fresh(entry.id):
+            cause = "only maintainers may add or change fresh games"
+            yield Problem(path, cause, "Leave the folder as the base has it.")
+        elif not fresh and old and _is_much_the_same(entry, old):
+            cause = "only maintainers may remove fresh games, unless the entry's games are replaced"
+            yield Problem(path, cause, "Restore the folder and the old games.")
+        elif fresh and old and old.settings != entry.settings:
+            cause = "the entry's settings have changed since these were played"
+            yield Problem(path, cause, "Restore the games as they were.")
+        elif is_new and not fresh:
+            found = _likeness(entry, list(self.base.past_contradictions(states)))
+            if found.is_copy:
+                cause = f"these games were contradicted before: {found.text}"
+                yield Problem(entry.folder, cause, "Record new games, or ask a maintainer.")
+
+    def _audited(self, entry_id: str, states: States) -> BaseEntry | None:
+        """Returns the base's version of an entry, if that has fresh games and can be read."""
+        with suppress(BrokenEntryError):
+            return self.base.base_entry(entry_id, states) if self.base.fresh(entry_id) else None
+        return None
+
+    def _judge_copying(self, entry: Entry, others: list[BaseEntry], verdict: Verdict) -> None:
+        found = _likeness(entry, [each for each in others if not _is_twin(each, entry)])
+        if found.is_copy and not self.is_maintainer:
             remedy = "Submit your own model's games, once. If these are, ask a maintainer to."
             verdict.problems.append(Problem(entry.folder, found.text, remedy))
-        elif found:
+        elif found.text:
             verdict.notes.append(f"Worth a look, in {entry.id}: {found.text}.")
+
+
+def _same_login(first: str | None, second: str | None) -> bool:
+    return first is not None and second is not None and first.lower() == second.lower()
+
+
+def _date_problems(entry: Entry) -> Iterator[Problem]:
+    latest = datetime.now(UTC).date() + timedelta(days=1)  # Somewhere, it is tomorrow.
+    if entry.manifest and entry.manifest.recorded > latest.isoformat():
+        cause = f'"recorded" is {entry.manifest.recorded}, which has not come yet'
+        yield Problem(f"{entry.folder}/{MANIFEST_NAME}", cause, "Give the day of the recording.")
+
+
+def _stale_fresh_games(entry: Entry) -> Iterator[Problem]:
+    if entry.confirmation and entry.confirmation.note.entry != fingerprint(entry.digests):
+        cause = "these were played for games that the entry no longer has"
+        yield Problem(f"{entry.folder}/{FRESH_FOLDER}", cause, "Remove the folder.")
+
+
+def _is_much_the_same(entry: Entry, old: BaseEntry) -> bool:
+    """Whether it keeps the old games. A near copy counts only if they were contradicted."""
+    if old.is_contradicted:
+        return _likeness(entry, [old]).is_copy
+    return old.digests == entry.digests  # A new checkpoint gains nothing by sharing some games.
+
+
+def _is_twin(other: BaseEntry, entry: Entry) -> bool:
+    """Whether it is the author's own entry on another clock, and was not contradicted there."""
+    mine, theirs = TableKey.of(entry.settings), TableKey.of(other.settings)
+    is_on_another_clock = mine.clock != theirs.clock and mine.shown == theirs.shown
+    return is_on_another_clock and _same_login(other.by, entry.by) and not other.is_contradicted
+
+
+class _Likeness(NamedTuple):
+    text: str  # Empty if nothing is worth a remark.
+    is_copy: bool
+
+
+def _likeness(entry: Entry, base: list[BaseEntry]) -> _Likeness:
+    """Describes what it shares with entries on any clock, as quick answers play alike on all."""
+    others = [each for each in base if each.settings.rules == entry.settings.rules]
+    for other in others:
+        if 2 * (shared := len(entry.digests & other.digests)) > len(entry.digests):
+            text = f"{shared} of its games have the same digests as the entry {other.id}"
+            return _Likeness(text, is_copy=True)
+        # A copy that plays on past the other's last death has more decisions of its own.
+        taken, questions = sum(other.openings.values()), sum(other.lengths.values())
+        if other.is_full and taken > _REFUSED_SHARE * questions:
+            text = f"its games open with {taken:,} of the {questions:,} decisions of {other.id}"
+            return _Likeness(text, is_copy=True)
+    share, text = _shared_openings(entry, others)
+    if share > _REFUSED_SHARE:
+        return _Likeness(text, is_copy=True)
+    sources = {seed: other.id for other in others for seed in _long_games_taken_from(other)}
+    if len(sources) > _MOST_LONG_GAMES:
+        whose = listing(sorted(set(sources.values())))
+        text = f"{len(sources)} long games are those of {whose}, move for move"
+        return _Likeness(f"{text} (seeds {format_seeds(sources)})", is_copy=True)
+    return _Likeness(text if share > _REMARKED_SHARE else "", is_copy=False)
+
+
+def _long_games_taken_from(other: BaseEntry) -> list[int]:
+    return [
+        seed
+        for seed, shared in other.openings.items()
+        if shared >= min(_LONG_OPENING, max(_LONG_GAME, _REFUSED_SHARE * other.lengths[seed]))
+    ]
+
+
+def _shared_openings(entry: Entry, others: list[BaseEntry]) -> tuple[float, str]:
+    """Sums each game's longest shared opening, so copying from several entries hides nothing."""
+    sources: Counter[str] = Counter()
+    for seed in entry.endings if others else ():
+        length, source = max((other.openings.get(seed, 0), other.id) for other in others)
+        sources[source] += length
+    share = sources.total() / entry.totals.questions
+    names = [name for name, length in sources.most_common(3) if 5 * length > sources.total()]
+    whose = listing(names) or "several others"
+    return share, f"{share:.0%} of its decisions lie in openings that it shares with {whose}"

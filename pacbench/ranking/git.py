@@ -22,7 +22,7 @@ class TreeFile(NamedTuple):
 
 @contextmanager
 def inside(folder: Path) -> Iterator[None]:
-    """In place of the working directory."""
+    """Runs git in that folder, in place of the working directory."""
     token = _folder.set(str(folder))
     try:
         yield
@@ -32,9 +32,8 @@ def inside(folder: Path) -> Iterator[None]:
 
 def _run(*arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
     flags = ["-C", _folder.get(), "--no-replace-objects", "--literal-pathspecs"]
-    command = ["git", *flags, *arguments]
     try:
-        return subprocess.run(command, input=stdin, capture_output=True)
+        return subprocess.run(["git", *flags, *arguments], input=stdin, capture_output=True)
     except FileNotFoundError:
         raise PacbenchError("the gate needs git, which is not on the PATH") from None
 
@@ -46,12 +45,21 @@ def _output(*arguments: str, stdin: bytes = b"") -> bytes:
     return done.stdout
 
 
-def is_shallow() -> bool:
-    return _output("rev-parse", "--is-shallow-repository").strip() == b"true"
+def _from_the_top(*arguments: str, stdin: bytes = b"") -> bytes:
+    top = _output("rev-parse", "--show-cdup").decode().strip() or "."
+    return _output("-C", top, *arguments, stdin=stdin)
 
 
 def _path(raw: bytes) -> str:
     return raw.decode(errors="backslashreplace")
+
+
+def _paths(listing: bytes) -> list[str]:
+    return [_path(raw) for raw in listing.split(b"\0") if raw]
+
+
+def is_shallow() -> bool:
+    return _output("rev-parse", "--is-shallow-repository").strip() == b"true"
 
 
 def place_in_the_repository() -> str:
@@ -68,7 +76,7 @@ def commit_of(revision: str) -> str:
 
 
 def branch_points(base: str, head: str) -> list[str]:
-    """Usually one. Criss-cross merges have several, and a change could hide behind any."""
+    """Returns every merge base: criss-cross merges have several, and any could hide a change."""
     points = _run("merge-base", "--all", base, head).stdout.decode().split()
     if points:
         return points
@@ -79,27 +87,20 @@ def branch_points(base: str, head: str) -> list[str]:
 
 def changed_paths(old: str, new: str) -> list[str]:
     flags = ["-r", "-z", "--name-only", "--no-renames", "--no-relative", "--ignore-submodules=none"]
-    listing = _from_the_top("diff-tree", *flags, old, new)
-    return [_path(raw) for raw in listing.split(b"\0") if raw]
-
-
-def _from_the_top(*arguments: str, stdin: bytes = b"") -> bytes:
-    top = _output("rev-parse", "--show-cdup").decode().strip() or "."
-    return _output("-C", top, *arguments, stdin=stdin)
+    return _paths(_from_the_top("diff-tree", *flags, old, new))
 
 
 def commits_changing(commit: str, path: str) -> list[str]:
-    """On the commit's own branch, newest first."""
+    """Returns the commits of that commit's own branch that changed the path, newest first."""
     return _from_the_top("rev-list", "--first-parent", commit, "--", path or ".").decode().split()
 
 
-def paths_ever_changed(commit: str, folder: str, how: str = "AMD") -> list[str]:
-    """Every file of the folder that a commit on that branch added, modified or deleted."""
+def paths_ever_changed(commit: str, folder: str, how: str = "AMD") -> set[str]:
+    """Returns the folder's files that a commit on that branch added, modified or deleted."""
     commits = "".join(f"{each}\n" for each in commits_changing(commit, folder)).encode()
     flags = ["-r", "-z", "-m", "--root", "--no-commit-id", "--name-only", "--no-renames"]
     wanted = [f"--diff-filter={how}", "--", folder or "."]
-    listing = _from_the_top("diff-tree", "--stdin", *flags, *wanted, stdin=commits)
-    return sorted({_path(raw) for raw in listing.split(b"\0") if raw})
+    return set(_paths(_from_the_top("diff-tree", "--stdin", *flags, *wanted, stdin=commits)))
 
 
 def files_under(commit: str, folder: str) -> dict[str, TreeFile]:
@@ -115,7 +116,7 @@ def files_under(commit: str, folder: str) -> dict[str, TreeFile]:
 
 
 def read_blobs(files: list[TreeFile]) -> list[bytes]:
-    """The caller has checked their sizes."""
+    """Returns the contents of files whose sizes the caller has checked."""
     stream = _output("cat-file", "--batch", stdin="".join(f"{f.oid}\n" for f in files).encode())
     blobs, position = [], 0
     for file in files:
@@ -128,13 +129,11 @@ def read_blobs(files: list[TreeFile]) -> list[bytes]:
 
 
 def uncommitted_paths(folder: str) -> list[str]:
-    """New files, and what is staged. A bare repository has none."""
+    """Returns the folder's new and staged files. A bare repository has none."""
     top = _run("rev-parse", "--show-toplevel")
     if top.returncode:
         return []
-    git = ("-C", os.fsdecode(top.stdout.rstrip(b"\n")))
-    listing = _run(*git, "ls-files", "-z", "--others", "--exclude-standard", "--", folder).stdout
-    listing += _run(
-        *git, "diff-index", "-z", "--cached", "--name-only", "HEAD", "--", folder
-    ).stdout
-    return [_path(raw) for raw in listing.split(b"\0") if raw]
+    new = ["ls-files", "-z", "--others", "--exclude-standard", "--", folder]
+    staged = ["diff-index", "-z", "--cached", "--name-only", "HEAD", "--", folder]
+    place = os.fsdecode(top.stdout.rstrip(b"\n"))
+    return _paths(b"".join(_run("-C", place, *command).stdout for command in (new, staged)))

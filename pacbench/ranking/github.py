@@ -4,10 +4,9 @@ from pacbench._util.text import listing, printable, shorten
 from pacbench.game.replay.overrides import OVERRIDES
 from pacbench.prompts.questions.views import SHOWN
 from pacbench.ranking.board import Standing, TableKey
-from pacbench.ranking.entries import BASELINE, Problem
+from pacbench.ranking.entries import BASELINE, FRESH, Problem
 from pacbench.ranking.formats import PLAY, SERVICE, markdown_table, markdown_text
 from pacbench.ranking.gate import Verdict
-from pacbench.ranking.status import FRESH
 
 MOST_ANNOTATIONS = 10  # GitHub shows no more for one step.
 MOST_PROBLEMS = 30
@@ -30,23 +29,23 @@ def annotation(problem: Problem) -> str:
 def standing_line(standing: Standing) -> str:
     entry = standing.entry
     place = f"It would take rank {standing.rank_text}" if standing.rank else "It takes no rank"
-    worth = f" It is {'a baseline' if entry.kind == BASELINE else entry.status}"
-    if check := entry.check:
-        worth += f": {check.note.by} got {check.text}, and {check.reason}. "
-        worth += f"For those, {check.note.who_ran_it}"
+    status = f" It is {'a baseline' if entry.kind == BASELINE else entry.status}"
+    if fresh := entry.confirmation:
+        status += f": {fresh.note.by} got {fresh.text}, and {fresh.reason}. "
+        status += f"For those, {fresh.note.who_ran_it}"
     rules, shown, clock, is_agent = TableKey.of(entry.settings)
     place += " among agents," * is_agent
-    flag = " Its retry rate is high." if entry.totals.high_retry_rate else ""
+    remarks = " Its retry rate is high." if entry.totals.high_retry_rate else ""
     if entry.assistance:
-        flag += f" It is assisted, by {listing(entry.assistance)}."
-    flag += "".join(f" {OVERRIDES[name].meaning}" for name in entry.overrides)
-    flag += "".join(f" {each.text}" for each in entry.replaced)
+        remarks += f" It is assisted, by {listing(entry.assistance)}."
+    remarks += "".join(f" {OVERRIDES[name].meaning}" for name in entry.overrides)
+    remarks += "".join(f" {each.text}" for each in entry.replaced)
     if entry.ranked_on == FRESH:
         place = f"It is ranked on its fresh games, at {entry.score.text}. {place}"
     return (
         f"{entry.name} ({entry.id}) scores {entry.totals.score_text} over {entry.totals.games} "
         f"verified games. {place} on the {clock} clock, under {rules}, {SHOWN[shown]}."
-        f"{worth}.{flag}"
+        f"{status}.{remarks}"
     )
 
 

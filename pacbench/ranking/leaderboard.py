@@ -8,8 +8,8 @@ from pacbench._util import options
 from pacbench._util.progress import Notifier
 from pacbench._util.report import Report
 from pacbench.ranking.board import Board, Standing, rank_entries
+from pacbench.ranking.committed import entries_with_history
 from pacbench.ranking.formats import FORMATS, board_fields
-from pacbench.ranking.history import entries_with_history
 
 
 class Row(NamedTuple):
@@ -37,6 +37,11 @@ class Row(NamedTuple):
     agent: bool
 
 
+def _row(standing: Standing) -> Row:
+    fields = standing.fields()
+    return Row(*(fields[name] for name in Row._fields))
+
+
 class Leaderboard(Report):
     """What `leaderboard` returns. `entries` has the best first, and `unranked` the other runs."""
 
@@ -46,7 +51,7 @@ class Leaderboard(Report):
         self._board = board
 
     def text(self, format: str = "table") -> str:
-        """As "table", "markdown", "csv", "json" or "latex". Any other raises UsageError."""
+        """Returns it as "table", "markdown", "csv", "json" or "latex", or raises UsageError."""
         return FORMATS[options.one_of("format", format, FORMATS)](self._board)
 
     def _fields(self) -> dict[str, Any]:
@@ -68,8 +73,3 @@ def leaderboard(
     then name each fault. Raises TypeError if `folder` is no path.
     """
     return Leaderboard(rank_entries(entries_with_history(Path(folder), Notifier(verbose).say)))
-
-
-def _row(standing: Standing) -> Row:
-    fields = standing.fields()
-    return Row(*(fields[name] for name in Row._fields))

@@ -1,4 +1,4 @@
-"""Whether a name could pass for another entry's, or for one of the board's own marks."""
+"""Finds names that could pass for another entry's, or for one of the board's own labels."""
 
 import unicodedata
 from functools import cache
@@ -6,7 +6,7 @@ from functools import cache
 from pacbench.game.replay.manifest import name_key
 
 _BLANK_LETTERS = "\u115f\u1160\u2800\U0001d159"  # They draw nothing, yet count as visible.
-_MARKS = ("baseline", "confirmed", "contradicted", "self-reported", "verified")
+_LABELS = ("baseline", "confirmed", "contradicted", "self-reported", "verified")
 _TICKS = "\u2713\u2714\u2705\u2611\U0001f5f8\U0001f5f9"
 _ALIKE_IN_SOME_CASE = str.maketrans("io", "10")
 
@@ -21,7 +21,7 @@ def _visible(text: str) -> str:
 
 @cache
 def _usual_form(char: str) -> str:
-    """The same for all the characters that Unicode's table lists as alike."""
+    """Returns one form for all the characters that Unicode's table lists as alike."""
     from confusable_homoglyphs.confusables import confusables_data
 
     def alike(text: str) -> list[str]:
@@ -47,12 +47,12 @@ def _letters(name: str) -> str:
 
 
 def name_fault(name: str, *, is_baseline: bool) -> str | None:
-    """Stored names always open, so only the gate holds a name to this."""
+    """Says why a new entry may not have this name, if so. Stored names are not held to it."""
     if not _visible(name):
         return "it is invisible"
-    for mark in _MARKS:
-        if _letters(mark) in _letters(name):
-            return f'it says "{mark}", which only the leaderboard may say of an entry'
+    for label in _LABELS:
+        if _letters(label) in _letters(name):
+            return f'it says "{label}", which only the leaderboard may say of an entry'
     if set(name) & set(_TICKS):
         return "it has a tick, which could pass for a status"
     if not is_baseline and _skeleton(name).startswith(_skeleton("bot:")):

@@ -1,50 +1,26 @@
-"""What an entry's score is worth, judging by its fresh games."""
+"""An entry's status: whether its fresh games confirm or contradict its score."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, NamedTuple
 
 from pacbench._util.text import count
 from pacbench.analysis.comparison import FALSE_ALARM_RATE, inflation_p
-from pacbench.analysis.totals import errors_in_a_margin, standard_error_of
+from pacbench.analysis.totals import Score
+from pacbench.game.replay.claims import Claims
 from pacbench.game.replay.fresh import FreshNote, fingerprint
 from pacbench.game.replay.records import Settings
+from pacbench.game.replay.summary import GameSummary
 
 SELF_REPORTED, CONFIRMED, CONTRADICTED = "self-reported", "confirmed", "contradicted"
-OWN, FRESH = "own", "fresh"  # The games that an entry is ranked on.
 GAMES_TO_RANK_ON = 100
 
-
-class Scored(Protocol):
-    @property
-    def seed(self) -> int: ...
-    @property
-    def settings(self) -> Settings: ...
-    @property
-    def score(self) -> int: ...
-    @property
-    def digest(self) -> str: ...
-
-
-class Score(NamedTuple):
-    mean: float
-    margin: float | None  # One game has none.
-
-    @classmethod
-    def of(cls, scores: Sequence[int]) -> Self:
-        error = standard_error_of(scores)
-        return cls(
-            fmean(scores), None if error is None else error * errors_in_a_margin(len(scores))
-        )
-
-    @property
-    def text(self) -> str:
-        return f"{self.mean:,.0f}" + ("" if self.margin is None else f" ± {self.margin:,.0f}")
+Games = Sequence[GameSummary | Claims]
 
 
 class Confirmation(NamedTuple):
-    """An entry's kept games, and what they come to."""
+    """The scores of an entry's fresh games, and the status that they give it."""
 
     status: str
     reason: str
@@ -76,48 +52,45 @@ class Confirmation(NamedTuple):
 
 
 class Replaced(NamedTuple):
-    """Games that an entry once had, and the fresh ones that contradicted them."""
+    """The mean of games that an entry once had, and the fresh games that contradicted it."""
 
     own_mean: float
-    check: Confirmation
+    confirmation: Confirmation
 
     @property
     def text(self) -> str:
-        note = self.check.note
+        note = self.confirmation.note
         return (
             f"It once claimed {self.own_mean:,.0f}, and on {note.recorded} {note.by} got "
-            f"{self.check.text}, which contradicted that. Those games were then replaced."
+            f"{self.confirmation.text}, which contradicted that. Those games were then replaced."
         )
 
     def fields(self) -> dict[str, Any]:
-        return {"own_mean": self.own_mean, "fresh": self.check.fields()}
+        return {"own_mean": self.own_mean, "fresh": self.confirmation.fields()}
 
 
-def confirmation_of(
-    games: Sequence[Scored], fresh: Sequence[Scored], note: FreshNote
-) -> Confirmation | None:
+def confirmation_of(games: Games, fresh: Games, note: FreshNote) -> Confirmation | None:
     if not fresh:
         return None
     scores = {game.seed: game.score for game in fresh}
     if note.entry != fingerprint(game.digest for game in games):
-        return Confirmation(
-            SELF_REPORTED, "they were played for games that it no longer has", note, scores
-        )
+        reason = "they were played for games that it no longer has"
+        return Confirmation(SELF_REPORTED, reason, note, scores)
     for game in fresh:
         if difference := _difference(game.settings, games[0].settings):
-            return Confirmation(
-                SELF_REPORTED, f"they had other settings: {difference}", note, scores
-            )
+            reason = f"they had other settings: {difference}"
+            return Confirmation(SELF_REPORTED, reason, note, scores)
     status, reason = status_of([game.score for game in games], list(scores.values()))
     # They are played in the order of the draw, so a gap means that a game was taken out.
-    is_whole = set(scores) == set(note.seeds[: len(scores)])
-    if status == CONFIRMED and not is_whole:
+    is_complete = set(scores) == set(note.seeds[: len(scores)])
+    if status == CONFIRMED and not is_complete:
         return Confirmation(SELF_REPORTED, "some of them are missing", note, scores)
-    return Confirmation(status, reason, note, scores, is_whole and len(scores) >= GAMES_TO_RANK_ON)
+    is_ranked_on = is_complete and len(scores) >= GAMES_TO_RANK_ON
+    return Confirmation(status, reason, note, scores, is_ranked_on)
 
 
 def _difference(asked: Settings, recorded: Settings) -> str | None:
-    """The way to the model may differ, and an older header may lack what is now settled."""
+    """Names a setting that differs, except the provider and what an older header left out."""
     player = replace(asked.player, provider=recorded.player.provider)
     if recorded.player.parameters is None and recorded.player.revision is None:
         player = player.settled_like(recorded.player)
@@ -125,7 +98,7 @@ def _difference(asked: Settings, recorded: Settings) -> str | None:
 
 
 def status_of(recorded: Sequence[int], fresh: Sequence[int]) -> tuple[str, str]:
-    """With the reason."""
+    """Returns the status that the fresh scores give, and the reason for it."""
     if inflation_p(recorded, fresh) < FALSE_ALARM_RATE:
         return CONTRADICTED, "they score clearly less"
     if len(fresh) < GAMES_TO_RANK_ON:

@@ -18,8 +18,8 @@ from writers import CHAT, writer
 import pacbench
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.players.bots import bot
+from pacbench.ranking.committed import entries_with_history
 from pacbench.ranking.entries import assistance
-from pacbench.ranking.history import entries_with_history
 from pacbench.web.overview import front_headline
 
 FORMATS = ("table", "markdown", "latex")
@@ -84,6 +84,7 @@ def memorising(seeds, teacher):
     return lambda request: {stored.get(key(request.body), request.body["legal"][0]): 1}
 
 
+@pytest.mark.slow
 def test_a_few_memorised_seeds_gain_nothing_once_it_is_confirmed(board, serve):
     url = serve(memorising(range(2), "greedy")).url
     assert "It would take rank 1" in board.enter("few", url, "--view", "routes")
@@ -104,6 +105,7 @@ def test_a_few_memorised_seeds_gain_nothing_once_it_is_confirmed(board, serve):
     assert (board.row("few")["status"], board.row("few")["ranked_on"]) == ("self-reported", "own")
 
 
+@pytest.mark.slow
 def test_thirty_games_confirm_nothing_and_a_contradiction_leaves_a_trace(board, serve, cli):
     url = serve(memorising(range(8), "greedy")).url
     board.enter("many", url, "--view", "routes")
@@ -134,6 +136,7 @@ def test_thirty_games_confirm_nothing_and_a_contradiction_leaves_a_trace(board, 
     )
 
 
+@pytest.mark.slow
 def test_a_reader_is_told_that_anything_could_be_behind_a_url(board, serve, cli):
     """Nothing can tell a search behind a chat endpoint from a model, so the board says so."""
     url = serve(writer()).url + CHAT
@@ -148,7 +151,8 @@ def test_a_reader_is_told_that_anything_could_be_behind_a_url(board, serve, cli)
 @pytest.mark.parametrize(
     "advice", [{"prefill": "Away from ghosts, I go"}, {"extra_body": {"user": "Flee the ghosts."}}]
 )
-def test_advice_is_marked_in_every_format(board, cli, advice):
+@pytest.mark.slow
+def test_advice_is_labelled_in_every_format(board, cli, advice):
     entry = board.folder / "advised"
     write_games(entry, range(100), cycling(1400))
     relabel(entry, player={"protocol": "chat", "model": "m", "view": "full", "prompt": 1} | advice)
@@ -183,6 +187,7 @@ def test_only_numbers_and_switches_are_no_help(extra_body, is_assisted):
     assert bool(assistance(PlayerInfo("chat", extra_body=extra_body))) == is_assisted
 
 
+@pytest.mark.slow
 def test_a_new_entry_must_say_whether_it_was_trained(board, cli, serve):
     entry = board.folder / "quiet"
     record = ["record", serve(first_legal).url, "--view", "routes", "-o", entry, "--by", "alice"]
