@@ -8,7 +8,7 @@ from playing import DATA
 from pacbench.errors import UnusableAnswerError
 from pacbench.game.engine.geometry import DIRECTION_NAMES
 from pacbench.prompts.reading import Writing, read_move
-from pacbench.prompts.reading.logprobs import Token
+from pacbench.prompts.reading.answers import Token
 
 CASES = yaml.safe_load((DATA / "written-replies.yaml").read_text("utf-8"))
 

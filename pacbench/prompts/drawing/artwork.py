@@ -2,13 +2,7 @@
 
 from functools import lru_cache
 
-from pacbench.game.engine.geometry import (
-    COLUMNS,
-    ROWS,
-    TUNNEL_ROW,
-    column_of,
-    row_of,
-)
+from pacbench.game.engine.geometry import COLUMNS, ROWS, TUNNEL_ROW, column_of, row_of
 from pacbench.game.engine.maze import Maze
 
 Point = tuple[float, float]
@@ -54,12 +48,12 @@ def _is_wall(maze: Maze, column: int, row: int) -> bool:
 
 
 def _is_solid(maze: Maze, column: int, row: int) -> bool:
-    """Of the square between four tile centres: outlines run through the centres of wall tiles."""
+    """Whether the square between four tile centres is all wall. Outlines run through centres."""
     return all(_is_wall(maze, column + across, row + down) for across in (0, 1) for down in (0, 1))
 
 
 def pellet_spots(maze: Maze) -> list[tuple[int, int, bool]]:
-    """Each pellet's centre, and whether it is an energizer."""
+    """Returns each pellet's centre, and whether it is an energizer."""
     return [
         (column_of(tile) * 8 + 4, row_of(tile) * 8 + 4, bool(maze.is_energizer[tile]))
         for tile in maze.pellets
@@ -99,7 +93,7 @@ def _rounded(loop: list[complex]) -> list[Point]:
 
 
 def wall_path(maze: Maze) -> str:
-    """As an SVG path."""
+    """Returns the outlines of the walls as an SVG path."""
     return "".join(
         "M" + "L".join(f"{x:g} {y:g}" for x, y in outline) + "Z" for outline in wall_outlines(maze)
     )

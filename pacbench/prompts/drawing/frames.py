@@ -7,7 +7,7 @@ from pacbench.game.engine import state
 from pacbench.game.engine.actors import EATEN, ENTERING, EYES, Actor, Ghost
 from pacbench.game.engine.maze import Maze
 from pacbench.game.engine.state import GameState
-from pacbench.game.engine.tables import TICKS_PER_SECOND, Level
+from pacbench.game.engine.tables import TICKS_PER_SECOND
 from pacbench.game.replay.records import Replay
 
 # How a ghost looks.
@@ -25,7 +25,7 @@ class GhostFrame(NamedTuple):
 
 
 class Frame(NamedTuple):
-    """Places are in pixels on a 224 by 248 picture; the tunnel runs off both sides."""
+    """One moment, placed in pixels on a 224 by 248 picture. The tunnel runs off both sides."""
 
     tick: int
     score: int
@@ -42,7 +42,7 @@ class Frame(NamedTuple):
 
 
 class Event(NamedTuple):
-    """`kind` is one of the engine's events, and `frame` is the first that shows its effect."""
+    """An event of the engine's, with the first frame that shows its effect."""
 
     frame: int
     kind: int
@@ -52,7 +52,7 @@ class Event(NamedTuple):
 
 @dataclass
 class Film:
-    """One frame a tick, and one more where a round opens, which takes no time."""
+    """A game's frames: one for each tick, and one more where a round opens."""
 
     frames: list[Frame] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
@@ -79,7 +79,7 @@ def frame_of(game: GameState) -> Frame:
         game.fruit_timer > 0,
         game.freeze > 0,
         *_place(game.pacman),
-        [_ghost_frame(game, ghost) for ghost in game.ghosts()],
+        [GhostFrame(*_place(ghost), _look(game, ghost)) for ghost in game.ghosts()],
         game.maze,
         bytes(game.pellets),
     )
@@ -101,17 +101,9 @@ def clock_text(tick: int) -> str:
     return f"{tenths // 600}:{tenths % 600 / 10:04.1f}"
 
 
-def fruit_of(level: int) -> str:
-    return Level(level).fruit
-
-
 def _place(actor: Actor) -> tuple[int, int, int]:
     # The engine's tile centre is a pixel left of the picture's.
     return (actor.x - 256 if actor.x >= 240 else actor.x) + 1, actor.y, actor.direction
-
-
-def _ghost_frame(game: GameState, ghost: Ghost) -> GhostFrame:
-    return GhostFrame(*_place(ghost), _look(game, ghost))
 
 
 def _look(game: GameState, ghost: Ghost) -> int:

@@ -49,7 +49,7 @@ class Square(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def pixels_of(square: Square) -> bytes:
-    """Row by row, as places in the palette."""
+    """Returns a square's pixels row by row, as indexes into the palette."""
     layers = [_layer(figure) for figure in square.figures]
     if layers and square.ground in _THINGS:
         layers.append(_painted(lambda u, v: _THINGS[square.ground] if max(u, v) < -16 else None))
@@ -69,7 +69,7 @@ def _layer(thing: Figure | str) -> list[tuple[int, int]]:
 
 
 def _painted(shape: Shape, quarter: int | None = None) -> list[tuple[int, int]]:
-    """The place and the colour of each pixel that it covers."""
+    """Returns the index and the colour of each pixel that a shape covers."""
     side = SIDE if quarter is None else SIDE // 2
     top, left = (side * half for half in divmod(quarter or 0, 2))
     steps = list(enumerate((2 * at + 1 - side) * SIDE // side for at in range(side)))

@@ -5,19 +5,19 @@ from typing import NamedTuple
 
 from pacbench.errors import UnusableAnswerError
 from pacbench.game.referee import ANSWER, Reply
-from pacbench.prompts.reading import logprobs
-from pacbench.prompts.reading.logprobs import Token
+from pacbench.prompts.reading.answers import Token, odds_behind, odds_of_only_word
 from pacbench.prompts.reading.thoughts import split_reply
 from pacbench.prompts.reading.words import bare_direction, directions_in, sentences, tidy
 
-OUT_OF_ROOM = "the reply ran out of room before its answer"
+# Replays store these, and an agent is told them on its next turn, so their wording is fixed.
+HIT_TOKEN_LIMIT = "the reply ran out of room before its answer"
 CALLED_A_TOOL = "the model called a tool, and wrote no answer"
 
 _LONGEST_READ = 20_000  # characters
 
 
 class Writing(NamedTuple):
-    """What a model wrote, in whichever protocol."""
+    """A model's written reply, in the same form for every protocol."""
 
     text: str
     thought: str = ""
@@ -44,48 +44,47 @@ class Writing(NamedTuple):
 
 
 def read_move(writing: Writing, legal: Sequence[str], prefill: str | None = None) -> Reply:
-    """Raises UnusableAnswerError unless the model plainly meant one move."""
+    """Returns the move. Raises UnusableAnswerError unless the model plainly meant just one."""
     if writing.refusal:
         raise UnusableAnswerError(writing.refusal)
     if writing.has_tool_call and not writing.text.strip():
         raise UnusableAnswerError(CALLED_A_TOOL)
     is_one_word = len(writing.text.split()) == 1 and (writing.is_bare or writing.is_cut_off)
     if is_one_word and not writing.has_thought:
-        odds = logprobs.odds_of_only_word(writing.tokens, writing.text, legal)
+        odds = odds_of_only_word(writing.tokens, writing.text, legal)
         if odds:  # The reply is no more than its odds, so they decide.
             return Reply(ANSWER, odds=odds)
     move = _written_move(writing, prefill)
-    odds = logprobs.odds_behind(move, writing.tokens, writing.text, writing.has_thought, legal)
+    odds = odds_behind(move, writing.tokens, writing.text, writing.has_thought, legal)
     return Reply(ANSWER, odds=odds or None, choice=move)
 
 
 def opening_move(writing: Writing) -> str | None:
-    """The move that a reply opens with, so that its first words would have been enough."""
-    from pacbench.prompts.reading.plain import plain_move
+    """Returns the move that a reply opens with, if its first words would have been enough."""
+    from pacbench.prompts.reading import prose
 
     if writing.has_thought:
         return None
     text = tidy(writing.text[:_LONGEST_READ]) + ("" if writing.is_cut_off else "\n")
-    return bare_direction(writing.text) or plain_move(text, is_cut_off=True)
+    return bare_direction(writing.text) or prose.plain_move(text, is_cut_off=True)
 
 
 def _written_move(writing: Writing, prefill: str | None) -> str:
-    # Their patterns are slow to compile, and most players never write.
-    from pacbench.prompts.reading.plain import plain_move
-    from pacbench.prompts.reading.stated import labelled_move, labelled_moves, stated_move
+    # Its patterns are slow to compile, and most players never write.
+    from pacbench.prompts.reading import prose
 
     text, is_cut_off = writing.text, writing.is_cut_off
-    if move := bare_direction(text) or stated_move(text[-_LONGEST_READ:], is_cut_off):
+    if move := bare_direction(text) or prose.stated_move(text[-_LONGEST_READ:], is_cut_off):
         return move
     if text and len(text) <= _LONGEST_READ:
-        if not is_cut_off and (move := labelled_move(tidy(text))):
+        if not is_cut_off and (move := prose.labelled_move(tidy(text))):
             return move
-        others = set(labelled_moves(list(sentences(tidy(text)))).values())
+        others = set(prose.labelled_moves(list(sentences(tidy(text)))).values())
         for reading in [text, f"{prefill.strip()} {text}"] if prefill else [text]:
-            if (move := plain_move(tidy(reading), is_cut_off)) and others <= {move}:
+            if (move := prose.plain_move(tidy(reading), is_cut_off)) and others <= {move}:
                 return move
     if is_cut_off:
-        raise UnusableAnswerError(f"{OUT_OF_ROOM}: {text or 'empty'}")
+        raise UnusableAnswerError(f"{HIT_TOKEN_LIMIT}: {text or 'empty'}")
     if not text:
         raise UnusableAnswerError("the model wrote no answer")
     raise UnusableAnswerError(f"the reply names no single direction: {text}")

@@ -1,17 +1,31 @@
-"""Reading what a player sent back: the parts that all protocols share."""
+"""Reads choices and odds from JSON and from logprobs, for every protocol."""
 
 import json
 import math
-from collections.abc import Iterable, Mapping
-from typing import Any
+import re
+import string
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from pacbench.errors import UnusableAnswerError
 from pacbench.game.engine.geometry import DIRECTION_NAMES
 from pacbench.game.referee import ANSWER, Reply
 
+# Beside ASCII: typographic quotes, and the marks that tokenizers use for a space or a newline.
+_DECORATION = string.whitespace + string.punctuation + "\u201c\u201d\u2018\u2019\u2581\u0120\u010a"
+_REAL_MASS = 0.1  # On the legal directions. Less is the noise in any list of 20 tokens.
+_MOST_MASS = 0.5
+
+
+class Token(NamedTuple):
+    """A token that was written, and the likeliest in its place, each with its logprob."""
+
+    text: object
+    candidates: list[tuple[object, object]]
+
 
 def parse_json(body: bytes | str) -> Any:
-    """The JSON in a body, or None if there is none."""
+    """Returns the JSON in a body, or None if there is none."""
     try:  # Unlike orjson, this takes a BOM, UTF-16, NaN and lone surrogates.
         return json.loads(body)
     except (ValueError, RecursionError):
@@ -19,7 +33,7 @@ def parse_json(body: bytes | str) -> Any:
 
 
 def dig(document: Any, *path: str | int) -> Any:
-    """The value at a path of keys and indexes, or None if the document has another shape."""
+    """Returns the value at a path of keys and indexes, or None if there is no such path."""
     for step in path:
         if document is None:
             break
@@ -38,7 +52,7 @@ def direction_named(word: object) -> str | None:
 
 
 def as_number(value: Any) -> float:
-    """A number, or one in a string. Anything else is NaN, which fails every range check."""
+    """Reads a number, even in a string. Anything else is NaN, which fails every range check."""
     try:
         return math.nan if isinstance(value, bool) else float(value)
     except (ValueError, OverflowError, TypeError):
@@ -46,7 +60,7 @@ def as_number(value: Any) -> float:
 
 
 def sum_odds(pairs: Iterable[tuple[object, object]]) -> dict[str, float]:
-    """The probability of each direction that is named, adding up its spellings."""
+    """Returns the probability of each direction that is named, adding up its spellings."""
     odds: dict[str, float] = {}
     for key, value in pairs:
         name = direction_named(key)
@@ -62,7 +76,7 @@ def sum_odds(pairs: Iterable[tuple[object, object]]) -> dict[str, float]:
 
 
 def stated_answer(choice: object, odds: dict[str, float]) -> Reply:
-    """The answer in a protocol that may state its choice."""
+    """Returns the reply of a protocol that may state a choice, odds or both."""
     if choice is None:
         if not odds:
             raise UnusableAnswerError("the answer has neither a choice nor probabilities")
@@ -84,3 +98,50 @@ def read_odds(document: Any) -> Reply:
         if is_wrapper and (odds := sum_odds(nested.items())):
             return Reply(ANSWER, odds=odds)
     raise UnusableAnswerError("the answer has no probability for up, down, left or right")
+
+
+def odds_of_only_word(tokens: Sequence[Token], text: str, legal: Sequence[str]) -> dict[str, float]:
+    """Returns the odds at a one-word reply, if it is a direction or most of its odds are."""
+    words = _words(tokens)
+    if not words or _bare(words[0].text) != _bare(text):
+        return {}
+    odds = _odds(words[0], legal)
+    return odds if direction_named(_bare(text)) or sum(odds.values()) >= _MOST_MASS else {}
+
+
+def odds_behind(
+    move: str, tokens: Sequence[Token], text: str, has_thought: bool, legal: Sequence[str]
+) -> dict[str, float]:
+    """Returns the odds at the move's own token, at the text's end or start, if they favour it."""
+    words, written = _words(tokens), re.findall(r"[^\W_]+", text.lower())
+    if not words or not written:
+        return {}
+    for place in (-1,) if has_thought else (-1, 0):
+        is_that_word = written[place] == move == _bare(words[place].text)
+        if is_that_word and (place == -1 or written.count(move) == 1):
+            odds = _odds(words[place], legal)
+            return odds if max(legal, key=lambda way: odds.get(way, 0)) == move else {}
+    return {}
+
+
+def _words(tokens: Sequence[Token]) -> list[Token]:
+    """Leaves out punctuation, and special tokens such as <|im_end|>."""
+    return [t for t in tokens if _bare(t.text) and not re.fullmatch("<.+>", str(t.text))]
+
+
+def _bare(token: object) -> str:
+    return token.strip(_DECORATION).lower() if isinstance(token, str) else ""
+
+
+def _odds(token: Token, legal: Sequence[str]) -> dict[str, float]:
+    odds = sum_odds((_bare(text), _probability(logprob)) for text, logprob in token.candidates)
+    return odds if sum(odds.get(way, 0) for way in legal) >= _REAL_MASS else {}
+
+
+def _probability(logprob: object) -> float | None:
+    if logprob is None:  # How servers write minus infinity.
+        return None
+    try:
+        return math.exp(as_number(logprob))
+    except OverflowError:
+        return math.inf

@@ -45,9 +45,10 @@ class Parts(NamedTuple):
 
 
 def split_reply(text: str) -> Parts:
-    """A template may open the thought in the prompt, so all before a lone closing tag is thought.
+    """Splits a reply into its answer, its thoughts and the turns that it invented.
 
-    So is all after an opening tag that is never closed.
+    All before a lone closing tag is thought, as a template may have opened it in the prompt. So is
+    all after an opening tag that is never closed.
     """
     said: list[str] = []
     thoughts: list[str] = []
@@ -80,19 +81,18 @@ def split_reply(text: str) -> Parts:
 
 def _is_in_an_unopened_thought(text: str, position: int) -> bool:
     following = _TAG.search(text, position)
-    is_closed = following and following["closing"]
-    return bool(
-        following and is_closed and "assistant" not in text[position : following.start()].lower()
-    )
+    if not following or not following["closing"]:
+        return False
+    return "assistant" not in text[position : following.start()].lower()
 
 
 def before_any_mark(text: str) -> str:
-    """Of a thought's start or end."""
+    """Returns the text before the first tag that opens or closes a thought."""
     return text[: next((tag.start() for tag in _marks_in(text)), len(text))]
 
 
 def open_thought(text: str) -> str | None:
-    """The mark of a thought that the text opens and does not close."""
+    """Returns the tag of a thought that the text opens and does not close."""
     last = list(_marks_in(text))[-1:]
     return last[0][0] if last and not last[0]["closing"] else None
 

@@ -52,7 +52,7 @@ _UNSOUND = re.compile(
 
 
 def tidy(text: str) -> str:
-    """Lower case, with no markup, and without the words that only look like directions."""
+    """Lowers the case, and removes markup and the words that only look like directions."""
     text = unicodedata.normalize("NFKC", text).lower().replace("\u2019", "'")
     text = re.sub(r"~~[^~\n]{0,200}~~", " struck out ", text)
     text = _DECORATION.sub(" ", _MARKUP.sub(" ", text))
@@ -64,7 +64,7 @@ def tidy(text: str) -> str:
 
 
 def bare_direction(text: str) -> str | None:
-    """The direction that is all of an untidied text."""
+    """Returns the direction that makes up all of an untidied text, if one does."""
     if len(text) > 100:
         return None
     found = re.fullmatch(rf"[-(<> ]*{DIRECTION}[-.,;!)> ]*", tidy(text).replace("\n", " "))
@@ -81,7 +81,7 @@ def names_another(text: str, way: str) -> bool:
 
 
 def sentences(text: str) -> Iterator[str]:
-    """Each with the marks that end it, if any do."""
+    """Yields each sentence with the punctuation that ends it."""
     return (each.lstrip() for each in re.findall(r"[^.!?;\n]+[.!?;]*\n?", text) if each.strip())
 
 
