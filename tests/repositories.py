@@ -6,6 +6,8 @@ import subprocess
 
 def git(*arguments):
     settings = ["user.name=Test", "user.email=test@example.com", "commit.gpgsign=false"]
+    # For speed: no housekeeping after each commit, and a folder's games go into a single pack.
+    settings += ["maintenance.auto=false", "core.fsync=none", "core.bigFileThreshold=1"]
     options = [word for setting in settings for word in ("-c", setting)]
     done = subprocess.run(["git", *options, *map(str, arguments)], capture_output=True, check=True)
     return done.stdout.decode().strip()
@@ -19,7 +21,7 @@ def commit():
 def start_pull_request(replays):
     """`main` has bob's entry. The branch `pull` is checked out, with alice's not yet committed."""
     (replays.parent / "README.md").write_text("A leaderboard")
-    git("init", "--quiet", "--initial-branch", "main")
+    git("init", "--quiet", "--template=", "--initial-branch", "main")
     git("add", "README.md", "replays/slower")
     git("commit", "--quiet", "--message", "Start")
     git("switch", "--quiet", "--create", "pull")

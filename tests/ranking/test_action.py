@@ -14,7 +14,10 @@ from packaging.requirements import Requirement
 from playing import ROOT, rewrite
 from repositories import commit, git, start_pull_request
 
-pytestmark = pytest.mark.skipif(os.name == "nt", reason="the Action is for Linux and macOS runners")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(os.name == "nt", reason="the Action is for Linux and macOS runners"),
+]
 
 PACKAGE = ["action.yml", ".github/gate-requirements.txt"]
 

@@ -13,7 +13,10 @@ from playing import ROOT
 from repositories import commit, git
 from writers import writer
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it runs on a Linux runner")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="it runs on a Linux runner"),
+]
 
 WORKFLOW = yaml.safe_load((ROOT / ".github/workflows/confirm.yml").read_text())
 SECRETS = {"OPENAI_API_KEY": "sk-for-openai-alone", "ANTHROPIC_API_KEY": "sk-for-anthropic-alone"}

@@ -59,6 +59,7 @@ def look_up_table():
     return lambda request: {stored.get(key(request.body), request.body["legal"][0]): 1}
 
 
+@pytest.mark.slow
 def test_a_look_up_table_passes_the_gate_and_ends_contradicted(
     cli, serve, gate, replays, monkeypatch
 ):
@@ -138,6 +139,7 @@ def test_a_look_up_table_passes_the_gate_and_ends_contradicted(
     gate("alice").expect(1, out="these games were contradicted before")
 
 
+@pytest.mark.slow
 def test_an_honest_model_ends_confirmed(cli, serve, gate, replays):
     shutil.rmtree(start_pull_request(replays))
     entry, url = replays / "honest", serve(first_legal).url

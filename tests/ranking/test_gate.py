@@ -146,7 +146,7 @@ ALWAYS = {
     "a Cyrillic twin": (lambda e: write_manifest(e, "Sl\u043ewer", "alice"), "already taken"),
     "a padded twin": (lambda e: write_manifest(e, "Slower\u3164", "alice"), "already taken"),
     "a blank name": (lambda e: write_manifest(e, "\u2800\u3164", "alice"), "it is invisible"),
-    "a mark": (lambda e: write_manifest(e, "bot:search (baseline)", "alice"), 'says "baseline"'),
+    "a label": (lambda e: write_manifest(e, "bot:search (baseline)", "alice"), 'says "baseline"'),
     "a status": (lambda e: write_manifest(e, "Mine C0NF\u0406RMED", "alice"), 'says "confirmed"'),
     "a day to come": (postdate, "2099-01-01, which has not come yet"),
     "chosen parameters": (lambda e: relabel(e, player=GREEDY_FOR_TOKENS), "unknown parameters"),
@@ -334,6 +334,7 @@ def test_an_entry_that_is_not_committed_is_mentioned(gate, entry, is_staged):
     gate().expect(0, out="replays/slow has files that are not committed yet")
 
 
+@pytest.mark.slow
 def test_the_documented_way_to_update_an_entry_passes(cli, gate, serve, entry):
     commit()
     git("branch", "--force", "main")
