@@ -93,7 +93,7 @@ class Ending(NamedTuple):
 
 
 def choose_move(reply: Reply, exits: list[int]) -> int:
-    """The direction that an answer asks for. Raises UnusableAnswerError if there is none."""
+    """Returns the direction that an answer asks for, or raises UnusableAnswerError."""
     if reply.choice is not None:
         for way in exits:
             if DIRECTION_NAMES[way] == reply.choice:
@@ -111,7 +111,7 @@ def choose_move(reply: Reply, exits: list[int]) -> int:
 
 
 def _play_turn(game: GameState, move: int, wait: int, events: Events) -> int:
-    """Plays to the next question, fills in `events`, and returns the ticks that he ran for."""
+    """Plays to the next question, fills in `events`, and returns the ticks that Pac-Man ran for."""
     tick, score, lives, pellets_left = game.tick, game.score, game.lives, game.pellets_left
     pellets, energizers = game.pellets_eaten, game.energizers_eaten
     ghosts, fruits = game.ghosts_eaten, game.fruits_eaten
@@ -152,7 +152,7 @@ class Referee:
         return twin
 
     def blind_clone(self, luck: int) -> Referee:
-        """With no past, and a seed that no game has. Each `luck` from 0 up is another future."""
+        """Returns a copy with no history and no real seed. Each `luck` gives another future."""
         twin = Referee(self.game.clone(), self.clock, self.deadline_ms)
         twin.game.seed = -2 - luck  # The judge has -1.
         twin._free_ticks = self._free_ticks
@@ -172,19 +172,19 @@ class Referee:
         return self.clock == REALTIME and self._round_answered == self.game.rounds
 
     def free_ms(self) -> int:
-        """The longest answer that costs no wait."""
+        """Returns the longest latency that costs no wait."""
         if not self._is_clock_running():
             return self.deadline_ms
         return min(self.deadline_ms, self._free_ticks * 1000 // TICKS_PER_SECOND)
 
     def wait_for(self, ms: int) -> int:
-        """The ticks that Pac-Man stands still for if the open question takes this long."""
+        """Returns the ticks that Pac-Man stands still for if the answer takes this long."""
         if not self._is_clock_running():
             return 0
         return max(0, (ms * TICKS_PER_SECOND + 999) // 1000 - self._free_ticks)
 
     def play(self, reply: Reply) -> Decision:
-        """Settle the open question and run to the next. An unusable answer changes nothing."""
+        """Plays a reply, and runs to the next question. An unusable answer changes nothing."""
         if reply.outcome == ANSWER:
             move, wait = choose_move(reply, self.exits()), self.wait_for(reply.latency_ms)
         else:

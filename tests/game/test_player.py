@@ -29,7 +29,7 @@ def test_a_player_cannot_be_changed():
 
 
 def test_a_run_is_exported_in_the_prompt_that_it_names(cli, monkeypatch, tmp_path):
-    newer = prompts.PROMPTS[1]._replace(question=lambda game: "Newer words")
+    newer = prompts.PROMPTS[1]._replace(question="Newer words")
     monkeypatch.setitem(prompts.PROMPTS, 9, newer)
     for prompt, question in [(1, "Answer with one word"), (9, "Newer words")]:
         lines = lines_of(KNOWN / "test-player-700ms.jsonl")

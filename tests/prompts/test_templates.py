@@ -6,7 +6,7 @@ from playing import ROOT, lines_of
 from writers import CHAT, completion
 
 import pacbench
-from pacbench.prompts.questions.templates import PLACEHOLDERS
+from pacbench.prompts.questions.prompts import PLACEHOLDERS
 
 TEMPLATE = "Café, $$5:\n$maze\n${legal}?"
 

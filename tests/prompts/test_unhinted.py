@@ -62,6 +62,7 @@ def assert_pictured(referee, kinds):
     kinds["shared"] += len({actor[1:3] for actor in actors}) < 5
 
 
+@pytest.mark.slow
 def test_the_pixels_give_back_the_whole_board_at_every_question():
     kinds = Counter()
     for referee in questions():
@@ -99,6 +100,7 @@ def digest(parts):
     return hashlib.sha256(b"".join(parts)).hexdigest()[:16]
 
 
+@pytest.mark.slow
 def test_the_pixels_never_change():
     pictures = (picture_of(referee.game) for referee in questions())
     assert digest(decoded(picture).tobytes() for picture in pictures) == "e9612031b8b16eef"

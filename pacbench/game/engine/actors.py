@@ -53,7 +53,7 @@ class PacMan(Actor):
         super().__init__(x, y, LEFT)
         self.standing = True
         self.pause: i64 = 0
-        self.emptied_tile: i64 = -1  # The last that he looked for a pellet in.
+        self.emptied_tile: i64 = -1  # The last tile that he was checked for a pellet in.
 
     def clone(self) -> PacMan:
         twin = PacMan(self.x, self.y)

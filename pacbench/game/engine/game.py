@@ -25,16 +25,16 @@ if TYPE_CHECKING:
 
 
 def new_game(seed: i64, maze: Maze, policy: GhostPolicy) -> GameState:
-    """A game at its first question."""
+    """Returns a game at its first question."""
     game = GameState(seed, maze, policy, Level(1))
     open_round(game)
     return game
 
 
 def take_turn(game: GameState, direction: i64, wait: i64) -> i64:
-    """Stand for `wait` ticks, turn, and run to the next question or to the end of the game.
+    """Stands for `wait` ticks, turns, and runs to the next question or the end of the game.
 
-    Returns the ticks that he ran for. Dying while he stands voids the turn.
+    Returns the ticks that Pac-Man ran for. Dying while he stands voids the turn.
     """
     this_round = game.rounds
     answered_at = game.tick + wait
@@ -50,7 +50,7 @@ def take_turn(game: GameState, direction: i64, wait: i64) -> i64:
 
 
 def advance(game: GameState) -> None:
-    """Play one tick, and open the next round if this one ends."""
+    """Plays one tick, and opens the next round if this one ends."""
     game.tick += 1
     outcome = run_tick(game, True)
     if game.on_tick is not None:

@@ -47,7 +47,7 @@ def row_of(tile: i64) -> i64:
 
 
 def signed_column(tile: i64) -> i64:
-    """The column as ghosts reckon it: the hidden 30 and 31 lie left of the maze."""
+    """Returns the column as ghosts reckon it: the hidden 30 and 31 lie left of the maze."""
     column = tile & 31
     return column - RING if column >= 30 else column
 

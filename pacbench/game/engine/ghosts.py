@@ -5,21 +5,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from pacbench.game.engine.actors import (
-    BLINKY,
-    ENTERING,
-    ROAMING,
-    WAITING,
-    Ghost,
-)
-from pacbench.game.engine.geometry import (
-    DOOR_X,
-    DOOR_Y,
-    IS_TUNNEL,
-    clockwise,
-    neighbour,
-    opposite,
-)
+from pacbench.game.engine.actors import BLINKY, ENTERING, ROAMING, WAITING, Ghost
+from pacbench.game.engine.geometry import DOOR_X, DOOR_Y, IS_TUNNEL, clockwise, neighbour, opposite
 from pacbench.game.engine.state import GameState
 from pacbench.game.engine.tables import PIXEL_COST, TICKS_PER_SECOND
 
@@ -28,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def is_hunting(game: GameState, ghost: Ghost) -> bool:
-    """Whether the ghost aims at Pac-Man, not at its corner."""
+    """Returns whether the ghost aims at Pac-Man, and not at its corner."""
     return game.is_chasing() or (ghost.who == BLINKY and game.elroy > 0)
 
 
@@ -41,7 +28,7 @@ def _turn_at_random(game: GameState, ghost: Ghost) -> i64:
 
 
 def leave_centre(game: GameState, ghost: Ghost) -> None:
-    """Take the turn that was planned a tile ago, and plan the next."""
+    """Takes the turn that was planned a tile ago, and plans the next."""
     ghost.direction = opposite(ghost.direction) if ghost.reverse else ghost.plan
     ghost.reverse = False
     ghost.next_tile = neighbour(ghost.tile, ghost.direction)
@@ -54,7 +41,7 @@ def leave_centre(game: GameState, ghost: Ghost) -> None:
 
 
 def roam(game: GameState, ghost: Ghost) -> None:
-    """Advance at the first speed that applies: tunnel, blue, Elroy, normal."""
+    """Advances a ghost at the first speed that applies: tunnel, blue, Elroy, normal."""
     if ghost.state != ROAMING:
         return
     if IS_TUNNEL[ghost.tile]:
@@ -81,7 +68,7 @@ def fly_home(game: GameState, eyes: Ghost) -> None:
 
 
 def run_mode_clock(game: GameState) -> None:
-    """Every flip falls on a whole second, so the table is read only then."""
+    """Switches between scatter and chase. Every switch falls on a whole second."""
     game.mode_clock += 1
     if game.mode_clock % TICKS_PER_SECOND != 0 or not game.policy.scatters:
         return
@@ -109,6 +96,6 @@ def run_fright_timer(game: GameState) -> None:
 
 
 def recompute_elroy(game: GameState) -> None:
-    """For when pellets are few. A waiting Clyde holds Elroy as it is, so a death suspends it."""
+    """Sets Blinky's speed-up when pellets are few. It is frozen while Clyde waits in the house."""
     if game.clyde.state != WAITING:
         game.elroy = 2 if game.pellets_left <= game.level.elroy_2_pellets else 1

@@ -1,8 +1,6 @@
 # Compiled with mypyc: annotations are checked at run time.
 """The ghost house: who may leave, and how ghosts move inside it."""
 
-from __future__ import annotations
-
 from typing import Final
 
 from pacbench.game.engine.actors import BLINKY, DOORSTEP, LEAVING, ROAMING, WAITING, Ghost
@@ -56,7 +54,7 @@ def _leave(ghost: Ghost) -> None:
 
 
 def count_pellet(game: GameState) -> None:
-    """Pinky's limit is 0 on every level, so a pellet that counts for her needs no counter."""
+    """Counts a pellet towards a ghost's release. Pinky's limit is always 0, so she needs none."""
     game.no_dot_timer = 0
     if game.global_counter != COUNTER_OFF:
         game.global_counter += 1

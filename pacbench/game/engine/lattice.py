@@ -1,5 +1,5 @@
 # Compiled with mypyc: annotations are checked at run time.
-"""The mazes of `wild-1`: a lattice of corridors, some of which are filled in."""
+"""A new maze for each seed: a lattice of corridors, some of which are filled in."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ class _Plan:
     def __init__(self, columns: list[int], rows: list[int]) -> None:
         self.tiles = [_WALL] * (ROWS * RING)  # Compiled, a list is far quicker than a bytearray.
         self.dots: i64 = 0  # In the left half.
-        self._blocks = list(range(4 * len(rows)))  # Of each cell.
+        self._blocks = list(range(4 * len(rows)))  # The block that each cell belongs to.
         self._sizes = [1] * len(self._blocks)
         for row in rows:
             for column in range(1, 10 if row == TUNNEL_ROW else _MIDDLE + 1):
@@ -75,7 +75,7 @@ class _Plan:
         self.put(tile_at(column, row), _BARE if is_ring or is_tunnel else _DOT)
 
     def put(self, tile: i64, symbol: i64) -> None:
-        """And its mirror image."""
+        """Sets a tile and its mirror image."""
         self.dots += int(symbol == _DOT) - int(self.tiles[tile] == _DOT)
         self.tiles[tile] = symbol
         self.tiles[tile_at(COLUMNS - 1 - column_of(tile), row_of(tile))] = symbol
@@ -113,7 +113,7 @@ class _Plan:
         return exits
 
     def _corridor_through(self, point: i64) -> i64:
-        """Its length, or 0 at a junction."""
+        """Returns the length of the corridor through a point, or 0 at a junction."""
         steps: i64 = 0
         first: i64
         for first in range(4):
@@ -127,7 +127,7 @@ class _Plan:
 
 
 def _links(columns: list[int], rows: list[int]) -> list[_Link]:
-    """Those that may be filled. A cell is numbered as the point at its top left corner is."""
+    """Returns the links that may be filled. A cell has the number of its top left point."""
     links = []
     for index, row in enumerate(rows):
         for place, column in enumerate(columns):

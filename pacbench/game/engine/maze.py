@@ -101,18 +101,18 @@ class Maze:
         return (self._open_ways[tile] >> direction) & 1 == 1
 
     def way_onward(self, tile: i64, heading: i64) -> i64:
-        """Straight on if that is open, else the first exit that is not straight back."""
+        """Returns straight on if that is open, else the first exit that is not straight back."""
         return _ONWARD[self._open_ways[tile] * 4 + heading]
 
     def junction_ahead(self, tile: i64, heading: i64) -> i64:
-        """The tile itself, if it is one."""
+        """Returns the next junction on this heading, which may be the tile itself."""
         while not self.is_junction[tile]:
             heading = self.way_onward(tile, heading)
             tile = neighbour(tile, heading)
         return tile
 
     def distances_from(self, tile: int) -> Distances:
-        """Of a tile that Pac-Man can stand on."""
+        """Returns the distances from a tile that Pac-Man can stand on."""
         found = self._distances.get(tile)
         if found is None:
             network = self._network
@@ -121,7 +121,7 @@ class Maze:
         return found
 
     def steps_between(self, start: i64, tile: i64) -> i64:
-        """By way of the junctions on either side of the start, so that nothing new is measured."""
+        """Returns the steps between two tiles, from the cached distances of two junctions."""
         network = self._network
         link = network.link_at[start]
         offset: i64 = network.offsets[start]

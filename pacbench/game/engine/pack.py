@@ -1,5 +1,5 @@
 # Compiled with mypyc: annotations are checked at run time.
-"""The ghosts of `wild-1`, which close Pac-Man's exits together."""
+"""Ghosts that close Pac-Man's exits together."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def target(game: GameState, ghost: Ghost) -> i64:
 
 
 def _post_of(game: GameState, ghost: Ghost) -> i64:
-    """A junction has three exits or more, so there is a post for each ghost."""
+    """Returns the junction that a ghost must guard. With three exits or more, each gets one."""
     maze = game.maze
     ahead = maze.junction_ahead(game.pacman.tile, game.pacman.direction)
     free = [each for each in game.ghosts() if each.state == ROAMING and not each.blue]
@@ -58,4 +58,8 @@ def turn_along_path(game: GameState, ghost: Ghost) -> i64:
     return best_way
 
 
-PACK_POLICY: Final = GhostPolicy(turn_along_path, scatters=False)
+_HUNTING: Final = (
+    "The ghosts hunt as a pack: by the shortest paths, one makes for the junction that he is "
+    "heading for, and the others for the far ends of its exits, to close them all at once."
+)
+PACK_POLICY: Final = GhostPolicy(turn_along_path, scatters=False, hunting=_HUNTING)

@@ -1,8 +1,6 @@
 # Compiled with mypyc: annotations are checked at run time.
 """The packed state that replays hash. docs/replays.md gives the layout."""
 
-from __future__ import annotations
-
 from struct import Struct
 from typing import Final
 

@@ -6,10 +6,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from pacbench.game.engine.chance import draw
-from pacbench.game.engine.geometry import (
-    FRUIT_X,
-    FRUIT_Y,
-)
+from pacbench.game.engine.geometry import FRUIT_X, FRUIT_Y
 from pacbench.game.engine.ghosts import frighten
 from pacbench.game.engine.house import count_pellet
 from pacbench.game.engine.state import ATE_DOT, ATE_ENERGIZER, ATE_FRUIT, NOBODY, GameState

@@ -1,7 +1,7 @@
 # Compiled with mypyc: annotations are checked at run time.
 """The lengths of paths, measured from junction to junction.
 
-Under `wild-1` each game has a new maze, and a flood over every tile would take most of its time.
+Where each game has a new maze, a flood over every tile would take most of the game's time.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ class Link:
 
 
 class Network:
-    """A maze's links. A tile that is on none has one from a junction that nothing reaches."""
+    """A maze's links. A wall gets a link from an extra junction, which nothing reaches."""
 
     def __init__(self, pellet_index: bytes, junctions: int) -> None:
         tiles = len(pellet_index)
@@ -42,7 +42,7 @@ class Network:
 
 
 class Distances:
-    """Steps from a place on a link. A junction to avoid is their start, and no path returns."""
+    """The steps from a place on a link to any tile, by paths that never pass junction `avoid`."""
 
     def __init__(self, network: Network, link: Link, offset: i64, avoid: i64) -> None:
         self._network = network

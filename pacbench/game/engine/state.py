@@ -29,14 +29,18 @@ COUNTER_OFF: Final = -1
 
 
 class GhostPolicy:
-    """How the ghosts think. `turn` picks the exit at the junction that a ghost is about to reach.
+    """How the ghosts steer. `turn` picks the exit at the junction that a ghost is about to reach.
 
-    It steers the dangerous ghosts and the eyes. Ghosts that never scatter always chase.
+    It steers the dangerous ghosts and the eyes. Ghosts that never scatter always chase. Every
+    prompt and request includes the sentence `hunting`, if there is one.
     """
 
-    def __init__(self, turn: Callable[[GameState, Ghost], int], *, scatters: bool) -> None:
+    def __init__(
+        self, turn: Callable[[GameState, Ghost], int], *, scatters: bool, hunting: str = ""
+    ) -> None:
         self.turn = turn
         self.scatters = scatters
+        self.hunting = hunting
 
 
 class GameState:
@@ -53,7 +57,7 @@ class GameState:
         self.energizers_eaten: i64 = 0  # They count as pellets too.
         self.ghosts_eaten: i64 = 0
         self.fruits_eaten: i64 = 0
-        self.caught_by: i64 = NOBODY  # These two are of his last death.
+        self.caught_by: i64 = NOBODY  # These two describe Pac-Man's last death.
         self.caught_at: i64 = 0
 
         # These last a level.
@@ -81,7 +85,7 @@ class GameState:
         self.blue_turns: i64 = 0
         self.house_moves_next = False
 
-        # Onlookers. They must not change the game, and a clone has none.
+        # Observers. They must not change the game, and a clone has none.
         self.on_tick: Callable[[GameState], None] | None = None
         self.on_event: Callable[[GameState, int, int, int], None] | None = None
 
@@ -95,7 +99,7 @@ class GameState:
         return self.mode_flips & 1 == 1 or not self.policy.scatters
 
     def exits(self) -> list[int]:
-        """Of Pac-Man's tile. The list is shared, so it must not change."""
+        """Returns the exits of Pac-Man's tile. The list is shared, so it must not change."""
         return self.maze.exits[self.pacman.tile]
 
     def has_pellet(self, tile: i64) -> bool:
@@ -106,13 +110,13 @@ class GameState:
         return draw(self.seed, f"{self.level.number}:{LIVES - self.lives}:{label}", choices)
 
     def report(self, event: i64, points: i64, ghost: i64) -> None:
-        """Score an event. Nothing else adds to the score."""
+        """Scores an event. Nothing else adds to the score."""
         self.score += points
         if self.on_event is not None:
             self.on_event(self, event, points, ghost)
 
     def blind_clone(self) -> GameState:
-        """With a seed that no game has, so that a search cannot foresee a blue ghost's turns."""
+        """Returns a copy with a seed that no game has, so a search cannot foresee random turns."""
         twin = self.clone()
         twin.seed = -1
         return twin

@@ -1,8 +1,6 @@
 # Compiled with mypyc: annotations are checked at run time.
 """The zstd frame around a replay's lines."""
 
-from __future__ import annotations
-
 from typing import Final
 
 import zstandard
@@ -29,7 +27,7 @@ def compress(text: bytes) -> bytes:
 
 
 def read_file(path: str) -> bytes:
-    """A file's bytes, up to one more than a replay may have."""
+    """Returns a file's bytes, up to one more than a replay may have."""
     try:
         with open(path, "rb") as file:
             # Most replays fit the first read, which spares allocating the limit for each.
@@ -42,7 +40,7 @@ def read_file(path: str) -> bytes:
 
 
 def unpack(data: bytes) -> bytes:
-    """The UTF-8 text of a replay, whether it is compressed or not."""
+    """Returns the UTF-8 text of a replay, whether it is compressed or not."""
     if not data:
         raise ReplayError("the file is empty")
     if len(data) > MAX_FILE_BYTES:

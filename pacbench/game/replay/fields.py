@@ -1,8 +1,6 @@
 # Compiled with mypyc: annotations are checked at run time.
 """Reads a replay's inputs from its lines, and refuses any that no recording can hold."""
 
-from __future__ import annotations
-
 from typing import Any, Final
 
 from pacbench._util.text import listing

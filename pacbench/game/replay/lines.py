@@ -1,8 +1,6 @@
 # Compiled with mypyc: annotations are checked at run time.
 """The JSON objects in a replay's text."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import orjson
@@ -29,7 +27,7 @@ class Lines:
         return None
 
     def last(self) -> dict[str, Any]:
-        """Without moving on."""
+        """Returns the last line, and leaves the position as it is."""
         return self._parse(self._lines[-1])
 
     def _parse(self, text: bytes) -> dict[str, Any]:

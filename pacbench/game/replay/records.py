@@ -37,7 +37,7 @@ class Settings(NamedTuple):
         return self._asdict() | {"player": self.player.header()}
 
     def difference(self, other: Settings) -> str | None:
-        """The first setting that differs, as `NAME is MINE, not THEIRS`."""
+        """Describes the first setting that differs, as `NAME is MINE, not THEIRS`."""
         if self == other:
             return None
         mine: dict[str, Any] = self._asdict()
@@ -54,10 +54,10 @@ class Replay:
     """A finished game, with every figure taken from the referee that played it."""
 
     def __init__(self, settings: Settings, referee: Referee, text_size: int = 0) -> None:
-        self.price: tuple[float, float] | None = None  # The user's, behind its estimated costs.
-        self.release: str | None = __version__  # Of the pacbench that read the model's replies.
+        self.price: tuple[float, float] | None = None  # What its costs were estimated from.
+        self.release: str | None = __version__  # The version that read the model's replies.
         self.overrides: list[str] = []
-        self.text_size = text_size  # Of the file that it came from, unpacked.
+        self.text_size = text_size  # The unpacked size of the file that it came from.
         self.settings = settings
         self.seed = referee.game.seed
         self.decisions = referee.decisions
@@ -66,14 +66,14 @@ class Replay:
         self.ghosts_eaten = referee.game.ghosts_eaten
 
     def questions(self) -> Iterator[tuple[Referee, Decision]]:
-        """Play it again, stopping at each question with the decision that is about to be made."""
+        """Plays the game again, and yields each question with the decision that was made there."""
         referee = self.settings.referee(self.seed)
         for decision in self.decisions:
             yield referee, decision
             referee.play(decision.reply)
 
     def to_bytes(self) -> bytes:
-        """The model's words are cut shorter until the file fits: no game is lost to its notes."""
+        """Returns the file. The model's words are cut until it fits, so no game is lost to them."""
         words = [each.reply.thought or "" for each in self.decisions]
         longest_words = max(MAX_SAID_LENGTH, *map(len, words))
         while True:
@@ -99,7 +99,7 @@ def header_fields(settings: Settings, seed: int) -> dict[str, Any]:
 def notes_fields(
     price: tuple[float, float] | None, overrides: list[str], release: str | None = __version__
 ) -> dict[str, Any]:
-    """What a header holds besides its settings."""
+    """Returns what a header holds besides its settings."""
     notes = {"release": release, "price": price and [price[0], price[1]], "overrides": overrides}
     return {key: note for key, note in notes.items() if note}
 
@@ -138,7 +138,7 @@ def state_text(checksum: int) -> str:
 
 
 def show(value: object) -> str:
-    """A value from a file, short enough for a message."""
+    """Returns a value from a file as text that is short enough for a message."""
     try:
         text: str = orjson.dumps(value).decode()
     except TypeError:

@@ -1,8 +1,6 @@
 # Compiled with mypyc: annotations are checked at run time.
 """The few figures of a game that a run's statistics need."""
 
-from __future__ import annotations
-
 from typing import Final, NamedTuple
 
 from pacbench._util.text import shorten
@@ -33,7 +31,7 @@ class GameSummary(NamedTuple):
     tokens_out: int | None
     excess: str | None  # What the file holds that no recorder writes.
     price: tuple[float, float] | None
-    text_size: int  # Of its file, unpacked.
+    text_size: int  # The unpacked size of its file.
     overrides: list[str]
 
     @property

@@ -1,8 +1,6 @@
 # Compiled with mypyc: annotations are checked at run time.
 """Re-simulates a replay from its inputs, and compares everything else that it claims."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from pacbench.errors import ReplayError, UnusableAnswerError
@@ -15,7 +13,7 @@ from pacbench.game.replay.records import Replay, show, state_text
 
 
 def load_replay(path: str) -> Replay:
-    """The verified game in a file. A ReplayError names the file."""
+    """Returns the verified game in a file. A ReplayError names the file."""
     try:
         return verify_bytes(read_file(path))
     except ReplayError as error:
@@ -23,7 +21,7 @@ def load_replay(path: str) -> Replay:
 
 
 def verify_bytes(data: bytes) -> Replay:
-    """The verified game in a file's bytes. Any other bytes raise ReplayError."""
+    """Returns the verified game in a file's bytes. Any other bytes raise ReplayError."""
     text = unpack(data)
     lines = Lines(text)
     header = lines.next()

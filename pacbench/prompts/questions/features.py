@@ -1,8 +1,6 @@
 # Compiled with mypyc: annotations are checked at run time.
 """An `odds` request as numbers. Trained policies depend on each one, so none ever changes."""
 
-from __future__ import annotations
-
 from struct import Struct
 from typing import Any, Final
 
@@ -39,7 +37,7 @@ _AS_WALLS: Final = bytes([255 if chr(code) in "#H-" else 0 for code in range(256
 
 
 def route_features(request: dict[str, Any]) -> list[float]:
-    """Each exit's, in the order up, left, down, right, and then the game's. All are 0 to 1."""
+    """Returns the features of up, left, down and right, and then the game's. All are 0 to 1."""
     pacman, given = request["pacman"], request["routes"]
     values = _exit_features(
         [_route_in(given[way]) if way in given else None for way in DIRECTION_NAMES],
@@ -56,7 +54,7 @@ def route_features(request: dict[str, Any]) -> list[float]:
 
 
 def live_route_features(game: GameState) -> list[float]:
-    """The same, without the cost of making the request."""
+    """Returns what `route_features` would, without the cost of making the request."""
     tile = game.pacman.tile
     values = _exit_features(routes(game), game.pacman.direction)
     states = [ghost_state(game, ghost) for ghost in game.ghosts()]
@@ -66,7 +64,7 @@ def live_route_features(game: GameState) -> list[float]:
 
 
 def as_float32(values: list[float]) -> bytes:
-    """NumPy takes these far more quickly than a list."""
+    """Packs route features as bytes, which NumPy takes far more quickly than a list."""
     return _pack_floats(*values)
 
 

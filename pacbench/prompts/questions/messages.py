@@ -10,6 +10,7 @@ from pacbench._util.options import option
 from pacbench._util.settings import is_unset
 from pacbench._util.text import listing
 from pacbench.errors import PacbenchError, UsageError
+from pacbench.game.engine.geometry import DIRECTION_NAMES
 from pacbench.game.engine.state import GameState
 from pacbench.game.replay.fields import is_too_deep
 from pacbench.game.replay.parameters import OWN_FIELDS, could_be_settled
@@ -23,10 +24,15 @@ from pacbench.game.replay.player_info import (
 )
 from pacbench.game.replay.records import show
 from pacbench.player_settings import HTTP_PROTOCOLS, Generation, Requests, Wording
-from pacbench.prompts.questions import templates
-from pacbench.prompts.questions.prompts import DEFAULT_PROMPT, OWN_PROMPT, PROMPTS, Prompt
+from pacbench.prompts.questions.prompts import (
+    DEFAULT_PROMPT,
+    OWN_PROMPT,
+    PROMPTS,
+    Prompt,
+    fault_in,
+    filled,
+)
 from pacbench.prompts.questions.views import FULL, IMAGE, STAND_INS, VIEWS, View
-from pacbench.prompts.questions.wording import answer_schema
 
 Message = dict[str, Any]  # As chat completions have it. With a picture, its content is in parts.
 
@@ -38,7 +44,7 @@ def view_of(player: PlayerInfo) -> View:
 
 
 def shown_to(player: PlayerInfo) -> str | None:
-    """None for a view that this version does not know."""
+    """Returns which of SHOWN the player's view is, or None for an unknown view."""
     return view_of(player).shown if player.view in (None, *VIEWS) else None
 
 
@@ -72,26 +78,22 @@ def reworded(player: PlayerInfo, view: str, prompt: int | str) -> PlayerInfo:
     player = replace(player, view=options.one_of("view", view, VIEWS), prompt=None, template=None)
     if not isinstance(prompt, str):
         return replace(player, prompt=options.one_of("prompt", prompt, PROMPTS))
-    if fault := templates.fault_in(prompt, view):
+    if fault := fault_in(prompt, view):
         raise UsageError(f"the template in {option('prompt')} {fault}")
     return replace(player, template=options.stored_text("prompt", prompt))
 
 
 def stored_options() -> str:
-    return listing(
-        [option(name) for name in ("model", "prefill", "system", "prompt", "extra_body")]
-    )
+    return listing(list(map(option, ("model", "prefill", "system", "prompt", "extra_body"))))
 
 
 def unknown_setting(player: PlayerInfo) -> tuple[str, str] | None:
-    """The key and value of the first setting that keeps its requests from being rebuilt."""
+    """Returns the key and value of the first setting that this version cannot rebuild."""
     is_known = {
         "protocol": player.protocol in (*HTTP_PROTOCOLS, HUGGING_FACE) or player.is_in_process,
         "view": player.view in (None, *VIEWS),
         "prompt": player.prompt in (None, *PROMPTS),
-        "template": not (
-            player.template and templates.fault_in(player.template, player.view or FULL)
-        ),
+        "template": not (player.template and fault_in(player.template, player.view or FULL)),
         "parameters": could_be_settled(player.protocol, player.parameters or {}),
         "extra_body": not set(player.extra_body or ()) & set(OWN_FIELDS),
         "schema": player.schema in (None, ENFORCED, IN_WORDS),
@@ -100,16 +102,15 @@ def unknown_setting(player: PlayerInfo) -> tuple[str, str] | None:
     return (keys[0], show(player.header()[keys[0]])) if keys else None
 
 
-def require_known(recorded: PlayerInfo) -> None:
+def _require_known(recorded: PlayerInfo) -> None:
     if unknown := unknown_setting(recorded):
-        raise PacbenchError(
-            "this pacbench cannot rebuild the requests of a run whose {} is {}".format(*unknown)
-        )
+        whose = " is ".join(unknown)
+        raise PacbenchError(f"this pacbench cannot rebuild the requests of a run whose {whose}")
 
 
 def asked_like(recorded: PlayerInfo, protocol: str | None, fallback: str = "odds") -> PlayerInfo:
-    """An endpoint that is asked as the recorded player was, as far as its protocol allows."""
-    require_known(recorded)
+    """Returns an endpoint's header that asks as the recorded one did, if its protocol allows."""
+    _require_known(recorded)
     takes_odds = not recorded.is_prompted or (recorded.agent and (protocol or fallback) == "odds")
     if recorded.is_in_process and takes_odds:
         return PlayerInfo(protocol or fallback, view=recorded.view, agent=recorded.agent)
@@ -125,28 +126,29 @@ def asked_like(recorded: PlayerInfo, protocol: str | None, fallback: str = "odds
 
 
 def worded_like(player: PlayerInfo, recorded: PlayerInfo) -> PlayerInfo:
-    """A player that takes chat messages, shown and asked what the recorded one was."""
-    require_known(recorded)
+    """Returns a chat player with the view and the prompt of the recorded one."""
+    _require_known(recorded)
     if not recorded.is_prompted:
         return replace(player, view=recorded.view or player.view)
     return replace(player.with_settings(recorded, Wording), template=recorded.template)
 
 
 def schema_for(game: GameState, player: PlayerInfo) -> dict[str, Any] | None:
-    """The JSON schema to send with the question, if there is one."""
-    is_sent = player.schema == ENFORCED or (player.schema is None and prompt_of(player).is_json)
-    return answer_schema(game) if is_sent else None
+    """Returns the JSON schema to send with the question, if there is one."""
+    if player.schema != ENFORCED and (player.schema is not None or not prompt_of(player).is_json):
+        return None
+    move = {"type": "string", "enum": [DIRECTION_NAMES[way] for way in game.exits()]}
+    schema = {"type": "object", "properties": {"move": move}}
+    return schema | {"required": ["move"], "additionalProperties": False}
 
 
 def chat_turns(game: GameState, player: PlayerInfo) -> list[Message]:
-    """The question, and the start of the reply if the player has a prefill."""
+    """Returns the question, and the start of the reply if the player has a prefill."""
     view = view_of(player)
     if player.template:
-        text = templates.filled(
-            player.template, game, IMAGE if view.shown == IMAGE else player.view or FULL
-        )
+        text = filled(player.template, game, IMAGE if view.shown == IMAGE else player.view or FULL)
     else:
-        text = f"{view.situation(game)}\n{prompt_of(player).question(game)}"
+        text = f"{view.situation(game)}\n{prompt_of(player).text(game)}"
     question: Message = {"role": "user", "content": text}
     if picture := view.picture(game):
         image = {"type": "image_url", "image_url": {"url": PNG_URL + picture}}
@@ -156,13 +158,13 @@ def chat_turns(game: GameState, player: PlayerInfo) -> list[Message]:
 
 
 def chat_messages(game: GameState, player: PlayerInfo) -> list[Message]:
-    """The same, after the system prompt if there is one."""
+    """Returns the chat turns, after the system prompt if there is one."""
     system = [{"role": "system", "content": player.system}] if player.system else []
     return [*system, *chat_turns(game, player)]
 
 
 def picture_and_text(message: Message) -> tuple[str | None, str]:
-    """Of one of those messages. The picture is a PNG in base64."""
+    """Returns a message's picture, as a PNG in base64 or None, and its text."""
     if isinstance(content := message["content"], str):
         return None, content
     image, text = content

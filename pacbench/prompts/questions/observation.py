@@ -1,8 +1,6 @@
 # Compiled with mypyc: annotations are checked at run time.
 """The game as data: the body of an `odds` request."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, Final
@@ -18,20 +16,14 @@ from pacbench.game.engine.geometry import (
 )
 from pacbench.game.engine.ghosts import is_hunting
 from pacbench.game.engine.maze import Maze
-from pacbench.game.engine.pack import PACK_POLICY
 from pacbench.game.engine.state import GameState
 from pacbench.game.engine.tables import GHOST_NAMES
 from pacbench.game.referee import Referee
 from pacbench.prompts.questions.routes import Route, named_routes
 
-_HOW_THE_PACK_HUNTS: Final = (
-    "The ghosts hunt as a pack: by the shortest paths, one makes for the junction that he is "
-    "heading for, and the others for the far ends of its exits, to close them all at once."
-)
-
 
 class _Plan:
-    """The parts of a request that the maze alone settles."""
+    """The parts of a request that depend only on the maze."""
 
     def __init__(self, maze: Maze) -> None:
         self.text = "\n".join(maze.layout).translate(str.maketrans("H_", "# ")).encode()
@@ -44,7 +36,7 @@ _plan_of: Final[Callable[[Maze], _Plan]] = lru_cache(maxsize=64)(_Plan)
 
 
 def shown_column(tile: int) -> int:
-    """Hidden tunnel columns are shown at the nearer edge."""
+    """Returns a tile's column, with the hidden tunnel columns at the nearer edge."""
     return max(0, min(COLUMNS - 1, signed_column(tile)))
 
 
@@ -80,7 +72,7 @@ def fruit(game: GameState) -> dict[str, Any] | None:
 
 
 def board(game: GameState, is_shared: bool = True) -> dict[str, Any]:
-    """Shared, it holds the same spots as every other, so nothing may change one."""
+    """Returns the maze and its pellets. Shared spots belong to every board, so must not change."""
     plan = _plan_of(game.maze)
     cells, uneaten = bytearray(plan.text), bytes(game.pellets)
     dots: list[dict[str, int]] = []
@@ -120,11 +112,6 @@ def _route_facts(facts: Route) -> dict[str, Any]:
     }
 
 
-def hunting(game: GameState) -> dict[str, str]:
-    """Nothing for the arcade's ghosts, whose requests never said how they hunt."""
-    return {"hunting": _HOW_THE_PACK_HUNTS} if game.policy is PACK_POLICY else {}
-
-
 def clocks_and_totals(referee: Referee) -> dict[str, Any]:
     game = referee.game
     facts: dict[str, Any] = {
@@ -138,7 +125,8 @@ def clocks_and_totals(referee: Referee) -> dict[str, Any]:
         "deadline_ms": referee.deadline_ms,
         "free_ms": referee.free_ms(),
     }
-    facts.update(hunting(game))
+    if game.policy.hunting:
+        facts["hunting"] = game.policy.hunting
     return facts
 
 

@@ -26,7 +26,7 @@ _EMPTY = {symbol: Square(symbol) for symbol in "#-.oF "}
 
 
 def squares_of(game: GameState) -> list[Square]:
-    """Row by row. The house is hollow, so that the ghosts in it can be seen."""
+    """Returns the squares row by row. The house is hollow, so the ghosts in it can be seen."""
     ground, layout = "".join(board(game)["maze"]), "".join(game.maze.layout)
     squares = [
         _EMPTY[" " if plan == "H" else symbol] for symbol, plan in zip(ground, layout, strict=True)
@@ -56,7 +56,7 @@ def _colour_of(game: GameState, ghost: Ghost) -> str:
 
 
 def encoded(squares: list[Square]) -> str:
-    """As a PNG in base64."""
+    """Returns the squares as a PNG in base64."""
     from PIL import Image  # Only here: the gate runs without Pillow.
 
     picture = Image.new("P", (WIDTH, HEIGHT))

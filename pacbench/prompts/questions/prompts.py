@@ -1,26 +1,104 @@
-"""The prompts that a header may name. A new one is added beside the old, which never changes."""
+"""The prompts that a header may name, and the placeholders of a user's own.
+
+Stored runs depend on every character, so a new one is added beside the old, which never changes.
+"""
 
 from collections.abc import Callable
+from string import Template
 from typing import NamedTuple
 
+from pacbench._util.text import listing, shorten
+from pacbench.game.engine.geometry import DIRECTION_NAMES
 from pacbench.game.engine.state import GameState
-from pacbench.prompts.questions import wording
+from pacbench.prompts.questions import picture, unhinted, wording
+from pacbench.prompts.questions.observation import place
+from pacbench.prompts.questions.views import FULL, IMAGE, MAZE, ROUTES, VIEWS
 
 
 class Prompt(NamedTuple):
     """What a language model is asked, after a view has described the situation."""
 
-    question: Callable[[GameState], str]
+    question: str  # {choices} lists the legal directions, and {quoted} lists them as JSON strings.
     answer: str = "{}"  # How a reply that does as it is asked gives a direction.
-    invites_reasoning: bool = False  # Then the reply gets room, and thinking is left as it is.
+    invites_reasoning: bool = False  # Then the token limit is high, and thinking is left as it is.
     is_json: bool = False
+
+    def text(self, game: GameState) -> str:
+        quoted = listing([f'"{DIRECTION_NAMES[way]}"' for way in game.exits()], "or")
+        return self.question.format(choices=quoted.replace('"', ""), quoted=quoted)
 
 
 PROMPTS = {
-    1: Prompt(wording.ask_for_a_word),
-    2: Prompt(wording.ask_for_reasons, answer="Answer: {}", invites_reasoning=True),
-    3: Prompt(wording.ask_for_json, '{{"move": "{}"}}', invites_reasoning=True, is_json=True),
+    1: Prompt("Which way should Pac-Man go? Answer with one word: {choices}."),
+    2: Prompt(
+        "Which way should Pac-Man go? Explain your reasoning first. "
+        'Then end with "Answer: WORD", replacing WORD with your move: {choices}.',
+        answer="Answer: {}",
+        invites_reasoning=True,
+    ),
+    3: Prompt(  # It has no example and no placeholder, as small models copy those.
+        "Which way should Pac-Man go? "
+        'Reply with only a JSON object that has one key, "move", set to {quoted}.',
+        answer='{{"move": "{}"}}',
+        invites_reasoning=True,
+        is_json=True,
+    ),
 }
-OWN_PROMPT = Prompt(lambda game: "", invites_reasoning=True)  # A template may ask for anything.
+OWN_PROMPT = Prompt("", invites_reasoning=True)  # A template may ask for anything.
 DEFAULT_PROMPT = 1
 PROVIDERS_PROMPT = 3  # The default for a provider that is given by name.
+
+
+_WITH_MAZE, _WITH_PLACES = (FULL, MAZE), (FULL, ROUTES, MAZE)
+
+
+class _Placeholder(NamedTuple):
+    text: Callable[[GameState, str], object]  # From the game and the view.
+    views: tuple[str, ...] = tuple(VIEWS)  # So that a run shows no more than its view claims.
+
+
+PLACEHOLDERS = {
+    "situation": _Placeholder(lambda game, view: VIEWS[view].situation(game)),
+    "goal": _Placeholder(lambda game, _: unhinted.goal(game)),
+    "legal": _Placeholder(lambda game, _: wording.choices(game)),
+    "counters": _Placeholder(lambda game, _: "\n".join(unhinted.counter_lines(game))),
+    "score": _Placeholder(lambda game, _: game.score),
+    "lives": _Placeholder(lambda game, _: game.lives),
+    "level": _Placeholder(lambda game, _: game.level.number),
+    "legend": _Placeholder(
+        lambda _, view: picture.LEGEND if view == IMAGE else wording.LEGEND, (*_WITH_MAZE, IMAGE)
+    ),
+    "maze": _Placeholder(lambda game, _: "\n".join(wording.maze_with_actors(game)), _WITH_MAZE),
+    "actors": _Placeholder(lambda game, _: "\n".join(unhinted.actor_lines(game)), _WITH_PLACES),
+    "x": _Placeholder(lambda game, _: place(game.pacman)["x"], _WITH_PLACES),
+    "y": _Placeholder(lambda game, _: place(game.pacman)["y"], _WITH_PLACES),
+    "heading": _Placeholder(lambda game, _: place(game.pacman)["dir"], _WITH_PLACES),
+    "hints": _Placeholder(
+        lambda game, _: "\n".join(wording.criteria(game).values()), (FULL, ROUTES)
+    ),
+}
+
+
+def filled(template: str, game: GameState, view: str) -> str:
+    form = Template(template)
+    values = {name: PLACEHOLDERS[name].text(game, view) for name in form.get_identifiers()}
+    return form.substitute(values)
+
+
+def fault_in(template: str, view: str) -> str | None:
+    """Returns what is wrong with a template, as the rest of a sentence, or None."""
+    own = [name for name, each in PLACEHOLDERS.items() if view in each.views]
+    choices = f"the {view} view has {listing([f'${name}' for name in own])}"
+    if "\0" in template:
+        return "is not text"
+    for found in Template.pattern.finditer(template):
+        line = template.count("\n", 0, found.start()) + 1
+        name = found["named"] or found["braced"]
+        if found["invalid"] is not None:
+            return f"has a stray $ in line {line}: write $$ for a dollar sign"
+        if name and name not in own:
+            kind = "another view's" if name in PLACEHOLDERS else "the unknown"
+            return f"has {kind} placeholder ${shorten(name, 40)} in line {line}: {choices}"
+    if view != IMAGE and not Template(template).get_identifiers():
+        return f"has no placeholder, so every question would be the same: {choices}"
+    return None if template.strip() else "is empty"

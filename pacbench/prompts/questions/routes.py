@@ -1,8 +1,6 @@
 # Compiled with mypyc: annotations are checked at run time.
 """What lies down each exit of a junction, counted in steps of one tile."""
 
-from __future__ import annotations
-
 from pacbench.game.engine.actors import ROAMING, Ghost
 from pacbench.game.engine.geometry import DIRECTION_NAMES, FRUIT_TILE, neighbour, opposite
 from pacbench.game.engine.maze import Corridor
@@ -12,7 +10,7 @@ from pacbench.game.engine.tables import GHOST_NAMES
 
 
 class Route:
-    """A plain class, which compiles to a struct. None stands for no such thing in reach."""
+    """What lies down one exit. A distance is None if no such thing is in reach."""
 
     def __init__(self, length: int) -> None:
         self.length = length
@@ -29,7 +27,7 @@ class Route:
 
 
 def routes(game: GameState) -> list[Route | None]:
-    """The facts about each direction at the junction where Pac-Man stands. None is a wall."""
+    """Returns the route in each direction from Pac-Man's junction, with None for a wall."""
     maze, tile, uneaten = game.maze, game.pacman.tile, bytes(game.pellets)
     found: list[Route | None] = [None, None, None, None]
     for way in game.exits():
@@ -38,7 +36,7 @@ def routes(game: GameState) -> list[Route | None]:
 
 
 def named_routes(game: GameState) -> dict[str, Route]:
-    """By the name of each legal direction."""
+    """Returns the routes by the name of each legal direction."""
     found = enumerate(routes(game))
     return {DIRECTION_NAMES[way]: facts for way, facts in found if facts is not None}
 

@@ -37,7 +37,7 @@ def with_new_id(referee: Referee) -> Referee:
 
 
 def turn_fields(referee: Referee) -> dict[str, Any]:
-    """The field `agent` of a request in a game."""
+    """Returns the `agent` field of a request in a game."""
     game, turn = referee.game_id or _UNRECORDED_ID, len(referee.decisions)
     return {"game": game, "turn": turn, "warm_up": False, "events": events_of(referee)}
 
@@ -51,7 +51,7 @@ def fields_to_send(question: Referee) -> dict[str, Any]:
 
 
 def events_of(referee: Referee) -> list[Event]:
-    """What has happened since the last question, in order."""
+    """Returns what has happened since the last question, in order."""
     if not referee.decisions:
         return []
     last = referee.decisions[-1]

@@ -32,7 +32,7 @@ def criteria(game: GameState) -> dict[str, str]:
 
 
 def _actors(game: GameState) -> dict[str, dict[str, Any]]:
-    """Each says what its letter hides in the maze."""
+    """Returns the facts about each actor, with what its letter hides in the maze."""
     ground = observation.board(game)["maze"]
     actors = {"pacman": observation.place(game.pacman), **wording.ghost_facts(game)}
     for actor in actors.values():
@@ -77,7 +77,7 @@ def _placeless(facts: dict[str, Any]) -> dict[str, Any]:
 
 
 def image_request(referee: Referee) -> dict[str, Any]:
-    """Apart from the picture."""
+    """Returns the image view's `odds` request, apart from the picture."""
     return {
         "legend": picture.LEGEND,
         "odds": True,

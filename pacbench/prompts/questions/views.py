@@ -4,6 +4,7 @@ A new one is added beside the old, which never changes.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from pacbench.game.engine.state import GameState
@@ -36,22 +37,11 @@ def _image_view(draw: Callable[[GameState], str], *, is_attached: bool = True) -
     )
 
 
+_hinted = partial(View, HINTS, instructions=wording.instructions, criteria=wording.criteria)
 VIEWS = {
-    FULL: View(
-        HINTS,
-        observation.with_board,
-        wording.situation_with_board,
-        wording.state_with_board,
-        wording.instructions,
-        wording.criteria,
-    ),
-    ROUTES: View(
-        HINTS,
-        observation.without_board,
-        wording.situation_without_board,
-        wording.state_without_board,
-        wording.instructions,
-        wording.criteria,
+    FULL: _hinted(observation.with_board, wording.situation_with_board, wording.state_with_board),
+    ROUTES: _hinted(
+        observation.without_board, wording.situation_without_board, wording.state_without_board
     ),
     MAZE: View(MAZE, observation.without_routes, unhinted.maze_situation, unhinted.maze_state),
     IMAGE: _image_view(picture.picture_of),
@@ -67,10 +57,10 @@ STAND_INS = {
 
 
 def observe(referee: Referee, view: str = FULL) -> dict[str, Any]:
-    """The body of an `odds` request. It shares parts with others, so nothing may change it."""
+    """Returns the body of an `odds` request. It shares parts with others, so must not change."""
     return VIEWS[view].request(referee, True)
 
 
 def own_observation(referee: Referee, view: str = FULL) -> dict[str, Any]:
-    """One that shares nothing with any other."""
+    """Returns the body of an `odds` request, which shares nothing with any other."""
     return VIEWS[view].request(referee, False)

@@ -6,7 +6,7 @@ from pacbench._util.text import count, listing
 from pacbench.game.engine.geometry import DIRECTION_NAMES
 from pacbench.game.engine.state import GameState
 from pacbench.game.engine.tables import GHOST_NAMES, TICKS_PER_SECOND
-from pacbench.prompts.questions.observation import board, fruit, ghost_state, hunting, mode, place
+from pacbench.prompts.questions.observation import board, fruit, ghost_state, mode, place
 from pacbench.prompts.questions.routes import Route, named_routes
 
 _GOAL: Final = (
@@ -24,11 +24,11 @@ _LETTERS: Final = "BKIC"
 
 
 def goal(game: GameState, words: str = _GOAL) -> str:
-    return " ".join([words, *hunting(game).values()])
+    return f"{words} {game.policy.hunting}" if game.policy.hunting else words
 
 
 def criteria(game: GameState) -> dict[str, str]:
-    """A line for each legal direction. Endpoints parse these, so they are a wire format."""
+    """Returns a line for each legal direction. Endpoints parse these, so they are a wire format."""
     return {
         way: f"Go {way}: {'; '.join(_clauses(game, facts))}"
         for way, facts in named_routes(game).items()
@@ -101,13 +101,13 @@ def maze_with_actors(game: GameState) -> list[str]:
     rows = [list(row) for row in board(game)["maze"]]
     if showing := fruit(game):
         rows[showing["y"]][showing["x"]] = "F"
-    marks = [
+    letters = [
         (ghost, {"eaten": "e", "frightened": letter.lower()}.get(ghost["state"], letter))
         for letter, ghost in zip(_LETTERS, ghost_facts(game).values(), strict=True)
     ]
     # Where ghosts share a tile, a dangerous one is drawn last, so that it is never hidden.
-    marks.sort(key=lambda mark: mark[1].isupper())
-    for spot, letter in [*marks, (place(game.pacman), "P")]:
+    letters.sort(key=lambda pair: pair[1].isupper())
+    for spot, letter in [*letters, (place(game.pacman), "P")]:
         rows[spot["y"]][spot["x"]] = letter
     return ["".join(row) for row in rows]
 
@@ -153,7 +153,7 @@ def fright_lines(game: GameState) -> list[str]:
 
 
 def situation_with_board(game: GameState) -> str:
-    """Fixed text comes first, where a server's prefix cache can reuse it."""
+    """Describes the game, with the fixed text first, where a server's prefix cache reuses it."""
     picture = [f"Legend: {LEGEND}", "", *maze_with_actors(game), ""]
     return "\n".join(
         [goal(game), *picture, *ghost_lines(game), counters(game), *_at_the_junction(game)]
@@ -170,36 +170,3 @@ def _at_the_junction(game: GameState) -> list[str]:
 
 def choices(game: GameState) -> str:
     return listing([DIRECTION_NAMES[way] for way in game.exits()], "or")
-
-
-def ask_for_a_word(game: GameState) -> str:
-    """Prompt 1."""
-    return f"Which way should Pac-Man go? Answer with one word: {choices(game)}."
-
-
-def ask_for_reasons(game: GameState) -> str:
-    """Prompt 2."""
-    return (
-        "Which way should Pac-Man go? Explain your reasoning first. "
-        f'Then end with "Answer: WORD", replacing WORD with your move: {choices(game)}.'
-    )
-
-
-def ask_for_json(game: GameState) -> str:
-    """Prompt 3. It has no example and no placeholder, as small models copy those."""
-    moves = listing([f'"{DIRECTION_NAMES[way]}"' for way in game.exits()], "or")
-    return (
-        "Which way should Pac-Man go? "
-        f'Reply with only a JSON object that has one key, "move", set to {moves}.'
-    )
-
-
-def answer_schema(game: GameState) -> dict[str, Any]:
-    """Of a reply to prompt 3."""
-    move = {"type": "string", "enum": [DIRECTION_NAMES[way] for way in game.exits()]}
-    return {
-        "type": "object",
-        "properties": {"move": move},
-        "required": ["move"],
-        "additionalProperties": False,
-    }
