@@ -8,9 +8,9 @@ from pacbench.cli.browser import deliver
 from pacbench.cli.options import Number, force_option
 from pacbench.errors import ManifestError, UsageError
 from pacbench.game.engine.tables import TICKS_PER_SECOND
+from pacbench.game.replay.batch import load_one_game
 from pacbench.game.replay.manifest import MANIFEST_NAME, read_manifest
 from pacbench.game.replay.records import Replay
-from pacbench.game.replay.runs import load_one_game
 
 _GIF_SECONDS = 60
 

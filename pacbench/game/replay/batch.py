@@ -1,14 +1,17 @@
-"""Finding replays, and verifying many at once."""
+"""Finds replays, and reads many at once. A run is one game, or a folder with one header."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
-from typing import TypeVar
+from itertools import chain, islice, takewhile
+from typing import NamedTuple, TypeVar
 
 from pacbench.errors import ReplayError, reason
-from pacbench.game.replay.container import read_file
+from pacbench.game.replay.container import read_file, unpack
+from pacbench.game.replay.fields import read_header
+from pacbench.game.replay.lines import Lines
+from pacbench.game.replay.records import Replay, Settings
 from pacbench.game.replay.summary import GameSummary, summarise
-from pacbench.game.replay.verification import verify_bytes
+from pacbench.game.replay.verification import load_replay, verify_bytes
 
 REPLAY_SUFFIXES = (".zst", ".jsonl")
 
@@ -20,12 +23,12 @@ Result = TypeVar("Result")
 
 
 def is_replay_name(name: str) -> bool:
-    """`._x.zst` is the metadata that macOS leaves on foreign disks."""
+    """Returns whether a file is named as a replay. `._x.zst` is only macOS's metadata."""
     return name.lower().endswith(REPLAY_SUFFIXES) and not name.startswith("._")
 
 
 def find_replays(folder: str) -> Iterator[str]:
-    """In order of name. A folder that cannot be read is yielded too, so that it fails by name."""
+    """Yields the replays under a folder by name. An unreadable folder is yielded, so it fails."""
     try:
         names = sorted(os.listdir(folder))
     except OSError:
@@ -40,7 +43,7 @@ def find_replays(folder: str) -> Iterator[str]:
 
 
 def replays_in(folder: str) -> list[str]:
-    """The replays directly in a folder."""
+    """Returns the replays that are directly in a folder."""
     try:
         names = sorted(filter(is_replay_name, os.listdir(folder)))
     except OSError as error:
@@ -75,7 +78,7 @@ def map_files(
     *,
     is_slow_work: bool = False,
 ) -> Iterator[Result]:
-    """Results in order, as they come. Few files are not worth starting processes for."""
+    """Yields the results in order. It starts processes only if there are enough files."""
     files = iter(files)
     chunk, worth_a_pool = (1, 2) if is_slow_work else (_CHUNK, _WORTH_A_POOL)
     first = list(islice(files, worth_a_pool))
@@ -93,7 +96,7 @@ def map_files(
 
 
 def _start_worker() -> None:
-    """It leaves Ctrl-C to its parent, and ends with it, however that is killed."""
+    """Makes a worker leave Ctrl-C to its parent, and end with it, however that is killed."""
     import signal
     from multiprocessing import parent_process
     from threading import Thread
@@ -106,3 +109,59 @@ def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     Thread(target=end_with_parent, daemon=True).start()
+
+
+def run_paths(runs: Iterable[str | os.PathLike[str]]) -> list[str]:
+    return [os.fsdecode(run) for run in runs]
+
+
+def load_one_game(path: str) -> Replay:
+    if os.path.isdir(path):
+        raise ReplayError(f"{path} is a folder: name one game in it, as in {run_files(path)[0]}")
+    return load_replay(path)
+
+
+def run_files(path: str) -> list[str]:
+    files = replays_in(path) if os.path.isdir(path) else [path]
+    if not files:
+        raise ReplayError(f"{path} holds no replay: name one run's folder, or one game")
+    return files
+
+
+def load_run(path: str) -> dict[str, GameSummary]:
+    """Returns each verified game of a run, by its file."""
+    files = run_files(path)
+    games: dict[str, GameSummary] = {}
+    file_of_seed: dict[int, str] = {}
+    for file, game in zip(files, map_files(summarise_file, files), strict=True):
+        if isinstance(game, ReplayError):
+            raise ReplayError(f"{file}: {game}")
+        games[file] = game
+        if file_of_seed.setdefault(game.seed, file) != file:
+            raise ReplayError(f"{file} repeats seed {game.seed} of {file_of_seed[game.seed]}")
+        if difference := game.settings.difference(games[files[0]].settings):
+            raise ReplayError(f"{path} mixes settings: in {file}, {difference}")
+    return games
+
+
+class Claims(NamedTuple):
+    """What a replay says of itself, unchecked. It is for files that were verified before."""
+
+    seed: int
+    settings: Settings
+    score: int
+    digest: str
+    decisions: int
+    states: Iterator[object]  # At each question. They are parsed only as they are taken.
+
+
+def read_claims(data: bytes) -> Claims:
+    lines = Lines(unpack(data))
+    seed, settings = read_header(lines.next() or {})
+    settings = settings._replace(player=settings.player.bounded())
+    ending = lines.last()
+    score, digest, decisions = map(ending.get, ("score", "digest", "decisions"))
+    if not (isinstance(score, int) and isinstance(digest, str) and isinstance(decisions, int)):
+        raise ReplayError("it has no end line")
+    played = takewhile(lambda line: "outcome" in line, iter(lines.next, None))
+    return Claims(seed, settings, score, digest, decisions, (line.get("state") for line in played))

@@ -46,7 +46,7 @@ def read_manifest(path: Path) -> Manifest:
 
 
 def small_file(path: Path) -> bytes:
-    """Up to one byte more than it may have."""
+    """Returns a file's bytes, up to one more than a manifest may have."""
     try:
         with path.open("rb") as file:
             return file.read(MAX_MANIFEST_BYTES + 1)
@@ -86,7 +86,7 @@ def parse_object(data: bytes, keys: str) -> dict[str, Any]:
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """A reviewer reads the first of two keys, and a parser takes the last."""
+    """Refuses a repeated key, as a reviewer reads the first and a parser takes the last."""
     fields = dict(pairs)
     if len(fields) < len(pairs):
         raise ManifestError("it has the same key twice: keep one")
@@ -105,7 +105,7 @@ def check_name(name: object) -> str:
 
 
 def name_key(name: str) -> str:
-    """Names that differ only in case, spacing or invisible marks are the same name."""
+    """Returns a key that ignores case, spacing and invisible characters in a name."""
     folded = unicodedata.normalize("NFKC", name).casefold()
     return "".join(char for char in folded if unicodedata.category(char)[0] not in "CZM")
 

@@ -51,7 +51,7 @@ OVERRIDES = {
 
 
 def in_order(names: Iterable[object]) -> list[str]:
-    """Those that this release knows, each once."""
+    """Returns the overrides that this release knows, each once and in the usual order."""
     given = list(names)
     return [name for name in OVERRIDES if name in given]
 
@@ -62,7 +62,7 @@ def read_overrides(header: dict[str, Any]) -> list[str]:
 
 
 def overrides_of(player: PlayerInfo, noted: Iterable[str]) -> list[str]:
-    """Those that were noted, and what the player's own settings show."""
+    """Returns the overrides that were noted, and those that the player's own settings imply."""
     fields = player.parameters, player.extra_body
     is_off = player.think == "off" or any(map(turns_thinking_off, fields))
     return in_order([*noted, *[THINKING_OFF] * is_off])

@@ -58,14 +58,14 @@ _NO_THINKING = [
 
 
 def turns_thinking_off(fields: object) -> bool:
-    """Whether these fields of a request hold a switch that stops a model from thinking."""
+    """Returns whether a request's fields hold a switch that stops a model from thinking."""
     return isinstance(fields, Mapping) and any(
         item in _NO_THINKING or turns_thinking_off(item[1]) for item in fields.items()
     )
 
 
 def could_be_settled(protocol: str, parameters: object) -> bool:
-    """Whether a warm-up in this protocol could have settled on them."""
+    """Returns whether a warm-up in this protocol could have chosen these parameters."""
     return _fits(parameters, _SETTLED.get(protocol, {}))
 
 
