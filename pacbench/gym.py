@@ -1,6 +1,5 @@
 """The game as a Gymnasium environment: `gymnasium.make("pacbench.gym:PacBench-v0")`."""
 
-import math
 from itertools import compress, product
 from typing import Any
 
@@ -14,23 +13,24 @@ except ModuleNotFoundError as error:
         name=error.name,
     ) from None
 
+from pacbench._util.options import one_of
 from pacbench.errors import UsageError
 from pacbench.game.engine.geometry import DIRECTION_NAMES
 from pacbench.game.engine.state import GameState
 from pacbench.game.referee import ANSWER, INVALID, TIMEOUT, Reply
 from pacbench.game.rulebook import DEFAULT_RULES
 from pacbench.game.seeds import TRAINING_SEEDS
-from pacbench.jobs.quizzing.reserved import has_reserved_maze
-from pacbench.jobs.stepping import Game
+from pacbench.jobs.stepping import Game, whole_ms
+from pacbench.jobs.training import training_seeds
 from pacbench.prompts.questions import features
-from pacbench.prompts.questions.views import FULL, ROUTES, observe
+from pacbench.prompts.questions.views import observe
 from pacbench.prompts.questions.wording import maze_with_actors
 
 __all__ = ["ACTIONS", "PacBenchEnv", "encode"]
 
 ACTIONS = tuple(DIRECTION_NAMES)
 
-_VIEWS = {"routes": ROUTES, "grid": FULL}
+_OBSERVATIONS = ("routes", "grid")
 _GRID_SHAPE = (len(features.PLANES), features.GRID_SIDE, features.GRID_SIDE)
 
 _FLOAT32 = np.dtype(np.float32)
@@ -42,20 +42,14 @@ Observation = NDArray[Any]
 
 
 def encode(request: dict[str, Any], observation: str = "routes") -> Observation:
-    """The environment's observation, from the body of an `odds` request."""
-    if _view_for(observation) == ROUTES:
+    """Returns the environment's observation, from the body of an `odds` request."""
+    if one_of("observation", observation, _OBSERVATIONS) == "routes":
         if "routes" not in request:
             raise UsageError("the routes are hints, so record with --view full or --view routes")
         return np.array(features.route_features(request), np.float32)
     if "pellets" not in request:
         raise UsageError("the grid needs the maze, so record with --view full or --view maze")
     return np.frombuffer(features.grid_planes(request), np.uint8).reshape(_GRID_SHAPE)
-
-
-def _view_for(observation: str) -> str:
-    if observation not in _VIEWS:
-        raise UsageError(f"the observation must be 'routes' or 'grid', not {observation!r}")
-    return _VIEWS[observation]
 
 
 class PacBenchEnv(gymnasium.Env[Observation, int]):
@@ -70,18 +64,16 @@ class PacBenchEnv(gymnasium.Env[Observation, int]):
         render_mode: str | None = None,
         rules: str = DEFAULT_RULES,
     ) -> None:
-        if not 0 <= latency_ms < math.inf:
-            raise UsageError("latency_ms must be a number that is not negative")
+        self._latency_ms = whole_ms(latency_ms)
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise UsageError(f"render_mode must be 'rgb_array' or 'ansi', not {render_mode!r}")
-        self._view = _view_for(observation)
-        self._latency_ms = math.ceil(latency_ms)
+        self._is_grid = one_of("observation", observation, _OBSERVATIONS) == "grid"
         self.render_mode = render_mode
         self.action_space = gymnasium.spaces.Discrete(len(ACTIONS))  # type: ignore[assignment]
         self.observation_space = (
-            gymnasium.spaces.Box(0, 1, (features.ROUTE_FEATURES,), np.float32)
-            if self._view == ROUTES
-            else gymnasium.spaces.Box(0, 255, _GRID_SHAPE, np.uint8)
+            gymnasium.spaces.Box(0, 255, _GRID_SHAPE, np.uint8)
+            if self._is_grid
+            else gymnasium.spaces.Box(0, 1, (features.ROUTE_FEATURES,), np.float32)
         )
         self.game = Game(TRAINING_SEEDS.start, rules=rules, name="gym")
         self._look()
@@ -93,12 +85,11 @@ class PacBenchEnv(gymnasium.Env[Observation, int]):
         if unknown := set(options or ()) - {"game"}:
             raise UsageError(f"the only option is 'game', not {min(unknown)!r}")
         chosen, rules = (options or {}).get("game"), self.game.rules
-        while chosen is None:
-            drawn = int(self.np_random.integers(TRAINING_SEEDS.start, TRAINING_SEEDS.stop))
-            chosen = None if has_reserved_maze(drawn, rules) else drawn
+        if chosen is None:
+            chosen = next(training_seeds(rules, lambda most: int(self.np_random.integers(most))))
         self.game = Game(chosen, rules=rules, name="gym")
         self._look()
-        return self._observation(), self._info(self.game._referee.game, died=False, backup=False)
+        return self._seen.copy(), self._info(self.game._referee.game, died=False, backup=False)
 
     def step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         referee, number = self.game._referee, int(action)
@@ -118,26 +109,18 @@ class PacBenchEnv(gymnasium.Env[Observation, int]):
         is_over = state.is_over()
         if not is_over:  # A game ends between junctions, where nothing is asked.
             self._look()
-        return (
-            self._observation(),
-            float(state.score - score),
-            state.lives == 0,
-            is_over and state.lives > 0,
-            self._info(state, state.lives < lives, reply.outcome != ANSWER),
-        )
+        terminated, truncated = state.lives == 0, is_over and state.lives > 0
+        info = self._info(state, state.lives < lives, reply.outcome != ANSWER)
+        return self._seen.copy(), float(state.score - score), terminated, truncated, info
 
     def _look(self) -> None:
         referee = self.game._referee
         self._legal = tuple(referee.legal())
-        if self._view == ROUTES:
-            self._seen = features.as_float32(features.live_route_features(referee.game))
+        if self._is_grid:
+            self._seen = encode(observe(referee), "grid")
         else:
-            self._seen = bytes(features.grid_planes(observe(referee)))
-
-    def _observation(self) -> Observation:
-        if self._view == ROUTES:
-            return np.frombuffer(bytearray(self._seen), _FLOAT32)
-        return np.frombuffer(bytearray(self._seen), np.uint8).reshape(_GRID_SHAPE)
+            values = features.live_route_features(referee.game)
+            self._seen = np.frombuffer(features.as_float32(values), _FLOAT32)
 
     def action_masks(self) -> NDArray[np.bool_]:
         return _MASKS[self._legal].astype(np.bool_)

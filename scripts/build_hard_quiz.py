@@ -15,14 +15,16 @@ from pacbench.analysis.lookahead import Search
 from pacbench.game.engine.actors import ROAMING
 from pacbench.game.engine.chance import draw
 from pacbench.game.engine.geometry import DIRECTION_NAMES
+from pacbench.game.engine.maze import Maze
 from pacbench.game.referee import ANSWER, DEFAULT_DEADLINE_MS, PAUSED, Reply
-from pacbench.game.rulebook import new_referee
+from pacbench.game.rulebook import RULEBOOKS, new_referee
 from pacbench.game.seeds import QUIZ_SEEDS
-from pacbench.jobs.quizzing.sets import HARD_QUIZZES, USUAL_QUESTIONS
+from pacbench.jobs.quizzing.sets import QUIZZES, USUAL_QUESTIONS
 from pacbench.players.bots import BOTS
 
 SEEDS = QUIZ_SEEDS[50_000:62_000]
-GAMES_FOR_GRAZING = {"classic-1": 2000, "wild-1": 6000}  # Traps are rarer, and take all the games.
+# Traps are rarer, and take all the games.
+GAMES_FOR_GRAZING_IN_ONE_MAZE, GAMES_FOR_GRAZING_IN_NEW_MAZES = 2000, 6000
 MOST_MOVES = 150
 SLIPS = (20, 50, 80)  # In a hundred moves.
 RULES = 1500
@@ -30,7 +32,7 @@ TICKS, LONGER_TICKS, SLIP_TICKS = 300, 240, 3
 
 
 def hides_nothing(game):
-    """No timer that a request leaves out, and no ghost's random turn, may decide the answer."""
+    """Returns whether no hidden timer, and no random turn of a ghost, can decide the answer."""
     flips = game.level.mode_flips if game.policy.scatters else ()
     return (
         not game.fright
@@ -40,7 +42,7 @@ def hides_nothing(game):
 
 
 def questions(seed, rules):
-    """Each with its safe exits. He grazes or wanders among those, and so has many close calls."""
+    """Yields questions with their safe exits. Wandering among those gives many close calls."""
     referee = new_referee(seed, PAUSED, DEFAULT_DEADLINE_MS[PAUSED], rules)
     for move in range(MOST_MOVES):
         safe = safe_exits(referee.game.blind_clone(), 0)
@@ -67,7 +69,7 @@ def lasts(game, way, junctions):
 
 
 def is_deep_trap(game, safe):
-    """Every wrong exit gets past two junctions, and a few ticks either way change nothing."""
+    """Returns whether each wrong exit lasts two junctions, and a short wait changes nothing."""
     wrong = [way for way in game.exits() if way not in safe]
     return all(lasts(game, way, 2) for way in wrong) and safe_exits(game, SLIP_TICKS) == safe
 
@@ -80,8 +82,10 @@ def leads_for_longer(game, right):
 
 
 def candidates(seed, rules):
-    """Positions on which the judge and bot:search agree."""
-    wants_grazing = seed < SEEDS.start + GAMES_FOR_GRAZING[rules]
+    """Yields the positions on which the judge and bot:search agree."""
+    has_one_maze = isinstance(RULEBOOKS[rules].maze, Maze)
+    games = GAMES_FOR_GRAZING_IN_ONE_MAZE if has_one_maze else GAMES_FOR_GRAZING_IN_NEW_MAZES
+    wants_grazing = seed < SEEDS.start + games
     for referee, safe in questions(seed, rules):
         game = referee.game.blind_clone()
         is_calm = len(safe) == len(game.exits())
@@ -97,7 +101,7 @@ def candidates(seed, rules):
 
 
 def balanced(pool, size, rules=RULES):
-    """Each next position is the one that leaves all the shallow rules nearest to chance."""
+    """Yields, each time, the position that leaves all the shallow rules nearest to chance."""
     rights = [[way in each.right for way in each.legal] for each, _ in pool]
     gain = gains([each for _, each in pool], rights, rules).astype(np.int64)
     seeds, spread = np.array([each.seed for each, _ in pool]), (gain * gain).sum(1)
@@ -111,13 +115,13 @@ def balanced(pool, size, rules=RULES):
 
 
 def hard_set(pool):
-    """The two skills take turns."""
+    """Returns the set, in which the two skills take turns."""
     pools = ([each for each in pool if each[0].skill == skill] for skill in (TRAP, GRAZE))
     chosen = (balanced(each, USUAL_QUESTIONS // 2) for each in pools)
     return [each for pair in zip(*chosen, strict=True) for each in pair]
 
 
 if __name__ == "__main__":
-    rules = HARD_QUIZZES[sys.argv[1]]
+    rules = QUIZZES[sys.argv[1]]
     for each in hard_set([each for seed in SEEDS for each in candidates(seed, rules)]):
         sys.stdout.buffer.write(orjson.dumps(tuple(each)) + b"\n")

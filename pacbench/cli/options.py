@@ -8,13 +8,13 @@ import click
 
 from pacbench._util.report import Report
 from pacbench._util.text import json_text
-from pacbench.game.rulebook import DEFAULT_RULES, RULEBOOKS
+from pacbench.game.rulebook import DEFAULT_RULES, RULEBOOKS, explained
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
 class Number(click.FloatRange):
-    """Click's own range lets NaN and infinity through."""
+    """A finite number in a range. Click's own range lets NaN and infinity through."""
 
     name = "number"
 
@@ -39,7 +39,7 @@ rules_option = click.option(
     type=click.Choice(list(RULEBOOKS)),
     default=DEFAULT_RULES,
     show_default=True,
-    help="wild-1 has a new maze for each seed, and ghosts that hunt as a pack.",
+    help=" ".join(explained(rules) for rules in RULEBOOKS if rules != DEFAULT_RULES),
 )
 force_option = click.option("--force", is_flag=True, help="Replace the file if it exists.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")

@@ -45,7 +45,6 @@ def command(player: str, out: Path | None, dry_run: bool, as_json: bool, **flags
         return
     if out is None:
         raise UsageError("Missing option '--out' / '-o'.")
-    marks = quiz(chosen, out, **flags, verbose=True)
-    sys.stdout.write(report_text(marks, as_json))
+    sys.stdout.write(report_text(quiz(chosen, out, **flags, verbose=True), as_json))
     if not as_json:
         result(f"Next        {command_line('review', out)}")

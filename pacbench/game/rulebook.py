@@ -1,4 +1,4 @@
-"""The rules that a replay may name. A new version is added beside the old, which never changes."""
+"""The rules that a replay may name. One row of RULEBOOKS adds a set, and no row ever changes."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -13,34 +13,60 @@ from pacbench.game.engine.pack import PACK_POLICY
 from pacbench.game.engine.state import GameState, GhostPolicy
 from pacbench.game.referee import Referee
 
+Layouts = Callable[[int], tuple[str, ...]]  # Lays out a new maze for each seed.
+
 
 class Rulebook(NamedTuple):
-    """What sets one version of the rules apart. The one engine plays them all."""
+    """Everything that sets one version of the rules apart. The one engine plays them all."""
 
-    maze_for: Callable[[int], Maze]  # From the seed.
-    policy: GhostPolicy
+    maze: Maze | Layouts
+    policy: GhostPolicy  # It also has the sentence that prompts give about these ghosts.
+    label: str  # The site's name for the rules. It must fit "It leads in ...".
+    summary: str  # For the site and --help. It must fit "Under the rules NAME, ...".
+    quiz: str | None = None  # The names of its sets in jobs/quizzing/quizzes, if it has any.
+    hard_quiz: str | None = None
+
+    def maze_for(self, seed: int) -> Maze:
+        return self.maze if isinstance(self.maze, Maze) else _new_maze(self.maze, seed)
+
+
+DEFAULT_RULES = "classic-1"
+RULEBOOKS = {
+    DEFAULT_RULES: Rulebook(
+        ARCADE_MAZE,
+        ARCADE_POLICY,
+        label="arcade maze",
+        summary="every game is in the arcade's maze, against its own ghosts",
+        quiz="quiz-1",
+        hard_quiz="quiz-hard-1",
+    ),
+    "wild-1": Rulebook(
+        wild_layout,
+        PACK_POLICY,
+        label="new mazes",
+        summary="each game has a maze of its own, and the ghosts hunt as a pack",
+        quiz="quiz-wild-1",
+        hard_quiz="quiz-hard-wild-1",
+    ),
+}
 
 
 @lru_cache(maxsize=2)  # A game is often played several times in a row.
-def _wild_maze(seed: int) -> Maze:
-    return Maze(wild_layout(seed))
-
-
-DEFAULT_RULES, WILD_RULES = "classic-1", "wild-1"
-RULEBOOKS = {
-    DEFAULT_RULES: Rulebook(lambda seed: ARCADE_MAZE, ARCADE_POLICY),
-    WILD_RULES: Rulebook(_wild_maze, PACK_POLICY),
-}
+def _new_maze(layouts: Layouts, seed: int) -> Maze:
+    return Maze(layouts(seed))
 
 
 def checked_rules(rules: str) -> str:
     return options.one_of("rules", rules, RULEBOOKS)
 
 
+def explained(rules: str) -> str:
+    return f"Under the rules {rules}, {RULEBOOKS[rules].summary}."
+
+
 def start_game(seed: int, rules: str = DEFAULT_RULES) -> GameState:
-    """A game at its first question."""
-    maze_for, policy = RULEBOOKS[rules]
-    return new_game(seed, maze_for(seed), policy)
+    """Returns a game at its first question."""
+    return new_game(seed, RULEBOOKS[rules].maze_for(seed), RULEBOOKS[rules].policy)
 
 
 def new_referee(seed: int, clock: str, deadline_ms: int, rules: str = DEFAULT_RULES) -> Referee:

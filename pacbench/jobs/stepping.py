@@ -81,7 +81,7 @@ class Game:
         return self._referee.game.score
 
     def question(self, view: str = FULL) -> Question:
-        """The open question, as the body of an `odds` request.
+        """Returns the open question, as the body of an `odds` request.
 
         Raises PacbenchError if the game is over, and UsageError for an unknown view.
         """
@@ -91,7 +91,7 @@ class Game:
     def messages(
         self, *, prompt: int | str = DEFAULT_PROMPT, view: str = FULL, system: str | None = None
     ) -> list[Message]:
-        """The open question as chat messages, exactly as `record` sends them.
+        """Returns the open question as chat messages, exactly as `record` sends them.
 
         Raises PacbenchError if the game is over, and UsageError for an unknown prompt or view.
         """
@@ -101,7 +101,7 @@ class Game:
         return chat_messages(self._referee.game, replace(player, system=system))
 
     def judge(self) -> Judgement:
-        """The right exits at the open question. Raises PacbenchError if the game is over."""
+        """Judges the exits of the open question. Raises PacbenchError if the game is over."""
         self._require(over=False)
         return judge(self._referee.game)
 
@@ -113,11 +113,9 @@ class Game:
         over, and UsageError for a negative latency.
         """
         self._require(over=False)
-        whole_ms = _whole_ms(latency_ms)
-        is_late = whole_ms > self._referee.deadline_ms
-        return self._play(
-            Reply(TIMEOUT) if is_late else read_answer(answer, self._referee), whole_ms
-        )
+        ms = whole_ms(latency_ms)
+        is_late = ms > self._referee.deadline_ms
+        return self._play(Reply(TIMEOUT) if is_late else read_answer(answer, self._referee), ms)
 
     def reply(self, text: str | ChatReply, latency_ms: float = 0, *, cut_off: bool = False) -> str:
         """Play a model's written reply exactly as `record` would, and return the move made.
@@ -127,7 +125,7 @@ class Game:
         latency.
         """
         self._require(over=False)
-        return self._play(self._read(text, cut_off), _whole_ms(latency_ms))
+        return self._play(self._read(text, cut_off), whole_ms(latency_ms))
 
     def _read(self, text: str | ChatReply, cut_off: bool) -> Reply:
         written = text if isinstance(text, ChatReply) else ChatReply(text)
@@ -138,7 +136,7 @@ class Game:
         return self._referee.play(held_to_deadline(reply, self._referee.deadline_ms)).move
 
     def result(self) -> Result:
-        """The finished game's figures. Raises PacbenchError if it is not over yet."""
+        """Returns the finished game's figures. Raises PacbenchError if it is not over yet."""
         self._require(over=True)
         return Result._of(self.seed, self._referee.ending())
 
@@ -153,17 +151,17 @@ class Game:
         return f"<Game on seed {self.seed}, {state}, with {self.score:,} points>"
 
     def copy(self) -> Self:
-        """An independent game at the same question. `copy` and `pickle` give one too."""
+        """Returns an independent game at the same question. `copy` and `pickle` give one too."""
         twin = object.__new__(type(self))
         vars(twin).update(vars(self), _referee=self._referee.clone())
         return twin
 
     def blind_copy(self, luck: int | None = None) -> Self:
-        """A copy that draws its own luck, so that looking ahead in it foresees nothing.
+        """Returns a copy that draws its own luck, so that looking ahead in it foresees nothing.
 
-        Blue ghosts turn otherwise in it, and he starts elsewhere after a death. Each call draws
-        another future, in a fixed order, unless you give the same `luck`. It cannot be saved or
-        pickled. Raises UsageError for a negative `luck`.
+        Blue ghosts turn otherwise in it, and Pac-Man starts elsewhere after a death. Each call
+        draws another future, in a fixed order, unless you give the same `luck`. It cannot be
+        saved or pickled. Raises UsageError for a negative `luck`.
         """
         if luck is None:
             luck, self._next_luck = self._next_luck, self._next_luck + 1
@@ -183,7 +181,7 @@ class Game:
             raise PacbenchError(f"a blind copy cannot be {done}, as no seed leads to its game")
 
     def __getstate__(self) -> dict[str, Any]:
-        """The inputs stand for the referee, which the compiled engine cannot pickle."""
+        """Stores the game's inputs, as the compiled engine cannot pickle a referee."""
         self._require_real("pickled")
         inputs = [decision_fields(decision) for decision in self._referee.decisions]
         return vars(self) | {"_referee": (self._referee.game.seed, inputs)}
@@ -200,14 +198,14 @@ class Game:
             raise PacbenchError("the game is over" if self.over else "the game is not over yet")
 
 
-def _whole_ms(latency_ms: float) -> int:
+def whole_ms(latency_ms: float) -> int:
     if not 0 <= latency_ms < math.inf:
         raise UsageError("latency_ms must be a number that is not negative")
     return math.ceil(latency_ms)
 
 
 def read_reply(text: str, legal: Iterable[str] = DIRECTION_NAMES, *, cut_off: bool = False) -> str:
-    """The move in a written reply, as `record` reads it.
+    """Returns the move in a written reply, as `record` reads it.
 
     Raises UnusableAnswerError unless the reply plainly means one of the `legal` directions, and
     TypeError if `text` is not a string.

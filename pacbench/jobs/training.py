@@ -1,45 +1,50 @@
-"""Positions to train a language model on, and the reward for its reply to one."""
+"""Seeds, positions and rewards to train on. The leaderboard's games and the quiz's stay unseen."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from itertools import count, islice
+from zlib import crc32
 
 from pacbench._util import options
 from pacbench._util.options import option
+from pacbench.analysis.judge import judge
 from pacbench.errors import UsageError
 from pacbench.game.engine.chance import draw
-from pacbench.game.referee import ANSWER
-from pacbench.game.rulebook import DEFAULT_RULES
-from pacbench.game.seeds import TRAINING_SEEDS
+from pacbench.game.engine.maze import Maze
+from pacbench.game.engine.packing import pack_state
+from pacbench.game.referee import ANSWER, Referee
+from pacbench.game.rulebook import DEFAULT_RULES, RULEBOOKS, Layouts, checked_rules, start_game
+from pacbench.game.seeds import RANKED_SEEDS, TRAINING_SEEDS
 from pacbench.jobs.asking.recorded import move_of
 from pacbench.jobs.quizzing import sets
-from pacbench.jobs.quizzing.building import training_positions
-from pacbench.jobs.quizzing.reserved import has_reserved_maze, unseen_test
+from pacbench.jobs.quizzing.building import Balance, shuffled_questions
 from pacbench.jobs.stepping import Game
 from pacbench.players.chat import ChatReply
+
+_MOST_FROM_A_GAME = 20
 
 
 def positions(
     n: int = sets.USUAL_QUESTIONS, *, fresh: bool = False, seed: int = 0, rules: str = DEFAULT_RULES
 ) -> list[Game]:
-    """The quiz's first `n` positions, each as a game on the paused clock that stands at it.
+    """Returns the quiz's first `n` positions, each as a game on the paused clock.
 
     With `fresh`, they are new positions to train on, from neither the quiz nor the leaderboard's
     seeds. Each has a right answer, and no direction is right more often than another. The same
     `seed` always gives the same ones. Each of the `rules` has its own quiz.
 
-    Raises UsageError for more positions than the quiz has, or for a `seed` without `fresh`. Raises
-    TypeError for a number of the wrong type.
+    Raises UsageError if there is no quiz or it has fewer positions, or for a `seed` without
+    `fresh`. Raises TypeError for a number of the wrong type.
     """
-    seed, quiz = options.whole_number("seed", seed, 0), sets.quiz_for(rules)
+    seed, rules = options.whole_number("seed", seed, 0), checked_rules(rules)
     if fresh:
-        seeds = (TRAINING_SEEDS[draw(seed, f"training:{i}", len(TRAINING_SEEDS))] for i in count())
-        free = (each for each in seeds if not has_reserved_maze(each, rules))
-        solved = training_positions(free, rules, unseen_test(rules))
-        return [
-            Game._at(each, rules) for each, _ in islice(solved, options.whole_number("n", n, 0))
-        ]
+        draws = count()
+        seeds = training_seeds(rules, lambda most: draw(seed, f"training:{next(draws)}", most))
+        solved = islice(_fresh_positions(seeds, rules), options.whole_number("n", n, 0))
+        return [Game._at(referee, rules) for referee in solved]
     if seed:
         raise UsageError(f"the quiz's positions are fixed, so a seed needs {option('fresh', True)}")
+    quiz = sets.quiz_for(rules)
     asked = sets.positions(quiz)[: sets.checked_size("n", n, 0, quiz)]
     return [Game._at(position.referee(quiz), rules) for position in asked]
 
@@ -47,7 +52,7 @@ def positions(
 def reward(
     game: Game, reply: str | ChatReply | Sequence[Mapping[str, str]], *, cut_off: bool = False
 ) -> float:
-    """What a written reply to the game's open question is worth. The game does not move.
+    """Returns the worth of a written reply to the game's open question. The game does not move.
 
     It is 1 for a right move, 0 for a wrong one, and -1 for a reply that `record` could not play.
     Where no exit is clearly best, every legal move is right. The reply may also be a list of chat
@@ -63,5 +68,61 @@ def reward(
     read = game._read(reply, cut_off)
     if read.outcome != ANSWER:
         return -1.0
-    move = move_of(read, game._referee)
-    return 0.0 if game.judge().is_wrong(move) else 1.0
+    return 0.0 if game.judge().is_wrong(move_of(read, game._referee)) else 1.0
+
+
+def _fresh_positions(seeds: Iterable[int], rules: str) -> Iterator[Referee]:
+    """Yields every judged question that keeps the balance, so skills are as common as in games."""
+    balance, is_unseen = Balance(), unseen_test(rules)
+    for seed in seeds:
+        taken = 0
+        for referee in filter(is_unseen, shuffled_questions(seed, rules)):
+            judgement = judge(referee.game)
+            if judgement.skill and balance.admits(judgement.skill, referee, judgement):
+                yield referee
+                taken += 1
+            if taken == _MOST_FROM_A_GAME:
+                break
+
+
+def training_seeds(rules: str, pick: Callable[[int], int]) -> Iterator[int]:
+    """Yields seeds to train on. `pick(n)` draws a number below n.
+
+    Where each seed has its own maze, the mazes of the leaderboard and of the quiz are skipped.
+    """
+    row = RULEBOOKS[rules]
+    reserved = set() if isinstance(row.maze, Maze) else _reserved_walls(rules, row.maze)
+    while True:
+        seed = TRAINING_SEEDS[pick(len(TRAINING_SEEDS))]
+        # Another seed may draw the same walls. `maze_for` keeps the maze for the game to come.
+        if not reserved or _walls(row.maze_for(seed).layout) not in reserved:
+            yield seed
+
+
+def _walls(layout: tuple[str, ...]) -> str:
+    return "".join(layout).replace(".", "_").replace("o", "_")
+
+
+def _quiz_positions(rules: str) -> list[sets.Position]:
+    quizzes = (quiz for quiz in sets.QUIZZES if sets.QUIZZES[quiz] == rules)
+    return [position for quiz in quizzes for position in sets.positions(quiz)]
+
+
+@cache
+def _reserved_walls(rules: str, layouts: Layouts) -> set[str]:
+    seeds = {*RANKED_SEEDS, *(position.seed for position in _quiz_positions(rules))}
+    return {_walls(layouts(seed)) for seed in seeds}
+
+
+def unseen_test(rules: str) -> Callable[[Referee], bool]:
+    """Returns a test of whether a question is new. In one maze, two seeds can play out alike."""
+    ranked_openings = {crc32(pack_state(start_game(seed, rules))) for seed in RANKED_SEEDS}
+    quiz_moves = {position.moves for position in _quiz_positions(rules)}
+
+    def is_unseen(referee: Referee) -> bool:
+        made = referee.decisions
+        opening = made[0].state if made else crc32(pack_state(referee.game))
+        moves = sets.letters(decision.move for decision in made)
+        return opening not in ranked_openings and moves not in quiz_moves
+
+    return is_unseen

@@ -24,8 +24,8 @@ STRAIGHT_ON = GhostPolicy(
 
 @pytest.fixture(autouse=True)
 def _more_rules(monkeypatch):
-    monkeypatch.setitem(RULEBOOKS, "opened-1", Rulebook(lambda seed: OPENED, ARCADE_POLICY))
-    monkeypatch.setitem(RULEBOOKS, "straight-1", Rulebook(lambda seed: ARCADE_MAZE, STRAIGHT_ON))
+    monkeypatch.setitem(RULEBOOKS, "opened-1", Rulebook(OPENED, ARCADE_POLICY, "", ""))
+    monkeypatch.setitem(RULEBOOKS, "straight-1", Rulebook(ARCADE_MAZE, STRAIGHT_ON, "", ""))
 
 
 @pytest.mark.parametrize("rules", ["opened-1", "straight-1"])

@@ -9,9 +9,12 @@ import pytest
 from playing import ROOT
 
 from pacbench.analysis.judge import judge
-from pacbench.jobs.quizzing.score import baseline_marks
-from pacbench.jobs.quizzing.sets import HARD_QUIZZES, QUIZZES, baseline_moves, positions, spelt_out
+from pacbench.game.rulebook import RULEBOOKS
+from pacbench.jobs.quizzing.score import baseline_accuracies
+from pacbench.jobs.quizzing.sets import QUIZZES, baseline_moves, positions, spelt_out
 from pacbench.players.bots import bot
+
+HARD_QUIZZES = [row.hard_quiz for row in RULEBOOKS.values() if row.hard_quiz]
 
 
 @pytest.fixture(autouse=True)
@@ -26,9 +29,9 @@ def test_only_the_search_is_far_from_chance(quiz):
     solved = positions(quiz)
     assert len(solved) == 400
     chance = fmean(len(each.right) / len(each.legal) for each in solved)
-    marks = baseline_marks(quiz, range(400))
-    assert marks.pop("bot:search") >= 0.9
-    assert all(abs(mark - chance) < 0.12 for mark in marks.values())
+    accuracies = baseline_accuracies(quiz, 400)
+    assert accuracies.pop("bot:search") >= 0.9
+    assert all(abs(each - chance) < 0.12 for each in accuracies.values())
     looks = [shallow_rules.looks(each.referee(quiz)) for each in solved]
     rights = [[way in each.right for way in each.legal] for each in solved]
     unseen = shallow_rules.gains(looks, rights, 1000, seed=1)  # The set was built on seed 0's.

@@ -13,8 +13,9 @@ from writers import CHAT, writer
 
 from pacbench.analysis.comparison import holm
 from pacbench.analysis.judge import SKILLS, judge
+from pacbench.game.rulebook import RULEBOOKS
 from pacbench.game.seeds import QUIZ_SEEDS
-from pacbench.jobs.quizzing.sets import QUIZZES, USUAL_QUIZZES, positions, spelt_out
+from pacbench.jobs.quizzing.sets import QUIZZES, positions, spelt_out
 
 SETS = ROOT / "pacbench/jobs/quizzing/quizzes"
 DIGESTS = {
@@ -23,6 +24,7 @@ DIGESTS = {
     "quiz-hard-1": "776c97044528593496805fbe3d565acc52fd51608edbfe7de4d3013fa16336c9",
     "quiz-hard-wild-1": "0d43c58d664e90661f5eaf6f5c997c9b1b070e1a0baad153e33411612a498e0c",
 }
+USUAL_QUIZZES = [row.quiz for row in RULEBOOKS.values() if row.quiz]
 SOLVED = positions("quiz-1")
 TWELVE = ("--questions", 12, "--parallel", 1)
 
@@ -59,12 +61,12 @@ def test_the_script_builds_the_start_of_a_set(quiz):
     assert built.splitlines() == (SETS / f"{quiz}.jsonl").read_bytes().splitlines()[:4]
 
 
-def marks(cli, *arguments):
+def result_of(cli, *arguments):
     return json.loads(cli("quiz", *arguments, "--json").expect(0).out)
 
 
-def test_a_baseline_earns_the_mark_that_is_given_for_scale(cli):
-    found = marks(cli, "bot:greedy", "-o", "greedy.jsonl", "--questions", 20)
+def test_a_baseline_earns_the_accuracy_that_is_given_for_scale(cli):
+    found = result_of(cli, "bot:greedy", "-o", "greedy.jsonl", "--questions", 20)
     _, *answers = lines_of("greedy.jsonl")
     assert found["accuracy"] == found["baselines"]["bot:greedy"]
     assert found["accuracy"] == pytest.approx(sum(each["right"] for each in answers) / 20)
@@ -72,6 +74,8 @@ def test_a_baseline_earns_the_mark_that_is_given_for_scale(cli):
     assert 0 < found["margin"] < found["chance"] < 1
     (run,) = json.loads(cli("review", "greedy.jsonl", "--json").out)["runs"]
     assert run["skills"] == found["skills"]
+    again = cli("quiz", "bot:greedy", "-o", "greedy.jsonl", "--questions", 20).expect(0)
+    assert again.out.startswith(f"Accuracy    {found['accuracy']:.1%} ± ")
     cli("verify", "greedy.jsonl").expect(1, out="this is a quiz file")
 
 
@@ -79,18 +83,18 @@ def test_outages_are_asked_again_and_an_invalid_answer_is_wrong(cli, serve):
     def trouble(request):
         return Response(status=503) if request.number == WARM_UP else {"no": "idea"}
 
-    found = marks(cli, serve(except_at([0, 5], trouble)).url, "-o", "a.jsonl", *TWELVE)
+    found = result_of(cli, serve(except_at([0, 5], trouble)).url, "-o", "a.jsonl", *TWELVE)
     _, *answers = lines_of("a.jsonl")
     assert (found["invalid"], answers[0]["retries"]) == (1, 1)
     assert (answers[4]["outcome"], answers[4]["right"]) == ("invalid", False)
 
 
-def test_a_broken_endpoint_earns_no_mark_and_the_quiz_resumes(cli, serve):
+def test_a_broken_endpoint_earns_no_accuracy_and_the_quiz_resumes(cli, serve):
     server = serve(except_at(range(8, 99), lambda _: Response(b"nonsense")))
     cli("quiz", server.url, "-o", "a.jsonl", *TWELVE).expect(3, err="Kept 8 answers")
     Path("a.jsonl").write_bytes(Path("a.jsonl").read_bytes()[:-9])  # As a kill might leave it.
     server = serve(first_legal)
-    assert marks(cli, server.url, "-o", "a.jsonl", *TWELVE)["invalid"] == 0
+    assert result_of(cli, server.url, "-o", "a.jsonl", *TWELVE)["invalid"] == 0
     assert len(server.requests) == WARM_UP + 7 + 5 + 12
 
 

@@ -13,7 +13,7 @@ import pacbench
 from pacbench.game.engine.lattice import wild_layout
 from pacbench.game.seeds import QUIZ_SEEDS
 from pacbench.gym import ACTIONS, encode
-from pacbench.jobs.quizzing import reserved
+from pacbench.jobs import training
 
 NAME = "pacbench.gym:PacBench-v0"
 both = pytest.mark.parametrize("observation", ["routes", "grid"])
@@ -145,7 +145,8 @@ def test_each_wild_episode_has_a_new_maze_and_never_a_reserved_one(monkeypatch):
     first, info = env.reset(seed=0)
     walls = {first[0].tobytes(), *(env.reset()[0][0].tobytes() for _ in range(19))}
     assert (len(walls), env.unwrapped.game.rules) == (20, "wild-1")
-    assert all(reserved.has_reserved_maze(seed, "wild-1") for seed in (0, 99, 3_000_000_000))
-    first_walls = reserved._walls(wild_layout(info["game"]))
-    monkeypatch.setattr(reserved, "_reserved_walls", lambda: {first_walls})
+    reserved = training._reserved_walls("wild-1", wild_layout)
+    assert all(training._walls(wild_layout(seed)) in reserved for seed in (0, 99, 3_000_000_000))
+    first_walls = training._walls(wild_layout(info["game"]))
+    monkeypatch.setattr(training, "_reserved_walls", lambda *_: {first_walls})
     assert env.reset(seed=0)[1]["game"] != info["game"]

@@ -6,7 +6,7 @@ from pacbench.game.referee import ANSWER, Reply
 from pacbench.game.rulebook import new_referee, start_game
 from pacbench.game.seeds import TRAINING_SEEDS
 from pacbench.jobs.quizzing import sets
-from pacbench.jobs.quizzing.reserved import unseen_test
+from pacbench.jobs.training import unseen_test
 
 
 def test_the_quizs_positions_are_the_questions_that_it_asks():
@@ -16,11 +16,11 @@ def test_the_quizs_positions_are_the_questions_that_it_asks():
         asked.append(question)
         return question["legal"][0]
 
-    marks = pacbench.quiz(player, "a.jsonl", 8)
+    result = pacbench.quiz(player, "a.jsonl", 8)
     games = pacbench.positions(8)
     assert [game.question() for game in games] == asked[:8]
     rewards = [pacbench.reward(game, game.question()["legal"][0]) for game in games]
-    assert sum(rewards) / 8 == marks.accuracy
+    assert sum(rewards) / 8 == result.accuracy
 
 
 def test_fresh_positions_are_judged_repeatable_and_of_other_seeds():

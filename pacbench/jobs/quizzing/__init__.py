@@ -1,1 +1,1 @@
-"""The quiz: sets of solved positions, a player's answers to them, and its mark."""
+"""The quiz: sets of solved positions, a player's answers to them, and their accuracy."""

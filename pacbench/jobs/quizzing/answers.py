@@ -20,14 +20,14 @@ from pacbench.players.clocks import settings_of
 
 FORMAT = 1
 
-_MARK = "pacbench_quiz"
+_FORMAT_KEY = "pacbench_quiz"
 
 
 @dataclass
 class Answers:
     quiz: str
     player: PlayerInfo
-    price: tuple[float, float] | None = None  # The user's, behind the estimated costs.
+    price: tuple[float, float] | None = None  # What its costs were estimated from.
     replies: dict[int, Reply] = field(default_factory=dict)  # By position.
     overrides: list[str] = field(default_factory=list)
 
@@ -36,10 +36,10 @@ class Answers:
         return settings_of(self.player, PAUSED, rules=QUIZZES[self.quiz])
 
     def header(self) -> Line:
-        return {_MARK: FORMAT, "quiz": self.quiz, "player": self.player.header()}
+        return {_FORMAT_KEY: FORMAT, "quiz": self.quiz, "player": self.player.header()}
 
     def line(self, number: int) -> Line:
-        """The move and whether it is right are for people: they are worked out anew on reading."""
+        """Returns a line of the file. Its verdict is for people, and is recomputed on reading."""
         move = positions(self.quiz)[number].move(number, self.way(number))
         verdict = {"skill": move.judgement.skill, "move": move.way, "right": move.is_right}
         return {"position": number, **verdict, **reply_fields(self.replies[number])}
@@ -51,7 +51,7 @@ class Answers:
         return DIRECTION_NAMES[choose_move(reply, [DIRECTION_NAMES.index(way) for way in legal])]
 
     def review(self, run_id: str, questions: int | None = None) -> Review:
-        """Of the answers to the first so many positions."""
+        """Returns a review of the answers to the first `questions` positions, or to all."""
         numbers = [n for n in sorted(self.replies) if questions is None or n < questions]
         asked = positions(self.quiz)
         moves = [asked[n].move(n, self.way(n), self.replies[n]) for n in numbers]
@@ -61,7 +61,7 @@ class Answers:
 def is_quiz_file(path: str) -> bool:
     with suppress(OSError), open(path, "rb") as file:
         start = as_utf8(file.read(1 << 18)).lstrip()
-        return f'"{_MARK}"'.encode() in start.partition(b"\n")[0]
+        return f'"{_FORMAT_KEY}"'.encode() in start.partition(b"\n")[0]
     return False
 
 
@@ -74,7 +74,7 @@ def read_answers(path: str) -> Answers:
 
 def _parse(lines: Lines) -> Answers:
     header = lines.next() or {}
-    version, quiz = header.get(_MARK), header.get("quiz")
+    version, quiz = header.get(_FORMAT_KEY), header.get("quiz")
     if type(version) is not int or version != FORMAT:
         raise ReplayError(f"its quiz format is {show(version)}, and this pacbench reads {FORMAT}")
     if not isinstance(quiz, str) or quiz not in QUIZZES:

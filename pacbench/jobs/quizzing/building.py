@@ -1,6 +1,6 @@
 """Finds positions that have a right answer: for the quiz's sets, and fresh ones to train on."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 
 from pacbench.analysis.judge import SKILLS, Judgement, judge
@@ -14,19 +14,18 @@ from pacbench.players.bots import bot
 _PLAYERS = [("greedy", 0), ("greedy", 20), ("search", 40), ("search", 25), ("search", 10)]
 _MOST_MOVES = 150  # Each position is reached by playing its game, so this bounds the start-up.
 _MOST_FROM_A_GAME = 2
-_MOST_TO_TRAIN_ON_FROM_A_GAME = 20
 _MOST_IMBALANCE = 1  # In any first N, no direction is right more than this many times too often.
 
 Solved = tuple[Referee, Judgement]
 
 
 def quiz_positions(seeds: Iterable[int], rules: str) -> Iterator[Solved]:
-    """One of each skill in turn. A set depends on every detail here, so none ever changes."""
+    """Yields a position of each skill in turn. The sets depend on every detail here."""
     waiting: dict[str, Solved] = {}
-    balance = _Balance()
+    balance = Balance()
     for seed in seeds:
         taken = 0
-        for referee in _questions(seed, rules):
+        for referee in shuffled_questions(seed, rules):
             if len(waiting) == len(SKILLS) or taken == _MOST_FROM_A_GAME:
                 break
             judgement = judge(referee.game)
@@ -38,24 +37,8 @@ def quiz_positions(seeds: Iterable[int], rules: str) -> Iterator[Solved]:
             yield from (waiting.pop(skill) for skill in SKILLS)
 
 
-def training_positions(
-    seeds: Iterable[int], rules: str, is_unseen: Callable[[Referee], bool]
-) -> Iterator[Solved]:
-    """Every judged question that keeps the balance, so the skills are as common as in games."""
-    balance = _Balance()
-    for seed in seeds:
-        taken = 0
-        for referee in filter(is_unseen, _questions(seed, rules)):
-            judgement = judge(referee.game)
-            if judgement.skill and balance.admits(judgement.skill, referee, judgement):
-                yield referee, judgement
-                taken += 1
-            if taken == _MOST_TO_TRAIN_ON_FROM_A_GAME:
-                break
-
-
-def _questions(seed: int, rules: str) -> list[Referee]:
-    """Of one game, in a seeded order."""
+def shuffled_questions(seed: int, rules: str) -> list[Referee]:
+    """Returns the questions of one game, in a seeded order."""
     name, slips = _PLAYERS[seed % len(_PLAYERS)]
     referee = new_referee(seed, PAUSED, DEFAULT_DEADLINE_MS[PAUSED], rules)
     found: list[Referee] = []
@@ -66,15 +49,15 @@ def _questions(seed: int, rules: str) -> list[Referee]:
     return sorted(found, key=lambda each: draw(seed, f"quiz:order:{len(each.decisions)}", 1 << 32))
 
 
-class _Balance:
-    """How much more often than by chance each direction is right, and going straight on."""
+class Balance:
+    """Tracks how much more often than by chance each direction, and straight on, is right."""
 
     def __init__(self) -> None:
         even = dict.fromkeys([*DIRECTION_NAMES, "straight on"], Fraction(0))
         self._excess = dict.fromkeys(SKILLS, even)
 
     def admits(self, skill: str, referee: Referee, judgement: Judgement) -> bool:
-        """Counts the position in, unless that would tip the balance."""
+        """Counts the position and returns True, unless that would tip the balance."""
         after, legal = self._excess[skill].copy(), referee.legal()
         heading = DIRECTION_NAMES[referee.game.pacman.direction]
         for way in legal:

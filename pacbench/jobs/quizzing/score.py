@@ -1,6 +1,6 @@
-"""The mark that answers to a quiz earn."""
+"""The accuracy of a quiz's answers, and the result that reports it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -30,25 +30,23 @@ def score_of(review: Review) -> QuizScore:
     worth = len(skills) ** 2 / sum(1 / skill.rate.worth for skill in skills)
     # Wilson's interval is lopsided, and a margin must reach its farther end.
     low, high = wilson_interval(accuracy, worth, _Z)
-    return QuizScore(
-        accuracy, max(accuracy - low, high - accuracy), fmean(s.chance for s in skills)
-    )
+    margin = max(accuracy - low, high - accuracy)
+    return QuizScore(accuracy, margin, fmean(skill.chance for skill in skills))
 
 
-def baseline_marks(quiz: str, numbers: Sequence[int]) -> dict[str, float]:
-    asked = {number: positions(quiz)[number] for number in numbers}
-    marks = {}
+def baseline_accuracies(quiz: str, questions: int) -> dict[str, float]:
+    accuracies = {}
     for name, ways in baseline_moves(quiz).items():
-        moves = [each.move(n, ways[n]) for n, each in asked.items()]
-        marks[f"bot:{name}"] = score_of(Review(name, moves)).accuracy
-    return marks
+        moves = [each.move(n, ways[n]) for n, each in enumerate(positions(quiz)[:questions])]
+        accuracies[f"bot:{name}"] = score_of(Review(name, moves)).accuracy
+    return accuracies
 
 
 class QuizResult(JobResult):
     """What `quiz` returns. It stands for its `path`, so `review` and `compare` take it as it is.
 
-    `accuracy` is the mark, from 0 to 1, with its 95% `margin`, and `chance` is the mark for
-    guessing. `skills` has each skill's rate, and `baselines` the bots' marks on the same positions.
+    `accuracy` is from 0 to 1, with its 95% `margin`, and `chance` is the accuracy of guessing.
+    `skills` has each skill's rate, and `baselines` the bots' accuracy on the same positions.
     `warnings`, `notes` and `spent_usd` are as for a `Recording`.
     """
 
@@ -64,7 +62,7 @@ class QuizResult(JobResult):
         self.questions = questions
         self.invalid = sum(move.way is None for move in review.moves)
         self.skills = skill_scores(review)
-        self.baselines = baseline_marks(answers.quiz, range(questions))
+        self.baselines = baseline_accuracies(answers.quiz, questions)
         replies = [answers.replies[number] for number in range(questions)]
         costs = [reply.cost_usd for reply in replies if reply.cost_usd is not None]
         is_whole = len(costs) >= max(1, questions - self.invalid)
@@ -92,7 +90,7 @@ class QuizResult(JobResult):
 
     def _lines(self) -> Iterator[str]:
         yield (
-            f"Mark        {self.accuracy:.1%} ± {self.margin:.1%} on {self.questions:,} positions "
+            f"Accuracy    {self.accuracy:.1%} ± {self.margin:.1%} on {self.questions:,} positions "
             f"of {self.quiz}; chance is {self.chance:.1%}"
         )
         for name, skill in self._review.skills.items():

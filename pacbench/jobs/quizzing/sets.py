@@ -15,14 +15,14 @@ from pacbench.analysis.judge import Judgement
 from pacbench.errors import UsageError
 from pacbench.game.engine.geometry import DIRECTION_NAMES
 from pacbench.game.referee import ANSWER, DEFAULT_DEADLINE_MS, PAUSED, Referee, Reply
-from pacbench.game.rulebook import DEFAULT_RULES, WILD_RULES, checked_rules, new_referee
+from pacbench.game.rulebook import RULEBOOKS, checked_rules, new_referee
 
-# Each with its rules. Like those, a set never changes.
-USUAL_QUIZZES = {"quiz-1": DEFAULT_RULES, "quiz-wild-1": WILD_RULES}
-HARD_QUIZZES = {"quiz-hard-1": DEFAULT_RULES, "quiz-hard-wild-1": WILD_RULES}
-QUIZZES = USUAL_QUIZZES | HARD_QUIZZES
+# The rules of each set. Like its rules, a set never changes.
+QUIZZES = {
+    quiz: rules for rules, row in RULEBOOKS.items() for quiz in (row.quiz, row.hard_quiz) if quiz
+}
 MOST_QUESTIONS = 2000  # In each usual set.
-USUAL_QUESTIONS = 400  # And all that a hard set has.
+USUAL_QUESTIONS = 400  # The default, and the size of a hard set.
 LEAST_QUESTIONS = 4  # One of each skill.
 BASELINES = ("backup", "random", "greedy", "search")
 LATER_BASELINES = ("hints", "flood")  # A set never changes, so their moves are in another file.
@@ -31,7 +31,7 @@ _WAYS = {name[0]: name for name in DIRECTION_NAMES}
 
 
 class Position(NamedTuple):
-    """Directions are written by their first letters."""
+    """One solved question. Directions are written as their first letters."""
 
     seed: int
     moves: str
@@ -71,25 +71,28 @@ def positions(quiz: str) -> list[Position]:
 
 
 def baseline_moves(quiz: str) -> dict[str, tuple[str, ...]]:
-    """Each bot's move in every position, with the search last."""
+    """Returns each bot's move in every position, with the search bot last."""
     moves: dict[str, Iterable[str]] = {
         name: [each.baselines[index] for each in positions(quiz)]
         for index, name in enumerate(BASELINES)
     }
-    moves |= orjson.loads(_stored("later-baselines.json"))[quiz]
+    moves |= orjson.loads(_stored("later-baselines.json")).get(quiz, {})
     moves["search"] = moves.pop("search")
     return {name: spelt_out("".join(each)) for name, each in moves.items()}
 
 
 def quiz_for(rules: str, hard: bool = False) -> str:
+    """Returns the name of the rules' quiz set. Raises UsageError if they have none."""
     if not isinstance(hard, bool):
         raise options.wrong_type("hard", hard, "True or False")
-    sets = HARD_QUIZZES if hard else USUAL_QUIZZES
-    return next(quiz for quiz, own in sets.items() if own == checked_rules(rules))
+    rules = checked_rules(rules)
+    if quiz := RULEBOOKS[rules].hard_quiz if hard else RULEBOOKS[rules].quiz:
+        return quiz
+    raise UsageError(f"the rules {rules} have no {'hard quiz' if hard else 'quiz'}")
 
 
 def checked_size(name: str, size: int, least: int, quiz: str) -> int:
-    """A number of a set's first positions."""
+    """Checks how many positions the option `name` asks of a set."""
     if (size := options.whole_number(name, size, least)) > (most := len(positions(quiz))):
         raise UsageError(f"{option(name)} is {size:,}, but the quiz has {most:,} positions")
     return size
