@@ -11,7 +11,7 @@ from pacbench.jobs.saving import save_as
 
 
 def deliver(data: bytes, out: Path | None, name: str, *, force: bool) -> None:
-    """With no output named, it goes to a temporary file of this name, which is opened."""
+    """Saves the data as `out`. With no `out`, it opens a temporary file called `name`."""
     path = out or Path(tempfile.mkdtemp(prefix="pacbench-"), name)
     save_as(path, data, force=force)
     result(str(path))

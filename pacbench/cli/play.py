@@ -28,14 +28,14 @@ def command(
     seed: int | None, rules: str, out: Path | None, folder: Path | None, force: bool
 ) -> None:
     """Play a game yourself, in the browser, under the models' rules."""
-    from pacbench.web.viewer import Rival, play_page, tags_of
+    from pacbench.web.viewer import opponent, play_page
 
     if out and out.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"{out} must end in .html")
     if folder and not folder.is_dir():
         raise UsageError(f"--dir {folder} is no folder")
     seed = random.choice(RANKED_SEEDS) if seed is None else seed
-    rivals = []
+    opponents = []
     for path in sorted((folder or Path("replays")).glob(f"*/{file_name(seed)}")):
         try:
             replay, name = load_replay(str(path)), read_manifest(path.with_name(MANIFEST_NAME)).name
@@ -43,10 +43,8 @@ def command(
             remark(f"Warning: {path.parent} is left out: {error}")
             continue
         scores, watch = {replay.seed: replay.ending.score}, command_line("watch", path)
-        rivals.append(
-            Rival(name, replay.settings.rules, tags_of(replay.settings), scores, command=watch)
-        )
-    if folder and not rivals:
+        opponents.append(opponent(name, replay.settings, scores, command=watch))
+    if folder and not opponents:
         example = folder / "NAME" / file_name(seed)
         remark(f"Warning: no entry in {folder} has seed {seed}, as in {example}.")
-    deliver(play_page(rivals, seed, rules), out, "play.html", force=force)
+    deliver(play_page(opponents, seed, rules), out, "play.html", force=force)

@@ -38,15 +38,7 @@ _FOLDER = re.compile(r"\w[\w./-]*", re.ASCII)
     metavar="DIR",
     help="Keep the judgements of moves here, for the next build.",
 )
-def command(
-    folder: Path,
-    out: Path,
-    repo: str | None,
-    source: str | None,
-    site_url: str | None,
-    manual: str | None,
-    cache: Path | None,
-) -> None:
+def command(folder: Path, out: Path, cache: Path | None, **addresses: str | None) -> None:
     """Build the static leaderboard site.
 
     Every game in DIR (replays by default) is verified and judged. Other files in OUT are left
@@ -57,28 +49,30 @@ def command(
     for path in filter(None, (out, cache)):
         if path.resolve().is_relative_to(folder.resolve()):
             raise UsageError(f"{path} is inside {folder}, where it would be taken for an entry")
-    repo = _checked("--repo", repo or _repository_in_actions())
-    site_url = _checked("--site-url", site_url or (repo and github_pages_of(repo)))
-    in_repository = folder.as_posix() if _FOLDER.fullmatch(folder.as_posix()) else "replays"
-    homes = SiteUrls(repo, _checked("--source", source), site_url and f"{site_url}/", in_repository)
-    is_a_path = _FOLDER.fullmatch(manual or "")
-    homes = homes._replace(manual=manual if is_a_path else _checked("--manual", manual))
+    urls = _site_urls(folder, **addresses)
     entries = entries_with_history(folder, remark)
     if entries and not IS_COMPILED:
         remark(f"{SLOW_JUDGING} --cache spares the next build that work.")
-    if entries and not homes.site:
+    if entries and not urls.site:
         remark("No badge.md is written, as a badge needs the site's address: give --site-url.")
     games = sum(entry.totals.games for entry in entries)
     with locked(out, is_folder=True):
         with Notifier(is_verbose=True).counting(games, "games") as on_game:
-            files = build_site(rank_entries(entries), homes, cache, on_game)
+            files = build_site(rank_entries(entries), urls, cache, on_game)
         publish(files, out, ".pacbench-site.json")
     result(str(out / "index.html"))
 
 
-def _repository_in_actions() -> str | None:
-    name = os.environ.get("GITHUB_REPOSITORY")
-    return name and f"{os.environ.get('GITHUB_SERVER_URL') or 'https://github.com'}/{name}"
+def _site_urls(
+    folder: Path, repo: str | None, source: str | None, site_url: str | None, manual: str | None
+) -> SiteUrls:
+    if not repo and (name := os.environ.get("GITHUB_REPOSITORY")):
+        repo = f"{os.environ.get('GITHUB_SERVER_URL') or 'https://github.com'}/{name}"
+    repo, source = _checked("--repo", repo), _checked("--source", source)
+    site_url = _checked("--site-url", site_url or (repo and github_pages_of(repo)))
+    in_repository = folder.as_posix() if _FOLDER.fullmatch(folder.as_posix()) else "replays"
+    manual = manual if _FOLDER.fullmatch(manual or "") else _checked("--manual", manual)
+    return SiteUrls(repo, source, site_url and f"{site_url}/", in_repository, manual)
 
 
 def _checked(flag: str, url: str | None) -> str | None:

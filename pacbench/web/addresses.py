@@ -2,23 +2,21 @@
 
 import hashlib
 import re
-from pathlib import Path
 from typing import NamedTuple
 
 from pacbench.game.replay.manifest import ENTRY_ID, name_key
 from pacbench.game.seeds import file_name
 from pacbench.ranking.board import TableKey
 from pacbench.ranking.entries import Entry
-from pacbench.web.overview import identity
 
 
 class SiteUrls(NamedTuple):
-    """Each is an https address, or None where it is not known."""
+    """The addresses around a site. Each is None where it is not known."""
 
     repository: str | None = None
     source: str | None = None  # The repository that pacbench is installed from, if another.
     site: str | None = None  # It ends in a slash.
-    folder: str = "replays"  # The entries', in the repository.
+    folder: str = "replays"  # Where the repository keeps the entries.
     manual: str | None = None  # It may also be a path from the site's own folder.
 
 
@@ -31,19 +29,24 @@ def github_pages_of(repository: str) -> str | None:
 
 
 def fork_of(repository: str | None) -> str:
-    """Where a visitor's fork of it will be."""
+    """Returns the address that a visitor's fork of the repository will have."""
     name = (repository or "https://github.com/OWNER/REPOSITORY").rsplit("/", 2)
     return f"{name[0]}/my-login/{name[-1]}"
 
 
 def address(entry: Entry) -> str:
-    """An unranked folder may have any name, which is not always safe in a link."""
+    """Returns an entry's folder on the site. A name that is unsafe in a link is hashed."""
     is_safe = ENTRY_ID.fullmatch(entry.id)
     return f"entries/{entry.id if is_safe else hashlib.sha256(entry.id.encode()).hexdigest()[:12]}"
 
 
-def ranking_address(contest: TableKey) -> str:
-    return f"rankings/{'-'.join(contest[:3])}{'-agents' * contest.agent}.html"
+def ranking_address(key: TableKey) -> str:
+    return f"rankings/{'-'.join(key[:3])}{'-agents' * key.agent}.html"
+
+
+def identity(entry: Entry) -> tuple[str, str, str]:
+    """Returns what the entries of one model share. The gate checks `by`, so none is an impostor."""
+    return entry.kind, (entry.by or "").lower(), name_key(entry.name)
 
 
 def model_address(entry: Entry) -> str:
@@ -52,4 +55,4 @@ def model_address(entry: Entry) -> str:
 
 
 def game_page(seed: int) -> str:
-    return f"{Path(file_name(seed)).stem}.html"
+    return file_name(seed).removesuffix(".zst") + ".html"

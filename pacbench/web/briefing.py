@@ -1,32 +1,61 @@
-"""What an entry's model was told: its settings, its author's texts, and one real question."""
+"""What an entry's model was told, and the command that repeats its run.
 
+A stranger wrote the header and a visitor will paste the command, so every value in it is quoted.
+"""
+
+import re
+import shlex
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any
 
 import orjson
 
-from pacbench._util.settings import details_of, is_unset
-from pacbench.game.replay.player_info import STORED_SETTINGS, PlayerInfo
+from pacbench._util.settings import details_of, is_unset, settings_in
+from pacbench.game.referee import DEFAULT_DEADLINE_MS
+from pacbench.game.replay.manifest import ENTRY_ID
+from pacbench.game.replay.player_info import BOT, HUGGING_FACE, STORED_SETTINGS, PlayerInfo
+from pacbench.game.rulebook import DEFAULT_RULES
+from pacbench.game.seeds import RANKED_SEEDS, format_seeds
+from pacbench.player_settings import HTTP_PROTOCOLS, EndpointSettings, HfSettings
+from pacbench.players.hf.source import is_commit
+from pacbench.players.http.presets import preset_of
 from pacbench.players.http.protocols import PROTOCOLS
-from pacbench.prompts.questions.messages import chat_turns, picture_and_text, view_of
+from pacbench.players.overrides import ALLOWABLE
+from pacbench.prompts.questions.messages import (
+    chat_turns,
+    picture_and_text,
+    unknown_setting,
+    view_of,
+)
 from pacbench.prompts.questions.views import IMAGE, OUTLINED
 from pacbench.ranking.entries import Entry
-from pacbench.web.repeating import OWN_FOLDER, OWN_SERVER, repeating_command
-from pacbench.web.requests import body_of, has_known_requests
+from pacbench.web.viewer import body_of, has_known_requests
+
+Flag = tuple[str, object]
+
+OWN_SERVER, OWN_FOLDER = "http://127.0.0.1:8787", "./FOLDER"
+_STAND_IN_NOTES = {
+    OWN_SERVER: "A replay holds no address, so put the model's own in place of this one.",
+    OWN_FOLDER: "It was loaded from a folder, so put your copy of that in place of ./FOLDER.",
+}
 
 
-class Briefing(NamedTuple):
-    facts: dict[str, object]
-    texts: dict[str, str]
-    seed: int
-    question: str | None
-    picture: str | None  # A PNG in base64.
-    command: str | None
-    command_note: str
+class Briefing:
+    """An entry's settings, its author's texts, one real question, and its command."""
+
+    def __init__(self, entry: Entry) -> None:
+        self.facts, self.texts = _facts_and_texts(entry)
+        self.seed = min(entry.endings)
+        self.question, self.picture = _first_question(entry, self.seed)
+        self.command = repeating_command(entry) or ""
+        notes = (note for stand_in, note in _STAND_IN_NOTES.items() if stand_in in self.command)
+        self.command_note = " ".join(notes)
 
 
-def briefing_of(entry: Entry) -> Briefing:
-    player, seed = entry.settings.player, min(entry.endings)
+def _facts_and_texts(entry: Entry) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Returns the short settings and the long ones, by label. Some may be empty."""
+    player = entry.settings.player
     facts = {
         "Model": player.model,
         "Revision": player.revision,
@@ -52,19 +81,7 @@ def briefing_of(entry: Entry) -> Briefing:
             )
     if player.parameters:
         texts["Limits and switches that the warm-up settled on"] = _indented(player.parameters)
-    command = repeating_command(entry)
-    notes = {
-        OWN_SERVER: "A replay holds no address, so put the model's own in place of this one.",
-        OWN_FOLDER: "It was loaded from a folder, so put your copy of that in place of ./FOLDER.",
-    }
-    return Briefing(
-        {label: fact for label, fact in facts.items() if fact},
-        {label: text for label, text in texts.items() if isinstance(text, str) and text},
-        seed,
-        *_first_question(entry, seed),
-        command,
-        " ".join(note for stand_in, note in notes.items() if stand_in in (command or "")),
-    )
+    return facts, texts
 
 
 def _is_in_words(player: PlayerInfo) -> bool:
@@ -77,11 +94,12 @@ def _indented(value: object) -> str:
 
 
 def _field(key: str, value: object) -> str:
-    """A line for each pellet would bury the rest."""
+    """Formats a field of a request. Pellets stay on one line, or they would bury the rest."""
     return orjson.dumps(value).decode() if "pellets" in key else _indented(value)
 
 
 def _first_question(entry: Entry, seed: int) -> tuple[str | None, str | None]:
+    """Returns the text of a game's first question, and its picture as a PNG in base64."""
     player, referee = entry.settings.player, entry.settings.referee(seed)
     if not has_known_requests(player):
         return None, None
@@ -92,3 +110,77 @@ def _first_question(entry: Entry, seed: int) -> tuple[str | None, str | None]:
     fields = (f"{_indented(key)}: {_field(key, value)}" for key, value in body.items())
     text = "{\n  " + ",\n".join(fields).replace("\n", "\n  ") + "\n}"
     return text, view_of(player).picture(referee.game)
+
+
+def repeating_command(entry: Entry) -> str | None:
+    """Returns the command for a POSIX shell, or None if no command line can name its player."""
+    settings, player = entry.settings, entry.settings.player
+    if (named := _player(player)) is None or unknown_setting(player):
+        return None
+    name, flags = named
+    files = []
+    for key, each in STORED_SETTINGS.items():
+        text = player.template if key == "prompt" else flags.get(key)
+        # Text that starts with @ would name a file to send, and a template must be in one.
+        takes_file = details_of(each).takes_file
+        if takes_file and isinstance(text, str) and (key == "prompt" or text.startswith("@")):
+            files.append(f"printf %s {_quoted(text)} > pacbench-{key}.txt\n")
+            flags[key] = f"@pacbench-{key}.txt"
+    is_usual_deadline = settings.deadline_ms == DEFAULT_DEADLINE_MS[settings.clock]
+    seeds = format_seeds(entry.endings)
+    seeds = ",".join(map(str, entry.endings)) if seeds.endswith("...") else seeds
+    of_the_run: list[Flag] = [
+        ("rules", settings.rules if settings.rules != DEFAULT_RULES else None),
+        ("clock", settings.clock),
+        ("deadline_ms", None if is_usual_deadline else settings.deadline_ms),
+        *(("allow", name) for name in entry.totals.overrides if name in ALLOWABLE),
+        ("seeds", None if set(entry.endings) == set(RANKED_SEEDS) else seeds),
+        ("out", f"runs/{entry.id if ENTRY_ID.fullmatch(entry.id) else 'repeat'}"),
+    ]
+    words = [f"pacbench record {_quoted(name)}", *_written([*flags.items(), *of_the_run])]
+    return "".join(files) + " \\\n  ".join(words)
+
+
+def _player(player: PlayerInfo) -> tuple[str, dict[str, object]] | None:
+    """Returns the player's name on a command line, and its settings."""
+    if player.protocol == BOT:
+        return f"bot:{player.model}", {}
+    own = settings_in(HfSettings if player.protocol == HUGGING_FACE else EndpointSettings)
+    flags = {key: getattr(player, key) for key in STORED_SETTINGS if key in own}
+    if player.protocol == HUGGING_FACE:
+        return f"hf/{_pinned(player.model, player.revision)}", flags | {
+            "base": player.base and _pinned(player.base, player.base_revision),
+            "tokenizer": player.tokenizer and _pinned(player.tokenizer, player.tokenizer_revision),
+            "dtype": player.dtype or "float32",
+        }
+    if player.protocol not in HTTP_PROTOCOLS:
+        return None
+    if player.model and (preset := preset_of(player.provider)).prefixes:
+        protocol = None if player.protocol == preset.protocol else player.protocol
+        return f"{preset.prefixes[0]}/{player.model}", {"protocol": protocol} | flags
+    return OWN_SERVER, {"protocol": player.protocol, "model": player.model} | flags
+
+
+def _pinned(name: str | None, revision: str | None) -> str:
+    is_on_the_hub = is_commit(revision) and re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", name or "")
+    return f"{name}@{revision}" if is_on_the_hub else OWN_FOLDER
+
+
+def _written(flags: list[Flag]) -> Iterator[str]:
+    for key, value in flags:
+        flag = f"--{key.replace('_', '-')}"
+        text = orjson.dumps(value).decode() if isinstance(value, dict) else str(value)
+        if not is_unset(value):
+            yield flag if value is True else f"{flag} {_quoted(text)}"
+
+
+def _quoted(text: str) -> str:
+    """Quotes text for a shell. Unprintable characters are escaped, so no terminal acts on them."""
+    if text.replace("\n", "").isprintable():
+        return shlex.quote(text)
+
+    def spelt(char: str) -> str:
+        is_plain = char.isprintable() and not re.match(r"[\\'!]", char)
+        return char if is_plain else "".join(f"\\x{byte:02x}" for byte in char.encode())
+
+    return f"$'{''.join(map(spelt, text))}'"

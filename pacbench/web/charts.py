@@ -14,24 +14,24 @@ _COARSE_TO_FINE = [
     (1, 1.5, 2, 3, 5, 7),
     (1, 1.2, 1.4, 1.7, 2, 2.4, 2.8, 3.4, 4, 4.6, 5.4, 6.4, 7.4, 8.6),
 ]
-_LEAST_MARKS = 3
+_LEAST_TICKS = 3
 
 
 class ScoreAxis:
-    """Logarithmic, because the best baseline scores many times what models do."""
+    """A logarithmic axis, because the best baseline scores many times what models do."""
 
     def __init__(self, standings: list[Standing]) -> None:
         scores = [standing.entry.score for standing in standings]
         self._low = max(10, min(each.mean - (each.margin or 0) for each in scores)) / 1.3
         self._high = max(10, *(each.mean + (each.margin or 0) for each in scores)) * 1.3
         for multiples in _COARSE_TO_FINE:
-            marks = [round(multiple * 10**power) for power in range(6) for multiple in multiples]
-            self.marks = [mark for mark in marks if 4 < self.at(mark) < 96]
-            if len(self.marks) >= _LEAST_MARKS:
+            ticks = [round(multiple * 10**power) for power in range(6) for multiple in multiples]
+            self.ticks = [tick for tick in ticks if 4 < self.at(tick) < 96]
+            if len(self.ticks) >= _LEAST_TICKS:
                 break
 
     def at(self, score: float) -> float:
-        """As a percentage of the axis."""
+        """Returns a score's place, as a percentage of the axis."""
         share = math.log(max(score, self._low) / self._low) / math.log(self._high / self._low)
         return round(100 * share, 2)
 
@@ -40,24 +40,16 @@ class Bar(NamedTuple):
     label: str
     description: str
     number: int
-    height: float  # As a percentage of the tallest.
-
-
-def _bars(bins: list[tuple[str, str, int]]) -> list[Bar]:
-    tallest = max(number for _, _, number in bins)
-    return [Bar(*each, round(100 * each[2] / tallest, 1)) for each in bins]
 
 
 def score_bars(scores: list[int]) -> list[Bar]:
     widths = (multiple * 10**power for power in range(1, 7) for multiple in (1, 2, 5))
     width = next(each for each in widths if max(scores) // each - min(scores) // each < 14)
     counts = Counter(score // width * width for score in scores)
-    return _bars(
-        [
-            (short_number(start), f"{start:,} to {start + width - 1:,} points", counts[start])
-            for start in range(min(counts), max(counts) + 1, width)
-        ]
-    )
+    return [
+        Bar(short_number(start), f"{start:,} to {start + width - 1:,} points", counts[start])
+        for start in range(min(counts), max(counts) + 1, width)
+    ]
 
 
 def latency_bars(latencies: list[int]) -> list[Bar]:
@@ -65,7 +57,7 @@ def latency_bars(latencies: list[int]) -> list[Bar]:
     labels = [f"≤{short_number(limit)}" for limit in _LATENCY_LIMITS_MS]
     if len(labels) in counts:
         labels.append(f">{short_number(_LATENCY_LIMITS_MS[-1])}")
-    return _bars([(label, f"{label} ms", counts[index]) for index, label in enumerate(labels)])
+    return [Bar(label, f"{label} ms", counts[index]) for index, label in enumerate(labels)]
 
 
 def short_number(number: int) -> str:

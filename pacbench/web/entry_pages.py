@@ -1,4 +1,4 @@
-"""One entry's part of the site: its games, each verified and judged, and the page about them."""
+"""One entry's part of the site: its games, each verified and judged, its page and its badge."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -13,20 +13,26 @@ from pacbench.analysis.judgement_cache import cached_judgements
 from pacbench.analysis.review import Review
 from pacbench.errors import ReplayError
 from pacbench.game.engine.maze import Maze
-from pacbench.game.referee import Reply
+from pacbench.game.referee import REALTIME, Reply
 from pacbench.game.replay.batch import map_files
 from pacbench.game.replay.container import read_file
 from pacbench.game.replay.fresh import FRESH_FOLDER
 from pacbench.game.replay.verification import verify_bytes
+from pacbench.game.rulebook import DEFAULT_RULES, RULEBOOKS
 from pacbench.game.seeds import file_name
-from pacbench.ranking import formats
+from pacbench.prompts.questions.views import HINTS
 from pacbench.ranking.board import Standing, Table, TableKey
-from pacbench.ranking.entries import BASELINE, Entry
-from pacbench.web import charts, sharing
+from pacbench.ranking.entries import BASELINE, MODEL, Entry
+from pacbench.ranking.formats import markdown_text
+from pacbench.ranking.status import CONTRADICTED, SELF_REPORTED
+from pacbench.web import charts
 from pacbench.web.addresses import SiteUrls, address, game_page
-from pacbench.web.briefing import briefing_of
+from pacbench.web.briefing import Briefing
 from pacbench.web.rendering import render
 from pacbench.web.viewer import viewer_page
+
+_UNKNOWN_ADDRESS = "ADDRESS-OF-THIS-FOLDER/"  # In a browser, the page puts the real one in.
+_LETTER_WIDTH = 6.6
 
 
 class _Examined(NamedTuple):
@@ -45,11 +51,6 @@ def _examine(name: str, cache: Path | None, path: str) -> _Examined:
     page, deaths = viewer_page(replay, name, is_on_site=True), catches(replay)
     judged = judged_game(path, replay, cached_judgements(replay, cache), deaths)
     return _Examined(data, page, replay.ending.digest, deaths, latencies, judged)
-
-
-def featured_seeds(entry: Entry) -> dict[str, int]:
-    seeds = sorted(entry.endings, key=lambda seed: (-entry.endings[seed].score, seed))
-    return {"best": seeds[0], "median": seeds[len(seeds) // 2], "worst": seeds[-1]}
 
 
 class EntryPages:
@@ -76,51 +77,68 @@ class EntryPages:
             self._files[name] = read_file(f"{entry.folder}/{name}")
 
     def files(
-        self, baselines: list["EntryPages"], table: Table | None, homes: SiteUrls
+        self, baselines: list["EntryPages"], table: Table | None, urls: SiteUrls
     ) -> dict[str, bytes]:
-        entry = self.entry
-        own_address = homes.site and f"{homes.site}{address(entry)}/"
-        snippet = sharing.snippet(entry, own_address)
-        rules = entry.settings.rules
+        entry, rules = self.entry, self.entry.settings.rules
+        own_address = urls.site and f"{urls.site}{address(entry)}/"
+        badge, snippet = _badge(entry), _snippet(entry, own_address or _UNKNOWN_ADDRESS)
+        rulebook = RULEBOOKS[rules]
+        has_one_maze = isinstance(rulebook.maze, Maze) or len(entry.endings) == 1
+        others = [
+            each for each in baselines if each is not self and each.entry.settings.rules == rules
+        ]
         page = render(
             "entry.html",
-            homes=homes,
+            urls=urls,
             own_address=own_address,
+            unknown_address=_UNKNOWN_ADDRESS,
             standing=self._standing,
             entry=entry,
-            contest=TableKey.of(entry.settings),
             table=table,
-            briefing=briefing_of(entry),
-            strengths=strengths(self.review.skills),
-            featured=featured_seeds(entry),
+            briefing=Briefing(entry),
             score_bars=charts.score_bars([ending.score for ending in entry.endings.values()]),
             latency_bars=charts.latency_bars(self._latencies),
-            maze=self._only_maze(),
+            maze=rulebook.maze_for(min(entry.endings)) if has_one_maze else None,
             death_spots=Counter((death.x, death.y) for death in self._deaths).most_common(),
             killers=Counter(death.ghost for death in self._deaths),
             review=self.review,
-            skills=self.review.skills,
+            reviews=review_text,
+            strengths=strengths(self.review.skills),
             findings=findings(self.review),
             worst_moves=[(move, self._reply_at(move)) for move in self.review.worst_moves],
-            baselines={
-                each.entry.name: each.review.skills
-                for each in baselines
-                if each is not self and each.entry.settings.rules == rules
-            },
+            baselines={each.entry.name: each.review.skills for each in others},
+            badge=badge,
             snippet=snippet,
-            file_name=file_name,
-            formats=formats,
-            reviews=review_text,
-            sharing=sharing,
         )
         markdown = {"badge.md": f"{snippet}\n".encode()} if own_address else {}
-        return self._files | markdown | {"badge.svg": sharing.badge(entry), "index.html": page}
+        return self._files | markdown | {"badge.svg": badge, "index.html": page}
 
     def _reply_at(self, move: Move) -> Reply:
         return verify_bytes(self._files[file_name(move.seed)]).decisions[move.decision].reply
 
-    def _only_maze(self) -> Maze | None:
-        """None if its games were in different mazes."""
-        settings = self.entry.settings
-        mazes = [settings.referee(seed).game.maze for seed in list(self.entry.endings)[:2]]
-        return mazes[0] if mazes[0].layout == mazes[-1].layout else None
+
+def _caption(entry: Entry) -> str:
+    usual = (DEFAULT_RULES, HINTS, REALTIME)
+    rules, shown, clock, is_agent = TableKey.of(entry.settings)
+    notes = [each for each in (rules, shown, clock) if each not in usual] + ["agent"] * is_agent
+    notes += ["trained"] if entry.trained else []
+    notes += ["not ranked"] if entry.shortfalls else []
+    notes += ["assisted"] if entry.assistance else []
+    if check := entry.check if entry.status != SELF_REPORTED else None:
+        notes.append(entry.status + ("" if check.is_ranked_on else f" at {check.mean:,.0f}"))
+    elif entry.kind == MODEL:
+        notes.append(SELF_REPORTED)
+    return ", ".join([entry.score.text, *notes])
+
+
+def _badge(entry: Entry) -> bytes:
+    caption = _caption(entry)
+    width = round(len(caption) * _LETTER_WIDTH) + 14
+    colour = "#ff9aa8" if entry.status == CONTRADICTED else "#ffd92b"
+    return render("badge.svg", caption=caption, width=width, colour=colour)
+
+
+def _snippet(entry: Entry, folder: str) -> str:
+    # A plain server names no encoding for badge.md, so it keeps to ASCII.
+    caption = markdown_text(_caption(entry)).replace("±", "&plusmn;")
+    return f"[![pacbench: {caption}]({folder}badge.svg)]({folder}index.html)"

@@ -33,7 +33,7 @@ class _Shot(NamedTuple):
     ms: int = _PICTURE_MS
     dying_mouth: int | None = None
     is_flashing: bool = False
-    is_last: bool = False  # Of the whole game.
+    is_last: bool = False  # Whether the whole game ends here.
 
 
 def speed_up(first_tick: int, last_tick: int) -> int:
@@ -62,14 +62,18 @@ def animated_gif(replay: Replay, name: str, first_tick: int, last_tick: int) -> 
 
 
 def moment_png(replay: Replay, name: str, decision: int) -> bytes:
+    return as_png(_Painter(replay, name).moment(decision))
+
+
+def as_png(picture: Image.Image) -> bytes:
     data = io.BytesIO()
-    _Painter(replay, name).moment(decision).save(data, "PNG", optimize=True)
+    picture.save(data, "PNG", optimize=True)
     return data.getvalue()
 
 
 @cache
 def _palette() -> Image.Image:
-    """One palette for every picture: each colour, and its blends into the floor."""
+    """Returns the one palette of all the pictures: each colour, and its blends into the floor."""
     floor = ImageColor.getrgb(COLOURS["floor"])
     colours = [*COLOURS.values(), *artwork.GHOST_COLOURS, *artwork.FRUIT_COLOURS.values()]
     blends = dict.fromkeys(
@@ -127,7 +131,7 @@ class _Painter:
         return picture
 
     def moment(self, number: int) -> Image.Image:
-        """The question, and its answer however long that took."""
+        """Paints a question with its answer, however long that took."""
         frame = self._film.frames[self._film.question_frames[number]]
         picture = scene.backdrop(frame, f"{self._caption}, decision {number}")
         scene.paint_actors(picture, frame)

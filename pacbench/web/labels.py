@@ -1,17 +1,22 @@
-"""The marks on the site, each with the sentence that a tap or a key shows."""
+"""The labels on the site, each with the sentence that a tap or a key shows."""
 
 from typing import NamedTuple
 
 from pacbench.game.replay.fresh import FILES, PROVIDER, URL, WEIGHTS
 from pacbench.game.replay.overrides import OVERRIDES
+from pacbench.game.rulebook import RULEBOOKS, explained
 from pacbench.ranking.board import AGENT_NOTE, TableKey
 from pacbench.ranking.entries import MODEL, Entry
 from pacbench.ranking.formats import VIA_LABELS
 
 
 class Label(NamedTuple):
-    label: str
+    text: str
     meaning: str
+
+    @property
+    def title(self) -> str:
+        return self.text[0].upper() + self.text[1:]
 
 
 _VIAS = {
@@ -41,18 +46,11 @@ _MEANINGS = {
     "human": "A person played. Such games are never ranked.",
     "agent": AGENT_NOTE,
 }
-MARKS = {
+LABELS = {
     **{label.replace(" ", "-"): Label(label, meaning) for label, meaning in _MEANINGS.items()},
     **{via: Label(VIA_LABELS[via], meaning) for via, meaning in _VIAS.items()},
     **{name: Label(*override) for name, override in OVERRIDES.items()},
-    "classic-1": Label(
-        "arcade maze",
-        "Under the rules classic-1, every game is in the arcade's maze, against its own ghosts.",
-    ),
-    "wild-1": Label(
-        "new mazes",
-        "Under the rules wild-1, each game has a maze of its own, and the ghosts hunt as a pack.",
-    ),
+    **{rules: Label(row.label, explained(rules)) for rules, row in RULEBOOKS.items()},
     "hints": Label(
         "with hints",
         "The model is told what lies down each exit, with warnings. The full view adds the maze, "
@@ -78,14 +76,14 @@ MARKS = {
 }
 
 
-def origin_marks(entry: Entry) -> list[str]:
-    """What the player is."""
+def origin_labels(entry: Entry) -> list[str]:
+    """Returns the labels that say what kind of player this is."""
     if entry.kind != MODEL:
         return [entry.kind, *["trained"] * bool(entry.trained)]
     return {True: ["trained"], False: [], None: ["training-not-stated"]}[entry.trained]
 
 
-def caution_marks(entry: Entry) -> list[str]:
+def caution_labels(entry: Entry) -> list[str]:
     cautions = {
         "assisted": entry.assistance,
         "contradicted-before": entry.replaced,
@@ -94,16 +92,16 @@ def caution_marks(entry: Entry) -> list[str]:
     return [key for key, applies in cautions.items() if applies] + entry.overrides
 
 
-def status_marks(entry: Entry) -> list[str]:
+def status_labels(entry: Entry) -> list[str]:
     if entry.kind != MODEL and not entry.check:
         return []
     return [entry.status, *([entry.check.note.via or "access-unknown"] if entry.check else [])]
 
 
-def condition_marks(contest: TableKey) -> list[str]:
-    return [*["agent"] * contest.agent, contest.rules, contest.shown, contest.clock]
+def condition_labels(key: TableKey) -> list[str]:
+    return [*["agent"] * key.agent, key.rules, key.shown, key.clock]
 
 
-def condition_name(contest: TableKey) -> str:
-    name = ", ".join(MARKS[key].label for key in condition_marks(contest))
-    return name[0].upper() + name[1:]
+def condition_name(key: TableKey) -> str:
+    first, *others = (LABELS[name] for name in condition_labels(key))
+    return ", ".join([first.title, *(label.text for label in others)])

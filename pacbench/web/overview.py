@@ -1,23 +1,19 @@
-"""The front page's grid: a row for each model, and a column for each condition."""
+"""What the site says of its models: the overview's rows, the headline, and their contrasts."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from pacbench._util.text import count
+from pacbench.analysis.comparison import Difference, difference_of
 from pacbench.game.replay.fresh import URL
-from pacbench.game.replay.manifest import name_key
 from pacbench.game.replay.player_info import BOT
-from pacbench.game.rulebook import DEFAULT_RULES
+from pacbench.game.rulebook import DEFAULT_RULES, RULEBOOKS
 from pacbench.prompts.questions.views import SHOWN
 from pacbench.ranking.board import Standing, Table, TableKey, ranks
 from pacbench.ranking.entries import Entry
-from pacbench.ranking.status import CONFIRMED
-from pacbench.web.labels import origin_marks
-
-
-def identity(entry: Entry) -> tuple[str, str, str]:
-    """The gate holds `by` to a pull request's author, so nobody can join another's model."""
-    return entry.kind, (entry.by or "").lower(), name_key(entry.name)
+from pacbench.ranking.status import CONFIRMED, CONTRADICTED
+from pacbench.web.addresses import identity
+from pacbench.web.labels import origin_labels
 
 
 class Model(NamedTuple):
@@ -27,9 +23,8 @@ class Model(NamedTuple):
 
     @property
     def entries(self) -> list[Entry]:
-        return list(
-            {row.entry.id: row.entry for cell in self.cells.values() for row in cell}.values()
-        )
+        by_id = {row.entry.id: row.entry for cell in self.cells.values() for row in cell}
+        return list(by_id.values())
 
     @property
     def first(self) -> Entry:
@@ -38,11 +33,11 @@ class Model(NamedTuple):
     @property
     def is_alike(self) -> bool:
         """Whether its entries agree on what it is, so that the row can say that once."""
-        return all(origin_marks(entry) == origin_marks(self.first) for entry in self.entries)
+        return all(origin_labels(entry) == origin_labels(self.first) for entry in self.entries)
 
 
 def models_of(tables: Sequence[Table]) -> list[Model]:
-    """In the order of the first column in which each stands, so that nothing is averaged."""
+    """Groups entries by model, in the order of the first table that each stands in."""
     models: dict[object, Model] = {}
     for table in tables:
         for standing in table.standings:
@@ -52,12 +47,12 @@ def models_of(tables: Sequence[Table]) -> list[Model]:
 
 
 def bots_in(standings: Iterable[Standing]) -> list[Entry]:
-    """The best first."""
+    """Returns the bots among the standings, the best first."""
     return [row.entry for row in standings if row.entry.settings.player.protocol == BOT]
 
 
 def place_among(entry: Entry, bots: Sequence[Entry]) -> str:
-    """By the means alone. The bar beside it shows the margin."""
+    """Says where a mean score lies among the bots. The bar beside it shows the margin."""
     above = [bot.name for bot in bots if bot.score.mean > entry.score.mean][-1:]
     below = [bot.name for bot in bots if bot.score.mean < entry.score.mean][:1]
     if level := [bot.name for bot in bots if bot.score.mean == entry.score.mean]:
@@ -67,11 +62,18 @@ def place_among(entry: Entry, bots: Sequence[Entry]) -> str:
     return "below every baseline" if above else "above every baseline" if below else ""
 
 
+def featured_seeds(entry: Entry) -> dict[str, int]:
+    seeds = sorted(entry.endings, key=lambda seed: (-entry.endings[seed].score, seed))
+    return {"best": seeds[0], "median": seeds[len(seeds) // 2], "worst": seeds[-1]}
+
+
 def _ranked(table: Table) -> list[Entry]:
     return [standing.entry for standing in table.standings if standing.rank]
 
 
 def front_headline(tables: Sequence[Table]) -> str:
+    """Returns the headline of the table that has the most trustworthy leader."""
+
     def claim(table: Table) -> tuple[bool, bool]:
         claims = ((each.status == CONFIRMED, not each.trained) for each in _ranked(table))
         return max(claims, default=(False, False))
@@ -86,11 +88,11 @@ def front_headline(tables: Sequence[Table]) -> str:
 
 
 def headline(table: Table) -> str:
-    """Of that table alone."""
-    ranked, contest = _ranked(table), table.contest
-    where = "among agents, " * contest.agent
-    where += f"on the {contest.clock} clock, {SHOWN[contest.shown]}"
-    where += "" if contest.rules == DEFAULT_RULES else ", in new mazes"
+    """Says who leads one table, with the caveats that a reader needs."""
+    ranked, key = _ranked(table), table.contest
+    where = "among agents, " * key.agent
+    where += f"on the {key.clock} clock, {SHOWN[key.shown]}"
+    where += "" if key.rules == DEFAULT_RULES else f", in {RULEBOOKS[key.rules].label}"
     if not ranked:
         return "No model is ranked here."
     models = [entry for entry in ranked if entry.status == CONFIRMED] or ranked
@@ -117,10 +119,8 @@ def headline(table: Table) -> str:
         sentences.append("Its author has not said whether it was trained on this game.")
     if general and trained:
         best = f"{trained[0].name}, at {_score(trained)}"
-        sentences += [
-            f"The best {kind}policy that was trained on it is {best}.",
-            *_caveats(trained[0]),
-        ]
+        sentences.append(f"The best {kind}policy that was trained on it is {best}.")
+        sentences += _caveats(trained[0])
     return " ".join(sentences)
 
 
@@ -145,3 +145,42 @@ def _score(entries: list[Entry]) -> str:
     ties = ranks([(entry.score.mean, entry.score.margin or 0) for entry in entries]).count(1) - 1
     text = f"{entries[0].score.text} points a game"
     return text + (f", too close to call against {count(ties, 'other')}" if ties else "")
+
+
+class Contrast(NamedTuple):
+    """The gap between two entries of one model, where only the hints or the rules differ."""
+
+    easier: Entry
+    harder: Entry
+    gap: Difference
+    other_differences: list[str]
+
+
+def contrasts(entries: Sequence[Entry], **easier: Any) -> Iterator[Contrast]:
+    """Pairs each entry with one whose TableKey has `easier` instead, on its own clock if it can."""
+    # A contradicted score would make any difference false.
+    sound = [(TableKey.of(each.settings), each) for each in entries if each.status != CONTRADICTED]
+    for hard, harder in sound:
+        wanted = hard._replace(**easier)
+        found = [each for key, each in sound if key._replace(clock=hard.clock) == wanted]
+        if found and wanted != hard:
+            other = min(found, key=lambda each: each.settings.clock != hard.clock)
+            may_pair = wanted.rules == hard.rules
+            gap = difference_of(_ranked_scores(other), _ranked_scores(harder), may_pair=may_pair)
+            yield Contrast(other, harder, gap, _other_differences(other, harder))
+
+
+def _ranked_scores(entry: Entry) -> dict[int, int]:
+    if entry.check and entry.check.is_ranked_on:
+        return entry.check.scores
+    return {seed: ending.score for seed, ending in entry.endings.items()}
+
+
+def _other_differences(one: Entry, other: Entry) -> list[str]:
+    first, second = (
+        each.settings.player.header() | {"clock": each.settings.clock, "training": each.trained}
+        for each in (one, other)
+    )
+    keys = [key for key in first | second if first.get(key) != second.get(key)]
+    expected = ("view", "parameters")  # The warm-up settles the parameters anew for each view.
+    return [key.replace("_", " ")[:30] for key in keys if key not in expected][:8]

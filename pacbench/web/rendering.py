@@ -1,4 +1,4 @@
-"""Renders the templates. Everything that they are given is escaped."""
+"""Renders the templates, with their scripts inside. Everything that they are given is escaped."""
 
 import posixpath
 import re
@@ -11,88 +11,106 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from pacbench import __version__
-from pacbench._util.text import count, minutes, share_text
+from pacbench._util.text import count, listing, minutes, share_text
 from pacbench.analysis.totals import percent_text
+from pacbench.game.engine.arcade import ARCADE_MAZE, ARCADE_POLICY
+from pacbench.game.engine.lattice import wild_layout
+from pacbench.game.engine.pack import PACK_POLICY
+from pacbench.game.rulebook import DEFAULT_RULES, RULEBOOKS
+from pacbench.game.seeds import file_name
 from pacbench.prompts.drawing import artwork
-from pacbench.web import addresses, labels
+from pacbench.ranking import formats
+from pacbench.ranking.board import TableKey
+from pacbench.web import addresses, charts, labels, overview
 
-_IMPORT = re.compile(r'^import \{[^}]*\} from "([^"]+)";\n', re.MULTILINE)
-
-
-def static_text(name: str) -> str:
-    return files("pacbench.web").joinpath("static", *name.split("/")).read_text("utf-8")
-
-
-def joined_modules(entry: str) -> str:
-    """Each after those that it imports. They share one scope, so their names must differ."""
-    sources: dict[str, str] = {}
-
-    def add(name: str) -> None:
-        if name not in sources:
-            source = static_text(name)
-            for imported in _IMPORT.findall(source):
-                add(posixpath.normpath(posixpath.join(posixpath.dirname(name), imported)))
-            sources[name] = re.sub(r"(?m)^export ", "", _IMPORT.sub("", source))
-
-    add(entry)
-    return "\n".join(sources.values())
-
-
-@cache
-def script(entry: str) -> str:
-    """In a strict block, where a name that two modules declare is an error."""
-    source = joined_modules(entry)
-    art = f"const ART = {orjson.dumps(_art()).decode()};\n" if "ART." in source else ""
-    release = f'const RELEASE = "{__version__}";\n' if "RELEASE" in source else ""
-    return f'"use strict";\n{{\n{release}{art}{source}}}\n'
-
-
-def _art() -> dict[str, object]:
-    return {
+# The mazes and ghost policies that static/rulebook.js implements, with its names for them.
+_PORTED = {
+    ARCADE_MAZE: "arcade",
+    wild_layout: "lattice",
+    ARCADE_POLICY: "arcade",
+    PACK_POLICY: "pack",
+}
+PLAYABLE_RULES = {
+    rules: (_PORTED[row.maze], _PORTED[row.policy])
+    for rules, row in RULEBOOKS.items()
+    if row.maze in _PORTED and row.policy in _PORTED
+}
+# A script that names one of these constants gets it.
+_CONSTANTS = {
+    "RELEASE": __version__,
+    "RULE_PARTS": PLAYABLE_RULES,
+    "ART": {
         "door": artwork.DOOR,
         "house": artwork.HOUSE,
         "fruitSpot": artwork.FRUIT_SPOT,
         "colours": artwork.COLOURS,
         "ghostColours": artwork.GHOST_COLOURS,
         "fruitColours": artwork.FRUIT_COLOURS,
-    }
+    },
+}
+_IMPORT = re.compile(r'^import \{[^}]*\} from "([^"]+)";\n', re.MULTILINE)
+
+
+def _static_text(name: str) -> str:
+    return files("pacbench.web").joinpath("static", *name.split("/")).read_text("utf-8")
+
+
+def joined_modules(entry: str) -> str:
+    """Joins a JavaScript module with its imports. They share a scope, so names must differ."""
+    sources: dict[str, str] = {}
+
+    def add(name: str) -> None:
+        if name not in sources:
+            source = _static_text(name)
+            for imported in _IMPORT.findall(source):
+                add(posixpath.normpath(posixpath.join(posixpath.dirname(name), imported)))
+            sources[name] = re.sub(r"(?m)^export ", "", _IMPORT.sub("", source))
+
+    add(entry)
+    code = "\n".join(sources.values())
+    used = (name for name in _CONSTANTS if re.search(rf"\b{name}\b", code))
+    return "".join(f"const {n} = {orjson.dumps(_CONSTANTS[n]).decode()};\n" for n in used) + code
 
 
 @cache
-def _asset(name: str) -> Markup:
-    """Styles and scripts go inside a page, so that one file is enough to share."""
-    return Markup(script(name) if name.endswith(".js") else static_text(name))
+def asset(name: str) -> Markup:
+    """Returns a style sheet, or a script in a strict block, where a repeated name is an error."""
+    if name.endswith(".js"):
+        return Markup(f'"use strict";\n{{\n{joined_modules(name)}}}\n')
+    return Markup(_static_text(name))
 
 
-@cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("pacbench.web"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
-    environment.globals |= {
-        "asset": _asset,
-        "art": artwork,
-        "address": addresses.address,
-        "model_address": addresses.model_address,
-        "ranking_address": addresses.ranking_address,
-        "game_page": addresses.game_page,
-        "marks": labels,
-        "version": __version__,
-    }
-    environment.filters |= {
-        "number": "{:,.0f}".format,
-        "minutes": minutes,
-        "percent": percent_text,
-        "counted": count,
-        "share": share_text,
-    }
-    return environment
+_ENVIRONMENT = Environment(
+    loader=PackageLoader("pacbench.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_ENVIRONMENT.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+_ENVIRONMENT.globals |= {
+    "asset": asset,
+    "art": artwork,
+    "addresses": addresses,
+    "charts": charts,
+    "formats": formats,
+    "labels": labels,
+    "overview": overview,
+    "file_name": file_name,
+    "key_of": TableKey.of,
+    "default_rules": DEFAULT_RULES,
+    "other_rules": {rules: row for rules, row in RULEBOOKS.items() if rules != DEFAULT_RULES},
+    "version": __version__,
+}
+_ENVIRONMENT.filters |= {
+    "number": "{:,.0f}".format,
+    "minutes": minutes,
+    "percent": percent_text,
+    "counted": count,
+    "listing": listing,
+    "share": share_text,
+}
 
 
 def render(template: str, **values: Any) -> bytes:
-    return _environment().get_template(template).render(values).encode(errors="replace")
+    return _ENVIRONMENT.get_template(template).render(values).encode(errors="replace")

@@ -3,107 +3,76 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from pacbench.game.rulebook import start_game
 from pacbench.game.seeds import RANKED_SEEDS
-from pacbench.ranking import formats
+from pacbench.prompts.drawing.scene import still
 from pacbench.ranking.board import Board, Table, TableKey, rank_entries
 from pacbench.ranking.entries import BASELINE, MODEL, Entry
+from pacbench.ranking.formats import as_json
 from pacbench.ranking.status import CONTRADICTED
-from pacbench.web import charts, contrasts, overview, sharing
-from pacbench.web.addresses import SiteUrls, address, fork_of, model_address, ranking_address
-from pacbench.web.entry_pages import EntryPages, featured_seeds
-from pacbench.web.overview import front_headline, headline
+from pacbench.web.addresses import SiteUrls, address, model_address, ranking_address
+from pacbench.web.entry_pages import EntryPages
+from pacbench.web.gif import as_png
+from pacbench.web.overview import models_of
 from pacbench.web.rendering import render
-from pacbench.web.viewer import Rival, play_page, shared_assets, tags_of, versus_page
+from pacbench.web.viewer import Opponent, opponent, play_page, shared_assets, versus_page
 
 _HIGH_SCORES = 5
 
 
 def build_site(
-    board: Board, homes: SiteUrls, cache: Path | None, on_game: Callable[[], None]
+    board: Board, urls: SiteUrls, cache: Path | None, on_game: Callable[[], None]
 ) -> dict[str, bytes]:
     everyone = [EntryPages(each, cache, on_game) for each in [*board.standings, *board.unranked]]
     entries, tables = [each.entry for each in everyone], board.tables
     baselines = [e for e in everyone if e.entry.kind == BASELINE and not e.entry.shortfalls]
-    files = {"leaderboard.json": formats.as_json(board).encode(), **shared_assets()}
+    table_of = {table.contest: table for table in tables}
+    files = {"leaderboard.json": as_json(board).encode(), **shared_assets()}
     for each in everyone:
-        contest = TableKey.of(each.entry.settings)
-        table = next((table for table in tables if table.contest == contest), None)
-        pages = each.files(baselines, table, homes)
+        pages = each.files(baselines, table_of.get(TableKey.of(each.entry.settings)), urls)
         files |= {f"{address(each.entry)}/{name}": data for name, data in pages.items()}
-    rivals = [rival(entry, address(entry)) for entry in entries]
-    files["play.html"] = play_page(rivals, None, home="index.html")
-    files["versus.html"] = versus_page(rivals=rivals)
-    if homes.site:
-        files["preview.png"] = sharing.preview_picture()
-    models = overview.models_of(tables)
-    for table in tables:
-        files[ranking_address(table.contest)] = _ranking_page(table, tables, homes)
-    for model in models:
+    opponents = list(map(_as_opponent, entries))
+    files["play.html"] = play_page(opponents, None, home="index.html")
+    files["versus.html"] = versus_page([], opponents)
+    if urls.site:
+        files["preview.png"] = as_png(still(start_game(0)))
+    for key, table in table_of.items():
+        choices = {"all": table, "false": _without(table, True), "true": _without(table, False)}
+        page = render("ranking.html", urls=urls, table=table, tables=tables, choices=choices)
+        files[ranking_address(key)] = page
+    for model in (models := models_of(tables)):
         if model.first.kind == MODEL:
-            files[model_address(model.first)] = _model_page(model, tables, homes)
-    # Models take the honours; baselines stand in only until there is one.
+            entered = [table_of[key] for key in model.cells]
+            page = render("model.html", urls=urls, model=model, tables=entered)
+            files[model_address(model.first)] = page
     first = [standing.entry for standing in tables[0].standings] if tables else entries
-    contenders = _models(first) or [
-        entry for entry in first if entry.kind != MODEL or entry.shortfalls
-    ]
+    # Models take the honours; baselines stand in only until there is one.
+    stand_ins = [entry for entry in first if entry.kind != MODEL or entry.shortfalls]
+    contenders = [entry for entry in first if entry.takes_a_rank] or stand_ins
     files["index.html"] = render(
         "index.html",
-        homes=homes,
+        urls=urls,
         tables=tables,
         unranked=board.unranked,
-        headline=front_headline,
         models=models,
-        overview=overview,
         high_scorers=sorted(contenders, key=lambda entry: -entry.totals.high_score)[:_HIGH_SCORES],
         games=sum(entry.totals.games for entry in entries),
-        fork_of=fork_of,
-        featured_seeds=featured_seeds,
-        charts=charts,
-        formats=formats,
     )
     return files
 
 
-def _ranking_page(table: Table, tables: list[Table], homes: SiteUrls) -> bytes:
-    def without(trained: bool) -> Table:
-        """Ranked again among themselves. An entry whose author did not say stays."""
-        entries = [row.entry for row in table.standings]
-        kept = [each for each in entries if each.kind != MODEL or each.trained is not trained]
-        found = (each for each in rank_entries(kept).tables if each.contest == table.contest)
-        return next(found, Table(table.contest, []))
-
-    return render(
-        "ranking.html",
-        homes=homes,
-        table=table,
-        tables=tables,
-        choices={"all": table, "false": without(True), "true": without(False)},
-        headline=headline,
-        charts=charts,
-        formats=formats,
-    )
+def _without(table: Table, trained: bool) -> Table:
+    """Ranks a table again without these models. One whose author did not say stays."""
+    entries = [row.entry for row in table.standings]
+    kept = [each for each in entries if each.kind != MODEL or each.trained is not trained]
+    found = (each for each in rank_entries(kept).tables if each.contest == table.contest)
+    return next(found, Table(table.contest, []))
 
 
-def _model_page(model: overview.Model, tables: list[Table], homes: SiteUrls) -> bytes:
-    return render(
-        "model.html",
-        homes=homes,
-        model=model,
-        tables=[table for table in tables if table.contest in model.cells],
-        hints=contrasts.worth_of_hints(model.entries),
-        new_mazes=contrasts.cost_of_new_mazes(model.entries),
-        contest_of=TableKey.of,
-        overview=overview,
-        charts=charts,
-    )
-
-
-def _models(entries: list[Entry]) -> list[Entry]:
-    return [entry for entry in entries if entry.takes_a_rank]
-
-
-def rival(entry: Entry, folder: str) -> Rival:
+def _as_opponent(entry: Entry) -> Opponent:
     scores = {seed: ending.score for seed, ending in entry.endings.items() if seed in RANKED_SEEDS}
-    marks = ["trained"] * bool(entry.trained) + [CONTRADICTED] * (entry.status == CONTRADICTED)
-    marks += ["assisted"] * bool(entry.assistance)
-    return Rival(entry.name, entry.settings.rules, tags_of(entry.settings) + marks, scores, folder)
+    listed = opponent(entry.name, entry.settings, scores, folder=address(entry))
+    listed["tags"] += ["trained"] * bool(entry.trained)
+    listed["tags"] += [CONTRADICTED] * (entry.status == CONTRADICTED)
+    listed["tags"] += ["assisted"] * bool(entry.assistance)
+    return listed

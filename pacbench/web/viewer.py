@@ -1,52 +1,72 @@
-"""The pages that watch and play a game. They hold only inputs: the browser does the simulating."""
+"""The pages that watch and play a game, with the requests that the viewer shows.
 
+A page holds only a game's inputs: the browser does the simulating.
+"""
+
+import base64
+import gzip
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
+
+import orjson
 
 from pacbench._util.text import last_part
 from pacbench.analysis.decision_log import probabilities
-from pacbench.game.engine.geometry import DIRECTION_NAMES
-from pacbench.game.referee import ANSWER, PAUSED, Decision
+from pacbench.errors import UsageError
+from pacbench.game.engine.geometry import COLUMNS, DIRECTION_NAMES
+from pacbench.game.referee import ANSWER, PAUSED, Decision, Referee
+from pacbench.game.replay.player_info import MCP, PlayerInfo
 from pacbench.game.replay.records import MAX_SAID_LENGTH, Replay, Settings
 from pacbench.game.rulebook import DEFAULT_RULES
 from pacbench.player_settings import MAX_THOUGHT_LENGTH
-from pacbench.prompts.questions.messages import shown_to
-from pacbench.prompts.questions.views import HINTS, SHOWN
+from pacbench.players.http.protocols import PROTOCOLS
+from pacbench.prompts.drawing import tiles
+from pacbench.prompts.questions.messages import chat_messages, shown_to, unknown_setting, view_of
+from pacbench.prompts.questions.picture import squares_of
+from pacbench.prompts.questions.turns import events_of
+from pacbench.prompts.questions.views import HINTS, IMAGE, OUTLINED, SHOWN
 from pacbench.ranking.entries import BASELINE
-from pacbench.web.rendering import render, script, static_text
-from pacbench.web.requests import has_known_requests, packed, packed_requests
+from pacbench.web.rendering import PLAYABLE_RULES, asset, render
+
+Opponent = dict[str, Any]  # An entry, as the play page and the side-by-side page list it.
 
 _ODDS_SCALE = 10_000
-_MOST_CHARACTERS_IN_A_PAGE = 3000
+_MOST_CHARACTERS_OF_WORDS = 3000  # On a site, longer replies are packed.
+_MOST_CHARACTERS_OF_REQUESTS = 533_336  # 400 kB, in base64
+_LONG_TEXT = 4000
 _STYLES = ("base.css", "screen.css", "viewer.css")
 
 
-class Rival(NamedTuple):
-    """An entry, as the play page lists it. `folder` has its games' pages, if there are any."""
-
-    name: str
-    rules: str
-    tags: list[str]
-    scores: dict[int, int]
-    folder: str | None = None
-    command: str | None = None
-
-
-def tags_of(settings: Settings) -> list[str]:
-    """What sets an entry's games apart from a model's with hints, on the realtime clock."""
-    tags = [BASELINE] if settings.player.is_in_process else []
-    tags += ["agent"] * bool(settings.player.agent)
+def opponent(name: str, settings: Settings, scores: dict[int, int], **link: str) -> Opponent:
+    """Describes an entry. `link` is the `folder` of its games' pages, or a `command` to watch."""
     shown = shown_to(settings.player) or HINTS
-    tags += [] if shown == HINTS else [SHOWN[shown]]
-    return [*tags, "paused clock"] if settings.clock == PAUSED else tags
+    tags = {
+        BASELINE: settings.player.is_in_process,
+        "agent": settings.player.agent,
+        SHOWN[shown]: shown != HINTS,
+        "paused clock": settings.clock == PAUSED,
+    }
+    unusual = [tag for tag, applies in tags.items() if applies]
+    return {"name": name, "rules": settings.rules, "tags": unusual, "scores": scores, **link}
+
+
+def play_page(
+    opponents: list[Opponent], seed: int | None, rules: str = DEFAULT_RULES, home: str | None = None
+) -> bytes:
+    """Returns the page on which a person plays. With no seed, it draws one of the leaderboard's."""
+    if rules not in PLAYABLE_RULES:
+        raise UsageError(f"the browser has no implementation of the rules {rules}")
+    board = {"seed": seed, "rules": rules, "entries": opponents}
+    return render("play.html", board=board, home=home, playable_rules=PLAYABLE_RULES)
 
 
 @cache
 def shared_assets() -> dict[str, bytes]:
-    """What a site's game pages all load. The names change with the content, to get past caches."""
-    texts = {"css": "".join(map(static_text, _STYLES)), "js": script("viewer/player.js")}
+    """Returns what a site's game pages all load, under names that change with the content."""
+    texts = {"css": "".join(map(asset, _STYLES)), "js": asset("viewer/player.js")}
     return {
         f"assets/viewer-{hashlib.sha256(text.encode()).hexdigest()[:8]}.{kind}": text.encode()
         for kind, text in texts.items()
@@ -59,29 +79,22 @@ def viewer_page(
     is_asked = has_known_requests(replay.settings.player)
     replies = (decision.reply for decision in replay.decisions)
     length = sum(len(reply.said or "") + len(reply.thought or "") for reply in replies)
-    has_words_apart = is_on_site and length > _MOST_CHARACTERS_IN_A_PAGE
+    has_words_apart = is_on_site and length > _MOST_CHARACTERS_OF_WORDS
     game = _game(replay, with_words=not has_words_apart) | {
         "first_decision": first_decision,
-        "requests": packed_requests(replay) if is_asked else None,
-        "words": packed(list(map(_words, replay.decisions))) if has_words_apart else None,
+        "requests": _packed_requests(replay) if is_asked else None,
+        "words": _packed(list(map(_words, replay.decisions))) if has_words_apart else None,
     }
     shared = [f"../../{path}" for path in shared_assets()] if is_on_site else None
     return render(
-        "viewer.html",
-        replay=replay,
-        name=name,
-        game=game,
-        shared=shared,
-        is_asked=is_asked,
-        styles=_STYLES,
+        "viewer.html", name=name, game=game, shared=shared, is_asked=is_asked, styles=_STYLES
     )
 
 
-def versus_page(games: Sequence[tuple[str, Replay]] = (), rivals: Sequence[Rival] = ()) -> bytes:
-    """Of two named games, or else a site's page, on which any two of its entries can be chosen."""
+def versus_page(games: Sequence[tuple[str, Replay]], opponents: Sequence[Opponent] = ()) -> bytes:
+    """Returns a page of two named games. With none, it offers any two of a site's entries."""
     sides = [{"name": name, "game": _game(replay, with_words=False)} for name, replay in games]
-    board = {"sides": sides, "entries": [rival._asdict() for rival in rivals]}
-    return render("versus.html", board=board, is_on_site=not games)
+    return render("versus.html", board={"sides": sides, "entries": opponents}, is_on_site=not games)
 
 
 def _game(replay: Replay, *, with_words: bool) -> dict[str, Any]:
@@ -108,7 +121,7 @@ def _input(decision: Decision, with_words: bool) -> list[Any]:
 
 
 def _shares(odds: dict[str, float]) -> list[float | None] | None:
-    """The odds are only shown, so they are cut short: 100 pages of them must stay small."""
+    """Cuts the odds short. They are only shown, and 100 pages of them must stay small."""
     if not odds:
         return None
     cut: dict[str, float] = {way: int(share * _ODDS_SCALE + 1e-6) for way, share in odds.items()}
@@ -124,9 +137,57 @@ def _words(decision: Decision) -> dict[str, str]:
     }
 
 
-def play_page(
-    rivals: list[Rival], seed: int | None, rules: str = DEFAULT_RULES, home: str | None = None
-) -> bytes:
-    """With no seed, the page draws one of the leaderboard's."""
-    board = {"seed": seed, "rules": rules, "entries": [rival._asdict() for rival in rivals]}
-    return render("play.html", board=board, home=home)
+def has_known_requests(player: PlayerInfo) -> bool:
+    """Returns whether it had requests that can be rebuilt. A bot, a person or a `Game` has none."""
+    is_asked = not player.is_in_process or player.view is not None
+    return is_asked and player.protocol != MCP and unknown_setting(player) is None
+
+
+def _packed_requests(replay: Replay) -> str | None:
+    """Rebuilds and packs a game's requests. Returns None if they would swell the page."""
+    player = replay.settings.player
+    has_pictures = player.view == IMAGE
+    player = replace(player, view=OUTLINED) if has_pictures else player
+    bodies, pictures = [], []
+    sheet: dict[tiles.Square, str] = {}  # A letter for each square packs far better than a PNG.
+    for referee, _ in replay.questions():
+        bodies.append(body_of(referee, player))
+        if has_pictures:
+            squares = squares_of(referee.game)
+            pictures.append("".join(sheet.setdefault(s, chr(48 + len(sheet))) for s in squares))
+    art = {
+        "side": tiles.SIDE,
+        "columns": COLUMNS,
+        "palette": list(tiles.PALETTE.values()),
+        "sheet": [tiles.pixels_of(square).hex()[1::2] for square in sheet],
+    }
+    texts: dict[str, int] = {}
+    has_long_texts = len(orjson.dumps(player.header())) > _LONG_TEXT
+    whole = {"bodies": _with_texts_apart(bodies, texts) if has_long_texts else bodies}
+    whole |= {"texts": list(texts)} | ({"pictures": pictures, "art": art} if has_pictures else {})
+    return text if len(text := _packed(whole)) <= _MOST_CHARACTERS_OF_REQUESTS else None
+
+
+def _with_texts_apart(value: Any, texts: dict[str, int]) -> Any:
+    """Moves long texts into `texts`, as gzip cannot see repeats that lie so far apart."""
+    if isinstance(value, dict):
+        return {key: _with_texts_apart(each, texts) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_with_texts_apart(each, texts) for each in value]
+    if isinstance(value, str) and len(value) > _LONG_TEXT:
+        return {"pacbench text": texts.setdefault(value, len(texts))}
+    return value
+
+
+def _packed(value: object) -> str:
+    """Returns gzipped JSON in base64, which a browser can unpack by itself."""
+    return base64.b64encode(gzip.compress(orjson.dumps(value), 6, mtime=0)).decode()
+
+
+def body_of(referee: Referee, player: PlayerInfo) -> dict[str, Any]:
+    if player.protocol in PROTOCOLS:
+        return PROTOCOLS[player.protocol].request(referee, player)
+    if player.is_prompted:
+        events = {"events": events_of(referee)} if player.agent else {}
+        return events | {"messages": chat_messages(referee.game, player)}
+    return view_of(player).request(referee, True)

@@ -9,9 +9,9 @@ from playing import KNOWN, RELEASED_ENTRIES, games_of, lines_of
 from pacbench.game.engine.lattice import wild_layout
 from pacbench.game.referee import ANSWER, MAX_SEED, TIMEOUT, Reply
 from pacbench.game.replay.records import decision_fields
-from pacbench.game.rulebook import RULEBOOKS, new_referee
+from pacbench.game.rulebook import new_referee
 from pacbench.players.bots import bot
-from pacbench.web.rendering import joined_modules
+from pacbench.web.rendering import PLAYABLE_RULES, joined_modules
 
 PLAY_ALL = """
 return JSON.parse(games).map(([header, ...lines]) => {
@@ -62,7 +62,7 @@ def test_1000_mazes(page):
     assert page.evaluate(script, seeds) == [list(wild_layout(seed)) for seed in seeds]
 
 
-@pytest.mark.parametrize("rules", RULEBOOKS)
+@pytest.mark.parametrize("rules", PLAYABLE_RULES)
 def test_200_generated_games(page, rules):
     games = [generated(number, rules) for number in range(200)]
     assert sum(game[-1]["backups"] > 0 for game in games) > 100

@@ -80,18 +80,18 @@ def test_each_model_has_one_row_and_a_page_that_sets_its_entries_side_by_side(pa
 
 @pytest.mark.firefox
 @pytest.mark.usefixtures("screen")
-def test_a_mark_explains_itself_to_a_key_and_to_a_finger(page, site):
+def test_a_label_explains_itself_to_a_key_and_to_a_finger(page, site):
     visit(page, site)
     page.locator(".overview .wild-1").press("Enter")
     expect(page.locator(".meaning:visible")).to_contain_text("the ghosts hunt as a pack")
     page.keyboard.press("Escape")
     expect(page.locator(".meaning:visible")).to_have_count(0)
     page.locator(".overview .trained").click()
-    expect(page.locator("#mark-trained")).to_be_in_viewport(ratio=1)
-    mark, meaning = (
-        page.locator(name).bounding_box() for name in (".overview .trained", "#mark-trained")
+    expect(page.locator("#label-trained")).to_be_in_viewport(ratio=1)
+    label, meaning = (
+        page.locator(name).bounding_box() for name in (".overview .trained", "#label-trained")
     )
-    assert abs(mark["y"] - meaning["y"]) < meaning["height"] + 40
+    assert abs(label["y"] - meaning["y"]) < meaning["height"] + 40
 
 
 def test_the_filter_reaches_every_table_and_rank_and_keeps_an_entry_that_did_not_say(page, site):
@@ -142,4 +142,4 @@ def test_the_headline_is_true_of_any_board(entries):
 
 def test_even_one_entry_gets_an_axis_to_read(entries):
     for entry in entries.values():
-        assert len(ScoreAxis(rank_entries([entry]).standings).marks) >= 2
+        assert len(ScoreAxis(rank_entries([entry]).standings).ticks) >= 2

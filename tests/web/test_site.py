@@ -115,6 +115,7 @@ def test_an_address_that_a_shell_or_a_browser_would_act_on_is_refused(cli, runs,
 
 
 @posix_only
+@pytest.mark.slow
 def test_a_new_board_builds_empty_and_its_own_steps_enter_a_model(cli, serve, tmp_path):
     """The Pages workflow in the docs, and then the commands on the page that it builds."""
     board = tmp_path / "board"

@@ -4,6 +4,8 @@ import { EATEN, ENTERING, EYES, ROAMING, tileOf } from "./engine/actors.js";
 import { rowOf, shownColumn } from "./engine/geometry.js";
 import { cloneOf, isChasing } from "./engine/state.js";
 
+const hasTarget = (ghost) => ghost.state === EYES || (ghost.state === ROAMING && !ghost.blue);
+
 const [FLASHING_HALF_STEPS, FLASH_HALF_STEPS] = [240, 28];
 
 // In pixels of the picture, whose tile centres are a pixel right of the engine's.
@@ -32,7 +34,7 @@ export function frameOf(game, pellets = game.pellets.slice()) {
     ghosts: game.ghosts.map((ghost) => ({
       place: placeOf(ghost),
       look: lookOf(game, ghost),
-      target: ghost.state === EYES || (ghost.state === ROAMING && !ghost.blue) ? game.mind.targetOf(game, ghost) : null,
+      target: hasTarget(ghost) ? game.policy.targetOf(game, ghost) : null,
     })),
   };
 }

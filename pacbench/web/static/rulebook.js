@@ -1,19 +1,21 @@
-// The rules that a replay may name. Each gives a maze for a seed, and the ghosts' mind.
+// The mazes and ghost policies that the browser implements, and the rules that are made of them.
+// web/rendering.py puts RULE_PARTS before the code. It names the parts of each set, the default first.
+/* global RULE_PARTS */
 
-import { ARCADE_MAZE, ARCADE_MIND } from "./engine/arcade.js";
+import { ARCADE_MAZE, ARCADE_POLICY } from "./engine/arcade.js";
 import { newGame } from "./engine/game.js";
 import { wildLayout } from "./engine/lattice.js";
 import { Maze } from "./engine/maze.js";
-import { PACK_MIND } from "./engine/pack.js";
+import { PACK_POLICY } from "./engine/pack.js";
 
-export const DEFAULT_RULES = "classic-1";
-export const RULEBOOKS = new Map([
-  ["classic-1", { mazeFor: () => ARCADE_MAZE, mind: ARCADE_MIND }],
-  ["wild-1", { mazeFor: (seed) => new Maze(wildLayout(seed)), mind: PACK_MIND }],
-]);
+const MAZES = { arcade: () => ARCADE_MAZE, lattice: (seed) => new Maze(wildLayout(seed)) };
+const POLICIES = { arcade: ARCADE_POLICY, pack: PACK_POLICY };
+
+export const RULEBOOKS = new Map(Object.entries(RULE_PARTS));
+export const [DEFAULT_RULES] = RULEBOOKS.keys();
 
 export function startGame(seed, rules) {
-  if (!RULEBOOKS.has(rules)) throw new Error(`this page knows only the rules ${[...RULEBOOKS.keys()].join(", ")}`);
-  const { mazeFor, mind } = RULEBOOKS.get(rules);
-  return newGame(seed, mazeFor(seed), mind);
+  if (!RULEBOOKS.has(rules)) throw new Error(`this page has no implementation of the rules ${rules}`);
+  const [maze, policy] = RULEBOOKS.get(rules);
+  return newGame(seed, MAZES[maze](seed), POLICIES[policy]);
 }

@@ -1,4 +1,4 @@
-// Copy buttons, marks, what was open, the site's own address if the build lacked it, and sorting games.
+// Copy buttons, labels, what was open, the site's own address if the build lacked it, and sorting games.
 
 import { clamp, copy, element } from "./text.js";
 
@@ -14,12 +14,12 @@ function addCopyButton(block) {
 }
 
 // Without this script, the sentence opens in the middle of the screen.
-function openMeaningBeside(mark) {
-  mark.onclick = (event) => {
+function openMeaningBeside(label) {
+  label.onclick = (event) => {
     event.preventDefault();
-    const [meaning, place] = [mark.popoverTargetElement, mark.getBoundingClientRect()];
-    const wasHere = meaning.matches(":popover-open") && meaning.openedBy === mark;
-    meaning.openedBy = mark;
+    const [meaning, place] = [label.popoverTargetElement, label.getBoundingClientRect()];
+    const wasHere = meaning.matches(":popover-open") && meaning.openedBy === label;
+    meaning.openedBy = label;
     meaning.togglePopover(!wasHere);
     const { offsetWidth: width, offsetHeight: height } = meaning;
     const left = clamp(place.left, 12, document.documentElement.clientWidth - width - 12);

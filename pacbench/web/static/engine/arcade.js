@@ -83,4 +83,4 @@ function turnTowardsTarget(game, ghost) {
 }
 
 export const ARCADE_MAZE = new Maze(LAYOUT);
-export const ARCADE_MIND = { turn: turnTowardsTarget, targetOf, scatters: true };
+export const ARCADE_POLICY = { turn: turnTowardsTarget, targetOf, scatters: true };

@@ -6,8 +6,8 @@ import { drawForRound, firstState, isOver, levelState, report, roundState } from
 import { HEAD_START_CHOICES, START_CLEARANCE } from "./tables.js";
 import { runTick } from "./tick.js";
 
-export function newGame(seed, maze, mind) {
-  const game = firstState(seed, maze, mind);
+export function newGame(seed, maze, policy) {
+  const game = firstState(seed, maze, policy);
   openRound(game);
   return game;
 }

@@ -18,7 +18,7 @@ function leaveCentre(game, ghost) {
   ghost.nextTile = neighbour(tileOf(ghost), ghost.direction);
   if (!game.maze.isJunction(ghost.nextTile)) ghost.plan = game.maze.wayOnward(ghost.nextTile, ghost.direction);
   else if (ghost.blue && ghost.state === ROAMING) ghost.plan = turnAtRandom(game, ghost);
-  else ghost.plan = game.mind.turn(game, ghost);
+  else ghost.plan = game.policy.turn(game, ghost);
 }
 
 function speedOf({ level, elroy }, ghost) {
@@ -43,7 +43,7 @@ export function flyHome(game, eyes) {
 }
 
 export function runModeClock(game) {
-  if (!game.level.modeFlips.includes(++game.modeClock) || !game.mind.scatters) return;
+  if (!game.level.modeFlips.includes(++game.modeClock) || !game.policy.scatters) return;
   game.modeFlips++;
   for (const ghost of game.ghosts) ghost.reverse = true;
 }

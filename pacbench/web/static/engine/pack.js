@@ -38,4 +38,4 @@ function placeOfTarget(game, ghost) {
   return [signedColumn(tile), rowOf(tile)];
 }
 
-export const PACK_MIND = { turn: turnAlongPath, targetOf: placeOfTarget, scatters: false };
+export const PACK_POLICY = { turn: turnAlongPath, targetOf: placeOfTarget, scatters: false };

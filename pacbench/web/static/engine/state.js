@@ -30,10 +30,10 @@ export const roundState = () => ({
   houseMovesNext: false,
 });
 
-export const firstState = (seed, maze, mind) => cloneOf({
+export const firstState = (seed, maze, policy) => cloneOf({
   seed,
   maze,
-  mind,
+  policy,
   tick: 0,
   score: 0,
   lives: LIVES,
@@ -44,7 +44,7 @@ export const firstState = (seed, maze, mind) => cloneOf({
 
 // Spelt out: spread copies take many shapes, which makes every rule several times slower.
 export const cloneOf = (game) => ({
-  seed: game.seed, maze: game.maze, mind: game.mind,
+  seed: game.seed, maze: game.maze, policy: game.policy,
   tick: game.tick, score: game.score, lives: game.lives, rounds: game.rounds,
   level: game.level, pellets: game.pellets.slice(), pelletsLeft: game.pelletsLeft,
   inkyCounter: game.inkyCounter, clydeCounter: game.clydeCounter, globalCounter: game.globalCounter,
@@ -56,7 +56,7 @@ export const cloneOf = (game) => ({
 });
 
 export const isOver = (game) => game.lives === 0 || game.tick >= MAX_TICKS;
-export const isChasing = (game) => game.modeFlips % 2 === 1 || !game.mind.scatters;
+export const isChasing = (game) => game.modeFlips % 2 === 1 || !game.policy.scatters;
 
 export function drawForRound(game, label, choices) {
   return draw(game.seed, `${game.level.number}:${LIVES - game.lives}:${label}`, choices);

@@ -47,7 +47,8 @@ function startPlaying({ seed: fixedSeed, rules: firstRules, entries }) {
   function showChoice() {
     const { game, rules } = match.referee;
     [byId("seed").value, byId("rules").value] = [game.seed, rules];
-    [byId("switch").hidden, byId("pack").hidden] = [true, rules === DEFAULT_RULES];
+    byId("switch").hidden = true;
+    byId("about-rules").textContent = byId("rules").selectedOptions[0].dataset.about ?? "";
   }
 
   function load(next, firstStage) {

@@ -25,8 +25,8 @@ function whyAlone(entries, seed, rules, onlySeed) {
     const command = `pacbench play --seed ${seed} --rules ${rules}`;
     return `This page has the entries' scores for seed ${onlySeed} only. For this seed, run ${command}.`;
   }
-  const hasRivals = entries.some((entry) => entry.rules === rules);
-  const advice = hasRivals && onlySeed === null ? " To play against the entries, choose a seed from 0 to 99." : "";
+  const hasOpponents = entries.some((entry) => entry.rules === rules);
+  const advice = hasOpponents && onlySeed === null ? " To play against the entries, choose a seed from 0 to 99." : "";
   return `No entry here has played seed ${seed} under the rules ${rules}.${advice}`;
 }
 

@@ -2,7 +2,7 @@
 
 import { byId, stemOf } from "../text.js";
 
-const [PATIENCE_MS, PATIENCE_ONCE_LOADED_MS] = [20000, 1000];
+const [TIMEOUT_MS, TIMEOUT_ONCE_LOADED_MS] = [20000, 1000];
 
 function borrowedGame({ folder }, seed) {
   const page = `${folder}/${stemOf(seed)}.html`;
@@ -12,8 +12,8 @@ function borrowedGame({ folder }, seed) {
     const take = ({ source, data }) => source === frame.contentWindow && resolve(data);
     addEventListener("message", take, { signal: listening.signal });
     const giveUp = () => reject(new Error(`${page} did not load`));
-    setTimeout(giveUp, PATIENCE_MS);
-    frame.onload = () => setTimeout(giveUp, PATIENCE_ONCE_LOADED_MS); // A real game is lent before it has loaded.
+    setTimeout(giveUp, TIMEOUT_MS);
+    frame.onload = () => setTimeout(giveUp, TIMEOUT_ONCE_LOADED_MS); // A real game is lent before it has loaded.
     document.body.append(frame);
   }).then(JSON.parse).finally(() => {
     listening.abort();

@@ -1,6 +1,7 @@
 // What each ghost aims at, beside the overlay of their targets.
 
-import { PACK_MIND } from "../engine/pack.js";
+import { ARCADE_POLICY } from "../engine/arcade.js";
+import { PACK_POLICY } from "../engine/pack.js";
 import { GHOST_NAMES } from "../engine/tables.js";
 import { byId, element } from "../text.js";
 
@@ -25,7 +26,12 @@ function aimOf(name, who) {
   return element("p", "", swatch, element("b", "", name), ` aims ${AIMS[who]}.`);
 }
 
-export function fillLegend(mind) {
-  const lines = mind === PACK_MIND ? [element("p", "", PACK_NOTE)] : [...GHOST_NAMES.map(aimOf), ARCADE_NOTE];
+const LEGENDS = new Map([
+  [ARCADE_POLICY, () => [...GHOST_NAMES.map(aimOf), ARCADE_NOTE]],
+  [PACK_POLICY, () => [element("p", "", PACK_NOTE)]],
+]);
+
+export function fillLegend(policy) {
+  const lines = LEGENDS.get(policy)?.() ?? [];
   byId("legend").append(...lines, element("p", "muted", SHARED_NOTE));
 }

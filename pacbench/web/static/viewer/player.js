@@ -1,6 +1,7 @@
 // The viewer: playback and its controls.
 
 import { REST_SECONDS, makePainter, showHud } from "../painter.js";
+import { RULEBOOKS } from "../rulebook.js";
 import { makeSound } from "../sound.js";
 import { byId, clamp, clockText, copy, grouped } from "../text.js";
 import { follow, hashFor, linked, linkedFrame } from "./address.js";
@@ -17,7 +18,7 @@ function startPlayer(film, { first_decision: firstDecision, requests, words }) {
   const painter = makePainter(byId("maze"));
   const panels = new Panels(film, jumpTo);
   const showRequest = requestPanel(requests, step);
-  fillLegend(film.referee.game.mind);
+  fillLegend(film.referee.game.policy);
   const playSounds = makeSound(byId("sound"));
   let position = 0;
   let rest = 0;
@@ -160,7 +161,8 @@ function openGame() {
     film = verifiedFilm(game);
   } catch (error) {
     verdict.className = "wrong";
-    verdict.textContent = `✗ This game is refused: ${error.message}.`;
+    const lacksRules = game && !RULEBOOKS.has(game.rules);
+    verdict.textContent = `✗ This game ${lacksRules ? "cannot be shown" : "is refused"}: ${error.message}.`;
     document.body.dataset.ready = "refused";
     return;
   }
