@@ -10,6 +10,7 @@ import random
 import sys
 from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import atheris
 
@@ -28,10 +29,14 @@ with atheris.instrument_imports(include=["pacbench"], exclude=["pacbench.game.en
     from pacbench.game.rulebook import new_referee
     from pacbench.jobs.quizzing.answers import read_answers
     from pacbench.jobs.recording.journal import read_journal
+    from pacbench.player_settings import EndpointSettings
     from pacbench.players.http.access import Access
-    from pacbench.players.http.decoding import Decoder
+    from pacbench.players.http.negotiation import advice
+    from pacbench.players.http.presets import preset_of
     from pacbench.players.http.protocols import PROTOCOLS
+    from pacbench.players.http.sender import Sender
     from pacbench.players.http.transport import Response
+    from pacbench.players.spending import Meter
     from pacbench.ranking.names import look_alike, name_fault
 
 import orjson
@@ -78,12 +83,14 @@ def read_unfinished_game(data: bytes) -> None:
 
 def answer_reader(name: str):
     protocol, player = PROTOCOLS[name], PlayerInfo(name, prefill="Go")
-    decoder = Decoder(protocol, Access("http://127.0.0.1:1"), 2000)  # It never connects.
+    settings = EndpointSettings("http://127.0.0.1:1", keep_thoughts=2000)
+    unconnected = SimpleNamespace(access=Access(settings.url, preset_of(None), settings))
+    sender = Sender(unconnected, protocol, settings, Meter())
 
     def read(data: bytes) -> None:
         for status in (200, 400):
-            exchange = decoder.exchange(Response(status, {}, data, 5), QUESTION, player)
-            protocol.advice(exchange)
+            exchange = sender.decode(Response(status, {}, data, 5), QUESTION, player)
+            advice(protocol, exchange)
             line = decision_fields(Decision(0, 0, exchange.reply, "left", 0))
             read_reply(orjson.loads(orjson.dumps(line)), 2000)
 

@@ -38,8 +38,8 @@ def gemini(request, thought=THOUGHT, stop=None, reply=REPLY):
     assert set(body) <= {"contents", "systemInstruction", "generationConfig", "continuationToken"}
     for content in [*body["contents"], body.get("systemInstruction", {})]:
         google.Content.model_validate(content)  # These types forbid unknown keys.
-    room = google.GenerationConfig.model_validate(body["generationConfig"]).max_output_tokens
-    thinking, text, is_cut_off, _ = written(reply, request, room, thought)
+    limit = google.GenerationConfig.model_validate(body["generationConfig"]).max_output_tokens
+    thinking, text, is_cut_off, _ = written(reply, request, limit, thought)
     parts = [{"text": thinking, "thought": True}] if thinking else []
     candidate = {
         "content": {"role": "model", "parts": [*parts, {"text": text}]},
@@ -59,8 +59,8 @@ def gemini(request, thought=THOUGHT, stop=None, reply=REPLY):
 
 def gpt(request, thought=THOUGHT, stop=None, reply=REPLY):
     check(request.body, response_create_params, "ResponseCreateParams")
-    room = request.body["max_output_tokens"]
-    thinking, text, is_cut_off, _ = written(reply, request, room, thought)
+    limit = request.body["max_output_tokens"]
+    thinking, text, is_cut_off, _ = written(reply, request, limit, thought)
 
     def message(text, phase):
         content = [{"type": "output_text", "text": text, "annotations": []}]

@@ -19,7 +19,7 @@ PREFILL = ("--prefill", "Pac-Man should go")
 
 def use_it(cli, player, *flags, verdicts=("passed",)):
     """A quiz, a game, its verification and its audit. Gives the game's lines."""
-    cli("quiz", player, "-o", "quiz.jsonl", "--questions", 4, *flags).expect(0, out="Mark")
+    cli("quiz", player, "-o", "quiz.jsonl", "--questions", 4, *flags).expect(0, out="Accuracy")
     cli("record", player, "-o", "game.zst", *PAUSED, *flags).expect(0)
     cli("verify", "game.zst").expect(0)
     ran = cli("audit", "game.zst", player, "--sample", 4, "--seed", 0, "--json")

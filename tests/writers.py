@@ -1,4 +1,4 @@
-"""Language models for tests. They write until their room runs out, in the official SDKs' types."""
+"""Language models for tests. They write up to the token limit, in the official SDKs' types."""
 
 import functools
 import json
@@ -35,13 +35,13 @@ def ways_in(request):
     return (hinted or re.findall(r"up|left|down|right", text.rpartition("go? ")[2]))[:2]
 
 
-def written(template, request, room, thought=""):
+def written(template, request, limit, thought=""):
     """The thought and the text that fit, whether they were cut off, and the text's tokens."""
     way, other = ways_in(request)
     text = template.format(way=way, other=other, Way=way.title(), Other=other.title())
     thinking, words = (re.findall(r"\s*(?:\w+|<[^>]+>|\S)", each) for each in (thought, text))
-    kept = words[: max(0, room - len(thinking))]
-    return "".join(thinking[:room]), "".join(kept), len(thinking) + len(words) > room, kept
+    kept = words[: max(0, limit - len(thinking))]
+    return "".join(thinking[:limit]), "".join(kept), len(thinking) + len(words) > limit, kept
 
 
 def completion(content, tokens=(), finish="stop", usage=None, **message):
@@ -68,9 +68,9 @@ def writer(template="{way}", thought="", usage=None):
 
     def behaviour(request):
         body = request.body
-        room = body.get("max_completion_tokens") or body.get("max_tokens") or 10**6
-        thinking, text, is_cut_off, tokens = written(template, request, room, thought)
-        finish = "length" if is_cut_off or len(tokens) == room else "stop"
+        limit = body.get("max_completion_tokens") or body.get("max_tokens") or 10**6
+        thinking, text, is_cut_off, tokens = written(template, request, limit, thought)
+        finish = "length" if is_cut_off or len(tokens) == limit else "stop"
         listed = tokens if body.get("logprobs") else ()
         return completion(text, listed, finish, usage, reasoning=thinking or None)
 

@@ -37,6 +37,8 @@ class CutQuestionError(EndpointError):
 
 
 class CutCheck:
+    """Raises CutQuestionError for a reply to a question that the server did not read whole."""
+
     def __init__(self, count: Count) -> None:
         self._count = count
         self._whole: tuple[float, float] = (math.inf, 0)
@@ -74,11 +76,11 @@ class CutCheck:
     async def _reads_less_of_less(
         self, referee: Referee, player: PlayerInfo, text: str, read: int
     ) -> bool:
-        """Not if it gives one figure for everything. A tiny context needs a tiny text."""
+        """Returns whether a shorter text gets a lower count, so that the counts are real."""
         bare = replace(player, system=None, view=MAZE)
         if player.view == IMAGE:  # The figure may be the picture's alone.
             read = await self._count(referee, _worded(bare, _padded(text, 1))) or 0
-        for length in [600] + [60] * (read < 300):
+        for length in [600] + [60] * (read < 300):  # A tiny context needs a tiny text.
             brief = _worded(bare, f"{NOTICE}\n{text[-length:]}")
             if (await self._count(referee, brief) or read) < read - _SLACK:
                 return True
@@ -127,7 +129,7 @@ class HistoryCheck:
 
 
 def enough_context(player: PlayerInfo) -> int:
-    """For the longest question, with the user's own text, and a short thought."""
+    """Returns the tokens for the longest question, the user's own text and a short thought."""
     own_text = (player.system or "") + (player.template or "")
     return 1 << math.ceil(math.log2(len(own_text) / 2 + 3072))
 
@@ -137,7 +139,7 @@ def _is_alike(count: int | None, other: int) -> bool:
 
 
 def _padded(text: str, times: int) -> str:
-    """It starts differently each time, as some servers leave cached tokens out of their count."""
+    """Puts padding first. It starts at random, as some servers do not count cached tokens."""
     return f"{secrets.randbelow(10**6)} {NOTICE} {_PADDING * times}\n{text}"
 
 

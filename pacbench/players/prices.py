@@ -1,12 +1,15 @@
-"""The tokens of an answer, and what they cost by the user's price or by a price list."""
+"""The tokens of an answer, and their cost: as reported, or by the user's price or a price list."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
 from pacbench.game.replay.fields import MAX_COST_USD, MAX_COUNT
-from pacbench.prompts.reading.answers import as_number
+from pacbench.prompts.reading.answers import as_number, dig
+
+_TICKS_A_DOLLAR = 1e10  # xAI's
+_STANDARD = ("auto", "default", "on_demand", "standard", "standard_only", "unspecified")
 
 
 class Usage(NamedTuple):
@@ -18,11 +21,51 @@ class Usage(NamedTuple):
     tier: str | None = None  # The service tier, such as `flex`, which has its own price.
     speed: str | None = None  # Anthropic's `fast`, likewise.
 
+    def as_requested(self, extra_body: Mapping[str, Any] | None) -> "Usage":
+        """Fills in the tier and the speed that were asked for, where the reply names none."""
+        if not extra_body:
+            return self
+        tier = self.tier or lowered(extra_body.get("service_tier") or extra_body.get("serviceTier"))
+        return self._replace(tier=tier, speed=self.speed or lowered(extra_body.get("speed")))
+
+
+def reported_usage(document: Any, headers: Mapping[str, str]) -> Usage:
+    """Reads the tokens and the cost in a response, under any of the usual names."""
+    usage = dig(document, "usage")
+    beside = dollars(dig(document, "costUsd"), headers.get("X-Opper-Cost"))
+    if usage is None:
+        return Usage(cost_usd=beside)
+    from_ticks = as_number(dig(usage, "cost_in_usd_ticks")) / _TICKS_A_DOLLAR
+    cost = dollars(dig(usage, "cost"), beside, from_ticks, dig(usage, "estimated_cost"))
+    tokens_in = tokens(dig(usage, "input_tokens"), dig(usage, "prompt_tokens"))
+    tokens_out = tokens(dig(usage, "output_tokens"), dig(usage, "completion_tokens"))
+    if tokens_in is not None and (whole := tokens(dig(usage, "total_tokens"))) is not None:
+        tokens_out = max(tokens_out or 0, whole - tokens_in)  # Some count thoughts only there.
+    # With the user's own provider key, OpenRouter's cost is only its fee.
+    upstream = dollars(dig(usage, "cost_details", "upstream_inference_cost"))
+    is_own_key = dig(usage, "is_byok")
+    if upstream is not None and (upstream > (cost or 0) if is_own_key is None else is_own_key):
+        cost = dollars((cost or 0) + upstream)
+    cached = dig(usage, "input_tokens_details") or dig(usage, "prompt_tokens_details")
+    reads, writes = (tokens(dig(cached, key)) for key in ("cached_tokens", "cache_write_tokens"))
+    tier, speed = lowered(dig(document, "service_tier")), lowered(dig(usage, "speed"))
+    return Usage(tokens_in, tokens_out, cost, reads or 0, writes or 0, tier, speed)
+
+
+def lowered(value: object) -> str | None:
+    return value.lower() if isinstance(value, str) else None
+
 
 def tokens(*values: object) -> int | None:
-    """The first value that is a sensible count."""
+    """Returns the first value that is a sensible count."""
     number = _first(MAX_COUNT, values)
     return None if number is None else int(number)
+
+
+def tokens_of(usage: Any, *keys: str) -> int | None:
+    """Returns the sum of those counts that are there."""
+    counts = [count for key in keys if (count := tokens(dig(usage, key))) is not None]
+    return tokens(sum(counts)) if counts else None
 
 
 def dollars(*values: object) -> float | None:
@@ -30,17 +73,12 @@ def dollars(*values: object) -> float | None:
 
 
 def _first(most: float, values: tuple[object, ...]) -> float | None:
-    for value in values:
-        if value is not None and 0 <= (number := as_number(value)) <= most:
-            return number
-    return None
-
-
-_STANDARD = ("auto", "default", "on_demand", "standard", "standard_only", "unspecified")
+    numbers = (as_number(value) for value in values if value is not None)
+    return next((number for number in numbers if 0 <= number <= most), None)
 
 
 class Price(NamedTuple):
-    """In dollars a million tokens."""
+    """A price in dollars for a million tokens."""
 
     tokens_in: float
     tokens_out: float
@@ -56,7 +94,7 @@ class Listing(NamedTuple):
 
 
 class Seller(NamedTuple):
-    """Whose prices apply."""
+    """The provider whose prices apply."""
 
     url: str | None = None
     provider_id: str | None = None  # In genai-prices.
@@ -66,14 +104,12 @@ class Seller(NamedTuple):
 
 @cache
 def listed(model: str, seller: Seller) -> Listing | None:
-    """From the package's own data, with no request."""
+    """Finds a model's prices in the data of genai-prices, with no request."""
     if seller.is_free:
         return None
     import genai_prices
 
-    places: list[dict[str, Any]] = (
-        [{"provider_id": seller.provider_id}] if seller.provider_id else []
-    )
+    places: list[Any] = [{"provider_id": seller.provider_id}] if seller.provider_id else []
     places += [{"provider_api_url": seller.url}, {}] if seller.is_proxy else []
     for place in places:
         with suppress(LookupError):
@@ -83,17 +119,15 @@ def listed(model: str, seller: Seller) -> Listing | None:
         return None
 
     def cost_of(usage: Usage) -> float | None:
-        """None for a tier or a speed that the list has no price for."""
+        """Returns None for a tier or a speed that the list has no price for."""
         counts = genai_prices.Usage(
             input_tokens=usage.tokens_in,
             output_tokens=usage.tokens_out,
             cache_read_tokens=usage.cache_reads,
             cache_write_tokens=usage.cache_writes,
         )
-        given = {"service_tier": usage.tier, "speed": usage.speed}
-        context = {
-            key: str(value) for key, value in given.items() if value not in (None, *_STANDARD)
-        }
+        given: dict[str, Any] = {"service_tier": usage.tier, "speed": usage.speed}
+        context = {key: value for key, value in given.items() if value not in (None, *_STANDARD)}
         standard, own = (
             float(found.model.calc_price(counts, found.provider, price_context=each).total_price)
             for each in (None, context)

@@ -28,7 +28,7 @@ _HIDDEN = "[hidden]"
 
 
 def is_secret_name(name: str) -> bool:
-    """Whether a field of a URL's query is named like a key."""
+    """Returns whether a field of a URL's query is named like a key."""
     return bool(_SECRET_NAME.search(name))
 
 
@@ -52,7 +52,7 @@ def print_exception() -> None:
 
 
 class Secrets:
-    """A key is hidden even in part. What may be only a name is hidden as a whole word."""
+    """Hides an endpoint's keys, even in part. What may be only a name is hidden as a whole word."""
 
     def __init__(self, credentials: Iterable[str], query: Iterable[tuple[str, str]]) -> None:
         keys: list[str] = []
@@ -101,7 +101,7 @@ def _pieces(secret: str) -> list[str]:
 
 
 def _pattern(word: str) -> re.Pattern[str]:
-    """A short one that is no word, such as `abc1234`, is hidden even inside other text."""
+    """Matches a whole word, but a short code such as `abc1234` even inside other text."""
     if _SHORTEST_GUESS <= len(word) < _GIVEAWAY_LENGTH and not word.isalpha():
         return re.compile(re.escape(word))
     return re.compile(rf"(?<![\w./-]){re.escape(word)}(?![\w/-]|[.:]\w)")

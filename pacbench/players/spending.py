@@ -16,7 +16,7 @@ _ROUNDING_USD = 1e-12
 
 
 class Spent(NamedTuple):
-    """By one job, on everything that it asked: warm-up, checks and billed failures too."""
+    """What one job spent on all that it asked: the warm-up, checks and billed failures too."""
 
     usd: float | None = None
     is_estimate: bool = False
@@ -24,7 +24,7 @@ class Spent(NamedTuple):
     tokens: int = 0
 
     def lines(self) -> list[str]:
-        """Nothing for a player that counts neither money nor tokens."""
+        """Returns the summary's line, or none for a player that counts neither money nor tokens."""
         if self.usd is None and not self.tokens:
             return []
         amount = (
@@ -108,13 +108,13 @@ class Budget:
         self._promised_until_usd = (self.spent_usd or 0) + usd
 
     def release(self) -> None:
-        """Ends its promise."""
+        """Frees the money that `promise` held back."""
         if self._promised_until_usd is not None:
             self._promised_until_usd = 0.0  # The other parts still know that it had one.
         self.has_changed.set()
 
     def must_wait(self, usd: float) -> bool:
-        """Whether a request of that cost must wait, to learn what the others will leave."""
+        """Returns whether a request of that cost must wait, to learn what the others will leave."""
         for each in self.chain:
             usd = usd or max(meter.dearest_usd for meter in each.meters)  # For a first request.
             held = sum(meter.reserved_usd for meter in each.meters)
@@ -140,7 +140,7 @@ class Budget:
 
 
 class Meter:
-    """The server's own figure comes first, then the user's price, then the price list's."""
+    """Adds up a player's costs: the server's own figures, or else the user's price or a list's."""
 
     def __init__(
         self,
@@ -160,12 +160,12 @@ class Meter:
 
     @property
     def reserved_usd(self) -> float:
-        """Each request under way is expected to cost as much as the dearest so far."""
+        """The expected cost of the requests under way, each as much as the dearest so far."""
         return self._under_way * self.dearest_usd
 
     @property
     def spent(self) -> Spent:
-        """A request that the model worked on is billed, even if nothing says for how much."""
+        """The total so far. A billed request that names no cost counts as an average one."""
         requests = self._priced + self._unpriced
         usd = self._usd * requests / self._priced if self._priced else None
         return Spent(usd, bool(self.estimated_from or self._unpriced), requests, self._tokens)
@@ -209,7 +209,7 @@ class Meter:
     def charge(
         self, reply: Reply, usage: Usage, model: str | None, *, is_billed: bool = True
     ) -> None:
-        """Notes an estimate on the reply, if it has no cost of its own."""
+        """Counts a request, and gives its reply an estimated cost if it has none of its own."""
         if reply.cost_usd is None and usage.tokens_in is not None:
             reply.cost_usd = dollars(self._estimate(usage, [reply.served_by, model]))
             reply.is_cost_estimated = reply.cost_usd is not None

@@ -19,7 +19,7 @@ _MOST_QUESTIONS = 8  # For one that writes, and has been unclear so far.
 
 
 class WarmUp(NamedTuple):
-    """It has no replies for a player that needs none."""
+    """The questions and replies of a warm-up, which are empty for a player that needs none."""
 
     replies: list[Reply]
     control: Referee | None = None  # The last question that was answered.
@@ -27,12 +27,12 @@ class WarmUp(NamedTuple):
 
     @property
     def latency_ms(self) -> int:
-        """Of a warm answer."""
+        """The latency of the quickest answer."""
         return min((each.latency_ms for each in self.replies if each.outcome == ANSWER), default=0)
 
     @property
     def slowest_ms(self) -> int:
-        """Without the first, which may have waited for the model to load."""
+        """The highest latency after the first, which may have waited for the model to load."""
         return max(reply.latency_ms for reply in self.replies[1:] or self.replies)
 
 
@@ -55,18 +55,15 @@ async def ask_warm_up_questions(
 
 
 def check_cost(meter: Meter, notifier: Notifier) -> None:
-    """Raises UsageError if there is a budget and no way to keep it."""
+    """Says if costs are estimated. Raises UsageError for a budget that cannot be kept."""
     meter.require_prices()
     if source := meter.estimated_from:
         notifier.say(f"The model reports no cost, so it is estimated from {source}.")
 
 
-def _ample_deadline_ms(slowest_ms: int) -> int:
-    return min(LONGEST_RANKED_DEADLINE_MS, max(60_000, round(4 * slowest_ms, -4)))
-
-
 def _remedy_for_slowness(slowest_ms: int, clock: str, deadline_ms: int) -> str:
-    longer = option("deadline_ms", _ample_deadline_ms(slowest_ms))
+    ample_ms = min(LONGEST_RANKED_DEADLINE_MS, max(60_000, round(4 * slowest_ms, -4)))
+    longer = option("deadline_ms", ample_ms)
     if clock != PAUSED:
         return f"Use {option('clock', PAUSED)} {longer} to let the ghosts wait"
     if deadline_ms >= LONGEST_RANKED_DEADLINE_MS:

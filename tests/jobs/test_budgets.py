@@ -242,5 +242,5 @@ def test_a_model_has_the_price_of_whoever_serves_it(monkeypatch, player, model, 
     for name in ("TOGETHER", "XAI"):
         monkeypatch.setenv(f"{name}_API_KEY", "a-key-0123456789")
     made = pacbench.endpoint(player + model * player.endswith("/"))
-    listing = listed(model, seller_of(made.http_options.preset, made.access.url))
+    listing = listed(model, seller_of(made.access.preset, made.access.url))
     assert (listing and listing.name.partition(" at ")[2]) == seller

@@ -1,4 +1,4 @@
-"""No question is cut short unseen, and no request asks for more room than it can have."""
+"""No question is cut short unseen, and no request asks for more tokens than it can have."""
 
 import json
 import time
@@ -12,7 +12,7 @@ from servers import Response, except_at
 from writers import CHAT, completion, refusal, ways_in, writer
 
 import pacbench
-from pacbench.players.http import room
+from pacbench.players.http import token_limit
 
 FOR_EVER = range(10**9)
 
@@ -118,7 +118,7 @@ def record(cli, serve, monkeypatch, behaviour, *flags):
     return server, cli(*command)
 
 
-def test_short_replies_get_little_room_and_a_long_one_gets_more(cli, serve, monkeypatch):
+def test_short_replies_get_a_low_token_limit_and_a_long_one_a_higher(cli, serve, monkeypatch):
     short, long = writer(JSON), writer(JSON, "Hmm. " * 3000)
     server, ran = record(cli, serve, monkeypatch, except_at(FOR_EVER[10:], long, short))
     ran.expect(0)
@@ -145,7 +145,7 @@ def limited(tokens, response, model):
 
 
 @pytest.mark.parametrize("server", TOO_LARGE)
-def test_room_that_fits_the_first_question_only_is_never_scored(cli, serve, monkeypatch, server):
+def test_a_limit_that_fits_the_first_question_only_is_never_scored(cli, serve, monkeypatch, server):
     first = tokens_in(pacbench.Game(2**32 - 1).messages(prompt=3))
     behaviour = limited(first + 25_000 // 8, TOO_LARGE[server], writer(JSON, "Hmm."))
     sent, ran = record(cli, serve, monkeypatch, behaviour, "--think", "low")
@@ -162,15 +162,15 @@ def test_a_question_that_cannot_fit_stops_the_job(cli, serve, monkeypatch, serve
     assert all("invalid" not in path.read_text() for path in Path().glob(".*journal"))
 
 
-def test_slow_replies_that_run_on_get_a_reason_and_no_more_room(cli, serve, monkeypatch):
-    monkeypatch.setattr(room, "_RUNNING_ON_SECONDS", 0.01)
+def test_slow_replies_that_run_on_get_a_reason_and_no_higher_limit(cli, serve, monkeypatch):
+    monkeypatch.setattr(token_limit, "_RUNNING_ON_SECONDS", 0.01)
     rambler = writer("Well, " * 9000)
     server, ran = record(cli, serve, monkeypatch, lambda r: time.sleep(0.02) or rambler(r))
     ran.expect(3, err="replies run on")
     assert {request.body["max_tokens"] for request in server.requests} <= {256, 16}
 
 
-def test_a_reply_that_fills_its_room_is_cut_off_whatever_the_server_says(cli, serve):
+def test_a_reply_that_fills_its_limit_is_cut_off_whatever_the_server_says(cli, serve):
     def llama_cpp(request):
         way, other = ways_in(request)
         is_cut = request.number == 9

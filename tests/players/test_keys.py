@@ -46,23 +46,21 @@ def test_a_bad_env_file_is_named_and_never_shown(cli, text, cause):
     assert "MARKER" not in ran.err
 
 
-@pytest.mark.parametrize(
-    ("key", "fault"),
-    [
-        (KEY, "20 characters, and may be mistyped"),
-        (f'"{KEY}"', "quotation marks"),
-        (f"OPENAI_API_KEY={KEY}", "starts with a variable's name"),
-        (f"{KEY} # mine", "a space inside it"),
-        ("sk-MARKER...6789", "a placeholder"),
-        ("$MARKER_KEY", "did not expand"),
-        ("sk-ant-MARKER-0123456789", "a key for Anthropic"),
-    ],
-)
-def test_a_refused_key_is_described_and_not_shown(cli, serve, monkeypatch, key, fault):
+@pytest.mark.parametrize("key", [KEY, f'"{KEY}"', f"{KEY} # mine", "sk-ant-MARKER-0123456789"])
+def test_a_refused_key_is_described_and_not_shown(cli, serve, monkeypatch, key):
     monkeypatch.setenv("OPENAI_API_KEY", key)
     monkeypatch.setenv("OPENAI_BASE_URL", serve(lambda _: Response(status=401)).url)
-    ran = cli("record", "openai/m", "-o", "run").expect(3, err=fault)
+    ran = cli("record", "openai/m", "-o", "run")
+    ran.expect(3, err=f"the key in OPENAI_API_KEY was sent, and has {len(key)} characters")
     assert not any(word in ran.err.lower() for word in ("marker", "put ", "set "))
+
+
+@pytest.mark.parametrize("key", [f"{KEY}\nmore", f"\u201c{KEY}\u201d"])
+def test_a_key_that_no_header_can_carry_is_never_sent(cli, serve, monkeypatch, key):
+    server = serve(first_legal)
+    monkeypatch.setenv("PACBENCH_API_KEY", key)
+    ran = cli("record", server.url, "-o", "run").expect(2, err="that no header can carry")
+    assert ("MARKER" in ran.err, server.requests) == (False, [])
 
 
 @pytest.mark.parametrize(

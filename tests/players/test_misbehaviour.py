@@ -12,7 +12,7 @@ import trustme
 from playing import lines_of
 from servers import WARM_UP, Response, except_at, first_legal
 
-from pacbench.players.http import outages
+from pacbench.players.http import connection
 
 FOR_EVER = range(10**9)
 
@@ -39,7 +39,7 @@ def test_nothing_listening_stops_and_leaves_nothing(cli, tmp_path):
 
 
 def test_a_handler_that_crashes_is_waited_for_aloud(cli, serve, monkeypatch):
-    monkeypatch.setattr(outages, "_START_UP_SECONDS", 0)
+    monkeypatch.setattr(connection, "_START_UP_SECONDS", 0)
     ran = cli("record", serve(lambda _: None).url, "-o", "run", "--patience", 0.5)
     assert (ran.code, ran.err.count("Waiting up to")) == (3, 1)
     assert "(the connection was dropped): look at the server's log" in ran.err

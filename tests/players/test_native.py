@@ -71,7 +71,7 @@ def test_think_maps_to_each_api(cli, serve, protocol, level, refused, sent):
 
 
 @pytest.mark.parametrize("protocol", APIS)
-def test_a_long_thought_gets_more_room(cli, serve, protocol):
+def test_a_long_thought_gets_a_higher_token_limit(cli, serve, protocol):
     def behaviour(request):
         return APIS[protocol][1](request, THOUGHT * (200))
 

@@ -6,8 +6,7 @@ import truststore
 from servers import first_legal
 
 from pacbench.errors import UsageError
-from pacbench.players.http import network
-from pacbench.players.http.transport import _why_not_connected
+from pacbench.players.http import transport
 
 PROXY = "http://proxy.invalid:3128"
 
@@ -39,31 +38,32 @@ def _no_settings(monkeypatch):
 def test_the_proxy_that_the_environment_names(monkeypatch, variables, url, proxy):
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
-    assert network.proxy_for(url) == proxy
+    assert transport.proxy_for(url) == proxy
 
 
 def test_a_socks_proxy_is_named_and_not_bypassed(monkeypatch):
     monkeypatch.setenv("ALL_PROXY", "socks5://user:password@proxy.invalid")
     with pytest.raises(UsageError, match="only HTTP proxies") as caught:
-        network.proxy_for("https://a.invalid")
+        transport.proxy_for("https://a.invalid")
     assert "password" not in str(caught.value)
 
 
 def test_requests_go_through_all_proxy(cli, serve, monkeypatch):
     proxy = serve(first_legal)
     monkeypatch.setenv("ALL_PROXY", proxy.url)
-    monkeypatch.setattr(network, "_is_this_machine", lambda host: False)
+    monkeypatch.setattr(transport, "_is_this_machine", lambda host: False)
     server = serve(first_legal)
     cli("record", f"{server.url}/ask", "-o", "game.zst").expect(0)
     assert (proxy.requests[0].path, server.requests) == (f"{server.url}/ask", [])
 
 
 def test_macos_uses_the_systems_roots_unless_others_are_named(monkeypatch):
-    monkeypatch.setattr(network.sys, "platform", "darwin")
-    assert isinstance(network.tls_context(), truststore.SSLContext)
+    monkeypatch.setattr(transport.sys, "platform", "darwin")
+    assert isinstance(transport.tls_context(), truststore.SSLContext)
     monkeypatch.setenv("SSL_CERT_FILE", "roots.pem")
-    assert network.tls_context() is True
+    assert transport.tls_context() is True
 
 
 def test_a_refusal_is_named_by_its_type_and_not_by_its_number():
-    assert _why_not_connected(ConnectionRefusedError(errno.EINVAL, "?")) == "connection refused"
+    refusal = ConnectionRefusedError(errno.EINVAL, "?")
+    assert transport._why_not_connected(refusal) == "connection refused"

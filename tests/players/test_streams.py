@@ -10,7 +10,7 @@ from servers import WARM_UP, except_at
 from streams import EVENTS, asks_for_a_stream, send_events, streaming
 from writers import CHAT, refusal, writer
 
-from pacbench.players.http import events
+from pacbench.players.http.sender import events_in
 
 ERRORS = {
     "chat": {"error": {"message": "Upstream went away"}},
@@ -187,7 +187,7 @@ def test_a_server_that_never_gives_a_finish_reason_is_read(cli, serve):
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_the_whole_standard_is_followed(newline):
     text = '\ufeffdata:{"a":\ndata: 1}\nid: 7\nretry: 5\nx: y\n\n: a\n\nevent: p\n\ndata: b\n\n'
-    assert events.events_in(text.replace("\n", newline).encode()) == [{"a": 1}, "b"]
+    assert events_in(text.replace("\n", newline).encode()) == [{"a": 1}, "b"]
 
 
 @pytest.mark.parametrize("sign", [": waiting\n\n", 'event: ping\ndata: {"type": "ping"}\n\n'])

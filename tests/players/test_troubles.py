@@ -85,7 +85,7 @@ def test_a_model_with_nothing_to_say_to_one_question_is_invalid(cli, serve):
     assert (decisions[4]["outcome"], end["backups"]) == ("invalid", 1)
 
 
-def test_our_own_room_is_lowered_when_it_exceeds_the_tokens_a_minute(cli, serve):
+def test_our_own_token_limit_is_lowered_when_it_exceeds_the_tokens_a_minute(cli, serve):
     server = serve(
         lambda r: Response({"error": TOO_MANY}, 413) if r.body["max_tokens"] > 3000 else chat(r)
     )
@@ -152,16 +152,16 @@ def long_at_times(protocol):
     ("protocol", "level"),
     [("anthropic", "max"), ("responses", "xhigh"), ("chat", "max"), ("gemini", "xhigh")],
 )
-def test_the_highest_levels_get_the_room_that_providers_advise(cli, serve, protocol, level):
+def test_the_highest_levels_get_the_limit_that_providers_advise(cli, serve, protocol, level):
     server = serve(long_at_times(protocol))
     record(cli, server, protocol, "--think", level).expect(0, out="Backups     0%")
     assert "64000" in json.dumps(server.requests[-1].body)
 
 
-def test_a_lack_of_room_names_the_flag_that_gives_more(cli, serve):
+def test_reaching_the_token_limit_names_the_flag_that_raises_it(cli, serve):
     server = serve(long_at_times("chat"))
     ran = record(cli, server, "chat", "--think", "low").expect(0, err="with --max-tokens 32768")
-    assert ran.err.count("ran out of room at 8,192 tokens") == 1
+    assert ran.err.count("reached the token limit of 8,192") == 1
     Path("game.zst").unlink()
     record(cli, server, "chat", "--think", "low", "--max-tokens", 13_000).expect(
         0, out="Backups     0%"

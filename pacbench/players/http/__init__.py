@@ -1,1 +1,1 @@
-"""Models behind HTTP: reaching them, their wire formats, and telling their outages apart."""
+"""Models behind HTTP. A question goes from `session` to `connection`, `sender` and `transport`."""

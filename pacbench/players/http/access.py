@@ -5,50 +5,30 @@ import re
 from base64 import b64encode
 from collections.abc import Mapping
 from copy import copy
-from typing import NamedTuple, Self
+from typing import Self
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from pacbench._util.options import option
 from pacbench._util.text import count, last_part, listing, printable, shorten
 from pacbench.errors import UsageError
+from pacbench.player_settings import EndpointSettings
+from pacbench.players.http.presets import Preset, first_set
+from pacbench.players.http.protocols.base import Protocol
 from pacbench.players.secrets import Secrets, is_secret_name
 
 _DEFAULT_VARIABLE = "PACBENCH_API_KEY"
-
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _VARIABLE_NAME = re.compile(r"[A-Z_][A-Z0-9_]*")
-_KEY_STARTS = {
-    "sk-ant-": "Anthropic",
-    "sk-or-": "OpenRouter",
-    "sk-proj-": "OpenAI",
-    "AIza": "Google",
-    "gsk_": "Groq",
-    "xai-": "xAI",
-    "hf_": "Hugging Face",
-}
-_KEY_FAULTS = {
-    r"^[\"'`]|[\"'`]$": "quotation marks that should not be part of it",
-    r"^\$|^%\w+%$": "is a variable's name that the shell did not expand",
-    r"^(export |set )?[A-Z][A-Z0-9_]*_(KEY|TOKEN)=": "starts with a variable's name and a =",
-    r"\.\.\.|\*\*\*|^<.*>$|(?i:your.?(api.?)?key)": "looks like a placeholder, or a masked copy",
-    r"\s": "a space inside it",
-    r"[,;]$": "ends in a punctuation mark",
-}
-
-
-class Key(NamedTuple):
-    value: str | None
-    source: str | None  # Where it comes from, or where to put one.
-    is_chosen: bool = True  # False for the one that any URL gets by default.
-
-
-NO_KEY = Key(None, _DEFAULT_VARIABLE, is_chosen=False)
 
 
 class Access:
-    def __init__(
-        self, url: str, key: Key = NO_KEY, header_variables: Mapping[str, str] | None = None
-    ) -> None:
+    """An endpoint's address, its provider, and the secrets that its requests carry."""
+
+    def __init__(self, url: str, preset: Preset, settings: EndpointSettings) -> None:
+        self.preset = preset
+        self.key, self._key_source = _key(settings, preset)
+        is_chosen = settings.api_key is not None or settings.api_key_env is not None
+        self._has_default_key = not (is_chosen or preset.prefixes)
         try:
             parts = urlsplit(url.strip())
             is_usable = parts.hostname and parts.hostname.encode("idna") and parts.port != 0
@@ -63,9 +43,8 @@ class Access:
         host = parts.netloc.rpartition("@")[2]
         self.url = parts._replace(netloc=host, fragment="").geturl()
         self.is_https = parts.scheme == "https"
-        self.key, self.key_source, self._is_key_chosen = key
-        self.headers = _secret_headers(header_variables or {})
-        secrets = [self.key or ""]
+        self.headers = _secret_headers(settings.header_env or {})
+        secrets = [self.key]
         if parts.username is not None:
             login = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
             self.headers["Authorization"] = f"Basic {b64encode(login.encode()).decode()}"
@@ -78,37 +57,32 @@ class Access:
         self._addresses = [address for address in addresses if len(address) > 1]
         # What may choose a model besides the path, without any key.
         query = (pair for pair in _query_values(parts.query) if not is_secret_name(pair[0]))
-        self.routing = sorted(query), sorted((header_variables or {}).items())
+        self.routing = sorted(query), sorted((settings.header_env or {}).items())
         self.shown = self.for_message(f"{parts.scheme}://{host}{parts.path}")
 
     def without_default_key(self) -> Self:
-        """For an address that a stranger may have chosen."""
-        if self._is_key_chosen:
+        """Drops the key that any URL gets, for an address that a stranger may have chosen."""
+        if not self._has_default_key:
             return self
         keyless = copy(self)
-        keyless.key = keyless.key_source = None
+        keyless.key = keyless._key_source = ""
         return keyless
+
+    def headers_for(self, protocol: Protocol) -> dict[str, str]:
+        name = self.preset.key_header or protocol.key_header
+        login = {name or "Authorization": self.key if name else f"Bearer {self.key}"}
+        return {**protocol.headers, **(login if self.key else {}), **self.headers}
 
     @property
     def advice_on_the_key(self) -> str:
-        """For when the server has refused it. It shows nothing of the key itself."""
-        if not self.key:
-            if self.headers:
-                return f"check what was sent in {listing(list(self.headers))}"
-            usual = f"Put one in {self.key_source}, or name" if self.key_source else "Name"
-            return (
-                f"no key was sent. {usual} the variable that holds it with {option('api_key_env')}"
-            )
-        maker = next(
-            (name for start, name in _KEY_STARTS.items() if self.key.startswith(start)), None
-        )
-        faults = [fault for pattern, fault in _KEY_FAULTS.items() if re.search(pattern, self.key)]
-        faults += (
-            [f"looks like a key for {maker}. Check that this is where it belongs"] if maker else []
-        )
-        fault = [*faults, "may be mistyped, cut short, revoked or another service's"][0]
-        length = count(len(self.key), "character")
-        return f"the key in {self.key_source} was sent. It has {length}, and {fault}"
+        """What to say when the server refuses the key. It shows nothing of the key itself."""
+        if self.key:
+            length = count(len(self.key), "character")
+            return f"the key in {self._key_source} was sent, and has {length}: check it"
+        if self.headers:
+            return f"check what was sent in {listing(list(self.headers))}"
+        usual = f"Put one in {self._key_source}, or name" if self._key_source else "Name"
+        return f"no key was sent. {usual} the variable that holds it with {option('api_key_env')}"
 
     # Each hides before it shortens, so that a cut never leaves a part of a secret showing.
 
@@ -120,7 +94,7 @@ class Access:
         return shorten(self.secrets.hidden(line, self._addresses), limit)
 
     def words_for_file(self, text: str, limit: int) -> str | None:
-        """The end of what a model wrote, with its line breaks."""
+        """Returns the end of what a model wrote, with its line breaks."""
         if not text or not limit:
             return None
         whole = text[-limit - 1000 :].encode(errors="replace").decode()  # No lone surrogates.
@@ -128,23 +102,25 @@ class Access:
 
 
 def _query_values(query: str) -> list[tuple[str, str]]:
-    """A bare `?abc1234` is a value with no name."""
+    """Returns the names and values in a query. A bare `?abc1234` is a value with no name."""
     pairs = parse_qsl(query, keep_blank_values=True)
     return [(name, value) if value else ("", name) for name, value in pairs]
 
 
-def given_key(key: str) -> Key:
-    return Key(_header_value(key, option("api_key")), option("api_key"))
+def _key(settings: EndpointSettings, preset: Preset) -> tuple[str, str]:
+    """Returns the key to send, which may be empty, and where it comes from or would.
 
-
-def key_in(variable: str) -> Key:
-    return Key(_read_variable(variable, option("api_key_env")).removeprefix("Bearer "), variable)
-
-
-def default_key() -> Key:
-    """For a bare URL, which is never sent the key of a provider."""
-    is_set = os.environ.get(_DEFAULT_VARIABLE, "").strip()
-    return key_in(_DEFAULT_VARIABLE)._replace(is_chosen=False) if is_set else NO_KEY
+    Unless the user names one, a provider gets only its own, and a bare URL never gets a provider's.
+    """
+    if settings.api_key is not None:
+        return _header_value(settings.api_key, option("api_key")), option("api_key")
+    usual = preset.key_variables or [_DEFAULT_VARIABLE]
+    variable = first_set(usual) if settings.api_key_env is None else settings.api_key_env
+    if variable is not None:
+        return _read_variable(variable, option("api_key_env")).removeprefix("Bearer "), variable
+    if preset.prefixes and preset.needs_key:
+        raise UsageError(f"{preset.prefixes[0]} needs a key: put it in {listing(usual, 'or')}")
+    return "", usual[0]
 
 
 def _secret_headers(header_variables: Mapping[str, str]) -> dict[str, str]:

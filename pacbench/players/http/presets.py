@@ -43,7 +43,7 @@ class Preset(NamedTuple):
     json_parameters: Mapping[str, Any] | None = None  # Where it has these in place of schemas.
     streams_schemas: bool = True
     prefill_parameters: Mapping[str, Any] = {}  # What makes it go on with a reply that is begun,
-    prefill_marks: Mapping[str, Any] = {}  # in the request and in that message.
+    prefill_fields: Mapping[str, Any] = {}  # in the request and in that message.
 
     @property
     def key_variables(self) -> list[str]:
@@ -79,7 +79,7 @@ PRESETS = [
         json_parameters={"response_format": {"type": "json_object"}},
     ),
     Preset(
-        ("mistral",), ("MISTRAL",), "https://api.mistral.ai", "/v1", prefill_marks={"prefix": True}
+        ("mistral",), ("MISTRAL",), "https://api.mistral.ai", "/v1", prefill_fields={"prefix": True}
     ),
     Preset(("grok", "xai"), ("XAI", "GROK"), "https://api.x.ai/v1"),
     Preset(
@@ -110,12 +110,12 @@ _PLAIN = Preset((), (), None)
 
 
 def preset_of(provider: str | None) -> Preset:
-    """A bare URL has the plain one."""
+    """Returns a provider's preset, or the plain one that a bare URL has."""
     return _BY_PREFIX.get(provider or "", _PLAIN)
 
 
 def seller_of(preset: Preset, url: str) -> Seller:
-    """A model on one of the usual local servers costs nothing that any list knows of."""
+    """Returns whose prices apply. A model on one of the usual local servers is free."""
     parts = urlsplit(url)
     local = [urlsplit(each.base or "").port for each in PRESETS if not each.needs_key]
     if not preset.needs_key or (parts.hostname in _THIS_MACHINE and parts.port in local):
@@ -126,16 +126,16 @@ def seller_of(preset: Preset, url: str) -> Seller:
 
 
 def is_a_providers_own(url: str) -> bool:
-    """A variable can send a provider's name to any address, so only the address counts."""
+    """Tells by the address alone, as a variable can send a provider's name anywhere."""
     own = {urlsplit(preset.base)[:2] for preset in PRESETS if preset.base and preset.needs_key}
     return urlsplit(url)[:2] in own
 
 
-def named_model(name: str) -> tuple[Preset, str] | None:
-    """The provider and the model in `PROVIDER/MODEL`. None if it looks more like an address."""
+def named_model(name: str) -> tuple[Preset, str | None]:
+    """Splits `PROVIDER/MODEL`. An address has the plain preset, and no model."""
     name = name.strip()
     if not re.match(r"[A-Za-z_-]{1,20}/", name) or name.startswith("localhost/"):
-        return None
+        return _PLAIN, None
     if name.lower().startswith(_NOT_YET):
         raise UsageError("Vertex AI and Bedrock cannot be named yet: use the maker's own API")
     if name.lower().startswith("hf/"):
@@ -151,19 +151,10 @@ def named_model(name: str) -> tuple[Preset, str] | None:
     )
 
 
-def key_variable(preset: Preset) -> str | None:
-    """The provider's own that is set. Raises UsageError if it needs one, and none is."""
-    variables = preset.key_variables
-    found = _first_set(variables)
-    if found is None and preset.needs_key:
-        raise UsageError(f"{preset.prefixes[0]} needs a key: put it in {listing(variables, 'or')}")
-    return found
-
-
 def url_of(preset: Preset, path: str, model: str) -> str:
-    """`path` is the protocol's, with MODEL where the model goes."""
+    """Returns a provider's address. `path` is the protocol's, with MODEL where the model goes."""
     variables = preset.address_variables
-    variable = _first_set(variables)
+    variable = first_set(variables)
     base = os.environ[variable].strip() if variable else preset.base
     if variable == "OLLAMA_HOST":
         base = _ollama_base(os.environ[variable].strip().strip("\"'"))
@@ -185,7 +176,7 @@ def url_of(preset: Preset, path: str, model: str) -> str:
 
 
 def _ollama_base(host: str) -> str:
-    """Ollama lets the scheme, the host or the port be left out. Its server listens on 0.0.0.0."""
+    """Completes OLLAMA_HOST, which may lack the scheme, the host or the port, or be 0.0.0.0."""
     if "://" not in host:
         address, slash, path = host.partition("/")
         port = "" if re.search(r"(?<!:):\d+$", address) else ":11434"
@@ -193,5 +184,5 @@ def _ollama_base(host: str) -> str:
     return re.sub(r"://(?:0\.0\.0\.0|\[::\]|(?=:))", "://127.0.0.1", host)
 
 
-def _first_set(variables: list[str]) -> str | None:
+def first_set(variables: list[str]) -> str | None:
     return next((name for name in variables if os.environ.get(name, "").strip()), None)

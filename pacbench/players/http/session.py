@@ -1,7 +1,6 @@
-"""An endpoint during one job, from the warm-up that settles how to ask it."""
+"""An endpoint during one job: the warm-up that settles how to ask it, and then its questions."""
 
 import sys
-from collections.abc import Awaitable
 from dataclasses import replace
 from functools import partial
 from typing import Self
@@ -9,25 +8,27 @@ from urllib.parse import urlsplit
 
 from pacbench._util.blocking import event_loop
 from pacbench._util.options import option
-from pacbench._util.text import count, listing
+from pacbench._util.text import listing
 from pacbench.errors import BudgetError, EndpointError
-from pacbench.game.referee import PAUSED, REALTIME, TIMEOUT, Referee, Reply
+from pacbench.game.referee import PAUSED, REALTIME, Referee, Reply
 from pacbench.game.replay.overrides import DROPPED_PICTURES, THINKING_OFF
 from pacbench.game.replay.parameters import turns_thinking_off
 from pacbench.game.replay.player_info import ENFORCED, PlayerInfo
 from pacbench.game.replay.records import Settings
 from pacbench.game.seeds import WARM_UP_SEEDS
+from pacbench.player_settings import EndpointSettings
 from pacbench.players import warmup
-from pacbench.players.cutting import CutCheck, CutQuestionError, enough_context
-from pacbench.players.http import pictures
+from pacbench.players.cutting import CutQuestionError
+from pacbench.players.http import negotiation
+from pacbench.players.http.access import Access
 from pacbench.players.http.connection import Connection, Control
-from pacbench.players.http.options import HttpOptions
 from pacbench.players.http.presets import OFF
 from pacbench.players.http.protocols import PROTOCOLS
-from pacbench.players.http.protocols.base import Exchange
-from pacbench.players.http.protocols.failures import Kind
-from pacbench.players.http.protocols.negotiation import ROOM_TO_THINK
-from pacbench.players.http.room import RunOnError
+from pacbench.players.http.protocols.base import TOKENS_TO_THINK, Exchange
+from pacbench.players.http.protocols.failures import Kind, picture_remedy
+from pacbench.players.http.sender import Sender
+from pacbench.players.http.token_limit import RunOnError
+from pacbench.players.http.transport import Transport
 from pacbench.players.player import JobContext, PlayerSession
 from pacbench.players.spending import Meter
 from pacbench.players.warmup import WarmUp
@@ -35,76 +36,59 @@ from pacbench.prompts.questions.views import IMAGE, UNPICTURED
 from pacbench.prompts.reading import OUT_OF_ROOM
 
 _SETS_OF_EXITS = 5  # A junction has all four, or lacks one.
+_FEWEST_PICTURE_TOKENS = 32  # The thriftiest models spend 64.
 _SPARE_FILES = 16
 _FILES_A_GAME = 2  # Its connection, and its journal.
 
 
 class EndpointSession(PlayerSession):
+    _transport_type = Transport
+    _has_warned_of_limit = False
+
     def __init__(
-        self, info: PlayerInfo, context: JobContext, meter: Meter, http: HttpOptions
+        self,
+        info: PlayerInfo,
+        context: JobContext,
+        meter: Meter,
+        settings: EndpointSettings,
+        access: Access,
     ) -> None:
         super().__init__(info, _within_file_limit(context), meter)
-        self._access = http.access
-        self._protocol = PROTOCOLS[info.protocol]
-        self._http = http._replace(at_once=self.at_once)
-        self._has_run_out_of_room = self._has_longer_context = False
-        self.seconds_between_requests = http.seconds_between_requests
+        self._settings, self._access, self._protocol = settings, access, PROTOCOLS[info.protocol]
 
     async def __aenter__(self) -> Self:
         await event_loop()
-        self._connection = Connection(self._protocol, self._http, self.notifier, self.meter)
+        headers = self._access.headers_for(self._protocol)
+        self._transport = self._transport_type(self._access, headers, self.at_once)
+        sender = Sender(self._transport, self._protocol, self._settings, self.meter)
+        self._connection = Connection(sender, self.notifier)
+        self.seconds_between_requests = sender.pace.least_gap_seconds
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._connection.close()
+        await self._transport.close()
 
     async def ask(self, referee: Referee, *, is_timed: bool) -> Reply:
-        ask = self._connection.ask if is_timed else self._connection.ask_untimed
-        reply = (await self._unless_cut(referee, ask(referee, self.info))).reply
-        if OUT_OF_ROOM in (reply.detail or "") and not self._has_run_out_of_room:
-            self._has_run_out_of_room = True
-            room = self._connection.token_limit.last_cut_off_at
+        reply = (await self._ask_as(referee, self.info, is_timed)).reply
+        if OUT_OF_ROOM in (reply.detail or "") and not self._has_warned_of_limit:
+            self._has_warned_of_limit, limit = True, self._connection.token_limit.last_cut_off_at
             self.notifier.warn(
-                f"a reply ran out of room at {count(room, 'token')}, so it is billed and "
-                "unusable. If that happens often, start again with "
-                f"{option('max_tokens', max(ROOM_TO_THINK, 4 * room))}."
+                f"a reply reached the token limit of {limit:,}, so it is billed and unusable. If "
+                "that happens often, start again with "
+                f"{option('max_tokens', max(TOKENS_TO_THINK, 4 * limit))}."
             )
         return reply
 
-    async def _unless_cut(self, referee: Referee, asking: Awaitable[Exchange]) -> Exchange:
-        """A model also runs on if its server has cut off the question, so that is tested first."""
+    async def _ask_as(self, referee: Referee, player: PlayerInfo, timed: bool = False) -> Exchange:
         try:
-            return await asking
-        except RunOnError as error:
+            return await self._connection.ask(referee, player, timed)
+        except RunOnError as error:  # A model also runs on if its server has cut off the question.
             exchange = error.exchange
             await self._cut_check.require_whole(referee, exchange.player, exchange.reply)
             raise EndpointError(str(error)) from None
 
-    async def checked_answer(self, referee: Referee, *, is_timed: bool) -> Reply:
-        had_longer_context = self._has_longer_context
-        try:
-            reply = await super().checked_answer(referee, is_timed=is_timed)
-            if had_longer_context == self._has_longer_context:
-                return reply
-        except CutQuestionError:
-            if had_longer_context or not await self._lengthen_context(referee, self.info):
-                raise
-        return await super().checked_answer(referee, is_timed=is_timed)
-
-    async def _lengthen_context(self, referee: Referee, player: PlayerInfo) -> bool:
-        """Whether the server lets a request ask for that."""
-        if self._http.preset.prefixes[:1] != ("ollama",) or player.protocol != "chat":
-            return False
-        if not self._has_longer_context:
-            thinks = player.think not in (None, OFF)
-            tokens = enough_context(player) * (8 if thinks else 2)
-            self._has_longer_context, self._cut_check = True, CutCheck(self._tokens_read)
-            self._connection.use_ollama_context(tokens)
-            self.notifier.say(f"Ollama's context is too short, so it is raised to {tokens:,}.")
-        return await self._tokens_read(referee, player) is not None
-
     async def _tokens_read(self, referee: Referee, info: PlayerInfo) -> int | None:
-        if not PROTOCOLS[info.protocol].is_text:  # Its questions cannot be padded.
+        if not self._protocol.is_text:  # Its questions cannot be padded.
             return None
         return await self._connection.tokens_read(referee, info)
 
@@ -115,37 +99,72 @@ class EndpointSession(PlayerSession):
         try:
             found, exchanges = await self._negotiate(settings, is_timed)
             await self._require_whole_warm_up(found, exchanges[-1].player)
-        except CutQuestionError as cut:
-            if self._has_longer_context or not await self._lengthen_context(
-                cut.question, cut.player
-            ):
-                raise
-            return await self.warm_up(settings, is_timed=is_timed)
-        except BudgetError:
+        except (BudgetError, CutQuestionError):
             raise
         except EndpointError as error:
             raise type(error)(f"{error}{self._paths_to_try()}") from None
         if found.control is None:
-            raise self._no_answer(exchanges[-1])
-        for exchange in exchanges:
-            if objection := self._protocol.objection(exchange):
-                raise EndpointError(objection)
+            raise EndpointError(
+                f"{self._access.shown} gave no usable answer to the warm-up: "
+                f"{exchanges[-1].reply.detail}. {negotiation.advice(self._protocol, exchanges[-1])}"
+                f"{self._paths_to_try() or '.'}"
+            )
+        if any(each.player.think == OFF and each.has_thought for each in exchanges):
+            raise EndpointError(
+                f"the model thinks in spite of {option('think', OFF)}: "
+                f"use {option('think', 'low')}, or leave {option('think')} out"
+            )
         answers = [each for each in exchanges if each.is_answer]
-        self.info, room = answers[-1].player, self._connection.token_limit
-        if room.is_negotiating:
-            self.info, room.is_negotiating = room.usual(self.info), False
-            answers[-1] = answers[-1]._replace(player=self.info)
+        self.info, token_limit = answers[-1].player, self._connection.token_limit
+        if token_limit.is_negotiating:
+            self.info, token_limit.is_negotiating = token_limit.usual(self.info), False
             self._require_its_thinking()
         self._connection.control = Control(found.control, self.info, found.slowest_ms)
         if self.info.view == IMAGE:
-            blind = await self._connection.try_once(
-                found.control, replace(self.info, view=UNPICTURED)
-            )
-            if sign := pictures.sign_of_a_drop(answers[-1], blind):
-                self.overrides.require(DROPPED_PICTURES, sign, f"If so, {pictures.remedy()}")
-        self._protocol.remark_on(answers, self.notifier)
+            await self._require_its_sight(found.control, answers[-1].reply)
+        if self._protocol.is_text:
+            negotiation.remark_on(self._protocol, self.info, answers, self.notifier)
         warmup.check_cost(self.meter, self.notifier)
         return found
+
+    async def _negotiate(self, settings: Settings, is_timed: bool) -> tuple[WarmUp, list[Exchange]]:
+        """Asks the warm-up's questions. Parameters from earlier games are left as they are."""
+        player, protocol = settings.player, self._protocol
+        exchanges: list[Exchange] = []
+        is_negotiating = self._connection.token_limit.is_negotiating = player.parameters is None
+
+        async def ask(question: Referee) -> Reply:
+            nonlocal player
+            if is_negotiating and protocol.is_text:
+                ask_as = partial(self._ask_as, question)
+                exchange = await negotiation.negotiate(protocol, player, ask_as)
+            else:
+                exchange = await self._ask_as(question, player)
+            if exchange.failure and exchange.failure.kind is Kind.FATAL:
+                raise self._connection.error_for(exchange.failure)
+            if not exchange.failed_with(Kind.CRASH):
+                player = exchange.player
+            is_clock_running = is_timed and settings.clock == REALTIME
+            if not exchanges and player.schema == ENFORCED and is_clock_running:
+                await self._warm_other_schemas(settings, player, question)
+            exchanges.append(exchange)
+            return exchange.reply
+
+        found = await warmup.ask_warm_up_questions(ask, settings, is_written=protocol.is_text)
+        return found, exchanges
+
+    async def _warm_other_schemas(
+        self, settings: Settings, player: PlayerInfo, asked: Referee
+    ) -> None:
+        """Sends the schema of each set of legal directions, as each is slow the first time."""
+        seen = {tuple(asked.legal())}
+        for seed in reversed(WARM_UP_SEEDS[:100]):
+            question = settings.referee(seed)
+            if (legal := tuple(question.legal())) not in seen:
+                seen.add(legal)
+                await self._connection.ask(question, player)
+            if len(seen) == _SETS_OF_EXITS:
+                break
 
     def _require_its_thinking(self) -> None:
         if self.info.think is None and turns_thinking_off(self.info.parameters):
@@ -156,64 +175,22 @@ class EndpointSession(PlayerSession):
                 f"To let it think, use {option('think', 'medium')} {option('clock', PAUSED)}",
             )
 
-    async def _negotiate(self, settings: Settings, is_timed: bool) -> tuple[WarmUp, list[Exchange]]:
-        """Parameters that the settings already hold, from earlier games, are left as they are."""
-        player = settings.player
-        exchanges: list[Exchange] = []
-        is_negotiating = self._connection.token_limit.is_negotiating = player.parameters is None
-
-        async def ask(question: Referee) -> Reply:
-            nonlocal player
-            ask_as = partial(self._connection.ask_untimed, question)
-            asking = self._protocol.negotiate(player, ask_as) if is_negotiating else ask_as(player)
-            exchange = await self._unless_cut(question, asking)
-            if exchange.failure and exchange.failure.kind is Kind.FATAL:
-                raise self._connection.stop_for(exchange.failure)
-            if not (exchange.failure and exchange.failure.kind is Kind.CRASH):
-                player = exchange.player
-            if (
-                not exchanges
-                and player.schema == ENFORCED
-                and is_timed
-                and settings.clock == REALTIME
-            ):
-                await self._warm_other_schemas(settings, player, question)
-            exchanges.append(exchange)
-            return exchange.reply
-
-        found = await warmup.ask_warm_up_questions(ask, settings, is_written=self._protocol.is_text)
-        return found, exchanges
-
-    async def _warm_other_schemas(
-        self, settings: Settings, player: PlayerInfo, asked: Referee
-    ) -> None:
-        """Each set of legal directions has its own schema, which is slow the first time."""
-        seen = {tuple(asked.legal())}
-        for seed in reversed(WARM_UP_SEEDS[:100]):
-            question = settings.referee(seed)
-            if (legal := tuple(question.legal())) not in seen:
-                seen.add(legal)
-                await self._connection.ask_untimed(question, player)
-            if len(seen) == _SETS_OF_EXITS:
-                break
-
-    def _no_answer(self, exchange: Exchange) -> EndpointError:
-        detail = (exchange.reply.detail or "").lower() if exchange.failure else ""
-        if exchange.reply.outcome == TIMEOUT:
-            advice = f"If the model needs longer to load or to think, raise {option('patience')}."
-        elif "model" in detail and not exchange.player.model:
-            advice = f"Name the model with {option('model')}."
-        elif exchange.failure and exchange.player.view == IMAGE:
-            advice = f"If it takes no pictures, {pictures.remedy()}."
-        else:
-            advice = self._protocol.advice(exchange)
-        return EndpointError(
-            f"{self._access.shown} gave no usable answer to the warm-up: "
-            f"{exchange.reply.detail}. {advice.removesuffix('.')}{self._paths_to_try() or '.'}"
-        )
+    async def _require_its_sight(self, question: Referee, seeing: Reply) -> None:
+        """Asks a question again without its picture, to notice a server that drops pictures."""
+        exchange = await self._connection.probe(question, replace(self.info, view=UNPICTURED))
+        blind = exchange.reply
+        if seeing.tokens_in and blind.tokens_in:
+            is_dropped = seeing.tokens_in - blind.tokens_in < _FEWEST_PICTURE_TOKENS
+            sign = f"it counts {seeing.tokens_in:,} tokens with one and {blind.tokens_in:,} without"
+        else:  # A model that is sure, or gives no odds, may well answer alike by chance.
+            is_dropped = len(set((seeing.odds or {}).values())) > 2 and seeing.odds == blind.odds
+            sign = "its odds are exactly the same without one"
+        if is_dropped and not exchange.failure:
+            cause = f"the server seems to drop the pictures, as {sign}"
+            self.overrides.require(DROPPED_PICTURES, cause, f"If so, {picture_remedy()}")
 
     def _paths_to_try(self) -> str:
-        """SDKs take a base address, so users give one here too."""
+        """Returns a hint if the URL is a base address, as SDKs take, and otherwise nothing."""
         if not urlsplit(self._access.url).path.rstrip("/").endswith(("/v1", "/v1beta")):
             return ""
         paths = [each.usual_path for each in PROTOCOLS.values() if each.usual_path]

@@ -12,7 +12,7 @@ PROTOCOLS: dict[str, Protocol] = {
 
 
 def guess_protocol(url: str) -> str:
-    """By the longest ending that the path has."""
+    """Returns the protocol with the longest path ending that the URL has."""
     # Not by urlsplit, which would raise for a bad address before that gets its own message.
     path = re.sub("^[^/]*//[^/]*|[?#].*", "", url.strip()).rstrip("/").lower()
     names = {ending: name for name, each in PROTOCOLS.items() for ending in each.path_endings}

@@ -6,22 +6,13 @@ from typing import Any
 from pacbench.errors import UnusableAnswerError
 from pacbench.game.replay.player_info import Fields, PlayerInfo
 from pacbench.players.http.presets import OFF
-from pacbench.players.http.protocols.base import Streamed
-from pacbench.players.http.protocols.negotiation import room_to_think
-from pacbench.players.http.protocols.usage import tokens_of
-from pacbench.players.http.protocols.written import (
-    TextProtocol,
-    first_error,
-    joined,
-    merged,
-    thinking_budget,
-)
-from pacbench.players.prices import Usage, tokens
+from pacbench.players.http.protocols.base import THINKING_BUDGETS, Streamed, merged, thinking_limit
+from pacbench.players.http.protocols.written import TextProtocol, joined
+from pacbench.players.prices import Usage, tokens, tokens_of
 from pacbench.prompts.questions.messages import Message, picture_and_text
 from pacbench.prompts.reading import Writing
 from pacbench.prompts.reading.answers import dig
 
-_VERSION = "2026-10-21"  # It takes no temperature, and the key as a bearer token.
 _CACHE_KEYS = ("cache_read_input_tokens", "cache_creation_input_tokens")
 
 
@@ -30,10 +21,9 @@ class Anthropic(TextProtocol):
     usual_path = "/messages"
     takes_prefill = True
     stop_reason_path = ("stop_reason",)
-    room_path = ("max_tokens",)
-
-    def headers(self, key: str | None) -> dict[str, str]:
-        return super().headers(key) | {"Anthropic-Version": _VERSION}
+    token_limit_path = ("max_tokens",)
+    # This version takes no temperature, and the key as a bearer token.
+    headers: Mapping[str, str] = {"Anthropic-Version": "2026-10-21"}
 
     def envelope(self, system: str | None, turns: list[Message]) -> dict[str, Any]:
         return ({"system": system} if system else {}) | {"messages": list(map(_message, turns))}
@@ -62,7 +52,7 @@ class Anthropic(TextProtocol):
         return {"output_config": {"format": {"type": "json_schema", "schema": schema}}}
 
     def assembled(self, events: list[Any]) -> Streamed:
-        """Only the kind of a block matters to the reader, so all of one kind are joined."""
+        """Joins all the blocks of one kind, as only the kind matters to the reader."""
         message: dict[str, Any] = {}
         for event in events:
             news = {"message_start": dig(event, "message"), "message_delta": dig(event, "delta")}
@@ -76,25 +66,23 @@ class Anthropic(TextProtocol):
         if any("thinking" in str(dig(piece, "type")) for piece in pieces):
             message["content"].append({"type": "thinking", "thinking": joined(pieces, "thinking")})
         is_whole = any(dig(event, "type") == "message_stop" for event in events)
-        return first_error(events) or Streamed(message, is_whole, bool(message.get("stop_reason")))
+        return Streamed(message, is_whole, bool(message.get("stop_reason")))
 
     def first_parameters(self, player: PlayerInfo) -> dict[str, Any]:
+        first = {"max_tokens": thinking_limit(player)}
         if player.think is None:
-            return {"max_tokens": room_to_think(player)}
+            return first
         if player.think == OFF:
-            return {"max_tokens": room_to_think(player), "thinking": {"type": "disabled"}}
+            return {**first, "thinking": {"type": "disabled"}}
         if player.think.isdigit():
             return _budgeted(player, int(player.think))
-        return {
-            "max_tokens": room_to_think(player),
-            "thinking": {"type": "adaptive", "display": "summarized"},
-            "output_config": {"effort": player.think},
-        }
+        thinking = {"type": "adaptive", "display": "summarized"}
+        return {**first, "thinking": thinking, "output_config": {"effort": player.think}}
 
     def reductions(self, player: PlayerInfo, current: Fields) -> Iterator[Fields]:
         if player.think == OFF:  # With no tools, this is as good as off.
             yield merged(current, {"thinking": {"type": "between_tools"}})
-        elif budget := thinking_budget(player.think):  # Older models take no effort.
+        elif budget := THINKING_BUDGETS.get(player.think or ""):  # Older models take no effort.
             yield merged(current, {"thinking": {"display": None}})
             yield _budgeted(player, budget)
 
@@ -111,12 +99,11 @@ def _message(turn: Message) -> Message:
 
 
 def _refusal(details: Any) -> str:
-    given = [
-        text for key in ("category", "explanation") if isinstance(text := dig(details, key), str)
-    ]
+    fields = [dig(details, key) for key in ("category", "explanation")]
+    given = [text for text in fields if isinstance(text, str)]
     return "the model refused" + (f" ({': '.join(given)})" if given else "")
 
 
 def _budgeted(player: PlayerInfo, budget: int) -> dict[str, Any]:
     thinking = {"type": "enabled", "budget_tokens": budget}
-    return {"max_tokens": budget + room_to_think(player), "thinking": thinking}
+    return {"max_tokens": budget + thinking_limit(player), "thinking": thinking}

@@ -7,20 +7,15 @@ from pacbench.errors import UnusableAnswerError
 from pacbench.game.referee import Referee
 from pacbench.game.replay.player_info import Fields, PlayerInfo
 from pacbench.players.http.presets import OFF, preset_of
-from pacbench.players.http.protocols.base import Streamed
-from pacbench.players.http.protocols.negotiation import (
-    ROOM_FOR_A_WORD,
-    ROOM_TO_THINK,
-    room_to_think,
-)
-from pacbench.players.http.protocols.written import (
-    TextProtocol,
-    first_error,
-    items,
-    joined,
-    listed_tokens,
+from pacbench.players.http.protocols.base import (
+    TOKENS_FOR_A_WORD,
+    TOKENS_TO_THINK,
+    Streamed,
     merged,
+    thinking_limit,
+    without,
 )
+from pacbench.players.http.protocols.written import TextProtocol, items, joined, listed_tokens
 from pacbench.players.prices import tokens
 from pacbench.prompts.questions.messages import Message, prompt_of
 from pacbench.prompts.reading import Writing
@@ -38,7 +33,6 @@ class Chat(TextProtocol):
     path_endings = ("/chat/completions",)
     usual_path = "/chat/completions"
     takes_prefill = True
-    room_path = ("max_tokens",)
     stop_reason_path = ("choices", 0, "finish_reason")
 
     def envelope(self, system: str | None, turns: list[Message]) -> dict[str, Any]:
@@ -47,7 +41,7 @@ class Chat(TextProtocol):
     def question(self, referee: Referee, player: PlayerInfo) -> dict[str, Any]:
         body = super().question(referee, player)
         if player.prefill:
-            body["messages"][-1] |= preset_of(player.provider).prefill_marks
+            body["messages"][-1] |= preset_of(player.provider).prefill_fields
         return body
 
     def raw_writing(self, document: Any) -> Writing:
@@ -71,7 +65,7 @@ class Chat(TextProtocol):
         named = {"name": "move", "strict": True, "schema": schema}
         return {"response_format": {"type": "json_schema", "json_schema": named}}
 
-    def streaming(self, url: str, *, with_counts: bool) -> tuple[str, dict[str, Any]]:
+    def streaming(self, url: str, *, with_counts: bool) -> tuple[str, Fields]:
         counts = {"stream_options": {"include_usage": True}} if with_counts else {}
         return url, {"stream": True, **counts}
 
@@ -89,21 +83,15 @@ class Chat(TextProtocol):
             "tool_calls": any(map(_has_tool_call, deltas)),
         }
         logprobs = [token for each in choices for token in items(dig(each, "logprobs", "content"))]
-        choice = {
-            "message": message,
-            "finish_reason": dig(finishes[-1:], 0),
-            "logprobs": {"content": logprobs},
-        }
-        document |= {
-            "choices": [choice],
-            "usage": document.get("usage") or dig(document, "x_groq", "usage"),
-        }
-        is_whole = bool(finishes) or "[DONE]" in events
-        return first_error(events) or Streamed(document, is_whole, bool(finishes))
+        finish = finishes[-1] if finishes else None
+        choice = {"message": message, "finish_reason": finish, "logprobs": {"content": logprobs}}
+        usage = document.get("usage") or dig(document, "x_groq", "usage")
+        document |= {"choices": [choice], "usage": usage}
+        return Streamed(document, bool(finish) or "[DONE]" in events, bool(finish))
 
     def first_parameters(self, player: PlayerInfo) -> dict[str, Any]:
         preset, prompt = preset_of(player.provider), prompt_of(player)
-        first: dict[str, Any] = {"max_tokens": room_to_think(player)}
+        first: dict[str, Any] = {"max_tokens": thinking_limit(player)}
         if player.think in (None, OFF):
             first = {**first, "temperature": 0} if prompt.invites_reasoning else _ONE_TOKEN
         return {
@@ -115,31 +103,31 @@ class Chat(TextProtocol):
             **((preset.json_parameters or {}) if prompt.is_json else {}),
         }
 
-    def room(self, parameters: Fields) -> int:
+    def token_limit(self, parameters: Fields) -> int:
         return tokens(*map(parameters.get, _LENGTH_KEYS)) or 0
 
-    def with_room(self, parameters: Fields, tokens: int) -> Fields:
+    def with_token_limit(self, parameters: Fields, tokens: int) -> Fields:
         key = next(key for key in _LENGTH_KEYS if key in parameters)
         # The logprobs of a long reply run to megabytes, and say nothing of its answer.
-        is_lengthened = self.room(parameters) <= ROOM_FOR_A_WORD < tokens
-        kept = _without_logprobs(parameters) if is_lengthened else parameters
+        is_lengthened = self.token_limit(parameters) <= TOKENS_FOR_A_WORD < tokens
+        kept = without(parameters, *_LOGPROBS) if is_lengthened else parameters
         return {**kept, key: tokens}
 
     def remedies(self, player: PlayerInfo, current: Fields, complaint: str) -> Iterator[Fields]:
         plain = self._plain(player, current)
         if "reasoning" in complaint and player.think in (None, OFF):
             if player.think == OFF:  # A model that never thinks may not know the parameter.
-                yield _without(current, *_no_thinking(player))
+                yield without(current, *_no_thinking(player))
             if _no_thinking(player).keys() & current:
                 yield plain
         if "max_completion_tokens" in complaint and "max_tokens" in current:
             yield _renamed_length(current)
-        if "_tokens" in complaint and self.room(current) < ROOM_FOR_A_WORD:
-            yield self.with_room(current, ROOM_FOR_A_WORD)
+        if "_tokens" in complaint and self.token_limit(current) < TOKENS_FOR_A_WORD:
+            yield self.with_token_limit(current, TOKENS_FOR_A_WORD)
         if "limit was reached" in complaint:  # OpenAI's way to say that a thought was cut off.
-            yield self.with_room(current, room_to_think(player))
+            yield self.with_token_limit(current, thinking_limit(player))
         if "temperature" in complaint:
-            yield _without(current, "temperature")
+            yield without(current, "temperature")
         if "top_logprobs" in complaint and "top_logprobs" in current:
             yield {**current, "top_logprobs": 5}
         if "logprobs" in complaint and "logprobs" in current:
@@ -149,13 +137,13 @@ class Chat(TextProtocol):
 
     def reductions(self, player: PlayerInfo, current: Fields) -> Iterator[Fields]:
         yield self._plain(player, current)
-        yield _without(current, "temperature")
+        yield without(current, "temperature")
         if player.think in (None, OFF):
-            yield _without(current, *_no_thinking(player))
+            yield without(current, *_no_thinking(player))
         if "max_tokens" in current:
             yield _renamed_length(current)
-        if self.room(current) >= ROOM_TO_THINK:
-            yield self.with_room(current, self.room(current) // 4)
+        if self.token_limit(current) >= TOKENS_TO_THINK:
+            yield self.with_token_limit(current, self.token_limit(current) // 4)
 
     def quieter(self, player: PlayerInfo, current: Fields) -> Iterator[Fields]:
         if _may_stop_thinking(player):
@@ -164,11 +152,11 @@ class Chat(TextProtocol):
             yield merged(current, _NO_THINKING_IN_TEMPLATE)
 
     def _plain(self, player: PlayerInfo, current: Fields) -> Fields:
-        """No logprobs, and nothing that was added to get them."""
-        plain = _without_logprobs(current)
+        """Removes the logprobs, and all that was added to get them."""
+        plain = without(current, *_LOGPROBS)
         if player.think is None:
-            plain = _without(plain, *_no_thinking(player))
-        return self.with_room(plain, max(self.room(plain), ROOM_FOR_A_WORD))
+            plain = without(plain, *_no_thinking(player))
+        return self.with_token_limit(plain, max(self.token_limit(plain), TOKENS_FOR_A_WORD))
 
 
 PROTOCOL = Chat()
@@ -184,7 +172,7 @@ def _has_tool_call(message: Any) -> bool:
 
 
 def _thought(message: Any, *, keeps_spaces: bool = False) -> str:
-    """A piece of a streamed thought may be only a space."""
+    """Returns the thought, wherever it is. A piece of a streamed one may be only a space."""
     details = dig(message, "reasoning_details")
     places = [
         dig(message, "reasoning"),
@@ -201,23 +189,13 @@ def _no_thinking(player: PlayerInfo) -> Fields:
 
 
 def _may_stop_thinking(player: PlayerInfo) -> bool:
-    """Not if the user's own settings ask for thought, or make room for it."""
+    """Returns False if the user's own settings ask for thought, or allow the tokens for it."""
     extra = player.extra_body or {}
-    makes_room = (
-        tokens(*map(extra.get, _LENGTH_KEYS), player.max_tokens) or 0
-    ) >= _LONG_ENOUGH_TO_THINK
-    has_a_say = makes_room or any(key in extra for key in _THINKING_KEYS)
+    limit = tokens(*map(extra.get, _LENGTH_KEYS), player.max_tokens) or 0
+    has_a_say = limit >= _LONG_ENOUGH_TO_THINK or any(key in extra for key in _THINKING_KEYS)
     is_free = player.think is None and not has_a_say and not prompt_of(player).invites_reasoning
     return player.think == OFF or is_free
 
 
-def _without(parameters: Fields, *keys: str) -> Fields:
-    return {key: value for key, value in parameters.items() if key not in keys}
-
-
-def _without_logprobs(parameters: Fields) -> Fields:
-    return _without(parameters, "logprobs", "top_logprobs")
-
-
 def _renamed_length(parameters: Fields) -> Fields:
-    return {**_without(parameters, "max_tokens"), "max_completion_tokens": parameters["max_tokens"]}
+    return {**without(parameters, "max_tokens"), "max_completion_tokens": parameters["max_tokens"]}

@@ -47,7 +47,7 @@ PROTOCOL = Decisions()
 
 
 def openai_input(picture: str | None, text: str) -> str | list[dict[str, Any]]:
-    """The Responses API takes the same."""
+    """Returns the field `input`, which the Responses API takes in the same form."""
     if picture is None:
         return text
     image = {"type": "input_image", "image_url": PNG_URL + picture, "detail": "auto"}

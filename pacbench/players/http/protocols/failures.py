@@ -9,6 +9,8 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from pacbench._util.options import option
+from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.prompts.questions.views import IMAGE, MAZE
 from pacbench.prompts.reading.answers import as_number, dig, parse_json
 
 _BILLING_ADVICE = "the account needs credit, or a higher spending limit; waiting will not help"
@@ -29,6 +31,9 @@ _TOO_LONG = re.compile(
     re.IGNORECASE,
 )
 _ABOUT_THE_REQUEST = re.compile("invalid|content|policy|moderation|context", re.IGNORECASE)
+_ABOUT_PICTURES = re.compile(
+    r"image|picture|\bvision|multi.?modal|mmproj|\bassets\b|content.{0,30}must be a string", re.I
+)
 # Why a reply ended. Every server has its own words for that.
 _STOPPED_BY_EITHER = re.compile("^other$|schema|malformed_response", re.IGNORECASE)
 _STOPPED_BY_THE_SERVER = re.compile(
@@ -69,23 +74,25 @@ class Failure(NamedTuple):
     retry_after: float = 0
     is_negotiable: bool = False  # A fatal one that other parameters may avoid.
     is_rate_limit: bool = False
-    wants_less_room: bool = False  # The question and the room for its reply are too much together.
-    is_too_large: bool = False
+    is_too_long: bool = False  # The question and the token limit are too much together.
+    is_too_large: bool = False  # The response has too many bytes.
     is_billed: bool = False  # As far as can be told, although it names no cost.
     was_raised: bool = False  # By a function behind `pacbench serve`.
+
+    @property
+    def text(self) -> str:
+        """What went wrong, which may still hold a secret."""
+        if self.status in (200, None):
+            return self.said or "an error"
+        return f"HTTP {self.status}" + (f" ({self.said})" if self.said else "")
 
 
 RAISED = "pacbench_raised"  # The key by which `pacbench serve` marks an exception.
 KEY_ADVICE = "KEY-ADVICE"  # In advice, it stands for what is known of this endpoint's key.
 
 
-def too_large(limit_bytes: int) -> Failure:
-    said = f"the reply is larger than {limit_bytes >> 20} MiB"
-    return Failure(Kind.REFUSAL, 200, said, is_billed=True, is_too_large=True)
-
-
 def common_failure(status: int, document: Any, headers: Mapping[str, str]) -> Failure | None:
-    error = _error_in(document)
+    error = error_in(document)
     if status == 200:
         codes = [as_number(dig(error, key)) for key in ("code", "status")] if error else []
         status = next((int(code) for code in codes if 400 <= code < 600), 200)
@@ -102,56 +109,78 @@ def common_failure(status: int, document: Any, headers: Mapping[str, str]) -> Fa
     if status == 400 and (
         "API_KEY_INVALID" in _details(error, "reason") or said == "No connected db."
     ):
-        return Failure(Kind.FATAL, status, said, _advice_for(401))
+        return Failure(Kind.FATAL, status, said, KEY_ADVICE)
     is_too_large = "too large" in (said or "")  # Then waiting cannot help.
-    if (status == 413 or (status == 429 and is_too_large)) and _TOKENS_A_MINUTE.search(
-        f"{_codes(error)} {said}"
-    ):
+    is_for_its_size = status == 413 or (status == 429 and is_too_large)
+    if is_for_its_size and _TOKENS_A_MINUTE.search(f"{_codes(error)} {said}"):
         kind = Kind.REFUSAL if is_too_large else Kind.OUTAGE
-        return Failure(kind, status, said, "", pause, is_rate_limit=True, wants_less_room=True)
+        return Failure(kind, status, said, "", pause, is_rate_limit=True, is_too_long=True)
     if status in (408, 409, 429, 498, 499) or 500 < status < 600 or (status == 402 and pause):
         return Failure(Kind.OUTAGE, status, said, "", pause, is_rate_limit=status in (429, 498))
-    if advice := _advice_for(status):
-        return Failure(Kind.FATAL, status, said, advice)
+    fatal = {
+        401: KEY_ADVICE,
+        402: _BILLING_ADVICE,
+        403: f"check that the key may use this model; {KEY_ADVICE}",
+        404: f"check the URL's path, and {option('model')}",
+    }
+    if status in fatal:
+        return Failure(Kind.FATAL, status, said, fatal[status])
     kind, was_raised = Kind.CRASH if status == 500 else Kind.REFUSAL, dig(document, RAISED) is True
     return Failure(kind, status, said, retry_after=pause, was_raised=was_raised)
 
 
-def unnumbered_failure(document: Any) -> Failure | None:
-    """Of a 200 from a language model's API that holds an error, with no status to go by."""
-    if not (error := _error_in(document)):
+def text_failure(
+    status: int, document: Any, headers: Mapping[str, str], stop_reason: object
+) -> Failure | None:
+    """Returns the failure in a response from a language model's API, if there is one."""
+    failure = common_failure(status, document, headers) or _failure_in_a_200(document, stop_reason)
+    if failure is None:
         return None
-    said, codes = error_text(document), _codes(error)
-    if _is_about_billing(error, said):
-        return Failure(Kind.FATAL, 200, said, _BILLING_ADVICE)
-    kind = Kind.CRASH if _ABOUT_THE_REQUEST.search(codes) else Kind.OUTAGE
-    return Failure(kind, 200, said, is_rate_limit="rate_limit" in codes)
+    said = failure.said or ""
+    if failure.kind is Kind.FATAL:
+        sign = {403: "logprobs", 404: "no endpoints found"}.get(failure.status or 0)
+        return failure._replace(is_negotiable=sign is not None and sign in said.lower())
+    words = f"{_codes(error_in(document))} {said[:1000]}"
+    is_too_long = failure.status == 413 or _TOO_LONG.search(words)
+    if is_too_long and failure.kind in (Kind.REFUSAL, Kind.CRASH):
+        return failure._replace(kind=Kind.REFUSAL, is_too_long=True)
+    return failure
 
 
-def failure_at_stop(stop_reason: object) -> Failure | None:
-    """The failure in a 200 whose stop reason says that the reply broke off."""
-    kinds = {Kind.CRASH: _STOPPED_BY_EITHER, Kind.OUTAGE: _STOPPED_BY_THE_SERVER}
-    for kind, words in kinds.items():
+def _failure_in_a_200(document: Any, stop_reason: object) -> Failure | None:
+    """Finds an error with no status to go by, or a stop reason that says the reply broke off."""
+    if error := error_in(document):
+        said, codes = error_text(document), _codes(error)
+        if _is_about_billing(error, said):
+            return Failure(Kind.FATAL, 200, said, _BILLING_ADVICE)
+        kind = Kind.CRASH if _ABOUT_THE_REQUEST.search(codes) else Kind.OUTAGE
+        return Failure(kind, 200, said, is_rate_limit="rate_limit" in codes)
+    for kind, words in [(Kind.CRASH, _STOPPED_BY_EITHER), (Kind.OUTAGE, _STOPPED_BY_THE_SERVER)]:
         if isinstance(stop_reason, str) and words.search(stop_reason):
             return Failure(kind, 200, f"the reply broke off with {stop_reason}")
     return None
 
 
 def is_usual_stop(stop_reason: object) -> bool:
-    """Whether an unusable reply that ended for this reason is known to be the model's doing."""
+    """Returns whether an unusable reply that ended for this reason is the model's own doing."""
     return not stop_reason or bool(_STOPPED_BY_THE_MODEL.search(str(stop_reason)))
 
 
-def is_for_its_length(failure: Failure, document: Any) -> bool:
-    """Of a request to a language model."""
-    if failure.is_too_large or failure.kind not in (Kind.REFUSAL, Kind.CRASH):
-        return False
-    return failure.status == 413 or bool(
-        _TOO_LONG.search(f"{_codes(_error_in(document))} {(failure.said or '')[:1000]}")
-    )
+def picture_refusal(failure: Failure, player: PlayerInfo) -> Failure:
+    """Makes a failure fatal if it is a complaint about the question's picture."""
+    said = (failure.said or "").replace(player.model or "\0", "")  # The name may have such a word.
+    is_refused = player.view == IMAGE and failure.status in (400, 404, 413, 415, 422, 500, 501)
+    if is_refused and _ABOUT_PICTURES.search(said):
+        advice = f"it takes no pictures: {picture_remedy()}"
+        return Failure(Kind.FATAL, failure.status, failure.said, advice)
+    return failure
 
 
-def _error_in(document: Any) -> Any:
+def picture_remedy() -> str:
+    return f"use a vision model, or {option('view', MAZE)}"
+
+
+def error_in(document: Any) -> Any:
     if isinstance(document, list) and len(document) == 1:  # As from Google's compatible API.
         document = document[0]
     is_one_itself = "error" in (dig(document, "type"), dig(document, "object"))
@@ -159,18 +188,8 @@ def _error_in(document: Any) -> Any:
     return inner or (document if is_one_itself else None)
 
 
-def _advice_for(status: int) -> str:
-    """Empty unless the status means that no request can succeed until someone acts."""
-    return {
-        401: KEY_ADVICE,
-        402: _BILLING_ADVICE,
-        403: f"check that the key may use this model; {KEY_ADVICE}",
-        404: f"check the URL's path, and {option('model')}",
-    }.get(status, "")
-
-
 def error_text(document: Any) -> str | None:
-    """A server's own words for what went wrong, wherever its API puts them."""
+    """Returns a server's own words for what went wrong, wherever its API puts them."""
     text = _own_text(document)
     raw = dig(document, "error", "metadata", "raw")  # OpenRouter passes a provider's error on.
     if isinstance(raw, str):
@@ -192,7 +211,7 @@ def _own_text(document: Any) -> str | None:
 
 
 def _is_about_billing(error: Any, said: str | None) -> bool:
-    """By its code, mostly: Google's passing rate limits also speak of quota and billing."""
+    """Tells mostly by the code, as Google's passing rate limits also speak of quota and billing."""
     return bool(_BILLING_CODE.search(_codes(error)) or _BILLING_WORDS.search(said or ""))
 
 
@@ -203,7 +222,7 @@ def _codes(error: Any) -> str:
 
 
 def _details(error: Any, key: str) -> list[str]:
-    """From the list of details in Google's errors."""
+    """Returns one field of each entry in the list of details that Google's errors have."""
     details = dig(error, "details")
     values = [dig(each, key) for each in details] if isinstance(details, list) else []
     return [value for value in values if isinstance(value, str)]

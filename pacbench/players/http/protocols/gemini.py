@@ -8,31 +8,19 @@ from urllib.parse import unquote, urlsplit
 from pacbench.errors import UnusableAnswerError
 from pacbench.game.replay.player_info import Fields, PlayerInfo
 from pacbench.players.http.presets import OFF
-from pacbench.players.http.protocols.base import Streamed
-from pacbench.players.http.protocols.negotiation import room_to_think
-from pacbench.players.http.protocols.usage import tokens_of, word
-from pacbench.players.http.protocols.written import (
-    TextProtocol,
-    first_error,
-    items,
-    joined,
-    merged,
-    thinking_budget,
-)
-from pacbench.players.prices import Usage, tokens
+from pacbench.players.http.protocols.base import THINKING_BUDGETS, Streamed, merged, thinking_limit
+from pacbench.players.http.protocols.written import TextProtocol, items, joined, token_of
+from pacbench.players.prices import Usage, lowered, tokens, tokens_of
 from pacbench.prompts.questions.messages import Message, picture_and_text, prompt_of
 from pacbench.prompts.reading import Writing
 from pacbench.prompts.reading.answers import dig
 from pacbench.prompts.reading.logprobs import Token
 
 _UNFINISHED = ("MAX_TOKENS", "CONTINUATION")
-_COUNTS = (
-    "promptTokenCount",
-    "candidatesTokenCount",
-    "thoughtsTokenCount",
-    "cachedContentTokenCount",
-)
+_TOKENS_IN, _CACHE_READS = "promptTokenCount", "cachedContentTokenCount"
+_TOKENS_OUT = ("candidatesTokenCount", "thoughtsTokenCount")
 _LOGPROBS = {"responseLogprobs": True, "logprobs": 20}
+_CHOSEN, _LIKELIEST = "chosenCandidates", "topCandidates"
 _ROLES = {"user": "user", "assistant": "model"}
 
 
@@ -41,13 +29,11 @@ class Gemini(TextProtocol):
     usual_path = "/models/MODEL:generateContent"
     takes_prefill = True
     stop_reason_path = ("candidates", 0, "finishReason")
-    room_path = ("generationConfig", "maxOutputTokens")
-
-    def headers(self, key: str | None) -> dict[str, str]:
-        return {"X-Goog-Api-Key": key} if key else {}
-
-    def naming(self, player: PlayerInfo) -> dict[str, Any]:
-        return {}
+    token_limit_path = ("generationConfig", "maxOutputTokens")
+    key_header = "X-Goog-Api-Key"
+    names_model_in_body = False
+    served_by_key = "modelVersion"
+    unstreamed_fields: Mapping[str, bool] = {}  # The address decides.
 
     def model_in(self, url: str) -> str | None:
         found = re.search("/models/([^:]+):", unquote(urlsplit(url).path))
@@ -79,30 +65,24 @@ class Gemini(TextProtocol):
     def usage(self, document: Any, headers: Mapping[str, str]) -> Usage:
         usage = dig(document, "usageMetadata")
         return Usage(
-            tokens(dig(usage, "promptTokenCount")),
-            tokens_of(usage, "candidatesTokenCount", "thoughtsTokenCount"),
-            cache_reads=tokens(dig(usage, "cachedContentTokenCount")) or 0,
-            tier=word(dig(usage, "serviceTier")),
+            tokens(dig(usage, _TOKENS_IN)),
+            tokens_of(usage, *_TOKENS_OUT),
+            cache_reads=tokens(dig(usage, _CACHE_READS)) or 0,
+            tier=lowered(dig(usage, "serviceTier")),
         )
-
-    def served_by(self, document: Any) -> object:
-        return dig(document, "modelVersion")
 
     def schema_fields(self, schema: dict[str, Any]) -> dict[str, Any]:
         config = {"responseMimeType": "application/json", "responseJsonSchema": schema}
         return {"generationConfig": config}
 
-    def streaming(self, url: str, *, with_counts: bool) -> tuple[str, dict[str, Any]]:
+    def streaming(self, url: str, *, with_counts: bool) -> tuple[str, Fields]:
         parts = urlsplit(url)
         path = re.sub("(?i)(:|%3a)generateContent/?$", ":streamGenerateContent", parts.path)
         query = "&".join(dict.fromkeys(filter(None, [*parts.query.split("&"), "alt=sse"])))
         return parts._replace(path=path, query=query).geturl(), {}
 
-    def unstreamed(self) -> dict[str, Any]:
-        return {}
-
     def assembled(self, events: list[Any]) -> Streamed:
-        """Each event is a reply of its own shape, with the next parts in it."""
+        """Joins the events, each of which is shaped like a whole reply and has the next parts."""
         document: dict[str, Any] = {}
         candidate: dict[str, Any] = {}
         for event in filter(lambda event: isinstance(event, dict), events):
@@ -112,38 +92,29 @@ class Gemini(TextProtocol):
         def gathered(*path: str) -> list[Any]:
             return [each for event in events for each in items(dig(event, "candidates", 0, *path))]
 
-        said, thought = (
-            joined(
-                [
-                    part
-                    for part in gathered("content", "parts")
-                    if bool(dig(part, "thought")) is kind
-                ]
-            )
-            for kind in (False, True)
-        )
-        lists = {
-            key: gathered("logprobsResult", key) for key in ("chosenCandidates", "topCandidates")
-        }
-        parts = [{"text": thought, "thought": True}, {"text": said}]
-        parts += [part for part in gathered("content", "parts") if dig(part, "functionCall")]
-        document["candidates"] = [
-            candidate | {"content": {"parts": parts}, "logprobsResult": lists}
+        pieces = gathered("content", "parts")
+        parts = [
+            {"text": joined([each for each in pieces if dig(each, "thought")]), "thought": True},
+            {"text": joined([each for each in pieces if not dig(each, "thought")])},
+            *(each for each in pieces if dig(each, "functionCall")),
         ]
+        logprobs = {key: gathered("logprobsResult", key) for key in (_CHOSEN, _LIKELIEST)}
+        candidate |= {"content": {"parts": parts}, "logprobsResult": logprobs}
+        document["candidates"] = [candidate]
         is_whole = "finishReason" in candidate or dig(document, "promptFeedback", "blockReason")
-        return first_error(events) or Streamed(document, bool(is_whole))
+        return Streamed(document, bool(is_whole))
 
-    def continuation(self, document: Any) -> dict[str, Any] | None:
+    def next_part(self, document: Any) -> dict[str, Any] | None:
         token = dig(document, "candidates", 0, "continuationToken")
         goes_on = token and dig(document, "candidates", 0, "finishReason") == "CONTINUATION"
         return {"continuationToken": token} if goes_on else None
 
-    def continued(self, earlier: Any, later: Any) -> Any:
-        """Each part is billed whole."""
+    def joined_parts(self, earlier: Any, later: Any) -> Any:
+        """Joins the texts and adds up the counts, as each part is billed whole."""
         whole = self.assembled([earlier, later]).document
         counts = {
             key: [tokens(dig(each, "usageMetadata", key)) or 0 for each in (earlier, later)]
-            for key in _COUNTS
+            for key in (_TOKENS_IN, *_TOKENS_OUT, _CACHE_READS)
         }
         return merged(whole, {"usageMetadata": {key: sum(each) for key, each in counts.items()}})
 
@@ -157,12 +128,10 @@ class Gemini(TextProtocol):
         return _config(player, {"includeThoughts": True, "thinkingLevel": player.think.upper()})
 
     def reductions(self, player: PlayerInfo, current: Fields) -> Iterator[Fields]:
-        yield merged(
-            current, {"generationConfig": dict.fromkeys(_LOGPROBS)}
-        )  # Few models give any.
+        yield merged(current, {"generationConfig": dict.fromkeys(_LOGPROBS)})  # Few give any.
         if player.think in (None, OFF):  # A model that never thinks takes no such settings.
             yield merged(current, {"generationConfig": {"thinkingConfig": None}})
-        elif budget := thinking_budget(player.think):  # Gemini 2.5 takes no level.
+        elif budget := THINKING_BUDGETS.get(player.think or ""):  # Gemini 2.5 takes no level.
             yield _budgeted(player, budget)
 
 
@@ -176,7 +145,7 @@ def _parts(turn: Message) -> list[dict[str, Any]]:
 
 
 def _config(player: PlayerInfo, thinking: Fields, budget: int = 0) -> dict[str, Any]:
-    config = {"maxOutputTokens": budget + room_to_think(player), "thinkingConfig": thinking}
+    config = {"maxOutputTokens": budget + thinking_limit(player), "thinkingConfig": thinking}
     return {"generationConfig": config | (_LOGPROBS if prompt_of(player).is_json else {})}
 
 
@@ -186,12 +155,6 @@ def _budgeted(player: PlayerInfo, budget: int) -> dict[str, Any]:
 
 def _tokens(result: Any) -> list[Token]:
     return [
-        Token(
-            dig(chosen, "token"),
-            [
-                (dig(each, "token"), dig(each, "logProbability"))
-                for each in items(dig(result, "topCandidates", index, "candidates")) or [chosen]
-            ],
-        )
-        for index, chosen in enumerate(items(dig(result, "chosenCandidates")))
+        token_of(chosen, dig(result, _LIKELIEST, index, "candidates"), "logProbability")
+        for index, chosen in enumerate(items(dig(result, _CHOSEN)))
     ]

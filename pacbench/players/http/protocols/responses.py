@@ -6,18 +6,10 @@ from typing import Any
 from pacbench.errors import UnusableAnswerError
 from pacbench.game.replay.player_info import Fields, PlayerInfo
 from pacbench.players.http.presets import OFF
-from pacbench.players.http.protocols.base import Streamed
+from pacbench.players.http.protocols.base import Streamed, merged, thinking_limit
 from pacbench.players.http.protocols.decisions import openai_input
 from pacbench.players.http.protocols.failures import Failure, Kind, error_text
-from pacbench.players.http.protocols.negotiation import room_to_think
-from pacbench.players.http.protocols.written import (
-    TextProtocol,
-    first_error,
-    items,
-    joined,
-    listed_tokens,
-    merged,
-)
+from pacbench.players.http.protocols.written import TextProtocol, items, joined, listed_tokens
 from pacbench.players.prices import tokens
 from pacbench.prompts.questions.messages import Message, picture_and_text, prompt_of
 from pacbench.prompts.reading import Writing
@@ -32,12 +24,11 @@ class Responses(TextProtocol):
     path_endings = ("/responses",)
     usual_path = "/responses"
     stop_reason_path = ("incomplete_details", "reason")
-    room_path = ("max_output_tokens",)
+    token_limit_path = ("max_output_tokens",)
 
     def envelope(self, system: str | None, turns: list[Message]) -> dict[str, Any]:
-        return ({"instructions": system} if system else {}) | {
-            "input": openai_input(*picture_and_text(turns[0]))
-        }
+        question = {"input": openai_input(*picture_and_text(turns[0]))}
+        return ({"instructions": system} if system else {}) | question
 
     def raw_writing(self, document: Any) -> Writing:
         output = dig(document, "output")
@@ -73,24 +64,24 @@ class Responses(TextProtocol):
         kind = Kind.OUTAGE if code in (None, "server_error") else Kind.CRASH
         return Failure(kind, status, error_text(document) or f"the response is {state}")
 
-    def corrected(self, document: Any, player: PlayerInfo) -> Any:
-        """llama.cpp calls a reply completed even when it has run out of room."""
-        room = self.room(self.with_extra_body(dict(player.parameters or {}), player))
-        is_full = room and dig(document, "usage", "output_tokens") == room
-        is_mislabelled = is_full and dig(document, "status") == "completed"
-        return document | {"status": "incomplete"} if is_mislabelled else document
+    def writing(self, document: Any, player: PlayerInfo) -> Writing:
+        limit = self.sent_limit(player)
+        is_full = limit and dig(document, "usage", "output_tokens") == limit
+        if is_full and dig(document, "status") == "completed":  # llama.cpp says so even then.
+            document = document | {"status": "incomplete"}
+        return super().writing(document, player)
 
     def schema_fields(self, schema: dict[str, Any]) -> dict[str, Any]:
         named = {"type": "json_schema", "name": "move", "strict": True, "schema": schema}
         return {"text": {"format": named}}
 
     def assembled(self, events: list[Any]) -> Streamed:
-        """The last event holds the whole reply."""
+        """Returns the last event's reply, which is whole."""
         last = [dig(event, "response") for event in events if dig(event, "type") in _LAST_EVENTS]
-        return first_error(events) or Streamed(dig(last, 0), bool(last))
+        return Streamed(dig(last, 0), bool(last))
 
     def first_parameters(self, player: PlayerInfo) -> dict[str, Any]:
-        first: dict[str, Any] = {"max_output_tokens": room_to_think(player), "store": False}
+        first: dict[str, Any] = {"max_output_tokens": thinking_limit(player), "store": False}
         first |= _LOGPROBS if prompt_of(player).is_json else {}
         if player.think is None:
             return first
