@@ -11,7 +11,9 @@ from writers import validated
 
 
 def pieces(text):
-    return [text[start : start + 3] for start in range(0, len(text or ""), 3)]
+    """Up to four, which are cut with no regard for words."""
+    size = max(3, len(text or "") // 4 + 1)
+    return [text[start : start + size] for start in range(0, len(text or ""), size)]
 
 
 def chat_events(reply):
@@ -96,7 +98,8 @@ def send_events(request, events, seconds=0, kind="text/event-stream"):
     write = request.handler.wfile.write
     write(f"HTTP/1.0 200 OK\r\nContent-Type: {kind}\r\n\r\n: thinking\r\n\r\n".encode())
     for event in events:
-        time.sleep(seconds / len(events))
+        if seconds:
+            time.sleep(seconds / len(events))
         name = f"event: {event['type']}\r\n" if "type" in event else ""
         write(
             f"{name}data: {event if isinstance(event, str) else json.dumps(event)}\r\n\r\n".encode()

@@ -109,7 +109,8 @@ def test_an_audit_has_a_forecast_a_budget_and_a_memory(cli, serve, tmp_path):
     assert not list(Path(os.environ["XDG_STATE_HOME"]).rglob("*.jsonl"))
 
 
-def test_billed_failures_are_in_what_was_spent(cli, serve):
+def test_billed_failures_are_in_what_was_spent(cli, serve, monkeypatch):
+    monkeypatch.setattr("pacbench.players.http.connection._FIRST_PAUSE_SECONDS", 0.001)
     failed = at_a_cent(lambda _: {"choices": [{"finish_reason": "error"}]})
     server = serve(except_at(FOR_EVER[::2], failed, at_a_cent(writer())))
     ran = cli("record", server.url + CHAT, "-o", "game.zst").expect(0)

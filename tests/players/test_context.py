@@ -14,6 +14,8 @@ from writers import CHAT, completion, refusal, ways_in, writer
 import pacbench
 from pacbench.players.http import token_limit
 
+pytestmark = pytest.mark.usefixtures("no_last_check")
+
 FOR_EVER = range(10**9)
 
 
@@ -90,8 +92,11 @@ def test_no_false_alarm(cli, serve, counts):
     assert len(server.probes) <= (2 if counts != "without the cached start" else 10)
 
 
-def test_ollama_is_asked_for_a_longer_context(cli, serve, monkeypatch):
+@pytest.mark.parametrize("whole_requests", [0, 13], ids=["in the warm-up", "in a game"])
+def test_ollama_is_asked_for_a_longer_context(cli, serve, monkeypatch, whole_requests):
     def ollama(request):
+        if len(server.requests) <= whole_requests:
+            return counting(model=writer(JSON))(request)
         if request.path != "/api/chat":
             return counting(CUTS["to its context"], writer(JSON.replace("way", "other")))(request)
         assert (request.body["options"]["num_ctx"], request.body["truncate"]) == (8192, False)
@@ -104,7 +109,8 @@ def test_ollama_is_asked_for_a_longer_context(cli, serve, monkeypatch):
             "prompt_eval_count": read,
         }
 
-    monkeypatch.setenv("OLLAMA_HOST", f"0.0.0.0:{serve(ollama).port}")
+    server = serve(ollama)
+    monkeypatch.setenv("OLLAMA_HOST", f"0.0.0.0:{server.port}")
     cli("record", "ollama/m", "-o", "game.zst", "--clock", "paused").expect(
         0, err="raised to 8,192"
     )

@@ -9,10 +9,12 @@ from email.utils import formatdate
 
 import pytest
 import trustme
-from playing import lines_of
+from playing import first_legal_ending, lines_of
 from servers import WARM_UP, Response, except_at, first_legal
 
 from pacbench.players.http import connection
+
+pytestmark = pytest.mark.usefixtures("no_last_check")
 
 FOR_EVER = range(10**9)
 
@@ -129,11 +131,10 @@ def test_a_mistake_costs_a_backup_move(cli, serve, response, outcome, detail):
     ],
 )
 def test_a_passing_outage_leaves_the_moves_unchanged(cli, serve, response):
-    paused = ("--clock", "paused")  # So that a slow answer on a busy machine changes neither game.
-    cli("record", serve(first_legal).url, "-o", "calm.zst", *paused)
+    paused = ("--clock", "paused")  # So that a slow answer on a busy machine costs no move.
     decisions = record_one(cli, serve(except_at(range(4, 7), lambda _: response)), *paused)
     assert (decisions[4]["outcome"], decisions[4]["retries"]) == ("answer", 3)
-    assert lines_of("game.zst")[-1] == lines_of("calm.zst")[-1]
+    assert lines_of("game.zst")[-1] == first_legal_ending(0)
 
 
 def test_a_server_that_restarts_is_waited_for(cli, serve):
@@ -152,7 +153,10 @@ def test_a_server_that_restarts_is_waited_for(cli, serve):
     [
         lambda: {"Retry-After": "0.5"},
         lambda: {"retry-after-ms": "500", "Retry-After": "9999"},
-        lambda: {"Retry-After": formatdate(time.time() + 2, usegmt=True)},
+        pytest.param(
+            lambda: {"Retry-After": formatdate(time.time() + 2, usegmt=True)},
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_retry_after_is_honoured(cli, serve, headers):
@@ -195,9 +199,7 @@ def test_max_rpm_spaces_the_requests(cli, serve):
     ],
 )
 def test_a_stop_keeps_finished_games_and_the_run_resumes(cli, serve, tmp_path, response, cause):
-    server = serve(first_legal)
-    cli("record", server.url, "-o", "calm", "--seeds", "0-1")
-    first_game = lines_of("calm/seed-000.zst")[-1]["decisions"]
+    first_game = first_legal_ending(0)["decisions"]
     server = serve(except_at(FOR_EVER[first_game + 2 :], lambda _: response))
     command = ("record", server.url, "-o", "run", "--seeds", "0-1", "--patience", 0.2)
     ran = cli(*command)
@@ -207,7 +209,7 @@ def test_a_stop_keeps_finished_games_and_the_run_resumes(cli, serve, tmp_path, r
     assert [path.name for path in tmp_path.glob("run/*.zst")] == ["seed-000.zst"]
     server.behaviour = first_legal
     cli(*command).expect(0)
-    assert lines_of("run/seed-001.zst")[-1] == lines_of("calm/seed-001.zst")[-1]
+    assert lines_of("run/seed-001.zst")[-1] == first_legal_ending(1)
 
 
 def test_nine_failures_in_a_row_do_not_stop_the_run(cli, serve):
@@ -226,6 +228,7 @@ def test_a_tls_failure_stops(cli, serve):
     assert "http://" not in ran.err
 
 
+@pytest.mark.slow
 def test_queueing_is_named_with_its_remedy(cli, serve):
     one_at_a_time = threading.Lock()
 

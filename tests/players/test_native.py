@@ -8,6 +8,8 @@ from playing import lines_of, played
 from servers import WARM_UP, Response, except_at
 from writers import refusal
 
+pytestmark = pytest.mark.slow
+
 KEY = "sk-0123456789abcdef"
 
 

@@ -8,10 +8,14 @@ from playing import first_legal_ending, lines_of
 from servers import WARM_UP, Response
 from writers import CHAT, refusal, writer
 
+from pacbench.players.http.endpoint import EndpointPlayer
+
+pytestmark = pytest.mark.usefixtures("no_last_check")
+
 LONG_THOUGHT = "Up, or not up? " * 300
 LOGPROBS = {"temperature": 0, "logprobs": True, "top_logprobs": 20}
-ROOMY = {"temperature": 0, "max_tokens": 4096}
-SNUG = ROOMY | {"max_tokens": 256}
+AMPLE = {"temperature": 0, "max_tokens": 4096}
+SNUG = AMPLE | {"max_tokens": 256}
 plain, thinker = writer(), writer(thought=LONG_THOUGHT)
 
 
@@ -72,12 +76,12 @@ SERVERS = {
     "answer first": (writer("Go {way}. " + "It is good. " * 9), [], LOGPROBS | {"max_tokens": 16}),
     "rejects first": (writer("{Other} is a trap. Go **{Way}**."), [], SNUG),
     "changes its mind": (writer("Go {other}. " + "Well. " * 9 + "Answer: {way}"), [], SNUG),
-    "tags": (writer("<thinking>{other}?</thinking>{way}"), [], ROOMY),
-    "closing tag": (writer("{Other}, maybe. " * 9 + "</think>{way}"), [], ROOMY),
+    "tags": (writer("<thinking>{other}?</thinking>{way}"), [], AMPLE),
+    "closing tag": (writer("{Other}, maybe. " * 9 + "</think>{way}"), [], AMPLE),
     "may think": (optional_thinker, [], LOGPROBS | {"max_tokens": 1, "reasoning_effort": "none"}),
-    "must think": (thinker, [], ROOMY | {"max_tokens": 8192}),
-    "thinks long": (writer(thought=LONG_THOUGHT * 5), [], ROOMY | {"max_tokens": 32768}),
-    "short context": (short_context, [], ROOMY | {"max_tokens": 2048}),
+    "must think": (thinker, [], AMPLE | {"max_tokens": 8192}),
+    "thinks long": (writer(thought=LONG_THOUGHT * 5), [], AMPLE | {"max_tokens": 32768}),
+    "short context": (short_context, [], AMPLE | {"max_tokens": 2048}),
     "curt": (refusing("logprobs", "temperature"), [], {"max_tokens": 16}),
     "one culprit": (
         refusing("temperature"),
@@ -87,7 +91,7 @@ SERVERS = {
     "OpenRouter": (
         refusing("logprobs", then=thinker, response=NO_ENDPOINTS),
         [],
-        ROOMY | {"max_tokens": 8192},
+        AMPLE | {"max_tokens": 8192},
     ),
     "OpenAI": (
         openai_reasoner,
@@ -127,12 +131,12 @@ def test_every_move_is_the_one_meant_with_no_handmade_flag(cli, serve, name):
     assert ("turned thinking off" in ran.err) == (name in ("may think", "OpenAI")), ran.err
 
 
-def test_a_plain_model_gets_the_same_body_every_time(cli, serve):
+def test_a_plain_model_gets_the_same_body_every_time(cli, serve, monkeypatch):
+    monkeypatch.setattr(EndpointPlayer, "may_change_in_a_job", True)
     server = serve(plain)
     cli("record", server.url + CHAT, "-o", "game.zst").expect(0)
-    assert (
-        len(server.requests) == WARM_UP + 2 * lines_of("game.zst")[-1]["decisions"]
-    )  # And the check.
+    decisions = lines_of("game.zst")[-1]["decisions"]
+    assert len(server.requests) == WARM_UP + 2 * decisions  # The game, and the last check.
     for request in server.requests:
         assert request.body == {"messages": request.body["messages"], "max_tokens": 1} | LOGPROBS
 

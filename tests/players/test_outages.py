@@ -53,8 +53,8 @@ def restarting(request, left):
 @pytest.mark.parametrize(
     ("seconds", "misbehave"),
     [
-        (2.1, frozen),
-        (0.8, lambda request, left: Response(b"oops", 500)),
+        pytest.param(2.1, frozen, marks=pytest.mark.slow),
+        (0.3, lambda request, left: Response(b"oops", 500)),
         (0.1, dropped_late),
         (1.0, restarting),
     ],
@@ -94,7 +94,7 @@ def test_a_reply_that_broke_off_is_asked_again(cli, serve, finish):
     [
         (lambda request: Response(b"oops", 500), "error", 4),
         (lambda request: None, "error", 4),
-        (lambda request: time.sleep(1.5), "timeout", 2),
+        pytest.param(lambda request: time.sleep(1.5), "timeout", 2, marks=pytest.mark.slow),
         (lambda request: frozen(request, 0.45), "timeout", 1),
     ],
     ids=["crashes", "drops", "hangs", "is slow"],
@@ -113,6 +113,7 @@ def test_a_fault_on_one_question_is_the_models(cli, serve, fault, outcome, asked
     assert decisions[4].get("retries", 0) == asked - 1
 
 
+@pytest.mark.slow
 def test_a_server_that_stays_silent_stops_the_run(cli, serve):
     server = serve(except_at(range(999), lambda _: server.closing.wait() and None))
     ran = cli("record", server.url, "-o", "run", "--deadline-ms", 20, "--patience", 0.1)
@@ -120,6 +121,7 @@ def test_a_server_that_stays_silent_stops_the_run(cli, serve):
 
 
 @posix_only
+@pytest.mark.slow
 def test_a_suspended_recorder_asks_again(serve):
     all_four = threading.Barrier(4, timeout=60)
 

@@ -43,6 +43,7 @@ def pictures_in(body):
     return re.findall(r"iVBOR[\w+/=]+", json.dumps(body))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("protocol", SERVERS)
 def test_a_game_on_pictures_is_recorded_exported_and_audited(cli, serve, protocol):
     path, behaviour = SERVERS[protocol]

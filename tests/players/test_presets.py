@@ -160,6 +160,7 @@ def test_a_refused_key_is_named_by_its_own_variable(cli, serve, monkeypatch):
     cli("record", "groq/m", "-o", "run").expect(3, err="the key in GROQ_API_KEY was sent")
 
 
+@pytest.mark.slow
 def test_a_model_too_slow_for_the_clock_buys_no_game_unless_that_is_chosen(
     cli, serve, monkeypatch, tmp_path
 ):

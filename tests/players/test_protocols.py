@@ -197,6 +197,7 @@ def jevman_endpoint(request):
     return {"answers": {"pacman": {"type": "choice", "choice": reckless}}, "costUsd": 0.5}
 
 
+@pytest.mark.slow
 def test_a_jevman_endpoint_plays_100_games_with_no_backup(cli, serve):
     ran = cli("record", serve(jevman_endpoint).url, "--protocol", "systemone", "-o", "run")
     assert "over 100 games" in ran.out

@@ -4,7 +4,7 @@ import json
 import time
 
 import pytest
-from natives import ALL_APIS, chat, claude
+from natives import ALL_APIS, APIS, chat, claude
 from playing import first_legal_ending, lines_of
 from servers import WARM_UP, except_at
 from streams import EVENTS, asks_for_a_stream, send_events, streaming
@@ -12,6 +12,9 @@ from writers import CHAT, refusal, writer
 
 from pacbench.players.http.sender import events_in
 
+pytestmark = pytest.mark.usefixtures("no_last_check")
+
+PROTOCOLS = ["chat", *(pytest.param(name, marks=pytest.mark.slow) for name in APIS)]
 ERRORS = {
     "chat": {"error": {"message": "Upstream went away"}},
     "anthropic": {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}},
@@ -31,7 +34,7 @@ def without(lines, *keys):
     return [{key: value for key, value in line.items() if key not in keys} for line in lines]
 
 
-@pytest.mark.parametrize("protocol", ALL_APIS)
+@pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_a_stream_gives_the_same_replay_whether_it_was_asked_for_or_not(cli, serve, protocol):
     model = ALL_APIS[protocol][1]
     asked = serve(streaming(protocol, model))
@@ -56,7 +59,7 @@ def test_a_stream_keeps_its_logprobs(cli, serve):
     assert lines_of("game.zst")[1]["odds"] == {"up": pytest.approx(0.99)}
 
 
-@pytest.mark.parametrize("protocol", ALL_APIS)
+@pytest.mark.parametrize("protocol", PROTOCOLS)
 @pytest.mark.parametrize("trouble", ["breaks off", "an error", "no event"])
 def test_a_stream_that_fails_is_an_outage(cli, serve, protocol, trouble):
     model = ALL_APIS[protocol][1]
@@ -84,13 +87,14 @@ def test_a_stream_that_broke_off_is_charged_as_an_average_request(cli, serve):
     )
 
 
+@pytest.mark.slow
 def test_a_long_thought_is_heard_out_and_timed_to_its_end(cli, serve, monkeypatch):
     """It outlasts the wait for a silent server, and is neither bought twice nor on time."""
     monkeypatch.setattr("pacbench.players.player._RUN_ON_SECONDS", 0)
 
     def slow(request):
         send_events(
-            request, EVENTS["chat"](chat(request)), {1: 0.3, 2: 2.2}[request.number - WARM_UP]
+            request, EVENTS["chat"](chat(request)), {1: 0.4, 2: 2.2}[request.number - WARM_UP]
         )
 
     server = serve(except_at([1, 2], slow, streaming("chat", chat)))
@@ -191,9 +195,13 @@ def test_the_whole_standard_is_followed(newline):
 
 
 @pytest.mark.parametrize("sign", [": waiting\n\n", 'event: ping\ndata: {"type": "ping"}\n\n'])
-@pytest.mark.parametrize("when", ["in a queue", "for ever", "afterwards", "before [DONE]"])
+@pytest.mark.parametrize(
+    "when",
+    [pytest.param("in a queue", marks=pytest.mark.slow), "for ever", "afterwards", "before [DONE]"],
+)
 def test_keep_alives_are_never_scored(cli, serve, monkeypatch, when, sign):
     monkeypatch.setattr("pacbench.players.player._RUN_ON_SECONDS", 0)
+    monkeypatch.setattr("pacbench.players.http.transport._SECONDS_FOR_THE_COUNTS", 0.2)
 
     def padded(request):
         *whole, done = map(data, EVENTS["chat"](chat(request)))
@@ -212,6 +220,7 @@ def test_keep_alives_are_never_scored(cli, serve, monkeypatch, when, sign):
     assert ("retries" in lines[2]) == (when in ("in a queue", "for ever"))
 
 
+@pytest.mark.slow
 def test_keep_alives_win_a_slow_model_no_time(cli, serve):
     slow = []
 

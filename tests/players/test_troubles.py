@@ -13,8 +13,12 @@ from playing import first_legal_ending, lines_of
 from servers import WARM_UP, Response, except_at, first_legal
 from writers import completion, refusal
 
-from pacbench.players.http import transport
+from pacbench.players.http import connection, sender, transport
 
+REAL_PAUSES = [
+    (connection, "_FIRST_PAUSE_SECONDS", connection._FIRST_PAUSE_SECONDS),
+    (sender, "_FIRST_GAP_SECONDS", sender._FIRST_GAP_SECONDS),
+]
 NO_OUTPUT = {"prompt_tokens": 9, "completion_tokens": 0, "total_tokens": 9}
 TOO_MANY = {
     "message": "Request too large on tokens per minute (TPM)",
@@ -55,6 +59,7 @@ def record(cli, server, protocol="chat", *flags):
         ("responses", {"output": [], "status": "completed"}),
     ],
 )
+@pytest.mark.usefixtures("no_last_check")
 def test_a_passing_trouble_gives_the_game_of_an_untroubled_run(cli, serve, protocol, trouble):
     server = serve(except_at(range(4, 7), lambda _: trouble, ALL_APIS[protocol][1]))
     record(cli, server, protocol).expect(0)
@@ -93,7 +98,10 @@ def test_our_own_token_limit_is_lowered_when_it_exceeds_the_tokens_a_minute(cli,
     assert lines_of("game.zst")[0]["player"]["parameters"] == {"max_tokens": 2048, "temperature": 0}
 
 
-def test_a_steady_rate_limit_is_found_and_kept_to(cli, serve):
+@pytest.mark.slow
+def test_a_steady_rate_limit_is_found_and_kept_to(cli, serve, monkeypatch):
+    for module, name, seconds in REAL_PAUSES:
+        monkeypatch.setattr(module, name, seconds)
     lock, allowed = threading.Lock(), []
 
     def limited(request):
@@ -152,6 +160,7 @@ def long_at_times(protocol):
     ("protocol", "level"),
     [("anthropic", "max"), ("responses", "xhigh"), ("chat", "max"), ("gemini", "xhigh")],
 )
+@pytest.mark.usefixtures("no_last_check")
 def test_the_highest_levels_get_the_limit_that_providers_advise(cli, serve, protocol, level):
     server = serve(long_at_times(protocol))
     record(cli, server, protocol, "--think", level).expect(0, out="Backups     0%")
