@@ -16,20 +16,19 @@ os.environ |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLE
 
 from ray.cluster_utils import Cluster
 
-from pacbench.jobs.suite.job import suite
-from pacbench.jobs.suite.running import Runner
+from pacbench.jobs.suite.job import Runner, suite
 
 sys.modules["matplotlib"] = None  # Its figure of the skills would judge every game.
 PLAYER, SEEDS = sys.argv[1:] or ("bot:search", "0-299")
 
 
 def seconds(nodes: int) -> float:
-    """Of the games, with the start of Ray's workers, and without the cluster's or the report."""
+    """Times the games and the start of Ray's workers, but not the cluster's or the report."""
     cluster, run, taken = Cluster(), Runner.run, []
 
-    async def timed(*arguments):
+    async def timed(*arguments, **keywords):
         started = time.perf_counter()
-        await run(*arguments)
+        await run(*arguments, **keywords)
         taken.append(time.perf_counter() - started)
 
     for _ in range(nodes):

@@ -16,13 +16,12 @@ from lm_eval.models.huggingface import HFLM
 
 import pacbench
 from pacbench.jobs.quizzing.runner import QuizRunner
-from pacbench.players.hf.checkpoint import Checkpoint
 from pacbench.players.hf.model import LoadedModel, Question
-from pacbench.players.hf.source import Source
+from pacbench.players.hf.source import Checkpoint, Source
 
 MODEL = sys.argv[1] if len(sys.argv) > 1 else "HuggingFaceTB/SmolLM2-135M-Instruct"
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-QUESTIONS, ROOM, ROUNDS = 16, 64, 3
+QUESTIONS, TOKEN_LIMIT, ROUNDS = 16, 64, 3
 model_cache = {}
 harness = HFLM(MODEL, device=DEVICE, dtype="float32")
 
@@ -31,9 +30,9 @@ def in_a_quiz(view):
     """Questions a second, without the loading and the warm-up."""
     ask, seconds = QuizRunner.ask, []
 
-    async def timed(examiner, job):
+    async def timed(runner, job):
         started = time.perf_counter()
-        await ask(examiner, job)
+        await ask(runner, job)
         seconds.append(time.perf_counter() - started)
 
     QuizRunner.ask = timed
@@ -53,7 +52,7 @@ def written(batch, **wording):
     model.choose_shortcuts(asked[:2], writes=True)
     started = time.perf_counter()
     for first in range(0, len(asked), batch):
-        model.write(asked[first : first + batch], ROOM)
+        model.write(asked[first : first + batch], TOKEN_LIMIT)
     return len(asked) / (time.perf_counter() - started)
 
 
@@ -67,7 +66,7 @@ def theirs(batch, writes, **wording):
             for w in (way, way.title())
             for gap in ("", " ")
         ]
-        tails = [{"max_gen_toks": ROOM, "do_sample": False}] if writes else words
+        tails = [{"max_gen_toks": TOKEN_LIMIT, "do_sample": False}] if writes else words
         requests += [Instance("any", {}, (text, tail), 0) for tail in tails]
     harness.batch_size_per_gpu, started = batch, time.perf_counter()
     if writes:

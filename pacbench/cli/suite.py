@@ -1,4 +1,5 @@
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import click
@@ -26,6 +27,7 @@ def command(
     Each player plays with each view under each set of rules, and the folder gets a report. Run the
     same command again to resume, or after you have added to the file.
     """
-    found = suite(file, out, ray=ray, reuse=reuse, dry_run=dry_run, verbose=True)
+    with redirect_stdout(sys.stderr):  # Ray prints there when a node dies, which would spoil JSON.
+        found = suite(file, out, ray=ray, reuse=reuse, dry_run=dry_run, verbose=True)
     sys.stdout.write(report_text(found, as_json))
     return EndpointError.exit_code if found.failures else 0

@@ -2,8 +2,6 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from pacbench._util.options import job
@@ -53,10 +51,10 @@ class Player(ABC):
 
     @abstractmethod
     def session(self, context: JobContext) -> "PlayerSession":
-        """Itself, ready for one job."""
+        """Returns a new session of this player, for one job."""
 
     def with_settings_of(self, recorded: PlayerInfo) -> "Player":
-        """Itself for an audit: asked as the recorded player was, and with no key by default."""
+        """Returns a copy for an audit: asked as the recorded player was, with no default key."""
         return self
 
     def require_same_files(self, earlier: PlayerInfo) -> None:
@@ -64,15 +62,7 @@ class Player(ABC):
         return
 
     def with_cache(self, model_cache: dict[object, Any]) -> "Player":
-        """Itself, but it leaves its weights loaded in the cache, for the next job to take."""
-        return self
-
-    def packed(self, earlier: PlayerInfo | None) -> tuple["Player", list[Path]]:
-        """Itself, ready for another machine, and the folders that must go with it."""
-        return self, []
-
-    def moved(self, folders: Mapping[Path, Path]) -> "Player":
-        """Itself, with copies in place of its folders."""
+        """Returns a copy that leaves its weights loaded in the cache, for the next job."""
         return self
 
     def would_give_away_a_key(self, text: str) -> bool:
@@ -115,21 +105,21 @@ class PlayerSession(ABC):
 
     @abstractmethod
     async def ask(self, referee: Referee, *, is_timed: bool) -> Reply:
-        """The player's own reply, good or bad. An outage is waited out or raised, never returned.
+        """Returns the player's own reply, good or bad. An outage is waited out or raised.
 
         The deadline applies only if the question is timed.
         """
 
     async def is_well(self) -> bool | None:
-        """Whether it still answers its control question. None if it has no such question."""
+        """Returns whether it still answers its control question, or None if it has none."""
         return None
 
     async def _tokens_read(self, referee: Referee, info: PlayerInfo) -> int | None:
-        """Of a question in other words. None if it is refused, or if nothing can be cut unseen."""
+        """Counts a reworded question's tokens. None means a refusal, or that nothing is cut."""
         return None
 
     async def _require_whole_warm_up(self, found: WarmUp, info: PlayerInfo) -> None:
-        """By its highest count, as a cache may have lowered the others."""
+        """Checks the warm-up's highest token count for a cut, as a cache may lower the others."""
         question, reply = max(
             zip(found.questions, found.replies, strict=True),
             key=lambda pair: pair[1].tokens_in or 0,
@@ -137,7 +127,7 @@ class PlayerSession(ABC):
         await self._cut_check.require_whole(question, info, reply)
 
     async def checked_answer(self, referee: Referee, *, is_timed: bool) -> Reply:
-        """As `ask`, once it is sure that the same model has read the whole question."""
+        """Calls `ask`, and checks that the same model has read the whole question."""
         reply = await self.ask(referee, is_timed=is_timed)
         self._require_the_same_name(reply)
         check = self._history_check if self.info.agent else self._cut_check
@@ -146,7 +136,7 @@ class PlayerSession(ABC):
         return reply
 
     def _require_the_same_name(self, reply: Reply) -> None:
-        """A server that has given several names from the start is a pool, and may give more."""
+        """Raises ChangedModelError for a new name, unless the server is a pool with several."""
         names, name = self.served_by, reply.served_by
         may_change = CHANGING_MODEL in self.overrides.allowed
         if name and len(names) == 1 and name not in names and not may_change:
@@ -157,12 +147,12 @@ class PlayerSession(ABC):
 
 
 def tag_of(place: str) -> str:
-    """Tells one place from another, without saying where either is."""
+    """Returns a short hash that tells one place from another, without saying where it is."""
     return hashlib.sha256(place.encode()).hexdigest()[:8]
 
 
 def held_to_deadline(reply: Reply, deadline_ms: int) -> Reply:
-    """A whole reply that came too late is a timeout, whatever it said."""
+    """Turns a reply that came too late into a timeout, whatever it said."""
     if reply.latency_ms > deadline_ms:
         reply.outcome, reply.latency_ms = TIMEOUT, deadline_ms
         reply.odds = reply.choice = reply.detail = None
@@ -170,7 +160,7 @@ def held_to_deadline(reply: Reply, deadline_ms: int) -> Reply:
 
 
 def hearing_seconds(referee: Referee, usual_ms: int = 0) -> float:
-    """How long to listen for a reply. A late one shows that the model is only slow."""
+    """Returns how long to wait for a reply. A late one shows that the model is only slow."""
     deadline = referee.deadline_ms / 1000
     return deadline + max(_RUN_ON_SECONDS, deadline, 2 * usual_ms / 1000)
 

@@ -1,18 +1,38 @@
-"""A suite's cells: each is one player, with one view, under one set of rules."""
+"""A suite's cells. Each is one player with one view under one set of rules.
 
+A cell has up to two parts, its games and its quiz, which share one interface.
+"""
+
+import hashlib
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
-from pacbench.analysis.totals import Totals
+from pacbench._util.locks import locked
+from pacbench._util.progress import Notifier
+from pacbench.analysis.review import Review
+from pacbench.analysis.totals import Totals, total
 from pacbench.errors import PacbenchError, reason
+from pacbench.game.referee import PAUSED, REALTIME
 from pacbench.game.replay.overrides import in_order
 from pacbench.game.replay.player_info import BOT, HUGGING_FACE
 from pacbench.game.replay.records import Settings
+from pacbench.jobs.asking.job import Job, KnownModel
 from pacbench.jobs.asking.terms import Terms
-from pacbench.jobs.quizzing.answers import Answers
-from pacbench.jobs.recording.output import Credits
+from pacbench.jobs.asking.work import Remaining
+from pacbench.jobs.quizzing.job import give_quiz
+from pacbench.jobs.quizzing.runner import QuizRunner
+from pacbench.jobs.recording.job import play_games
+from pacbench.jobs.recording.journal import chosen_settings
+from pacbench.jobs.recording.output import Credits, Output
+from pacbench.jobs.recording.recorder import Recorder
+from pacbench.players.clocks import settings_of
+from pacbench.players.hf.player import HfPlayer
 from pacbench.players.player import Player
+
+PartWork = Recorder | QuizRunner
 
 
 class QuizPlan(NamedTuple):
@@ -32,8 +52,9 @@ class Cell:
     quiz: QuizPlan | None
 
     totals: Totals | None = None  # These are filled in as it runs.
-    answers: Answers | None = None
-    noted: set[str] = field(default_factory=set)  # Overrides that its games' headers may lack.
+    scores: dict[int, int] = field(default_factory=dict)  # By seed.
+    quiz_review: Review | None = None
+    overrides: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
 
     @property
@@ -45,14 +66,102 @@ class Cell:
         return self.player.info.protocol in (BOT, HUGGING_FACE)
 
     @property
-    def overrides(self) -> list[str]:
-        stored = (each.overrides for each in (self.totals, self.answers) if each)
-        return in_order(self.noted.union(*stored))
+    def device(self) -> str | None:
+        return self.player.settings.device if isinstance(self.player, HfPlayer) else None
 
     @property
     def failure(self) -> str:
         return " ".join(dict.fromkeys(self.failures))
 
+    def note(self, overrides: list[str]) -> None:
+        self.overrides = in_order({*self.overrides, *overrides})
+
     def fail(self, error: PacbenchError | OSError) -> None:
         cause = reason(error) if isinstance(error, OSError) else str(error)
         self.failures += [cause.removesuffix(".") + ".", *getattr(error, "__notes__", ())]
+
+
+class Part(ABC):
+    """A cell's games or its quiz. `name` is its folder or file, and `label` is for messages."""
+
+    is_quiz = False
+    whole: Remaining  # What it asks if nothing is stored.
+
+    def __init__(self, cell: Cell, name: str, label: str, settings: Settings, kind: str) -> None:
+        self.cell, self.name, self.label, self.settings = cell, name, label, settings
+        self.settings_tag = hashlib.sha256(kind.encode() + chosen_settings(settings)).hexdigest()
+        self.source_tag = cell.player.source_tag
+        self.is_timed = settings.clock == REALTIME and not cell.is_bot
+
+    def job(self, player: Player, notifier: Notifier, known: KnownModel) -> Job:
+        return Job(player, notifier, self.cell.terms, is_quiz=self.is_quiz, known=known)
+
+    def read(self, path: Path) -> PartWork:
+        """Reads the stored output. Raises PacbenchError if it has other settings or weights."""
+        work = self._read(path)
+        if work.has_results:
+            self.cell.player.require_same_files(work.settings.player)
+        return work
+
+    @abstractmethod
+    def _read(self, path: Path) -> PartWork: ...
+
+    @abstractmethod
+    async def complete(self, path: Path, job: Job) -> PartWork:
+        """Asks what is missing, just as `record` or `quiz` does."""
+
+    @abstractmethod
+    def report(self, work: PartWork, path: Path) -> None:
+        """Gives the cell its result, once that is whole and known to be of its player."""
+
+
+class Games(Part):
+    def __init__(self, cell: Cell) -> None:
+        super().__init__(cell, cell.id, cell.id, cell.settings, "games")
+        self.whole = Remaining.of(len(cell.seeds))
+
+    def _output(self, path: Path) -> Output:
+        return Output(path, self.cell.seeds, self.cell.credits)
+
+    def _read(self, path: Path) -> Recorder:
+        (output := self._output(path)).look()
+        return Recorder(output, self.settings)
+
+    async def complete(self, path: Path, job: Job) -> Recorder:
+        return await play_games(self._output(path), self.settings, job)
+
+    def report(self, work: PartWork, path: Path) -> None:
+        assert isinstance(work, Recorder)
+        with locked(path, is_folder=True):
+            work.write_manifest()
+        self.cell.totals = total(work.games)
+        self.cell.scores = {game.seed: game.ending.score for game in work.games}
+        self.cell.note(self.cell.totals.overrides)
+
+
+class Quiz(Part):
+    """A cell's quiz. Its file lies beside the run, so the run can enter a leaderboard as it is."""
+
+    is_quiz = True
+
+    def __init__(self, cell: Cell, plan: QuizPlan) -> None:
+        settings = settings_of(cell.player.info, PAUSED, rules=cell.settings.rules)
+        name = f"{cell.id}.{plan.name}.jsonl"
+        super().__init__(cell, name, f"{cell.id} quiz", settings, plan.name)
+        self._plan, self.whole = plan, Remaining((plan.questions, plan.questions))
+
+    def _read(self, path: Path) -> QuizRunner:
+        return QuizRunner(path, self._plan.questions, self._plan.name, self.cell.player.info)
+
+    async def complete(self, path: Path, job: Job) -> QuizRunner:
+        return await give_quiz(path, self._plan.questions, self._plan.name, job)
+
+    def report(self, work: PartWork, path: Path) -> None:
+        assert isinstance(work, QuizRunner)
+        self.cell.quiz_review = work.answers.review("", self._plan.questions)
+        self.cell.note(work.answers.overrides)
+
+
+def parts_of(cells: list[Cell]) -> list[Part]:
+    """Returns all the games, and then the quizzes."""
+    return [*map(Games, cells), *(Quiz(cell, cell.quiz) for cell in cells if cell.quiz)]

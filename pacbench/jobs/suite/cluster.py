@@ -1,251 +1,384 @@
 """Plays a suite's bots and `hf/` models on a Ray cluster.
 
-This machine keeps every file, and still asks the endpoints, so no key and no budget leaves it.
+A bot's game is a task, and a copy of a model is an actor. They keep no results, so a node that
+dies loses nothing. The machine that runs the suite referees every game, keeps every file and asks
+the endpoints, so no key and no budget leaves it. The nodes' side comes first here.
 """
 
 import asyncio
 import logging
-import math
+import os
 import secrets
+import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import chdir, contextmanager, suppress
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, chdir, contextmanager, suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import ray
+from ray.exceptions import AuthenticationError, RayActorError, RayError
 
 from pacbench import __version__
 from pacbench._util.blocking import event_loop
+from pacbench._util.options import named_as_in_a_suite
+from pacbench._util.progress import Notifier
 from pacbench._util.text import printable, shorten
 from pacbench.errors import ChangedModelError, EndpointError, PacbenchError
 from pacbench.game.referee import MAX_DEADLINE_MS, REALTIME, TIMEOUT, Referee, Reply
 from pacbench.game.replay.fields import read_reply
-from pacbench.game.replay.records import Settings
-from pacbench.game.replay.verification import verify_bytes
-from pacbench.jobs.asking.job import Job
+from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.game.replay.records import Settings, reply_fields
 from pacbench.jobs.asking.terms import MOST_AT_ONCE
-from pacbench.jobs.suite import workers
-from pacbench.jobs.suite.parts import Games, PartWork
-from pacbench.jobs.suite.workers import Brief, Line, Ready
-from pacbench.players.player import JobContext, Player, PlayerSession
+from pacbench.players.bots import bot
+from pacbench.players.hf.batching import Batcher
+from pacbench.players.hf.player import HfPlayer
+from pacbench.players.overrides import Overrides
+from pacbench.players.player import JobContext, Player, PlayerSession, tag_of
+from pacbench.players.spending import Budget
 from pacbench.players.warmup import WarmUp
 
-_MOST_DEATHS_IN_A_ROW = 5  # A model that kills every node it lands on is not worth another.
-_TURNS_TO_GATHER = 8  # Of the event loop.
-_NOT_FOR_PLAYING = (".pt", ".pth")  # A trainer's own state, which is larger than the weights.
+Line = dict[str, Any]  # A reply, as a replay stores it.
+Question = tuple[int, list[Line]]  # A seed, and the replies so far.
+Listing = dict[str, tuple[int, int]]  # The size and the time of each file, by its name.
+
+_TRAINER_STATE = (".pt", ".pth")  # It is larger than the weights, and playing needs none of it.
+_RETRIES = 5  # Work that kills every node it lands on is not worth another.
+_PIECE_BYTES = 16 << 20  # The most of a checkpoint that is in memory while it is copied.
+
+
+class RemoteJob(NamedTuple):
+    """All that a node needs to answer for one job."""
+
+    id: str
+    release: str
+    player: HfPlayer
+    folders: dict[Path, Listing]  # Of its checkpoint, on the machine that runs the suite.
+    settings: Settings
+    parallel: int | None
+    is_timed: bool
+
+
+class WarmedUp(NamedTuple):
+    """What a node's warm-up found."""
+
+    info: PlayerInfo
+    at_once: int
+    replies: list[Line]
+    warnings: list[str]
+    overrides: list[str]
+
+
+def _listing_of(folder: Path) -> Listing:
+    """Lists the files that a checkpoint needs. A hidden one may hold keys, and is left out."""
+    files = (each for each in folder.glob("[!.]*") if os.path.isfile(each))
+    needed = {file.name: file.stat() for file in files if file.suffix not in _TRAINER_STATE}
+    return {name: (stat.st_size, int(stat.st_mtime)) for name, stat in needed.items()}
+
+
+def _require_release(release: str) -> None:
+    if release != __version__:
+        raise EndpointError(f"a node has pacbench {__version__}, and this machine has {release}")
+
+
+def play_bot(release: str, settings: Settings, seed: int) -> list[Line]:
+    """Returns a bot's replies in a whole game."""
+    _require_release(release)
+    referee, answer = settings.referee(seed), bot(settings.player.model or "")
+    while not referee.game.is_over():
+        referee.play(answer(referee))
+    return [reply_fields(decision.reply) for decision in referee.decisions]
+
+
+class ModelActor:
+    """One copy of a model, for all its cells. It has no async method, so Ray calls it in turn."""
+
+    def __init__(self, tag: str) -> None:
+        self._copies = Path(tempfile.gettempdir(), f"pacbench-{tag}")  # A node's actors share it.
+        self._loop = asyncio.new_event_loop()
+        self._model_cache: dict[object, Any] = {}
+        self._sessions: dict[str, tuple[PlayerSession, WarmedUp]] = {}
+
+    def is_up(self) -> bool:
+        return True
+
+    def answer(
+        self, job: RemoteJob, questions: list[Question], is_timed: bool
+    ) -> tuple[WarmedUp, list[Line]] | None:
+        """Answers a batch, or returns None if this node lacks the checkpoint."""
+        _require_release(job.release)
+        if job.id not in self._sessions and self.missing_folders(job):
+            return None
+        with named_as_in_a_suite():
+            if job.id not in self._sessions:
+                self._sessions[job.id] = self._warm_up(job)
+            session, warmed_up = self._sessions[job.id]
+            referees = (_referee(job.settings, *question) for question in questions)
+            asked = [self._loop.create_task(session.ask(r, is_timed=is_timed)) for r in referees]
+            replies = self._loop.run_until_complete(asyncio.gather(*asked)) if asked else []
+        return warmed_up, list(map(reply_fields, replies))
+
+    def missing_folders(self, job: RemoteJob) -> list[Path]:
+        return [folder for folder in job.folders if not self._find(folder, job)]
+
+    def write(self, folder: Path, name: str, offset: int, data: bytes, time: int) -> None:
+        """Adds a piece of a file to this node's copy of a folder."""
+        self._copies.mkdir(0o700, exist_ok=True)
+        (path := self._copies / tag_of(ascii(folder)) / name).parent.mkdir(exist_ok=True)
+        with path.open("ab" if offset else "wb") as file:
+            file.write(data)
+        os.utime(path, (time, time))  # So that a whole copy has the listing of its original.
+
+    def remove_copies(self) -> None:
+        shutil.rmtree(self._copies, ignore_errors=True)
+
+    def _find(self, folder: Path, job: RemoteJob) -> Path | None:
+        """Returns the folder itself if the file system is shared, and else any whole copy."""
+        places = folder, self._copies / tag_of(ascii(folder))
+        return next((each for each in places if _listing_of(each) == job.folders[folder]), None)
+
+    def _warm_up(self, job: RemoteJob) -> tuple[PlayerSession, WarmedUp]:
+        checkpoint = job.player.checkpoint.moved(lambda folder: self._find(folder, job) or folder)
+        player = replace(job.player, checkpoint=checkpoint, model_cache=self._model_cache)
+        overrides = Overrides(notifier := Notifier(False))
+        context = JobContext(notifier, job.parallel or 1, Budget(), overrides, bool(job.parallel))
+        run = self._loop.run_until_complete
+        session = run(player.session(context).__aenter__())  # It lasts as long as the actor.
+        warm = run(session.warm_up(job.settings, is_timed=job.is_timed))
+        lines = list(map(reply_fields, warm.replies))
+        found = WarmedUp(session.info, session.at_once, lines, notifier.warnings, overrides.used)
+        return session, found
 
 
 @contextmanager
-def connected(address: str) -> Iterator["Cluster"]:
-    is_ours = not ray.is_initialized()
-    try:
-        if is_ours:
+def connected(address: str) -> Iterator[None]:
+    """Connects to a cluster, unless the caller has. Raises EndpointError if it cannot."""
+    with ExitStack() as closing:
+        if not ray.is_initialized():
+            closing.callback(ray.shutdown)
             # Workers import from this folder first. In a clone, that has the slow, pure engine.
             with tempfile.TemporaryDirectory() as nowhere, chdir(nowhere):
-                ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-    except (ConnectionError, ValueError, RuntimeError) as error:
-        raise EndpointError(
-            f"cannot reach a Ray cluster at {address}: {_last_words(error)}"
-        ) from None
+                _connect(address, _RETRIES)
+        yield
+
+
+def _connect(address: str, retries: int) -> None:
     try:
-        yield Cluster()
-    finally:
-        if is_ours:
-            ray.shutdown()
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except (OSError, ValueError, RuntimeError, RayError) as error:
+        # The process that serves a ray:// client often dies as it starts, from a race in gRPC.
+        if not (retries and isinstance(error, ConnectionAbortedError)):
+            cause = _cause(error if isinstance(error, RayError) else error.__cause__ or error)
+            raise EndpointError(f"cannot use a Ray cluster at {address}: {cause}") from None
+        ray.shutdown()
+        _connect(address, retries - 1)
 
 
-def _last_words(error: BaseException) -> str:
-    return shorten(printable(str(error).strip().rpartition("\n")[2]), 300)
+def _cause(error: BaseException) -> str:
+    """Says in one line why Ray failed. Its own message often has a traceback, or no remedy."""
+    text = str(error).strip()
+    if isinstance(error, AuthenticationError):
+        return "its token is missing or wrong here. Copy ~/.ray/auth_token from its head node"
+    if "No node info found" in text:
+        return "this machine is not one of its nodes. From outside, use ray://HEAD:10001"
+    start = text.rfind("Version mismatch") if "Version mismatch" in text else text.rfind("\n") + 1
+    return shorten(printable(" ".join(text[start:].split())), 300)
 
 
 async def _result_of(reference: Any) -> Any:
-    """Raises ActorDiedError or ActorUnavailableError as they are, for the caller to try again."""
+    """Waits for a remote call. Raises RayActorError if its actor died, or else PacbenchError."""
     try:
-        found = await reference
-    except ray.exceptions.RayActorError:
+        return await asyncio.shield(asyncio.wrap_future(reference.future()))
+    except asyncio.CancelledError:
+        ray.cancel(reference)
         raise
-    except ray.exceptions.RayError as error:
-        raise EndpointError(f"the cluster failed: {_last_words(error)}") from None
-    if isinstance(found, PacbenchError):
-        raise found
-    return found
+    except RayActorError:
+        raise
+    except (RayError, ConnectionError) as error:
+        if isinstance(own := getattr(error, "cause", None), PacbenchError):
+            raise own from None
+        raise EndpointError(f"the cluster failed: {_cause(error)}") from None
 
 
-class Cluster:
-    async def play_a_bot(self, part: Games, path: Path, _: Job) -> PartWork:
-        """Ray plays a game again if its node dies, and a bot's game is the same anywhere."""
-        play = ray.remote(workers.play_a_bot).options(max_retries=_MOST_DEATHS_IN_A_ROW)
-        cell, output = part.cell, part.output(path)
-        with output.opened():
-            output.write_manifest()
-            seeds = [seed for seed in cell.seeds if seed not in output.existing]
-            references = [play.remote(__version__, cell.settings, seed) for seed in seeds]
-            games = [asyncio.ensure_future(_result_of(each)) for each in references]
-            try:
-                for game in asyncio.as_completed(games):
-                    output.save(verify_bytes(await game))
-            finally:
-                for game, reference in zip(games, references, strict=True):
-                    if game.cancel():
-                        ray.cancel(reference)
-            output.require_files(cell.seeds)
-        return part.read(path)
-
-    @contextmanager
-    def hosting(self) -> Iterator[Callable[[Player], Player]]:
-        """Gives a function that moves a player to the cluster. All must be of one model."""
-        hosts = _Hosts()
-        try:
-            yield lambda player: _RemotePlayer(player, hosts)
-        finally:
-            hosts.close()
-
-
-class _Hosts:
-    """A copy of the model for each GPU, or with none, for each node. Ray places them."""
-
-    def __init__(self) -> None:
-        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        gpus = int(sum(node.get("GPU", 0) for node in nodes))
+def _resources_for(device: str | None, nodes: list[dict[str, float]]) -> tuple[int, dict[str, int]]:
+    """Returns how many copies of a model these nodes can hold, and what each copy reserves."""
+    most_gpus = int(max((node.get("GPU", 0) for node in nodes), default=0))
+    if device == "cpu" or not most_gpus:
         cores = [int(node["CPU"]) for node in nodes if node.get("CPU", 0) >= 1] or [1]
-        self.size = gpus or sum(each // min(cores) for each in cores)
-        self._needs = {"num_gpus": 1} if gpus else {"num_cpus": min(cores)}
-        self._idle: asyncio.Queue[Any] = asyncio.Queue()
-        self._started: dict[Any, asyncio.Task[None]] = {}
-        self._folders: dict[Path, dict[str, Any]] = {}
-        self._deaths = 0
+        return sum(each // min(cores) for each in cores), {"num_cpus": min(cores)}
+    gpus = 1 if device in (None, "cuda", "cuda:0") else most_gpus
+    fitting = [(n.get("CPU", 0), n["GPU"] // gpus) for n in nodes if n.get("GPU", 0) >= gpus]
+    share = int(min(cpus // copies for cpus, copies in fitting))
+    return int(sum(copies for _, copies in fitting)), {"num_cpus": share, "num_gpus": gpus}
 
-    def share(self, folder: Path) -> dict[str, Any]:
-        if folder not in self._folders:
-            files = (each for each in folder.iterdir() if each.suffix not in _NOT_FOR_PLAYING)
-            self._folders[folder] = {
-                file.name: ray.put(file.read_bytes()) for file in files if file.is_file()
-            }
-        return self._folders[folder]
+
+class Hosting:
+    """Hosts bots, or the copies of one model, each of which takes a batch whenever it is free.
+
+    Ray places the copies, restarts any that dies, and retries its batch. Only if Ray has nowhere
+    to restart it does that batch go to another copy.
+    """
+
+    def __init__(self, device: str | None) -> None:
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        self.size, self._resources = _resources_for(device, nodes)
+        self._free: asyncio.Queue[Any] = asyncio.Queue()
+        self._starting: dict[Any, asyncio.Task[None]] = {}  # By actor.
+        self._copying = asyncio.Lock()  # So that two actors on a node do not both get a copy.
+        self._with_copies: set[Any] = set()
+
+    def adopt(self, player: Player) -> Player:
+        """Returns a player that answers as this one would, but on the cluster."""
+        return _RemotePlayer(player, self)
 
     def _start(self) -> None:
-        """A host is used only once it is up, so one that waits for a node holds nothing back."""
-        host = ray.remote(workers.ModelHost).options(**self._needs).remote()
+        threads = {"OMP_NUM_THREADS": str(max(1, self._resources["num_cpus"]))}
+        options = {"max_restarts": -1, "runtime_env": {"env_vars": threads}, **self._resources}
+        actor_class, tag = ray.remote(ModelActor).options(**options), secrets.token_hex(8)
+        for _ in range(self.size):
+            self._free_once_up(actor_class.remote(tag))
 
-        async def join() -> None:
-            with suppress(ray.exceptions.RayError):  # Its first use will say why.
-                await host.is_up.remote()
-            self._idle.put_nowait(host)
+    def _free_once_up(self, actor: Any) -> None:
+        async def wait() -> None:
+            with suppress(RayActorError, PacbenchError):  # Its next use will say why.
+                await _result_of(actor.is_up.options(max_task_retries=-1).remote())
+            self._free.put_nowait(actor)
 
-        self._started[host] = asyncio.create_task(join())
+        self._starting[actor] = asyncio.create_task(wait())
 
     async def answer(
-        self, brief: Brief, referees: Sequence[Referee], is_timed: bool
-    ) -> tuple[Ready, list[Line]]:
+        self, job: RemoteJob, questions: list[Question], is_timed: bool
+    ) -> tuple[WarmedUp, list[Line]]:
         await event_loop()
-        questions = list(map(workers.packed, referees))
-        while True:
-            while len(self._started) < self.size:
-                self._start()
-            host = await self._idle.get()
+        if not self._starting:
+            self._start()
+        for _ in range(self.size + 1):
+            actor = await self._free.get()
+            give_back: Callable[[Any], None] = self._free.put_nowait
             try:
-                ready, lines = await _result_of(host.answer.remote(brief, questions, is_timed))
-            except ray.exceptions.RayActorError as error:
-                ray.kill(host)
-                del self._started[host]
-                self._deaths += 1
-                if self._deaths >= self.size + _MOST_DEATHS_IN_A_ROW:
-                    raise EndpointError(f"the nodes keep dying: {_last_words(error)}") from None
-            else:
-                self._deaths = 0
-                return ready, lines
+                # As an option of the actor, this would make calls wait for ever for a lost node.
+                call = actor.answer.options(max_task_retries=_RETRIES)
+                ask = partial(call.remote, job, questions, is_timed)
+                if not (found := await _result_of(ask())):
+                    await self._copy_checkpoint(job, actor)
+                    found = await _result_of(ask())
+                if not found:
+                    raise EndpointError("the checkpoint changed while it was copied to a node")
+                return found[0], found[1]
+            except RayActorError as error:
+                cause, give_back = _cause(error), self._free_once_up
             finally:
-                if host in self._started:
-                    self._idle.put_nowait(host)
+                give_back(actor)
+        raise EndpointError(f"the nodes keep dying: {cause}")
+
+    async def _copy_checkpoint(self, job: RemoteJob, actor: Any) -> None:
+        async with self._copying:
+            self._with_copies.add(actor)
+            for folder in await _result_of(actor.missing_folders.remote(job)):
+                for name, (size, time) in job.folders[folder].items():
+                    with (folder / name).open("rb") as file:
+                        for offset in range(0, max(1, size), _PIECE_BYTES):
+                            piece = file.read(_PIECE_BYTES)
+                            await _result_of(actor.write.remote(folder, name, offset, piece, time))
 
     def close(self) -> None:
-        up = [host for host, joining in self._started.items() if not joining.cancel()]
-        if up:
-            ray.wait([host.clear.remote() for host in up], num_returns=len(up), timeout=10)
-        for host in self._started:
-            ray.kill(host)
+        if removals := [actor.remove_copies.remote() for actor in self._with_copies]:
+            ray.wait(removals, num_returns=len(removals), timeout=10)
+        for actor, waiting in self._starting.items():
+            waiting.cancel()
+            ray.kill(actor)
 
 
 class _RemotePlayer(Player):
     may_change_in_a_job = False
 
-    def __init__(self, player: Player, hosts: _Hosts) -> None:
-        self.info, self._player, self._hosts = player.info, player, hosts
+    def __init__(self, player: Player, hosting: Hosting) -> None:
+        self.info, self._player, self._hosting = player.info, player, hosting
 
     def session(self, context: JobContext) -> PlayerSession:
-        return _RemoteSession(self._player, self._hosts, context)
+        if isinstance(self._player, HfPlayer):
+            return _ModelSession(self._player, self._hosting, context)
+        return _BotSession(self.info, context._replace(at_once=MOST_AT_ONCE))
 
 
-class _RemoteSession(PlayerSession):
+class _BotSession(PlayerSession):
+    """A task plays each game at its first question, and its replies are then given in turn."""
+
+    needs_journals = False
     shares_its_time = True
 
-    def __init__(self, player: Player, hosts: _Hosts, context: JobContext) -> None:
-        super().__init__(player.info, context)
-        self._player, self._hosts = player, hosts
-        self._parallel = context.at_once if context.is_parallel_chosen else None
-        self._waiting: list[tuple[Referee, asyncio.Future[Line]]] = []
-        self._batches: set[asyncio.Task[None]] = set()
-        self._open = 0
-
-    async def __aexit__(self, *_: object) -> None:
-        for batch in self._batches:
-            batch.cancel()
-
     async def warm_up(self, settings: Settings, *, is_timed: bool = True) -> WarmUp:
-        earlier = None if settings.player == self.info else settings.player
-        player, folders = self._player.packed(earlier)
-        files = {folder: self._hosts.share(folder) for folder in folders}
-        self._brief = Brief(
-            secrets.token_hex(),
-            __version__,
-            player,
-            files,
-            settings,
-            self._parallel,
-            is_timed,
-        )
-        ready, _ = await self._hosts.answer(self._brief, [], False)
-        for warning in ready.warnings:
-            self.notifier.warn(warning)
-        self.overrides.note(ready.overrides)
-        self.info, self._most_in_a_batch = ready.info, ready.at_once
-        # Each node times its own answers, but a second node might share a machine with the first.
-        hosts = self._hosts.size if settings.clock != REALTIME else 1
-        self.at_once = min(MOST_AT_ONCE, ready.at_once * hosts)
-        return WarmUp([_reply(line) for line in ready.replies])
+        self._settings = settings
+        self._play = ray.remote(play_bot).options(max_retries=_RETRIES)
+        self._games: dict[int, deque[Line]] = {}
+        return WarmUp([])
 
     async def ask(self, referee: Referee, *, is_timed: bool) -> Reply:
-        future: asyncio.Future[Line] = asyncio.get_running_loop().create_future()
-        self._waiting.append((referee, future))
-        self._open += 1
-        try:
-            for _ in range(_TURNS_TO_GATHER):
-                await asyncio.sleep(0)
-            size = min(self._most_in_a_batch, math.ceil(self._open / self._hosts.size))
-            while self._waiting:
-                batch, self._waiting = self._waiting[:size], self._waiting[size:]
-                self._batches.add(task := asyncio.create_task(self._send(batch, is_timed)))
-                task.add_done_callback(self._batches.discard)
-            return _reply(await future)
-        finally:
-            self._open -= 1
+        if (seed := referee.game.seed) not in self._games:
+            game = self._play.remote(__version__, self._settings, seed)
+            self._games[seed] = deque(await _result_of(game))
+        return _reply(self._games[seed].popleft())
 
-    async def _send(
-        self, batch: list[tuple[Referee, "asyncio.Future[Line]"]], is_timed: bool
-    ) -> None:
-        try:
-            ready, lines = await self._hosts.answer(self._brief, [r for r, _ in batch], is_timed)
-            if ready.info != self.info:
-                raise ChangedModelError("the nodes have loaded different files, or another dtype")
-        except Exception as error:
-            for _, future in batch:
-                if not future.done():
-                    future.set_exception(error)
-        else:
-            for (_, future), line in zip(batch, lines, strict=True):
-                if not future.done():
-                    future.set_result(line)
+
+class _ModelSession(PlayerSession):
+    shares_its_time = True
+
+    def __init__(self, player: HfPlayer, hosting: Hosting, context: JobContext) -> None:
+        super().__init__(player.info, context)
+        self._player, self._hosting = player, hosting
+        self._batcher = Batcher(self._replies, hosting.size)
+
+    async def __aexit__(self, *_: object) -> None:
+        self._batcher.close()
+
+    async def warm_up(self, settings: Settings, *, is_timed: bool = True) -> WarmUp:
+        # The checkpoint is pinned here, so that every node loads the same revision.
+        earlier = None if settings.player == self.info else settings.player
+        checkpoint = self._player.pinned(earlier).moved(Path.resolve)
+        player = replace(self._player, checkpoint=checkpoint)
+        folders = {folder: _listing_of(folder) for folder in checkpoint.folders}
+        parallel = self.context.at_once if self.context.is_parallel_chosen else None
+        job_id = secrets.token_hex()
+        self._job = RemoteJob(job_id, __version__, player, folders, settings, parallel, is_timed)
+        found, _ = await self._hosting.answer(self._job, [], False)
+        for warning in found.warnings:
+            self.notifier.warn(warning)
+        self.overrides.note(found.overrides)
+        # Each actor times its own answers, but two of them might share a machine.
+        copies = 1 if settings.clock == REALTIME else self._hosting.size
+        self.info, self.at_once = found.info, min(MOST_AT_ONCE, found.at_once * copies)
+        return WarmUp(list(map(_reply, found.replies)))
+
+    async def ask(self, referee: Referee, *, is_timed: bool) -> Reply:
+        self._is_timed = is_timed  # It is the same for all the questions of a job.
+        return await self._batcher.ask(referee)
+
+    async def _replies(self, referees: list[Referee]) -> list[Reply]:
+        questions = list(map(_question, referees))
+        found, lines = await self._hosting.answer(self._job, questions, self._is_timed)
+        if found.info != self.info:
+            raise ChangedModelError("the nodes have loaded different files, or another dtype")
+        return list(map(_reply, lines))
+
+
+def _question(referee: Referee) -> Question:
+    """Returns the least from which a node can play the game up to its open question."""
+    played = ((each.reply, each.move) for each in referee.decisions)
+    return referee.game.seed, [
+        {"outcome": reply.outcome, "latency_ms": reply.latency_ms}
+        | ({"choice": move} if reply.odds or reply.choice else {})
+        for reply, move in played
+    ]
+
+
+def _referee(settings: Settings, seed: int, lines: list[Line]) -> Referee:
+    referee = settings.referee(seed)
+    for line in lines:
+        referee.play(read_reply(line, referee.deadline_ms))
+    return referee
 
 
 def _reply(line: Line) -> Reply:

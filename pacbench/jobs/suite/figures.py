@@ -14,7 +14,7 @@ from pacbench.analysis.judge import SKILLS
 from pacbench.analysis.review import Review, review_games, sample_of
 from pacbench.game.replay.runs import load_run
 from pacbench.jobs.suite.cells import Cell
-from pacbench.jobs.suite.grid import Grid, cost_of
+from pacbench.jobs.suite.tables import Grid, cost_of
 
 _STYLE: Any = {
     "text.parse_math": False,
@@ -52,7 +52,7 @@ def _label(row: str) -> str:
     return shorten(printable(row), 30)
 
 
-def _rows_of(panel: Any, grid: Grid) -> None:
+def _label_rows(panel: Any, grid: Grid) -> None:
     panel.set_yticks(range(len(grid.rows)), list(map(_label, grid.rows)))
     panel.set_ylim(len(grid.rows) - 0.5, -0.5)
     panel.grid(axis="x", color="0.9")
@@ -61,9 +61,8 @@ def _rows_of(panel: Any, grid: Grid) -> None:
 def _dot(panel: Any, cell: Cell, row: int, value: float, low: float, high: float) -> None:
     colour = "0.35" if cell.is_bot else _COLOURS[0]
     style = {"marker": "o", "markersize": 4, "markerfacecolor": "white" if cell.is_bot else colour}
-    panel.errorbar(
-        value, row, xerr=[[value - low], [high - value]], color=colour, capsize=2, **style
-    )
+    errors = [[value - low], [high - value]]
+    panel.errorbar(value, row, xerr=errors, color=colour, capsize=2, **style)
 
 
 def _absent(panel: Any, row: int, text: str) -> None:
@@ -74,7 +73,7 @@ def _absent(panel: Any, row: int, text: str) -> None:
 def _scores(grid: Grid) -> Any:
     figure, panels = _panels(grid, 0.8 + 0.25 * len(grid.rows))
     for panel, column in zip(panels, grid.columns, strict=False):
-        _rows_of(panel, grid)
+        _label_rows(panel, grid)
         for number, row in enumerate(grid.rows):
             square = grid.squares.get((row, column))
             if square and (totals := square.cell.totals):
@@ -116,12 +115,11 @@ def _cost(grid: Grid) -> Any:
 
 
 def _review_of(cell: Cell, folder: Path) -> Review | None:
-    if cell.answers and cell.quiz:
-        return cell.answers.review("", cell.quiz.questions)
-    if cell.totals is None:
-        return None
-    seeds, games = set(cell.seeds), load_run(str(folder / cell.id))
-    endings = {file: game.ending for file, game in games.items() if game.seed in seeds}
+    """Returns the review of a cell's quiz, or else of a sample of its games."""
+    if cell.quiz_review or cell.totals is None:
+        return cell.quiz_review
+    games = load_run(str(folder / cell.id))
+    endings = {file: game.ending for file, game in games.items() if game.seed in cell.scores}
     return review_games("", sample_of(endings, _QUESTIONS_TO_JUDGE))
 
 
@@ -132,7 +130,7 @@ def _skills(grid: Grid, folder: Path) -> Any:
     lines = figure.subplots(len(grid.columns), len(SKILLS), sharex=True, sharey=True, squeeze=False)
     for panels, column in zip(lines, grid.columns, strict=True):
         for panel, name in zip(panels, SKILLS, strict=True):
-            _rows_of(panel, grid)
+            _label_rows(panel, grid)
             panel.set(title=f"{name}: {grid.heading(column)}", xlim=(-4, 104))
             panel.title.set_size(8)
             for number, row in enumerate(grid.rows):
@@ -144,7 +142,5 @@ def _skills(grid: Grid, folder: Path) -> Any:
                     panel.plot(100 * skill.chance, number, "|", color="black", markersize=9)
                 else:
                     _absent(panel, number, "no questions")
-    figure.supxlabel(
-        "Right answers in a hundred, with a 95% interval. A stroke marks chance.", size=8
-    )
+    figure.supxlabel("Accuracy in percent, with its 95% interval. A stroke marks chance.", size=8)
     return figure

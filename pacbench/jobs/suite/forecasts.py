@@ -1,4 +1,4 @@
-"""What the unfinished part of a suite would take, judging by each cell's warm-up."""
+"""Forecasts the cost and the time of what a suite has left, from each cell's warm-up."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,11 +10,9 @@ from pacbench._util.text import count, money
 from pacbench.errors import PacbenchError
 from pacbench.jobs.asking.forecast import Forecast, Span, cost_text, hours_text
 from pacbench.jobs.asking.job import KnownModel
-from pacbench.jobs.suite.cells import Cell
-from pacbench.jobs.suite.index import Index
-from pacbench.jobs.suite.parts import parts_of
+from pacbench.jobs.suite.cells import Cell, parts_of
+from pacbench.jobs.suite.index import Index, likely_names
 from pacbench.jobs.suite.reading import Plan
-from pacbench.jobs.suite.renames import likely_names
 
 
 class SuiteForecast(Report):
@@ -88,7 +86,7 @@ async def forecast_suite(plan: Plan, folder: Path | None) -> SuiteForecast:
         job = part.job(cell.player.with_cache(model_cache), Notifier(False), KnownModel())
         try:
             if not (index and part in names):
-                forecasts[cell].append(await job.forecast(part.settings, part.whole()))
+                forecasts[cell].append(await job.forecast(part.settings, part.whole))
                 continue
             work = part.read(index.folder / names[part])
             if not (left := work.remaining()).is_nothing:

@@ -1,33 +1,38 @@
-"""`suite`: run every cell of a study, and write its report."""
+"""`suite`: run every cell of a study, and write its report.
 
+Cells run together where that is safe, and each alone where time is scored.
+"""
+
+import asyncio
 import os
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pacbench._util import options
-from pacbench._util.blocking import blocking
+from pacbench._util.blocking import blocking, event_loop
 from pacbench._util.locks import locked
 from pacbench._util.options import option
-from pacbench._util.progress import Notifier
+from pacbench._util.progress import Notifier, Status
 from pacbench._util.publishing import publish, require_own
 from pacbench._util.report import Report
 from pacbench._util.text import money
 from pacbench.errors import UsageError
 from pacbench.jobs.asking.answer_log import set_aside
+from pacbench.jobs.suite.cells import Cell, Part, parts_of
 from pacbench.jobs.suite.forecasts import SuiteForecast, forecast_suite
-from pacbench.jobs.suite.grid import Grid, Square, cell_fields
+from pacbench.jobs.suite.index import Index, follow_renames
 from pacbench.jobs.suite.reading import Plan, read_suite
-from pacbench.jobs.suite.running import Runner
-from pacbench.jobs.suite.tables import TABLES, as_markdown, lines_in
-
-if TYPE_CHECKING:
-    from pacbench.jobs.suite.cluster import Cluster
+from pacbench.jobs.suite.rows import Row
+from pacbench.jobs.suite.tables import TABLES, Grid, Square, as_markdown, cell_fields, lines_in
+from pacbench.players.player import Player
 
 _LEDGER = ".pacbench-report.json"
 _FIGURES = [f"{name}.{kind}" for name in ("scores", "cost", "skills") for kind in ("pdf", "png")]
+
+Adopt = Callable[[Player], Player]  # Gives a cell's player a model cache, or moves it to a cluster.
 
 
 class Suite(Report):
@@ -53,12 +58,8 @@ class Suite(Report):
             | cell_fields(cell)
             for cell in self._grid.cells
         ]
-        account = {"spent_usd": self.spent_usd, "warnings": self.warnings}
-        return {
-            "cells": cells,
-            "failures": self.failures,
-            "files": list(map(str, self.files)),
-        } | account
+        outputs = {"cells": cells, "failures": self.failures, "files": list(map(str, self.files))}
+        return outputs | {"spent_usd": self.spent_usd, "warnings": self.warnings}
 
     def _lines(self) -> Iterator[str]:
         width = max(len(cell.id) for cell in self._grid.cells)
@@ -91,7 +92,7 @@ async def suite_async(
     only for the warm-ups, writes nothing, and returns a forecast.
 
     Raises UsageError for any mistake in the file, before anything is bought. Raises PacbenchError
-    if `out` cannot be written, or the cluster cannot be reached.
+    if `out` cannot be written, or the cluster cannot be used.
     """
     with options.named_as_in_a_suite():
         plan, notifier = read_suite(Path(file), reuse=reuse), Notifier(verbose)
@@ -110,18 +111,16 @@ async def _run(plan: Plan, folder: Path, ray: str | None, notifier: Notifier) ->
 
     def notes() -> list[str]:
         spent, has_agents = plan.budget.spent_usd, any(c.player.info.agent for c in plan.cells)
-        kept = f"All answers so far are kept in {folder}"
-        kept += ", apart from those of an agent's unfinished games" * has_agents
-        return [
-            f"{kept}. Run the same {options.job()} to resume.",
-            *([] if spent is None else [f"Spent       {money(spent)}"]),
-        ]
+        lost = ", apart from those of an agent's unfinished games" * has_agents
+        kept = f"All answers so far are kept in {folder}{lost}."
+        kept += f" Run the same {options.job()} to resume."
+        return [kept] if spent is None else [kept, f"Spent       {money(spent)}"]
 
     with locked(folder, is_folder=True):
         files = [*TABLES, *(_FIGURES if can_draw else ())]
         _make_way_for_report(files, folder, plan, notifier)
-        with _connected(ray) as cluster, notifier.if_stopped(notes):
-            await Runner(plan.cells, folder, notifier).run(cluster)
+        with _connected(ray), notifier.if_stopped(notes):
+            await Runner(plan.cells, folder, notifier).run(on_ray=ray is not None)
         grid = Grid(plan.cells)
         report = {name: written(grid).encode() for name, written in TABLES.items()}
         if can_draw:
@@ -144,7 +143,7 @@ def _make_way_for_report(names: list[str], folder: Path, plan: Plan, notifier: N
     require_own(names, folder, _LEDGER)
 
 
-def _connected(address: str | None) -> "AbstractContextManager[Cluster | None]":
+def _connected(address: str | None) -> AbstractContextManager[None]:
     if address is None:
         return nullcontext()
     if find_spec("ray") is None:
@@ -152,3 +151,100 @@ def _connected(address: str | None) -> "AbstractContextManager[Cluster | None]":
     from pacbench.jobs.suite.cluster import connected
 
     return connected(options.text("ray", address))
+
+
+class Runner:
+    """Runs every cell of a suite. The caller holds the folder's lock."""
+
+    def __init__(self, cells: list[Cell], folder: Path, notifier: Notifier) -> None:
+        self._parts, self._index, self.notifier = parts_of(cells), Index(folder), notifier
+        self._done = 0
+        self.statuses: dict[str, Callable[[], Status]] = {}  # Of the jobs under way, by label.
+
+    async def run(self, on_ray: bool) -> None:
+        """Runs bots and `hf/` models first, as they would hold up the endpoints' clocks."""
+        parts = self._parts = await follow_renames(self._index, self._parts, self.notifier)
+        self._rows = {
+            row[0].cell.row: Row(row, self._index, lambda label: _CellNotifier(label, self))
+            for row in _grouped(parts, lambda part: part.cell.row)
+        }
+        bots = [part for part in parts if part.cell.is_bot]
+        models = [part for part in parts if part.cell.runs_here and not part.cell.is_bot]
+        served = [part for part in parts if not part.cell.runs_here]
+        with self.notifier.progress(len(parts), self._status) as self.show_progress:
+            for group in _grouped(bots, lambda part: part.is_quiz):
+                await self._run_in_process(group, on_ray and not group[0].is_quiz)
+            for group in _grouped(models, lambda part: (part.cell.row, part.cell.device)):
+                await self._run_in_process(group, on_ray)
+            await self._run_lanes(served, lambda part: part.cell.player.server, lambda own: own)
+
+    async def _run_in_process(self, parts: list[Part], on_ray: bool) -> None:
+        """Runs bots, or one model, which stays loaded for all these parts."""
+        if on_ray:
+            from pacbench.jobs.suite.cluster import Hosting
+
+            with closing(Hosting(parts[0].cell.device)) as hosting:
+                await self._run_lanes(parts, lambda part: part, hosting.adopt)
+        else:
+            cache: dict[object, Any] = {}
+            await self._run_lanes(parts, lambda _: None, lambda player: player.with_cache(cache))
+
+    async def _run_lanes(
+        self, parts: list[Part], lane_of: Callable[[Part], Hashable], adopt: Adopt
+    ) -> None:
+        """Runs the lanes at once, each in order, and then each timed part with nothing else."""
+        lanes = _grouped([part for part in parts if not part.is_timed], lane_of)
+        if len(lanes) > 1:
+            await event_loop()
+            async with asyncio.TaskGroup() as group:
+                for lane in lanes:
+                    group.create_task(self._run_in_turn(lane, adopt))
+        elif lanes:
+            await self._run_in_turn(lanes[0], adopt)
+        await self._run_in_turn([part for part in parts if part.is_timed], adopt)
+
+    async def _run_in_turn(self, parts: list[Part], adopt: Adopt) -> None:
+        for part in parts:
+            await self._rows[part.cell.row].run(part, adopt(part.cell.player))
+            self._done += 1
+            self.show_progress(False)
+
+    def _status(self) -> Status:
+        under_way = [f"{label}: {status().text}" for label, status in list(self.statuses.items())]
+        done = f"{self._done}/{len(self._parts)} done"
+        return Status(self._done, "; ".join([done, *under_way[:4]]))
+
+
+class _CellNotifier(Notifier):
+    """Passes a job's progress and remarks on to the suite, apart from its routine notes."""
+
+    def __init__(self, label: str, runner: Runner) -> None:
+        super().__init__(is_verbose=False)
+        self._label, self._runner, self._suite = label, runner, runner.notifier
+
+    def announce(self, text: str) -> None:
+        self._suite.announce(f"{self._label}: {text}")
+
+    def alert(self, text: str) -> None:
+        self._suite.alert(f"{self._label}: {text}")
+
+    def warn(self, text: str) -> None:
+        if (warning := f"{self._label}: {text}") not in self._suite.warnings:
+            self._suite.warn(warning)
+
+    @contextmanager
+    def progress(
+        self, total: int, status: Callable[[], Status]
+    ) -> Iterator[Callable[[bool], None]]:
+        self._runner.statuses[self._label] = status
+        try:
+            yield lambda is_milestone: self._runner.show_progress(False)
+        finally:
+            del self._runner.statuses[self._label]
+
+
+def _grouped(parts: list[Part], key: Callable[[Part], Hashable]) -> list[list[Part]]:
+    groups: dict[Hashable, list[Part]] = {}
+    for part in parts:
+        groups.setdefault(key(part), []).append(part)
+    return list(groups.values())

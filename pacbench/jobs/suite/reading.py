@@ -5,9 +5,9 @@ import hashlib
 import re
 import tomllib
 from array import array
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -31,18 +31,8 @@ from pacbench.prompts.questions.views import FULL, VIEWS
 
 Table = dict[str, Any]
 
-_SHARED = (
-    "views",
-    "rules",
-    "seeds",
-    "clock",
-    "deadline_ms",
-    "parallel",
-    "quiz",
-    "hard",
-    "by",
-    "allow",
-)
+_OF_GAMES = ("views", "rules", "seeds", "clock", "deadline_ms")
+_SHARED = (*_OF_GAMES, "parallel", "quiz", "hard", "by", "allow")  # A table may set these again.
 _SUITE_KEYS = ("players", "max_cost", *_SHARED)
 _CELL_KEYS = ("player", "name", "url", "trained", "max_cost", "view", *_SHARED)
 _TABLE_OF_A_PLAYER = re.compile(r"^\s*\[\[\s*.?players", re.MULTILINE)
@@ -66,18 +56,16 @@ def read_suite(path: Path, *, reuse: bool = False) -> Plan:
         if not players or not isinstance(players, list):
             raise UsageError('it needs a list of players, as in players = ["bot:greedy"]')
         shared = {key: suite[key] for key in _SHARED if key in suite}
-        budget = Budget(checked_max_cost(suite.get("max_cost")), "the suite")
-        cells: list[Cell] = []
-        budget_for = partial(_own_budget, {}, budget)
+        plan = Plan([], Budget(checked_max_cost(suite.get("max_cost")), "the suite"))
         for number, player in enumerate(players, 1):
             with _mistakes_in(f"player {number}"):
                 table = player if isinstance(player, dict) else {"player": player}
-                for cell in _cells_of(table, shared, path.parent, budget_for, reuse):
-                    _require_own_place(cell, cells)
-                    cells.append(cell)
+                for cell in _cells_of(table, shared, path.parent, plan, reuse):
+                    _require_own_place(cell, plan.cells)
+                    plan.cells.append(cell)
         if _TABLE_OF_A_PLAYER.search(text) and "max_cost" in players[-1]:
-            _require_all_limited(cells)
-        return Plan(cells, budget)
+            _require_all_limited(plan.cells)
+        return plan
 
 
 @contextmanager
@@ -89,9 +77,8 @@ def _mistakes_in(place: str) -> Iterator[None]:
 
 
 def _require_own_place(cell: Cell, others: list[Cell]) -> None:
-    def model(each: Cell) -> object:
-        return each.player.source_tag, each.player.info.model
-
+    """Raises UsageError if the cell would share a folder, or a row with another model."""
+    model = attrgetter("player.source_tag", "player.info.model")
     for other in others:
         if other.id == cell.id:
             raise UsageError(f"it would share the folder {cell.id}: give it a name of its own")
@@ -102,18 +89,17 @@ def _require_own_place(cell: Cell, others: list[Cell]) -> None:
             )
 
 
-def _own_budget(budgets: dict[str, Budget], whole: Budget, name: str, table: Table) -> Budget:
+def _own_budget(plan: Plan, row: str, table: Table) -> Budget:
     """Returns a player's budget, which all the tables with its name share."""
     limit = checked_max_cost(table.get("max_cost"))
-    if name not in budgets:
-        budgets[name] = Budget(limit, "this player", whole)
-    if limit not in (None, budgets[name].limit_usd):
-        raise UsageError(f'"{name}" has one budget, so give `max_cost` only in its first table')
-    return budgets[name]
+    earlier = next((cell.terms.budget for cell in plan.cells if cell.row == row), None)
+    if earlier and limit not in (None, earlier.limit_usd):
+        raise UsageError(f'"{row}" has one budget, so give `max_cost` only in its first table')
+    return earlier or Budget(limit, "this player", plan.budget)
 
 
 def _require_all_limited(cells: list[Cell]) -> None:
-    """TOML gives a key at the end of a file to the last table, which is seldom what was meant."""
+    """Refuses a `max_cost` that TOML gave to the last table, if it was likely meant for all."""
     served = (cell for cell in cells if not cell.runs_here)
     if unlimited := [cell.row for cell in served if not cell.terms.budget.is_limited]:
         raise UsageError(
@@ -124,21 +110,14 @@ def _require_all_limited(cells: list[Cell]) -> None:
 
 
 def _require_known(table: Table, keys: Collection[str]) -> None:
-    for key in table:
-        if key not in keys:
-            if key == "api_key":
-                raise UsageError(
-                    "a key does not belong in a file: name its variable in api_key_env"
-                )
-            nearest = difflib.get_close_matches(key.lower(), keys, 1, 0)[0]
-            raise UsageError(
-                f'there is no key "{shorten(key, 40)}" here. Did you mean "{nearest}"?'
-            )
+    for key in (key for key in table if key not in keys):
+        if key == "api_key":
+            raise UsageError("a key does not belong in a file: name its variable in api_key_env")
+        nearest = difflib.get_close_matches(key.lower(), keys, 1, 0)[0]
+        raise UsageError(f'there is no key "{shorten(key, 40)}" here. Did you mean "{nearest}"?')
 
 
-def _cells_of(
-    own: Table, shared: Table, home: Path, budget_for: Callable[[str, Table], Budget], reuse: bool
-) -> Iterator[Cell]:
+def _cells_of(own: Table, shared: Table, home: Path, plan: Plan, reuse: bool) -> Iterator[Cell]:
     _require_known(own, [*_CELL_KEYS, *TYPED_SETTINGS])
     table = shared | own
     if "player" not in table:
@@ -155,22 +134,13 @@ def _cells_of(
         credits = Credits(name, table.get("by"), table.get("url"), table.get("trained"))
         if player.would_give_away_a_key(f"{name} {credits.url}"):
             raise UsageError("its name and url are stored, and one holds the key")
-        clock, deadline_ms = table.get("clock", REALTIME), table.get("deadline_ms")
+        row, deadline_ms = credits.name or name, table.get("deadline_ms")
+        budgeted = terms._replace(budget=_own_budget(plan, row, own))
         for rules in all_rules:
-            played = settings_of(player.info, clock, deadline_ms, rules)
-            chosen_clock = played.clock if "clock" in table else None
-            yield Cell(
-                "-".join(filter(None, [_slug(name), view, rules])),
-                credits.name or name,
-                player,
-                played,
-                seeds,
-                credits,
-                terms._replace(budget=budget_for(credits.name or name, own)).timed(
-                    chosen_clock, deadline_ms
-                ),
-                _quiz(table, rules),
-            )
+            played = settings_of(player.info, table.get("clock", REALTIME), deadline_ms, rules)
+            timed = budgeted.timed(played.clock if "clock" in table else None, deadline_ms)
+            cell_id = "-".join(filter(None, [_slug(name), view, rules]))
+            yield Cell(cell_id, row, player, played, seeds, credits, timed, _quiz(table, rules))
 
 
 def _listed(table: Table, one: str, many: str, usual: str, choices: Collection[str]) -> list[str]:
@@ -190,19 +160,19 @@ def _player(named: str, view: str | None, settings: Table, home: Path) -> Player
 
     given: Table = {"view": view} if view else {}
     for key, value in settings.items():
-        each, is_text = TYPED_SETTINGS[key], isinstance(value, str)
-        if is_text and details_of(each).takes_file and value.startswith("@"):
+        details = details_of(each := TYPED_SETTINGS[key])
+        if isinstance(value, str) and details.takes_file and value.startswith("@"):
             value = value_as_typed(each, f"@{found(value[1:])}")
-        elif is_text and details_of(each).takes_file and value.isdigit():
+        elif isinstance(value, str) and details.takes_file and value.isdigit():
             value = value_as_typed(each, value)
-        given[key] = found(value) if is_text and details_of(each).may_be_path else value
+        given[key] = found(value) if isinstance(value, str) and details.may_be_path else value
     if is_hugging_face(named):
         named = PREFIX + found(named.removeprefix(PREFIX))
     return named_player(named, given)
 
 
 def _name_of(named: str, player: Player) -> str:
-    """Never an address, which may be private."""
+    """Returns a player's default name. That is never an address, which may be private."""
     if is_bot(named):
         return f"bot:{player.info.model}"
     if player.info.provider:
@@ -229,9 +199,9 @@ def _seeds(given: object) -> Sequence[int]:
 
 
 def _quiz(table: Table, rules: str) -> QuizPlan | None:
-    name, size = quiz_for(rules, table.get("hard", False)), table.get("quiz", table.get("hard"))
+    size = table.get("quiz", table.get("hard"))
     if size is None or size is False:
         return None
-    return QuizPlan(
-        name, checked_size("quiz", USUAL_QUESTIONS if size is True else size, LEAST_QUESTIONS, name)
-    )
+    name = quiz_for(rules, table.get("hard", False))
+    questions = USUAL_QUESTIONS if size is True else size
+    return QuizPlan(name, checked_size("quiz", questions, LEAST_QUESTIONS, name))

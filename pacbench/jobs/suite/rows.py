@@ -4,25 +4,24 @@ An output that is whole, and was checked at the player's present address, needs 
 """
 
 import secrets
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 import orjson
 
 from pacbench._util.progress import Notifier
 from pacbench.errors import ChangedModelError, EndpointError, PacbenchError
 from pacbench.game.replay.player_info import CHECKPOINT_KEYS
-from pacbench.jobs.asking.job import Job, KnownModel, require_no_change, require_same_model
+from pacbench.jobs.asking.job import KnownModel, require_no_change, require_same_model
 from pacbench.jobs.asking.same_model import QUESTIONS, Doubt
 from pacbench.jobs.asking.work import Remaining
+from pacbench.jobs.suite.cells import Part, PartWork
 from pacbench.jobs.suite.index import Index
-from pacbench.jobs.suite.parts import Part, PartWork
 from pacbench.players.player import Player
 
 _LEAST_QUESTIONS = 10  # For each view, when several share a check.
 
-Complete = Callable[[Path, Job], Awaitable[PartWork]]
+Works = dict[Part, PartWork]
 
 
 class Row:
@@ -37,9 +36,9 @@ class Row:
         self._known = KnownModel()
         self._parts_left = set(parts)
         self._refusal: PacbenchError | None = None  # Why nothing may be added to this row.
-        self._works: dict[Part, PartWork] = {}
+        self._works: Works = {}
         for part in parts:
-            with self._failing(part), self._watching_for_a_new_model():
+            with self._failing(part):
                 self._works[part] = self._read(part)
         self._models = {
             part: index.model_of(part, work, part.name)
@@ -49,47 +48,39 @@ class Row:
         tags = [tag for tag in self._models.values() if tag]
         self._model = tags[0] if tags else secrets.token_hex(8)
         self._is_checked = not self._models
-        self._overrides: list[str] = []  # That the checks needed.
-        self._finished_now: dict[Part, PartWork] = {}
+        self._overrides: list[str] = []  # Those that the checks needed.
+        self._finished_now: Works = {}
 
-    async def run(self, part: Part, player: Player, complete: Complete) -> None:
+    async def run(self, part: Part, player: Player) -> None:
         """Finishes one output, or gives its cell the reason. After the last, it checks again."""
-        with self._failing(part), self._watching_for_a_new_model():
+        with self._failing(part):
             if part in self._works:
-                await self._finish(part, player, complete)
+                await self._finish(part, player)
         self._parts_left.remove(part)
         if self._finished_now and not self._parts_left:
-            with self._failing(*self._finished_now), self._watching_for_a_new_model():
+            with self._failing(*self._finished_now):
                 await self._check_at_the_end()
-                self._mark_checked(self._finished_now)
-                self._report(self._finished_now)
+                self._accept(self._finished_now)
 
     @contextmanager
     def _failing(self, *parts: Part) -> Iterator[None]:
+        """Gives an error to the parts' cells, so that the other cells go on."""
         try:
             yield
         except (PacbenchError, OSError) as error:
+            if isinstance(error, ChangedModelError):
+                self._refusal = error
+                # Its user will give it a new name, which must not count as renaming the old model.
+                with suppress(PacbenchError, OSError):  # The changed model is what to report.
+                    self._index.forbid_renaming(self._works)
             for part in parts:
                 part.cell.fail(error)
                 self._notifier_for(part.label).announce(f"failed, and the others go on: {error}")
         finally:
             parts[0].cell.terms.budget.release()
 
-    @contextmanager
-    def _watching_for_a_new_model(self) -> Iterator[None]:
-        try:
-            yield
-        except ChangedModelError as error:
-            self._refusal = error
-            # Its user will give it a new name, which must not count as renaming the old model.
-            self._index.forbid_renaming(self._works)
-            raise
-
-    def _path(self, part: Part) -> Path:
-        return self._index.folder / part.name
-
     def _read(self, part: Part) -> PartWork:
-        work = part.read(self._path(part))
+        work = part.read(self._index.folder / part.name)
         if work.has_results:
             stored = work.settings.player
             first = self._known.checkpoint = self._known.checkpoint or stored
@@ -100,7 +91,7 @@ class Row:
                 )
         return work
 
-    async def _finish(self, part: Part, player: Player, complete: Complete) -> None:
+    async def _finish(self, part: Part, player: Player) -> None:
         remaining = self._works[part].remaining()
         if not (remaining.is_nothing and self._models.get(part) == self._model):
             await self._check_at_the_start(remaining)
@@ -111,23 +102,23 @@ class Row:
             self._index.begin(part)
         job = part.job(player, self._notifier_for(part.label), self._known)
         job.overrides.note(self._overrides)
-        work = await complete(self._path(part), job)
+        work = await part.complete(self._index.folder / part.name, job)
         if self._is_known_by_its_files:
-            self._mark_checked({part: work})
-            self._report({part: work})
+            self._accept({part: work})
         else:
             self._finished_now[part] = work
 
-    def _mark_checked(self, works: dict[Part, PartWork]) -> None:
+    def _accept(self, works: Works) -> None:
         self._index.mark_checked(works, self._model, self._overrides)
+        self._report(works)
 
-    def _report(self, works: dict[Part, PartWork]) -> None:
+    def _report(self, works: Works) -> None:
         for part, work in works.items():
-            part.report(work, self._path(part))
-            part.cell.noted.update(self._index.overrides_of(part))
+            part.report(work, self._index.folder / part.name)
+            part.cell.note(self._index.overrides_of(part))
 
     async def _check_at_the_start(self, remaining: Remaining) -> None:
-        """Asks only once, and gives each output that needs the check the same outcome."""
+        """Checks the model once for the row, and gives every later call the same outcome."""
         if self._refusal:
             raise self._refusal
         if self._is_checked:
@@ -140,14 +131,15 @@ class Row:
         except PacbenchError as error:
             self._refusal = error
             raise
-        self._mark_checked({part: self._works[part] for part in self._models})
+        checked = {part: self._works[part] for part in self._models}
+        self._index.mark_checked(checked, self._model, self._overrides)
         self._is_checked = True
 
-    def _groups_to_check(self) -> list[dict[Part, PartWork]]:
+    def _groups_to_check(self) -> list[Works]:
         """Groups the outputs by their wording. Those known to share a model need only one group."""
         if self._is_known_by_its_files:
             return []
-        groups: dict[tuple[str | None, bytes], dict[Part, PartWork]] = {}
+        groups: dict[tuple[str | None, bytes], Works] = {}
         for part in sorted(self._models, key=lambda part: not self._works[part].has_results):
             model, work = self._models[part], self._works[part]
             key = model, _wording(work)
@@ -163,23 +155,21 @@ class Row:
         new = list(self._finished_now.items())
         # A quiz shows nothing of an agent's later turns, so there are always games among them.
         games = [(part, work) for part, work in new if not part.is_quiz]
-        groups: dict[bytes, dict[Part, PartWork]] = {}
+        groups: dict[bytes, Works] = {}
         for part, work in [*old[:1], *games[:1], *new[:1]]:
             groups.setdefault(_wording(work), {})[part] = work
         try:
             doubts = await self._doubts(list(groups.values()), None)
         except EndpointError as error:
-            error.add_note(
-                "Its answers are kept, and are reported once the model has been checked."
-            )
+            error.add_note("Its answers are kept, and are reported once the model is checked.")
             raise
         for _, doubt in doubts:
             require_no_change(doubt, list(self._finished_now.values()))
 
     async def _doubts(
-        self, groups: list[dict[Part, PartWork]], remaining: Remaining | None
-    ) -> list[tuple[dict[Part, PartWork], Doubt]]:
-        """The groups share one check's questions. Each is asked in its own words."""
+        self, groups: list[Works], remaining: Remaining | None
+    ) -> list[tuple[Works, Doubt]]:
+        """Checks each group in its own wording. Together they take the questions of one check."""
         found = []
         for done, group in enumerate(groups, 1):
             questions = max(_LEAST_QUESTIONS, QUESTIONS // len(groups))

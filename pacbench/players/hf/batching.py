@@ -1,61 +1,56 @@
-"""Gathers the open questions of many games, to be answered together."""
+"""Gathers the open questions of many games into batches, on one machine or for a cluster."""
 
 import asyncio
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Generic, TypeVar
+import math
+from collections.abc import Awaitable, Callable
 
 from pacbench._util.blocking import event_loop
-
-Asked = TypeVar("Asked")
-Answered = TypeVar("Answered")
+from pacbench.game.referee import Referee, Reply
 
 _TURNS_TO_GATHER = 8  # Of the event loop. A game takes a few from its answer to its next question.
 
 
-class Batcher(Generic[Asked, Answered]):
-    """The work is done in one other thread, so that Ctrl-C is heard in the middle of it."""
+class Batcher:
+    """Shares the open questions evenly among as many batches as there are `copies` of the model."""
 
-    def __init__(self, answer: Callable[[Sequence[Asked]], list[Answered]]) -> None:
-        self._answer = answer
-        self._waiting: list[tuple[Asked, asyncio.Future[Answered]]] = []
-        self._worker = ThreadPoolExecutor(1)
-        self._task: asyncio.Task[None] | None = None
+    def __init__(
+        self, answer: Callable[[list[Referee]], Awaitable[list[Reply]]], copies: int = 1
+    ) -> None:
+        self._answer, self._copies = answer, copies
+        self._waiting: list[tuple[Referee, asyncio.Future[Reply]]] = []
+        self._open = 0  # The questions that are waiting or being answered.
+        self._tasks: list[asyncio.Task[None]] = []
 
-    async def together(self, question: Asked) -> Answered:
+    async def ask(self, question: Referee) -> Reply:
         await event_loop()
-        future: asyncio.Future[Answered] = asyncio.get_running_loop().create_future()
+        future: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
         self._waiting.append((question, future))
-        if self._task is None or self._task.done():
-            self._task = asyncio.create_task(self._work())
+        self._open += 1
+        self._tasks = [task for task in self._tasks if not task.done()]
+        if len(self._tasks) < self._copies:
+            self._tasks.append(asyncio.create_task(self._work()))
         return await future
 
-    async def alone(self, question: Asked) -> Answered:
-        return (await self._in_the_worker([question]))[0]
-
     def close(self) -> None:
-        if self._task:
-            self._task.cancel()
-        self._worker.shutdown(cancel_futures=True)
-
-    async def _in_the_worker(self, questions: Sequence[Asked]) -> list[Answered]:
-        await event_loop()
-        return await asyncio.wrap_future(self._worker.submit(self._answer, questions))
+        for task in self._tasks:
+            task.cancel()
 
     async def _work(self) -> None:
         while True:
             for _ in range(_TURNS_TO_GATHER):
                 await asyncio.sleep(0)
-            batch, self._waiting = self._waiting, []
+            size = math.ceil(self._open / self._copies)
+            batch, self._waiting = self._waiting[:size], self._waiting[size:]
             if not batch:
                 return
             try:
-                answers = await self._in_the_worker([question for question, _ in batch])
+                replies = await self._answer([question for question, _ in batch])
             except Exception as error:
                 for _, future in batch:
                     if not future.done():
                         future.set_exception(error)
             else:
-                for (_, future), answer in zip(batch, answers, strict=True):
+                for (_, future), reply in zip(batch, replies, strict=True):
                     if not future.done():
-                        future.set_result(answer)
+                        future.set_result(reply)
+            self._open -= len(batch)

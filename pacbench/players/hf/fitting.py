@@ -1,4 +1,4 @@
-"""The warm-up's proof that a model gets the question, and that its answer is where we read it."""
+"""Checks in the warm-up that a model gets the question, and answers where pacbench reads it."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -12,20 +12,20 @@ from pacbench.game.referee import ANSWER, MAX_SEED, Reply
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import Settings
 from pacbench.players.hf.model import LoadedModel, Question
-from pacbench.players.hf.template import closing
+from pacbench.players.hf.prompting import closing
 from pacbench.players.http.presets import OFF
 from pacbench.prompts.questions.messages import chat_messages
 from pacbench.prompts.questions.views import FULL, MAZE
 from pacbench.prompts.reading import read_move
 from pacbench.prompts.reading.thoughts import before_any_mark, open_thought
 
-_A_PIECE_OF_MAZE = "#.#  o#\n#-   P#"
+_SOME_MAZE = "#.#  o#\n#-   P#"
 _MOST, _ALMOST_NOTHING = 0.5, 0.01  # Of the probability.
-_TOKENS_IN_A_MARK, _TOKENS_IN_A_SHORT_REPLY = 8, 24
+_TOKENS_IN_A_TAG, _TOKENS_IN_A_SHORT_REPLY = 8, 24
 
 
-def trial_questions(settings: Settings, info: PlayerInfo) -> list[Question]:
-    """The shortest and the longest from the start of a game that is not ranked."""
+def _trial_questions(settings: Settings, info: PlayerInfo) -> list[Question]:
+    """Returns the shortest and the longest question from the start of an unranked game."""
     referee = settings.referee(MAX_SEED)
     found: list[Question] = []
     while len(found) < 6 and not referee.game.is_over():
@@ -36,28 +36,37 @@ def trial_questions(settings: Settings, info: PlayerInfo) -> list[Question]:
 
 
 def fit(
-    model: LoadedModel, questions: Sequence[Question], info: PlayerInfo, *, writes: bool
-) -> list[str]:
-    """Settles how the prompt ends, and returns warnings. Raises EndpointError if it cannot work."""
-    prompter, template, warnings = model.prompter, model.prompter.template, []
+    model: LoadedModel,
+    settings: Settings,
+    info: PlayerInfo,
+    notifier: Notifier,
+    *,
+    writes: bool,
+    is_settled: bool,
+) -> None:
+    """Settles how the model's prompt ends. Raises EndpointError if it cannot work."""
+    questions, prompter = _trial_questions(settings, info), model.prompter
+    template = prompter.template
     if template and not info.prefill:
         prompter.lead_in = template.lead_in(may_think=writes and info.think != OFF)
         model.opened_thought = template.thought_opened(prompter.lead_in) or ""
     elif info.prefill and writes:
         model.opened_thought = open_thought(info.prefill) or ""
     prompter.require_whole(questions[-1].messages)
-    if info.view in (FULL, MAZE) and not prompter.keeps(_A_PIECE_OF_MAZE):
-        warnings.append("its tokenizer drops spaces or line ends, so it gets a warped maze.")
+    kept = prompter.decoded(prompter.tokens(_SOME_MAZE))
+    if info.view in (FULL, MAZE) and _SOME_MAZE not in kept:
+        notifier.warn("its tokenizer drops spaces or line ends, so it gets a warped maze.")
     keyword = "thinking_budget" if (info.think or "").isdigit() else "reasoning_effort"
     if info.think not in (None, OFF) and not (template and template.takes(keyword)):
-        warnings.append(
+        notifier.warn(
             f"its chat template has no {keyword}, so {option('think', info.think)} can only "
             "switch thinking on."
         )
     model.choose_shortcuts(questions, writes=writes)
     if not writes and not info.prefill:
         _find_the_answer(model, questions)
-    return warnings
+    if not writes:
+        _check_mass(model, questions, notifier, is_settled=is_settled)
 
 
 def _mass(model: LoadedModel, questions: Sequence[Question]) -> float:
@@ -65,25 +74,25 @@ def _mass(model: LoadedModel, questions: Sequence[Question]) -> float:
 
 
 def _find_the_answer(model: LoadedModel, questions: Sequence[Question]) -> None:
-    """A model may open a thought unasked, or expect a word's space to be part of the word."""
+    """Drops the prompt's last space, or closes a thought that the model opens, if need be."""
     prompter = model.prompter
     if _mass(model, questions) > _MOST:
         return
     if prompter.text(questions[0].messages).endswith(" "):
         prompter.drops_last_space = True
         prompter.drops_last_space = _mass(model, questions) > _MOST
-    start = model.write_plainly(questions[0], _TOKENS_IN_A_MARK).raw
+    start = model.write_plainly(questions[0], _TOKENS_IN_A_TAG).raw
     lead = before_any_mark(start)
-    marks = (open_thought(start[:end]) for end in range(len(start) + 1))
-    if not lead.strip() and (mark := next(filter(None, marks), None)):
-        opened = lead + mark + "\n" * start.startswith("\n", len(lead + mark))
-        prompter.lead_in += opened + closing(mark, opened)
+    tags = (open_thought(start[:end]) for end in range(len(start) + 1))
+    if not lead.strip() and (tag := next(filter(None, tags), None)):
+        opened = lead + tag + "\n" * start.startswith("\n", len(lead + tag))
+        prompter.lead_in += opened + closing(tag, opened)
 
 
-def check_mass(
+def _check_mass(
     model: LoadedModel, questions: Sequence[Question], notifier: Notifier, *, is_settled: bool
 ) -> None:
-    """Odds that are scaled up from almost nothing may not be what the model means."""
+    """Warns or raises if the legal directions have so little probability that odds mislead."""
     if (mass := _mass(model, questions)) >= _ALMOST_NOTHING:
         return
     held = f"the legal directions hold only {mass:.2%} of the model's probability"

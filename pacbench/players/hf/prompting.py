@@ -1,30 +1,121 @@
-"""Turns chat messages into a model's tokens, and proves that the question survives it."""
+"""Turns chat messages into a model's tokens, and checks that the whole question survives that."""
 
 import base64
 import io
+import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from datetime import datetime
 from functools import cache
 from typing import Any, NamedTuple, Self
 
 import transformers
+from jinja2 import TemplateError
 from PIL import Image
 
 from pacbench._util.options import option
 from pacbench._util.text import shorten
 from pacbench.errors import EndpointError
 from pacbench.game.replay.player_info import Fields
-from pacbench.players.hf.checkpoint import Checkpoint
-from pacbench.players.hf.loading import files_of, sees
-from pacbench.players.hf.source import Source
-from pacbench.players.hf.template import Template
+from pacbench.players.hf.source import Checkpoint, Source
 from pacbench.prompts.questions.messages import Message, picture_and_text
+from pacbench.prompts.reading.thoughts import (
+    before_any_mark,
+    closing_mark,
+    open_thought,
+    opens_a_thought,
+)
 
+_ASKED, _ANSWERED, _ASKED_AGAIN = "Qz1zQ", "Qz2zQ", "Qz3zQ"
+_TODAY = datetime(2025, 1, 1)  # For templates that print the date, so that an audit gets the same.
+_CLOCK = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 Tokens = tuple[int, ...]
 
 _CUE = "\nAnswer:"  # For a model with no chat template.
 _TAIL_LENGTH = 100  # Of the prompt: enough to settle how a word after it is split into tokens.
 _MOST_WORDS_LOST = 0.1
+
+
+def files_of(source: Source) -> dict[str, Any]:
+    return {"revision": source.commit, "trust_remote_code": False}
+
+
+def takes_pictures(config: Any) -> bool:
+    return type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
+
+
+class Template:
+    """A chat template. Trying it out shows where an answer starts, and how a turn ends."""
+
+    def __init__(self, tokenizer: Any, text: Any, keywords: Mapping[str, Any], sees: bool) -> None:
+        self._tokenizer = tokenizer
+        text = tokenizer.get_chat_template(text if isinstance(text, str) else None)
+        self._text = _CLOCK.sub(lambda call: json.dumps(_TODAY.strftime(call[2])), text)
+        self._keywords = {key: value for key, value in keywords.items() if key in self._text}
+        question = [{"role": "user", "content": _ASKED}]
+        self._is_in_parts = sees  # Whether a message's content is a list, and not just text.
+        is_lost = _ASKED not in self._tried(question, is_open=True)
+        if is_lost or "'text'" in self._tried(question):
+            self._is_in_parts = not sees
+        self._asking = self.render(question, is_open=True)
+        self._has_generation_prompt = self._asking != self._tried(question)
+        turn = [*question, {"role": "assistant", "content": _ANSWERED}]
+        self._answered = self._tried(turn)
+        self._followed = self._tried([*turn, {"role": "user", "content": _ASKED_AGAIN}])
+
+    def render(self, messages: list[Message], *, is_open: bool = False, **more: Any) -> str:
+        """Returns the messages as text. `is_open` adds the start of the model's own turn."""
+        keywords = self._keywords | {"tokenize": False, "add_generation_prompt": is_open} | more
+        turns = list(map(_in_parts, messages)) if self._is_in_parts else messages
+        try:
+            text = self._tokenizer.apply_chat_template(turns, chat_template=self._text, **keywords)
+        except (TemplateError, TypeError) as why:
+            raise EndpointError(f"the model's chat template refuses the question: {why}") from None
+        return str(text)
+
+    def _tried(self, messages: list[Message], *, is_open: bool = False) -> str:
+        try:
+            return self.render(messages, is_open=is_open)
+        except EndpointError:
+            return ""
+
+    def takes(self, keyword: str) -> bool:
+        return keyword in self._keywords
+
+    def lead_in(self, *, may_think: bool) -> str:
+        """Returns what a finished turn has before its answer and the generation prompt lacks."""
+        before, found, _ = self._answered.partition(_ANSWERED)
+        is_longer = found and before.startswith(self._asking)
+        lead = before.removeprefix(self._asking).rstrip(" ") if is_longer else ""
+        if may_think and self._has_generation_prompt:
+            return ""
+        # Some templates give past turns an empty thought, though their model never writes one.
+        if may_think or opens_a_thought(lead):
+            return before_any_mark(lead)
+        if opened := self.thought_opened(lead):
+            lead += closing(opened, self._asking + lead)
+        return lead
+
+    def thought_opened(self, lead_in: str) -> str | None:
+        """Returns the opening tag of a thought that the prompt leaves open."""
+        return open_thought(self._asking.rpartition(_ASKED)[2] + lead_in)
+
+    @property
+    def after_an_answer(self) -> str:
+        """The text that ends the model's turn, or else the text that starts the next one."""
+        between = self._followed.partition(_ANSWERED)[2].partition(_ASKED_AGAIN)[0]
+        return self._answered.partition(_ANSWERED)[2].strip() or between.strip()
+
+
+def closing(opened: str, text: str) -> str:
+    """Returns a thought's closing tag, and a blank line if the tags have lines of their own."""
+    return f"\n{closing_mark(opened)}\n\n" if text.endswith(">\n") else closing_mark(opened)
+
+
+def _in_parts(message: Message) -> Message:
+    picture, text = picture_and_text(message)
+    parts = [{"type": "image"}] if picture else []
+    return {"role": message["role"], "content": [*parts, {"type": "text", "text": text}]}
 
 
 class Prompt(NamedTuple):
@@ -38,20 +129,20 @@ class Prompt(NamedTuple):
 
 
 class Prompter:
+    """Builds a model's prompts. `fields` has keywords for its chat template and processor."""
+
     def __init__(
         self, checkpoint: Checkpoint, config: Any, fields: Fields, has_pictures: bool
     ) -> None:
-        """`fields` has the keywords for the chat template and for the processor."""
         whole = checkpoint.base or checkpoint.model
         source = checkpoint.tokenizer or _with_a_tokenizer(checkpoint.model) or whole
         self.tokenizer = _tokenizer(source)
         self._processor = None
         if has_pictures:  # Some processors need more libraries, which text can do without.
-            self._processor = transformers.AutoProcessor.from_pretrained(
-                whole.place, **files_of(whole)
-            )
+            load = transformers.AutoProcessor.from_pretrained
+            self._processor = load(whole.place, **files_of(whole))
             self._processor.tokenizer = self.tokenizer
-        self._sees, self._is_seq2seq = sees(config), config.is_encoder_decoder
+        self._sees, self._is_seq2seq = takes_pictures(config), config.is_encoder_decoder
         text = self.tokenizer.chat_template
         if self._sees:
             text = _processors_template(source) or text or _processors_template(whole)
@@ -84,13 +175,10 @@ class Prompter:
         if pictures := [each for message in messages if (each := picture_and_text(message)[0])]:
             prompt = self._with_pictures(text, pictures, is_bare)
         else:
-            prompt = Prompt(self.tokens(text, add_special_tokens=is_bare))
-            if (
-                is_bare
-                and not self._is_seq2seq
-                and self.tokenizer.eos_token_id in prompt.tokens[-1:]
-            ):
-                prompt = Prompt(prompt.tokens[:-1])  # The answer would start another document.
+            tokens = self.tokens(text, add_special_tokens=is_bare)
+            # After that last token, the answer would start another document.
+            is_closed = is_bare and self.tokenizer.eos_token_id in tokens[-1:]
+            prompt = Prompt(tokens[:-1] if is_closed and not self._is_seq2seq else tokens)
         if self.context and len(prompt.tokens) >= self.context:
             raise EndpointError(
                 f"a question takes {len(prompt.tokens):,} tokens, and the model reads "
@@ -105,9 +193,8 @@ class Prompter:
         inputs = dict(self._processor(text=[text], images=[images], **how))
         tokens = inputs.pop("input_ids")
         inputs.pop("attention_mask", None)
-        kinds = {
-            key: inputs.pop(key)[0].tolist() for key in list(inputs) if key.endswith("type_ids")
-        }
+        kind_keys = [key for key in inputs if key.endswith("type_ids")]
+        kinds = {key: inputs.pop(key)[0].tolist() for key in kind_keys}
         return Prompt(tuple(tokens[0].tolist()), "", kinds, inputs)
 
     def tokens(self, text: str, add_special_tokens: bool = False) -> Tokens:
@@ -118,7 +205,7 @@ class Prompter:
         return str(self.tokenizer.decode(list(tokens), clean_up_tokenization_spaces=False))
 
     def _spellings(self, tail: str, way: str) -> list[Tokens]:
-        """A capital or a space before it changes a word's tokens, so each form counts."""
+        """Returns a direction's tokens in each form: with or without a capital and a space."""
         before, found = self.tokens(tail), []
         for word in (way, way.title(), f" {way}", f" {way.title()}"):
             whole = self.tokens(tail + word)
@@ -130,10 +217,6 @@ class Prompter:
         if not found:
             raise EndpointError(f'the model cannot answer, as its tokenizer has no word "{way}"')
         return list(dict.fromkeys(found))
-
-    def keeps(self, text: str) -> bool:
-        """Whether its tokens hold the text exactly."""
-        return text in self.decoded(self.tokens(text))
 
     def require_whole(self, messages: list[Message]) -> None:
         """Raises EndpointError if the template or the tokenizer loses part of a question."""
@@ -160,7 +243,7 @@ def _words(text: str) -> list[str]:
 
 
 def _lost(text: str, kept: str) -> list[str]:
-    """Without the spaces, which some tokenizers put between the pieces of a word."""
+    """Returns the words that `kept` lacks. It ignores spaces, which some tokenizers add."""
     letters = "".join(_words(kept))
     return [word for word in _words(text) if word not in letters]
 
@@ -168,7 +251,7 @@ def _lost(text: str, kept: str) -> list[str]:
 def _tokenizer(source: Source) -> Any:
     try:
         return transformers.AutoTokenizer.from_pretrained(source.place, **files_of(source))
-    except Exception as error:  # Its own words blame a missing library.
+    except Exception as error:  # Its message wrongly blames a missing library.
         if _with_a_tokenizer(source):
             raise
         raise ValueError(
@@ -178,14 +261,12 @@ def _tokenizer(source: Source) -> Any:
 
 
 def _with_a_tokenizer(source: Source) -> Source | None:
-    """A trainer that changed the tokenizer saves it beside the adapter."""
+    """Returns the source if it has a tokenizer, as an adapter does whose trainer changed it."""
     names = ("tokenizer_config.json", "tokenizer.json")
     has_one = (transformers.utils.has_file(source.place, n, revision=source.commit) for n in names)
     return source if any(has_one) else None
 
 
 def _processors_template(source: Source) -> Any:
-    settings, _ = transformers.ProcessorMixin.get_processor_dict(
-        source.place, revision=source.commit
-    )
-    return settings.get("chat_template")
+    read = transformers.ProcessorMixin.get_processor_dict
+    return read(source.place, revision=source.commit)[0].get("chat_template")

@@ -1,30 +1,86 @@
-"""Written replies, for several questions at once. They are greedy, so an audit gets the same."""
+"""Generates written replies in batches. Decoding is greedy, so an audit gets the same replies."""
 
+import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 import transformers
 
-from pacbench.players.hf.endings import Endings
 from pacbench.players.hf.network import Network, can_mask_gaps
-from pacbench.players.hf.prompting import Prompt
+from pacbench.players.hf.prompting import Prompt, Prompter
+from pacbench.prompts.reading import Writing
+from pacbench.prompts.reading.thoughts import split_reply
+from pacbench.prompts.reading.words import directions_in
 
 # Finished replies stay in a batch until they have wasted this many steps for each unfinished one.
 # That is about what it costs to start again without them.
 _STEPS_TO_START_AGAIN = 64
 
 
+class Endings:
+    """Finds where a reply ends, and which part of it is the answer."""
+
+    def __init__(self, prompter: Prompter, configs: Iterable[Any]) -> None:
+        self._prompter = prompter
+        tokenizer = prompter.tokenizer
+        # Trainers often change one of the places that name the last token, and not the others.
+        named = [getattr(config, "eos_token_id", None) for config in (*configs, tokenizer)]
+        self._last_tokens = {
+            token for each in named for token in (each if isinstance(each, list) else [each])
+        }
+        added = {n: e for n, e in tokenizer.added_tokens_decoder.items() if e.content.strip()}
+        after = prompter.template.after_an_answer if prompter.template else ""
+        ends = [n for n in prompter.tokens(after) if n in added and n != tokenizer.unk_token_id]
+        self._last_tokens.update(ends[:1])
+        # A template may part the turns with plain words. Mere punctuation could be in a reply.
+        worded = (line.strip() for line in after.splitlines() if re.search(r"\w", line))
+        self._last_words = "" if ends else next(worded, "")
+        special = [e.content for e in added.values() if e.special and not e.content.isalpha()]
+        special.sort(key=len, reverse=True)
+        self._special = re.compile("|".join(map(re.escape, special)) or "(?!)")
+
+    def has_ended(self, tokens: Sequence[int]) -> bool:
+        if tokens[-1] in self._last_tokens:
+            return True
+        words = self._last_words
+        return bool(words) and words in self._prompter.decoded(tokens[-len(words) - 1 :])
+
+    def text(self, tokens: Sequence[int]) -> str:
+        """Decodes a reply. It keeps the special tokens, which may delimit a thought."""
+        text = self._prompter.decoded([token for token in tokens if token not in self._last_tokens])
+        return text.partition(self._last_words)[0] if self._last_words else text
+
+    def read(self, text: str, *, is_cut_off: bool) -> Writing:
+        said, thought, run_on = split_reply(text)
+        is_cut_off = is_cut_off and not run_on
+        # A special token that is left may mark a thought in some way of the model's own.
+        parts = self._special.split(said)
+        named = {frozenset(ways) for part in parts if (ways := directions_in(part.lower()))}
+        is_unclear = len(named) > 1 or (is_cut_off and len(parts) > 1 and not parts[0].strip())
+        refusal = "special tokens leave it unclear which part of the reply is the answer"
+        return Writing(
+            "\n".join(filter(None, map(str.strip, parts))),
+            self._special.sub(" ", thought).strip() or thought,
+            is_cut_off=is_cut_off,
+            refusal=refusal if is_unclear else None,
+        )
+
+
+@dataclass
 class Draft:
-    def __init__(self, prompt: Prompt, room: int) -> None:
-        self.prompt, self.room = prompt, room
-        self.tokens: list[int] = []
-        self.has_ended = False
+    """A reply that is being written."""
+
+    prompt: Prompt
+    token_limit: int
+    tokens: list[int] = field(default_factory=list)
+    has_ended: bool = False
 
     @property
     def is_open(self) -> bool:
-        return not self.has_ended and len(self.tokens) < self.room
+        return not self.has_ended and len(self.tokens) < self.token_limit
 
 
 class Writer:
@@ -42,17 +98,33 @@ class Writer:
         )
 
     def finish(self, drafts: Sequence[Draft]) -> None:
-        while (
-            rest := [each for each in drafts if each.is_open]
-        ) and not self.is_abandoned.is_set():
-            rest = rest if self._network.shortcuts.batches else rest[:1]
-            is_new = self._network.is_seq2seq
-            prompts = [each.prompt.followed_by([] if is_new else each.tokens) for each in rest]
-            room = min(each.room - len(each.tokens) for each in rest)
-            self._generate(prompts, room, stopping_criteria=[TokenCollector(self, rest)])
+        """Writes until every draft has ended or reached its token limit."""
+        while not self.is_abandoned.is_set() and (rest := [d for d in drafts if d.is_open]):
+            self._extend(rest if self._network.shortcuts.batches else rest[:1])
+
+    def _extend(self, drafts: Sequence[Draft]) -> None:
+        """Writes on in one batch, until it is cheaper to start again without the finished ones."""
+        is_seq2seq, wasted_steps = self._network.is_seq2seq, 0
+
+        def collect(rows: Any, *_: object, **__: object) -> Any:
+            nonlocal wasted_steps
+            for draft, token in zip(drafts, rows[:, -1].tolist(), strict=True):
+                if draft.is_open:
+                    draft.tokens.append(token)
+                    draft.has_ended = self._endings.has_ended(draft.tokens)
+                else:
+                    wasted_steps += 1
+            unfinished = sum(draft.is_open for draft in drafts)
+            is_wasteful = not is_seq2seq and wasted_steps > _STEPS_TO_START_AGAIN * unfinished
+            is_over = not unfinished or is_wasteful or self.is_abandoned.is_set()
+            return torch.full((len(rows),), is_over, device=rows.device)
+
+        prompts = [each.prompt.followed_by([] if is_seq2seq else each.tokens) for each in drafts]
+        token_limit = min(each.token_limit - len(each.tokens) for each in drafts)
+        self._generate(prompts, token_limit, stopping_criteria=[collect])
 
     def first_steps(self, prompts: Sequence[Prompt]) -> Any:
-        """The log-likelihoods of the best tokens, for a proof: alone, and in a batch if it can."""
+        """Returns the log-likelihoods of the best first tokens, for checking the shortcuts."""
         alone = [[prompt] for prompt in prompts]
         # The lone one comes last, to show anything that a batch leaves behind.
         groups = [*([prompts] if self._network.shortcuts.batches else alone), *alone[:1]]
@@ -63,40 +135,11 @@ class Writer:
         logits = torch.cat([torch.stack(output.logits, 1) for output in outputs])
         return logits.log_softmax(-1).topk(8).values
 
-    def _generate(self, prompts: Sequence[Prompt], room: int, **options: Any) -> Any:
+    def _generate(self, prompts: Sequence[Prompt], token_limit: int, **options: Any) -> Any:
         network = self._network
-        cache, known = network.known_start(prompts)
+        cache, known = network.cached_prefix(prompts)
         if len(prompts) > 1 and not can_mask_gaps(cache):
             cache, known = None, 0
         inputs = network.inputs(prompts, None if network.is_seq2seq else known)
         inputs |= {"cache": cache} if known else {}
-        return network.module.generate(**inputs, max_new_tokens=room, **options)
-
-    def has_ended(self, tokens: list[int]) -> bool:
-        return self._endings.has_ended(tokens)
-
-    def is_wasteful(self, wasted_steps: int, unfinished: int) -> bool:
-        return not self._network.is_seq2seq and wasted_steps > _STEPS_TO_START_AGAIN * unfinished
-
-
-class TokenCollector:
-    """As `generate`'s stopping criterion, it takes down each token."""
-
-    def __init__(self, writer: Writer, drafts: Sequence[Draft]) -> None:
-        self._writer, self._drafts = writer, drafts
-        self._wasted_steps = 0
-
-    def __call__(self, rows: Any, *_: object, **__: object) -> Any:
-        for draft, token in zip(self._drafts, rows[:, -1].tolist(), strict=True):
-            if draft.is_open:
-                draft.tokens.append(token)
-                draft.has_ended = self._writer.has_ended(draft.tokens)
-            else:
-                self._wasted_steps += 1
-        unfinished = sum(draft.is_open for draft in self._drafts)
-        is_over = (
-            not unfinished
-            or self._writer.is_wasteful(self._wasted_steps, unfinished)
-            or self._writer.is_abandoned.is_set()
-        )
-        return torch.full((len(rows),), is_over, device=rows.device)
+        return network.module.generate(**inputs, max_new_tokens=token_limit, **options)
