@@ -89,7 +89,7 @@ def test_a_model_on_the_hub_plays_by_name_at_a_recorded_revision(cli, model):
 
 
 def taught_tiny_model(folder, conversations, template, **tools):
-    """It learns the conversations by heart, and ends a turn with another mark than its eos."""
+    """It learns the conversations by heart, and ends a turn with another token than its eos."""
     import tiny_models
     import torch
     import transformers

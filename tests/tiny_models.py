@@ -1,11 +1,27 @@
 """Hugging Face models with random weights, built here. Without the extra, their tests skip."""
 
+from importlib.util import find_spec
+
 import pytest
 
 import pacbench
 
-torch = pytest.importorskip("torch")
-transformers = pytest.importorskip("transformers")
+
+class Library:
+    """Imports a library at its first use, so that collecting the slow tests costs nothing."""
+
+    def __init__(self, name):
+        if find_spec(name) is None:
+            pytest.skip(f"{name} is not installed", allow_module_level=True)
+        self._name = name
+
+    def __getattr__(self, key):
+        if key.startswith(("_", "pytest")):  # pytest looks for these in all that a module holds.
+            raise AttributeError(key)
+        return getattr(pytest.importorskip(self._name), key)
+
+
+torch, transformers = Library("torch"), Library("transformers")
 
 SMALL = {
     "hidden_size": 16,

@@ -20,6 +20,7 @@ from pacbench.jobs.suite.reading import read_suite
 pytestmark = pytest.mark.usefixtures("no_figures")
 
 
+@pytest.mark.slow
 def test_each_cell_is_an_ordinary_run_and_only_what_is_new_is_asked(cli, serve):
     server = serve(first_legal)
     both = {"rules": ["classic-1", "wild-1"]}
@@ -134,11 +135,12 @@ def test_endpoints_run_at_once_unless_time_is_scored(serve, clock, overlaps):
     def noting(name):
         return lambda request: order.append(name) or time.sleep(0.002) or first_legal(request)
 
-    write(*(named(serve(noting(name)), name) for name in "ab"), clock=clock)
+    write(*(named(serve(noting(name)), name) for name in "ab"), clock=clock, seeds="0")
     pacbench.suite("s.toml", "out")
     assert (order != sorted(order)) == overlaps
 
 
+@pytest.mark.slow
 def test_a_local_model_is_loaded_once_and_new_weights_are_noticed(cli, monkeypatch):
     from tiny_models import save
 
@@ -177,7 +179,18 @@ def test_the_report_marks_ties_and_gaps_and_keeps_names_as_text(study):
     assert report()[f"'{NAME}"]["maze classic-1 status"] == "not asked for"
 
 
+def test_a_tie_is_decided_by_the_paired_test_of_compare():
+    write("bot:greedy", "bot:hints", "bot:random", seeds="0-11")
+    found = pacbench.suite("s.toml", "out")
+    for cell in found.to_dict()["cells"]:
+        others = found.runs.keys() - {cell["id"]}
+        pairs = [pacbench.compare(found.runs[cell["id"]], found.runs[o]).pairs[0] for o in others]
+        is_tied = not all(pair.is_real for pair in pairs)
+        assert report()[cell["player"]]["classic-1 tied"] == str(is_tied)
+
+
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
+@pytest.mark.slow
 def test_the_latex_compiles(study):
     Path("board.tex").write_text(pacbench.leaderboard("out").text("latex"), "utf-8")
     paper = (
@@ -188,6 +201,7 @@ def test_the_latex_compiles(study):
     assert "Twin & " in Path("board.tex").read_text("utf-8")  # Short runs are not dropped.
 
 
+@pytest.mark.slow
 def test_the_figures_are_drawn(study):
     figures = {path.name: path.read_bytes()[:4] for path in study.files[3:]}
     assert figures == {

@@ -56,6 +56,7 @@ def answers_in(folder):
     return sum("outcome" in line for path in files for line in lines_of(path))
 
 
+@pytest.mark.slow
 def test_a_budget_that_cannot_check_every_host_still_finishes_the_suite(serve):
     write(
         *(named(serve(behind_http(Checkpoint())), f"host {n}") for n in range(8)),

@@ -156,6 +156,7 @@ def test_unfinished_games_follow_a_new_name_too(serve):
     assert [path.name for path in Path("out").glob("*/")] == ["b-routes-classic-1"]
 
 
+@pytest.mark.slow
 def test_new_weights_under_a_new_name_are_a_new_player():
     from tiny_models import save
 

@@ -8,11 +8,12 @@ from pathlib import Path
 
 import pytest
 from playing import lines_of
-from tiny_models import plain_odds, save
+from tiny_models import Library, plain_odds, save
 
 import pacbench
 
-peft = pytest.importorskip("peft")
+pytestmark = pytest.mark.slow
+peft = Library("peft")
 
 GAME = ["--view", "routes", "--clock", "paused"]
 

@@ -4,13 +4,14 @@ import json
 
 import pytest
 from playing import lines_of
-from tiny_models import OTHER_NETWORKS, plain_likelihoods, save, torch, transformers
+from tiny_models import OTHER_NETWORKS, Library, plain_likelihoods, save, torch, transformers
 
 import pacbench
 from pacbench.jobs.quizzing.sets import positions
-from pacbench.players.hf.checkpoint import Checkpoint
-from pacbench.players.hf.model import LoadedModel, Question
-from pacbench.players.hf.source import Source
+from pacbench.players.hf.source import Checkpoint, Source
+
+pytestmark = pytest.mark.slow
+hf_model = Library("pacbench.players.hf.model")
 
 SHORT = "Pac-Man can go $legal. Which way?"  # For the networks that read a token at a time.
 
@@ -32,11 +33,11 @@ def questions(number, **wording):
     asked = [each.referee("quiz-1") for each in positions("quiz-1")[:number]]
     from pacbench.prompts.questions.messages import chat_messages
 
-    return [Question(chat_messages(each.game, info), each.legal()) for each in asked]
+    return [hf_model.Question(chat_messages(each.game, info), each.legal()) for each in asked]
 
 
 def loaded(kind, asked, writes, has_pictures=False):
-    model = LoadedModel(
+    model = hf_model.LoadedModel(
         Checkpoint(Source.named(kind)), {"chat_template_kwargs": {}}, None, has_pictures
     )
     model.choose_shortcuts(
@@ -52,7 +53,7 @@ def wrapped(kind, question):
 
 @pytest.mark.parametrize("kind", ["chat", "seq2seq", "qwen3.5", *OTHER_NETWORKS])
 def test_batched_odds_are_those_of_whole_passes(kind, monkeypatch):
-    monkeypatch.setattr("pacbench.players.hf.scoring._MOST_PADDING_ON_A_CPU", 9)  # As on a GPU.
+    monkeypatch.setattr("pacbench.players.hf.network._MOST_PADDING_ON_A_CPU", 9)  # As on a GPU.
     network, _ = save(kind)
     asked = questions(6, prompt=SHORT)
     model = loaded(kind, asked, writes=False)
@@ -105,9 +106,9 @@ def test_paused_games_are_batched_and_pass_an_audit_that_is_not(cli, batch_sizes
 
 def test_the_realtime_clock_times_each_question_alone(cli, monkeypatch):
     save("chat")
-    odds, sizes = LoadedModel.odds, []
+    odds, sizes = hf_model.LoadedModel.odds, []
     monkeypatch.setattr(
-        LoadedModel, "odds", lambda m, asked: sizes.append(len(asked)) or odds(m, asked)
+        hf_model.LoadedModel, "odds", lambda m, asked: sizes.append(len(asked)) or odds(m, asked)
     )
     flags = ["--view", "routes", "--seeds", "0-1", "--parallel", 4, "--clock", "realtime"]
     cli("record", "hf/chat", *flags, "-o", "run").expect(0, err="one question at a time")
@@ -116,14 +117,14 @@ def test_the_realtime_clock_times_each_question_alone(cli, monkeypatch):
 
 def test_a_batch_is_halved_when_memory_runs_out(cli, monkeypatch):
     save("chat")
-    odds = LoadedModel.odds
+    odds = hf_model.LoadedModel.odds
 
     def cramped(model, asked):
         if len(asked) > 4:
             raise torch.OutOfMemoryError("CUDA out of memory")
         return odds(model, asked)
 
-    monkeypatch.setattr(LoadedModel, "odds", cramped)
+    monkeypatch.setattr(hf_model.LoadedModel, "odds", cramped)
     ran = cli("quiz", "hf/chat", "--view", "routes", "--questions", 32, "-o", "q.jsonl")
     ran.expect(0, err="now answers 4 questions at once")
     assert [line["outcome"] for line in lines_of("q.jsonl")[1:]] == ["answer"] * 32

@@ -9,6 +9,8 @@ from tiny_models import save, save_scripted, transformers
 
 import pacbench
 
+pytestmark = pytest.mark.slow
+
 TURNS = "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>{% endfor %}"
 CHATML = ["<|im_start|>", "<|im_end|>"]
 

@@ -11,6 +11,8 @@ from tiny_models import plain_odds, save, transformers
 
 import pacbench
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("kind", "wrapping"),
