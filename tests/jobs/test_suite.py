@@ -169,6 +169,7 @@ def study(serve):
     return pacbench.suite("s.toml", "out")
 
 
+@pytest.mark.slow
 def test_the_report_marks_ties_and_gaps_and_keeps_names_as_text(study):
     rows = [line.split(" | ") for line in Path("out/report.md").read_text("utf-8").splitlines()]
     assert [row[1][:2] == "**" and "†" in row[1] for row in rows[2:5]] == [True, True, False]
