@@ -7,7 +7,7 @@ import random
 from collections import Counter
 from pathlib import Path
 
-from pacbench.game.replay.claims import read_claims
+from pacbench.game.replay.batch import read_claims
 from pacbench.ranking.status import CONTRADICTED, status_of
 
 TRIALS = 10_000  # For each entry, and a tenth of that where there is a gap.

@@ -15,7 +15,7 @@ from lm_eval.api.instance import Instance
 from lm_eval.models.huggingface import HFLM
 
 import pacbench
-from pacbench.jobs.quizzing.runner import QuizRunner
+from pacbench.jobs.quizzing.job import QuizRunner
 from pacbench.players.hf.model import LoadedModel, Question
 from pacbench.players.hf.source import Checkpoint, Source
 

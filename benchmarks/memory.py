@@ -1,4 +1,4 @@
-"""Prints what a memory is worth to a scripted agent under wild-1, for docs/agents.md."""
+"""Prints what a memory is worth to a scripted agent under wild-1, for docs/performance.md."""
 
 import tempfile
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Fine-tunes a small language model with LoRA to copy bot:hints. docs/fine-tuning.md explains it.
+"""Fine-tunes a small language model with LoRA to copy bot:hints. docs/training.md explains it.
 
 python examples/lora.py
 pacbench record hf/./models/lora --view routes --clock paused --trained -o runs/lora

@@ -12,7 +12,7 @@ from contextlib import suppress
 import torch
 import transformers
 
-from pacbench.players.serving import FunctionServer
+from pacbench.players.serving import serve_forever
 
 
 class Reranker:
@@ -79,9 +79,8 @@ def main() -> None:
         usage = {"input_tokens": tokens, "output_tokens": 0}
         return {"model": arguments.model, "answers": answers, "usage": usage}
 
-    with FunctionServer(answer, "127.0.0.1", arguments.port) as server, suppress(KeyboardInterrupt):
-        print(f"Listening on {server.url}", flush=True)
-        server.serve_forever()
+    with suppress(KeyboardInterrupt):
+        serve_forever(answer, "127.0.0.1", arguments.port)
 
 
 if __name__ == "__main__":

@@ -28,7 +28,7 @@ with atheris.instrument_imports(include=["pacbench"], exclude=["pacbench.game.en
     from pacbench.game.replay.verification import verify_bytes
     from pacbench.game.rulebook import new_referee
     from pacbench.jobs.quizzing.answers import read_answers
-    from pacbench.jobs.recording.journal import read_journal
+    from pacbench.jobs.recording.output import read_journal
     from pacbench.player_settings import EndpointSettings
     from pacbench.players.http.access import Access
     from pacbench.players.http.negotiation import advice

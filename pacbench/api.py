@@ -13,8 +13,7 @@ from pacbench.errors import (
     UsageError as UsageError,
 )
 from pacbench.jobs.agents.environment import ToolEnvironment as ToolEnvironment
-from pacbench.jobs.agents.hosting import Turn as Turn
-from pacbench.jobs.agents.python_agent import agent_player as agent_player
+from pacbench.jobs.agents.hosting import Turn as Turn, agent_player as agent_player
 from pacbench.jobs.asking.forecast import Forecast as Forecast
 from pacbench.jobs.auditing.job import audit as audit, audit_async as audit_async
 from pacbench.jobs.auditing.verdict import Audit as Audit

@@ -6,7 +6,7 @@ from pacbench._util.console import remark
 from pacbench._util.text import json_text
 from pacbench.cli.options import json_option
 from pacbench.game.build import IS_COMPILED, SLOW_JUDGING
-from pacbench.game.replay.runs import load_one_game
+from pacbench.game.replay.batch import load_one_game
 from pacbench.jobs.reviewing.inspection import Inspection
 
 _QUICK_TO_JUDGE = 100  # decisions

@@ -8,7 +8,7 @@ from pacbench._util.console import command_line, result
 from pacbench.cli.options import json_option, report_text, rules_option
 from pacbench.cli.player_flags import job_options, player_options, take_player
 from pacbench.errors import UsageError
-from pacbench.jobs.asking.terms import MOST_AT_ONCE
+from pacbench.jobs.asking.job import MOST_AT_ONCE
 from pacbench.jobs.forecasting import forecast
 from pacbench.jobs.quizzing.job import quiz
 from pacbench.jobs.quizzing.sets import LEAST_QUESTIONS, USUAL_QUESTIONS

@@ -11,7 +11,7 @@ from pacbench._util.publishing import publish
 from pacbench.errors import UsageError
 from pacbench.game.build import IS_COMPILED, SLOW_JUDGING
 from pacbench.ranking.board import rank_entries
-from pacbench.ranking.history import entries_with_history
+from pacbench.ranking.committed import entries_with_history
 from pacbench.web.addresses import SiteUrls, github_pages_of
 
 # They go into commands that visitors paste, so nothing in them may mean anything to a shell.

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from pacbench._util.blocking import blocking
+from pacbench._util.portal import blocking
 from pacbench._util.progress import Notifier
 from pacbench.game.referee import PAUSED, REALTIME
 from pacbench.game.rulebook import DEFAULT_RULES
@@ -12,8 +12,7 @@ from pacbench.game.seeds import RANKED_SEEDS, checked_seeds
 from pacbench.jobs.asking.forecast import Forecast, Remaining
 from pacbench.jobs.asking.job import Allow, Job, Work, terms_of
 from pacbench.jobs.auditing.plan import USUAL_SAMPLE, Plan, asked_as_recorded
-from pacbench.jobs.quizzing.job import quiz_path
-from pacbench.jobs.quizzing.runner import QuizRunner
+from pacbench.jobs.quizzing.job import QuizRunner, quiz_path
 from pacbench.jobs.quizzing.sets import LEAST_QUESTIONS, checked_size, quiz_for
 from pacbench.jobs.recording.job import warn_if_never_ranked
 from pacbench.jobs.recording.output import Credits, Output

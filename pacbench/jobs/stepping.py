@@ -21,10 +21,9 @@ from pacbench.game.replay.verification import load_replay
 from pacbench.game.rulebook import DEFAULT_RULES
 from pacbench.game.seeds import checked_seed
 from pacbench.jobs.recording.results import Result
-from pacbench.players.calling import header_name
+from pacbench.players.calling import Answer, Question, header_name, read_answer
 from pacbench.players.chat import ChatReply, read_written
 from pacbench.players.clocks import settings_of
-from pacbench.players.function import Answer, Question, read_answer
 from pacbench.players.player import held_to_deadline
 from pacbench.prompts.questions.messages import Message, chat_messages, reworded
 from pacbench.prompts.questions.prompts import DEFAULT_PROMPT

@@ -14,8 +14,7 @@ from typing import NamedTuple
 from pacbench._util.text import as_utf8
 from pacbench.analysis.totals import Score
 from pacbench.errors import ManifestError, PacbenchError, ReplayError
-from pacbench.game.replay.batch import map_files, summarise_bytes
-from pacbench.game.replay.claims import read_claims
+from pacbench.game.replay.batch import map_files, read_claims, summarise_bytes
 from pacbench.game.replay.container import MAX_FILE_BYTES
 from pacbench.game.replay.fresh import (
     FRESH_FOLDER,

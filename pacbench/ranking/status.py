@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from pacbench._util.text import count
 from pacbench.analysis.comparison import FALSE_ALARM_RATE, inflation_p
 from pacbench.analysis.totals import Score
-from pacbench.game.replay.claims import Claims
+from pacbench.game.replay.batch import Claims
 from pacbench.game.replay.fresh import FreshNote, fingerprint
 from pacbench.game.replay.records import Settings
 from pacbench.game.replay.summary import GameSummary

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pacbench.analysis import review_text
-from pacbench.analysis.findings import findings, strengths
 from pacbench.analysis.game_review import Catch, JudgedGame, Move, catches, judged_game
 from pacbench.analysis.judgement_cache import cached_judgements
 from pacbench.analysis.review import Review
+from pacbench.analysis.review_text import findings, strengths
 from pacbench.errors import ReplayError
 from pacbench.game.engine.maze import Maze
 from pacbench.game.referee import REALTIME, Reply
@@ -72,7 +72,7 @@ class EntryPages:
             self._latencies += game.latencies
             self.review.add(game.judged)
             on_game()
-        for seed in entry.check.scores if entry.check else ():
+        for seed in entry.confirmation.scores if entry.confirmation else ():
             name = f"{FRESH_FOLDER}/{file_name(seed)}"
             self._files[name] = read_file(f"{entry.folder}/{name}")
 
@@ -124,7 +124,7 @@ def _caption(entry: Entry) -> str:
     notes += ["trained"] if entry.trained else []
     notes += ["not ranked"] if entry.shortfalls else []
     notes += ["assisted"] if entry.assistance else []
-    if check := entry.check if entry.status != SELF_REPORTED else None:
+    if check := entry.confirmation if entry.status != SELF_REPORTED else None:
         notes.append(entry.status + ("" if check.is_ranked_on else f" at {check.mean:,.0f}"))
     elif entry.kind == MODEL:
         notes.append(SELF_REPORTED)

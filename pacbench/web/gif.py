@@ -10,16 +10,15 @@ from typing import NamedTuple
 from PIL import Image, ImageColor
 
 from pacbench._util.text import share_text, shorten
-from pacbench.analysis.decision_log import probabilities
+from pacbench.analysis.game_review import probabilities
 from pacbench.game.engine import state
 from pacbench.game.engine.geometry import DIRECTION_NAMES, UP
 from pacbench.game.referee import ANSWER
 from pacbench.game.replay.records import Replay
-from pacbench.prompts.drawing import artwork, scene, sprites
+from pacbench.prompts.drawing import artwork, scene
 from pacbench.prompts.drawing.artwork import COLOURS
 from pacbench.prompts.drawing.frames import Frame, film_of
-from pacbench.prompts.drawing.scene import stamp, write
-from pacbench.prompts.drawing.sprites import STEPS
+from pacbench.prompts.drawing.scene import STEPS, stamp, write
 
 _TICKS_PER_PICTURE = 3
 _PICTURE_MS = 50
@@ -124,7 +123,7 @@ class _Painter:
         if shot.dying_mouth is None:
             self._paint_play(picture, shot.frame, frame)
         elif shot.dying_mouth < 360:
-            stamp(picture, sprites.pacman(UP, shot.dying_mouth), frame.x, frame.y)
+            stamp(picture, scene.pacman_sprite(UP, shot.dying_mouth), frame.x, frame.y)
         if shot.is_last:
             words = "GAME OVER" if self._replay.ending.end == "lives" else "TIME IS UP"
             write(picture, words, *artwork.FRUIT_SPOT, "pacman", 20)
@@ -151,7 +150,7 @@ class _Painter:
         decision = self._replay.decisions[number]
         since_move = frame.tick - decision.tick - decision.wait
         if since_move < 0:
-            stamp(picture, sprites.ring(COLOURS["backup"]), frame.x, frame.y)
+            stamp(picture, scene.ring_sprite(COLOURS["backup"]), frame.x, frame.y)
             write(picture, "waiting", _inside(frame.x, 14), _above(frame.y), "backup", 13)
         elif since_move < _ODDS_TICKS:
             self._paint_answer(picture, number, is_move_named=False)

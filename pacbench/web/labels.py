@@ -93,9 +93,12 @@ def caution_labels(entry: Entry) -> list[str]:
 
 
 def status_labels(entry: Entry) -> list[str]:
-    if entry.kind != MODEL and not entry.check:
+    if entry.kind != MODEL and not entry.confirmation:
         return []
-    return [entry.status, *([entry.check.note.via or "access-unknown"] if entry.check else [])]
+    return [
+        entry.status,
+        *([entry.confirmation.note.via or "access-unknown"] if entry.confirmation else []),
+    ]
 
 
 def condition_labels(key: TableKey) -> list[str]:

@@ -42,7 +42,7 @@ def models_of(tables: Sequence[Table]) -> list[Model]:
     for table in tables:
         for standing in table.standings:
             model = models.setdefault(identity(standing.entry), Model({}))
-            model.cells.setdefault(table.contest, []).append(standing)
+            model.cells.setdefault(table.key, []).append(standing)
     return list(models.values())
 
 
@@ -89,7 +89,7 @@ def front_headline(tables: Sequence[Table]) -> str:
 
 def headline(table: Table) -> str:
     """Says who leads one table, with the caveats that a reader needs."""
-    ranked, key = _ranked(table), table.contest
+    ranked, key = _ranked(table), table.key
     where = "among agents, " * key.agent
     where += f"on the {key.clock} clock, {SHOWN[key.shown]}"
     where += "" if key.rules == DEFAULT_RULES else f", in {RULEBOOKS[key.rules].label}"
@@ -136,7 +136,7 @@ def _caveats(entry: Entry) -> list[str]:
     caveats = ["It was assisted by its author."] if entry.assistance else []
     if entry.status != CONFIRMED:
         caveats.append("That score is self-reported.")
-    elif entry.check and entry.check.note.via == URL:
+    elif entry.confirmation and entry.confirmation.note.via == URL:
         caveats.append("It was confirmed at its author's URL, and anything could be behind that.")
     return caveats
 
@@ -171,8 +171,8 @@ def contrasts(entries: Sequence[Entry], **easier: Any) -> Iterator[Contrast]:
 
 
 def _ranked_scores(entry: Entry) -> dict[int, int]:
-    if entry.check and entry.check.is_ranked_on:
-        return entry.check.scores
+    if entry.confirmation and entry.confirmation.is_ranked_on:
+        return entry.confirmation.scores
     return {seed: ending.score for seed, ending in entry.endings.items()}
 
 

@@ -26,7 +26,7 @@ def build_site(
     everyone = [EntryPages(each, cache, on_game) for each in [*board.standings, *board.unranked]]
     entries, tables = [each.entry for each in everyone], board.tables
     baselines = [e for e in everyone if e.entry.kind == BASELINE and not e.entry.shortfalls]
-    table_of = {table.contest: table for table in tables}
+    table_of = {table.key: table for table in tables}
     files = {"leaderboard.json": as_json(board).encode(), **shared_assets()}
     for each in everyone:
         pages = each.files(baselines, table_of.get(TableKey.of(each.entry.settings)), urls)
@@ -65,8 +65,8 @@ def _without(table: Table, trained: bool) -> Table:
     """Ranks a table again without these models. One whose author did not say stays."""
     entries = [row.entry for row in table.standings]
     kept = [each for each in entries if each.kind != MODEL or each.trained is not trained]
-    found = (each for each in rank_entries(kept).tables if each.contest == table.contest)
-    return next(found, Table(table.contest, []))
+    found = (each for each in rank_entries(kept).tables if each.key == table.key)
+    return next(found, Table(table.key, []))
 
 
 def _as_opponent(entry: Entry) -> Opponent:

@@ -14,7 +14,7 @@ from typing import Any
 import orjson
 
 from pacbench._util.text import last_part
-from pacbench.analysis.decision_log import probabilities
+from pacbench.analysis.game_review import probabilities
 from pacbench.errors import UsageError
 from pacbench.game.engine.geometry import COLUMNS, DIRECTION_NAMES
 from pacbench.game.referee import ANSWER, PAUSED, Decision, Referee

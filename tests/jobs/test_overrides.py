@@ -110,7 +110,7 @@ def test_a_glitch_is_no_change_of_model(cli, serve):
 
 
 def test_a_model_that_rambles_because_its_question_was_cut_is_not_blamed(cli, serve, monkeypatch):
-    monkeypatch.setattr("pacbench.players.http.room._RUNNING_ON_SECONDS", 0)
+    monkeypatch.setattr("pacbench.players.http.token_limit._RUNNING_ON_SECONDS", 0)
 
     def cutting(request):
         read = min(256, len(str(request.body["messages"])) // 4)

@@ -31,7 +31,7 @@ from servers import WARM_UP
 import pacbench
 from pacbench.jobs.agents.served_agent import ServedAgent
 from pacbench.jobs.asking.same_model import QUESTIONS
-from pacbench.players.serving import FunctionServer
+from pacbench.players.serving import serving
 
 JOBS = ["record", "quiz", "audit", "kept audit", "suite"]
 GAMES = {"seeds": range(3), "clock": "paused"}
@@ -121,17 +121,15 @@ class Bench:
 @pytest.fixture
 def bench(job, kind, serve, monkeypatch, no_figures):
     agent = ServedAgent(lambda: bench.checkpoint.make())
-    with FunctionServer(agent, "127.0.0.1", 0, False) as host:
-        threading.Thread(target=host.serve_forever, args=(0.01,), daemon=True).start()
+    with serving(agent, "127.0.0.1", 0) as host:
         server = serve(lambda request: behind_http(bench.checkpoint)(request))
         bench = Bench(
-            job, kind, (host if kind == "served agent" else server).url, monkeypatch.setattr
+            job, kind, host if kind == "served agent" else server.url, monkeypatch.setattr
         )
         if "audit" in job:
             bench.serve(Checkpoint())
             pacbench.record(bench.player, "entry", **GAMES)
         yield bench
-        host.shutdown()
 
 
 def in_a_process(work):

@@ -18,7 +18,7 @@ USES_IT = """
 import sys, pacbench
 from pathlib import Path
 from pacbench.cli import run
-from pacbench.web.briefing import briefing_of
+from pacbench.web.briefing import Briefing
 from pacbench.ranking.entries import load_entries
 
 url = sys.argv[1]
@@ -33,7 +33,7 @@ Path("s.toml").write_text(
 )
 sys.modules["matplotlib"] = None  # Figures take seconds.
 assert run(["suite", "s.toml", "-o", "suite"]) == 0
-briefing = briefing_of(load_entries(Path("replays"), print)[0])
+briefing = Briefing(load_entries(Path("replays"), print)[0])
 print(briefing.facts, briefing.command)
 print(pacbench.endpoint(url).with_settings_of(player.info))
 """

@@ -1,4 +1,4 @@
-"""Each row of the table in docs/outages.md, against real servers."""
+"""Each mistake and outage in docs/running.md, against real servers."""
 
 import socket
 import ssl

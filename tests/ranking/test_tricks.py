@@ -217,8 +217,7 @@ def test_the_size_limits_hold_outside_the_gate(cli, replays, monkeypatch, limit)
 )
 def test_only_a_providers_own_address_counts_as_the_provider(monkeypatch, player, variables, via):
     from pacbench._util.progress import Notifier
-    from pacbench.jobs.asking.job import Job
-    from pacbench.jobs.asking.terms import terms_of
+    from pacbench.jobs.asking.job import Job, terms_of
 
     for name, value in ({"OPENAI_API_KEY": "sk-none-at-all"} | variables).items():
         monkeypatch.setenv(name, value)

@@ -8,8 +8,8 @@ from pacbench.errors import PacbenchError, UnusableAnswerError
 from pacbench.game.engine.chance import draw
 from pacbench.game.referee import ANSWER, DEFAULT_DEADLINE_MS, PAUSED, Referee, Reply
 from pacbench.game.rulebook import DEFAULT_RULES, checked_rules, new_referee
-from pacbench.game.seeds import TRAINING_SEEDS, checked_seed
-from pacbench.jobs.quizzing.reserved import has_reserved_maze
+from pacbench.game.seeds import checked_seed
+from pacbench.jobs.training import training_seeds
 from pacbench.prompts.questions.turns import events_of
 from pacbench.prompts.questions.views import FULL, MAZE, ROUTES, VIEWS
 from pacbench.prompts.questions.wording import choices
@@ -61,9 +61,8 @@ class ToolEnvironment:
         With no seed, every environment draws the same training seeds in the same order, so the
         replies that a trainer compares are to one game.
         """
-        while seed is None:
-            drawn = TRAINING_SEEDS[draw(next(self._draws), "tools", len(TRAINING_SEEDS))]
-            seed = None if has_reserved_maze(drawn, self._rules) else drawn
+        if seed is None:
+            seed = next(training_seeds(self._rules, lambda n: draw(next(self._draws), "tools", n)))
         deadline_ms = DEFAULT_DEADLINE_MS[PAUSED]
         self._referee = new_referee(checked_seed(seed), PAUSED, deadline_ms, self._rules)
         return position_text(self._referee, self._view)

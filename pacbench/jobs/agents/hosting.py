@@ -11,7 +11,7 @@ from pacbench.errors import PacbenchError
 from pacbench.game.referee import Referee, Reply
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import Settings
-from pacbench.jobs.asking.terms import MOST_AT_ONCE
+from pacbench.jobs.asking.job import MOST_AT_ONCE
 from pacbench.jobs.stepping import Game
 from pacbench.player_settings import ChatSettings
 from pacbench.players.calling import Answer, name_of, reply_of, timed_call

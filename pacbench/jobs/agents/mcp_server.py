@@ -27,9 +27,7 @@ from pacbench.game.replay.records import (
 from pacbench.jobs.agents.environment import position_text, read_direction, text_after_a_move
 from pacbench.jobs.asking.answer_log import AnswerLog
 from pacbench.jobs.asking.recorded import names_in
-from pacbench.jobs.recording.journal import journal_path, unfinished_games
-from pacbench.jobs.recording.output import Output
-from pacbench.jobs.recording.recorder import stranding_error
+from pacbench.jobs.recording.output import Output, journal_path, stranding_error, unfinished_games
 from pacbench.players.calling import header_name
 from pacbench.prompts.questions.views import FULL, VIEWS
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import cast
 
-from pacbench._util.blocking import event_loop
 from pacbench._util.options import option
 from pacbench._util.text import listing
 from pacbench.errors import EndpointError, StuckError
@@ -96,7 +95,6 @@ class Asker:
         if lanes == 1:
             await self._take_turns(remaining)
         else:
-            await event_loop()
             with ThreadPoolExecutor(1) as self._keeper:
                 async with asyncio.TaskGroup() as group:
                     for lane in range(lanes):

@@ -11,7 +11,7 @@ from itertools import chain, cycle, islice
 from statistics import fmean
 from typing import NamedTuple, Self
 
-from pacbench.analysis.decision_log import legal_shares
+from pacbench.analysis.game_review import legal_shares
 from pacbench.analysis.judge import fatal_exits
 from pacbench.game.engine.geometry import DIRECTION_NAMES
 from pacbench.game.referee import ANSWER, INVALID, Decision, Referee, Reply, choose_move

@@ -4,9 +4,9 @@ import os
 from contextlib import nullcontext, suppress
 from pathlib import Path
 
-from pacbench._util.blocking import blocking
 from pacbench._util.locks import locked
 from pacbench._util.options import job as job_word, option
+from pacbench._util.portal import blocking
 from pacbench._util.progress import Notifier
 from pacbench._util.text import count, listing
 from pacbench.analysis.comparison import inflation_p

@@ -13,7 +13,7 @@ from pacbench._util.text import count, shorten
 from pacbench.analysis.comparison import ENOUGH_FRESH_GAMES
 from pacbench.errors import PacbenchError, UsageError
 from pacbench.game.referee import ANSWER
-from pacbench.game.replay.runs import load_run
+from pacbench.game.replay.batch import load_run
 from pacbench.game.replay.verification import load_replay
 from pacbench.game.seeds import MAX_GAMES
 from pacbench.jobs.asking.recorded import MOST_ROUNDS, Recorded

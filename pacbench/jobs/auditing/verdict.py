@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 from pacbench._util.options import option
 from pacbench._util.text import listing, money, shorten
 from pacbench.analysis.comparison import ENOUGH_FRESH_GAMES, FALSE_ALARM_RATE, p_text
-from pacbench.analysis.rates import wilson_interval
-from pacbench.analysis.totals import Totals, percentile
+from pacbench.analysis.totals import Totals, percentile, wilson_interval
 from pacbench.game.referee import ANSWER, TIMEOUT, Reply
 from pacbench.game.replay.fresh import PROVIDER, WEIGHTS
 from pacbench.jobs.asking.recorded import Evidence, Recorded, move_of, names_in

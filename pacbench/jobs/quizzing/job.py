@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
-from pacbench._util.blocking import blocking
 from pacbench._util.files import require_replaceable
 from pacbench._util.locks import locked
 from pacbench._util.options import another_output
+from pacbench._util.portal import blocking
 from pacbench._util.progress import Notifier
 from pacbench._util.text import count
 from pacbench.errors import PacbenchError, UsageError
@@ -17,12 +17,11 @@ from pacbench.game.referee import ERROR, TIMEOUT, Referee, Reply
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.rulebook import DEFAULT_RULES
 from pacbench.jobs.asking.answer_log import AnswerLog, Line, set_aside
-from pacbench.jobs.asking.job import Job
+from pacbench.jobs.asking.forecast import Remaining
+from pacbench.jobs.asking.job import Allow, Job, terms_of
 from pacbench.jobs.asking.loop import OneQuestion
-from pacbench.jobs.asking.recorded import Recorded
+from pacbench.jobs.asking.recorded import Recorded, StoredAnswers
 from pacbench.jobs.asking.same_model import POOL, QUESTIONS
-from pacbench.jobs.asking.terms import Allow, terms_of
-from pacbench.jobs.asking.work import Remaining, StoredAnswers
 from pacbench.jobs.quizzing import sets
 from pacbench.jobs.quizzing.answers import Answers, is_quiz_file, read_answers
 from pacbench.jobs.quizzing.score import QuizResult

@@ -6,9 +6,9 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from pacbench._util.text import count, money
-from pacbench.analysis.rates import wilson_interval
 from pacbench.analysis.review import Review
 from pacbench.analysis.review_text import SKILL_NOTES, skill_scores, skill_text
+from pacbench.analysis.totals import wilson_interval
 from pacbench.game.replay.overrides import overrides_of
 from pacbench.jobs.quizzing.answers import Answers
 from pacbench.jobs.quizzing.sets import baseline_moves, positions
@@ -27,7 +27,7 @@ class QuizScore(NamedTuple):
 def score_of(review: Review) -> QuizScore:
     skills = [skill for skill in review.skills.values() if skill.rate.questions]
     accuracy = fmean(skill.rate.share for skill in skills)
-    worth = len(skills) ** 2 / sum(1 / skill.rate.worth for skill in skills)
+    worth = len(skills) ** 2 / sum(1 / skill.rate.effective_size for skill in skills)
     # Wilson's interval is lopsided, and a margin must reach its farther end.
     low, high = wilson_interval(accuracy, worth, _Z)
     margin = max(accuracy - low, high - accuracy)

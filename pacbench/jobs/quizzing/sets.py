@@ -9,8 +9,7 @@ import orjson
 
 from pacbench._util import options
 from pacbench._util.options import option
-from pacbench.analysis.decision_log import legal_shares
-from pacbench.analysis.game_review import Move
+from pacbench.analysis.game_review import Move, legal_shares
 from pacbench.analysis.judge import Judgement
 from pacbench.errors import UsageError
 from pacbench.game.engine.geometry import DIRECTION_NAMES

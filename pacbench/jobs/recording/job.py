@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from pacbench._util.blocking import blocking
 from pacbench._util.options import job as job_word, option
+from pacbench._util.portal import blocking
 from pacbench._util.progress import Notifier
 from pacbench._util.text import listing
 from pacbench.analysis.totals import total

@@ -14,7 +14,7 @@ from pacbench.game.replay.summary import GameSummary
 from pacbench.jobs.asking.forecast import seems_to_queue
 from pacbench.jobs.result import JobResult, overrides_lines
 from pacbench.players.player import PlayerSession
-from pacbench.prompts.reading import OUT_OF_ROOM
+from pacbench.prompts.reading import HIT_TOKEN_LIMIT
 
 _FREQUENT_BACKUPS = 0.02
 _FREQUENT_WAITS = 0.10
@@ -129,7 +129,7 @@ def lost_points(
     if (mistakes := totals.backup_rate - timeouts) >= _FREQUENT_BACKUPS:
         example = f" (the last: {last_failure})" if last_failure else ""
         remedy = "Each must give a legal direction"
-        if OUT_OF_ROOM in (last_failure or ""):
+        if HIT_TOKEN_LIMIT in (last_failure or ""):
             remedy = f"Raise the token limit with {option('max_tokens')}"
         yield (
             f"{percent_text(mistakes)} of answers were errors or unusable{example}, so the backup "

@@ -8,8 +8,8 @@ from pacbench._util.files import PARTIAL_SUFFIX, hidden_beside, write_file
 from pacbench._util.locks import locked
 from pacbench._util.text import last_part
 from pacbench.errors import PacbenchError
+from pacbench.game.replay.batch import load_run
 from pacbench.game.replay.manifest import MANIFEST_NAME
-from pacbench.game.replay.runs import load_run
 from pacbench.game.replay.verification import load_replay
 from pacbench.game.seeds import file_name
 

@@ -17,10 +17,10 @@ from pacbench.analysis.comparison import SIGNIFICANCE, Difference, difference_of
 from pacbench.analysis.review import view_of
 from pacbench.analysis.totals import total
 from pacbench.errors import ReplayError, UsageError
+from pacbench.game.replay.batch import load_run, run_paths
 from pacbench.game.replay.overrides import OVERRIDES
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import Settings
-from pacbench.game.replay.runs import load_run, run_paths
 from pacbench.jobs.quizzing.answers import is_quiz_file, read_answers
 from pacbench.prompts.questions.messages import shown_to
 from pacbench.prompts.questions.views import HINTS

@@ -15,12 +15,10 @@ from pacbench._util.text import count, json_text
 from pacbench.errors import ReplayError, UsageError
 from pacbench.game.engine.state import NOBODY
 from pacbench.game.referee import ANSWER
-from pacbench.game.replay.batch import is_replay_name
-from pacbench.game.replay.claims import read_claims
+from pacbench.game.replay.batch import is_replay_name, read_claims, run_files
 from pacbench.game.replay.container import read_file
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import Replay
-from pacbench.game.replay.runs import run_files
 from pacbench.game.replay.verification import load_replay
 from pacbench.game.seeds import RANKED_SEEDS
 from pacbench.jobs.saving import require_free_name, save_as

@@ -16,7 +16,7 @@ from pacbench.analysis.review import SURE, Rate, Review, review_games, sample_of
 from pacbench.analysis.review_text import findings, move_text, rate_fields, skill_scores
 from pacbench.errors import UsageError
 from pacbench.game.build import IS_COMPILED, SLOW_JUDGING
-from pacbench.game.replay.runs import load_run, run_paths
+from pacbench.game.replay.batch import load_run, run_paths
 from pacbench.jobs.quizzing.answers import is_quiz_file, read_answers
 
 _CAUSES = {WRONG_EXIT: "a wrong exit", WAITING: "waiting", BACKUP: "a backup move", OTHER: "other"}

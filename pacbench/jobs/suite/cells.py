@@ -19,14 +19,11 @@ from pacbench.game.referee import PAUSED, REALTIME
 from pacbench.game.replay.overrides import in_order
 from pacbench.game.replay.player_info import BOT, HUGGING_FACE
 from pacbench.game.replay.records import Settings
-from pacbench.jobs.asking.job import Job, KnownModel
-from pacbench.jobs.asking.terms import Terms
-from pacbench.jobs.asking.work import Remaining
-from pacbench.jobs.quizzing.job import give_quiz
-from pacbench.jobs.quizzing.runner import QuizRunner
+from pacbench.jobs.asking.forecast import Remaining
+from pacbench.jobs.asking.job import Job, KnownModel, Terms
+from pacbench.jobs.quizzing.job import QuizRunner, give_quiz
 from pacbench.jobs.recording.job import play_games
-from pacbench.jobs.recording.journal import chosen_settings
-from pacbench.jobs.recording.output import Credits, Output
+from pacbench.jobs.recording.output import Credits, Output, chosen_settings
 from pacbench.jobs.recording.recorder import Recorder
 from pacbench.players.clocks import settings_of
 from pacbench.players.hf.player import HfPlayer

@@ -23,7 +23,6 @@ import ray
 from ray.exceptions import AuthenticationError, RayActorError, RayError
 
 from pacbench import __version__
-from pacbench._util.blocking import event_loop
 from pacbench._util.options import named_as_in_a_suite
 from pacbench._util.progress import Notifier
 from pacbench._util.text import printable, shorten
@@ -32,7 +31,7 @@ from pacbench.game.referee import MAX_DEADLINE_MS, REALTIME, TIMEOUT, Referee, R
 from pacbench.game.replay.fields import read_reply
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import Settings, reply_fields
-from pacbench.jobs.asking.terms import MOST_AT_ONCE
+from pacbench.jobs.asking.job import MOST_AT_ONCE
 from pacbench.players.bots import bot
 from pacbench.players.hf.batching import Batcher
 from pacbench.players.hf.player import HfPlayer
@@ -252,7 +251,6 @@ class Hosting:
     async def answer(
         self, job: RemoteJob, questions: list[Question], is_timed: bool
     ) -> tuple[WarmedUp, list[Line]]:
-        await event_loop()
         if not self._starting:
             self._start()
         for _ in range(self.size + 1):

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from pacbench._util.text import printable, shorten
 from pacbench.analysis.judge import SKILLS
 from pacbench.analysis.review import Review, review_games, sample_of
-from pacbench.game.replay.runs import load_run
+from pacbench.game.replay.batch import load_run
 from pacbench.jobs.suite.cells import Cell
 from pacbench.jobs.suite.tables import Grid, cost_of
 

@@ -17,9 +17,9 @@ from pacbench._util.locks import locked
 from pacbench._util.progress import Notifier
 from pacbench.errors import EndpointError, PacbenchError, reason
 from pacbench.game.replay.overrides import CHANGING_MODEL, REUSE
+from pacbench.jobs.asking.forecast import Remaining
 from pacbench.jobs.asking.job import Job, KnownModel
 from pacbench.jobs.asking.same_model import QUESTIONS
-from pacbench.jobs.asking.work import Remaining
 from pacbench.jobs.suite.cells import Part, PartWork
 
 INDEX_NAME = ".pacbench-suite.json"

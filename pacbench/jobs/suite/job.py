@@ -6,15 +6,15 @@ Cells run together where that is safe, and each alone where time is scored.
 import asyncio
 import os
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from pacbench._util import options
-from pacbench._util.blocking import blocking, event_loop
 from pacbench._util.locks import locked
 from pacbench._util.options import option
+from pacbench._util.portal import blocking, in_callers_thread
 from pacbench._util.progress import Notifier, Status
 from pacbench._util.publishing import publish, require_own
 from pacbench._util.report import Report
@@ -119,7 +119,9 @@ async def _run(plan: Plan, folder: Path, ray: str | None, notifier: Notifier) ->
     with locked(folder, is_folder=True):
         files = [*TABLES, *(_FIGURES if can_draw else ())]
         _make_way_for_report(files, folder, plan, notifier)
-        with _connected(ray), notifier.if_stopped(notes):
+        with ExitStack() as cluster, notifier.if_stopped(notes):
+            if ray is not None:  # Connecting may hang, so it runs where Ctrl-C can interrupt it.
+                await in_callers_thread(lambda: cluster.enter_context(_connected(ray)))
             await Runner(plan.cells, folder, notifier).run(on_ray=ray is not None)
         grid = Grid(plan.cells)
         report = {name: written(grid).encode() for name, written in TABLES.items()}
@@ -143,9 +145,7 @@ def _make_way_for_report(names: list[str], folder: Path, plan: Plan, notifier: N
     require_own(names, folder, _LEDGER)
 
 
-def _connected(address: str | None) -> AbstractContextManager[None]:
-    if address is None:
-        return nullcontext()
+def _connected(address: str) -> AbstractContextManager[None]:
     if find_spec("ray") is None:
         raise UsageError(f'{option("ray")} needs Ray: in a clone, run `pip install ".[ray]"`')
     from pacbench.jobs.suite.cluster import connected
@@ -195,7 +195,6 @@ class Runner:
         """Runs the lanes at once, each in order, and then each timed part with nothing else."""
         lanes = _grouped([part for part in parts if not part.is_timed], lane_of)
         if len(lanes) > 1:
-            await event_loop()
             async with asyncio.TaskGroup() as group:
                 for lane in lanes:
                     group.create_task(self._run_in_turn(lane, adopt))

@@ -18,7 +18,7 @@ from pacbench.errors import UsageError
 from pacbench.game.referee import REALTIME
 from pacbench.game.rulebook import DEFAULT_RULES, RULEBOOKS
 from pacbench.game.seeds import RANKED_SEEDS, checked_seeds, parse_seeds
-from pacbench.jobs.asking.terms import checked_max_cost, terms_of
+from pacbench.jobs.asking.job import checked_max_cost, terms_of
 from pacbench.jobs.quizzing.sets import LEAST_QUESTIONS, USUAL_QUESTIONS, checked_size, quiz_for
 from pacbench.jobs.recording.output import Credits
 from pacbench.jobs.suite.cells import Cell, QuizPlan

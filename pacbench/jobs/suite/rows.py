@@ -12,9 +12,9 @@ import orjson
 from pacbench._util.progress import Notifier
 from pacbench.errors import ChangedModelError, EndpointError, PacbenchError
 from pacbench.game.replay.player_info import CHECKPOINT_KEYS
+from pacbench.jobs.asking.forecast import Remaining
 from pacbench.jobs.asking.job import KnownModel, require_no_change, require_same_model
 from pacbench.jobs.asking.same_model import QUESTIONS, Doubt
-from pacbench.jobs.asking.work import Remaining
 from pacbench.jobs.suite.cells import Part, PartWork
 from pacbench.jobs.suite.index import Index
 from pacbench.players.player import Player

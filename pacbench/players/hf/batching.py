@@ -4,7 +4,6 @@ import asyncio
 import math
 from collections.abc import Awaitable, Callable
 
-from pacbench._util.blocking import event_loop
 from pacbench.game.referee import Referee, Reply
 
 _TURNS_TO_GATHER = 8  # Of the event loop. A game takes a few from its answer to its next question.
@@ -22,7 +21,6 @@ class Batcher:
         self._tasks: list[asyncio.Task[None]] = []
 
     async def ask(self, question: Referee) -> Reply:
-        await event_loop()
         future: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
         self._waiting.append((question, future))
         self._open += 1

@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from pacbench._util import options
-from pacbench._util.blocking import event_loop, pause
 from pacbench._util.options import option
+from pacbench._util.portal import in_callers_thread
 from pacbench._util.settings import takes
 from pacbench._util.text import count, listing, printable, shorten
 from pacbench.errors import EndpointError, PacbenchError, UsageError
@@ -166,8 +166,9 @@ class _HfSession(LocalSession):
     async def warm_up(self, settings: Settings, *, is_timed: bool = True) -> WarmUp:
         if not hasattr(self, "_model"):
             earlier = None if settings.player == self._player.info else settings.player
-            self._load(earlier)
-            self._fit(settings, is_settled=bool(earlier or self._player.audited))
+            is_settled = bool(earlier or self._player.audited)
+            await in_callers_thread(lambda: self._load(earlier))  # Where Ctrl-C can interrupt it.
+            await in_callers_thread(lambda: self._fit(settings, is_settled=is_settled))
         self.at_once = 1
         found = await self._warm_up_in_words(settings)
         self._ms_a_token_alone = min(r.latency_ms / (r.tokens_out or 1) for r in found.replies)
@@ -224,8 +225,7 @@ class _HfSession(LocalSession):
     async def _answer(self, referee: Referee) -> tuple[Reply, bool]:
         """Never reports a blank reply, as no provider stands between to drop the model's words."""
         if self.at_once == 1:
-            await pause(0)  # So that Ctrl-C is heard, if there is an event loop.
-            return self._replies([referee])[0], False
+            return await in_callers_thread(lambda: self._replies([referee])[0]), False
         reply = await self._batcher.ask(referee)
         # An audit asks each question alone, so only its time alone may decide a timeout.
         alone_ms = self._ms_a_token_alone * (reply.tokens_out or 1)
@@ -234,7 +234,6 @@ class _HfSession(LocalSession):
         return reply, False
 
     async def _replies_in_the_thread(self, referees: Sequence[Referee]) -> list[Reply]:
-        await event_loop()
         return await asyncio.wrap_future(self._thread.submit(self._replies, referees))
 
     def _replies(self, referees: Sequence[Referee]) -> list[Reply]:

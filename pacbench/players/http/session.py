@@ -6,7 +6,6 @@ from functools import partial
 from typing import Self
 from urllib.parse import urlsplit
 
-from pacbench._util.blocking import event_loop
 from pacbench._util.options import option
 from pacbench._util.text import listing
 from pacbench.errors import BudgetError, EndpointError
@@ -33,7 +32,7 @@ from pacbench.players.player import JobContext, PlayerSession
 from pacbench.players.spending import Meter
 from pacbench.players.warmup import WarmUp
 from pacbench.prompts.questions.views import IMAGE, UNPICTURED
-from pacbench.prompts.reading import OUT_OF_ROOM
+from pacbench.prompts.reading import HIT_TOKEN_LIMIT
 
 _SETS_OF_EXITS = 5  # A junction has all four, or lacks one.
 _FEWEST_PICTURE_TOKENS = 32  # The thriftiest models spend 64.
@@ -57,7 +56,6 @@ class EndpointSession(PlayerSession):
         self._settings, self._access, self._protocol = settings, access, PROTOCOLS[info.protocol]
 
     async def __aenter__(self) -> Self:
-        await event_loop()
         headers = self._access.headers_for(self._protocol)
         self._transport = self._transport_type(self._access, headers, self.at_once)
         sender = Sender(self._transport, self._protocol, self._settings, self.meter)
@@ -70,7 +68,7 @@ class EndpointSession(PlayerSession):
 
     async def ask(self, referee: Referee, *, is_timed: bool) -> Reply:
         reply = (await self._ask_as(referee, self.info, is_timed)).reply
-        if OUT_OF_ROOM in (reply.detail or "") and not self._has_warned_of_limit:
+        if HIT_TOKEN_LIMIT in (reply.detail or "") and not self._has_warned_of_limit:
             self._has_warned_of_limit, limit = True, self._connection.token_limit.last_cut_off_at
             self.notifier.warn(
                 f"a reply reached the token limit of {limit:,}, so it is billed and unusable. If "

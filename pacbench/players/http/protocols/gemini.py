@@ -13,8 +13,7 @@ from pacbench.players.http.protocols.written import TextProtocol, items, joined,
 from pacbench.players.prices import Usage, lowered, tokens, tokens_of
 from pacbench.prompts.questions.messages import Message, picture_and_text, prompt_of
 from pacbench.prompts.reading import Writing
-from pacbench.prompts.reading.answers import dig
-from pacbench.prompts.reading.logprobs import Token
+from pacbench.prompts.reading.answers import Token, dig
 
 _UNFINISHED = ("MAX_TOKENS", "CONTINUATION")
 _TOKENS_IN, _CACHE_READS = "promptTokenCount", "cachedContentTokenCount"

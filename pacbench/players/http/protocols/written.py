@@ -13,8 +13,7 @@ from pacbench.players.http.protocols.failures import Failure, error_in, is_usual
 from pacbench.prompts.questions import messages
 from pacbench.prompts.questions.messages import Message
 from pacbench.prompts.reading import Writing, read_move
-from pacbench.prompts.reading.answers import dig
-from pacbench.prompts.reading.logprobs import Token
+from pacbench.prompts.reading.answers import Token, dig
 
 
 class TextProtocol(Protocol):
