@@ -1,4 +1,4 @@
-"""Prints how often the quiz's margin covers a player's true mark, by simulation.
+"""Prints how often the quiz's margin covers a player's true accuracy, by simulation.
 
 A player is right at each skill with a chance of its own. Each of many players is tried 2,000 times.
 """
@@ -25,8 +25,8 @@ def coverage(rates: list[float], questions: int, trials: int = 2000) -> float:
     hits = 0
     for _ in range(trials):
         made = [right if dice.random() < chances[skill] else wrong for skill, right, wrong in moves]
-        mark = score_of(Review("", made))
-        hits += abs(mark.accuracy - fmean(rates)) <= mark.margin
+        score = score_of(Review("", made))
+        hits += abs(score.accuracy - fmean(rates)) <= score.margin
     return hits / trials
 
 

@@ -81,11 +81,11 @@ def main() -> None:
     answers = [[player(referee)[0] in right for referee, right in asked] for player in PLAYERS]
     figures = []
     for questions in (400, 2000):
-        marks = [fmean(each[:questions]) for each in answers]
-        pairs = combinations(sorted(zip(means, marks, strict=True)), 2)
+        accuracies = [fmean(each[:questions]) for each in answers]
+        pairs = combinations(sorted(zip(means, accuracies, strict=True)), 2)
         close = [high[1] > low[1] for low, high in pairs if 1.1 < high[0] / low[0] < 1.3]
         figures.append(
-            f"{spearmanr(means, marks).statistic:.2f} at {questions:,} positions, where "
+            f"{spearmanr(means, accuracies).statistic:.2f} at {questions:,} positions, where "
             f"{sum(close)} of {len(close)} pairs 10-30% apart are in order"
         )
     spread = f"{min(means):,.0f} to {max(means):,.0f}"

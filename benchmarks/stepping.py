@@ -36,6 +36,7 @@ def environment(name: str, **options: str) -> Callable[[], None]:
 
 
 def plain_game(view: str) -> Callable[[], None]:
+    """The full view is slower: it makes a new dict for each pellet, which a caller may change."""
     game = pacbench.Game(1000)
 
     def step() -> None:
