@@ -2,8 +2,10 @@
 
 import json
 
-from pacbench.jobs.quizzing.sets import LATER_BASELINES, QUIZZES, letters, positions
+from pacbench.jobs.quizzing.sets import QUIZZES, letters, positions
 from pacbench.players.bots import bot
+
+LATER_BASELINES = ("hints", "flood")  # A set never changes, so their moves are in another file.
 
 moves = {}
 for quiz in QUIZZES:

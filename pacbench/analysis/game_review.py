@@ -14,7 +14,7 @@ from pacbench.game.replay.records import Replay, Settings
 from pacbench.game.replay.verification import load_replay
 from pacbench.prompts.questions.observation import shown_column
 
-WRONG_EXIT, WAITING, BACKUP, OTHER = CAUSES = ("wrong_exit", "waiting", "backup", "other")
+WRONG_EXIT, WAITING, BACKUP, OTHER = "wrong_exit", "waiting", "backup", "other"
 
 
 @dataclass(frozen=True)

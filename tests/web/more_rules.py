@@ -31,11 +31,10 @@ RULEBOOKS["straight-1"] = Rulebook(wild_layout, STRAIGHT_ON, "calm mazes", "no g
 
 def store_a_quiz():
     import orjson
-    from build_quiz import position
+    from build_quiz import position, quiz_positions
 
     from pacbench.game.seeds import QUIZ_SEEDS
     from pacbench.jobs.quizzing import sets
-    from pacbench.jobs.quizzing.building import quiz_positions
 
     solved = islice(quiz_positions(QUIZ_SEEDS, "pack-1"), 4)
     own, stored = b"\n".join(orjson.dumps(tuple(position(*each))) for each in solved), sets._stored

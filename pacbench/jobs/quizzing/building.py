@@ -1,9 +1,8 @@
 """Finds positions that have a right answer: for the quiz's sets, and fresh ones to train on."""
 
-from collections.abc import Iterable, Iterator
 from fractions import Fraction
 
-from pacbench.analysis.judge import SKILLS, Judgement, judge
+from pacbench.analysis.judge import SKILLS, Judgement
 from pacbench.game.engine.chance import draw
 from pacbench.game.engine.geometry import DIRECTION_NAMES
 from pacbench.game.referee import DEFAULT_DEADLINE_MS, PAUSED, Referee
@@ -13,28 +12,7 @@ from pacbench.players.bots import bot
 # A baseline, and how many of its moves in a hundred slip to a random exit.
 _PLAYERS = [("greedy", 0), ("greedy", 20), ("search", 40), ("search", 25), ("search", 10)]
 _MOST_MOVES = 150  # Each position is reached by playing its game, so this bounds the start-up.
-_MOST_FROM_A_GAME = 2
 _MOST_IMBALANCE = 1  # In any first N, no direction is right more than this many times too often.
-
-Solved = tuple[Referee, Judgement]
-
-
-def quiz_positions(seeds: Iterable[int], rules: str) -> Iterator[Solved]:
-    """Yields a position of each skill in turn. The sets depend on every detail here."""
-    waiting: dict[str, Solved] = {}
-    balance = Balance()
-    for seed in seeds:
-        taken = 0
-        for referee in shuffled_questions(seed, rules):
-            if len(waiting) == len(SKILLS) or taken == _MOST_FROM_A_GAME:
-                break
-            judgement = judge(referee.game)
-            skill = judgement.skill
-            if skill and skill not in waiting and balance.admits(skill, referee, judgement):
-                waiting[skill] = referee, judgement
-                taken += 1
-        if len(waiting) == len(SKILLS):
-            yield from (waiting.pop(skill) for skill in SKILLS)
 
 
 def shuffled_questions(seed: int, rules: str) -> list[Referee]:

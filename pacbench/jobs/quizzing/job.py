@@ -2,7 +2,7 @@
 
 import os
 import random
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -137,7 +137,8 @@ class QuizRunner:
 
         with job.notifier.counting(len(self._to_ask), "answers") as on_answer:
             await job.asker().ask_all(
-                _Position(self._question(n), n, partial(keep, n)) for n in self._to_ask
+                OneQuestion(self._question(n), f"position {n}", partial(keep, n))
+                for n in self._to_ask
             )
         log.replace_answers(self._lines(answers.replies))
 
@@ -162,16 +163,6 @@ async def give_quiz(path: Path, questions: int, name: str, job: Job) -> QuizRunn
         runner = QuizRunner(path, questions, name, job.session.info)
         await job.run(runner)
     return runner
-
-
-class _Position(OneQuestion):
-    def __init__(self, referee: Referee, number: int, keep: Callable[[Reply], None]) -> None:
-        super().__init__(referee, f"position {number}")
-        self._keep = keep
-
-    def take(self, reply: Reply) -> None:
-        super().take(reply)
-        self._keep(reply)
 
 
 def _stored_answers(path: Path, player: PlayerInfo, quiz: str) -> Answers | None:

@@ -20,11 +20,9 @@ from pacbench.game.rulebook import RULEBOOKS, checked_rules, new_referee
 QUIZZES = {
     quiz: rules for rules, row in RULEBOOKS.items() for quiz in (row.quiz, row.hard_quiz) if quiz
 }
-MOST_QUESTIONS = 2000  # In each usual set.
 USUAL_QUESTIONS = 400  # The default, and the size of a hard set.
 LEAST_QUESTIONS = 4  # One of each skill.
 BASELINES = ("backup", "random", "greedy", "search")
-LATER_BASELINES = ("hints", "flood")  # A set never changes, so their moves are in another file.
 
 _WAYS = {name[0]: name for name in DIRECTION_NAMES}
 
