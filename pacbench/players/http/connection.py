@@ -264,9 +264,7 @@ class Connection:
             )
         if question.has_timed_out:
             raise StuckError(cause)
-        question.has_timed_out = (
-            True  # The outage may have ended just now, so it gets one more try.
-        )
+        question.has_timed_out = True  # The outage may just have ended, so it gets one more try.
 
     async def _pause(self, failure: Failure, tries: int, most_seconds: float = math.inf) -> None:
         """Waits longer with each try, and at least as long as the server asks."""

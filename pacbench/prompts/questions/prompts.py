@@ -36,7 +36,7 @@ PROMPTS = {
         answer="Answer: {}",
         invites_reasoning=True,
     ),
-    3: Prompt(  # It has no example and no placeholder, as small models copy those.
+    3: Prompt(  # Small models would copy an example, and Claude may refuse to write its reasoning.
         "Which way should Pac-Man go? "
         'Reply with only a JSON object that has one key, "move", set to {quoted}.',
         answer='{{"move": "{}"}}',

@@ -10,7 +10,7 @@ from pacbench.prompts.reading.thoughts import split_reply
 from pacbench.prompts.reading.words import bare_direction, directions_in, sentences, tidy
 
 # Replays store these, and an agent is told them on its next turn, so their wording is fixed.
-HIT_TOKEN_LIMIT = "the reply ran out of room before its answer"
+HIT_TOKEN_LIMIT = "the reply ran out of room before its answer"  # Agents' prompts quote it.
 CALLED_A_TOOL = "the model called a tool, and wrote no answer"
 
 _LONGEST_READ = 20_000  # characters
