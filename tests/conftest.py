@@ -19,7 +19,7 @@ from pacbench.players import heartbeat
 from pacbench.ranking import committed
 from pacbench.web import entry_pages
 
-_ALL_SLOW = re.compile(r"^pytestmark = .*mark\.(slow|models|servers|cluster)", re.MULTILINE)
+_ALL_SLOW = re.compile(r"^pytestmark = \[?\s*pytest.mark.(slow|models|servers|cluster)", re.M)
 
 settings.register_profile(
     "seeded",
