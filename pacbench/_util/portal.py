@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from contextvars import Context, ContextVar, copy_context
-from functools import wraps
+from functools import partial, wraps
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
 
@@ -24,9 +24,9 @@ Result = TypeVar("Result")
 
 _POLL_SECONDS = 0.05  # On Windows, Ctrl-C cannot interrupt a wait that has no timeout.
 
-# Portals are reused, as a user's async client belongs to the loop that it first ran on. They are
-# listed by process, as a forked child does not inherit their threads.
-_idle: defaultdict[int, list["BlockingPortal"]] = defaultdict(list)
+# Loops are reused, as a user's async client belongs to the loop that it first ran on. They are
+# listed by process, as a forked child must not share its parent's.
+_idle: defaultdict[int, list[asyncio.AbstractEventLoop]] = defaultdict(list)
 _caller: ContextVar["_Caller"] = ContextVar("caller")
 
 
@@ -55,8 +55,9 @@ async def in_callers_thread(function: Callable[[], Result]) -> Result:
     if not (caller and caller.task and caller.task.get_loop() is asyncio.get_running_loop()):
         return function()  # The job was awaited, so this is its caller's thread.
     if not caller.is_stopping:
-        caller.context = caller.context or copy_context()
-        caller.calls.put(function)
+        if caller.context is None:
+            caller.context = copy_context()
+        caller.calls.put(partial(caller.context.run, function))
         result: Result
         result, error = caller.answers.get()
         if error is not None:
@@ -73,12 +74,13 @@ class _Caller:
         self.calls: SimpleQueue[Callable[[], object] | None] = SimpleQueue()  # None ends them.
         self.answers: SimpleQueue[tuple[Any, Exception | None]] = SimpleQueue()
         self.task: asyncio.Task[Any] | None = None
-        self.context = Context()  # From the first call on, a copy of the job's.
+        self.context: Context | None = None  # From the first call on, a copy of the job's.
         self.is_stopping = False
 
     def run(self, job: Coroutine[Any, Any, Result]) -> Result:
         idle = _idle[os.getpid()]
-        portal = idle.pop() if idle else _start_portal()
+        loop = idle.pop() if idle else asyncio.new_event_loop()
+        portal, thread = _open_portal(loop)
         try:
             portal.call(self._start_job, job, copy_context())
             self._make_calls()
@@ -90,7 +92,9 @@ class _Caller:
             raise
         finally:
             if self.task and self.task.done():
-                idle.append(portal)
+                portal.call(portal.stop)  # This also ends AnyIO's worker threads.
+                thread.join()
+                idle.append(loop)
         return cast(asyncio.Task[Result], self.task).result()
 
     def _start_job(self, job: Coroutine[Any, Any, Any], context: Context) -> None:
@@ -106,7 +110,7 @@ class _Caller:
                 if (function := self.calls.get(timeout=_POLL_SECONDS)) is None:
                     return
                 try:
-                    self.answers.put((self.context.run(function), None))
+                    self.answers.put((function(), None))
                 except Exception as error:
                     self.answers.put((None, error))
 
@@ -119,23 +123,24 @@ class _Caller:
             time.sleep(_POLL_SECONDS)
 
 
-def _start_portal() -> "BlockingPortal":
-    """Returns a portal that lasts as long as the process, which AnyIO's own starter cannot give."""
+def _open_portal(loop: asyncio.AbstractEventLoop) -> tuple["BlockingPortal", threading.Thread]:
+    """Runs the loop in a thread until its portal is stopped. AnyIO's starter would close it."""
     from anyio.from_thread import BlockingPortal
 
-    started: SimpleQueue[BlockingPortal] = SimpleQueue()
+    opened: SimpleQueue[BlockingPortal] = SimpleQueue()
 
     async def keep_open() -> None:
         async with BlockingPortal() as portal:
-            started.put(portal)
+            opened.put(portal)
             await portal.sleep_until_stopped()
 
-    def run_loop(loop: asyncio.AbstractEventLoop) -> None:
+    def run_loop() -> None:
         task = loop.create_task(keep_open())
         while not task.done():
             # asyncio stops the loop when any task raises these, but the task also keeps them.
             with suppress(SystemExit, KeyboardInterrupt):
                 loop.run_until_complete(task)
 
-    threading.Thread(target=run_loop, args=[asyncio.new_event_loop()], daemon=True).start()
-    return started.get()
+    thread = threading.Thread(target=run_loop, daemon=True)
+    thread.start()
+    return opened.get(), thread

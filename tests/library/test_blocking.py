@@ -59,6 +59,29 @@ def test_as_many_calls_go_at_once_as_the_user_asks_for():
     assert pacbench.quiz(player, "quiz.jsonl", 48, parallel=48).invalid == 0
 
 
+def test_a_job_leaves_no_thread_behind():
+    before = set(threading.enumerate())
+    pacbench.quiz(first_legal, "quiz.jsonl", 48, parallel=8)
+    for thread in set(threading.enumerate()) - before:
+        thread.join(60)
+        assert not thread.is_alive()
+
+
+def test_a_users_background_task_rests_between_jobs_and_is_kept():
+    tasks = []
+
+    async def player(question):
+        tasks[:] = tasks or [asyncio.create_task(asyncio.Event().wait())]
+        return first_legal(question)
+
+    digest(player)
+    assert not tasks[0].get_loop().is_running()
+    assert not tasks[0].done()
+    tasks[0].cancel()
+    digest(player, "again.zst")
+    assert tasks[0].cancelled()
+
+
 @posix_only
 def test_a_plain_function_may_use_what_belongs_to_its_callers_thread():
     local = threading.local()  # As torch.no_grad() keeps its state.
