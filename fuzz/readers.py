@@ -15,7 +15,6 @@ from types import SimpleNamespace
 import atheris
 
 with atheris.instrument_imports(include=["pacbench"], exclude=["pacbench.game.engine"]):
-    from pacbench.analysis.review_text import review_fields
     from pacbench.analysis.totals import total
     from pacbench.errors import ManifestError, ReplayError
     from pacbench.game.referee import Decision
@@ -29,6 +28,7 @@ with atheris.instrument_imports(include=["pacbench"], exclude=["pacbench.game.en
     from pacbench.game.rulebook import new_referee
     from pacbench.jobs.quizzing.answers import read_answers
     from pacbench.jobs.recording.output import read_journal
+    from pacbench.jobs.reviewing.reviews import Reviews
     from pacbench.player_settings import EndpointSettings
     from pacbench.players.http.access import Access
     from pacbench.players.http.negotiation import advice
@@ -72,7 +72,7 @@ def read_quiz(data: bytes) -> None:
     SCRATCH.write_bytes(data)
     with suppress(ReplayError):
         answers = read_answers(str(SCRATCH))
-        orjson.dumps(review_fields(answers.review("fuzzed")))
+        orjson.dumps(Reviews([answers.review("fuzzed")]).to_dict())
         orjson.dumps([answers.header(), *map(answers.line, answers.replies)])
 
 
