@@ -11,6 +11,7 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
+import click
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
 from inspect_ai.event import ModelEvent
@@ -175,7 +176,7 @@ def right_move() -> Scorer:
 
 
 class _InspectPlayer(Player):
-    """Its header has those of Inspect's own options that shape an answer."""
+    """An Inspect model as a player. Its header also has the model's own options."""
 
     may_change_in_a_job = False  # Each game is a job, and a check would cost half as much again.
 
@@ -244,18 +245,20 @@ async def _generate(model: Model, messages: list[ChatMessage]) -> ModelOutput:
     return (await past_blanks(partial(ask, messages), answers_control, str(model)))[0]
 
 
-def _system_text(system: object) -> str | None:
-    """Returns the text of `-T system=...`, which Inspect reads as YAML and splits at commas."""
-    # YAML strips the items of a list, so a space in front of one shows that text was split.
-    if isinstance(system, list) and any(str(part).startswith(" ") for part in system[1:]):
-        return ",".join(system)
-    if not isinstance(system, str | None):
+def _system_text(system: str | list[str] | None) -> str | None:
+    """Returns the text of `-T system=...`, unless Inspect has changed it by reading it as YAML."""
+    text = (
+        ",".join(map(str, system)) if isinstance(system, list) else system
+    )  # It splits at commas.
+    command = click.get_current_context(silent=True)
+    given = dict(pair.partition("=")[::2] for pair in (command and command.params.get("t")) or ())
+    typed = given.get("system", "").strip()
+    if typed and typed[0] not in "\"'" and typed != text:
         raise UsageError(
-            f"Inspect has read the system prompt as a {type(system).__name__}, and not as text. "
-            """Quote it twice, as in -T 'system="Rules: be brave"', and put a space after a """
-            "comma. Or give it with --system-message, which Inspect leaves as it is"
+            "Inspect has read the system prompt as YAML, which changed it. Give it with "
+            """--system-message, or quote it twice, as in -T 'system="Rule #1: be brave"'"""
         )
-    return system
+    return text
 
 
 def _wording(view: str, prompt: int | str, system: str | list[str] | None) -> PlayerInfo:

@@ -41,7 +41,7 @@ def test_games_are_scored_from_replays_that_verify(cli, serve):
     model = writer("{Other} is bad.\nAnswer: {way}", usage=USAGE)
     troubles = {4: Response(status=503), 9: completion("")}
     server = serve(lambda request: troubles.get(request.number) or model(request))
-    wording = ["-T", "prompt=2", "-T", "system=Be brave, and quick."]
+    wording = ["-T", "prompt=2", "-T", "system=Be brave, and get 1,000."]
     log = evaluate(server, "games", "-T", "seeds=0-1,5", "--epochs", 2, *wording)
     scores = [first_legal_ending(seed)["score"] for seed in (0, 1, 5)]
     assert metrics(log)["points", "mean"] == pytest.approx(sum(scores) / 3)
@@ -52,7 +52,7 @@ def test_games_are_scored_from_replays_that_verify(cli, serve):
     header, first, *_ = lines_of(folder / "seed-000.zst")
     assert (header["clock"], header["player"]["model"]) == ("paused", "openai-api/local/m")
     assert (first["tokens_in"], first["said"].split()[-1]) == (100, first["move"])
-    expected = pacbench.Game(0).messages(prompt=2, system="Be brave, and quick.")
+    expected = pacbench.Game(0).messages(prompt=2, system="Be brave, and get 1,000.")
     assert expected in [request.body["messages"] for request in server.requests]
 
 
@@ -96,7 +96,7 @@ def test_a_picture_under_wild_rules_reaches_the_model_with_a_template(serve):
     assert lines_of("mine/seed-000.zst")[0]["rules"] == "wild-1"
 
 
-@pytest.mark.parametrize("typed", ["Rules: avoid ghosts, then eat", "Mind ghost #1, always"])
+@pytest.mark.parametrize("typed", ["Rules: avoid ghosts, then eat", "Mind ghost #1,always"])
 def test_the_header_has_what_the_model_was_really_told(serve, typed):
     server = serve(writer(usage=USAGE))
     own = ["--system-message", "Be calm.", "--reasoning-effort", "low"]
@@ -108,13 +108,13 @@ def test_the_header_has_what_the_model_was_really_told(serve, typed):
 
 
 @pytest.mark.parametrize(
-    "typed", ["Rules: avoid ghosts", "[calm, brave]", "- Be calm", "1,000", "no"]
+    "typed", ["Rules: avoid ghosts", "[calm, brave]", "Rule #1 is to eat", "Be\ncalm", "no"]
 )
-def test_a_system_prompt_that_yaml_makes_no_text_is_refused(serve, capfd, typed):
+def test_a_system_prompt_that_yaml_changes_is_refused(serve, capfd, typed):
     server = serve(writer(usage=USAGE))
     with pytest.raises(IndexError):  # It writes no log.
         evaluate(server, "games", "-T", f"system={typed}")
-    assert "Quote it twice" in " ".join("".join(capfd.readouterr()).split())
+    assert "quote it twice" in " ".join("".join(capfd.readouterr()).split())
     assert server.requests == []
 
 
