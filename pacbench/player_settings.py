@@ -103,6 +103,7 @@ class Wording:
         "hints alone, `maze` the maze alone, and `image` a picture of it.",
         when_omitted="full",
         metavar="VIEW",
+        suits_any_protocol=True,
     )
     prompt: int | str | None = setting(
         "1 asks for one word, 2 for reasons first, and 3 for JSON that the server enforces. "
@@ -147,6 +148,7 @@ class Generation:
         is_long=True,
         check=_checked_extra_body,
         parse=_parse_extra_body,
+        suits_any_protocol=True,
     )
 
 
@@ -189,7 +191,7 @@ class ModelSettings(Wording):
         "Store the last N characters of each thought.",
         default=USUAL_THOUGHT_LENGTH,
         limits=(0, MAX_THOUGHT_LENGTH),
-        is_harmless=True,
+        is_ignored_if_unused=True,
     )
 
 
@@ -223,25 +225,25 @@ class EndpointSettings(Requests, Generation, ChatSettings):
         "The variable that holds the key.",
         when_omitted="the provider's. A URL gets PACBENCH_API_KEY, except in an audit",
         metavar="VARIABLE",
-        is_harmless=True,
+        is_ignored_if_unused=True,
     )
     header_env: Mapping[str, str] | None = setting(
         "Send a secret header, from a variable. Repeatable.",
         metavar="NAME=VARIABLE",
         parse=_parse_headers,
         is_repeatable=True,
-        is_harmless=True,
+        is_ignored_if_unused=True,
     )
     max_rpm: float | None = setting(
         "Requests a minute, at most. Pacing is off the clock.",
         limits=(0.01, float("inf")),
-        is_harmless=True,
+        is_ignored_if_unused=True,
     )
     patience: float = setting(
         "The outage timeout: seconds to wait for a server that is down or still loading.",
         default=DEFAULT_OUTAGE_TIMEOUT,
         limits=(0, 86_400),
-        is_harmless=True,
+        is_ignored_if_unused=True,
     )
 
 

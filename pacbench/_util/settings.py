@@ -30,7 +30,8 @@ class Setting(NamedTuple):
     takes_file: bool = False  # Whether `@FILE` may stand for its text.
     is_repeatable: bool = False  # Then `parse` gets a text for each time that its flag is given.
     may_be_path: bool = False
-    is_harmless: bool = False  # If so, a player with no use for the flag ignores it.
+    is_ignored_if_unused: bool = False  # Otherwise a player with no use for the flag refuses it.
+    suits_any_protocol: bool = False  # Otherwise a wording or a generation needs a language model.
 
 
 def setting(help: str | None = None, *, default: object = None, **details: Any) -> Any:

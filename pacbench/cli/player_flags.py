@@ -26,7 +26,7 @@ def take_player(name: str, flags: dict[str, Any], dry_run: bool) -> Player:
     for key, each in TYPED_SETTINGS.items():
         value = flags.pop(key, None)
         is_ignored = key not in settings_for(name) and (
-            details_of(each).is_harmless or is_unset(value)
+            details_of(each).is_ignored_if_unused or is_unset(value)
         )
         if value is not None and not is_ignored:
             given[key] = value

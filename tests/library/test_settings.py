@@ -26,6 +26,7 @@ flags = ["--seeds", "1", "--view", "routes", "--clock", "paused"]
 assert run(["record", url, "-o", "replays/flag", "--top-p", "0", *flags]) == 0
 assert run(["record", url, "-o", "refused", "--top-p", "2", *flags]) == 2
 assert run(["record", "bot:greedy", "-o", "refused", "--top-p", "0"]) == 2
+assert run(["record", url, "-o", "refused", "--protocol", "odds", "--top-p", "0"]) == 2
 player = pacbench.endpoint(url, view="routes", top_p=0.25)
 pacbench.record(player, "keyword", seeds=[1], clock="paused")
 Path("s.toml").write_text(
@@ -51,6 +52,7 @@ def test_one_new_field_reaches_the_flags_the_library_suites_headers_and_the_site
         assert lines_of(f"{folder}/seed-001.zst")[0]["player"]["top_p"] == value
     assert "--top-p must be a number from 0 to 1" in done.stderr
     assert "--top-p is for endpoints, not for a bot" in done.stderr
+    assert "--top-p is for the chat protocol" in done.stderr
     for shown in ("'Top p': '0.0'", "--top-p 0.0", "top_p=0.25"):
         assert shown in done.stdout
 

@@ -27,7 +27,7 @@ Fields = Mapping[str, Any]
 
 _BYTES_FOR_PARAMETERS = 1024
 _OVERSIZED = "oversized player of"
-CHECKPOINT_KEYS = ("revision", "base", "base_revision", "tokenizer", "tokenizer_revision", "dtype")
+CHECKPOINT_KEYS = ("revision", "base_revision", "tokenizer_revision", *settings_in(Weights))
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class PlayerInfo(Weights, Requests, Generation, Wording):
         return replace(self, **{key: getattr(other, key) for key in keys})
 
     def with_settings(self, other: object, *groups: type) -> Self:
-        """Returns a copy with another's values for these groups of settings, as they are stored."""
+        """Returns a copy with another's settings of these groups, but not the CHECKPOINT_KEYS."""
         given = {key: getattr(other, key) for key in settings_in(*groups)}
         return replace(self, **{key: given[key] for key in given if key not in CHECKPOINT_KEYS})
 

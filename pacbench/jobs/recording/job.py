@@ -47,7 +47,7 @@ async def record_async(
 
     The player is a `Player`, a URL, "PROVIDER/MODEL", "hf/NAME", a bot such as "bot:greedy", or a
     function that takes an `odds` request and returns a direction or odds. `view` is what a function
-    or a named model is shown. The `rules` are "classic-1" or "wild-1", and the clock is "realtime"
+    or a named model is shown. `rules` names a set of rules, and the clock is "realtime"
     unless it is "paused". `parallel` games are played at once, and the job stops when it has spent
     `max_cost` dollars. `name`, `by` and `url` are for the leaderboard, and so is `trained`, which
     says whether the model was trained on pacbench. `verbose` shows progress. Whatever stops the

@@ -7,18 +7,18 @@ import orjson
 
 from pacbench._util import options
 from pacbench._util.options import option
-from pacbench._util.settings import takes
+from pacbench._util.settings import details_of, settings_in, takes
 from pacbench._util.text import listing
 from pacbench.errors import UsageError
 from pacbench.game.replay.fresh import PROVIDER, URL
 from pacbench.game.replay.player_info import STORED_SETTINGS, PlayerInfo
-from pacbench.player_settings import EndpointSettings
+from pacbench.player_settings import EndpointSettings, Generation, Wording
 from pacbench.players.http import presets
 from pacbench.players.http.access import Access
 from pacbench.players.http.protocols import PROTOCOLS, guess_protocol
 from pacbench.players.player import JobContext, Player, PlayerSession, tag_of
 from pacbench.players.spending import Meter
-from pacbench.prompts.questions.messages import asked_like, described, prompt_of, stored_options
+from pacbench.prompts.questions.messages import asked_like, described, prompt_of
 from pacbench.prompts.questions.prompts import DEFAULT_PROMPT, PROVIDERS_PROMPT
 
 
@@ -60,12 +60,11 @@ def endpoint(settings: EndpointSettings) -> Player:
     asks_for_json = named and wire.is_text and not settings.prefill
     info = described(info, settings, PROVIDERS_PROMPT if asks_for_json else DEFAULT_PROMPT)
     _require_support(info, settings.stream)
-    stored = [
-        getattr(info, key) for key in ("model", "template", *STORED_SETTINGS) if key != "view"
-    ]
-    texts = orjson.dumps([each for each in stored if isinstance(each, str | dict)]).decode()
-    if access.secrets.are_in(texts):
-        raise UsageError(f"{stored_options()} are stored in every replay, and one holds the key")
+    for key in ("model", *STORED_SETTINGS):
+        value = info.template if key == "prompt" else getattr(info, key)
+        is_own_text = key != "view" and isinstance(value, str | dict)
+        if is_own_text and access.secrets.are_in(orjson.dumps(value).decode()):
+            raise UsageError(f"{option(key)} is stored in every replay, and it holds the key")
     return EndpointPlayer(info, replace(settings, model=model), access)
 
 
@@ -115,8 +114,13 @@ def _require_support(info: PlayerInfo, stream: bool | None) -> None:
             f"{option('prefill')} cannot start a reply to {option('prompt', info.prompt)}, "
             "which must be JSON alone"
         )
-    given = [name for name in ("prefill", "system", "think", "max_tokens") if getattr(info, name)]
-    for name in given + ["prompt"] * (info.prompt != DEFAULT_PROMPT) + ["stream"] * bool(stream):
+    usual = PlayerInfo(info.protocol, prompt=DEFAULT_PROMPT)
+    given = [
+        name
+        for name, each in settings_in(Wording, Generation).items()
+        if getattr(info, name) != getattr(usual, name) and not details_of(each).suits_any_protocol
+    ]
+    for name in given + ["stream"] * bool(stream):
         ability = "takes_prefill" if name == "prefill" else "is_text"
         able = [each for each, protocol in PROTOCOLS.items() if getattr(protocol, ability)]
         if info.protocol not in able:

@@ -8,7 +8,6 @@ import orjson
 from pacbench._util import options
 from pacbench._util.options import option
 from pacbench._util.settings import is_unset
-from pacbench._util.text import listing
 from pacbench.errors import PacbenchError, UsageError
 from pacbench.game.engine.geometry import DIRECTION_NAMES
 from pacbench.game.engine.state import GameState
@@ -69,7 +68,7 @@ def described(
     if own := [key for key in OWN_FIELDS if key in (player.extra_body or ())]:
         raise UsageError(f'{option("extra_body")} cannot set "{own[0]}", which pacbench decides')
     if len(orjson.dumps(player.header())) > MAX_PLAYER_BYTES:
-        raise UsageError(f"{stored_options()} must come to less than 64 KiB")
+        raise UsageError("the prompts and the other stored settings must come to less than 64 KiB")
     return player
 
 
@@ -81,10 +80,6 @@ def reworded(player: PlayerInfo, view: str, prompt: int | str) -> PlayerInfo:
     if fault := fault_in(prompt, view):
         raise UsageError(f"the template in {option('prompt')} {fault}")
     return replace(player, template=options.stored_text("prompt", prompt))
-
-
-def stored_options() -> str:
-    return listing(list(map(option, ("model", "prefill", "system", "prompt", "extra_body"))))
 
 
 def unknown_setting(player: PlayerInfo) -> tuple[str, str] | None:
