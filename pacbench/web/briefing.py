@@ -113,7 +113,7 @@ def _first_question(entry: Entry, seed: int) -> tuple[str | None, str | None]:
 
 
 def repeating_command(entry: Entry) -> str | None:
-    """Returns the command for a POSIX shell, or None if no command line can name its player."""
+    """Returns the command for a POSIX shell, or None if no command line can repeat the run."""
     settings, player = entry.settings, entry.settings.player
     if (named := _player(player)) is None or unknown_setting(player):
         return None
@@ -124,6 +124,8 @@ def repeating_command(entry: Entry) -> str | None:
         # Text that starts with @ would name a file to send, and a template must be in one.
         takes_file = details_of(each).takes_file
         if takes_file and isinstance(text, str) and (key == "prompt" or text.startswith("@")):
+            if text != text.strip() or "\r" in text:  # A file would not give that text back.
+                return None
             files.append(f"printf %s {_quoted(text)} > pacbench-{key}.txt\n")
             flags[key] = f"@pacbench-{key}.txt"
     is_usual_deadline = settings.deadline_ms == DEFAULT_DEADLINE_MS[settings.clock]

@@ -11,6 +11,10 @@ from playwright.sync_api import expect
 from processes import run_script
 from writers import CHAT, writer
 
+import pacbench
+from pacbench.ranking.entries import load_entries
+from pacbench.web.briefing import Briefing
+
 LONG = " ".join(random.Random(0).choices((ROOT / "LICENSE").read_text("utf-8").split(), k=7500))
 NASTY = "it's $(touch pwned) `x` !! \\ </pre><img src=x onerror=alert(1)>\n\n  two lines on"
 
@@ -41,6 +45,16 @@ def test_its_texts_are_whole_and_its_command_repeats_the_run(page, cli, serve, t
     run_script(command.replace("http://127.0.0.1:8787", server.url + CHAT), tmp_path)
     assert lines_of("runs/one/seed-005.zst")[0] == lines_of("replays/one/seed-005.zst")[0]
     assert not Path("pwned").exists()
+
+
+@pytest.mark.parametrize(
+    ("template", "has_command"),
+    [("Go $legal", True), ("Go $legal\n", False), ("Go\r$legal", False)],
+)
+def test_no_command_is_shown_that_would_change_the_template(serve, template, has_command):
+    player = pacbench.endpoint(serve(writer()).url + CHAT, prompt=template)
+    pacbench.record(player, "replays/one", seeds=[1])
+    assert bool(Briefing(load_entries(Path("replays"), print)[0]).command) == has_command
 
 
 def test_a_header_cannot_aim_the_command_at_an_address_or_a_folder(page, cli, tmp_path):
