@@ -61,10 +61,18 @@ def _checked_extra_body(given: object) -> dict[str, Any]:
 
 def _checked_price(given: tuple[float, float]) -> tuple[float, ...]:
     if not isinstance(given, tuple | list) or len(given) != 2:
-        raise options.wrong_type(
-            "price", given, "two numbers, the dollars a million tokens in and out"
+        raise TypeError(
+            f"{option('price')} must be two numbers: dollars a million tokens in, and out"
         )
     return tuple(options.number("price", each, 0) for each in given)
+
+
+def _checked_prompt(given: int | str) -> int | str:
+    """Refuses text that was not meant as a template. The rest is checked with the view."""
+    if isinstance(given, str) and re.fullmatch(r"\d+|@\S+|\S+\.(txt|md)", given):
+        forms = "a number or a template's text, and takes @FILE only as a flag or in a suite"
+        raise UsageError(f"{option('prompt')} cannot be {given!r}: it is {forms}")
+    return given
 
 
 def _parse_prompt(typed: str) -> int:
@@ -78,13 +86,15 @@ def _parse_extra_body(typed: str) -> dict[str, Any]:
         return _checked_extra_body(orjson.loads(options.stored_text("extra_body", typed) or ""))
     except json.JSONDecodeError as error:
         raise UsageError(
-            f"--extra-body is not valid JSON at column {error.colno} ({error.msg})"
+            f"{option('extra_body')} is not valid JSON at column {error.colno} ({error.msg})"
         ) from None
 
 
 def _parse_price(typed: str) -> tuple[float, float]:
     if not (found := re.fullmatch(r"\s*\$?(\d*\.?\d+)\s*,\s*\$?(\d*\.?\d+)\s*", typed)):
-        raise UsageError("--price takes dollars a million tokens, in and out, as in 1.25,10")
+        raise UsageError(
+            f"{option('price')} takes dollars a million tokens in and out, as in 1.25,10"
+        )
     return float(found[1]), float(found[2])
 
 
@@ -110,7 +120,7 @@ class Wording:
         "A file is your own template, with $maze, $legal and the like.",
         when_omitted="3 for PROVIDER/MODEL, and otherwise 1",
         metavar="[1|2|3|@FILE]",
-        check=lambda prompt: prompt,  # It is checked with the view that it must suit.
+        check=_checked_prompt,
         parse=_parse_prompt,
         takes_file=True,
     )
@@ -143,7 +153,7 @@ class Generation:
         limits=(1, 10_000_000),
     )
     extra_body: Mapping[str, Any] | None = setting(
-        "Fields to add to every request.",
+        "Fields to add to every request, such as temperature or top_p.",
         metavar="JSON",
         is_long=True,
         check=_checked_extra_body,

@@ -74,7 +74,7 @@ def number(name: str, value: float, least: float, most: float = math.inf) -> flo
 
 def _in_range(name: str, value: float, least: float, most: float) -> float:
     if not least <= value <= most or value == math.inf:
-        limits = f"at least {least:,}" if most == math.inf else f"from {least:,} to {most:,}"
+        limits = f"of at least {least:,}" if most == math.inf else f"from {least:,} to {most:,}"
         raise UsageError(f"{option(name)} must be a number {limits}, not {value}")
     return value
 

@@ -57,6 +57,20 @@ def test_one_new_field_reaches_the_flags_the_library_suites_headers_and_the_site
         assert shown in done.stdout
 
 
+def test_a_suite_takes_json_as_text_since_toml_has_no_null(serve):
+    server = serve(writer())
+    table = f"player = '{server.url + CHAT}', extra_body = '{{\"temperature\": null}}'"
+    Path("s.toml").write_text(f"players = [{{{table}}}]")
+    pacbench.suite("s.toml", "out", dry_run=True)
+    assert {"temperature" in request.body for request in server.requests} == {False}
+
+
+@pytest.mark.parametrize("typed", ["2", "@mine", "mine.txt"])
+def test_a_number_or_a_files_name_is_never_sent_as_the_template(typed):
+    with pytest.raises(pacbench.UsageError, match="a number or a template's text"):
+        pacbench.chat_player(print, view="image", prompt=typed)
+
+
 def test_a_stored_setting_defaults_to_what_an_older_header_means():
     assert {each.default for each in STORED_SETTINGS.values()} == {None}
 

@@ -113,8 +113,9 @@ def _require_known(table: Table, keys: Collection[str]) -> None:
     for key in (key for key in table if key not in keys):
         if key == "api_key":
             raise UsageError("a key does not belong in a file: name its variable in api_key_env")
-        nearest = difflib.get_close_matches(key.lower(), keys, 1, 0)[0]
-        raise UsageError(f'there is no key "{shorten(key, 40)}" here. Did you mean "{nearest}"?')
+        near = difflib.get_close_matches(key.lower(), keys, 1)
+        hint = f'Did you mean "{near[0]}"?' if near else f"The keys are {listing(list(keys))}"
+        raise UsageError(f'there is no key "{shorten(key, 40)}" here. {hint}')
 
 
 def _cells_of(own: Table, shared: Table, home: Path, plan: Plan, reuse: bool) -> Iterator[Cell]:
@@ -161,11 +162,14 @@ def _player(named: str, view: str | None, settings: Table, home: Path) -> Player
     given: Table = {"view": view} if view else {}
     for key, value in settings.items():
         details = details_of(each := TYPED_SETTINGS[key])
-        if isinstance(value, str) and details.takes_file and value.startswith("@"):
-            value = value_as_typed(each, f"@{found(value[1:])}")
-        elif isinstance(value, str) and details.takes_file and value.isdigit():
-            value = value_as_typed(each, value)
-        given[key] = found(value) if isinstance(value, str) and details.may_be_path else value
+        if not isinstance(value, str) or details.is_repeatable:
+            given[key] = value
+        elif details.takes_file and value.startswith("@"):
+            given[key] = value_as_typed(each, f"@{found(value[1:])}")
+        elif details.parse and (value.isdigit() or not details.takes_file):
+            given[key] = value_as_typed(each, value)
+        else:
+            given[key] = found(value) if details.may_be_path else value
     if is_hugging_face(named):
         named = PREFIX + found(named.removeprefix(PREFIX))
     return named_player(named, given)
