@@ -79,16 +79,15 @@ class Forecast(JobResult):
         else:
             least, dearest = map(money, self.cost_usd)
             yield f"Cost        {least} to {dearest}, estimated from {self.cost_from}"
-        shortest, longest = map(hours_text, self.hours)
         at_once = count(self.parallel, "request")
-        yield f"Time        {shortest} to {longest} hours, with {at_once} at once"
+        yield f"Time        {time_text(self.hours)}, with {at_once} at once"
         yield from self._spent.lines()
 
     def _summary(self) -> str:
         size = _range_text(f"{end:,}" for end in self.questions)
-        hours, cost = _range_text(map(hours_text, self.hours)), cost_text(self.cost_usd)
-        time = "under a minute" if self.hours[1] < 1 / 60 else f"{hours} hours"
-        return f"Forecast: {size} questions, {cost}, and {time}."
+        return (
+            f"Forecast: {size} questions, {cost_text(self.cost_usd)}, and {time_text(self.hours)}."
+        )
 
 
 def forecast_from(warm: WarmUp, session: PlayerSession, remaining: Remaining) -> Forecast:
@@ -128,8 +127,9 @@ def cost_text(cost: Span | None) -> str:
     return "an unknown cost" if cost is None else _range_text(map(money, cost))
 
 
-def hours_text(hours: float) -> str:
-    return f"{hours:,.0f}" if hours >= 10 else f"{hours:.2g}" if hours >= 0.001 else "0"
+def time_text(hours: Span) -> str:
+    ends = (f"{end:,.0f}" if end >= 10 else f"{end:.2g}" if end >= 0.001 else "0" for end in hours)
+    return "under a minute" if hours[1] < 1 / 60 else f"{_range_text(ends)} hours"
 
 
 def seems_to_queue(together_ms: int, alone_ms: int) -> bool:

@@ -8,7 +8,7 @@ from pacbench._util.progress import Notifier
 from pacbench._util.report import Report
 from pacbench._util.text import count, money
 from pacbench.errors import PacbenchError
-from pacbench.jobs.asking.forecast import Forecast, Span, cost_text, hours_text
+from pacbench.jobs.asking.forecast import Forecast, Span, cost_text, time_text
 from pacbench.jobs.asking.job import KnownModel
 from pacbench.jobs.suite.cells import Cell, parts_of
 from pacbench.jobs.suite.index import Index, likely_names
@@ -56,8 +56,7 @@ class SuiteForecast(Report):
                 text = "a bot, which is quick and free" if cell.is_bot else "finished"
                 text += ", but its model must be checked" * (cell in self._unchecked)
             else:
-                hours = "{} to {} hours".format(*map(hours_text, self._hours(cell)))
-                text = f"{cost_text(self._cost(cell))}, and {hours}"
+                text = f"{cost_text(self._cost(cell))}, and {time_text(self._hours(cell))}"
             yield f"{cell.id}: {text}"
         known, limit = self.known_cost_usd, self._plan.budget.limit_usd
         unknown = f", and {count(self._unknown, 'cell')} at an unknown cost" * bool(self._unknown)
