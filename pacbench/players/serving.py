@@ -42,7 +42,7 @@ def load_function(target: str) -> Callable[..., Any]:
     except AttributeError:
         raise UsageError(f"{place} has no {name}") from None
     if not callable(function):
-        raise UsageError(f"{name} in {place} is no function")
+        raise UsageError(f"{name} in {place} is not a function")
     return function
 
 
@@ -94,10 +94,10 @@ def serving(function: Function, host: str, port: int, is_chat: bool = False) -> 
 
     async def handle(request: web.Request) -> web.Response:
         body = None
-        with suppress(web.HTTPRequestEntityTooLarge):
+        with suppress(web.HTTPRequestEntityTooLarge, web.RequestPayloadError):
             body = parse_json(await request.read())
         if not isinstance(body, dict):
-            return _error(400, "send a JSON object, as pacbench record does")
+            return _error(400, "send a JSON object of under 1 MiB, as pacbench record does")
         if is_chat and "messages" not in body:
             return _error(400, f"this is a chat function: ask it at {url}")
         return await to_thread.run_sync(
