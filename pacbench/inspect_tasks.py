@@ -53,7 +53,7 @@ from pacbench.prompts.questions.messages import (
     PNG_URL,
     Message,
     chat_messages,
-    described,
+    header_for,
     picture_and_text,
 )
 from pacbench.prompts.questions.prompts import DEFAULT_PROMPT
@@ -265,7 +265,7 @@ def _wording(view: str, prompt: int | str, system: str | list[str] | None) -> Pl
     if isinstance(prompt, str):  # Inspect reads a `-T` value as YAML, which refuses `@FILE`.
         prompt = text_in_file("prompt", prompt)
     wording = Wording(view=view, prompt=prompt, system=_system_text(system))
-    return described(PlayerInfo(PYTHON), checked(wording))
+    return header_for(PlayerInfo(PYTHON), checked(wording))
 
 
 def _messages(referee: Referee, player: PlayerInfo) -> list[ChatMessage]:

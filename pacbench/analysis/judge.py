@@ -61,7 +61,7 @@ def _by_points(points: dict[str, int]) -> Judgement:
 
 
 def better_exits(game: GameState, judgement: Judgement, decision: Decision) -> tuple[str, ...]:
-    """For a wrong move, returns the right exits that could still save him after his wait."""
+    """For a wrong move, returns the exits that could save Pac-Man after the same delay."""
     if not judgement.is_wrong(decision.move):
         return ()
     until = game.tick + _SAFE_TICKS
@@ -74,7 +74,7 @@ def better_exits(game: GameState, judgement: Judgement, decision: Decision) -> t
 
 
 def fatal_exits(referee: Referee, decision: Decision) -> set[str]:
-    """Returns the exits that, with hindsight, kill him within two seconds, unless all do."""
+    """Returns the exits that, with hindsight, kill Pac-Man within two seconds, unless all do."""
     game, wait, search = referee.game, decision.wait, Search()
     until = game.tick + wait + _NEAR_TICKS
     fatal = {way for way in referee.exits() if not search.survives(game, way, wait, until)}

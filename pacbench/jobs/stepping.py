@@ -25,7 +25,7 @@ from pacbench.players.calling import Answer, Question, header_name, read_answer
 from pacbench.players.chat import ChatReply, read_written
 from pacbench.players.clocks import settings_of
 from pacbench.players.player import held_to_deadline
-from pacbench.prompts.questions.messages import Message, chat_messages, reworded
+from pacbench.prompts.questions.messages import Message, chat_messages, with_prompt
 from pacbench.prompts.questions.prompts import DEFAULT_PROMPT
 from pacbench.prompts.questions.views import FULL, VIEWS, own_observation
 from pacbench.prompts.reading import Writing, read_move
@@ -95,7 +95,7 @@ class Game:
         Raises PacbenchError if the game is over, and UsageError for an unknown prompt or view.
         """
         self._require(over=False)
-        player = reworded(self._settings.player, view, prompt)
+        player = with_prompt(self._settings.player, view, prompt)
         system = None if system is None else options.text("system", system)
         return chat_messages(self._referee.game, replace(player, system=system))
 

@@ -41,7 +41,7 @@ class FailureTracker:
         self._failures = 0
         self._has_passed_control = False
 
-    async def is_the_models(self, tries: int, remedies: Remedies) -> bool:
+    async def is_models_fault(self, tries: int, remedies: Remedies) -> bool:
         """Whether the latest failure may be scored. If not, it waits, and the caller asks again."""
         self._failures += 1
         if self._failures < tries:
@@ -92,7 +92,7 @@ async def past_blanks(
 
     tries = tries_for_a_blank(has_control=control is not None)
     remedies = Remedies(pause_longer, wait_out, control, not is_agent)
-    while is_blank and not await tracker.is_the_models(tries, remedies):
+    while is_blank and not await tracker.is_models_fault(tries, remedies):
         answer, is_blank = await ask()
         retries += 1
     return answer, retries

@@ -125,7 +125,7 @@ class _FunctionSession(CallingSession):
     _is_speed_known = False
 
     async def ask(self, referee: Referee, *, is_timed: bool) -> Reply:
-        """Also checks its speed on the first timed answer, as a plain function has no warm-up."""
+        """Asks the function. It has no warm-up, so its first timed answer checks its speed."""
         reply = await super().ask(referee, is_timed=is_timed)
         if is_timed and not self._is_speed_known:
             if reply.outcome == TIMEOUT:  # That call may have loaded a model.

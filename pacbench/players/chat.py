@@ -18,7 +18,7 @@ from pacbench.players.prices import Usage, dollars, tokens
 from pacbench.players.secrets import without_keys
 from pacbench.players.spending import Meter
 from pacbench.players.warmup import WarmUp
-from pacbench.prompts.questions.messages import Message, chat_messages, described, worded_like
+from pacbench.prompts.questions.messages import Message, chat_messages, header_for, with_prompt_of
 from pacbench.prompts.reading import Writing, read_move
 
 
@@ -78,7 +78,9 @@ def function_info(argument: str, function: object, settings: ChatSettings) -> Pl
     """Returns the header for a function, which the user gave as the argument of this name."""
     if not callable(function):
         raise options.wrong_type(argument, function, "a function")
-    return described(PlayerInfo(PYTHON, header_name(settings.model or name_of(function))), settings)
+    return header_for(
+        PlayerInfo(PYTHON, header_name(settings.model or name_of(function))), settings
+    )
 
 
 @dataclass(repr=False, eq=False)
@@ -94,7 +96,7 @@ class ChatPlayer(Player):
         return self.session_class(self, context)
 
     def with_settings_of(self, recorded: PlayerInfo) -> Player:
-        return replace(self, info=worded_like(self.info, recorded))
+        return replace(self, info=with_prompt_of(self.info, recorded))
 
 
 class ChatSession(CallingSession):

@@ -15,18 +15,18 @@ class Heartbeat:
     """Counts the gaps between its beats that are longer than STALL_SECONDS.
 
     It beats on the running event loop, as whatever holds that up also delays an endpoint's reply.
-    A model in this process holds the loop up by working, so its session passes `in_a_thread`. A
+    A model in this process holds the loop up by working, so its session passes `on_beat`. A
     thread then beats, and calls that function. Time in which the process computes is then no gap.
     """
 
-    def __init__(self, in_a_thread: Callable[[], None] | None = None) -> None:
+    def __init__(self, on_beat: Callable[[], None] | None = None) -> None:
         self.last_awake_seconds = 0.0  # As of the last beat.
         self._stalls, self._stalled_seconds = 0, 0.0
-        self._busy_clock = time.process_time if in_a_thread else lambda: 0.0
+        self._busy_clock = time.process_time if on_beat else lambda: 0.0
         self._last = time.perf_counter(), time.time(), self._busy_clock()
         self._lock, self._has_stopped = threading.Lock(), threading.Event()
-        if in_a_thread:
-            threading.Thread(target=self._beat_in_a_thread, args=[in_a_thread], daemon=True).start()
+        if on_beat:
+            threading.Thread(target=self._beat_in_a_thread, args=[on_beat], daemon=True).start()
         else:
             self._beat_on_the_loop()
 

@@ -29,7 +29,7 @@ class LocalSession(PlayerSession):
         """Makes one try. Returns the reply with its latency, and whether it was blank."""
 
     async def __aenter__(self) -> Self:
-        self._heartbeat = Heartbeat(in_a_thread=self._on_beat)
+        self._heartbeat = Heartbeat(on_beat=self._on_beat)
         return self
 
     async def __aexit__(self, *_: object) -> None:

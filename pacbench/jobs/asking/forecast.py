@@ -139,7 +139,7 @@ def seems_to_queue(together_ms: int, alone_ms: int) -> bool:
 async def avoid_queueing(
     session: PlayerSession, warm: WarmUp, settings: Settings, games: int
 ) -> None:
-    """Has games played one at a time if a queue would cost points, unless the user chose more."""
+    """Lowers `parallel` to 1 if queueing would cost points, unless the user set it."""
     at_once, alone_ms = min(session.at_once, games), warm.slowest_ms
     free_ms = NEAR_THE_DEADLINE * settings.deadline_ms
     free_ms = free_ms if settings.clock == PAUSED else min(free_ms, _ALWAYS_FREE_MS)

@@ -157,7 +157,7 @@ class Job:
         questions: int,
         more_checks: int,
     ) -> Doubt | None:
-        """Only checks the model, against the answers of outputs that are worded as this one is.
+        """Checks the model against stored answers to the same prompt, and asks nothing new.
 
         `remaining` is what will be asked afterwards, and None at the end of a job. The budget must
         also cover that many `more_checks`, and a warm-up for each job that is still to come.

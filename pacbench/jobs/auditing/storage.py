@@ -184,7 +184,7 @@ class KeptGames(Output):
         self._plan, self._login = plan, login
 
     def look(self) -> None:
-        """Also draws the seeds, which needs the lock, or two audits would each store their own."""
+        """Reads the output and draws its seeds, under the lock, so that two audits share them."""
         folder, plan, login = self.folder, self._plan, self._login
         entry = fresh.fingerprint(game.digest for game in plan.games)
         old = _note_in(folder) or fresh.FreshNote(login, today(), entry, [])

@@ -23,7 +23,7 @@ from pacbench.game.replay.verification import load_replay
 from pacbench.game.seeds import RANKED_SEEDS
 from pacbench.jobs.saving import require_free_name, save_as
 from pacbench.players.http.protocols import PROTOCOLS
-from pacbench.prompts.questions.messages import asked_like, reworded
+from pacbench.prompts.questions.messages import as_endpoint_header, with_prompt
 from pacbench.prompts.questions.prompts import DEFAULT_PROMPT
 from pacbench.prompts.questions.views import FULL
 
@@ -61,12 +61,12 @@ def export(
     with _opened(out, force) as stream:
         for replay in map(load_replay, files):
             ranked += replay.seed in RANKED_SEEDS
-            player = asked_like(replay.settings.player, protocol)
+            player = as_endpoint_header(replay.settings.player, protocol)
             if prompt not in (None, player.prompt):
                 player = replace(player, schema=None)
             recorded = player.template or player.prompt or DEFAULT_PROMPT
             wording = recorded if prompt is None else prompt
-            player = reworded(player, view or player.view or FULL, wording)
+            player = with_prompt(player, view or player.view or FULL, wording)
             if isinstance(prompt, str) and not PROTOCOLS[player.protocol].is_text:
                 remedy = option("protocol", "chat")
                 raise UsageError(f"a template is for a text protocol: add {remedy}")

@@ -2,7 +2,7 @@
 
 A bot's game is a task, and a copy of a model is an actor. They keep no results, so a node that
 dies loses nothing. The machine that runs the suite referees every game, keeps every file and asks
-the endpoints, so no key and no budget leaves it. The nodes' side comes first here.
+the endpoints, so no key and no budget leaves it. The nodes' code is at the top of this file.
 """
 
 import asyncio
@@ -257,7 +257,7 @@ class Hosting:
             actor = await self._free.get()
             give_back: Callable[[Any], None] = self._free.put_nowait
             try:
-                # As an option of the actor, this would make calls wait for ever for a lost node.
+                # Retries are set on the call. Set on the actor, they wait for ever for a lost node.
                 call = actor.answer.options(max_task_retries=_RETRIES)
                 ask = partial(call.remote, job, questions, is_timed)
                 if not (found := await _result_of(ask())):

@@ -29,7 +29,7 @@ from pacbench.players.http.presets import OFF
 from pacbench.players.local import LocalSession
 from pacbench.players.player import JobContext, Player, PlayerSession, tag_of
 from pacbench.players.warmup import WarmUp
-from pacbench.prompts.questions.messages import chat_messages, described, worded_like
+from pacbench.prompts.questions.messages import chat_messages, header_for, with_prompt_of
 from pacbench.prompts.questions.prompts import PROMPTS
 from pacbench.prompts.questions.views import IMAGE
 
@@ -58,7 +58,7 @@ def hf_player(settings: HfSettings) -> Player:
     Raises TypeError for an argument of the wrong type, and UsageError for a senseless setting.
     """
     source = Source.named(options.text("name", settings.name))
-    info = described(PlayerInfo(HUGGING_FACE, header_name(source.name)), settings)
+    info = header_for(PlayerInfo(HUGGING_FACE, header_name(source.name)), settings)
     _keywords(info)  # So that a mistake in them is refused now.
     others = settings.base, settings.tokenizer
     base, tokenizer = (None if name is None else Source.named(name) for name in others)
@@ -128,7 +128,7 @@ class HfPlayer(Player):
         return replace(self, model_cache=model_cache)
 
     def with_settings_of(self, recorded: PlayerInfo) -> Player:
-        info = worded_like(self.info, recorded)
+        info = with_prompt_of(self.info, recorded)
         if recorded.protocol != HUGGING_FACE:
             return replace(self, info=info)
         is_on_the_hub = self.checkpoint.model == Source(recorded.model or "")
@@ -223,7 +223,7 @@ class _HfSession(LocalSession):
         return 1
 
     async def _answer(self, referee: Referee) -> tuple[Reply, bool]:
-        """Never reports a blank reply, as no provider stands between to drop the model's words."""
+        """Answers one question. The reply never counts as blank, as no provider can drop it."""
         if self.at_once == 1:
             return await in_callers_thread(lambda: self._replies([referee])[0]), False
         reply = await self._batcher.ask(referee)

@@ -122,7 +122,7 @@ class Connection:
 
     async def _settle(self, question: _Question) -> Exchange:
         try:
-            while not await self._stands(question, exchange := await self._attempt(question)):
+            while not await self._is_final(question, exchange := await self._attempt(question)):
                 question.retries += 1
         except (BudgetError, StuckError, ForgottenGameError):
             raise
@@ -156,7 +156,7 @@ class Connection:
         return exchange._replace(failure=failure)
 
     def _may_have_queued(self, question: _Question, exchange: Exchange) -> bool:
-        """Tells by the keep-alives, which may also go out while a model thinks unseen."""
+        """Returns whether long keep-alives suggest a queue. Hidden thinking can cause them too."""
         costs_ticks = question.is_timed and exchange.reply.latency_ms > question.referee.free_ms()
         if self.control is None or not (costs_ticks or question.follows_a_queue):
             return False
@@ -173,7 +173,7 @@ class Connection:
         elif self._absences_before[game] != self._transport.absences:
             raise ForgottenGameError("the agent's server went away, and may have lost its memory")
 
-    async def _stands(self, question: _Question, exchange: Exchange) -> bool:
+    async def _is_final(self, question: _Question, exchange: Exchange) -> bool:
         """Returns whether this is the model's own doing. If not, it waits before the next try."""
         failure, is_warm = exchange.failure, self.control is not None
         if failure and not is_warm and self._sender.gives_up_streaming(failure, self._notifier):
@@ -196,9 +196,9 @@ class Connection:
         if failure.kind is Kind.OUTAGE or (is_endless if is_warm else was_dropped):
             await self._wait_out(question, failure)
             return False
-        return question.is_probe or await self._is_the_models(question, failure)
+        return question.is_probe or await self._is_models_fault(question, failure)
 
-    async def _is_the_models(self, question: _Question, failure: Failure) -> bool:
+    async def _is_models_fault(self, question: _Question, failure: Failure) -> bool:
         """Tells whether a failure is the model's own, and waits if it may be an outage."""
         cause, has_control = failure, self.control is not None
 
@@ -220,7 +220,7 @@ class Connection:
             answers_control if has_control else None,
             can_control_vouch=can_vouch,
         )
-        return await question.blame.is_the_models(tries[failure.kind], remedies)
+        return await question.blame.is_models_fault(tries[failure.kind], remedies)
 
     def _control_question(self, follows_a_queue: bool = False) -> _Question:
         assert self.control is not None

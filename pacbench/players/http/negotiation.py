@@ -55,7 +55,7 @@ async def negotiate(protocol: Protocol, player: PlayerInfo, ask: Ask) -> Exchang
 
 def _breaks_the_schema(exchange: Exchange) -> bool:
     """Tells by the text. A refusal, or a reply that was cut off before it began, proves nothing."""
-    if not (writing := exchange.heard) or writing.refusal:
+    if not (writing := exchange.model_output) or writing.refusal:
         return False
     if not writing.text:  # Some servers hold the thought to the schema, and so leave no answer.
         return not writing.is_cut_off and writing.thought.startswith("{")
@@ -80,7 +80,7 @@ class _ParameterSearch:
         else:
             current = await self._try(self._player.parameters)
         assert current is not None  # Nothing had been tried.
-        while writing := current.heard:
+        while writing := current.model_output:
             better = await self._without_thought(current) or await self._longer(current, writing)
             if better is None:
                 break
@@ -116,7 +116,7 @@ class _ParameterSearch:
             return None
         for parameters in self._protocol.quieter(self._player, current.player.parameters or {}):
             exchange = await self._try(parameters)
-            if exchange and exchange.heard and not exchange.has_thought:
+            if exchange and exchange.model_output and not exchange.has_thought:
                 return exchange
         return None
 
@@ -132,9 +132,9 @@ class _ParameterSearch:
         if not higher or not (is_short or _may_go_on(current, writing, limit)):
             return None
         longer = await self._accepted(protocol.with_token_limit(parameters, higher))
-        if not longer or not longer.heard or protocol.sent_limit(longer.player) <= limit:
+        if not longer or not longer.model_output or protocol.sent_limit(longer.player) <= limit:
             return None
-        was_enough = not is_short and opening_move(longer.heard) == opening_move(writing)
+        was_enough = not is_short and opening_move(longer.model_output) == opening_move(writing)
         return None if was_enough else longer
 
 
@@ -169,7 +169,7 @@ def _may_go_on(exchange: Exchange, writing: Writing, limit: int) -> bool:
 
 def advice(protocol: Protocol, exchange: Exchange) -> str:
     """Returns what to try when the warm-up got no usable answer, with no full stop."""
-    player, failure, writing = exchange.player, exchange.failure, exchange.heard
+    player, failure, writing = exchange.player, exchange.failure, exchange.model_output
     if exchange.reply.outcome == TIMEOUT:
         return f"If the model needs longer to load or to think, raise {option('patience')}"
     if failure and "model" in (exchange.reply.detail or "").lower() and not player.model:

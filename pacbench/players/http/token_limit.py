@@ -102,7 +102,7 @@ class TokenLimit:
 
     def _is_cut_off(self, exchange: Exchange, too_low: int) -> bool:
         """Returns whether the reply reached its limit, and notes how many tokens replies need."""
-        if (writing := exchange.heard) is None:  # OpenAI says so in an error, of a thought.
+        if (writing := exchange.model_output) is None:  # OpenAI sends an error instead.
             is_cut_off = "limit was reached" in (exchange.reply.detail or "")
             self._has_thought |= is_cut_off
             return is_cut_off
@@ -117,7 +117,7 @@ class TokenLimit:
 
     def _ignores_the_form(self, exchange: Exchange) -> bool:
         """Returns whether a reply breaks its schema. Raises RunOnError if it is slow to end."""
-        writing, player = exchange.heard, exchange.player
+        writing, player = exchange.model_output, exchange.player
         if writing is None or self._has_thought or self._trial_questions_left <= 0:
             return False
         if player.schema == ENFORCED and self.is_negotiating:

@@ -51,7 +51,7 @@ def prompt_of(player: PlayerInfo) -> Prompt:
     return OWN_PROMPT if player.template else PROMPTS[player.prompt or DEFAULT_PROMPT]
 
 
-def described(
+def header_for(
     player: PlayerInfo, settings: Wording, default_prompt: int = DEFAULT_PROMPT
 ) -> PlayerInfo:
     """Returns the player with the settings that its header stores.
@@ -62,7 +62,7 @@ def described(
     player = player.with_settings(settings, *groups)
     empty: dict[str, Any] = {key: None for key in STORED_SETTINGS if is_unset(getattr(player, key))}
     prompt = default_prompt if settings.prompt is None else settings.prompt
-    player = reworded(replace(player, **empty), settings.view or FULL, prompt)
+    player = with_prompt(replace(player, **empty), settings.view or FULL, prompt)
     if is_too_deep(player.extra_body, 16):
         raise UsageError(f"{option('extra_body')} must be a plain JSON object, with less nesting")
     if own := [key for key in OWN_FIELDS if key in (player.extra_body or ())]:
@@ -72,7 +72,7 @@ def described(
     return player
 
 
-def reworded(player: PlayerInfo, view: str, prompt: int | str) -> PlayerInfo:
+def with_prompt(player: PlayerInfo, view: str, prompt: int | str) -> PlayerInfo:
     """Returns the player with this view and prompt, which is a number or a template's text."""
     player = replace(player, view=options.one_of("view", view, VIEWS), prompt=None, template=None)
     if not isinstance(prompt, str):
@@ -103,7 +103,9 @@ def _require_known(recorded: PlayerInfo) -> None:
         raise PacbenchError(f"this pacbench cannot rebuild the requests of a run whose {whose}")
 
 
-def asked_like(recorded: PlayerInfo, protocol: str | None, fallback: str = "odds") -> PlayerInfo:
+def as_endpoint_header(
+    recorded: PlayerInfo, protocol: str | None, fallback: str = "odds"
+) -> PlayerInfo:
     """Returns an endpoint's header that asks as the recorded one did, if its protocol allows."""
     _require_known(recorded)
     takes_odds = not recorded.is_prompted or (recorded.agent and (protocol or fallback) == "odds")
@@ -120,7 +122,7 @@ def asked_like(recorded: PlayerInfo, protocol: str | None, fallback: str = "odds
     return other.with_settings(portable, Wording, Generation, Requests)
 
 
-def worded_like(player: PlayerInfo, recorded: PlayerInfo) -> PlayerInfo:
+def with_prompt_of(player: PlayerInfo, recorded: PlayerInfo) -> PlayerInfo:
     """Returns a chat player with the view and the prompt of the recorded one."""
     _require_known(recorded)
     if not recorded.is_prompted:

@@ -38,13 +38,13 @@ class Exchange(NamedTuple):
         return self.reply.outcome == ANSWER
 
     @property
-    def heard(self) -> Writing | None:
+    def model_output(self) -> Writing | None:
         """What a language model wrote, unless the request failed."""
         return self.writing if self.failure is None or self.failed_with(Kind.BLANK) else None
 
     @property
     def has_thought(self) -> bool:
-        return bool(self.heard and self.heard.has_thought)
+        return bool(self.model_output and self.model_output.has_thought)
 
     def failed_with(self, *kinds: Kind) -> bool:
         return self.failure is not None and self.failure.kind in kinds
