@@ -46,9 +46,8 @@ from pacbench.player_settings import Wording, think_level
 from pacbench.players.blame import past_blanks
 from pacbench.players.calling import header_name
 from pacbench.players.chat import ChatReply, is_blank, read_written
-from pacbench.players.clocks import settings_of
 from pacbench.players.local import LocalSession
-from pacbench.players.player import JobContext, Player, PlayerSession
+from pacbench.players.player import JobContext, Player, PlayerSession, settings_of
 from pacbench.prompts.questions.messages import (
     PNG_URL,
     Message,

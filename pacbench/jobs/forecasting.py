@@ -17,7 +17,7 @@ from pacbench.jobs.quizzing.sets import LEAST_QUESTIONS, checked_size, quiz_for
 from pacbench.jobs.recording.job import warn_if_never_ranked
 from pacbench.jobs.recording.output import Credits, Output
 from pacbench.jobs.recording.recorder import Recorder
-from pacbench.players.clocks import settings_of
+from pacbench.players.player import settings_of
 from pacbench.players.roster import AnyPlayer, as_player
 
 

@@ -23,8 +23,7 @@ from pacbench.game.seeds import checked_seed
 from pacbench.jobs.recording.results import Result
 from pacbench.players.calling import Answer, Question, header_name, read_answer
 from pacbench.players.chat import ChatReply, read_written
-from pacbench.players.clocks import settings_of
-from pacbench.players.player import held_to_deadline
+from pacbench.players.player import held_to_deadline, settings_of
 from pacbench.prompts.questions.messages import Message, chat_messages, with_prompt
 from pacbench.prompts.questions.prompts import DEFAULT_PROMPT
 from pacbench.prompts.questions.views import FULL, VIEWS, own_observation

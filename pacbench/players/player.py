@@ -4,14 +4,15 @@ import hashlib
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple, Self
 
-from pacbench._util.options import job
+from pacbench._util import options
 from pacbench._util.progress import Notifier
 from pacbench.errors import ChangedModelError, EndpointError
-from pacbench.game.referee import TIMEOUT, Referee, Reply
+from pacbench.game.referee import DEFAULT_DEADLINE_MS, MAX_DEADLINE_MS, TIMEOUT, Referee, Reply
 from pacbench.game.replay.fresh import FILES
 from pacbench.game.replay.overrides import CHANGING_MODEL
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import Settings
+from pacbench.game.rulebook import DEFAULT_RULES, checked_rules
 from pacbench.players.cutting import CutCheck, HistoryCheck
 from pacbench.players.overrides import Overrides
 from pacbench.players.spending import Budget, Meter
@@ -142,8 +143,19 @@ class PlayerSession(ABC):
         if name and len(names) == 1 and name not in names and not may_change:
             raise ChangedModelError(
                 f"the server now names its model {name}, and not {min(names)}. The answers so far "
-                f"are kept: serve that model again, and run the same {job()} to resume"
+                f"are kept: serve that model again, and run the same {options.job()} to resume"
             )
+
+
+def settings_of(
+    player: PlayerInfo, clock: str, deadline_ms: int | None = None, rules: str = DEFAULT_RULES
+) -> Settings:
+    """Checks a user's choice of clock, deadline and rules for this player's games."""
+    clock = options.one_of("clock", clock, DEFAULT_DEADLINE_MS)
+    if deadline_ms is None:
+        deadline_ms = DEFAULT_DEADLINE_MS[clock]
+    deadline_ms = options.whole_number("deadline_ms", deadline_ms, 1, MAX_DEADLINE_MS)
+    return Settings(clock, deadline_ms, player, checked_rules(rules))
 
 
 def tag_of(place: str) -> str:

@@ -16,7 +16,7 @@ from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import Settings, reply_fields, show
 from pacbench.jobs.asking.answer_log import Line, read_log
 from pacbench.jobs.quizzing.sets import QUIZZES, positions, spelt_out
-from pacbench.players.clocks import settings_of
+from pacbench.players.player import settings_of
 
 FORMAT = 1
 

@@ -18,7 +18,7 @@ from pacbench.jobs.asking.job import Allow, Job, terms_of
 from pacbench.jobs.recording.output import Credits, Output
 from pacbench.jobs.recording.recorder import Recorder
 from pacbench.jobs.recording.results import Recording, lost_points
-from pacbench.players.clocks import settings_of
+from pacbench.players.player import settings_of
 from pacbench.players.roster import AnyPlayer, as_player
 from pacbench.ranking.entries import lasting_shortfalls
 from pacbench.ranking.names import name_fault

@@ -25,9 +25,8 @@ from pacbench.jobs.quizzing.job import QuizRunner, give_quiz
 from pacbench.jobs.recording.job import play_games
 from pacbench.jobs.recording.output import Credits, Output, chosen_settings
 from pacbench.jobs.recording.recorder import Recorder
-from pacbench.players.clocks import settings_of
 from pacbench.players.hf.player import HfPlayer
-from pacbench.players.player import Player
+from pacbench.players.player import Player, settings_of
 
 PartWork = Recorder | QuizRunner
 

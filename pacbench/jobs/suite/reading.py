@@ -22,9 +22,8 @@ from pacbench.jobs.asking.job import checked_max_cost, terms_of
 from pacbench.jobs.quizzing.sets import LEAST_QUESTIONS, USUAL_QUESTIONS, checked_size, quiz_for
 from pacbench.jobs.recording.output import Credits
 from pacbench.jobs.suite.cells import Cell, QuizPlan
-from pacbench.players.clocks import settings_of
 from pacbench.players.hf.source import PREFIX
-from pacbench.players.player import Player
+from pacbench.players.player import Player, settings_of
 from pacbench.players.roster import TYPED_SETTINGS, is_bot, is_hugging_face, named_player
 from pacbench.players.spending import Budget
 from pacbench.prompts.questions.views import FULL, VIEWS
