@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import Field
+from functools import partial
 from typing import Any
 
 import click
@@ -11,6 +12,7 @@ from pacbench.cli.env_file import env_file_option
 from pacbench.cli.options import Number, several
 from pacbench.errors import UsageError
 from pacbench.game.replay.player_info import STORED_SETTINGS
+from pacbench.jobs.asking.job import MOST_AT_ONCE
 from pacbench.players.overrides import ALLOWABLE
 from pacbench.players.player import Player
 from pacbench.players.roster import TYPED_SETTINGS, is_bot, named_player, settings_for
@@ -61,6 +63,7 @@ def _option(each: Field[Any], when_omitted: str | None) -> Callable[[Any], Any]:
     )
 
 
+parallel_option = partial(click.option, "--parallel", type=click.IntRange(1, MOST_AT_ONCE))
 player_options = setting_options(TYPED_SETTINGS)
 reuse_option = click.option(
     "--reuse", is_flag=True, help="Go on if no check can tell whether the model is still the same."

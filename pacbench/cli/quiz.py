@@ -6,9 +6,8 @@ import click
 
 from pacbench._util.console import command_line, result
 from pacbench.cli.options import json_option, report_text, rules_option
-from pacbench.cli.player_flags import job_options, player_options, take_player
+from pacbench.cli.player_flags import job_options, parallel_option, player_options, take_player
 from pacbench.errors import UsageError
-from pacbench.jobs.asking.job import MOST_AT_ONCE
 from pacbench.jobs.forecasting import forecast
 from pacbench.jobs.quizzing.job import quiz
 from pacbench.jobs.quizzing.sets import LEAST_QUESTIONS, USUAL_QUESTIONS
@@ -25,10 +24,8 @@ from pacbench.jobs.quizzing.sets import LEAST_QUESTIONS, USUAL_QUESTIONS
     help="Up to 2,000, or 400 with --hard.",
 )
 @click.option("--hard", is_flag=True, help="Ask positions in which only looking ahead is right.")
-@click.option(
-    "--parallel",
-    type=click.IntRange(1, MOST_AT_ONCE),
-    help="Requests at once. [default: 4 for http, 16 for https, and what fits for hf/]",
+@parallel_option(
+    help="Requests at once. [default: 4 for http, 16 for https, and what fits for hf/]"
 )
 @rules_option
 @player_options

@@ -7,11 +7,10 @@ import click
 from pacbench._util.console import command_line, write_or_give_up
 from pacbench._util.text import printable
 from pacbench.cli.options import json_option, report_text, rules_option
-from pacbench.cli.player_flags import job_options, player_options, take_player
+from pacbench.cli.player_flags import job_options, parallel_option, player_options, take_player
 from pacbench.errors import UsageError
 from pacbench.game.referee import DEFAULT_DEADLINE_MS, MAX_DEADLINE_MS
 from pacbench.game.seeds import file_name, parse_seeds
-from pacbench.jobs.asking.job import MOST_AT_ONCE
 from pacbench.jobs.recording.job import record
 from pacbench.jobs.recording.results import Recording
 
@@ -20,11 +19,7 @@ from pacbench.jobs.recording.results import Recording
 @click.argument("player")
 @click.option("--out", "-o", type=Path, help="A folder, or a .zst file for one game.")
 @click.option("--seeds", help="As in 0-99, 7 or 1,5-9. [default: 0-99, or 0 for a file]")
-@click.option(
-    "--parallel",
-    type=click.IntRange(1, MOST_AT_ONCE),
-    help="Games at once. [default: 1 for http, and 4 for https unless they queue]",
-)
+@parallel_option(help="Games at once. [default: 1 for http, and 4 for https unless they queue]")
 @click.option(
     "--clock",
     type=click.Choice(list(DEFAULT_DEADLINE_MS)),
