@@ -5,11 +5,10 @@ from typing import Any
 
 import orjson
 
-from pacbench.errors import UnusableAnswerError
 from pacbench.game.referee import Referee, Reply
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.players.http.protocols.base import Protocol
-from pacbench.players.http.protocols.systemone import QUESTION
+from pacbench.players.http.protocols.systemone import QUESTION, checked_choice
 from pacbench.prompts.questions.messages import PNG_URL, view_of
 from pacbench.prompts.reading.answers import dig, stated_answer, sum_odds
 
@@ -32,11 +31,7 @@ class Decisions(Protocol):
         return {"input": openai_input(view.picture(game), state), "questions": [question]}
 
     def read(self, document: Any, player: PlayerInfo, legal: Sequence[str]) -> Reply:
-        answer = dig(document, "answers", 0)
-        if not isinstance(answer, dict):
-            raise UnusableAnswerError("the reply has no answers[0]")
-        if answer.get("type") == "refusal":
-            raise UnusableAnswerError("the model refused")
+        answer = checked_choice(dig(document, "answers", 0), "answers[0]")
         listed = answer.get("probabilities")
         entries = listed if isinstance(listed, list) else []
         odds = sum_odds((dig(entry, "value"), dig(entry, "probability")) for entry in entries)

@@ -33,14 +33,18 @@ class SystemOne(Protocol):
         return request
 
     def read(self, document: Any, player: PlayerInfo, legal: Sequence[str]) -> Reply:
-        answer = dig(document, "answers", QUESTION)
-        if not isinstance(answer, dict):
-            raise UnusableAnswerError(f"the reply has no answers.{QUESTION}")
-        if answer.get("type") == "refusal":
-            raise UnusableAnswerError("the model refused")
+        answer = checked_choice(dig(document, "answers", QUESTION), f"answers.{QUESTION}")
         probabilities = answer.get("probabilities")
         odds = sum_odds(probabilities.items()) if isinstance(probabilities, dict) else {}
         return stated_answer(answer.get("choice"), odds)
+
+
+def checked_choice(answer: object, place: str) -> dict[str, Any]:
+    if not isinstance(answer, dict):
+        raise UnusableAnswerError(f"the reply has no {place}")
+    if answer.get("type") == "refusal":
+        raise UnusableAnswerError("the model refused")
+    return answer
 
 
 PROTOCOL = SystemOne()
