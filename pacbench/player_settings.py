@@ -61,9 +61,7 @@ def _checked_extra_body(given: object) -> dict[str, Any]:
 
 def _checked_price(given: tuple[float, float]) -> tuple[float, ...]:
     if not isinstance(given, tuple | list) or len(given) != 2:
-        raise TypeError(
-            f"{option('price')} must be two numbers: dollars a million tokens in, and out"
-        )
+        raise TypeError(f"{option('price')} takes two numbers: dollars a million tokens in and out")
     return tuple(options.number("price", each, 0) for each in given)
 
 
@@ -92,9 +90,7 @@ def _parse_extra_body(typed: str) -> dict[str, Any]:
 
 def _parse_price(typed: str) -> tuple[float, float]:
     if not (found := re.fullmatch(r"\s*\$?(\d*\.?\d+)\s*,\s*\$?(\d*\.?\d+)\s*", typed)):
-        raise UsageError(
-            f"{option('price')} takes dollars a million tokens in and out, as in 1.25,10"
-        )
+        raise UsageError(f"{option('price')} takes dollars a million tokens in and out, as 1.25,10")
     return float(found[1]), float(found[2])
 
 

@@ -15,10 +15,7 @@ def deliver(data: bytes, out: Path | None, name: str, *, force: bool) -> None:
     path = out or Path(tempfile.mkdtemp(prefix="pacbench-"), name)
     save_as(path, data, force=force)
     result(str(path))
-    if out is None and not (_has_display() and webbrowser.open(path.as_uri())):
-        remark("No browser could be opened here: open that file in one.")
-
-
-def _has_display() -> bool:
     is_desktop = sys.platform in ("darwin", "win32")
-    return is_desktop or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
+    has_display = is_desktop or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
+    if out is None and not (has_display and webbrowser.open(path.as_uri())):
+        remark("No browser could be opened here: open that file in one.")

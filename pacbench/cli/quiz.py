@@ -24,9 +24,7 @@ from pacbench.jobs.quizzing.sets import LEAST_QUESTIONS, USUAL_QUESTIONS
     help="Up to 2,000, or 400 with --hard.",
 )
 @click.option("--hard", is_flag=True, help="Ask positions in which only looking ahead is right.")
-@parallel_option(
-    help="Requests at once. [default: 4 for http, 16 for https, and what fits for hf/]"
-)
+@parallel_option(help="Requests at once. [default: 4 for http, 16 for https, what fits for hf/]")
 @rules_option
 @player_options
 @job_options

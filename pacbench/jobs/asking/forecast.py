@@ -84,10 +84,8 @@ class Forecast(JobResult):
         yield from self._spent.lines()
 
     def _summary(self) -> str:
-        size = _range_text(f"{end:,}" for end in self.questions)
-        return (
-            f"Forecast: {size} questions, {cost_text(self.cost_usd)}, and {time_text(self.hours)}."
-        )
+        size, time = _range_text(f"{end:,}" for end in self.questions), time_text(self.hours)
+        return f"Forecast: {size} questions, {cost_text(self.cost_usd)}, and {time}."
 
 
 def forecast_from(warm: WarmUp, session: PlayerSession, remaining: Remaining) -> Forecast:

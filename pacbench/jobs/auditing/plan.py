@@ -107,9 +107,8 @@ def asked_as_recorded(
         )
     if not info.is_in_process:
         shown = {key: value for key, value in info.header().items() if value is not None}
-        for key in [
-            key for key, text in shown.items() if isinstance(text, str) and len(text) > 200
-        ]:
-            shown[key] = f"({count(len(shown[key]), 'character')}) {shorten(shown[key], 200)}"
+        for key, text in shown.items():
+            if isinstance(text, str) and len(text) > 200:
+                shown[key] = f"({count(len(text), 'character')}) {shorten(text, 200)}"
         notifier.say(f"The model will be asked with {orjson.dumps(shown).decode()}.")
     return chosen

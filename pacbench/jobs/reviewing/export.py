@@ -23,7 +23,7 @@ from pacbench.game.replay.verification import load_replay
 from pacbench.game.seeds import RANKED_SEEDS
 from pacbench.jobs.saving import require_free_name, save_as
 from pacbench.players.http.protocols import PROTOCOLS
-from pacbench.prompts.questions.messages import as_endpoint_header, with_prompt
+from pacbench.prompts.questions.messages import as_endpoint, with_prompt
 from pacbench.prompts.questions.prompts import DEFAULT_PROMPT
 from pacbench.prompts.questions.views import FULL
 
@@ -61,7 +61,7 @@ def export(
     with _opened(out, force) as stream:
         for replay in map(load_replay, files):
             ranked += replay.seed in RANKED_SEEDS
-            player = as_endpoint_header(replay.settings.player, protocol)
+            player = as_endpoint(replay.settings.player, protocol)
             if prompt not in (None, player.prompt):
                 player = replace(player, schema=None)
             recorded = player.template or player.prompt or DEFAULT_PROMPT

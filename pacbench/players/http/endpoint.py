@@ -18,7 +18,7 @@ from pacbench.players.http.access import Access
 from pacbench.players.http.protocols import PROTOCOLS, guess_protocol
 from pacbench.players.player import JobContext, Player, PlayerSession, tag_of
 from pacbench.players.spending import Meter
-from pacbench.prompts.questions.messages import as_endpoint_header, header_for, prompt_of
+from pacbench.prompts.questions.messages import as_endpoint, header_for, prompt_of
 from pacbench.prompts.questions.prompts import DEFAULT_PROMPT, PROVIDERS_PROMPT
 
 
@@ -97,7 +97,7 @@ class EndpointPlayer(Player):
     def with_settings_of(self, recorded: PlayerInfo) -> Player:
         is_named = self.info.provider is not None  # Then its address takes one protocol only.
         chosen = self.info.protocol if is_named else self.settings.protocol
-        info = as_endpoint_header(recorded, chosen, self.info.protocol)
+        info = as_endpoint(recorded, chosen, self.info.protocol)
         if is_named and info.agent:
             raise UsageError("an agent played that run, and a provider's own API has no memory")
         if is_named and info.provider not in (None, self.info.provider):

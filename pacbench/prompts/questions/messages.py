@@ -103,9 +103,7 @@ def _require_known(recorded: PlayerInfo) -> None:
         raise PacbenchError(f"this pacbench cannot rebuild the requests of a run whose {whose}")
 
 
-def as_endpoint_header(
-    recorded: PlayerInfo, protocol: str | None, fallback: str = "odds"
-) -> PlayerInfo:
+def as_endpoint(recorded: PlayerInfo, protocol: str | None, fallback: str = "odds") -> PlayerInfo:
     """Returns an endpoint's header that asks as the recorded one did, if its protocol allows."""
     _require_known(recorded)
     takes_odds = not recorded.is_prompted or (recorded.agent and (protocol or fallback) == "odds")
