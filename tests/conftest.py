@@ -10,7 +10,6 @@ from hypothesis import HealthCheck, settings
 from playing import write_entry
 from servers import Server
 
-from pacbench.analysis import judgement_cache
 from pacbench.analysis.game_review import judgements
 from pacbench.analysis.judge import Judgement
 from pacbench.cli import run
@@ -41,7 +40,7 @@ def _sites_judge_only_seed_0():
         return judgements(replay) if replay.seed == 0 else unjudged
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(judgement_cache, "judgements", judge)
+        patch.setattr(entry_pages, "judgements", judge)
         patch.setattr(entry_pages, "map_files", lambda work, files, **_: map(work, files))
         yield
 

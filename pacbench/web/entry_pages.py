@@ -1,22 +1,29 @@
 """One entry's part of the site: its games, each verified and judged, its page and its badge."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import orjson
+import zstandard
+
+from pacbench._util.files import write_file
 from pacbench.analysis import review_text
-from pacbench.analysis.game_review import Catch, JudgedGame, Move, catches, judged_game
-from pacbench.analysis.judgement_cache import cached_judgements
+from pacbench.analysis.game_review import Catch, JudgedGame, Move, catches, judged_game, judgements
+from pacbench.analysis.judge import JUDGE_VERSION, Judgement
 from pacbench.analysis.review import Review
 from pacbench.analysis.review_text import findings, strengths
 from pacbench.errors import ReplayError
 from pacbench.game.engine.maze import Maze
 from pacbench.game.referee import REALTIME, Reply
 from pacbench.game.replay.batch import map_files
-from pacbench.game.replay.container import read_file
+from pacbench.game.replay.container import compress, read_file
 from pacbench.game.replay.fresh import FRESH_FOLDER
+from pacbench.game.replay.records import Replay
 from pacbench.game.replay.verification import verify_bytes
 from pacbench.game.rulebook import DEFAULT_RULES, RULEBOOKS
 from pacbench.game.seeds import file_name
@@ -44,12 +51,27 @@ class _Examined(NamedTuple):
     judged: JudgedGame
 
 
+def _cached_judgements(replay: Replay, folder: Path | None) -> list[Judgement]:
+    """Judges a verified replay, or reads the cache. Its digest stands for all its positions."""
+    if folder is None:
+        return judgements(replay)
+    key = f"{JUDGE_VERSION} {replay.settings.rules} {replay.seed} {replay.ending.digest}"
+    path = folder / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.judged"
+    with suppress(OSError, zstandard.ZstdError, ValueError, TypeError):  # The frame has a checksum.
+        stored_key, rows = orjson.loads(zstandard.decompress(path.read_bytes()))
+        if stored_key == key and len(rows) == len(replay.decisions):
+            return [Judgement(k, tuple(right), tuple(safe), lead) for k, right, safe, lead in rows]
+    found = judgements(replay)
+    write_file(path, compress(orjson.dumps([key, list(map(tuple, found))])))
+    return found
+
+
 def _examine(name: str, cache: Path | None, path: str) -> _Examined:
     data = read_file(path)
     replay = verify_bytes(data)
     latencies = [decision.reply.latency_ms for decision in replay.decisions]
     page, deaths = viewer_page(replay, name, is_on_site=True), catches(replay)
-    judged = judged_game(path, replay, cached_judgements(replay, cache), deaths)
+    judged = judged_game(path, replay, _cached_judgements(replay, cache), deaths)
     return _Examined(data, page, replay.ending.digest, deaths, latencies, judged)
 
 
