@@ -55,7 +55,7 @@ def test_a_five_minute_page_is_under_1_mb(cli):
 
 
 def test_without_a_display_watch_prints_the_path(cli, monkeypatch, tmp_path):
-    monkeypatch.setattr("pacbench.cli.browser._has_display", lambda: False)
+    monkeypatch.setattr("webbrowser.open", lambda address: False)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     assert "<canvas" in Path(cli("watch", GAME).out.strip()).read_text("utf-8")
 
