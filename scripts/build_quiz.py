@@ -12,8 +12,8 @@ import orjson
 from pacbench.analysis.judge import SKILLS, Judgement, judge
 from pacbench.game.referee import Referee
 from pacbench.game.seeds import QUIZ_SEEDS
-from pacbench.jobs.quizzing.building import Balance, shuffled_questions
 from pacbench.jobs.quizzing.sets import BASELINES, QUIZZES, Position, letters
+from pacbench.jobs.training import Balance, shuffled_questions
 from pacbench.players.bots import bot
 
 POSITIONS_IN_A_SET = 2000

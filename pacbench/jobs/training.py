@@ -1,27 +1,40 @@
 """Seeds, positions and rewards to train on. The leaderboard's games and the quiz's stay unseen."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from fractions import Fraction
 from functools import cache
 from itertools import count, islice
 from zlib import crc32
 
 from pacbench._util import options
 from pacbench._util.options import option
-from pacbench.analysis.judge import judge
+from pacbench.analysis.judge import SKILLS, Judgement, judge
 from pacbench.errors import UsageError
 from pacbench.game.engine.chance import draw
+from pacbench.game.engine.geometry import DIRECTION_NAMES
 from pacbench.game.engine.maze import Maze
 from pacbench.game.engine.packing import pack_state
-from pacbench.game.referee import ANSWER, Referee
-from pacbench.game.rulebook import DEFAULT_RULES, RULEBOOKS, Layouts, checked_rules, start_game
+from pacbench.game.referee import ANSWER, DEFAULT_DEADLINE_MS, PAUSED, Referee
+from pacbench.game.rulebook import (
+    DEFAULT_RULES,
+    RULEBOOKS,
+    Layouts,
+    checked_rules,
+    new_referee,
+    start_game,
+)
 from pacbench.game.seeds import RANKED_SEEDS, TRAINING_SEEDS
 from pacbench.jobs.asking.recorded import move_of
 from pacbench.jobs.quizzing import sets
-from pacbench.jobs.quizzing.building import Balance, shuffled_questions
 from pacbench.jobs.stepping import Game
+from pacbench.players.bots import bot
 from pacbench.players.chat import ChatReply
 
 _MOST_FROM_A_GAME = 20
+# A baseline, and how many of its moves in a hundred slip to a random exit.
+_PLAYERS = [("greedy", 0), ("greedy", 20), ("search", 40), ("search", 25), ("search", 10)]
+_MOST_MOVES = 150  # Each position is reached by playing its game, so this bounds the start-up.
+_MOST_IMBALANCE = 1  # In any first N, no direction is right more than this many times too often.
 
 
 def positions(
@@ -83,6 +96,39 @@ def _fresh_positions(seeds: Iterable[int], rules: str) -> Iterator[Referee]:
                 taken += 1
             if taken == _MOST_FROM_A_GAME:
                 break
+
+
+def shuffled_questions(seed: int, rules: str) -> list[Referee]:
+    """Returns the questions of one game, in a seeded order. The quiz's sets were built with it."""
+    name, slips = _PLAYERS[seed % len(_PLAYERS)]
+    referee = new_referee(seed, PAUSED, DEFAULT_DEADLINE_MS[PAUSED], rules)
+    found: list[Referee] = []
+    while not referee.game.is_over() and len(found) < _MOST_MOVES:
+        found.append(referee.clone())
+        has_slipped = draw(seed, f"quiz:slip:{len(found)}", 100) < slips
+        referee.play(bot("random" if has_slipped else name)(referee))
+    return sorted(found, key=lambda each: draw(seed, f"quiz:order:{len(each.decisions)}", 1 << 32))
+
+
+class Balance:
+    """Tracks how much more often than by chance each direction, and straight on, is right."""
+
+    def __init__(self) -> None:
+        even = dict.fromkeys([*DIRECTION_NAMES, "straight on"], Fraction(0))
+        self._excess = dict.fromkeys(SKILLS, even)
+
+    def admits(self, skill: str, referee: Referee, judgement: Judgement) -> bool:
+        """Counts the position and returns True, unless that would tip the balance."""
+        after, legal = self._excess[skill].copy(), referee.legal()
+        heading = DIRECTION_NAMES[referee.game.pacman.direction]
+        for way in legal:
+            excess = (way in judgement.right) - Fraction(len(judgement.right), len(legal))
+            after[way] += excess
+            after["straight on"] += excess if way == heading else 0
+        if any(abs(excess) > _MOST_IMBALANCE for excess in after.values()):
+            return False
+        self._excess[skill] = after
+        return True
 
 
 def training_seeds(rules: str, pick: Callable[[int], int]) -> Iterator[int]:
