@@ -91,9 +91,7 @@ def value_as_typed(each: Field[Any], typed: Any) -> Any:
 def checked(given: Model) -> Model:
     """Returns a copy with each setting's clean value."""
     model: Any = given
-    values = {
-        name: checked_value(f, getattr(model, name)) for name, f in settings_in(model).items()
-    }
+    values = {f.name: checked_value(f, getattr(model, f.name)) for f in settings_in(model).values()}
     clean: Model = replace(model, **values)
     return clean
 

@@ -78,9 +78,8 @@ def function_info(argument: str, function: object, settings: ChatSettings) -> Pl
     """Returns the header for a function, which the user gave as the argument of this name."""
     if not callable(function):
         raise options.wrong_type(argument, function, "a function")
-    return header_for(
-        PlayerInfo(PYTHON, header_name(settings.model or name_of(function))), settings
-    )
+    name = header_name(settings.model or name_of(function))
+    return header_for(PlayerInfo(PYTHON, name), settings)
 
 
 @dataclass(repr=False, eq=False)

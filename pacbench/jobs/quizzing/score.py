@@ -73,13 +73,9 @@ class QuizResult(JobResult):
         return str(self.path)
 
     def _fields(self) -> dict[str, Any]:
+        figures = ("quiz", "accuracy", "margin", "chance", "questions", "invalid")
         return {
-            "quiz": self.quiz,
-            "accuracy": self.accuracy,
-            "margin": self.margin,
-            "chance": self.chance,
-            "questions": self.questions,
-            "invalid": self.invalid,
+            **{name: getattr(self, name) for name in figures},
             "skills": {name: score._asdict() for name, score in self.skills.items()},
             "baselines": self.baselines,
             "cost_usd": self.cost_usd,
