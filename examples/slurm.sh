@@ -1,5 +1,5 @@
 #!/bin/bash
-# Runs a suite on a Ray cluster that spans a Slurm allocation. To use GPUs, add --gpus-per-node.
+# Runs a suite on a Ray cluster that spans two or more Slurm nodes. To use GPUs, add --gpus-per-node.
 #
 #   sbatch examples/slurm.sh examples/study.toml -o runs/study
 
