@@ -90,7 +90,7 @@ def _parse_extra_body(typed: str) -> dict[str, Any]:
 
 def _parse_price(typed: str) -> tuple[float, float]:
     if not (found := re.fullmatch(r"\s*\$?(\d*\.?\d+)\s*,\s*\$?(\d*\.?\d+)\s*", typed)):
-        raise UsageError(f"{option('price')} takes dollars a million tokens in and out, as 1.25,10")
+        raise UsageError(f"{option('price')} takes two prices, in and out, as in 1.25,10")
     return float(found[1]), float(found[2])
 
 

@@ -82,7 +82,7 @@ def test_an_exception_is_printed_and_never_scored(cli, tmp_path):
         ("none.py:f", 1, "no such file"),
         ("none.at.all:f", 1, "no module none.at.all"),
         ("mine/helper.py:last", 2, "has no last"),
-        ("os:sep", 2, "no function"),
+        ("os:sep", 2, "not a function"),
         ("broken.py:f", 1, "No module named 'no_such_library'"),
     ],
 )
