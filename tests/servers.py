@@ -47,7 +47,7 @@ def except_at(numbers, misbehave, behave=first_legal):
 class Server:
     """A behaviour returns a Response, JSON for a 200, or None to drop the connection."""
 
-    def __init__(self, behaviour, tls=None, port=0, keep_alive=False):
+    def __init__(self, behaviour, tls=None, port=0):
         self.behaviour = behaviour
         self.requests, self.probes = [], []
         self.closing = threading.Event()
@@ -55,17 +55,23 @@ class Server:
         owner = self
 
         class Handler(BaseHTTPRequestHandler):
-            protocol_version = "HTTP/1.1" if keep_alive else "HTTP/1.0"
+            protocol_version = "HTTP/1.1"
             disable_nagle_algorithm = True
 
             def do_POST(self):
                 data = self.rfile.read(int(self.headers["Content-Length"]))
+                if owner.closing.is_set():  # An open connection outlives its server.
+                    self.close_connection = True
+                    return
                 is_probe = NOTICE.encode() in data
                 number = PROBE if is_probe else next(numbers)
                 request = Request(number, self.path, dict(self.headers), json.loads(data), self)
                 (owner.probes if is_probe else owner.requests).append(request)
+                self.close_connection = True
                 with suppress(ConnectionError):
                     if (response := owner.answer(request)) is not None:
+                        # Reuse is much quicker, but a false length shows only when it closes.
+                        self.close_connection = "Content-Length" in getattr(response, "headers", ())
                         send(
                             self, response if isinstance(response, Response) else Response(response)
                         )

@@ -66,6 +66,7 @@ def test_planted_blindness_is_named_and_the_other_skills_are_not(blind_to, lead)
     assert findings(review)[0].text.startswith(lead)
 
 
+@pytest.mark.slow
 def test_false_findings_are_rare_among_fair_players():
     """None has a bias or is below chance, and the good ones have no fault at all."""
     false = 0

@@ -23,6 +23,7 @@ def shell(script, *arguments):
 
 
 @pytest.mark.parametrize("script", ["{} 2>&1 | head -1", "{} >&-", "{} <&- >&- 2>&-", "{} | true"])
+@pytest.mark.slow
 def test_recording_goes_on_with_no_reader(cli, serve, script):
     done = shell(script, "record", serve(first_legal).url, "-o", "run", "--seeds", "0-4")
     assert done.returncode == 0, done.stderr
@@ -35,6 +36,7 @@ def test_a_full_disk_under_the_results_is_still_a_failure():
     assert done.returncode == 1
 
 
+@pytest.mark.slow
 def test_a_low_limit_on_open_files_loses_no_game(serve):
     arguments = ("record", serve(first_legal).url, "-o", "run", "--seeds", "0-39", "--parallel", 40)
     done = shell("ulimit -n 32; {}", *arguments, "--view", "routes")

@@ -183,6 +183,7 @@ def test_the_latency_warning_counts_the_timeouts_that_a_run_owns_up_to(
 
 
 @pytest.mark.parametrize("slip_rate", [0.01, 0.05, 0.4])
+@pytest.mark.slow
 def test_honest_noise_is_seldom_accused(slip_rate, monkeypatch):
     monkeypatch.setattr("pacbench.jobs.asking.recorded.fatal_exits", lambda *_: set())
     dice, referee = random.Random(1), settings_of().referee(0)

@@ -147,6 +147,7 @@ def answers_kept():
 
 @posix_only
 @table()
+@pytest.mark.slow
 def test_a_second_process_a_kill_and_a_changed_model(bench, job, kind, tmp_path):
     hanging, released = multiprocessing.Event(), threading.Event()
     bench.serve(Checkpoint(at={LAST_ANSWER: lambda: hanging.set() or released.wait(100)}))

@@ -244,7 +244,7 @@ def test_queueing_is_named_with_its_remedy(cli, serve):
 
 @pytest.mark.parametrize("parallel", [1, 2])
 def test_an_http_connection_is_reused_only_by_one_game_at_a_time(cli, serve, parallel):
-    server = serve(first_legal, keep_alive=True)
+    server = serve(first_legal)
     record_one(cli, server, "--parallel", parallel)
     is_reused = parallel == 1 and sys.platform == "linux"
     assert len({each.handler for each in server.requests}) == (

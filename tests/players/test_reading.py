@@ -62,6 +62,7 @@ styles = st.sampled_from(["{}", "**{}**", '"{}"', "`{}`"])
     ways,
     st.booleans(),
 )
+@pytest.mark.slow
 def test_no_template_that_rejects_a_direction_yields_it(
     rejections, opening, joint, ending, meant, is_cut_off
 ):

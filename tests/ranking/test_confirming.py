@@ -231,6 +231,7 @@ def scores_of(entry):
 
 
 @pytest.mark.parametrize("games", [30, 100])
+@pytest.mark.slow
 def test_fewer_than_one_honest_entry_in_a_hundred_is_contradicted(games):
     dice, statuses = random.Random(0), []
     for scores in map(scores_of, ["bot-random", "bot-search-wild", "smollm2-135m-instruct"]):
