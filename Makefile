@@ -3,7 +3,8 @@ BIN := .venv/bin
 
 COMPILED := $(shell grep -rl --include='*.py' '^. Compiled with mypyc' pacbench)
 # With no bytecode, each command that a test starts would compile the package again.
-PYTEST := PYTHONPATH="$(CURDIR)/build/tested" PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n auto
+ON_COMPILED := PYTHONPATH="$(CURDIR)/build/tested" PYTHONDONTWRITEBYTECODE=
+PYTEST := $(ON_COMPILED) $(BIN)/pytest -n auto
 
 .PHONY: demo manual test test-all test-firefox lint lint-js test-installs test-models test-servers test-cluster bench fuzz build/tested
 
@@ -52,8 +53,8 @@ test-models: .venv/has-dev .venv/has-examples .venv/has-hf
 	$(BIN)/pytest -m models
 
 # Ray listens on every address and looks for cloud services, so it gets a network with only loopback.
-test-cluster: .venv/has-dev .venv/has-hf .venv/has-ray
-	unshare --net --map-root-user sh -c 'ip link set lo up && $(BIN)/pytest -m cluster tests/test_cluster.py'
+test-cluster: .venv/has-dev .venv/has-hf .venv/has-ray build/tested
+	unshare --net --map-root-user sh -c 'ip link set lo up && $(ON_COMPILED) $(BIN)/pytest -m cluster tests/test_cluster.py'
 
 test-servers: .venv/has-dev .venv/has-servers $(addprefix build/servers/,smollm2.gguf ollama llama.cpp litellm)
 	$(BIN)/pytest -m servers tests/test_servers.py
