@@ -1,6 +1,7 @@
 import functools
 import gc
 import os
+import random
 import re
 import shutil
 from typing import NamedTuple
@@ -109,6 +110,13 @@ def _busy_machine_is_no_stall(monkeypatch):
     The tests of stalls suspend a process of their own, which keeps the real threshold.
     """
     monkeypatch.setattr(heartbeat, "STALL_SECONDS", 60)
+
+
+@pytest.fixture(autouse=True)
+def _audits_draw_known_seeds(monkeypatch):
+    """Otherwise a rare draw would fail an honest model, or make a game too long for a test."""
+    dice = random.Random(0)
+    monkeypatch.setattr(random, "SystemRandom", lambda: dice)
 
 
 @pytest.fixture

@@ -85,7 +85,7 @@ class Bench:
         else:
             options |= {"sample": 70, "fresh": 3 if self.kind in AGENTS else None}
         self.audit = found = pacbench.audit("entry", self.player, seed=1, **options)
-        if self.job == "kept audit":  # Its seeds are drawn at random.
+        if self.job == "kept audit":  # Each draws other seeds.
             games = [lines_of(path)[1:-1] for path in Path("entry/fresh").glob("*.zst")]
             self.fresh_moves = sum(map(len, games))
             return len(games), {line["outcome"] for game in games for line in game}

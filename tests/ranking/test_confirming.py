@@ -162,12 +162,6 @@ def test_an_honest_model_ends_confirmed(cli, serve, gate, replays):
     cli("leaderboard").expect(1, err="it does not verify")
 
 
-@pytest.fixture(autouse=True)
-def _known_draw(monkeypatch):
-    """So that the rare honest entry that fails by luck is never one of these."""
-    monkeypatch.setattr(random, "SystemRandom", lambda dice=random.Random(0): dice)  # noqa: B008
-
-
 @pytest.fixture
 def run(cli, serve):
     cli(

@@ -4,7 +4,6 @@ import csv
 import html
 import io
 import json
-import random
 import re
 import shutil
 from pathlib import Path
@@ -23,11 +22,6 @@ from pacbench.ranking.entries import assistance
 from pacbench.web.overview import front_headline
 
 FORMATS = ("table", "markdown", "latex")
-
-
-@pytest.fixture(autouse=True)
-def _known_draw(monkeypatch):
-    monkeypatch.setattr(random, "SystemRandom", lambda dice=random.Random(0): dice)  # noqa: B008
 
 
 class Board:

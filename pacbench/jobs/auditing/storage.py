@@ -7,7 +7,6 @@ where a submitter could plant them.
 
 import hashlib
 import random
-import secrets
 import shutil
 from collections import deque
 from contextlib import suppress
@@ -69,7 +68,8 @@ class AuditLog:
     def __init__(self, path: Path, plan: Plan) -> None:
         self.path, self.games_folder = path, path.with_suffix("")
         # A submitter who could foresee the sample would need to be honest only there.
-        self.seed = self.fresh_seed = secrets.randbits(48) if plan.seed is None else plan.seed
+        drawn = random.SystemRandom().getrandbits(48)
+        self.seed = self.fresh_seed = drawn if plan.seed is None else plan.seed
         self.player: PlayerInfo | None = None
         self.price: tuple[float, float] | None = None
         self.answers: list[tuple[int, Reply]] = []  # Each with the checksum of its question.
