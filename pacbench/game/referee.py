@@ -28,7 +28,7 @@ BACKUP_CAUSES: Final = [TIMEOUT, ERROR, INVALID]
 
 
 class Reply:
-    """What came of one question. The referee reads the first four fields; the rest are notes."""
+    """What came of one question. The referee reads the first four fields; the rest are kept."""
 
     def __init__(
         self,
@@ -52,6 +52,8 @@ class Reply:
         self.said: str | None = None
         self.thought: str | None = None
         self.legal_mass: float | None = None
+        self.tokens_cached: int | None = None  # The part of `tokens_in` that a cache had.
+        self.notes: str | None = None  # What the model wrote for its next turn.
 
 
 class Events:
@@ -79,6 +81,7 @@ class Decision:
         self.move = move
         self.wait = wait
         self.events = Events()
+        self.position: GameState | None = None  # `Referee.position_at` fills it in.
 
 
 class Ending(NamedTuple):
@@ -166,6 +169,19 @@ class Referee:
         twin._round_answered = self._round_answered
         return twin
 
+    def position_at(self, turn: int) -> GameState:
+        """Returns the game as it stood at a question. Clones share it, so it must not change."""
+        if turn == len(self.decisions):
+            return self.game
+        known = turn
+        while (position := self.decisions[known].position) is None:
+            known -= 1
+        for index in range(known, turn):
+            position, decision = position.clone(), self.decisions[index]
+            take_turn(position, DIRECTION_NAMES.index(decision.move), decision.wait)
+            self.decisions[index + 1].position = position
+        return position
+
     def exits(self) -> list[int]:
         return self.game.exits()
 
@@ -205,6 +221,8 @@ class Referee:
         state = pack_state(self.game)
         self._states.append(state)
         decision = Decision(self.game.tick, crc32(state), reply, DIRECTION_NAMES[move], wait)
+        if not self.decisions:
+            decision.position = self.game.clone()
         self.decisions.append(decision)
         self.is_quiz = False
         self._round_answered = self.game.rounds
