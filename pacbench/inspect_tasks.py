@@ -97,6 +97,7 @@ def quiz(
 ) -> Task:
     """Asks a sample for each of the quiz's first positions."""
     player, name = _header(view, prompt, wording, system), sets.quiz_for(rules, hard)
+    sets.require_fit_for_a_quiz(player)
     size = sets.checked_size("questions", questions, sets.LEAST_QUESTIONS, name)
     # A retry reuses samples by their ids, and must not mix two wordings.
     wording_tag = f"-wording-{player.wording}" if player.wording else ""

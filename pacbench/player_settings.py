@@ -111,7 +111,8 @@ class Prompting:
 
     view: str | None = setting(
         "What the model is shown: `full` has the maze and hints about each exit, `routes` the "
-        "hints alone, `maze` the maze alone, and `image` a picture of it.",
+        "hints alone, `maze` the maze alone, `image` a picture of it, and `fog` only the part of "
+        "it that is near him.",
         when_omitted="full",
         metavar="VIEW",
         suits_any_protocol=True,

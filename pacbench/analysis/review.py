@@ -180,8 +180,8 @@ def _rate(moves: Iterable[Move], is_hit: Callable[[Move], bool]) -> Rate:
 
 
 def view_of(player: PlayerInfo) -> str | None:
-    """Returns the view that a model was shown. A bot or a person has none."""
-    return None if player.protocol in (BOT, HUMAN) else player.view or FULL
+    """Returns the view that a player was shown. A bot or a person has none, except in fog."""
+    return player.view or (None if player.protocol in (BOT, HUMAN) else FULL)
 
 
 def sample_of(endings: Mapping[str, Ending], questions: int | None) -> list[str]:

@@ -10,6 +10,9 @@ from pacbench.analysis.judge import DODGE, GRAZE, HUNT, TRAP
 from pacbench.analysis.review import SURE, Rate, Review, Skill
 from pacbench.game.engine.geometry import DIRECTION_NAMES
 
+JUDGED_WITH_FULL_SIGHT = (
+    "It played in fog, but its moves are judged with full sight, so it may have had no way to know."
+)
 SKILL_NOTES = {
     "dodge": "avoids a ghost",
     "trap": "sees a trap coming",

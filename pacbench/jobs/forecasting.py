@@ -13,7 +13,12 @@ from pacbench.jobs.asking.forecast import Forecast, Remaining
 from pacbench.jobs.asking.job import Allow, Job, Work, terms_of
 from pacbench.jobs.auditing.plan import USUAL_SAMPLE, Plan, asked_as_recorded
 from pacbench.jobs.quizzing.job import QuizRunner, quiz_path
-from pacbench.jobs.quizzing.sets import LEAST_QUESTIONS, checked_size, quiz_for
+from pacbench.jobs.quizzing.sets import (
+    LEAST_QUESTIONS,
+    checked_size,
+    quiz_for,
+    require_fit_for_a_quiz,
+)
 from pacbench.jobs.recording.job import warn_if_never_ranked
 from pacbench.jobs.recording.output import Credits, Output
 from pacbench.jobs.recording.recorder import Recorder
@@ -56,6 +61,7 @@ async def forecast_async(
     job = Job(chosen, notifier, terms, is_quiz=questions is not None)
     work: Work
     if questions is not None:
+        require_fit_for_a_quiz(chosen.info)
         quiz = quiz_for(rules, hard)
         questions = checked_size("questions", questions, LEAST_QUESTIONS, quiz)
         if out is None:

@@ -20,6 +20,7 @@ from pacbench.game.replay.records import Replay, decision_fields
 from pacbench.game.replay.verification import load_replay
 from pacbench.game.rulebook import DEFAULT_RULES
 from pacbench.game.seeds import checked_seed
+from pacbench.jobs.quizzing.sets import require_fit_for_a_quiz
 from pacbench.jobs.recording.results import Result
 from pacbench.player_settings import checked_wording
 from pacbench.players.calling import Answer, Question, header_name, read_answer
@@ -97,6 +98,7 @@ class Game:
         """
         self._require(over=False)
         view = options.one_of("view", view, VIEWS)
+        self._require_fit(replace(self._settings.player, view=view))
         return own_observation(self._referee, view, checked_wording(wording))
 
     def messages(
@@ -114,8 +116,13 @@ class Game:
         """
         self._require(over=False)
         player = with_wording(with_prompt(self._settings.player, view, prompt), wording)
+        self._require_fit(player)
         system = None if system is None else options.text("system", system)
         return chat_messages(self._referee, replace(player, system=system))
+
+    def _require_fit(self, player: PlayerInfo) -> None:
+        if self._referee.is_quiz:
+            require_fit_for_a_quiz(player)
 
     def judge(self) -> Judgement:
         """Judges the exits of the open question. Raises PacbenchError if the game is over."""

@@ -29,7 +29,7 @@ def body_of(referee: Referee, player: PlayerInfo) -> dict[str, Any]:
     if player.protocol in PROTOCOLS:
         return PROTOCOLS[player.protocol].request(referee, player)
     if player.is_prompted:
-        events = {"events": events_of(referee)} if player.agent else {}
+        events = {"events": events_of(referee, view_of(player))} if player.agent else {}
         return events | {"messages": chat_messages(referee, player)}
     return view_of(player).request(referee, True)
 

@@ -11,7 +11,7 @@ from pacbench.game.replay.player_info import BOT, PlayerInfo
 from pacbench.game.replay.records import Settings
 from pacbench.game.rulebook import RULEBOOKS
 from pacbench.prompts.questions.messages import shown_to, wording_of
-from pacbench.prompts.questions.views import HINTS, IMAGE, MAZE, SHOWN
+from pacbench.prompts.questions.views import FOG, HINTS, IMAGE, MAZE, SHOWN
 from pacbench.ranking.entries import Entry
 from pacbench.ranking.status import CONTRADICTED
 
@@ -19,6 +19,7 @@ AGENT_NOTE = "An agent remembers its game, and may use any prompts and tools of 
 
 # What a player may see, from least to most. Other bots see only the exits and their heading.
 _SIGHTS = {
+    FOG: "",
     IMAGE: "",
     MAZE: "the maze as text",
     HINTS: "the hints about each exit",

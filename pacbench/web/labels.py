@@ -63,6 +63,11 @@ LABELS = {
     "image": Label(
         "a picture", "The model gets one picture of the maze, and must find everything in it."
     ),
+    "fog": Label(
+        "in fog",
+        "The model gets the maze as text, but only the tiles within seven columns and rows of "
+        "Pac-Man. It must explore, and a memory helps.",
+    ),
     "realtime": Label(
         "realtime clock",
         "The ghosts move while a model thinks, once the time of the corridor before is used up. "

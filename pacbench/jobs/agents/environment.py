@@ -13,7 +13,15 @@ from pacbench.game.seeds import checked_seed
 from pacbench.jobs.training import training_seeds
 from pacbench.player_settings import checked_wording
 from pacbench.prompts.questions.turns import events_of
-from pacbench.prompts.questions.views import FULL, LANGUAGE_WORDING, MAZE, ROUTES, View, view_in
+from pacbench.prompts.questions.views import (
+    FOG,
+    FULL,
+    LANGUAGE_WORDING,
+    MAZE,
+    ROUTES,
+    View,
+    view_in,
+)
 from pacbench.prompts.questions.wording_1 import choices
 from pacbench.prompts.reading.words import bare_direction
 
@@ -31,7 +39,7 @@ def read_direction(referee: Referee, direction: object, request: str) -> Reply:
 
 def text_after_a_move(before: GameState, referee: Referee, view: View, request: str) -> str:
     """Returns the news, and then the next position, without what the reader has been told."""
-    news = " ".join(event["text"] for event in events_of(referee))
+    news = " ".join(event["text"] for event in events_of(referee, view))
     if referee.game.is_over():
         return f"{news}\nThe game is over, with {referee.game.score:,} points."
     return f"{news}\n{view.situation_after(before, referee.game)}\n{request}"
@@ -45,14 +53,14 @@ def call_to_move(referee: Referee, turn: int | None = None) -> str:
 class ToolEnvironment:
     """A game for `GRPOTrainer(environment_factory=...)`, which offers the model `move` as a tool.
 
-    The `view` is "routes", "full" or "maze". Raises UsageError for any other, or for unknown rules
-    or an unknown wording.
+    The `view` is "routes", "full", "maze" or "fog". Raises UsageError for any other, or for unknown
+    rules or an unknown wording.
     """
 
     def __init__(
         self, view: str = ROUTES, rules: str = DEFAULT_RULES, *, wording: int = LANGUAGE_WORDING
     ) -> None:
-        self._view_name = options.one_of("view", view, (ROUTES, FULL, MAZE))
+        self._view_name = options.one_of("view", view, (ROUTES, FULL, MAZE, FOG))
         self._wording = checked_wording(wording)
         self._rules = checked_rules(rules)
         self._referee: Referee | None = None

@@ -27,9 +27,9 @@ from pacbench.players.chat import (
 from pacbench.players.local import STALLS_IN_A_ROW
 from pacbench.players.player import ForgottenGameError, JobContext, Player, held_to_deadline
 from pacbench.players.warmup import WarmUp
-from pacbench.prompts.questions.messages import chat_messages
+from pacbench.prompts.questions.messages import chat_messages, view_of
 from pacbench.prompts.questions.turns import fields_to_send
-from pacbench.prompts.questions.views import FULL, own_observation
+from pacbench.prompts.questions.views import FOG, FULL, own_observation
 
 
 @dataclass(frozen=True)
@@ -55,14 +55,18 @@ class Turn:
         """Returns a game to look ahead in, as `Game.blind_copy` does.
 
         A turn that came over HTTP, or was copied, guesses its game as `Game.from_question` does.
-        That raises UsageError unless it has a `question` in the `full` or `maze` view.
+        That raises UsageError unless it has a `question` in the `full` or `maze` view. In the `fog`
+        view it always does, as a copy would show what is hidden.
         """
         return (self._game or self._guessed_game).blind_copy(luck)
 
     @cached_property
     def _guessed_game(self) -> Game:
         if not self.question:
-            raise UsageError("this turn has only messages: to look ahead, serve it without --chat")
+            raise UsageError(
+                "this turn has only messages: to look ahead, serve it without --chat, and use the "
+                "`full` or the `maze` view"
+            )
         return Game.from_question(self.question)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -183,14 +187,14 @@ class _AgentSession(ChatSession):
         return held_to_deadline(reply, referee.deadline_ms)
 
     async def _call_at(self, referee: Referee, info: PlayerInfo) -> tuple[object, int]:
-        told = fields_to_send(referee)
+        told = fields_to_send(referee, view_of(info))
         turn = Turn(
             chat_messages(referee, info),
             own_observation(referee, info.view or FULL),
             told["events"],
             told["turn"],
             told["warm_up"],
-            _game=Game._at(referee.blind_clone(0), self._rules),
+            _game=None if info.view == FOG else Game._at(referee.blind_clone(0), self._rules),
         )
         game = "warm-up" if turn.is_warm_up else told["game"]
         if referee.game_id and not turn.number:

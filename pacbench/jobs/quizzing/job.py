@@ -59,6 +59,7 @@ async def quiz_async(
     name = sets.quiz_for(rules, hard)
     questions = sets.checked_size("questions", questions, sets.LEAST_QUESTIONS, name)
     chosen = as_player(player, view=view, wording=wording)
+    sets.require_fit_for_a_quiz(chosen.info)
     job = Job(chosen, notifier, terms_of(parallel, max_cost, allow, reuse), is_quiz=True)
     runner = await give_quiz(path, questions, name, chosen.info, job)
     return QuizResult(path, runner.answers, questions, job.session)

@@ -14,7 +14,9 @@ from pacbench.analysis.judge import Judgement
 from pacbench.errors import UsageError
 from pacbench.game.engine.geometry import DIRECTION_NAMES
 from pacbench.game.referee import ANSWER, DEFAULT_DEADLINE_MS, PAUSED, Referee, Reply
+from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.rulebook import RULEBOOKS, checked_rules, new_referee
+from pacbench.prompts.questions.views import FOG
 
 # The rules of each set. Like its rules, a set never changes.
 QUIZZES = {
@@ -87,6 +89,14 @@ def quiz_for(rules: str, hard: bool = False) -> str:
     if quiz := RULEBOOKS[rules].hard_quiz if hard else RULEBOOKS[rules].quiz:
         return quiz
     raise UsageError(f"the rules {rules} have no {'hard quiz' if hard else 'quiz'}")
+
+
+def require_fit_for_a_quiz(player: PlayerInfo) -> None:
+    """Raises UsageError for a player whose settings would make its mark mean something else."""
+    if player.view == FOG:
+        raise UsageError(
+            "the quiz cannot be asked in fog, as its right answers take sight of the whole maze"
+        )
 
 
 def checked_size(name: str, size: int, least: int, quiz: str) -> int:

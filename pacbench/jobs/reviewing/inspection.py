@@ -9,6 +9,7 @@ from pacbench._util.text import count, last_part, listing, share_text, shorten
 from pacbench.analysis.game_review import Catch, catches, probabilities
 from pacbench.analysis.judge import better_exits, judge
 from pacbench.analysis.lookahead import Search
+from pacbench.analysis.review_text import JUDGED_WITH_FULL_SIGHT
 from pacbench.game.engine.geometry import DIRECTION_NAMES
 from pacbench.game.engine.state import GameState
 from pacbench.game.engine.tables import TICKS_PER_SECOND
@@ -16,6 +17,7 @@ from pacbench.game.referee import ANSWER, Decision
 from pacbench.game.replay.records import MAX_DETAIL_LENGTH, MAX_SAID_LENGTH, Replay, decision_fields
 from pacbench.prompts.drawing.frames import clock_text
 from pacbench.prompts.questions.observation import place
+from pacbench.prompts.questions.views import FOG
 
 _HORIZON_TICKS = 3 * TICKS_PER_SECOND
 _SAID_LENGTH = 60
@@ -66,6 +68,8 @@ class Inspection(Report):
         )
         if client := self._replay.client:
             yield f"An assistant played it through {' '.join(client).strip()}."
+        if self._replay.settings.player.view == FOG:
+            yield JUDGED_WITH_FULL_SIGHT
         yield from self._death_lines() if self._deaths else ["He was never caught."]
 
     def _decision_lines(self) -> Iterator[str]:

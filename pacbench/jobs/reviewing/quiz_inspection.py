@@ -97,8 +97,9 @@ class PositionInspection(Report):
         at, game = self._position, self._position.referee.game
         skill = f"whether a player {SKILL_NOTES[at.skill]} ({at.skill})"
         yield f"Position {at.number} of {at.quiz} tests {skill}."
-        yield from ["", *wording_1.maze_with_actors(game), "", *unhinted.actor_lines(game)]
-        yield from [*wording_2.counter_lines(game), *self._hints(), "", at.verdict]
+        actors = unhinted.actor_lines(unhinted.actors(game))
+        yield from ["", *wording_1.maze_with_actors(game), "", *actors]
+        yield from [*wording_2.MAZE.counter_lines(game), *self._hints(), "", at.verdict]
         for each in at.outcomes:
             odds = share_text(at.odds.get(each.way, 0)) if at.odds else ""
             mark = ">" if each.way == at.way else " "

@@ -22,6 +22,7 @@ from pacbench.game.replay.batch import load_run, run_paths
 from pacbench.jobs.quizzing.answers import read_answers
 from pacbench.jobs.quizzing.recognising import is_quiz_file
 from pacbench.jobs.quizzing.sets import positions
+from pacbench.prompts.questions.views import FOG
 
 _CAUSES = {WRONG_EXIT: "a wrong exit", WAITING: "waiting", BACKUP: "a backup move", OTHER: "other"}
 
@@ -33,10 +34,12 @@ class RunReview:
         self.id = review.id
         self.skills = skill_scores(review)
         self.findings = findings(review)
+        self._cautions = _cautions(review)
 
     def __repr__(self) -> str:
         found = [f"{number}. {each.text}" for number, each in enumerate(self.findings, 1)]
         lines = [f"  {line}" for line in found or ["These moves show no clear fault."]]
+        lines += [f"  {caution}" for caution in self._cautions]
         return "\n".join([printable(self.id), *lines])
 
 
@@ -110,6 +113,10 @@ def _setup(review: Review) -> dict[str, str | None]:
     return {"view": settings and view_of(settings.player), "rules": settings and settings.rules}
 
 
+def _cautions(review: Review) -> list[str]:
+    return [review_text.JUDGED_WITH_FULL_SIGHT] if _setup(review)["view"] == FOG else []
+
+
 def _review_fields(review: Review) -> dict[str, Any]:
     odds = review.odds
     return {
@@ -120,6 +127,7 @@ def _review_fields(review: Review) -> dict[str, Any]:
         "games": review.games,
         "skills": {name: score._asdict() for name, score in skill_scores(review).items()},
         "findings": [finding._asdict() for finding in findings(review)],
+        "cautions": _cautions(review),
         "wrong_exits_taken": {way: rate_fields(rate) for way, rate in review.biases.items()},
         "dithering": rate_fields(review.dithering) if review.games else None,
         "deaths": {cause: review.deaths[cause] for cause in _CAUSES} if review.games else None,

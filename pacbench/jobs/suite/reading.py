@@ -19,7 +19,13 @@ from pacbench.game.referee import REALTIME
 from pacbench.game.rulebook import DEFAULT_RULES, RULEBOOKS
 from pacbench.game.seeds import RANKED_SEEDS, checked_seeds, parse_seeds
 from pacbench.jobs.asking.job import checked_max_cost, terms_of
-from pacbench.jobs.quizzing.sets import LEAST_QUESTIONS, USUAL_QUESTIONS, checked_size, quiz_for
+from pacbench.jobs.quizzing.sets import (
+    LEAST_QUESTIONS,
+    USUAL_QUESTIONS,
+    checked_size,
+    quiz_for,
+    require_fit_for_a_quiz,
+)
 from pacbench.jobs.recording.output import Credits
 from pacbench.jobs.suite.cells import Cell, QuizPlan
 from pacbench.players.hf.source import PREFIX
@@ -148,7 +154,8 @@ def _cells_of(own: Table, shared: Table, home: Path, plan: Plan, reuse: bool) ->
             played = settings_of(player.info, table.get("clock", REALTIME), deadline_ms, rules)
             timed = budgeted.timed(played.clock if "clock" in table else None, deadline_ms)
             cell_id = "-".join(filter(None, [_slug(name), view, rules]))
-            yield Cell(cell_id, row, player, played, seeds, credits, timed, _quiz(table, rules))
+            quiz = _quiz(table, rules, player)
+            yield Cell(cell_id, row, player, played, seeds, credits, timed, quiz)
 
 
 def _listed(table: Table, one: str, many: str, usual: str, choices: Collection[str]) -> list[str]:
@@ -209,10 +216,14 @@ def _seeds(given: object) -> Sequence[int]:
     raise UsageError('seeds must be text, as in "0-29", or a list of numbers')
 
 
-def _quiz(table: Table, rules: str) -> QuizPlan | None:
+def _quiz(table: Table, rules: str, player: Player) -> QuizPlan | None:
     size = table.get("quiz", table.get("hard"))
     if size is None or size is False:
         return None
+    try:
+        require_fit_for_a_quiz(player.info)
+    except UsageError as error:
+        raise UsageError(f"{error}. Give that a table of its own, with quiz = false") from None
     name = quiz_for(rules, table.get("hard", False))
     questions = USUAL_QUESTIONS if size is True else size
     return QuizPlan(name, checked_size("quiz", questions, LEAST_QUESTIONS, name))

@@ -15,7 +15,7 @@ from pacbench.players.hf.model import LoadedModel, Question
 from pacbench.players.hf.prompting import closing
 from pacbench.players.http.presets import OFF
 from pacbench.prompts.questions.messages import chat_messages
-from pacbench.prompts.questions.views import FULL, MAZE
+from pacbench.prompts.questions.views import FOG, FULL, MAZE
 from pacbench.prompts.reading import read_move
 from pacbench.prompts.reading.thoughts import before_any_mark, open_thought
 
@@ -54,7 +54,7 @@ def fit(
         model.opened_thought = open_thought(info.prefill) or ""
     prompter.require_whole(questions[-1].messages)
     kept = prompter.decoded(prompter.tokens(_SOME_MAZE))
-    if info.view in (FULL, MAZE) and _SOME_MAZE not in kept:
+    if info.view in (FULL, MAZE, FOG) and _SOME_MAZE not in kept:
         notifier.warn("its tokenizer drops spaces or line ends, so it gets a warped maze.")
     keyword = "thinking_budget" if (info.think or "").isdigit() else "reasoning_effort"
     if info.think not in (None, OFF) and not (template and template.takes(keyword)):

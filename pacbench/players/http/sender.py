@@ -22,7 +22,7 @@ from pacbench.players.http.protocols.failures import Failure, Kind, error_text
 from pacbench.players.http.transport import Response, Transport
 from pacbench.players.prices import Usage
 from pacbench.players.spending import Meter
-from pacbench.prompts.questions.messages import prompt_of, schema_for
+from pacbench.prompts.questions.messages import prompt_of, schema_for, view_of
 from pacbench.prompts.questions.turns import fields_to_send
 from pacbench.prompts.reading import Writing
 from pacbench.prompts.reading.answers import dig, parse_json
@@ -91,7 +91,7 @@ class Sender:
     def _request(self, referee: Referee, player: PlayerInfo) -> tuple[str, dict[str, Any]]:
         url, body = self._access.url, self.protocol.request(referee, player)
         if player.agent:
-            body["agent"] = fields_to_send(referee)
+            body["agent"] = fields_to_send(referee, view_of(player))
         fields = {} if self._streams is None else self.protocol.unstreamed_fields
         streams_schemas = self._access.preset.streams_schemas
         if self._streams and (streams_schemas or not schema_for(referee.game, player)):

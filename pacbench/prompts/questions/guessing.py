@@ -51,6 +51,7 @@ from pacbench.game.referee import (
     Referee,
 )
 from pacbench.game.rulebook import RULEBOOKS
+from pacbench.prompts.questions.fog import HIDDEN
 from pacbench.prompts.questions.guessed_maze import guessed_maze
 
 _NO_SEED = -1
@@ -77,6 +78,8 @@ def guessed_game(request: Mapping[str, Any]) -> Guess:
         raise options.wrong_type("request", request, "a dict, as the body of an `odds` request is")
     if "maze" not in request:
         raise UsageError("this question has no maze: it must be in the `full` or the `maze` view")
+    if HIDDEN in str(request["maze"]):
+        raise UsageError("this question is in fog, so it has no whole game to look ahead in")
     try:
         rules = _rules_of(request)
         return Guess(_on_its_clock(_game(request, rules), request), rules)

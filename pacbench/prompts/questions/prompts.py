@@ -13,7 +13,7 @@ from pacbench.game.engine.state import GameState
 from pacbench.game.referee import Referee
 from pacbench.prompts.questions import unhinted, wording_1
 from pacbench.prompts.questions.observation import place
-from pacbench.prompts.questions.views import FULL, IMAGE, MAZE, ROUTES, VIEWS, View, Wording
+from pacbench.prompts.questions.views import FOG, FULL, IMAGE, MAZE, ROUTES, VIEWS, View, Wording
 
 
 class Prompt(NamedTuple):
@@ -50,7 +50,7 @@ DEFAULT_PROMPT = 1
 PROVIDERS_PROMPT = 3  # The default for a provider that is given by name.
 
 
-_WITH_MAZE, _WITH_PLACES = (FULL, MAZE), (FULL, ROUTES, MAZE)
+_WITH_MAZE, _WITH_PLACES = (FULL, MAZE, FOG), (FULL, ROUTES, MAZE, FOG)
 
 
 class _Asked(NamedTuple):
@@ -71,16 +71,15 @@ PLACEHOLDERS = {
     "situation": _Placeholder(lambda at: at.view.situation_at(at.referee)),
     "goal": _Placeholder(lambda at: at.view.with_quiz_note(at.wording.goal(at.game), at.referee)),
     "legal": _Placeholder(lambda at: wording_1.choices(at.game)),
-    "counters": _Placeholder(lambda at: "\n".join(at.wording.counter_lines(at.game))),
+    "counters": _Placeholder(lambda at: "\n".join(at.view.counter_lines(at.game))),
     "score": _Placeholder(lambda at: at.game.score),
     "lives": _Placeholder(lambda at: at.game.lives),
     "level": _Placeholder(lambda at: at.game.level.number),
-    "legend": _Placeholder(
-        lambda at: at.wording.picture_legend if at.view.shown == IMAGE else wording_1.LEGEND,
-        (*_WITH_MAZE, IMAGE),
+    "legend": _Placeholder(lambda at: at.view.legend, (*_WITH_MAZE, IMAGE)),
+    "maze": _Placeholder(lambda at: "\n".join(at.view.maze_rows(at.game)), _WITH_MAZE),
+    "actors": _Placeholder(
+        lambda at: "\n".join(unhinted.actor_lines(at.view.actors(at.game))), _WITH_PLACES
     ),
-    "maze": _Placeholder(lambda at: "\n".join(wording_1.maze_with_actors(at.game)), _WITH_MAZE),
-    "actors": _Placeholder(lambda at: "\n".join(unhinted.actor_lines(at.game)), _WITH_PLACES),
     "x": _Placeholder(lambda at: place(at.game.pacman)["x"], _WITH_PLACES),
     "y": _Placeholder(lambda at: place(at.game.pacman)["y"], _WITH_PLACES),
     "heading": _Placeholder(lambda at: place(at.game.pacman)["dir"], _WITH_PLACES),

@@ -15,6 +15,7 @@ from pacbench.game.engine.tables import GHOST_NAMES
 from pacbench.game.referee import ANSWER, ERROR, INVALID, TIMEOUT, Decision, Events, Referee
 from pacbench.game.seeds import WARM_UP_SEEDS
 from pacbench.prompts.questions.observation import shown_column
+from pacbench.prompts.questions.views import FOG, View
 
 Event = dict[str, Any]
 
@@ -36,30 +37,35 @@ def with_new_id(referee: Referee) -> Referee:
     return referee
 
 
-def turn_fields(referee: Referee) -> dict[str, Any]:
+def turn_fields(referee: Referee, view: View) -> dict[str, Any]:
     """Returns the `agent` field of a request in a game."""
     game, turn = referee.game_id or _UNRECORDED_ID, len(referee.decisions)
-    return {"game": game, "turn": turn, "warm_up": False, "events": events_of(referee)}
+    return {"game": game, "turn": turn, "warm_up": False, "events": events_of(referee, view)}
 
 
-def fields_to_send(question: Referee) -> dict[str, Any]:
+def fields_to_send(question: Referee, view: View) -> dict[str, Any]:
     """Returns the `agent` field. A question outside a game is sent as a new game of one turn."""
     if question.game_id:
-        return turn_fields(question)
+        return turn_fields(question, view)
     is_warm_up = question.game.seed in WARM_UP_SEEDS
     return {"game": _new_id(), "turn": 0, "warm_up": is_warm_up, "events": []}
 
 
-def events_of(referee: Referee) -> list[Event]:
+def events_of(referee: Referee, view: View) -> list[Event]:
     """Returns what has happened since the last question, in order."""
     if not referee.decisions:
         return []
     last = referee.decisions[-1]
-    return [*_move(last), *_points(last.events), *_endings(last.events, referee.game.lives)]
+    return events_after(last, last.reply.detail, referee.game.lives, view)
 
 
-def _move(last: Decision) -> Iterator[Event]:
-    why, detail = last.reply.outcome, last.reply.detail
+def events_after(last: Decision, detail: str | None, lives: int, view: View) -> list[Event]:
+    """Returns what followed a decision. `detail` is the reason to give for a backup move."""
+    return [*_move(last, detail), *_points(last.events), *_endings(last.events, lives, view)]
+
+
+def _move(last: Decision, detail: str | None) -> Iterator[Event]:
+    why = last.reply.outcome
     if why != ANSWER:
         cause = _CAUSES[why] + (f" ({detail})" if detail else "")
         text = f"{cause}, so the backup rule chose {last.move}."
@@ -87,8 +93,11 @@ def _points(events: Events) -> Iterator[Event]:
         }
 
 
-def _endings(events: Events, lives: int) -> Iterator[Event]:
-    if events.caught_by != NOBODY:
+def _endings(events: Events, lives: int, view: View) -> Iterator[Event]:
+    if events.caught_by != NOBODY and view.shown == FOG:  # No question may have shown that place.
+        text = f"A ghost caught him. Lives left: {lives}."
+        yield {"kind": "death", "ghost": None, "x": None, "y": None, "lives": lives, "text": text}
+    elif events.caught_by != NOBODY:
         ghost, tile = GHOST_NAMES[events.caught_by], events.caught_at
         x, y = shown_column(tile), row_of(tile)
         text = f"{ghost.title()} caught him at ({x},{y}). Lives left: {lives}."

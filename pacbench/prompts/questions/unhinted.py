@@ -10,6 +10,8 @@ from pacbench.game.engine.state import GameState
 from pacbench.game.referee import Referee
 from pacbench.prompts.questions import observation, picture, wording_1
 
+Actors = dict[str, dict[str, Any]]  # By name.
+
 _GOAL: Final = (
     "You steer Pac-Man. Score as much as you can and stay alive. Eat pellets and fruit. "
     "A ghost kills him on contact, unless it is frightened or eaten. A power pellet frightens the "
@@ -31,7 +33,7 @@ def criteria(game: GameState) -> dict[str, str]:
     return {DIRECTION_NAMES[way]: f"Go {DIRECTION_NAMES[way]}" for way in game.exits()}
 
 
-def actors(game: GameState) -> dict[str, dict[str, Any]]:
+def actors(game: GameState) -> Actors:
     """Returns the facts about each actor, with what its letter hides in the maze."""
     ground = observation.board(game)["maze"]
     found = {"pacman": observation.place(game.pacman), **wording_1.ghost_facts(game)}
@@ -41,9 +43,9 @@ def actors(game: GameState) -> dict[str, dict[str, Any]]:
     return found
 
 
-def actor_lines(game: GameState) -> list[str]:
+def actor_lines(shown: Actors) -> list[str]:
     lines = []
-    for name, actor in actors(game).items():
+    for name, actor in shown.items():
         who = "Pac-Man" if name == "pacman" else name.title()
         clauses = ["is at ({x},{y}) heading {dir}".format_map(actor), actor.get("state")]
         clauses.append("over" in actor and f"over {actor['over']}")
@@ -68,7 +70,7 @@ def maze_state(game: GameState) -> dict[str, Any]:
 
 def maze_situation(game: GameState) -> str:
     maze = [f"Legend: {wording_1.LEGEND}", "", *wording_1.maze_with_actors(game), ""]
-    return "\n".join([goal(game), *maze, *actor_lines(game), *counter_lines(game)])
+    return "\n".join([goal(game), *maze, *actor_lines(actors(game)), *counter_lines(game)])
 
 
 def _placeless(facts: dict[str, Any]) -> dict[str, Any]:

@@ -9,18 +9,27 @@ from typing import Any, NamedTuple
 
 from pacbench.game.engine.state import GameState
 from pacbench.game.referee import Referee
-from pacbench.prompts.questions import observation, picture, unhinted, updates, wording_1, wording_2
+from pacbench.prompts.questions import (
+    fog,
+    observation,
+    picture,
+    unhinted,
+    updates,
+    wording_1,
+    wording_2,
+)
 
-FULL, ROUTES, MAZE, IMAGE = "full", "routes", "maze", "image"
+FULL, ROUTES, MAZE, IMAGE, FOG = "full", "routes", "maze", "image", "fog"
 HINTS = "hints"
 # The leaderboard ranks these apart.
-SHOWN = {HINTS: "with hints", MAZE: "from the bare maze", IMAGE: "from a picture"}
+SHOWN = {HINTS: "with hints", MAZE: "from the bare maze", IMAGE: "from a picture", FOG: "in fog"}
 
 # No run has these. The warm-up asks once in the first, to learn whether the picture makes any
 # difference, and the viewer shows the second beside a picture that it draws itself.
 UNPICTURED, OUTLINED = "image, without its picture", "image, in outline"
 
 Text = Callable[[GameState], str]
+Lines = Callable[[GameState], list[str]]
 
 
 class View(NamedTuple):
@@ -33,6 +42,11 @@ class View(NamedTuple):
     picture: Callable[[GameState], str | None] = lambda game: None  # A PNG in base64.
     quiz_note: str = ""
     update: Callable[[GameState | None, GameState], str] | None = None  # Its own `situation_after`.
+    # A template may use these pieces.
+    legend: str = wording_1.LEGEND
+    maze_rows: Lines = wording_1.maze_with_actors
+    actors: Callable[[GameState], unhinted.Actors] = unhinted.actors
+    counter_lines: Lines = unhinted.counter_lines
 
     def situation_after(self, before: GameState | None, game: GameState) -> str:
         """Returns the situation for a reader who has the rules, and who last saw `before`."""
@@ -52,12 +66,8 @@ class View(NamedTuple):
 
 
 class Wording(NamedTuple):
-    """A wording's views, and the pieces of it that a template may use."""
-
     views: dict[str, View]
-    goal: Text
-    picture_legend: str
-    counter_lines: Callable[[GameState], list[str]]
+    goal: Text  # For a template.
 
 
 def _image_view(draw: Text, *, is_attached: bool = True) -> View:
@@ -67,6 +77,7 @@ def _image_view(draw: Text, *, is_attached: bool = True) -> View:
         unhinted.image_situation,
         unhinted.image_state,
         picture=draw if is_attached else lambda game: None,
+        legend=picture.LEGEND,
     )
 
 
@@ -80,6 +91,16 @@ VIEWS = {
     ),
     MAZE: View(MAZE, observation.without_routes, unhinted.maze_situation, unhinted.maze_state),
     IMAGE: _image_view(picture.picture_of),
+    FOG: View(
+        FOG,
+        fog.request,
+        fog.situation_1,
+        fog.state,
+        legend=fog.LEGEND,
+        maze_rows=fog.maze_rows,
+        actors=fog.actors,
+        counter_lines=fog.counter_lines_1,
+    ),
 }
 _FIRST = VIEWS | {
     UNPICTURED: _image_view(lambda game: picture.blank(), is_attached=False),
@@ -92,7 +113,7 @@ def _in_wording_2(name: str, layout: wording_2.Layout) -> View:
     state = unhinted.maze_state if name == FULL else first.state  # With what the letters hide.
     return first._replace(
         request=lambda referee, shares: wording_2.with_rules(
-            referee, first.request(referee, shares)
+            layout.as_seen(referee.game), first.request(referee, shares), referee.is_quiz
         ),
         situation=layout.situation,
         state=lambda game: wording_2.with_timers(game, state(game)),
@@ -100,6 +121,8 @@ def _in_wording_2(name: str, layout: wording_2.Layout) -> View:
         criteria=wording_2.criteria if first.shown == HINTS else first.criteria,
         quiz_note=wording_2.QUIZ_NOTE,
         update=partial(updates.update, layout),
+        legend=wording_2.PICTURE_LEGEND if first.shown == IMAGE else first.legend,
+        counter_lines=layout.counter_lines,
     )
 
 
@@ -107,12 +130,10 @@ _SECOND = {
     FULL: _in_wording_2(FULL, wording_2.FULL),
     ROUTES: _in_wording_2(ROUTES, wording_2.ROUTES),
     MAZE: _in_wording_2(MAZE, wording_2.MAZE),
+    FOG: _in_wording_2(FOG, fog.LAYOUT),
     **{name: _in_wording_2(name, wording_2.IMAGE) for name in (IMAGE, UNPICTURED, OUTLINED)},
 }
-WORDINGS = {
-    1: Wording(_FIRST, unhinted.goal, picture.LEGEND, unhinted.counter_lines),
-    2: Wording(_SECOND, wording_2.rules, wording_2.PICTURE_LEGEND, wording_2.counter_lines),
-}
+WORDINGS = {1: Wording(_FIRST, unhinted.goal), 2: Wording(_SECOND, wording_2.rules)}
 LANGUAGE_WORDING = 2  # The default for a language model. Other players keep the first.
 
 

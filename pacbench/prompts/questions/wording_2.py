@@ -10,7 +10,6 @@ from pacbench._util.text import count
 from pacbench.game.engine.actors import LEAVING, ROAMING, WAITING
 from pacbench.game.engine.state import GameState
 from pacbench.game.engine.tables import GHOST_NAMES, MAX_TICKS, PIXEL_COST, TICKS_PER_SECOND
-from pacbench.game.referee import Referee
 from pacbench.prompts.questions import picture, unhinted, wording_1
 from pacbench.prompts.questions.approach import facing_routes
 from pacbench.prompts.questions.observation import route_fields
@@ -47,7 +46,6 @@ _HINTS: Final = (
     "there first, and alive."
 )
 _NO_FRIGHT: Final = "The ghosts are not frightened."
-_NO_FRUIT: Final = "There is no fruit."
 _CREDIT_A_STEP: Final = 8 * PIXEL_COST
 _HALF_STEPS_A_SECOND: Final = 2 * TICKS_PER_SECOND
 
@@ -69,23 +67,31 @@ def _turning_back(game: GameState, at_a_change_of_mode: str) -> str:
     return f"Ghosts never stop, and turn back only when he eats a power pellet{other_cause}."
 
 
-def _speeds(game: GameState) -> str:
-    def in_steps(speed: int) -> str:
-        return f"{speed * _HALF_STEPS_A_SECOND / _CREDIT_A_STEP:.1f}"
+def _in_steps(speed: int) -> str:
+    return f"{speed * _HALF_STEPS_A_SECOND / _CREDIT_A_STEP:.1f}"
 
+
+def usual_speeds(game: GameState) -> str:
     level = game.level
-    line = (
-        f"Steps a second: Pac-Man {in_steps(level.pacman_speed)} "
-        f"({in_steps(level.pacman_fright_speed)} during fright), "
-        f"ghosts {in_steps(level.ghost_speed)} ({in_steps(level.blue_speed)} if frightened, "
-        f"{in_steps(level.tunnel_speed)} in the tunnel). A pellet delays him 1/60 second. "
+    return (
+        f"Steps a second: Pac-Man {_in_steps(level.pacman_speed)} "
+        f"({_in_steps(level.pacman_fright_speed)} during fright), "
+        f"ghosts {_in_steps(level.ghost_speed)} ({_in_steps(level.blue_speed)} if frightened, "
+        f"{_in_steps(level.tunnel_speed)} in the tunnel). A pellet delays him 1/60 second. "
         f"Fright lasts {count(level.fright_half_steps // _HALF_STEPS_A_SECOND, 'second')}."
     )
+
+
+def hurry_lines(game: GameState) -> list[str]:
     if not game.elroy:
-        return line
-    speed = level.elroy_1_speed if game.elroy == 1 else level.elroy_2_speed
+        return []
+    speed = game.level.elroy_1_speed if game.elroy == 1 else game.level.elroy_2_speed
     chasing = ", and always chases" if game.policy.scatters else ""
-    return f"{line} As few pellets are left, Blinky has sped up to {in_steps(speed)}{chasing}."
+    return [f"As few pellets are left, Blinky has sped up to {_in_steps(speed)}{chasing}."]
+
+
+def _speeds(game: GameState) -> str:
+    return " ".join([usual_speeds(game), *hurry_lines(game)])
 
 
 def _seconds(half_steps: int) -> float:
@@ -146,11 +152,6 @@ def time_left(game: GameState) -> str:
     return f"Time left: {_seconds(2 * (MAX_TICKS - game.tick))} seconds."
 
 
-def counter_lines(game: GameState) -> list[str]:
-    timers = [_fright_line(game) or _NO_FRIGHT, _fruit_line(game) or _NO_FRUIT]
-    return [*turn_lines(game), wording_1.counters(game), time_left(game), *timers]
-
-
 def criteria(game: GameState) -> dict[str, str]:
     return wording_1.exit_lines(game, facing_routes(game))
 
@@ -187,14 +188,24 @@ class Layout(NamedTuple):
     background: Callable[[GameState], list[str]]
     position: Callable[[GameState, Facts], list[str]]
     has_hints: bool = False
+    as_seen: Callable[[GameState], GameState] = lambda game: game  # For the news and the timers.
+    actors: Callable[[GameState], unhinted.Actors] = unhinted.actors
+    ghost_news: Callable[[GameState], list[str]] = turn_lines
+    no_fruit: str = "There is no fruit."
+
+    def counter_lines(self, game: GameState) -> list[str]:
+        seen = self.as_seen(game)
+        timers = [_fright_line(seen) or _NO_FRIGHT, _fruit_line(seen) or self.no_fruit]
+        return [*self.ghost_news(seen), wording_1.counters(seen), time_left(seen), *timers]
 
     def situation(self, game: GameState) -> str:
-        facts = Facts(unhinted.actor_lines(game), counter_lines(game))
+        facts = Facts(unhinted.actor_lines(self.actors(game)), self.counter_lines(game))
         return "\n".join([*self.background(game), *self.position(game, facts)])
 
     def instructions(self, game: GameState) -> str:
         """Returns the decision protocols' text, with all that their `state` leaves out."""
-        news = [*turn_lines(game), time_left(game), *running_timers(game)]
+        seen = self.as_seen(game)
+        news = [*self.ghost_news(seen), time_left(seen), *running_timers(seen)]
         place = f"{wording_1.whereabouts(game)} " if self.has_hints else ""
         return "\n".join([*self.background(game), *news, f"{place}Which way should he go?"])
 
@@ -216,9 +227,8 @@ def with_timers(game: GameState, state: dict[str, Any]) -> dict[str, Any]:
     return state | {"frightened_seconds_left": _seconds(game.fright), "fruit": fruit}
 
 
-def with_rules(referee: Referee, request: dict[str, Any]) -> dict[str, Any]:
+def with_rules(game: GameState, request: dict[str, Any], is_quiz: bool) -> dict[str, Any]:
     """Returns an `odds` request of wording 1 in this wording."""
-    game = referee.game
     added: dict[str, Any] = {
         "rules": f"{rules(game)}\n{_speeds(game)}",
         "turning_back": _to_turn_back(game, ROAMING, WAITING, LEAVING),
@@ -227,4 +237,4 @@ def with_rules(referee: Referee, request: dict[str, Any]) -> dict[str, Any]:
     }
     if "routes" in request:
         added["routes"] = {way: route_fields(each) for way, each in facing_routes(game).items()}
-    return request | added | ({"quiz": QUIZ_NOTE} if referee.is_quiz else {})
+    return request | added | ({"quiz": QUIZ_NOTE} if is_quiz else {})

@@ -8,7 +8,7 @@ from pacbench.game.referee import ANSWER, Referee, Reply
 from pacbench.game.replay.player_info import Fields, PlayerInfo
 from pacbench.players.http.protocols.failures import Failure, Kind, common_failure
 from pacbench.players.prices import Usage, reported_usage
-from pacbench.prompts.questions.messages import Message
+from pacbench.prompts.questions.messages import Message, view_of
 from pacbench.prompts.questions.turns import turn_fields
 from pacbench.prompts.reading import Writing
 from pacbench.prompts.reading.answers import dig
@@ -84,7 +84,7 @@ class Protocol(ABC):
     def request(self, referee: Referee, player: PlayerInfo) -> dict[str, Any]:
         name = {"model": player.model} if player.model and self.names_model_in_body else {}
         body = self.with_extra_body(name | self.question(referee, player), player)
-        return body | {"agent": turn_fields(referee)} if player.agent else body
+        return body | {"agent": turn_fields(referee, view_of(player))} if player.agent else body
 
     def model_in(self, url: str) -> str | None:
         """Returns the model's name, if this API has it in the address."""
