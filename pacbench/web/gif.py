@@ -19,6 +19,8 @@ from pacbench.prompts.drawing import artwork, scene
 from pacbench.prompts.drawing.artwork import COLOURS
 from pacbench.prompts.drawing.frames import Frame, film_of
 from pacbench.prompts.drawing.scene import STEPS, stamp, write
+from pacbench.prompts.questions.fog import SIGHT
+from pacbench.prompts.questions.views import FOG
 
 TICKS_PER_PICTURE = 3
 PICTURE_MS = 50
@@ -43,11 +45,15 @@ def speed_up(first_tick: int, last_tick: int) -> int:
 def animated_gif(replay: Replay, name: str, first_tick: int, last_tick: int) -> bytes:
     painter = _Painter(replay, name)
     shots = list(painter.shots(first_tick, last_tick))
-    return as_gif(map(painter.paint, shots), [shot.ms for shot in shots[:-1]] + [1500])
+    durations = [shot.ms for shot in shots[:-1]] + [1500]
+    return as_gif(map(painter.paint, shots), durations, has_fog=painter.is_in_fog)
 
 
-def as_gif(painted: Iterable[Image.Image], durations: Sequence[int]) -> bytes:
-    pictures = (each.quantize(palette=_palette(), dither=Image.Dither.NONE) for each in painted)
+def as_gif(
+    painted: Iterable[Image.Image], durations: Sequence[int], *, has_fog: bool = False
+) -> bytes:
+    palette = _palette(has_fog)
+    pictures = (each.quantize(palette=palette, dither=Image.Dither.NONE) for each in painted)
     data = io.BytesIO()
     next(pictures).save(
         data,
@@ -56,7 +62,7 @@ def as_gif(painted: Iterable[Image.Image], durations: Sequence[int]) -> bytes:
         append_images=pictures,
         duration=list(durations) if len(durations) > 1 else durations[0],
         loop=0,
-        palette=bytes(_palette().getpalette() or []),
+        palette=bytes(palette.getpalette() or []),
         optimize=True,
     )
     return data.getvalue()
@@ -73,7 +79,7 @@ def as_png(picture: Image.Image) -> bytes:
 
 
 @cache
-def _palette() -> Image.Image:
+def _palette(has_fog: bool) -> Image.Image:
     """Returns the one palette of all the pictures: each colour, and its blends into the floor."""
     floor = ImageColor.getrgb(COLOURS["floor"])
     colours = [*COLOURS.values(), *artwork.GHOST_COLOURS, *artwork.FRUIT_COLOURS.values()]
@@ -85,15 +91,22 @@ def _palette() -> Image.Image:
         for colour in colours
         for share in (4, 3, 2, 1)
     )
+    channels = [channel for blend in blends for channel in blend]
+    if has_fog:  # Each of them is also seen through the shade.
+        clear = Image.frombytes("RGB", (len(blends), 1), bytes(channels))
+        shade = Image.new("RGB", clear.size, artwork.FOG_COLOUR)
+        channels += Image.blend(clear, shade, artwork.FOG_OPACITY).tobytes()
     palette = Image.new("P", (1, 1))
-    palette.putpalette([channel for blend in blends for channel in blend])
+    palette.putpalette(channels)
     return palette
 
 
 class _Painter:
     def __init__(self, replay: Replay, name: str) -> None:
         self._replay = replay
-        self._caption = f"{shorten(name, 32)}, seed {replay.seed}"
+        self.is_in_fog = replay.settings.player.view == FOG
+        name = f"{shorten(name, 25)} in fog" if self.is_in_fog else shorten(name, 32)
+        self._caption = f"{name}, seed {replay.seed}"
         self._film = film_of(replay)
         self._bonuses = [
             event for event in self._film.events if event.kind in (state.ATE_GHOST, state.ATE_FRUIT)
@@ -126,6 +139,7 @@ class _Painter:
             self._paint_play(picture, shot.frame, frame)
         elif shot.dying_mouth < 360:
             stamp(picture, scene.pacman_sprite(UP, shot.dying_mouth), frame.x, frame.y)
+        self._paint_fog(picture, frame)
         if shot.is_last:
             words = "GAME OVER" if self._replay.ending.end == "lives" else "TIME IS UP"
             write(picture, words, *artwork.FRUIT_SPOT, "pacman", 20)
@@ -137,7 +151,12 @@ class _Painter:
         picture = scene.backdrop(frame, f"{self._caption}, decision {number}")
         scene.paint_actors(picture, frame)
         self._paint_answer(picture, number, is_move_named=True)
+        self._paint_fog(picture, frame)
         return picture
+
+    def _paint_fog(self, picture: Image.Image, frame: Frame) -> None:
+        if self.is_in_fog:
+            scene.shade_beyond(picture, frame, SIGHT)
 
     def _paint_play(self, picture: Image.Image, index: int, frame: Frame) -> None:
         self._paint_decision(picture, index, frame)

@@ -79,6 +79,7 @@ LABELS = {
         "scores judgement alone.",
     ),
 }
+SHADE = "The grey shade covers what Pac-Man could not see."
 
 
 def origin_labels(entry: Entry) -> list[str]:

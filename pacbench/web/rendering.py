@@ -12,13 +12,16 @@ from markupsafe import Markup
 
 from pacbench import __version__
 from pacbench._util.text import count, listing, minutes, share_text
+from pacbench.analysis.review_text import JUDGED_WITH_FULL_SIGHT
 from pacbench.analysis.totals import percent_text
 from pacbench.game.engine.arcade import ARCADE_MAZE, ARCADE_POLICY
+from pacbench.game.engine.geometry import FRUIT_TILE
 from pacbench.game.engine.lattice import wild_layout
 from pacbench.game.engine.pack import PACK_POLICY
 from pacbench.game.rulebook import DEFAULT_RULES, RULEBOOKS
 from pacbench.game.seeds import file_name
 from pacbench.prompts.drawing import artwork
+from pacbench.prompts.questions import fog
 from pacbench.ranking import formats
 from pacbench.ranking.board import TableKey
 from pacbench.web import addresses, charts, labels, overview
@@ -46,7 +49,9 @@ _CONSTANTS = {
         "colours": artwork.COLOURS,
         "ghostColours": artwork.GHOST_COLOURS,
         "fruitColours": artwork.FRUIT_COLOURS,
+        "fog": {"colour": artwork.FOG_COLOUR, "opacity": artwork.FOG_OPACITY},
     },
+    "FOG": {"sight": fog.SIGHT, "fruitTile": FRUIT_TILE},
 }
 _IMPORT = re.compile(r'^import \{[^}]*\} from "([^"]+)";\n', re.MULTILINE)
 
@@ -100,6 +105,7 @@ _ENVIRONMENT.globals |= {
     "key_of": TableKey.of,
     "default_rules": DEFAULT_RULES,
     "other_rules": {rules: row for rules, row in RULEBOOKS.items() if rules != DEFAULT_RULES},
+    "judged_with_full_sight": JUDGED_WITH_FULL_SIGHT,
     "version": __version__,
 }
 _ENVIRONMENT.filters |= {

@@ -18,6 +18,7 @@ from pacbench.analysis.game_review import probabilities
 from pacbench.errors import UsageError
 from pacbench.game.engine.geometry import COLUMNS, DIRECTION_NAMES
 from pacbench.game.referee import ANSWER, PAUSED, Decision
+from pacbench.game.replay.player_info import HUMAN
 from pacbench.game.replay.records import MAX_SAID_LENGTH, Replay, Settings
 from pacbench.game.rulebook import DEFAULT_RULES
 from pacbench.player_settings import MAX_THOUGHT_LENGTH
@@ -25,7 +26,7 @@ from pacbench.players.requests import body_of, has_known_requests
 from pacbench.prompts.drawing import tiles
 from pacbench.prompts.questions.messages import shown_to
 from pacbench.prompts.questions.picture import squares_of
-from pacbench.prompts.questions.views import HINTS, IMAGE, OUTLINED, SHOWN
+from pacbench.prompts.questions.views import FOG, FULL, HINTS, IMAGE, OUTLINED, SHOWN
 from pacbench.ranking.entries import BASELINE
 from pacbench.web.rendering import PLAYABLE_RULES, asset, render
 
@@ -48,16 +49,21 @@ def opponent(name: str, settings: Settings, scores: dict[int, int], **link: str)
         "paused clock": settings.clock == PAUSED,
     }
     unusual = [tag for tag, applies in tags.items() if applies]
-    return {"name": name, "rules": settings.rules, "tags": unusual, "scores": scores, **link}
+    conditions = {"rules": settings.rules, "is_in_fog": shown == FOG}
+    return {"name": name, **conditions, "tags": unusual, "scores": scores, **link}
 
 
 def play_page(
-    opponents: list[Opponent], seed: int | None, rules: str = DEFAULT_RULES, home: str | None = None
+    opponents: list[Opponent],
+    seed: int | None,
+    rules: str = DEFAULT_RULES,
+    view: str = FULL,
+    home: str | None = None,
 ) -> bytes:
     """Returns the page on which a person plays. With no seed, it draws one of the leaderboard's."""
     if rules not in PLAYABLE_RULES:
         raise UsageError(f"the browser has no implementation of the rules {rules}")
-    board = {"seed": seed, "rules": rules, "entries": opponents}
+    board = {"seed": seed, "rules": rules, "view": view, "entries": opponents}
     return render("play.html", board=board, home=home, playable_rules=PLAYABLE_RULES)
 
 
@@ -74,7 +80,8 @@ def shared_assets() -> dict[str, bytes]:
 def viewer_page(
     replay: Replay, name: str, *, is_on_site: bool = False, first_decision: int | None = None
 ) -> bytes:
-    is_asked = has_known_requests(replay.settings.player)
+    player = replay.settings.player
+    is_asked = has_known_requests(player) and player.protocol != HUMAN
     replies = (decision.reply for decision in replay.decisions)
     length = sum(len(reply.said or "") + len(reply.thought or "") for reply in replies)
     has_words_apart = is_on_site and length > _MOST_CHARACTERS_OF_WORDS
@@ -101,6 +108,7 @@ def _game(replay: Replay, *, with_words: bool) -> dict[str, Any]:
         "seed": replay.seed,
         "clock": replay.settings.clock,
         "deadline_ms": replay.settings.deadline_ms,
+        "view": replay.settings.player.view,
         "inputs": [_input(decision, with_words) for decision in replay.decisions],
         "ending": replay.ending._asdict(),
     }

@@ -25,6 +25,7 @@ COLOURS = {
     "backup": "#ff9542",
     "better": "#d7a6ff",
 }
+FOG_COLOUR, FOG_OPACITY = "#3a4054", 0.72  # A spectator sees dimly through it.
 GHOST_COLOURS = ["#ff4545", "#ff9fdd", "#3fe0f0", "#ffb04a"]
 FRUIT_COLOURS = {
     "cherry": "#ff3355",

@@ -8,7 +8,7 @@ from itertools import compress
 
 from PIL import Image, ImageDraw, ImageFont
 
-from pacbench.game.engine.geometry import RIGHT
+from pacbench.game.engine.geometry import COLUMNS, RIGHT
 from pacbench.game.engine.maze import Maze
 from pacbench.game.engine.state import GameState
 from pacbench.game.engine.tables import Level
@@ -65,6 +65,17 @@ def paint_actors(picture: Image.Image, frame: Frame) -> None:
     for who, ghost in enumerate(frame.ghosts):
         sprite = ghost_sprite(who, ghost.direction, ghost.look, frame.tick // 9 % 2)
         stamp(picture, sprite, ghost.x, ghost.y)
+
+
+def shade_beyond(picture: Image.Image, frame: Frame, sight: int) -> None:
+    """Shades the tiles that lie more than `sight` columns or rows from Pac-Man's."""
+    side = 8 * _SCALE
+    column, row = max(0, min(COLUMNS - 1, (frame.x - 1) // 8)), frame.y // 8
+    opacity = round(255 * artwork.FOG_OPACITY)
+    mask = Image.new("L", (artwork.WIDTH * _SCALE, artwork.HEIGHT * _SCALE), opacity)
+    left, top, width = (column - sight) * side, (row - sight) * side, (2 * sight + 1) * side
+    mask.paste(0, (left, top, left + width, top + width))
+    picture.paste(artwork.FOG_COLOUR, (0, _BAR, mask.width, _BAR + mask.height), mask)
 
 
 def stamp(picture: Image.Image, sprite: Image.Image, x: float, y: float) -> None:

@@ -47,8 +47,9 @@ export class Film {
   rests = new Map(); // By frame: a death, a cleared level or a new round, where playback rests.
   #pelletsLeft = null;
 
-  constructor(referee) {
+  constructor(referee, view) {
     this.referee = referee;
+    this.isInFog = view === "fog";
     referee.game.onTick = (game) => this.#shoot(game);
     referee.game.onEvent = (...event) => this.#note(...event);
     this.#note(referee.game, "round", 0, null);

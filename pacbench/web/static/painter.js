@@ -2,6 +2,7 @@
 
 import { STEPS } from "./engine/actors.js";
 import { DIRECTIONS, columnOf, rowOf } from "./engine/geometry.js";
+import { sightIn, withoutHidden } from "./sight.js";
 import { clamp, clockText, counted, element, grouped } from "./text.js";
 import { wallsOf } from "./walls.js";
 
@@ -26,7 +27,8 @@ function between(place, next, share) {
   return [place.x + across * part, place.y + down * part];
 }
 
-export function makePainter(canvas) {
+// Fog only shades the maze for a spectator. For the one who plays, it is opaque.
+export function makePainter(canvas, { isFogOpaque = false } = {}) {
   const { colours } = ART;
   const pen = canvas.getContext("2d");
 
@@ -57,8 +59,7 @@ export function makePainter(canvas) {
     pen.fillText(text, x, y + size * 0.36);
   }
 
-  function drawMaze(frame, isFlashing) {
-    const walls = wallsOf(frame.maze);
+  function drawMaze(frame, walls, isFlashing) {
     fill(colours.floor, () => pen.rect(0, 0, WIDTH, HEIGHT));
     pen.fillStyle = colours.wall;
     pen.fill(walls);
@@ -159,6 +160,14 @@ export function makePainter(canvas) {
     }
   }
 
+  function drawFog({ left, right, top, bottom }) {
+    pen.beginPath();
+    pen.rect(0, 0, WIDTH, HEIGHT);
+    pen.rect(left * 8, top * 8, (right - left + 1) * 8, (bottom - top + 1) * 8);
+    pen.fillStyle = ART.fog.colour;
+    faded(isFogOpaque ? 1 : ART.fog.opacity, () => pen.fill("evenodd"));
+  }
+
   function fitCanvas() {
     const width = Math.round(canvas.clientWidth * devicePixelRatio);
     if (canvas.width !== width) [canvas.width, canvas.height] = [width, (width * HEIGHT) / WIDTH];
@@ -171,23 +180,27 @@ export function makePainter(canvas) {
   // `annotate` draws under the actors.
   function paint(film, position, rest, annotate, showsTargets = false) {
     const number = Math.floor(position);
-    const [frame, event] = [film.frames[number], film.rests.get(number)];
+    const [whole, event] = [film.frames[number], film.rests.get(number)];
+    const hides = film.isInFog && isFogOpaque;
+    const frame = hides ? withoutHidden(whole) : whole;
+    const walls = hides ? wallsOf(frame.maze, sightIn(frame)) : wallsOf(frame.maze);
     const next = film.frames[number + 1] ?? frame;
     const [x, y] = between(frame.pacman, next.pacman, position - number);
     fitCanvas();
-    drawMaze(frame, event === "cleared" && Math.floor(rest * 6) % 2 === 1);
+    drawMaze(frame, walls, event === "cleared" && Math.floor(rest * 6) % 2 === 1);
     if (event === "death" && rest > 0.3 && rest < 1) {
       drawPacman(x, y, 0, Math.min(1, (rest - 0.3) / 0.55) * Math.PI * 0.999);
-      return;
+    } else {
+      annotate();
+      if (!frame.isFrozen) drawPacman(x, y, frame.pacman.direction, 0.45 + 0.38 * Math.sin((x + y) * 0.6));
+      frame.ghosts.forEach((ghost, who) => {
+        const spot = between(ghost.place, next.ghosts[who].place, position - number);
+        if (showsTargets && ghost.target) drawTarget(ghost.target, ART.ghostColours[who], spot);
+        drawGhost(ghost, ART.ghostColours[who], spot, position);
+      });
+      drawBonuses(film, number);
     }
-    annotate();
-    if (!frame.isFrozen) drawPacman(x, y, frame.pacman.direction, 0.45 + 0.38 * Math.sin((x + y) * 0.6));
-    frame.ghosts.forEach((ghost, who) => {
-      const spot = between(ghost.place, next.ghosts[who].place, position - number);
-      if (showsTargets && ghost.target) drawTarget(ghost.target, ART.ghostColours[who], spot);
-      drawGhost(ghost, ART.ghostColours[who], spot, position);
-    });
-    drawBonuses(film, number);
+    if (film.isInFog) drawFog(sightIn(frame));
   }
 
   const banner = (text, colour) => label(text, ...ART.fruitSpot, colour, 8);

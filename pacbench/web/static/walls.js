@@ -1,11 +1,15 @@
 // A maze's walls as a path with rounded corners. Outlines run through the centres of wall tiles.
 
 import { COLUMNS, ROWS, TUNNEL_ROW } from "./engine/geometry.js";
+import { clamp } from "./text.js";
 
+const WHOLE_MAZE = { left: -1, right: COLUMNS, top: -1, bottom: ROWS };
 const wallPaths = new WeakMap();
 
-function isWall({ layout }, column, row) {
+// A hidden tile counts as the nearest one in sight, or the outlines' bends would give it away.
+function isWall({ layout, sight }, column, row) {
   if (column < -1 || column > COLUMNS || row < -1 || row > ROWS) return false;
+  [column, row] = [clamp(column, sight.left, sight.right), clamp(row, sight.top, sight.bottom)];
   const symbol = layout[row]?.[column];
   return symbol ? "#H-".includes(symbol) : row !== TUNNEL_ROW;
 }
@@ -44,7 +48,8 @@ function traceWalls(maze) {
   return path;
 }
 
-export function wallsOf(maze) {
-  if (!wallPaths.has(maze)) wallPaths.set(maze, traceWalls(maze));
-  return wallPaths.get(maze);
+export function wallsOf(maze, sight = WHOLE_MAZE) {
+  const key = JSON.stringify(sight);
+  if (wallPaths.get(maze)?.key !== key) wallPaths.set(maze, { key, path: traceWalls({ layout: maze.layout, sight }) });
+  return wallPaths.get(maze).path;
 }

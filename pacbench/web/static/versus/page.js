@@ -2,7 +2,7 @@
 
 import { TICKS_PER_SECOND } from "../engine/tables.js";
 import { makePainter, showHud } from "../painter.js";
-import { byId, clamp, clockText, copy, grouped } from "../text.js";
+import { byId, clamp, clockText, copy, element, grouped } from "../text.js";
 import { follow, linked } from "../viewer/address.js";
 import { annotateDecision } from "../viewer/annotations.js";
 import { listenForKeys } from "../viewer/keys.js";
@@ -62,7 +62,11 @@ function startVersus({ sides: givenSides, entries }) {
     const [one, other] = films.map(({ referee }) => `Seed ${referee.game.seed} · ${referee.rules}`);
     if (one !== other) throw new Error("the games are not on one seed, under the same rules");
     parting = partingOf(...films);
-    sides.forEach(({ name }, side) => (boxes[side].querySelector("h2").textContent = name));
+    sides.forEach(({ name }, side) => {
+      const tag = films[side].isInFog ? [" ", element("span", "tag", "in fog")] : [];
+      boxes[side].querySelector("h2").replaceChildren(name, ...tag);
+    });
+    byId("fog").hidden = !films.some((film) => film.isInFog);
     const scores = films.map(({ referee }) => grouped(referee.game.score)).join(" and ");
     byId("verdict").textContent = [`${one} · ✓ verified in your browser: ${scores} points.`, ...remarks].join(" ");
     byId("parting").textContent = partingText(parting, sides.map(({ name }) => name));

@@ -167,7 +167,7 @@ function openGame() {
     return;
   }
   const { game: { seed }, rules, clock } = film.referee;
-  byId("setting").textContent = `Seed ${seed} · ${rules} · ${clock} clock · `;
+  byId("setting").textContent = `Seed ${seed} · ${rules} · ${clock} clock · ${film.isInFog ? "in fog · " : ""}`;
   verdict.className = "good";
   verdict.textContent = `✓ verified in your browser: ${grouped(film.referee.game.score)} points`;
   document.body.dataset.ready = "true";

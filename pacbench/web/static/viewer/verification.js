@@ -8,10 +8,10 @@ import { Referee } from "../referee.js";
 const ODDS_SCALE = 10000;
 
 // An input is a latency, a direction or the cause of a backup move, and perhaps odds and notes.
-export function verifiedFilm({ rules, seed, clock, deadline_ms: deadlineMs, inputs, ending }) {
+export function verifiedFilm({ rules, seed, clock, deadline_ms: deadlineMs, view, inputs, ending }) {
   const isRealClock = ["realtime", "paused"].includes(clock);
   if (!isRealClock || !Number.isInteger(seed)) throw new Error("it names no real clock or seed");
-  const film = new Film(new Referee(seed, clock, deadlineMs, rules));
+  const film = new Film(new Referee(seed, clock, deadlineMs, rules), view);
   for (const [latency, answer, shares, notes] of inputs) {
     if (isOver(film.referee.game)) throw new Error("its answers go on after the game is over");
     if (!(latency >= 0 && latency <= deadlineMs)) throw new Error("an answer came after the deadline");
