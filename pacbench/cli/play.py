@@ -11,6 +11,7 @@ from pacbench.game.referee import MAX_SEED
 from pacbench.game.replay.manifest import MANIFEST_NAME, read_manifest
 from pacbench.game.replay.verification import load_replay
 from pacbench.game.seeds import RANKED_SEEDS, file_name
+from pacbench.prompts.questions.views import FOG, FULL
 
 
 @click.command()
@@ -23,9 +24,16 @@ from pacbench.game.seeds import RANKED_SEEDS, file_name
     help="The entries to play against. [default: replays, if it is there]",
 )
 @rules_option
+@click.option(
+    "--view",
+    type=click.Choice([FULL, FOG]),
+    default=FULL,
+    show_default=True,
+    help="In fog, you see only the tiles within seven columns and rows of Pac-Man.",
+)
 @force_option
 def command(
-    seed: int | None, rules: str, out: Path | None, folder: Path | None, force: bool
+    seed: int | None, rules: str, view: str, out: Path | None, folder: Path | None, force: bool
 ) -> None:
     """Play a game yourself, in the browser, under the models' rules."""
     from pacbench.web.viewer import opponent, play_page
@@ -47,4 +55,4 @@ def command(
     if folder and not opponents:
         example = folder / "NAME" / file_name(seed)
         remark(f"Warning: no entry in {folder} has seed {seed}, as in {example}.")
-    deliver(play_page(opponents, seed, rules), out, "play.html", force=force)
+    deliver(play_page(opponents, seed, rules, view), out, "play.html", force=force)

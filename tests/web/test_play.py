@@ -5,22 +5,7 @@ import json
 import pytest
 from playing import COUNT_TONES, cycling, lines_of, write_games, write_manifest
 from playwright.sync_api import expect
-
-# A screen of so many frames a second. Keys are real events, pressed between its frames.
-SCREEN = """
-const addressFor = URL.createObjectURL;
-URL.createObjectURL = (blob) => addressFor((window.offered = blob));
-let callback = null, now = 0;
-window.requestAnimationFrame = (next) => { callback = next; return 1; };
-window.cancelAnimationFrame = () => { callback = null; };
-window.runFor = (seconds, hertz) => {
-  for (let frame = 0; frame < seconds * hertz && callback; frame++) {
-    const due = callback;
-    callback = null;
-    due((now += 1000 / hertz));
-  }
-};
-"""
+from web.at_the_keys import SCREEN, download, finish, run_for
 
 
 @pytest.fixture
@@ -31,22 +16,6 @@ def game(page, cli, tmp_path):
     page.goto((tmp_path / "play.html").as_uri())
     expect(page.locator("#advice")).to_contain_text("cannot turn back between them")
     return page
-
-
-def run_for(page, seconds, hertz=10):
-    page.evaluate("([seconds, hertz]) => runFor(seconds, hertz)", [seconds, hertz])
-
-
-def download(page, folder):
-    path = folder / page.get_attribute("#download", "download")
-    folder.mkdir(parents=True, exist_ok=True)
-    if page.context.browser.browser_type.name == "firefox":  # Its driver is told of no downloads.
-        path.write_text(page.evaluate("offered.text()"))
-        return path
-    with page.expect_download() as started:
-        page.click("#download")
-    started.value.save_as(path)
-    return path
 
 
 @pytest.mark.firefox
@@ -119,12 +88,6 @@ def test_a_game_under_wild_rules_verifies_and_has_only_its_own_rivals(game, cli,
     expect(game.locator("#alone")).to_contain_text(
         "No entry here has played seed 0 under the rules wild-1"
     )
-
-
-def finish(page):
-    page.keyboard.press("ArrowRight")
-    run_for(page, 600)
-    return page.inner_text("#score")
 
 
 @pytest.fixture

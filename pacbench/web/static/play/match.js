@@ -22,15 +22,16 @@ export class Match {
   rested = 0; // Ticks, at a death, a cleared level or a round's start.
   waiting = null; // The frames of a wait, and how many have been shown.
 
-  constructor(seed, rules) {
+  constructor(seed, rules, view) {
+    this.view = view;
     this.referee = new Referee(seed, "realtime", DEADLINE_MS, rules);
-    this.film = new Film(this.referee);
+    this.film = new Film(this.referee, view);
   }
 
   // A finished game, at its start. Its film is whole, so that it plays by itself.
   static fromReplay(text) {
-    const [{ seed, rules }, ...lines] = text.trim().split("\n").map((line) => JSON.parse(line));
-    const match = new Match(seed, rules);
+    const [{ seed, rules, player }, ...lines] = text.trim().split("\n").map((line) => JSON.parse(line));
+    const match = new Match(seed, rules, player.view ?? "full");
     for (const { outcome, latency_ms: ms, choice } of lines.slice(0, -1)) {
       match.film.play({ outcome, latency_ms: ms, choice });
     }
@@ -124,7 +125,7 @@ export class Match {
 
   replayText() {
     const { game, rules, clock, deadlineMs, decisions } = this.referee;
-    const player = { protocol: "human" };
+    const player = { protocol: "human", ...(this.film.isInFog && { view: this.view }) };
     const header = { pacbench: 1, rules, seed: game.seed, clock, deadline_ms: deadlineMs, player, release: RELEASE };
     return [header, ...decisions, this.referee.ending()].map((line) => `${JSON.stringify(line)}\n`).join("");
   }

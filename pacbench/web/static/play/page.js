@@ -16,10 +16,11 @@ const MAX_SEED = 0xffffffff;
 const RANKED_SEEDS = 100;
 const LONGEST_STEP_MS = 250; // After a hitch, he is not rushed through what nobody saw.
 const KEYS_THAT_END_TYPING = ["Enter", "Escape", "ArrowUp", "ArrowDown"];
+const VIEWS = ["full", "fog"];
 const ARROWS = { up: "↑", left: "←", down: "↓", right: "→" };
 
-function startPlaying({ seed: fixedSeed, rules: firstRules, entries }) {
-  const painter = makePainter(byId("maze"));
+function startPlaying({ seed: fixedSeed, rules: firstRules, view: firstView, entries }) {
+  const painter = makePainter(byId("maze"), { isFogOpaque: true });
   const playSounds = makeSound(byId("sound"));
   let match = null;
   let owedTicks = 0;
@@ -29,7 +30,9 @@ function startPlaying({ seed: fixedSeed, rules: firstRules, entries }) {
   const stage = () => document.body.dataset.stage;
   const isUnderWay = () => ["playing", "paused"].includes(stage());
   const isAsChosen = () =>
-    byId("seed").value === String(match.referee.game.seed) && byId("rules").value === match.referee.rules;
+    byId("seed").value === String(match.referee.game.seed) &&
+    byId("rules").value === match.referee.rules &&
+    byId("view").value === match.view;
 
   function enterStage(name) {
     document.body.dataset.stage = name;
@@ -46,7 +49,7 @@ function startPlaying({ seed: fixedSeed, rules: firstRules, entries }) {
   // The controls always say what is being played, unless a new choice is waiting.
   function showChoice() {
     const { game, rules } = match.referee;
-    [byId("seed").value, byId("rules").value] = [game.seed, rules];
+    [byId("seed").value, byId("rules").value, byId("view").value] = [game.seed, rules, match.view];
     byId("switch").hidden = true;
     byId("about-rules").textContent = byId("rules").selectedOptions[0].dataset.about ?? "";
   }
@@ -55,12 +58,17 @@ function startPlaying({ seed: fixedSeed, rules: firstRules, entries }) {
     [match, owedTicks] = [next, 0];
     const { game: { seed }, rules } = match.referee;
     byId("trouble").textContent = "";
-    history.replaceState(null, "", `#seed=${seed}${rules === DEFAULT_RULES ? "" : `&rules=${rules}`}`);
+    const unusual = `${rules === DEFAULT_RULES ? "" : `&rules=${rules}`}${match.film.isInFog ? "&view=fog" : ""}`;
+    history.replaceState(null, "", `#seed=${seed}${unusual}`);
+    document.body.dataset.view = match.view;
+    showHistory(watch, match.view);
     enterStage(firstStage);
     scrollTo(0, 0);
   }
 
-  const begin = (seed, rules = byId("rules").value) => load(new Match(seed, rules), "ready");
+  function begin(seed, rules = byId("rules").value, view = byId("view").value) {
+    load(new Match(seed, rules, view), "ready");
+  }
 
   function watch(text, firstStage = "watching") {
     if (isUnderWay()) {
@@ -81,8 +89,8 @@ function startPlaying({ seed: fixedSeed, rules: firstRules, entries }) {
   function finish() {
     if (stage() === "playing") {
       const { game: { seed, score }, rules } = match.referee;
-      byId("not-kept").hidden = keepGame({ seed, rules, score, text: match.replayText() });
-      showHistory(watch);
+      byId("not-kept").hidden = keepGame({ seed, rules, score, text: match.replayText() }, match.view);
+      showHistory(watch, match.view);
     }
     match.skipToTheEnd();
     enterStage("over");
@@ -103,13 +111,18 @@ function startPlaying({ seed: fixedSeed, rules: firstRules, entries }) {
     animation = requestAnimationFrame((later) => run(later, now));
   }
 
+  const frameOnScreen = () => match.waiting?.frames[match.waiting.shown] ?? match.film.frames[match.frame];
+
   function annotate() {
     const { queued, waiting, referee } = match;
     if (waiting) {
       const wait = referee.waitFor(referee.deadlineMs);
       painter.countdown(waiting.frames[0].pacman, 1 - waiting.shown / wait, "which way?");
     }
-    if (queued && !match.isResting && !match.isFinished) {
+    if (!queued || match.isResting || match.isFinished) return;
+    if (match.film.isInFog) { // The next junction and its exits may be out of sight.
+      painter.arrow(frameOnScreen().pacman, queued, 13, ART.colours.white);
+    } else {
       const tile = match.nextJunction;
       const isOpen = referee.game.maze.isOpen(tile, DIRECTIONS.indexOf(queued));
       const colour = isOpen ? ART.colours.answer : ART.ghostColours[0];
@@ -120,9 +133,10 @@ function startPlaying({ seed: fixedSeed, rules: firstRules, entries }) {
   function showMatch() {
     const { waiting, film, frame, queued } = match;
     const share = match.isResting || stage() === "over" ? 0 : Math.min(owedTicks, 0.99);
-    if (waiting) painter.paint({ ...waiting, events: [], rests: new Map() }, waiting.shown + share, 1, annotate);
+    const filmOfWait = waiting && { ...waiting, events: [], rests: new Map(), isInFog: film.isInFog };
+    if (waiting) painter.paint(filmOfWait, waiting.shown + share, 1, annotate);
     else painter.paint(film, frame + share, match.rest, annotate);
-    const shown = waiting?.frames[waiting.shown] ?? film.frames[frame];
+    const shown = frameOnScreen();
     if (stage() === "over") painter.banner(shown.lives ? "TIME UP" : "GAME OVER", ART.ghostColours[0]);
     else if (match.isAsked && !match.referee.isClockRunning) painter.banner("READY", ART.colours.pacman);
     showHud(shown);
@@ -155,9 +169,12 @@ function startPlaying({ seed: fixedSeed, rules: firstRules, entries }) {
   function followLink(usualSeed) {
     const link = linked();
     const rules = link.get("rules") ?? (link.has("seed") ? DEFAULT_RULES : firstRules);
+    const view = link.get("view") ?? (link.has("seed") ? "full" : firstView);
     byId("rules").value = RULEBOOKS.has(rules) ? rules : firstRules;
+    byId("view").value = VIEWS.includes(view) ? view : firstView;
     beginTyped(link.get("seed"), usualSeed);
-    if (!RULEBOOKS.has(rules)) byId("trouble").append(`The link's rules are unknown, so these are ${firstRules}.`);
+    if (!RULEBOOKS.has(rules)) byId("trouble").append(`The link's rules are unknown, so these are ${firstRules}. `);
+    if (!VIEWS.includes(view)) byId("trouble").append(`The link's view is unknown, so this is the ${firstView} view.`);
   }
 
   listenForSteering(steer, (target) => stage() === "playing" || target.closest(".stage"));
@@ -173,13 +190,14 @@ function startPlaying({ seed: fixedSeed, rules: firstRules, entries }) {
   addEventListener("resize", showMatch);
   addEventListener("hashchange", () => followLink(match.referee.game.seed));
   byId("pause").onclick = togglePause;
-  byId("again").onclick = byId("restart").onclick = () => begin(match.referee.game.seed, match.referee.rules);
+  byId("restart").onclick = () => begin(match.referee.game.seed, match.referee.rules, match.view);
+  byId("again").onclick = byId("restart").onclick;
   byId("another").onclick = () => begin(randomSeed());
   byId("skip").onclick = finish;
-  byId("seed").onfocus = byId("rules").onfocus = pause;
+  byId("seed").onfocus = byId("rules").onfocus = byId("view").onfocus = pause;
   byId("seed").onkeydown = ({ key, target }) => KEYS_THAT_END_TYPING.includes(key) && target.blur();
   byId("switch").onclick = () => beginTyped(byId("seed").value, match.referee.game.seed);
-  byId("seed").onchange = byId("rules").onchange = ({ target }) => {
+  byId("seed").onchange = byId("rules").onchange = byId("view").onchange = ({ target }) => {
     target.blur(); // Or the arrow keys would stay with it.
     pause();
     if (isUnderWay()) byId("switch").hidden = isAsChosen(); // A game is never thrown away unasked.
@@ -188,7 +206,6 @@ function startPlaying({ seed: fixedSeed, rules: firstRules, entries }) {
   const finished = history.state?.finished;
   followLink(fixedSeed ?? randomSeed());
   if (finished && performance.getEntriesByType("navigation")[0]?.type !== "reload") watch(finished, "over");
-  showHistory(watch);
 }
 
 startPlaying(JSON.parse(byId("board").textContent));

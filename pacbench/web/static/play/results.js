@@ -12,17 +12,25 @@ function standingRow({ name, tags, score, page, command }, _, everyone) {
   return element("li", "", element("span", "muted", place), who, element("strong", "", grouped(score)));
 }
 
-function comparison(score, others) {
+function comparison(score, others, which = "") {
   const beaten = others.filter((other) => other.score < score).length;
   const tied = others.filter((other) => other.score === score).length;
   const ties = tied ? `, and ties with ${tied}` : "";
-  return others.length ? ` That beats ${beaten} of ${counted(others.length, "entry", "entries")}${ties}.` : "";
+  return others.length ? ` That beats ${beaten} of ${counted(others.length, "entry", "entries")}${which}${ties}.` : "";
+}
+
+// Those that played in fog are counted apart from the rest, and the player's like come first.
+function comparisons(score, others, isInFog) {
+  const [foggy, clear] = [true, false].map((wanted) => others.filter((other) => other.is_in_fog === wanted));
+  if (!isInFog && !foggy.length) return comparison(score, others);
+  const both = [comparison(score, foggy, " that played in fog"), comparison(score, clear, " that had no fog")];
+  return (isInFog ? both : both.reverse()).join("");
 }
 
 // `onlySeed` is set on a page of `pacbench play`, which holds the entries' scores for that seed alone.
-function whyAlone(entries, seed, rules, onlySeed) {
+function whyAlone(entries, seed, rules, isInFog, onlySeed) {
   if (onlySeed !== null && seed !== onlySeed) {
-    const command = `pacbench play --seed ${seed} --rules ${rules}`;
+    const command = `pacbench play --seed ${seed} --rules ${rules}${isInFog ? " --view fog" : ""}`;
     return `This page has the entries' scores for seed ${onlySeed} only. For this seed, run ${command}.`;
   }
   const hasOpponents = entries.some((entry) => entry.rules === rules);
@@ -32,6 +40,7 @@ function whyAlone(entries, seed, rules, onlySeed) {
 
 export function showResults(match, entries, onlySeed) {
   const { game: { seed, score }, rules } = match.referee;
+  const { isInFog } = match.film;
   const others = entries
     .filter((entry) => entry.rules === rules && seed in entry.scores)
     .map(({ folder, scores, ...entry }) => ({
@@ -39,12 +48,13 @@ export function showResults(match, entries, onlySeed) {
       score: scores[seed],
       page: folder && `${folder}/${stemOf(seed)}.html`,
     }));
-  const you = { name: "You", tags: [], score };
+  const you = { name: "You", tags: isInFog ? ["in fog"] : [], score };
   const everyone = [you, ...others].sort((one, other) => other.score - one.score);
   byId("standings").replaceChildren(...everyone.map(standingRow));
   byId("standings").children[everyone.indexOf(you)].className = "you";
-  byId("outcome").textContent = `You scored ${grouped(score)} on seed ${seed}.${comparison(score, others)}`;
-  byId("alone").textContent = others.length ? "" : whyAlone(entries, seed, rules, onlySeed);
-  offerReplay(byId("download"), { seed, text: match.replayText() });
+  const scored = `You scored ${grouped(score)} on seed ${seed}${isInFog ? ", in fog" : ""}.`;
+  byId("outcome").textContent = scored + comparisons(score, others, isInFog);
+  byId("alone").textContent = others.length ? "" : whyAlone(entries, seed, rules, isInFog, onlySeed);
+  offerReplay(byId("download"), { seed, text: match.replayText() }, match.view);
   byId("command").textContent = `pacbench review ${byId("download").download}`;
 }
