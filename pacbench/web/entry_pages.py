@@ -27,7 +27,7 @@ from pacbench.game.replay.records import Replay
 from pacbench.game.replay.verification import verify_bytes
 from pacbench.game.rulebook import DEFAULT_RULES, RULEBOOKS
 from pacbench.game.seeds import file_name
-from pacbench.prompts.questions.views import HINTS
+from pacbench.prompts.questions.views import FOG, HINTS
 from pacbench.ranking.board import Standing, Table, TableKey
 from pacbench.ranking.entries import BASELINE, MODEL, Entry
 from pacbench.ranking.formats import markdown_text
@@ -106,9 +106,7 @@ class EntryPages:
         badge, snippet = _badge(entry), _snippet(entry, own_address or _UNKNOWN_ADDRESS)
         rulebook = RULEBOOKS[rules]
         has_one_maze = isinstance(rulebook.maze, Maze) or len(entry.endings) == 1
-        others = [
-            each for each in baselines if each is not self and each.entry.settings.rules == rules
-        ]
+        others = [each for each in baselines if each is not self and self._compares_with(each)]
         page = render(
             "entry.html",
             urls=urls,
@@ -134,6 +132,11 @@ class EntryPages:
         )
         markdown = {"badge.md": f"{snippet}\n".encode()} if own_address else {}
         return self._files | markdown | {"badge.svg": badge, "index.html": page}
+
+    def _compares_with(self, baseline: "EntryPages") -> bool:
+        """A baseline that played in fog is no measure for an entry that did not."""
+        own, other = (TableKey.of(each.entry.settings) for each in (self, baseline))
+        return own.rules == other.rules and (own.shown == FOG or other.shown != FOG)
 
     def _reply_at(self, move: Move) -> Reply:
         return verify_bytes(self._files[file_name(move.seed)]).decisions[move.decision].reply
