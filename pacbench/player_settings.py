@@ -21,6 +21,9 @@ from pacbench.errors import UsageError
 # Each has a module of its name in players/http/protocols/.
 HTTP_PROTOCOLS = ("odds", "systemone", "decisions", "chat", "anthropic", "gemini", "responses")
 WORDING_NUMBERS = (1, 2)  # Each has a module of its number in prompts/questions/.
+NO_MEMORY, HISTORY, NOTES = MEMORIES = ("none", "history", "notes")
+MAX_NOTE_BYTES = 2000
+PRICE_LENGTHS = (2, 3, 4)
 DTYPES = ("auto", "float32", "bfloat16", "float16")
 USUAL_THOUGHT_LENGTH = 2000
 MAX_THOUGHT_LENGTH = 100_000
@@ -60,9 +63,12 @@ def _checked_extra_body(given: object) -> dict[str, Any]:
     return fields
 
 
-def _checked_price(given: tuple[float, float]) -> tuple[float, ...]:
-    if not isinstance(given, tuple | list) or len(given) != 2:
-        raise TypeError(f"{option('price')} takes two numbers: dollars a million tokens in and out")
+def _checked_price(given: tuple[float, ...]) -> tuple[float, ...]:
+    if not isinstance(given, tuple | list) or len(given) not in PRICE_LENGTHS:
+        raise TypeError(
+            f"{option('price')} takes two numbers: dollars a million tokens in and out. "
+            "Two more may follow, for reading and writing a cache"
+        )
     return tuple(options.number("price", each, 0) for each in given)
 
 
@@ -93,10 +99,16 @@ def _parse_extra_body(typed: str) -> dict[str, Any]:
         ) from None
 
 
-def _parse_price(typed: str) -> tuple[float, float]:
-    if not (found := re.fullmatch(r"\s*\$?(\d*\.?\d+)\s*,\s*\$?(\d*\.?\d+)\s*", typed)):
-        raise UsageError(f"{option('price')} takes two prices, in and out, as in 1.25,10")
-    return float(found[1]), float(found[2])
+def _parse_price(typed: str) -> tuple[float, ...]:
+    found = [re.fullmatch(r"\s*\$?(\d*\.?\d+)\s*", each) for each in typed.split(",")]
+    prices = tuple(float(each[1]) for each in found if each)
+    # With decimal commas, 1,25,10 would be three prices, of which the cache's is not the lowest.
+    if len(prices) != len(found) or len(prices) not in PRICE_LENGTHS or prices[2:3] > prices[:1]:
+        raise UsageError(
+            f"{option('price')} takes two prices, in and out, as in 1.25,10. A lower one for "
+            "cached tokens may follow, and then one for writing to the cache"
+        )
+    return prices
 
 
 def _parse_headers(pairs: tuple[str, ...]) -> dict[str, str]:
@@ -219,8 +231,9 @@ class ChatSettings(ModelSettings):
     """The settings of a model that pacbench does not run: a function, an agent or an endpoint."""
 
     model: str | None = setting("The model to ask for.", metavar="NAME")
-    price: tuple[float, float] | None = setting(
-        "Dollars a million tokens, for estimates.",
+    price: tuple[float, ...] | None = setting(
+        "Dollars a million tokens, for estimates. The prices for reading and for writing a cache "
+        "may follow.",
         metavar="IN,OUT",
         check=_checked_price,
         parse=_parse_price,

@@ -77,15 +77,14 @@ def _first(most: float, values: tuple[object, ...]) -> float | None:
     return next((number for number in numbers if 0 <= number <= most), None)
 
 
-class Price(NamedTuple):
-    """A price in dollars for a million tokens."""
-
-    tokens_in: float
-    tokens_out: float
-
-    def cost_of(self, usage: Usage) -> float:
-        whole = (usage.tokens_in or 0) * self.tokens_in + (usage.tokens_out or 0) * self.tokens_out
-        return whole / 1e6
+def cost_at(price: tuple[float, ...], usage: Usage) -> float:
+    """Prices a usage in dollars a million tokens: in, out, read from a cache, written to it."""
+    price_in, price_out, price_read, price_written = (*price, price[0], price[0])[:4]
+    tokens_in = usage.tokens_in or 0
+    reads = min(usage.cache_reads, tokens_in)
+    writes = min(usage.cache_writes, tokens_in - reads)
+    cached = reads * (price_read - price_in) + writes * (price_written - price_in)
+    return (tokens_in * price_in + cached + (usage.tokens_out or 0) * price_out) / 1e6
 
 
 class Listing(NamedTuple):

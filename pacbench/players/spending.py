@@ -10,7 +10,7 @@ from pacbench._util.options import job, option
 from pacbench._util.text import count, money
 from pacbench.errors import BudgetError, UsageError
 from pacbench.game.referee import Reply
-from pacbench.players.prices import Price, Seller, Usage, dollars, listed
+from pacbench.players.prices import Seller, Usage, cost_at, dollars, listed
 
 _ROUNDING_USD = 1e-12
 
@@ -145,10 +145,10 @@ class Meter:
     def __init__(
         self,
         seller: Seller | None = None,
-        price: tuple[float, float] | None = None,
+        price: tuple[float, ...] | None = None,
         budget: Budget | None = None,
     ) -> None:
-        self.price = Price(*price) if price else None
+        self.price = price
         self.budget = budget or Budget()
         self.estimated_from: str | None = None
         self._seller = seller or Seller()
@@ -221,11 +221,12 @@ class Meter:
             self.dearest_usd = max(self.dearest_usd, reply.cost_usd)
             self._priced += 1
 
-    def _estimate(self, usage: Usage, models: list[str | None]) -> float | None:
+    def estimate(self, usage: Usage, reply: Reply, asked_for: str | None) -> float | None:
+        """Prices the usage by the user's price, or else by that of the reply's model."""
         if self.price:
             self.estimated_from = option("price")
-            return self.price.cost_of(usage)
-        for model in filter(None, models):
+            return cost_at(self.price, usage)
+        for model in filter(None, [reply.served_by, asked_for]):
             if listing := listed(model, self._seller):
                 with suppress(ValueError):  # The counts contradict each other.
                     if (cost_usd := listing.cost_of(usage)) is None:

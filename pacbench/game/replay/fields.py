@@ -18,6 +18,7 @@ from pacbench.game.referee import (
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import FORMAT, MAX_DETAIL_LENGTH, Client, Settings, show
 from pacbench.game.rulebook import RULEBOOKS
+from pacbench.player_settings import MAX_NOTE_BYTES, PRICE_LENGTHS
 
 MAX_COUNT: Final = 2**53  # Past this, JSON readers disagree about whole numbers.
 MAX_COST_USD: Final = 1e9  # Keeps every sum of costs finite.
@@ -60,13 +61,13 @@ def read_player(line: dict[str, Any]) -> PlayerInfo:
     return PlayerInfo.from_header(player)
 
 
-def read_price(line: dict[str, Any]) -> tuple[float, float] | None:
+def read_price(line: dict[str, Any]) -> tuple[float, ...] | None:
     price = line.get("price")
     if price is None:
         return None
-    if not isinstance(price, list) or len(price) != 2:
-        raise _wrong(line, "price", "two numbers")
-    return _amount(price[0], "price"), _amount(price[1], "price")
+    if not isinstance(price, list) or len(price) not in PRICE_LENGTHS:
+        raise _wrong(line, "price", "two numbers, or up to four")
+    return tuple([_amount(each, "price") for each in price])
 
 
 def read_client(line: dict[str, Any]) -> Client | None:

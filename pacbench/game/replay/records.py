@@ -65,7 +65,7 @@ class Replay:
     """A finished game, with every figure taken from the referee that played it."""
 
     def __init__(self, settings: Settings, referee: Referee, text_size: int = 0) -> None:
-        self.price: tuple[float, float] | None = None  # What its costs were estimated from.
+        self.price: tuple[float, ...] | None = None  # What its costs were estimated from.
         self.release: str | None = __version__  # The version that read the model's replies.
         self.overrides: list[str] = []
         self.client: Client | None = None
@@ -109,7 +109,7 @@ def header_fields(settings: Settings, seed: int) -> dict[str, Any]:
 
 
 def notes_fields(
-    price: tuple[float, float] | None,
+    price: tuple[float, ...] | None,
     overrides: list[str],
     release: str | None = __version__,
     client: Client | None = None,
@@ -117,7 +117,7 @@ def notes_fields(
     """Returns what a header holds besides its settings."""
     notes = {
         "release": release,
-        "price": price and [price[0], price[1]],
+        "price": price and list(price),
         "overrides": overrides,
         "client": client and {"name": client.name, "version": client.version},
     }

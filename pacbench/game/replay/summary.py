@@ -36,7 +36,7 @@ class GameSummary(NamedTuple):
     tokens_in: int | None
     tokens_out: int | None
     excess: str | None  # What the file holds that no recorder writes.
-    price: tuple[float, float] | None
+    price: tuple[float, ...] | None
     text_size: int  # The unpacked size of its file.
     overrides: list[str]
     client: Client | None

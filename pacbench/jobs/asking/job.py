@@ -32,9 +32,9 @@ from pacbench.jobs.asking.forecast import (
 from pacbench.jobs.asking.loop import Asker
 from pacbench.jobs.asking.recorded import Recorded, StoredAnswers, names_in
 from pacbench.jobs.asking.same_model import QUESTIONS, Doubt, ModelCheck, change_of_name
+from pacbench.player_settings import NOTES
 from pacbench.players.overrides import ALLOWABLE, Overrides
 from pacbench.players.player import JobContext, Player
-from pacbench.players.prices import Price
 from pacbench.players.spending import Budget
 from pacbench.players.warmup import WarmUp, check_speed
 
@@ -80,7 +80,7 @@ class Work(Protocol):
     """A job's output, with what it holds and what it lacks: games, a quiz or an audit."""
 
     settings: Settings  # Including what the warm-up of its stored answers settled on.
-    price: tuple[float, float] | None  # What the user gave for its stored answers.
+    price: tuple[float, ...] | None  # What the user gave for its stored answers.
     has_results: bool  # Whether it holds answers that another model must not push aside.
     is_timed: bool
 
@@ -174,7 +174,7 @@ class Job:
         return None
 
     async def forecast(
-        self, settings: Settings, remaining: Remaining, price: tuple[float, float] | None = None
+        self, settings: Settings, remaining: Remaining, price: tuple[float, ...] | None = None
     ) -> Forecast:
         """Warms the player up, and estimates the cost and the time of what remains."""
         is_timed = remaining.games is not None
@@ -199,7 +199,7 @@ class Job:
 
     @asynccontextmanager
     async def _running(
-        self, earlier_price: tuple[float, float] | None, work: Work | None = None
+        self, earlier_price: tuple[float, ...] | None, work: Work | None = None
     ) -> AsyncIterator[None]:
         """Opens the session. Whatever stops it, its user hears what was kept and what it cost."""
 
@@ -212,8 +212,8 @@ class Job:
             return [*filter(None, [resume, work.what_is_lost()]), *spent]
 
         if self.session.meter.price is None and earlier_price:
-            self.session.meter.price = Price(*earlier_price)
-            price, flag = "{:g},{:g}".format(*earlier_price), option("price")
+            self.session.meter.price = earlier_price
+            price, flag = ",".join(f"{each:g}" for each in earlier_price), option("price")
             self.notifier.say(f"The {flag} of the earlier answers still applies: {price}.")
         with self.notifier.if_stopped(notes), ExitStack() as self._closing:
             try:

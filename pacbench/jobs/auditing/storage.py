@@ -71,7 +71,7 @@ class AuditLog:
         drawn = random.SystemRandom().getrandbits(48)
         self.seed = self.fresh_seed = drawn if plan.seed is None else plan.seed
         self.player: PlayerInfo | None = None
-        self.price: tuple[float, float] | None = None
+        self.price: tuple[float, ...] | None = None
         self.answers: list[tuple[int, Reply]] = []  # Each with the checksum of its question.
         self.asked: list[Recorded] = []
         self._has_own_seed = plan.seed is None

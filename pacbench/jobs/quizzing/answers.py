@@ -24,7 +24,7 @@ FORMAT = 1
 class Answers:
     quiz: str
     player: PlayerInfo
-    price: tuple[float, float] | None = None  # What its costs were estimated from.
+    price: tuple[float, ...] | None = None  # What its costs were estimated from.
     replies: dict[int, Reply] = field(default_factory=dict)  # By position.
     overrides: list[str] = field(default_factory=list)
 

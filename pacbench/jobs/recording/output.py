@@ -185,7 +185,7 @@ class UnfinishedGame(NamedTuple):
     seed: int
     settings: Settings
     referee: Referee
-    price: tuple[float, float] | None
+    price: tuple[float, ...] | None
     overrides: list[str]
     client: Client | None
 

@@ -30,8 +30,8 @@ def endpoint(settings: EndpointSettings) -> Player:
     `url` is a whole address, or a provider and a model, as in "anthropic/claude-haiku-5-5".
     Each setting is the flag of that name in `pacbench record --help`. Here `system` and a template
     in `prompt` are the text itself, and never @FILE. `extra_body` is a dict, `header_env` maps a
-    header's name to the variable that holds it, and `price` is the dollars for a million tokens in
-    and out. `api_key` gives the key itself, which reaches no file or message.
+    header's name to the variable that holds it, and `price` is a tuple of the dollars for a million
+    tokens in and out. `api_key` gives the key itself, which reaches no file or message.
 
     Raises TypeError for an argument of the wrong type. Raises UsageError for a URL or a setting
     that makes no sense, and for a key or a variable that is not set.
