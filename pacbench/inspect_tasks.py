@@ -18,6 +18,7 @@ from inspect_ai.event import ModelEvent
 from inspect_ai.log import transcript
 from inspect_ai.model import (
     ChatMessage,
+    ChatMessageAssistant,
     ChatMessageSystem,
     ChatMessageUser,
     ContentImage,
@@ -63,18 +64,20 @@ from pacbench.prompts.questions.views import FULL
 def games(
     seeds: str | int | list[str | int] = "0-99",
     out: str | None = None,
-    prompt: int | str = DEFAULT_PROMPT,
+    prompt: int | str | None = None,
     view: str = FULL,
     system: str | list[str] | None = None,
     clock: str = PAUSED,
     deadline_ms: int | None = None,
     rules: str = DEFAULT_RULES,
     wording: int | None = None,
+    memory: str | None = None,
 ) -> Task:
     """Plays a sample for each seed, and saves its game as a replay in the folder `out`."""
     if clock == PAUSED and deadline_ms is None:
         deadline_ms = LONGEST_RANKED_DEADLINE_MS
-    settings = settings_of(_header(view, prompt, wording, system), clock, deadline_ms, rules)
+    player = _header(view, prompt, wording, system, memory)
+    settings = settings_of(player, clock, deadline_ms, rules)
     if not isinstance(seeds, str | int):  # Inspect splits a `-T` value at its commas.
         seeds = ",".join(map(str, seeds))
     samples = [
@@ -209,7 +212,7 @@ class _InspectSession(LocalSession):
         output = await _generate(self._model, messages)
         if not self.answers:
             _require_the_models_options(self._model)
-        reply = read_written(_written(output), referee)
+        reply = read_written(_written(output), referee, self.info)
         reply.latency_ms = math.ceil((output.time or 0) * 1000)  # Without queueing and retries.
         return reply, False
 
@@ -266,11 +269,17 @@ def _system_text(system: str | list[str] | None) -> str | None:
 
 
 def _header(
-    view: str, prompt: int | str, wording: int | None, system: str | list[str] | None
+    view: str,
+    prompt: int | str | None,
+    wording: int | None,
+    system: str | list[str] | None,
+    memory: str | None = None,
 ) -> PlayerInfo:
     if isinstance(prompt, str):  # Inspect reads a `-T` value as YAML, which refuses `@FILE`.
         prompt = text_in_file("prompt", prompt)
-    asked = Prompting(view=view, prompt=prompt, wording=wording, system=_system_text(system))
+    asked = Prompting(
+        view=view, prompt=prompt, wording=wording, memory=memory, system=_system_text(system)
+    )
     return header_for(PlayerInfo(PYTHON), checked(asked))
 
 
@@ -282,6 +291,8 @@ def _message(message: Message) -> ChatMessage:
     picture, text = picture_and_text(message)
     if message["role"] == "system":
         return ChatMessageSystem(content=text)
+    if message["role"] == "assistant":
+        return ChatMessageAssistant(content=text)
     if picture is None:
         return ChatMessageUser(content=text)
     return ChatMessageUser(content=[ContentImage(image=PNG_URL + picture), ContentText(text=text)])

@@ -132,7 +132,7 @@ class Prompting:
     prompt: int | str | None = setting(
         "1 asks for one word, 2 for reasons first, and 3 for JSON that the server enforces. "
         "A file is your own template, with $maze, $legal and the like.",
-        when_omitted="3 for PROVIDER/MODEL, and otherwise 1",
+        when_omitted="3 for PROVIDER/MODEL or with notes, and otherwise 1",
         metavar="[1|2|3|@FILE]",
         check=_checked_prompt,
         parse=_parse_prompt,
@@ -144,6 +144,12 @@ class Prompting:
         metavar="[1|2]",
         check=checked_wording,
         suits_any_protocol=True,
+    )
+    memory: str | None = setting(
+        "What a language model remembers: `history` is its last 4 to 8 turns, and `notes` is a "
+        "note that it writes at each turn.",
+        when_omitted=NO_MEMORY,
+        choices=MEMORIES,
     )
     system: str | None = setting(
         "A system prompt, or @FILE to read one.",

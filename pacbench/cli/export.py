@@ -15,6 +15,7 @@ from pacbench.jobs.reviewing.export import RANKED_SEEDS_IN_TRAINING, export
 @setting_options(["view"], "the run's, or full")
 @setting_options(["prompt"], "the run's, or 1")
 @setting_options(["wording"], "a language model's own, or else 2 for a text protocol")
+@setting_options(["memory"], "the run's")
 @click.option(
     "--messages-only",
     is_flag=True,

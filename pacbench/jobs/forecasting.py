@@ -36,6 +36,7 @@ async def forecast_async(
     rules: str = DEFAULT_RULES,
     view: str | None = None,
     wording: int | None = None,
+    memory: str | None = None,
     clock: str | None = None,
     deadline_ms: int | None = None,
     parallel: int | None = None,
@@ -55,7 +56,7 @@ async def forecast_async(
     Raises UsageError for a bot or a plain function, which have no warm-up. Otherwise it raises what
     `record` and `quiz` would raise before their first question.
     """
-    notifier, chosen = Notifier(verbose), as_player(player, view=view, wording=wording)
+    notifier, chosen = Notifier(verbose), as_player(player, None, view, wording, memory)
     credits = Credits(name, by, url, trained)
     terms = terms_of(parallel, max_cost, allow, reuse)
     job = Job(chosen, notifier, terms, is_quiz=questions is not None)

@@ -11,7 +11,7 @@ from pacbench.errors import BudgetError, UnusableAnswerError
 from pacbench.game.referee import Referee, Reply, choose_move
 from pacbench.game.replay.player_info import PYTHON, PlayerInfo
 from pacbench.game.replay.records import MAX_SAID_LENGTH, Settings
-from pacbench.player_settings import USUAL_THOUGHT_LENGTH, ChatSettings
+from pacbench.player_settings import NOTES, USUAL_THOUGHT_LENGTH, ChatSettings
 from pacbench.players.calling import CallingSession, header_name, invalid_reply, name_of
 from pacbench.players.player import JobContext, Player, PlayerSession
 from pacbench.players.prices import Usage, dollars, tokens
@@ -20,6 +20,9 @@ from pacbench.players.spending import Meter
 from pacbench.players.warmup import WarmUp
 from pacbench.prompts.questions.messages import Message, chat_messages, header_for, with_prompt_of
 from pacbench.prompts.reading import Writing, read_move
+from pacbench.prompts.reading.notes import stored_note
+
+_PLAIN_PLAYER = PlayerInfo(PYTHON)
 
 
 @dataclass(frozen=True)
@@ -121,7 +124,7 @@ class ChatSession(CallingSession):
 
     def _read(self, returned: object, referee: Referee, info: PlayerInfo) -> tuple[Reply, bool]:
         written = as_chat_reply(returned)
-        return read_written(written, referee, info.prefill, self._thought_length), is_blank(written)
+        return read_written(written, referee, info, self._thought_length), is_blank(written)
 
     async def _tokens_read(self, referee: Referee, info: PlayerInfo) -> int | None:
         try:
@@ -147,22 +150,23 @@ def as_chat_reply(returned: object) -> ChatReply:
 def read_written(
     written: ChatReply,
     referee: Referee,
-    prefill: str | None = None,
+    player: PlayerInfo = _PLAIN_PLAYER,
     thought_length: int = USUAL_THOUGHT_LENGTH,
 ) -> Reply:
     raw = Writing(written.text, written.thought, is_cut_off=bool(written.cut_off))
-    reply = read_writing(raw, referee, prefill, thought_length)
+    reply = read_writing(raw, referee, player, thought_length)
     reply.tokens_in, reply.tokens_out = tokens(written.tokens_in), tokens(written.tokens_out)
     reply.cost_usd = dollars(written.cost_usd)
     return reply
 
 
-def read_writing(raw: Writing, referee: Referee, prefill: str | None, thought_length: int) -> Reply:
+def read_writing(raw: Writing, referee: Referee, player: PlayerInfo, thought_length: int) -> Reply:
     """Reads a model's words as `record` does. The reply is invalid unless they mean one move."""
-    writing = raw.without_tags(prefill)
+    writing = raw.without_tags(player.prefill, has_notes=player.memory == NOTES)
     try:
-        reply = read_move(writing, referee.legal(), prefill)
+        reply = read_move(writing, referee.legal(), player.prefill)
         choose_move(reply, referee.exits())
+        reply.notes = None if writing.note is None else stored_note(without_keys(writing.note))
     except UnusableAnswerError as error:
         reply = invalid_reply(error)
     reply.said = None if writing.is_bare else _stored_end(writing.text, MAX_SAID_LENGTH)

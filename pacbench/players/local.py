@@ -13,6 +13,7 @@ from pacbench.players.blame import CONTROL_TRIES, past_blanks
 from pacbench.players.heartbeat import Heartbeat, is_spoilt_by_a_stall
 from pacbench.players.player import PlayerSession, held_to_deadline
 from pacbench.players.warmup import WarmUp, ask_warm_up_questions, check_cost
+from pacbench.prompts.questions.messages import another_prompt
 from pacbench.prompts.reading import HIT_TOKEN_LIMIT
 
 STALLS_IN_A_ROW = 3
@@ -78,7 +79,7 @@ class LocalSession(PlayerSession):
         await self._require_whole_warm_up(found, self.info)
         if found.control is None:
             failure = found.replies[-1].detail or ""
-            idea = option("prompt", 2 if self.info.prompt == 1 else 1)
+            idea = option("prompt", another_prompt(self.info))
             if HIT_TOKEN_LIMIT in failure:
                 idea += f" or a higher {option('max_tokens')}"
             raise EndpointError(

@@ -13,7 +13,7 @@ from pacbench.game.replay.overrides import CHANGING_MODEL
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import Settings
 from pacbench.game.rulebook import DEFAULT_RULES, checked_rules
-from pacbench.players.cutting import CutCheck, HistoryCheck
+from pacbench.players.cutting import HistoryCheck, cut_check_for
 from pacbench.players.overrides import Overrides
 from pacbench.players.spending import Budget, Meter
 from pacbench.players.warmup import WarmUp
@@ -91,7 +91,7 @@ class PlayerSession(ABC):
         self.meter = meter or Meter()
         self.served_by: set[str] = set()  # The names that its server is known to give it.
         self.answers = 0  # Since the warm-up.
-        self._cut_check = CutCheck(self._tokens_read)
+        self._cut_check = cut_check_for(info, self._tokens_read)
         self._history_check = HistoryCheck(self._tokens_read, self.overrides)
 
     async def __aenter__(self) -> Self:
@@ -120,12 +120,8 @@ class PlayerSession(ABC):
         return None
 
     async def _require_whole_warm_up(self, found: WarmUp, info: PlayerInfo) -> None:
-        """Checks the warm-up's highest token count for a cut, as a cache may lower the others."""
-        question, reply = max(
-            zip(found.questions, found.replies, strict=True),
-            key=lambda pair: pair[1].tokens_in or 0,
-        )
-        await self._cut_check.require_whole(question, info, reply)
+        asked = list(zip(found.questions, found.replies, strict=True))
+        await self._cut_check.require_whole_warm_up(asked, info)
 
     async def checked_answer(self, referee: Referee, *, is_timed: bool) -> Reply:
         """Calls `ask`, and checks that the same model has read the whole question."""
@@ -167,7 +163,7 @@ def held_to_deadline(reply: Reply, deadline_ms: int) -> Reply:
     """Turns a reply that came too late into a timeout, whatever it said."""
     if reply.latency_ms > deadline_ms:
         reply.outcome, reply.latency_ms = TIMEOUT, deadline_ms
-        reply.odds = reply.choice = reply.detail = None
+        reply.odds = reply.choice = reply.detail = reply.notes = None
     return reply
 
 

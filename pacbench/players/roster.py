@@ -8,7 +8,7 @@ from pacbench._util import options
 from pacbench._util.options import option
 from pacbench._util.settings import details_of, settings_in
 from pacbench.errors import UsageError
-from pacbench.player_settings import EndpointSettings, HfSettings, checked_wording
+from pacbench.player_settings import NO_MEMORY, EndpointSettings, HfSettings, checked_wording
 from pacbench.players.bots import BOTS, BotPlayer
 from pacbench.players.calling import Function, FunctionPlayer
 from pacbench.players.hf.player import hf_player
@@ -62,13 +62,15 @@ def as_player(
     function_name: str | None = None,
     view: str | None = None,
     wording: int | None = None,
+    memory: str | None = None,
 ) -> Player:
-    asked = {"view": view, "wording": wording}
+    asked = {"view": view, "wording": wording, "memory": memory}
     asked = {key: value for key, value in asked.items() if value is not None}
     if isinstance(given, str):
         return named_player(given, asked)
     if isinstance(given, Player):
         own = {"view": given.info.view, "wording": given.info.wording_number}
+        own["memory"] = given.info.memory or NO_MEMORY
         for key in (key for key in asked if asked[key] != own[key]):
             raise UsageError(
                 f"{option(key)} is for a function or a model's name: a Player takes its own when "
@@ -76,5 +78,10 @@ def as_player(
             )
         return given
     if callable(given):
+        if memory not in (None, NO_MEMORY):
+            raise UsageError(
+                f"{option('memory')} is for a language model: give it to `chat_player`, with a "
+                "function that takes chat messages"
+            )
         return FunctionPlayer(given, function_name, view, wording)
     raise options.wrong_type("player", given, "a Player, a function, a URL or a bot's name")

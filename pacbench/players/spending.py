@@ -211,7 +211,7 @@ class Meter:
     ) -> None:
         """Counts a request, and gives its reply an estimated cost if it has none of its own."""
         if reply.cost_usd is None and usage.tokens_in is not None:
-            reply.cost_usd = dollars(self._estimate(usage, [reply.served_by, model]))
+            reply.cost_usd = dollars(self.estimate(usage, reply, model))
             reply.is_cost_estimated = reply.cost_usd is not None
         self._tokens += (usage.tokens_in or 0) + (usage.tokens_out or 0)
         if reply.cost_usd is None:

@@ -1,6 +1,8 @@
 """The untimed questions before a job, which show that a model can answer, and how quickly."""
 
-from collections.abc import Awaitable, Callable, Sequence
+import random
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from itertools import chain, cycle, islice
 from typing import NamedTuple
 
 from pacbench._util.options import option
@@ -9,8 +11,10 @@ from pacbench.game.referee import ANSWER, INVALID, PAUSED, TIMEOUT, Referee, Rep
 from pacbench.game.replay.overrides import SLOW
 from pacbench.game.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings
 from pacbench.game.seeds import WARM_UP_SEEDS
+from pacbench.player_settings import HISTORY, MAX_NOTE_BYTES, NOTES
 from pacbench.players.overrides import Overrides
 from pacbench.players.spending import Meter
+from pacbench.prompts.questions.memory import BLOCK, MOST_PAST_TURNS
 
 NEAR_THE_DEADLINE = 0.6  # As a share of it.
 
@@ -24,6 +28,12 @@ class WarmUp(NamedTuple):
     replies: list[Reply]
     control: Referee | None = None  # The last question that was answered.
     questions: Sequence[Referee] = ()
+    starts_at_its_longest: bool = False  # As with a memory.
+
+    @property
+    def typical(self) -> list[Reply]:
+        """The replies that a forecast may take for those of a game."""
+        return (self.replies[1:] if self.starts_at_its_longest else None) or self.replies
 
     @property
     def latency_ms(self) -> int:
@@ -41,17 +51,55 @@ async def ask_warm_up_questions(
 ) -> WarmUp:
     replies: list[Reply] = []
     control, questions = None, []
-    # Each question is new, so that no cache flatters the latency, and none is from a ranked game.
-    for seed in reversed(WARM_UP_SEEDS[-_MOST_QUESTIONS:]):
-        question = settings.referee(seed)
+    memory = settings.player.memory
+    enough = 1 + BLOCK if memory == HISTORY else _QUESTIONS
+    for question in islice(_questions(settings), _MOST_QUESTIONS):
         question.game.maze.survey()
         questions.append(question)
         replies.append(reply := await ask(question))
         control = question if reply.outcome == ANSWER else control
         is_unclear = is_written and all(each.outcome == INVALID for each in replies)
-        if reply.outcome == TIMEOUT or (len(replies) >= _QUESTIONS and not is_unclear):
+        if reply.outcome == TIMEOUT or (len(replies) >= enough and not is_unclear):
             break
-    return WarmUp(replies, control, questions)
+    return WarmUp(replies, control, questions, bool(memory))
+
+
+def _questions(settings: Settings) -> Iterable[Referee]:
+    """Returns new questions, so that no cache flatters the latency, and none from a ranked game.
+
+    With a memory, the longest comes first. With a history, those after it are one whole block, so
+    that a cache helps them as much as it will in a game.
+    """
+    if settings.player.memory == HISTORY:
+        return _random_game(settings)[MOST_PAST_TURNS:]
+    openings = map(settings.referee, reversed(WARM_UP_SEEDS))
+    if settings.player.memory != NOTES:
+        return openings
+    noted = next(openings)
+    reply = Reply(ANSWER, choice=noted.legal()[0])
+    reply.notes = "".join(f"Turn {n}: pellets lie near ({n % 28},{n % 31}).\n" for n in range(99))
+    reply.notes = reply.notes[:MAX_NOTE_BYTES]
+    noted.play(reply)
+    return chain([noted], openings)
+
+
+def _random_game(settings: Settings) -> list[Referee]:
+    """Returns a game's first questions. They differ each time, or a dry run would fill a cache."""
+    dice, wanted = random.Random(), MOST_PAST_TURNS + _MOST_QUESTIONS
+    while True:
+        referee, found = settings.referee(dice.choice(WARM_UP_SEEDS)), []
+        while not referee.game.is_over():
+            found.append(referee.clone())
+            if len(found) == wanted:
+                return found
+            referee.play(Reply(ANSWER, choice=dice.choice(referee.legal())))
+
+
+def questions_to_ask_at_once(settings: Settings, number: int) -> Iterable[Referee]:
+    """Returns questions of different games, each as slow as the slowest of a warm-up."""
+    if settings.player.memory == HISTORY:  # No cache has the one after a block is dropped.
+        return [_random_game(settings)[MOST_PAST_TURNS + 1] for _ in range(number)]
+    return map(settings.referee, islice(cycle(WARM_UP_SEEDS), number))
 
 
 def check_cost(meter: Meter, notifier: Notifier) -> None:

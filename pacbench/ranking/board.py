@@ -15,7 +15,11 @@ from pacbench.prompts.questions.views import FOG, HINTS, IMAGE, MAZE, SHOWN
 from pacbench.ranking.entries import Entry
 from pacbench.ranking.status import CONTRADICTED
 
-AGENT_NOTE = "An agent remembers its game, and may use any prompts and tools of its author's."
+AGENT_NOTE = (
+    "An agent remembers its game, and may use any prompts and tools of its author's. An entry "
+    "with history or notes is a plain model that had that memory from pacbench."
+)
+MAP_NOTE = "bot:fog-map kept a map of all that it had seen in its game."
 
 # What a player may see, from least to most. Other bots see only the exits and their heading.
 _SIGHTS = {
@@ -98,9 +102,10 @@ class Standing(NamedTuple):
             "own_margin": entry.totals.margin,
             "assisted": bool(entry.assistance),
             "replaced": [each.fields() for each in entry.replaced],
-            "agent": bool(player.agent),
+            "agent": player.remembers,
             "overrides": entry.overrides,
             "wording": wording_of(player),
+            "memory": _bounded(player.memory),
         }
 
 
@@ -119,7 +124,11 @@ class TableKey(NamedTuple):
     @classmethod
     def of(cls, settings: Settings) -> Self:
         player = settings.player
-        return cls(settings.rules, shown_to(player) or HINTS, settings.clock, bool(player.agent))
+        return cls(settings.rules, shown_to(player) or HINTS, settings.clock, player.remembers)
+
+    def bots_join(self, table: Self) -> bool:
+        """Says whether a bot that played under these conditions stands in that table."""
+        return self.rules == table.rules and (self.shown != FOG or table.shown == FOG)
 
     @property
     def title(self) -> str:

@@ -16,6 +16,7 @@ from pacbench.game.referee import DEFAULT_DEADLINE_MS
 from pacbench.game.replay.fresh import FILES, PROVIDER, URL, WEIGHTS
 from pacbench.game.replay.overrides import OVERRIDES, in_order, labels_of
 from pacbench.game.replay.player_info import BOT
+from pacbench.player_settings import MEMORIES
 from pacbench.ranking.board import Board, Standing, Table, saw_more
 from pacbench.ranking.entries import BASELINE, Entry
 
@@ -119,7 +120,7 @@ _EMPTY = "There are no entries yet."
 _LAST_CSV_COLUMNS = (
     "reason,worst_rank,think,system,deadline_ms,cost_is_estimate,tokens_in,tokens_out,shown,"
     "revision,trained,status,fresh_games,fresh_mean,fresh_margin,fresh_by,ranked_on,own_mean,"
-    "own_margin,assisted,fresh_via,replaced,agent,overrides,wording"
+    "own_margin,assisted,fresh_via,replaced,agent,overrides,wording,memory"
 )
 _EMPTY_CSV = "id,name,kind,rules,clock,rank,games,mean,margin\n"
 
@@ -161,7 +162,9 @@ def _legend(board: Board) -> str:
 
 def _labels(entry: Entry) -> str:
     labels = ["baseline"] * (entry.kind == BASELINE) + ["assisted"] * bool(entry.assistance)
-    labels += ["agent"] * bool(entry.settings.player.agent) + labels_of(entry.overrides)
+    player = entry.settings.player
+    labels += ["agent"] * bool(player.agent) + [f"with {m}" for m in MEMORIES if m == player.memory]
+    labels += labels_of(entry.overrides)
     return f" ({', '.join(labels)})" if labels else ""
 
 

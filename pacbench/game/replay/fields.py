@@ -117,8 +117,12 @@ def _read_notes(line: dict[str, Any], reply: Reply) -> None:
     reply.served_by = optional_text(line, "served_by")
     reply.retries = _optional_count(line, "retries") or 0
     reply.tokens_in = _optional_count(line, "tokens_in")
+    reply.tokens_cached = _optional_count(line, "tokens_cached")
     reply.tokens_out = _optional_count(line, "tokens_out")
     reply.said, reply.thought = optional_text(line, "said"), optional_text(line, "thought")
+    reply.notes = optional_text(line, "notes")
+    if reply.notes is not None and len(reply.notes.encode()) > MAX_NOTE_BYTES:
+        raise ReplayError(f"notes is longer than {MAX_NOTE_BYTES:,} bytes")
     reply.is_cost_estimated = line.get("cost_is_estimate") is True
     if line.get("legal_mass") is not None:
         reply.legal_mass = _amount(line["legal_mass"], "legal_mass")

@@ -49,6 +49,7 @@ class PlayerInfo(Weights, Requests, Generation, Prompting):
     unknown: Fields = field(default_factory=dict)  # Keys or values that mean nothing here.
     stated: tuple[str, ...] = field(default=("protocol", "model"), compare=False)  # even if null
     may_reword: bool = field(default=False, compare=False)  # If its user has chosen no wording.
+    padding: str = field(default="", compare=False)  # It starts a request that tests the context.
 
     @classmethod
     def from_header(cls, header: Fields) -> Self:
@@ -72,6 +73,11 @@ class PlayerInfo(Weights, Requests, Generation, Prompting):
     @property
     def is_prompted(self) -> bool:
         return self.prompt is not None or self.template is not None
+
+    @property
+    def remembers(self) -> bool:
+        """Whether it knows its game's past, as an agent or with a memory."""
+        return bool(self.agent or self.memory)
 
     @property
     def wording_number(self) -> int:
@@ -111,5 +117,5 @@ STORED_SETTINGS = settings_in(*reversed(PlayerInfo.__bases__))
 _TYPES = {
     each.name: type_of(each)
     for each in fields(PlayerInfo)
-    if each.name not in ("unknown", "stated", "may_reword")
+    if each.name not in ("unknown", "stated", "may_reword", "padding")
 }

@@ -10,6 +10,7 @@ import orjson
 
 from pacbench import __version__
 from pacbench._util.text import last_part
+from pacbench.errors import ReplayError
 from pacbench.game.referee import Decision, Ending, Referee, Reply
 from pacbench.game.replay.container import MAX_FILE_BYTES, MAX_TEXT_BYTES, compress
 from pacbench.game.replay.player_info import PlayerInfo
@@ -85,15 +86,18 @@ class Replay:
             referee.play(decision.reply)
 
     def to_bytes(self) -> bytes:
-        """Returns the file. The model's words are cut until it fits, so no game is lost to them."""
+        """Returns the file. The model's words are cut until it fits, so no game is lost to them.
+
+        Its notes never are, as later requests hold them. Raises ReplayError if those do not fit.
+        """
         words = [each.reply.thought or "" for each in self.decisions]
         longest_words = max(MAX_SAID_LENGTH, *map(len, words))
         while True:
             text = self.to_text(longest_words)
-            if len(text) <= MAX_TEXT_BYTES or longest_words == 0:
-                data = compress(text)
-                if len(data) <= MAX_FILE_BYTES or longest_words == 0:
-                    return data
+            if len(text) <= MAX_TEXT_BYTES and len(data := compress(text)) <= MAX_FILE_BYTES:
+                return data
+            if longest_words == 0:
+                raise ReplayError(f"the notes of seed {self.seed} are too large for a replay")
             longest_words = longest_words * 2 // 3
 
     def to_text(self, longest_words: int = MAX_THOUGHT_LENGTH) -> bytes:
@@ -143,12 +147,14 @@ def reply_fields(
         "detail": reply.detail,
         "retries": reply.retries or None,
         "tokens_in": reply.tokens_in,
+        "tokens_cached": reply.tokens_cached,
         "tokens_out": reply.tokens_out,
         "cost_usd": reply.cost_usd,
         "cost_is_estimate": reply.is_cost_estimated or None,
         "served_by": reply.served_by,
         "said": last_part(reply.said or "", longest_words) or None,
         "thought": last_part(reply.thought or "", longest_words) or None,
+        "notes": reply.notes,
     }
     return {key: value for key, value in fields.items() if value is not None}
 

@@ -27,7 +27,7 @@ from pacbench.players.chat import (
 from pacbench.players.local import STALLS_IN_A_ROW
 from pacbench.players.player import ForgottenGameError, JobContext, Player, held_to_deadline
 from pacbench.players.warmup import WarmUp
-from pacbench.prompts.questions.messages import chat_messages, view_of
+from pacbench.prompts.questions.messages import chat_messages, view_of, with_memory
 from pacbench.prompts.questions.turns import fields_to_send
 from pacbench.prompts.questions.views import FOG, FULL, own_observation
 
@@ -153,12 +153,12 @@ def agent_player(settings: _AgentSettings) -> Player:
 
     `make` returns the agent: a function, sync or async, that takes a `Turn`. That returns a written
     reply, a `ChatReply` or a dict of odds. What either raises stops the job, and is never scored.
-    The settings are those of `chat_player`.
+    The settings are those of `chat_player`, but for `memory`.
 
     Raises TypeError for an argument of the wrong type, and UsageError for a senseless setting.
     """
     info = replace(function_info("make", settings.make, settings), agent=True)
-    return ChatPlayer(settings.make, info, settings, _AgentSession)
+    return ChatPlayer(settings.make, with_memory(info, settings.memory), settings, _AgentSession)
 
 
 class _AgentSession(ChatSession):

@@ -2,26 +2,29 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
-from itertools import cycle, islice
+from itertools import islice
 from statistics import fmean
 from typing import Any, NamedTuple, Self
 
 from pacbench._util.options import option
 from pacbench._util.text import count, money
 from pacbench.analysis.totals import percentile
-from pacbench.game.referee import PAUSED
+from pacbench.game.referee import PAUSED, Reply
 from pacbench.game.replay.overrides import QUEUEING
 from pacbench.game.replay.records import Settings
-from pacbench.game.seeds import WARM_UP_SEEDS
 from pacbench.jobs.asking.loop import Asker
 from pacbench.jobs.result import JobResult
+from pacbench.player_settings import NOTES
 from pacbench.players.player import PlayerSession
-from pacbench.players.warmup import NEAR_THE_DEADLINE, WarmUp
+from pacbench.players.prices import Usage
+from pacbench.players.warmup import NEAR_THE_DEADLINE, WarmUp, questions_to_ask_at_once
+from pacbench.prompts.questions.memory import NOTE_TOKENS
 
 # From the leaderboard's weakest entry to its strongest: a model that lives longer is asked more.
 QUESTIONS_A_GAME = (20, 360)
 
 _ALWAYS_FREE_MS = 300  # On the realtime clock, no corridor is shorter.
+_USUAL_PRICE_OUT = 5  # times the price in
 _QUEUE_TRIALS = 2  # One slow answer may be chance.
 
 Span = tuple[float, float]
@@ -90,24 +93,27 @@ class Forecast(JobResult):
 
 def forecast_from(warm: WarmUp, session: PlayerSession, remaining: Remaining) -> Forecast:
     """Scales the warm-up to what remains. An exact count gets a range from half to double."""
-    replies, (questions, games, *_) = warm.replies, remaining
+    replies, (questions, games, *_) = warm.typical, remaining
     fewest, most = questions
     low, high = (fewest / 2, most * 2) if fewest == most else questions
     at_once = session.at_once if games is None else min(session.at_once, games)
 
-    def span(values: Iterable[float | None]) -> Span | None:
+    def span(values: Iterable[float | None], growth: float = 0) -> Span | None:
         known = [value for value in values if value is not None]
-        return (low * fmean(known), high * fmean(known)) if known else None
+        return (low * fmean(known), high * (fmean(known) + growth)) if known else None
 
-    cost = span(reply.cost_usd for reply in replies)
-    latency = fmean(reply.latency_ms for reply in replies[1:] or replies) / 1000
+    # A game's first notes are short, and its later ones may be as long as they can be.
+    note_tokens = NOTE_TOKENS if session.info.memory == NOTES else 0
+    note_usd = _cost_of_more(replies[-1], note_tokens, session) if note_tokens else 0
+    cost = span((reply.cost_usd for reply in replies), note_usd)
+    latency = fmean(reply.latency_ms for reply in warm.replies[1:] or replies) / 1000
     overlap = 1 if session.shares_its_time else max(1, at_once)
     hours = max(latency / overlap, session.seconds_between_requests) / 3600
     expected = Forecast(
         games=games,
         questions=questions,
-        tokens_in=span(reply.tokens_in for reply in replies),
-        tokens_out=span(reply.tokens_out for reply in replies),
+        tokens_in=span((reply.tokens_in for reply in replies), note_tokens),
+        tokens_out=span((reply.tokens_out for reply in replies), note_tokens),
         cost_usd=cost,
         cost_from=cost and (session.meter.estimated_from or "what the warm-up cost"),
         hours=(low * hours, high * hours),
@@ -115,6 +121,14 @@ def forecast_from(warm: WarmUp, session: PlayerSession, remaining: Remaining) ->
     )
     expected._take_account(session)
     return expected
+
+
+def _cost_of_more(reply: Reply, tokens: int, session: PlayerSession) -> float:
+    """Returns what so many more tokens, both in and out, would add to a reply's cost."""
+    if reply.is_cost_estimated:
+        return session.meter.estimate(Usage(tokens, tokens), reply, session.info.model) or 0
+    weight = (reply.tokens_in or 0) + _USUAL_PRICE_OUT * (reply.tokens_out or 0)
+    return (reply.cost_usd or 0) * tokens * (1 + _USUAL_PRICE_OUT) / weight if weight else 0
 
 
 def _range_text(ends: Iterable[str]) -> str:
@@ -143,9 +157,9 @@ async def avoid_queueing(
     free_ms = free_ms if settings.clock == PAUSED else min(free_ms, _ALWAYS_FREE_MS)
     if session.shares_its_time or at_once == 1 or at_once * alone_ms <= free_ms:
         return
-    seeds = cycle(WARM_UP_SEEDS)
+    questions = iter(questions_to_ask_at_once(settings, _QUEUE_TRIALS * at_once))
     for _ in range(_QUEUE_TRIALS):
-        replies = await Asker(session).ask_each(map(settings.referee, islice(seeds, at_once)))
+        replies = await Asker(session).ask_each(islice(questions, at_once))
         together_ms = percentile((reply.latency_ms for reply in replies), 80)
         if together_ms <= free_ms or not seems_to_queue(together_ms, alone_ms):
             return

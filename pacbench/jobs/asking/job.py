@@ -246,6 +246,11 @@ class Job:
             if answer_usd and self._budget.is_limited:  # Or the budget could cut them all short.
                 games = self._budget.left_usd / (QUESTIONS_A_GAME[1] * answer_usd)
                 session.at_once = max(1, min(session.at_once, int(games)))
+        if session.info.memory == NOTES and not any(reply.notes for reply in self.warm.replies):
+            self.notifier.warn(
+                "the model wrote no note in the warm-up, so it may play with no memory. A server "
+                f"that enforces the schema of {option('prompt', 3)} makes it write one."
+            )
         if remaining.games:
             await avoid_queueing(session, self.warm, settings, remaining.games)
         expected = forecast_from(self.warm, session, remaining)
@@ -324,7 +329,7 @@ class Job:
     @property
     def _answer_usd(self) -> float | None:
         """The mean cost of the warm-up's answers."""
-        costs = [reply.cost_usd for reply in self.warm.replies if reply.cost_usd is not None]
+        costs = [reply.cost_usd for reply in self.warm.typical if reply.cost_usd is not None]
         return fmean(costs) if costs else None
 
     def _least_usd(self, remaining: Remaining) -> float:

@@ -49,8 +49,8 @@ async def audit_async(
     `min_agreement`, a share from 0 to 1, it is judged by how many of its moves agree, and by
     nothing else. A run's `extra_body` is sent to an endpoint only with `send_extra_body`. It stops
     when it has spent `max_cost` dollars. Whatever stops it, the same call resumes it. An agent is
-    asked no single questions, and plays `fresh` whole games, or 30 by default. `allow` and `reuse`
-    are as for `record`.
+    asked no single questions, and plays `fresh` whole games, or 30 by default. A run with notes
+    gets that default too. `allow` and `reuse` are as for `record`.
 
     With `keep`, the fresh seeds are drawn at random whatever `seed` is, and the games are stored in
     the run's `fresh` folder, under the GitHub login `by`. The entry is ranked on 100 or more.

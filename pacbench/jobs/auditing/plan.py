@@ -17,7 +17,8 @@ from pacbench.game.replay.batch import load_run
 from pacbench.game.replay.verification import load_replay
 from pacbench.game.seeds import MAX_GAMES
 from pacbench.jobs.asking.recorded import MOST_ROUNDS, Recorded
-from pacbench.player_settings import HTTP_PROTOCOLS
+from pacbench.player_settings import HTTP_PROTOCOLS, NOTES
+from pacbench.players.http.protocols import is_language_model
 from pacbench.players.player import Player
 
 USUAL_SAMPLE = 200
@@ -48,6 +49,13 @@ class Plan:
                 raise UsageError(
                     "an agent is audited by whole fresh games, so the run must have at least 2 "
                     f"games, and {option('min_agreement')} has no use"
+                )
+            self.fresh = self.fresh or ENOUGH_FRESH_GAMES
+        if self.settings.player.memory == NOTES:
+            if len(files) < 2:
+                raise UsageError(
+                    "notes can be forged, so only fresh games can pass this audit, and the run "
+                    "must have at least 2 games to compare those with"
                 )
             self.fresh = self.fresh or ENOUGH_FRESH_GAMES
         if self.fresh and len(files) < 2:
@@ -97,6 +105,13 @@ def asked_as_recorded(
             "no agent played that run, so audit it with a player that has no memory"
             if info.agent
             else "an agent played that run, so audit it with that agent, or with its URL"
+        )
+    memory = plan.settings.player.memory
+    if (info.memory if is_language_model(info) else None) != memory:
+        raise UsageError(
+            f"that run had {option('memory', memory)}, so audit it with a language model"
+            if memory
+            else f"that run had no memory, so audit it with a player that has no {option('memory')}"
         )
     adds_to_requests = info.protocol in HTTP_PROTOCOLS and info.extra_body not in (None, own)
     if adds_to_requests and not send_extra_body:

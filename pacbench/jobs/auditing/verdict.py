@@ -14,6 +14,7 @@ from pacbench.game.replay.fresh import PROVIDER, WEIGHTS
 from pacbench.jobs.asking.recorded import Evidence, Recorded, move_of, names_in
 from pacbench.jobs.auditing.plan import Plan
 from pacbench.jobs.result import JobResult
+from pacbench.player_settings import NOTES
 from pacbench.ranking.status import GAMES_TO_RANK_ON, Confirmation
 
 PASSED, FAILED, INCONCLUSIVE = "passed", "failed", "inconclusive"
@@ -79,6 +80,7 @@ class Audit(JobResult):
     evidence: Evidence | None = None  # None where `min_agreement` decides.
     discrepancies: list[str] = field(default_factory=list)
     fresh: FreshGames | None = None
+    has_notes: bool = False
 
     @property
     def verdict(self) -> str:
@@ -156,6 +158,8 @@ class Audit(JobResult):
             gaps.append(f"its score, as an entry is confirmed only by {GAMES_TO_RANK_ON} games")
         if self.agreement is None:
             gaps.append("whether it chose the recorded moves, as those depend on its memory")
+        if self.has_notes:
+            gaps.append("whether it wrote the recorded notes, which its questions were asked with")
         if self.via not in (WEIGHTS, PROVIDER):
             gaps.append("what is behind the endpoint")
         return gaps
@@ -274,7 +278,8 @@ def audit_of_sample(
     agreement = Agreement(agreed, len(answered), len(sample), chance)
     speeds = _live_speed(sample), _claimed_speed(sample, plan)
     odd = list(_discrepancies([(old.decision.reply, new) for old, new in answered]))
-    return Audit(seed, via, *speeds, agreement, plan.min_agreement, evidence, odd)
+    has_notes = plan.settings.player.memory == NOTES
+    return Audit(seed, via, *speeds, agreement, plan.min_agreement, evidence, odd, None, has_notes)
 
 
 def _live_speed(sample: Sample) -> Speed:

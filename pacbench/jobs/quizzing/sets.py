@@ -97,6 +97,10 @@ def require_fit_for_a_quiz(player: PlayerInfo) -> None:
         raise UsageError(
             "the quiz cannot be asked in fog, as its right answers take sight of the whole maze"
         )
+    if player.memory:
+        raise UsageError(
+            f"the quiz takes no {option('memory')}, as each of its positions stands alone"
+        )
 
 
 def checked_size(name: str, size: int, least: int, quiz: str) -> int:

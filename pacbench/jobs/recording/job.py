@@ -32,6 +32,7 @@ async def record_async(
     rules: str = DEFAULT_RULES,
     view: str | None = None,
     wording: int | None = None,
+    memory: str | None = None,
     clock: str | None = None,
     deadline_ms: int | None = None,
     parallel: int | None = None,
@@ -48,10 +49,11 @@ async def record_async(
 
     The player is a `Player`, a URL, "PROVIDER/MODEL", "hf/NAME", a bot such as "bot:greedy", or a
     function that takes an `odds` request and returns a direction or odds. `view` and `wording` say
-    what a function or a named model is shown. `rules` names a set of rules, and the clock is
-    "realtime" unless it is "paused". `parallel` games are played at once, and the job stops when it
-    has spent `max_cost` dollars. `name`, `by` and `url` are for the leaderboard, and so is
-    `trained`, which says whether the model was trained on pacbench. `verbose` shows progress.
+    what a function or a named model is shown, and `memory` gives a named language model "history"
+    or "notes". `rules` names a set of rules, and the clock is "realtime" unless it is "paused".
+    `parallel` games are played at once, and the job stops when it has spent `max_cost` dollars.
+    `name`, `by` and `url` are for the leaderboard, and so is `trained`, which says whether the
+    model was trained on pacbench. `verbose` shows progress.
     Whatever stops the job, the same call resumes it, even in the middle of a game.
 
     The job stops for whatever would change the meaning of its score, unless `allow` names that, as
@@ -65,7 +67,7 @@ async def record_async(
     """
     notifier = Notifier(verbose)
     output = Output(Path(out), checked_seeds(seeds), Credits(name, by, url, trained))
-    chosen = as_player(player, name, view, wording)
+    chosen = as_player(player, name, view, wording, memory)
     if chosen.would_give_away_a_key(f"{name or ''} {url or ''}"):
         raise UsageError(f"{option('name')} and {option('url')} are stored, and one holds the key")
     settings = settings_of(chosen.info, REALTIME if clock is None else clock, deadline_ms, rules)

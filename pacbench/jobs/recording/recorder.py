@@ -258,9 +258,9 @@ class Recorder:
         """Warns, once and early, of a run that will be too large for the leaderboard."""
         if self._has_warned_of_size or replay.seed not in RANKED_SEEDS:
             return
-        # Without thoughts, a game's text is too small to be worth measuring.
-        has_thoughts = any(decision.reply.thought for decision in replay.decisions)
-        text_size = min(MAX_TEXT_BYTES, len(replay.to_text())) if has_thoughts else 0
+        # Without thoughts or notes, a game's text is too small to be worth measuring.
+        is_wordy = any(each.reply.thought or each.reply.notes for each in replay.decisions)
+        text_size = min(MAX_TEXT_BYTES, len(replay.to_text())) if is_wordy else 0
         self._sizes.append((self._output.path_of(replay.seed).stat().st_size, text_size))
         totals = map(sum, zip(*self._sizes, strict=True))
         if excess := excess_of(*(each * len(RANKED_SEEDS) // len(self._sizes) for each in totals)):

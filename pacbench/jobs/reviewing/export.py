@@ -22,8 +22,9 @@ from pacbench.game.replay.records import Replay
 from pacbench.game.replay.verification import load_replay
 from pacbench.game.seeds import RANKED_SEEDS
 from pacbench.jobs.saving import require_free_name, save_as
+from pacbench.player_settings import HISTORY, NOTES
 from pacbench.players.http.protocols import PROTOCOLS, is_language_model
-from pacbench.prompts.questions.messages import as_endpoint, with_prompt, with_wording
+from pacbench.prompts.questions.messages import as_endpoint, with_memory, with_prompt, with_wording
 from pacbench.prompts.questions.prompts import DEFAULT_PROMPT
 from pacbench.prompts.questions.views import FULL, LANGUAGE_WORDING
 
@@ -38,6 +39,7 @@ def export(
     view: str | None,
     prompt: int | str | None,
     wording: int | None,
+    memory: str | None,
     messages_only: bool,
     allow: str | None,
     force: bool,
@@ -63,6 +65,7 @@ def export(
         for replay in map(load_replay, files):
             ranked += replay.seed in RANKED_SEEDS
             player = _asked_as(replay.settings.player, protocol, view, prompt, wording)
+            player = _remembering(player, replay.settings.player, memory)
             for row in training_rows(replay, player):
                 kept = {"messages": row["messages"]} if messages_only else row
                 stream.write(json_text(kept).encode())
@@ -98,6 +101,15 @@ def _asked_as(
     return with_wording(player, wording, LANGUAGE_WORDING if is_text else player.wording_number)
 
 
+def _remembering(player: PlayerInfo, recorded: PlayerInfo, memory: str | None) -> PlayerInfo:
+    is_text = PROTOCOLS[player.protocol].is_text
+    if memory in (HISTORY, NOTES) and not is_text:
+        raise UsageError(f"a memory is for a text protocol: add {option('protocol', 'chat')}")
+    if memory == NOTES and recorded.memory != NOTES:
+        raise UsageError(f"these games have no notes, as they lack {option('memory', NOTES)}")
+    return with_memory(player, (memory or recorded.memory) if is_text else None)
+
+
 def _is_ranked(file: str) -> bool:
     with suppress(ReplayError):  # The file is verified later, which names its fault.
         return read_claims(read_file(file)).seed in RANKED_SEEDS
@@ -130,7 +142,7 @@ def training_rows(replay: Replay, player: PlayerInfo) -> Iterator[dict[str, Any]
             referee.play(decision.reply)
             continue
         request = protocol.request(referee, player)
-        messages = protocol.conversation(referee, player, decision.move)
+        messages = protocol.conversation(referee, player, decision)
         points_to_end = replay.ending.score - game.score
         events = referee.play(decision.reply).events
         row = {

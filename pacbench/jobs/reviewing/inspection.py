@@ -89,9 +89,9 @@ class Inspection(Report):
         for number, death in enumerate(self._deaths, 1):
             yield f"Death {number} at {clock_text(death.tick)}: {death.summary}"
             last_chance = self._log[(death.escape or death).decision]
-            for kind in ("thought", "said"):
-                if kind in last_chance:
-                    yield f"  At decision {last_chance['decision']} it {kind}:"
+            for kind, verb in {"thought": "thought", "notes": "noted", "said": "said"}.items():
+                if last_chance.get(kind):
+                    yield f"  At decision {last_chance['decision']} it {verb}:"
                     yield from (f"    | {line}" for line in last_chance[kind].splitlines())
 
 

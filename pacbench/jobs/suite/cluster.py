@@ -39,6 +39,7 @@ from pacbench.players.overrides import Overrides
 from pacbench.players.player import JobContext, Player, PlayerSession, tag_of
 from pacbench.players.spending import Budget
 from pacbench.players.warmup import WarmUp
+from pacbench.prompts.questions.memory import latest_note
 
 Line = dict[str, Any]  # A reply, as a replay stores it.
 Question = tuple[int, list[Line], bool]  # A seed, the replies so far, and whether it is a quiz's.
@@ -370,6 +371,8 @@ def _question(referee: Referee) -> Question:
         | ({"choice": move} if reply.odds or reply.choice else {})
         for reply, move in played
     ]
+    if note := latest_note(referee):
+        next(line for line in reversed(lines) if "choice" in line)["notes"] = note
     return referee.game.seed, lines, referee.is_quiz
 
 

@@ -44,7 +44,8 @@ Table = dict[str, Any]
 
 _OF_GAMES = ("views", "rules", "seeds", "clock", "deadline_ms")
 _SHARED = (*_OF_GAMES, "parallel", "quiz", "hard", "by", "allow")  # A table may set these again.
-_SUITE_KEYS = ("players", "max_cost", "wording", *_SHARED)
+_SHARED_SETTINGS = ("wording", "memory")  # Likewise. They pass by a player that has no use for one.
+_SUITE_KEYS = ("players", "max_cost", *_SHARED_SETTINGS, *_SHARED)
 _CELL_KEYS = ("player", "name", "url", "trained", "max_cost", "view", *_SHARED)
 _TABLE_OF_A_PLAYER = re.compile(r"^\s*\[\[\s*.?players", re.MULTILINE)
 _LONGEST_SLUG = 40  # With a view and the rules, a folder's name is still an entry's id.
@@ -66,7 +67,7 @@ def read_suite(path: Path, *, reuse: bool = False) -> Plan:
         players = suite.get("players")
         if not players or not isinstance(players, list):
             raise UsageError('it needs a list of players, as in players = ["bot:greedy"]')
-        shared = {key: suite[key] for key in (*_SHARED, "wording") if key in suite}
+        shared = {key: suite[key] for key in (*_SHARED, *_SHARED_SETTINGS) if key in suite}
         plan = Plan([], Budget(checked_max_cost(suite.get("max_cost")), "the suite"))
         for number, player in enumerate(players, 1):
             with _mistakes_in(f"player {number}"):
@@ -89,7 +90,7 @@ def _mistakes_in(place: str) -> Iterator[None]:
 
 def _require_own_place(cell: Cell, others: list[Cell]) -> None:
     """Raises UsageError if the cell would share a folder, or a row with another model."""
-    model = attrgetter("player.source_tag", "player.info.model")
+    model = attrgetter("player.source_tag", "player.info.model", "player.info.memory")
     for other in others:
         if other.id == cell.id:
             raise UsageError(f"it would share the folder {cell.id}: give it a name of its own")
@@ -138,8 +139,7 @@ def _cells_of(own: Table, shared: Table, home: Path, plan: Plan, reuse: bool) ->
     views = _listed(table, "view", "views", FULL, VIEWS)
     all_rules = _listed(table, "rules", "rules", DEFAULT_RULES, RULEBOOKS)
     settings = {key: value for key, value in own.items() if key not in _CELL_KEYS}
-    if "wording" in table and "wording" in settings_for(named):  # Most bots read no words.
-        settings["wording"] = table["wording"]
+    settings |= {k: table[k] for k in _SHARED_SETTINGS if k in table and k in settings_for(named)}
     seeds = _seeds(table.get("seeds"))
     terms = terms_of(table.get("parallel"), None, table.get("allow", ()), reuse)
     for view in [None] if is_bot(named) else views:
@@ -193,9 +193,9 @@ def _name_of(named: str, player: Player) -> str:
     """Returns a player's default name. That is never an address, which may be private."""
     if is_bot(named):
         return f"bot:{player.info.model}"
-    if player.info.provider:
-        return shorten(named, 80)
-    return shorten(player.info.model or f"endpoint {player.address_tag}", 80)
+    name = named if player.info.provider else player.info.model or f"endpoint {player.address_tag}"
+    memory = f" with {player.info.memory}" if player.info.memory else ""
+    return shorten(name, 80 - len(memory)) + memory
 
 
 def _slug(name: str) -> str:

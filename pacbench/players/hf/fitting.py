@@ -11,6 +11,7 @@ from pacbench.errors import EndpointError, UnusableAnswerError
 from pacbench.game.referee import ANSWER, MAX_SEED, Reply
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import Settings
+from pacbench.player_settings import NOTES
 from pacbench.players.hf.model import LoadedModel, Question
 from pacbench.players.hf.prompting import closing
 from pacbench.players.http.presets import OFF
@@ -46,7 +47,7 @@ def fit(
 ) -> None:
     """Settles how the model's prompt ends. Raises EndpointError if it cannot work."""
     questions, prompter = _trial_questions(settings, info), model.prompter
-    template = prompter.template
+    template, model.has_notes = prompter.template, info.memory == NOTES
     if template and not info.prefill:
         prompter.lead_in = template.lead_in(may_think=writes and info.think != OFF)
         model.opened_thought = template.thought_opened(prompter.lead_in) or ""

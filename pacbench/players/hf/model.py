@@ -66,6 +66,7 @@ class LoadedModel:
         self._endings = Endings(self.prompter, (generation, config.get_text_config()))
         self.writer = Writer(self.network, self._endings)
         self.opened_thought = ""  # The tag of a thought that the prompt leaves open.
+        self.has_notes = False  # Whether its replies are to hold a note.
         self.dtype = str(module.dtype).removeprefix("torch.")
         places = getattr(module, "hf_device_map", None) or {"": module.device}
         self.devices = sorted({f"cuda:{p}" if type(p) is int else str(p) for p in places.values()})
@@ -133,7 +134,9 @@ class LoadedModel:
 
     def _read(self, draft: Draft) -> Written:
         raw = self._endings.text(draft.tokens)
-        writing = self._endings.read(self.opened_thought + raw, is_cut_off=not draft.has_ended)
+        writing = self._endings.read(
+            self.opened_thought + raw, is_cut_off=not draft.has_ended, has_notes=self.has_notes
+        )
         return Written(writing, raw, len(draft.prompt.tokens), len(draft.tokens))
 
 

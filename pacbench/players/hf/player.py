@@ -262,7 +262,7 @@ class _HfSession(LocalSession):
             written = self._model.write(asked, self.info.max_tokens or _USUAL_TOKEN_LIMIT)
             kept_length = self._player.settings.keep_thoughts
             for referee, each in zip(referees, written, strict=True):
-                reply = read_writing(each.writing, referee, self.info.prefill, kept_length)
+                reply = read_writing(each.writing, referee, self.info, kept_length)
                 reply.tokens_in, reply.tokens_out = each.tokens_in, each.tokens_out
                 replies.append(reply)
         else:

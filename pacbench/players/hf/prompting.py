@@ -163,10 +163,19 @@ class Prompter:
         elif any(picture_and_text(message)[0] for message in messages):
             raise EndpointError("the model has no chat template to say where a picture goes")
         else:
-            text = "\n".join(message["content"] for message in messages).rstrip()
+            text = self._without_a_template(messages)
             text += "" if is_begun or self._is_seq2seq else _CUE
         text += self.lead_in
         return text.rstrip(" ") if self.drops_last_space else text
+
+    def _without_a_template(self, messages: list[Message]) -> str:
+        """Joins the messages. Each remembered move follows the cue that it would have answered."""
+        *earlier, last = messages
+        lines = [
+            f"{_CUE.lstrip()} {each['content']}" if each["role"] == "assistant" else each["content"]
+            for each in earlier
+        ]
+        return "\n".join([*lines, last["content"]]).rstrip()
 
     def prompt(self, messages: list[Message]) -> Prompt:
         text = self.text(messages)
@@ -184,6 +193,8 @@ class Prompter:
                 f"a question takes {len(prompt.tokens):,} tokens, and the model reads "
                 f"{self.context:,} at most: try {option('view', 'routes')}, or the shorter "
                 + option("wording", 1)
+                + f", or no {option('memory')}"
+                * any(m["role"] == "assistant" for m in messages[:-1])
             )
         return prompt._replace(tail="" if self._is_seq2seq else text[-_TAIL_LENGTH:])
 

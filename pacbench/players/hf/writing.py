@@ -12,7 +12,6 @@ import transformers
 from pacbench.players.hf.network import Network, can_mask_gaps
 from pacbench.players.hf.prompting import Prompt, Prompter
 from pacbench.prompts.reading import Writing
-from pacbench.prompts.reading.thoughts import split_reply
 from pacbench.prompts.reading.words import directions_in
 
 # Finished replies stay in a batch until they have wasted this many steps for each unfinished one.
@@ -53,9 +52,9 @@ class Endings:
         text = self._prompter.decoded([token for token in tokens if token not in self._last_tokens])
         return text.partition(self._last_words)[0] if self._last_words else text
 
-    def read(self, text: str, *, is_cut_off: bool) -> Writing:
-        said, thought, run_on = split_reply(text)
-        is_cut_off = is_cut_off and not run_on
+    def read(self, text: str, *, is_cut_off: bool, has_notes: bool = False) -> Writing:
+        split = Writing(text, is_cut_off=is_cut_off).without_tags(None, has_notes=has_notes)
+        said, thought, is_cut_off = split.text, split.thought, split.is_cut_off
         # A special token that is left may mark a thought in some way of the model's own.
         parts = self._special.split(said)
         named = {frozenset(ways) for part in parts if (ways := directions_in(part.lower()))}
@@ -66,6 +65,7 @@ class Endings:
             self._special.sub(" ", thought).strip() or thought,
             is_cut_off=is_cut_off,
             refusal=refusal if is_unclear else None,
+            note=split.note and self._special.sub(" ", split.note),  # Or they would act as tokens.
         )
 
 

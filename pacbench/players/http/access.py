@@ -97,8 +97,11 @@ class Access:
         """Returns the end of what a model wrote, with its line breaks."""
         if not text or not limit:
             return None
-        whole = text[-limit - 1000 :].encode(errors="replace").decode()  # No lone surrogates.
-        return last_part(self.secrets.hidden(whole, self._addresses), limit)
+        return last_part(self.without_secrets(text[-limit - 1000 :]), limit)
+
+    def without_secrets(self, text: str) -> str:
+        whole = text.encode(errors="replace").decode()  # No lone surrogates.
+        return self.secrets.hidden(whole, self._addresses)
 
 
 def _query_values(query: str) -> list[tuple[str, str]]:

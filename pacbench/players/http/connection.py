@@ -14,6 +14,7 @@ from pacbench.errors import BudgetError, EndpointError, StuckError
 from pacbench.game.referee import TIMEOUT, Referee
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.players.blame import CONTROL_TRIES, FailureTracker, Remedies, tries_for_a_blank
+from pacbench.players.cutting import enough_context
 from pacbench.players.heartbeat import is_spoilt_by_a_stall
 from pacbench.players.http.protocols.base import TOKENS_FOR_A_WORD, Exchange
 from pacbench.players.http.protocols.failures import KEY_ADVICE, Failure, Kind, picture_refusal
@@ -86,6 +87,9 @@ class Connection:
                 else "a question and its reply do not fit the model's context. Give the server a "
                 f"longer one, or ask for less, as with {option('view', 'routes')}"
             )
+            if player.memory and not failure.is_rate_limit:
+                tokens = enough_context(player)
+                advice += f". With {option('memory', player.memory)}, {tokens:,} tokens are enough"
             raise self.error_for(failure._replace(advice=advice))
         if is_timed and failure in (None, _QUEUED):
             held_to_deadline(reply, referee.deadline_ms)

@@ -19,7 +19,7 @@ from pacbench.players.http.protocols import PROTOCOLS, guess_protocol
 from pacbench.players.player import JobContext, Player, PlayerSession, tag_of
 from pacbench.players.spending import Meter
 from pacbench.prompts.questions.messages import as_endpoint, header_for, prompt_of
-from pacbench.prompts.questions.prompts import DEFAULT_PROMPT, PROVIDERS_PROMPT
+from pacbench.prompts.questions.prompts import DEFAULT_PROMPT, JSON_PROMPT
 from pacbench.prompts.questions.views import LANGUAGE_WORDING
 
 
@@ -58,7 +58,7 @@ def endpoint(settings: EndpointSettings) -> Player:
     info = PlayerInfo(name, in_url or model, provider=preset.prefixes[0] if named else None)
     # A prefill would start the reply outside the JSON.
     asks_for_json = named and wire.is_text and not settings.prefill
-    prompt = PROVIDERS_PROMPT if asks_for_json else DEFAULT_PROMPT
+    prompt = JSON_PROMPT if asks_for_json else DEFAULT_PROMPT
     info = header_for(info, settings, prompt, LANGUAGE_WORDING if wire.is_text else 1)
     _require_support(info, settings.stream)
     for key in ("model", *STORED_SETTINGS):

@@ -13,11 +13,12 @@ from pacbench._util.options import option
 from pacbench._util.progress import Notifier
 from pacbench.game.referee import TIMEOUT
 from pacbench.game.replay.player_info import ENFORCED, IN_WORDS, Fields, PlayerInfo
+from pacbench.player_settings import HISTORY, NOTES
 from pacbench.players.http.presets import OFF, preset_of
 from pacbench.players.http.protocols import base
 from pacbench.players.http.protocols.base import TOKENS_FOR_A_WORD, Ask, Exchange, Protocol
 from pacbench.players.http.protocols.failures import picture_remedy
-from pacbench.prompts.questions.messages import prompt_of
+from pacbench.prompts.questions.messages import another_prompt, prompt_of
 from pacbench.prompts.questions.prompts import DEFAULT_PROMPT
 from pacbench.prompts.questions.views import IMAGE
 from pacbench.prompts.reading import Writing, opening_move
@@ -49,7 +50,9 @@ async def negotiate(protocol: Protocol, player: PlayerInfo, ask: Ask) -> Exchang
     is_ignored = _breaks_the_schema(exchange)
     if not is_ignored and player.schema is None:
         # A model may give the JSON because it was told to, so once it is told to give a word.
-        is_ignored = _breaks_the_schema(await ask(replace(exchange.player, prompt=DEFAULT_PROMPT)))
+        memory = None if player.memory == HISTORY else player.memory  # That would show JSON too.
+        for_a_word = replace(exchange.player, prompt=DEFAULT_PROMPT, memory=memory)
+        is_ignored = _breaks_the_schema(await ask(for_a_word))
     return await settle(IN_WORDS, exchange.player) if is_ignored else exchange
 
 
@@ -195,8 +198,8 @@ def advice(protocol: Protocol, exchange: Exchange) -> str:
         more = "Give the server a longer context"
         more = f"Raise {option('max_tokens')}" if player.max_tokens else more
         return f"{more}, or have it think less, as with {option('think', 'low')}"
-    ideas = option("prompt", 2 if player.prompt == 1 else 1)
-    if protocol.takes_prefill and not (player.prefill or player.schema):
+    ideas = option("prompt", another_prompt(player))
+    if protocol.takes_prefill and not (player.prefill or player.schema or player.memory == NOTES):
         ideas += f" or {option('prefill', _PREFILL)}"
     return f"Try {ideas}, or say how to answer with {option('system')}"
 

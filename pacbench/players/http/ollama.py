@@ -4,6 +4,7 @@ A job changes to it when a question is cut off. The questions stay the same, so 
 still says `chat`.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import orjson
@@ -11,7 +12,7 @@ import orjson
 from pacbench.game.referee import Referee, Reply
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import Settings
-from pacbench.players.cutting import CutCheck, CutQuestionError, enough_context
+from pacbench.players.cutting import CutQuestionError, cut_check_for, enough_context
 from pacbench.players.http.presets import OFF
 from pacbench.players.http.session import EndpointSession
 from pacbench.players.http.transport import Response, Transport
@@ -63,8 +64,11 @@ class OllamaSession(EndpointSession):
     async def _lengthen(self, referee: Referee, player: PlayerInfo) -> bool:
         """Asks for a longer context from now on, and returns whether the server takes that."""
         if not self._transport.context_tokens:
-            tokens = enough_context(player) * (2 if player.think in (None, OFF) else 8)
-            self._transport.context_tokens, self._cut_check = tokens, CutCheck(self._tokens_read)
+            plain = replace(player, memory=None)
+            for_the_reply = enough_context(plain) * (1 if player.think in (None, OFF) else 7)
+            tokens = enough_context(player) + for_the_reply
+            self._transport.context_tokens = tokens
+            self._cut_check = cut_check_for(player, self._tokens_read)
             self.notifier.say(f"Ollama's context is too short, so it is raised to {tokens:,}.")
         return await self._tokens_read(referee, player) is not None
 

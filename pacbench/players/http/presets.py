@@ -42,6 +42,8 @@ class Preset(NamedTuple):
     parameters: Mapping[str, Any] = {}  # For every request.
     json_parameters: Mapping[str, Any] | None = None  # Where it has these in place of schemas.
     streams_schemas: bool = True
+    caches_its_schema: bool = False  # Whether that opens the prompt, in the chat protocol.
+    models_with_cache_marks: tuple[str, ...] = ()  # How their names start. Others need none.
     prefill_parameters: Mapping[str, Any] = {}  # What makes it go on with a reply that is begun,
     prefill_fields: Mapping[str, Any] = {}  # in the request and in that message.
 
@@ -56,7 +58,7 @@ class Preset(NamedTuple):
 
 
 PRESETS = [
-    Preset(("openai",), ("OPENAI",), "https://api.openai.com/v1"),
+    Preset(("openai",), ("OPENAI",), "https://api.openai.com/v1", caches_its_schema=True),
     Preset(("anthropic",), ("ANTHROPIC",), "https://api.anthropic.com", "/v1", "anthropic"),
     Preset(
         ("google", "gemini"), ("GOOGLE", "GEMINI"), "https://generativelanguage.googleapis.com",
@@ -66,6 +68,7 @@ PRESETS = [
         ("openrouter",), ("OPENROUTER",), "https://openrouter.ai/api/v1",
         thinking=_by_reasoning_object,
         parameters={"provider": {"require_parameters": True}},  # Or some drop the schema unseen.
+        caches_its_schema=True, models_with_cache_marks=("anthropic/",),
     ),
     Preset(("groq",), ("GROQ",), "https://api.groq.com", "/openai/v1", streams_schemas=False),
     Preset(
@@ -88,7 +91,7 @@ PRESETS = [
     ),
     Preset(
         ("azure", "openai/azure"), ("AZURE_OPENAI", "AZURE", "AZUREAI_OPENAI"), None, "/openai/v1",
-        key_header="Api-Key", other_base_variable="AZURE_OPENAI_ENDPOINT",
+        key_header="Api-Key", other_base_variable="AZURE_OPENAI_ENDPOINT", caches_its_schema=True,
     ),
     Preset(
         ("ollama", "ollama_chat"), ("OLLAMA",), "http://localhost:11434", "/v1", needs_key=False,

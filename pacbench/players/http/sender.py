@@ -13,7 +13,7 @@ from sseclient import SSEClient
 from pacbench._util.progress import Notifier
 from pacbench._util.text import shorten
 from pacbench.errors import UnusableAnswerError
-from pacbench.game.referee import ERROR, INVALID, TIMEOUT, Referee, Reply, choose_move
+from pacbench.game.referee import ANSWER, ERROR, INVALID, TIMEOUT, Referee, Reply, choose_move
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import MAX_DETAIL_LENGTH, MAX_SAID_LENGTH
 from pacbench.player_settings import EndpointSettings
@@ -26,6 +26,7 @@ from pacbench.prompts.questions.messages import prompt_of, schema_for, view_of
 from pacbench.prompts.questions.turns import fields_to_send
 from pacbench.prompts.reading import Writing
 from pacbench.prompts.reading.answers import dig, parse_json
+from pacbench.prompts.reading.notes import stored_note
 
 _MOST_PARTS = 8  # Of one reply. After that it counts as cut off.
 _GATEWAY_TIMEOUTS = (504, 524)  # The model behind the gateway has done its work.
@@ -94,7 +95,7 @@ class Sender:
             body["agent"] = fields_to_send(referee, view_of(player))
         fields = {} if self._streams is None else self.protocol.unstreamed_fields
         streams_schemas = self._access.preset.streams_schemas
-        if self._streams and (streams_schemas or not schema_for(referee.game, player)):
+        if self._streams and (streams_schemas or not schema_for(player, referee.legal())):
             url, fields = self.protocol.streaming(url, with_counts=self._asks_for_counts)
         return url, {**body, **fields}
 
@@ -134,6 +135,7 @@ class Sender:
         reply.latency_ms = response.latency_ms
         usage = self.protocol.usage(document, response.headers).as_requested(player.extra_body)
         reply.tokens_in, reply.tokens_out, reply.cost_usd = usage[:3]
+        reply.tokens_cached = usage.cache_reads or None
         writing = self._add_words(reply, document, player)
         timing = response.idle_ms, response.has_stalled
         return Exchange(player, reply, document, failure, usage, writing, *timing)
@@ -196,6 +198,8 @@ class Sender:
                 said = "" if writing.is_bare else writing.text
                 reply.said = access.words_for_file(said, MAX_SAID_LENGTH)
                 reply.thought = access.words_for_file(writing.thought, self.settings.keep_thoughts)
+                if writing.note is not None and reply.outcome == ANSWER:
+                    reply.notes = stored_note(access.without_secrets(writing.note))
                 return writing
         return None
 

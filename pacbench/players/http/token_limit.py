@@ -10,6 +10,7 @@ from dataclasses import replace
 from pacbench._util.options import option
 from pacbench.errors import EndpointError
 from pacbench.game.replay.player_info import ENFORCED, PlayerInfo
+from pacbench.player_settings import NOTES
 from pacbench.players.http.presets import OFF
 from pacbench.players.http.protocols import base
 from pacbench.players.http.protocols.base import TOKENS_FOR_A_WORD, Ask, Exchange, Protocol
@@ -17,6 +18,7 @@ from pacbench.prompts.questions.messages import prompt_of
 
 _LEAST_USUAL = 256
 _LEAST_FOR_A_THOUGHT = 4096
+_LEAST_FOR_A_NOTE = 1024
 _GROWTH = 4
 _WORTH_ANOTHER_TRY = 1.25  # times the limit
 _RUNNING_ON_SECONDS = 5
@@ -110,9 +112,11 @@ class TokenLimit:
         self._has_thought |= writing.has_thought or is_silent
         if not writing.is_cut_off:
             used = max(exchange.reply.tokens_out or 1, too_low)
-            is_long = self._has_thought or _asks_for_reasons(exchange.player)
+            is_long = self._has_thought or _asks_for_more_than_a_move(exchange.player)
             ample = 1 << ((_GROWTH if is_long else 1) * used).bit_length()
             self._needed = max(self._needed, ample, _LEAST_FOR_A_THOUGHT * self._has_thought)
+            if exchange.player.memory == NOTES:  # They grow as a game goes on.
+                self._needed = max(self._needed, _LEAST_FOR_A_NOTE)
         return writing.is_cut_off and not writing.refusal
 
     def _ignores_the_form(self, exchange: Exchange) -> bool:
@@ -123,7 +127,7 @@ class TokenLimit:
         if player.schema == ENFORCED and self.is_negotiating:
             return bool(writing.text) and not writing.text.startswith("{")
         seconds = exchange.reply.latency_ms / 1000
-        if seconds > _RUNNING_ON_SECONDS and not _asks_for_reasons(player):
+        if seconds > _RUNNING_ON_SECONDS and not _asks_for_more_than_a_move(player):
             raise RunOnError(
                 exchange,
                 f"the model's replies run on: it was asked for a move alone, and had not finished "
@@ -141,5 +145,6 @@ def _between(too_low: int, too_high: int) -> int:
     return middle if middle >= max(TOKENS_FOR_A_WORD, _WORTH_ANOTHER_TRY * too_low) else 0
 
 
-def _asks_for_reasons(player: PlayerInfo) -> bool:
-    return prompt_of(player).invites_reasoning and not prompt_of(player).is_json
+def _asks_for_more_than_a_move(player: PlayerInfo) -> bool:
+    prompt = prompt_of(player)
+    return (prompt.invites_reasoning and not prompt.is_json) or player.memory == NOTES

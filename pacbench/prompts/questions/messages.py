@@ -1,5 +1,6 @@
 """What a player's header says about its questions, and whether this version can ask them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,8 +10,6 @@ from pacbench._util import options
 from pacbench._util.options import option
 from pacbench._util.settings import is_unset
 from pacbench.errors import PacbenchError, UsageError
-from pacbench.game.engine.geometry import DIRECTION_NAMES
-from pacbench.game.engine.state import GameState
 from pacbench.game.referee import Referee
 from pacbench.game.replay.fields import is_too_deep
 from pacbench.game.replay.parameters import OWN_FIELDS, could_be_settled
@@ -26,16 +25,23 @@ from pacbench.game.replay.player_info import (
 )
 from pacbench.game.replay.records import show
 from pacbench.player_settings import (
+    HISTORY,
     HTTP_PROTOCOLS,
+    NO_MEMORY,
+    NOTES,
     Generation,
     Prompting,
     Requests,
     checked_wording,
 )
+from pacbench.prompts.questions import memory
+from pacbench.prompts.questions.memory import Question
 from pacbench.prompts.questions.prompts import (
     DEFAULT_PROMPT,
+    JSON_PROMPT,
     OWN_PROMPT,
     PROMPTS,
+    PROMPTS_WITH_NOTES,
     Prompt,
     fault_in,
     filled,
@@ -62,7 +68,15 @@ def wording_of(player: PlayerInfo) -> int | None:
 
 
 def prompt_of(player: PlayerInfo) -> Prompt:
-    return OWN_PROMPT if player.template else PROMPTS[player.prompt or DEFAULT_PROMPT]
+    prompts = PROMPTS | PROMPTS_WITH_NOTES if player.memory == NOTES else PROMPTS
+    return OWN_PROMPT if player.template else prompts[player.prompt or DEFAULT_PROMPT]
+
+
+def another_prompt(player: PlayerInfo) -> int:
+    """Returns the prompt to advise if the player's own gets no usable answer."""
+    if player.memory == NOTES:
+        return 2 if player.prompt == JSON_PROMPT else JSON_PROMPT
+    return 2 if player.prompt == 1 else 1
 
 
 def header_for(
@@ -78,9 +92,10 @@ def header_for(
     groups = [group for group in PlayerInfo.__bases__ if isinstance(settings, group)]
     player = player.with_settings(settings, *groups)
     empty: dict[str, Any] = {key: None for key in STORED_SETTINGS if is_unset(getattr(player, key))}
+    default_prompt = JSON_PROMPT if settings.memory == NOTES else default_prompt
     prompt = default_prompt if settings.prompt is None else settings.prompt
     player = with_prompt(replace(player, **empty), settings.view or FULL, prompt)
-    player = with_wording(player, settings.wording, default_wording)
+    player = with_memory(with_wording(player, settings.wording, default_wording), settings.memory)
     if is_too_deep(player.extra_body, 16):
         raise UsageError(f"{option('extra_body')} must be a plain JSON object, with less nesting")
     if own := [key for key in OWN_FIELDS if key in (player.extra_body or ())]:
@@ -109,6 +124,26 @@ def with_wording(
     return replace(player, wording=None if number == 1 else number, may_reword=wording is None)
 
 
+def with_memory(player: PlayerInfo, kind: str | None) -> PlayerInfo:
+    """Returns the player with this memory. Raises UsageError if its other settings rule it out."""
+    player = replace(player, memory=None if kind == NO_MEMORY else kind)
+    if conflict := _conflict_with_memory(player):
+        raise UsageError(f"{option('memory', kind)} {conflict}")
+    return player
+
+
+def _conflict_with_memory(player: PlayerInfo) -> str | None:
+    if player.memory and player.agent:
+        return "is for a model that has no memory of its own, and an agent has"
+    if player.memory and player.template:
+        return "does not work with a template, so use a numbered prompt"
+    if player.memory == NOTES and player.prompt not in PROMPTS_WITH_NOTES:
+        return f"needs {option('prompt', 2)} or 3, as one word has no room for a note"
+    if player.memory == NOTES and player.prefill:
+        return f"does not work with {option('prefill')}, as the reply must start with the note"
+    return None
+
+
 def unknown_setting(player: PlayerInfo) -> tuple[str, str] | None:
     """Returns the key and value of the first setting that this version cannot rebuild."""
     is_known = {
@@ -116,6 +151,7 @@ def unknown_setting(player: PlayerInfo) -> tuple[str, str] | None:
         "view": player.view in (None, *VIEWS),
         "prompt": player.prompt in (None, *PROMPTS),
         "wording": player.wording in (None, *WORDINGS),
+        "memory": player.memory in (None, HISTORY, NOTES) and not _conflict_with_memory(player),
         "template": not (player.template and fault_in(player.template, player.view or FULL)),
         "parameters": could_be_settled(player.protocol, player.parameters or {}),
         "extra_body": not set(player.extra_body or ()) & set(OWN_FIELDS),
@@ -160,28 +196,53 @@ def with_prompt_of(player: PlayerInfo, recorded: PlayerInfo) -> PlayerInfo:
     return replace(asked, template=recorded.template, may_reword=False)
 
 
-def schema_for(game: GameState, player: PlayerInfo) -> dict[str, Any] | None:
+def schema_for(player: PlayerInfo, moves: Sequence[str]) -> dict[str, Any] | None:
     """Returns the JSON schema to send with the question, if there is one."""
     if player.schema != ENFORCED and (player.schema is not None or not prompt_of(player).is_json):
         return None
-    move = {"type": "string", "enum": [DIRECTION_NAMES[way] for way in game.exits()]}
-    schema = {"type": "object", "properties": {"move": move}}
-    return schema | {"required": ["move"], "additionalProperties": False}
+    keys: dict[str, Any] = {"notes": {"type": "string"}} if player.memory == NOTES else {}
+    keys["move"] = {"type": "string", "enum": list(moves)}
+    schema = {"type": "object", "properties": keys}
+    return schema | {"required": list(keys), "additionalProperties": False}
 
 
 def chat_turns(referee: Referee, player: PlayerInfo) -> list[Message]:
-    """Returns the question, and the start of the reply if the player has a prefill."""
-    game, view = referee.game, view_of(player)
-    if player.template:
+    """Returns the turns that it remembers, the question, and any prefill that starts the reply."""
+    view, prompt = view_of(player), prompt_of(player)
+    turns: list[Message] = []
+    if player.memory == HISTORY:
+        past, question = memory.history(referee, view, prompt)
+        for asked, move in past:
+            turns += [_user_message(asked), answer_message(player, move)]
+    elif player.memory == NOTES:
+        question = memory.question_with_notes(referee, view, prompt)
+    elif player.template:
         text = filled(player.template, referee, view, WORDINGS[player.wording_number])
+        question = Question(text, view.picture(referee.game))
     else:
-        text = f"{view.situation_at(referee)}\n{prompt_of(player).text(game)}"
-    question: Message = {"role": "user", "content": text}
-    if picture := view.picture(game):
-        image = {"type": "image_url", "image_url": {"url": PNG_URL + picture}}
-        question["content"] = [image, {"type": "text", "text": text}]
+        text = f"{view.situation_at(referee)}\n{prompt.text(referee.game)}"
+        question = Question(text, view.picture(referee.game))
+    turns.append(_user_message(question))
+    if player.padding:
+        picture, text = picture_and_text(turns[0])
+        turns[0] = _user_message(Question(f"{player.padding}\n{text}", picture))
     prefill = [{"role": "assistant", "content": player.prefill}] if player.prefill else []
-    return [question, *prefill]
+    return [*turns, *prefill]
+
+
+def _user_message(question: Question) -> Message:
+    if question.picture is None:
+        return {"role": "user", "content": question.text}
+    image = {"type": "image_url", "image_url": {"url": PNG_URL + question.picture}}
+    return {"role": "user", "content": [image, {"type": "text", "text": question.text}]}
+
+
+def answer_message(player: PlayerInfo, move: str, note: str = "") -> Message:
+    """Returns a reply that gives this move in the form that the player is asked for."""
+    answer = prompt_of(player).reply(move, note)
+    if player.prefill:
+        answer = f"{player.prefill.rstrip()} {move}".lstrip()
+    return {"role": "assistant", "content": answer}
 
 
 def chat_messages(referee: Referee, player: PlayerInfo) -> list[Message]:

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from string import Template
 from typing import NamedTuple
 
+import orjson
+
 from pacbench._util.text import listing, shorten
 from pacbench.game.engine.geometry import DIRECTION_NAMES
 from pacbench.game.engine.state import GameState
@@ -23,6 +25,14 @@ class Prompt(NamedTuple):
     answer: str = "{}"  # How a reply that does as it is asked gives a direction.
     invites_reasoning: bool = False  # Then the token limit is high, and thinking is left as it is.
     is_json: bool = False
+    noted_answer: str = ""  # Its `answer` with a note, if it asks for one.
+
+    def reply(self, move: str, note: str) -> str:
+        """Returns the shortest reply that does as it is asked."""
+        if not self.noted_answer:
+            return self.answer.format(move)
+        quoted_note = orjson.dumps(note).decode()
+        return self.noted_answer.format(move=move, note=note, quoted_note=quoted_note)
 
     def text(self, game: GameState) -> str:
         quoted = listing([f'"{DIRECTION_NAMES[way]}"' for way in game.exits()], "or")
@@ -45,9 +55,27 @@ PROMPTS = {
         is_json=True,
     ),
 }
+_ABOUT_NOTES = (
+    "Your notes are all that you will remember at your next turn. New notes replace the old ones, "
+    "and only their first 2,000 bytes are kept. "
+)
+PROMPTS_WITH_NOTES = {
+    2: PROMPTS[2]._replace(
+        question=f"{_ABOUT_NOTES}Which way should Pac-Man go? Explain your reasoning first. "
+        "Then write your new notes between <notes> and </notes>. "
+        'Then end with "Answer: WORD", replacing WORD with your move: {choices}.',
+        noted_answer="<notes>{note}</notes>\nAnswer: {move}",
+    ),
+    3: PROMPTS[3]._replace(
+        question=f"{_ABOUT_NOTES}Which way should Pac-Man go? Reply with only a JSON object that "
+        'has two keys: first "notes", set to your new notes as a string, and then "move", set to '
+        "{quoted}.",
+        noted_answer='{{"notes": {quoted_note}, "move": "{move}"}}',
+    ),
+}
 OWN_PROMPT = Prompt("", invites_reasoning=True)  # A template may ask for anything.
 DEFAULT_PROMPT = 1
-PROVIDERS_PROMPT = 3  # The default for a provider that is given by name.
+JSON_PROMPT = 3  # The default for a provider that is given by name, and for notes.
 
 
 _WITH_MAZE, _WITH_PLACES = (FULL, MAZE, FOG), (FULL, ROUTES, MAZE, FOG)

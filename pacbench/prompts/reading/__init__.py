@@ -6,6 +6,7 @@ from typing import NamedTuple
 from pacbench.errors import UnusableAnswerError
 from pacbench.game.referee import ANSWER, Reply
 from pacbench.prompts.reading.answers import Token, odds_behind, odds_of_only_word
+from pacbench.prompts.reading.notes import NotedReply, split_noted_reply
 from pacbench.prompts.reading.thoughts import split_reply
 from pacbench.prompts.reading.words import bare_direction, directions_in, sentences, tidy
 
@@ -26,16 +27,23 @@ class Writing(NamedTuple):
     refusal: str | None = None
     tokens: Sequence[Token] = ()
     has_tool_call: bool = False
+    note: str | None = None  # For its next turn.
 
-    def without_tags(self, prefill: str | None) -> "Writing":
-        """Leaves only the answer in the text: no thought, invented turn, or repeated prefill."""
-        text, thought, run_on = split_reply(self.text.removeprefix(prefill or ""))
+    def without_tags(self, prefill: str | None, *, has_notes: bool = False) -> "Writing":
+        """Leaves only the answer in the text: no thought, note, invented turn or prefill."""
+        whole = self.text.removeprefix(prefill or "")
+        split = (
+            split_noted_reply(whole) if has_notes else NotedReply(split_reply(whole), None, True)
+        )
+        text, thought, run_on = split.parts
+        has_tokens = split.ends_in_its_move and not directions_in(run_on.lower())
         return self._replace(
             text=text,
             thought="\n".join(filter(None, [self.thought.strip(), thought])),
             has_thought=self.has_thought or bool(self.thought.strip()) or bool(thought),
             is_cut_off=self.is_cut_off and not run_on,
-            tokens=() if directions_in(run_on.lower()) else self.tokens,
+            tokens=self.tokens if has_tokens else (),
+            note=self.note if split.note is None else split.note,
         )
 
     @property
@@ -50,12 +58,13 @@ def read_move(writing: Writing, legal: Sequence[str], prefill: str | None = None
     if writing.has_tool_call and not writing.text.strip():
         raise UnusableAnswerError(CALLED_A_TOOL)
     is_one_word = len(writing.text.split()) == 1 and (writing.is_bare or writing.is_cut_off)
-    if is_one_word and not writing.has_thought:
+    is_preceded = writing.has_thought or writing.note is not None  # Its first tokens are those.
+    if is_one_word and not is_preceded:
         odds = odds_of_only_word(writing.tokens, writing.text, legal)
         if odds:  # The reply is no more than its odds, so they decide.
             return Reply(ANSWER, odds=odds)
     move = _written_move(writing, prefill)
-    odds = odds_behind(move, writing.tokens, writing.text, writing.has_thought, legal)
+    odds = odds_behind(move, writing.tokens, writing.text, is_preceded, legal)
     return Reply(ANSWER, odds=odds or None, choice=move)
 
 

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pacbench.errors import UnusableAnswerError
+from pacbench.game.referee import Referee
 from pacbench.game.replay.player_info import Fields, PlayerInfo
+from pacbench.player_settings import HISTORY
 from pacbench.players.http.presets import OFF
 from pacbench.players.http.protocols.base import THINKING_BUDGETS, Streamed, merged, thinking_limit
-from pacbench.players.http.protocols.written import TextProtocol, joined
+from pacbench.players.http.protocols.written import TextProtocol, joined, with_cache_marks
 from pacbench.players.prices import Usage, tokens, tokens_of
 from pacbench.prompts.questions.messages import Message, picture_and_text
 from pacbench.prompts.reading import Writing
@@ -27,6 +29,12 @@ class Anthropic(TextProtocol):
 
     def envelope(self, system: str | None, turns: list[Message]) -> dict[str, Any]:
         return ({"system": system} if system else {}) | {"messages": list(map(_message, turns))}
+
+    def question(self, referee: Referee, player: PlayerInfo) -> dict[str, Any]:
+        body = super().question(referee, player)
+        if player.memory == HISTORY:
+            body["messages"] = with_cache_marks(body["messages"])
+        return body
 
     def raw_writing(self, document: Any) -> Writing:
         blocks, stop = dig(document, "content"), dig(document, "stop_reason")

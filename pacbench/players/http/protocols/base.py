@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from pacbench.game.referee import ANSWER, Referee, Reply
+from pacbench.game.referee import ANSWER, Decision, Referee, Reply
 from pacbench.game.replay.player_info import Fields, PlayerInfo
 from pacbench.players.http.protocols.failures import Failure, Kind, common_failure
 from pacbench.players.prices import Usage, reported_usage
@@ -124,7 +124,9 @@ class Protocol(ABC):
     def joined_parts(self, earlier: Any, later: Any) -> Any:
         return later
 
-    def conversation(self, referee: Referee, player: PlayerInfo, move: str) -> list[Message]:
+    def conversation(
+        self, referee: Referee, player: PlayerInfo, decision: Decision
+    ) -> list[Message]:
         """Returns the question and this answer as chat messages, if the protocol is of text."""
         return []
 

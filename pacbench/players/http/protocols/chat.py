@@ -6,6 +6,7 @@ from typing import Any
 from pacbench.errors import UnusableAnswerError
 from pacbench.game.referee import Referee
 from pacbench.game.replay.player_info import Fields, PlayerInfo
+from pacbench.player_settings import HISTORY
 from pacbench.players.http.presets import OFF, preset_of
 from pacbench.players.http.protocols.base import (
     TOKENS_FOR_A_WORD,
@@ -15,7 +16,13 @@ from pacbench.players.http.protocols.base import (
     thinking_limit,
     without,
 )
-from pacbench.players.http.protocols.written import TextProtocol, items, joined, listed_tokens
+from pacbench.players.http.protocols.written import (
+    TextProtocol,
+    items,
+    joined,
+    listed_tokens,
+    with_cache_marks,
+)
 from pacbench.players.prices import tokens
 from pacbench.prompts.questions.messages import Message, prompt_of
 from pacbench.prompts.reading import Writing
@@ -42,7 +49,13 @@ class Chat(TextProtocol):
         body = super().question(referee, player)
         if player.prefill:
             body["messages"][-1] |= preset_of(player.provider).prefill_fields
+        marked_models = preset_of(player.provider).models_with_cache_marks
+        if player.memory == HISTORY and (player.model or "").startswith(marked_models):
+            body["messages"] = with_cache_marks(body["messages"])
         return body
+
+    def caches_its_schema(self, player: PlayerInfo) -> bool:
+        return preset_of(player.provider).caches_its_schema
 
     def raw_writing(self, document: Any) -> Writing:
         choice, usage = dig(document, "choices", 0), dig(document, "usage")

@@ -27,7 +27,7 @@ class Responses(TextProtocol):
     token_limit_path = ("max_output_tokens",)
 
     def envelope(self, system: str | None, turns: list[Message]) -> dict[str, Any]:
-        question = {"input": openai_input(*picture_and_text(turns[0]))}
+        question = {"input": _input(turns)}
         return ({"instructions": system} if system else {}) | question
 
     def raw_writing(self, document: Any) -> Writing:
@@ -99,3 +99,15 @@ class Responses(TextProtocol):
 
 
 PROTOCOL = Responses()
+
+
+def _input(turns: list[Message]) -> str | list[Message]:
+    each = [openai_input(*picture_and_text(turn)) for turn in turns]
+    if len(turns) == 1:
+        return each[0]
+    return [
+        {"type": "message", "role": turn["role"], "content": own}
+        if isinstance(own, str)
+        else own[0]
+        for turn, own in zip(turns, each, strict=True)
+    ]

@@ -2,15 +2,17 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from pacbench.errors import UnusableAnswerError
-from pacbench.game.referee import Referee, Reply
+from pacbench.game.engine.geometry import DIRECTION_NAMES
+from pacbench.game.referee import Decision, Referee, Reply
 from pacbench.game.replay.player_info import Fields, PlayerInfo
+from pacbench.player_settings import HISTORY, NOTES
 from pacbench.players.http.protocols.base import TOKENS_FOR_A_WORD, Protocol, Streamed, merged
 from pacbench.players.http.protocols.failures import Failure, error_in, is_usual_stop, text_failure
 from pacbench.prompts.questions import messages
+from pacbench.prompts.questions.memory import latest_note
 from pacbench.prompts.questions.messages import Message
 from pacbench.prompts.reading import Writing, read_move
 from pacbench.prompts.reading.answers import Token, dig
@@ -37,17 +39,25 @@ class TextProtocol(Protocol):
     def assembled(self, events: list[Any]) -> Streamed:
         """Joins the events of a stream, none of which is an error."""
 
+    def caches_its_schema(self, player: PlayerInfo) -> bool:
+        """Returns whether the server puts the schema before the messages, in its cache's key."""
+        return True
+
     def question(self, referee: Referee, player: PlayerInfo) -> dict[str, Any]:
         body = self.envelope(player.system, messages.chat_turns(referee, player))
         body |= self.first_parameters(player) if player.parameters is None else player.parameters
-        schema = messages.schema_for(referee.game, player)
+        # Where a schema opens the prompt, one that followed the exits would void a history's cache.
+        is_fixed = player.memory == HISTORY and self.caches_its_schema(player)
+        schema = messages.schema_for(player, DIRECTION_NAMES if is_fixed else referee.legal())
         return merged(body, self.schema_fields(schema)) if schema else body
 
     def with_extra_body(self, body: Fields, player: PlayerInfo) -> dict[str, Any]:
         return merged(body, player.extra_body or {})
 
     def writing(self, document: Any, player: PlayerInfo) -> Writing:
-        return self.raw_writing(document).without_tags(player.prefill)
+        return self.raw_writing(document).without_tags(
+            player.prefill, has_notes=player.memory == NOTES
+        )
 
     def read(self, document: Any, player: PlayerInfo, legal: Sequence[str]) -> Reply:
         return read_move(self.writing(document, player), legal, player.prefill)
@@ -75,12 +85,25 @@ class TextProtocol(Protocol):
         has_tried = writing.text or writing.has_thought or writing.is_cut_off or writing.refusal
         return not (written or has_tried)
 
-    def conversation(self, referee: Referee, player: PlayerInfo, move: str) -> list[Message]:
-        answer = messages.prompt_of(player).answer.format(move)
-        if player.prefill:
-            answer = f"{player.prefill.rstrip()} {move}".lstrip()
-        asked = messages.chat_messages(referee, replace(player, prefill=None))
-        return [*asked, {"role": "assistant", "content": answer}]
+    def conversation(
+        self, referee: Referee, player: PlayerInfo, decision: Decision
+    ) -> list[Message]:
+        asked = messages.chat_messages(referee, player)[: -1 if player.prefill else None]
+        note = latest_note(referee) if decision.reply.notes is None else decision.reply.notes
+        return [*asked, messages.answer_message(player, decision.move, note)]
+
+
+def with_cache_marks(turns: list[Message]) -> list[Message]:
+    """Adds Anthropic's marks: the last question is to be cached, and the one before it has been."""
+    marked = [turn.copy() for turn in turns]
+    questions = [turn for turn in marked if turn["role"] == "user"]
+    for turn in questions:
+        if isinstance(turn["content"], str):
+            turn["content"] = [{"type": "text", "text": turn["content"]}]
+    for turn in questions[-2:]:
+        *others, last = turn["content"]
+        turn["content"] = [*others, last | {"cache_control": {"type": "ephemeral"}}]
+    return marked
 
 
 def items(value: Any) -> list[Any]:
