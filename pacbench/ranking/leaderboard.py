@@ -35,6 +35,7 @@ class Row(NamedTuple):
     own_mean: float
     assisted: bool
     agent: bool
+    memory: str | None
 
 
 def _row(standing: Standing) -> Row:
