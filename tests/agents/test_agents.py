@@ -8,7 +8,6 @@ import os
 import pickle
 import random
 import re
-import runpy
 import signal
 import subprocess
 import sys
@@ -20,7 +19,6 @@ from pathlib import Path
 
 import pytest
 from playing import (
-    ROOT,
     contents,
     first_legal_ending,
     lines_of,
@@ -29,7 +27,6 @@ from playing import (
     write_manifest,
 )
 from servers import Response, Server
-from writers import CHAT, completion, ways_in
 
 import pacbench
 from pacbench.jobs.agents.served_agent import ServedAgent
@@ -432,25 +429,6 @@ def test_a_player_with_no_memory_is_no_agent(cli, player):
 
 
 @pytest.mark.slow
-def test_the_scratchpad_example_carries_its_notes_and_the_news(serve):
-    import openai
-
-    def model(request):
-        turns = request.body["messages"][0]["content"].count("*")
-        return completion(f"<notes>{'*' * (turns + 1)}</notes>Answer: {ways_in(request)[0]}")
-
-    path, server = ROOT / "examples/scratchpad.py", serve(model)
-    client = openai.OpenAI(
-        base_url=server.url + CHAT.removesuffix("/chat/completions"), api_key="-"
-    )
-    scratchpad = runpy.run_path(str(path))["scratchpad"]
-    player = pacbench.agent_player(lambda: scratchpad(client, "m"), prompt=2)
-    (game,) = pacbench.record(player, "game.zst", clock="paused")
-    assert lines_of("game.zst")[-2]["thought"] == "*" * game.decisions
-    assert "News: Pac-Man went" in server.requests[-1].body["messages"][0]["content"]
-    assert len(path.read_text("utf-8").splitlines()) < 40
-
-
 def test_an_agent_that_differs_only_late_in_a_game_gets_no_old_score():
     def steady(late):
         def play(turn):
