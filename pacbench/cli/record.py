@@ -45,9 +45,9 @@ def command(player: str, out: Path | None, dry_run: bool, as_json: bool, **flags
 
     PLAYER is PROVIDER/MODEL, as in anthropic/claude-haiku-5-5, or an endpoint's URL. It may also be
     hf/NAME or hf/FOLDER for a Hugging Face model, or bot:backup, bot:habit, bot:random,
-    bot:greedy, bot:hints, bot:hints-2, bot:flood, bot:fair or bot:search. Run the same command
-    again to resume, even in the middle of a game. Some stored questions are asked again, to check
-    that the model is the same.
+    bot:greedy, bot:hints, bot:hints-2, bot:flood, bot:fog, bot:fog-map, bot:fair or bot:search.
+    Run the same command again to resume, even in the middle of a game. Some stored questions are
+    asked again, to check that the model is the same.
     """
     if flags["seeds"] is not None:
         flags["seeds"] = parse_seeds(flags["seeds"])
