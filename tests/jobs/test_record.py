@@ -17,6 +17,7 @@ from servers import WARM_UP, first_legal
 import pacbench
 from pacbench.jobs.asking.same_model import QUESTIONS
 from pacbench.players.bots import BOTS
+from pacbench.players.fog_bots import FOG_BOTS
 
 
 def test_the_example_endpoint_records_and_verifies(cli, tmp_path):
@@ -70,8 +71,9 @@ def test_https_plays_four_games_at_once_to_the_same_scores(cli, serve, tmp_path)
 
 @pytest.mark.parametrize("name", BOTS)
 def test_a_bot_plays_its_published_game_again(cli, name):
-    cli("record", f"bot:{name}", "-o", "game.zst", "--seeds", 7).expect(0)
-    header, *lines = lines_of(ROOT / "replays" / f"bot-{name}" / "seed-007.zst")
+    rules, suffix = ("wild-1", "-wild") if name in FOG_BOTS else ("classic-1", "")
+    cli("record", f"bot:{name}", "-o", "game.zst", "--seeds", 7, "--rules", rules).expect(0)
+    header, *lines = lines_of(ROOT / "replays" / f"bot-{name}{suffix}" / "seed-007.zst")
     assert lines_of("game.zst") == [header | {"release": pacbench.__version__}, *lines]
 
 
