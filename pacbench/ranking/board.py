@@ -149,13 +149,16 @@ class Table(NamedTuple):
     def notes(self) -> list[str]:
         """The caveats that a reader must see beside the figures."""
         entries = [row.entry for row in self.standings]
+        players = [entry.settings.player for entry in entries]
         bots: dict[str, dict[str, None]] = {}  # By what they saw.
-        for player in (entry.settings.player for entry in entries):
+        for player in players:
             if sight := saw_more(player, self.key.shown):
                 bots.setdefault(sight, {})[f"bot:{player.model}"] = None
         notes = [AGENT_NOTE] if self.key.agent else []
         if clauses := [f"{listing(list(names))} had {sight}" for sight, names in bots.items()]:
             notes.append(f"Baselines that saw more than these models: {'; '.join(clauses)}.")
+        if any((player.protocol, player.model) == (BOT, "fog-map") for player in players):
+            notes.append(MAP_NOTE)
         return notes + [f"{entry.name}: {old.text}" for entry in entries for old in entry.replaced]
 
 
@@ -167,19 +170,22 @@ class Board(NamedTuple):
     def tables(self) -> list[Table]:
         """The tables, those with a ranked model first. Bots join every table of their rules.
 
-        A bot sees everything and answers at once, so no view or clock changes its games.
+        No table's view or clock changes a bot's games. But those that play in fog join only the
+        tables for fog.
         """
         bots = [each for each in self.standings if each.entry.settings.player.protocol == BOT]
         groups: dict[TableKey, list[Standing]] = {}
         for standing in self.standings:
             if standing.entry.settings.player.protocol != BOT:
                 groups.setdefault(TableKey.of(standing.entry.settings), []).append(standing)
-        for key in (TableKey.of(bot.entry.settings) for bot in bots):
-            if not any(other.rules == key.rules for other in groups):
+        # Those in fog come last, or their table would stand in for the others' own.
+        keys = (TableKey.of(bot.entry.settings) for bot in bots)
+        for key in sorted(keys, key=lambda key: key.shown == FOG):
+            if not any(key.bots_join(other) for other in groups):
                 groups[key] = []
         tables = []
         for key, own in groups.items():
-            rows = own + [bot for bot in bots if bot.entry.settings.rules == key.rules]
+            rows = own + [bot for bot in bots if TableKey.of(bot.entry.settings).bots_join(key)]
             tables.append(Table(key, sorted(rows, key=lambda row: _best_first(row.entry))))
         return sorted(tables, key=lambda table: not any(row.rank for row in table.standings))
 
