@@ -14,7 +14,7 @@ from pacbench.players.bots import bot
 
 ROOT = Path(__file__).parents[1]
 LATER_BASELINES = ("hints", "hints-2", "flood", "fair")
-FOR_ASSISTANTS = ("random", "greedy", "hints-2", "flood", "fair")
+FOR_ASSISTANTS = ("random", "greedy", "hints-2", "flood", "fair", "fog", "fog-map")
 
 
 def quiz_moves():
@@ -30,8 +30,9 @@ def quiz_moves():
 def scores():
     found = {}
     for name in FOR_ASSISTANTS:
-        for folder in (f"bot-{name}", f"bot-{name}-wild"):
-            games = list(load_run(str(ROOT / "replays" / folder)).values())
+        folders = (ROOT / "replays" / each for each in (f"bot-{name}", f"bot-{name}-wild"))
+        for folder in filter(Path.exists, folders):  # The bots in fog have only wild-1 entries.
+            games = list(load_run(str(folder)).values())
             score = Score.of([game.score for game in games])
             found.setdefault(games[0].settings.rules, {})[f"bot:{name}"] = list(map(round, score))
     return found

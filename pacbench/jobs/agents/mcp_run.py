@@ -29,6 +29,8 @@ from pacbench.jobs.recording.output import (
     journal_path,
     stranding_error,
 )
+from pacbench.players.fog_bots import FOG_BOTS
+from pacbench.prompts.questions.views import FOG
 
 _SECONDS_TO_WAIT = 10  # Another server holds the lock for one call.
 
@@ -96,7 +98,7 @@ class McpRun:
             return f"{mean}, with {left:,} to go."
         margin = " (with its 95% margin)" if score.margin is not None else ", too few for a margin"
         kept = f"The replays are in {path_text(str(self._output.path))}."
-        return f"{mean}{margin}. {_baselines(self.settings.rules)}{kept} No games are left to play."
+        return f"{mean}{margin}. {_baselines(self.settings)}{kept} No games are left to play."
 
     def _next_seed(self) -> int | None:
         return next((seed for seed in self._output.seeds if seed not in self._endings), None)
@@ -165,8 +167,13 @@ def _checked_settings(
     return settings, own
 
 
-def _baselines(rules: str) -> str:
+def _baselines(settings: Settings) -> str:
+    """Gives the scores of the bots in fog to an assistant in fog, and the others to any other."""
     stored = orjson.loads((files("pacbench.jobs.agents") / "baselines.json").read_bytes())
-    scores = [f"{name} {Score(*score).text}" for name, score in stored.get(rules, {}).items()]
+    scores = [
+        f"{name} {Score(*score).text}"
+        for name, score in stored.get(settings.rules, {}).items()
+        if (name.removeprefix("bot:") in FOG_BOTS) == (settings.player.view == FOG)
+    ]
     lead = "Over the leaderboard's 100 games, these simple programs score"
     return f"{lead}: {'; '.join(scores)}. " if scores else ""
