@@ -1,0 +1,129 @@
+"""The two baselines that see only the fog view."""
+
+import random
+import shutil
+
+import pytest
+from playing import ROOT, lines_of, relabel
+
+import pacbench
+from pacbench.game.referee import PAUSED, Referee
+from pacbench.game.replay.player_info import MCP, PlayerInfo
+from pacbench.game.replay.records import Settings
+from pacbench.game.rulebook import RULEBOOKS, new_referee
+from pacbench.jobs.agents.mcp_run import _baselines
+from pacbench.players import fog_bots
+from pacbench.players.bots import bot
+from pacbench.players.fog_bots import FOG_BOTS
+from pacbench.prompts.questions import fog, observation
+from pacbench.ranking.board import MAP_NOTE
+
+
+def questions(name, seed, rules="wild-1"):
+    """Returns a referee at each question of a bot's game, and the bot's moves."""
+    referee, asked = new_referee(seed, PAUSED, 1000, rules), []
+    while not referee.game.is_over():
+        asked.append(referee.clone())
+        referee.play(bot(name)(referee))
+    return asked, [decision.move for decision in referee.decisions]
+
+
+def changed_out_of_sight(game, chance):
+    """Returns a game with other hidden pellets, and with its hidden ghosts in other places."""
+    other, rows = game.clone(), fog.maze_rows(game)
+    hidden = [
+        (index, tile)
+        for index, tile in enumerate(game.maze.pellets)
+        if rows[observation.row_of(tile)][observation.column_of(tile)] == fog.HIDDEN
+    ]
+    pellets = bytearray(game.pellets)
+    for index, _ in hidden:
+        pellets[index] = chance.randrange(2)
+    other.pellets = pellets
+    for name, ghost in zip(observation.GHOST_NAMES, other.ghosts(), strict=True):
+        if name not in fog.actors(game):
+            ghost.tile = chance.choice(hidden)[1]
+    return other
+
+
+@pytest.mark.parametrize(("name", "is_blind"), [("fog", True), ("fog-map", True), ("flood", False)])
+def test_only_what_the_fog_shows_decides_a_move(name, is_blind):
+    chance, (asked, moves) = random.Random(0), questions(name, 1001)
+    for referee in asked:
+        referee.game = changed_out_of_sight(referee.game, chance)
+    for decision, referee in zip(asked[-1].decisions, asked, strict=False):
+        decision.position = referee.game  # The past differs too.
+    fog_bots._maps.clear()
+    assert ([bot(name)(referee).choice for referee in asked] == moves) == is_blind
+
+
+@pytest.mark.parametrize(("name", "remembers"), [("fog", False), ("fog-map", True)])
+def test_only_the_map_depends_on_earlier_questions(name, remembers):
+    asked, moves = questions(name, 1001)
+    alone = [bot(name)(Referee(each.game, PAUSED, 1000)).choice for each in asked]
+    assert (alone != moves) == remembers
+
+
+@pytest.mark.parametrize("rules", RULEBOOKS)
+def test_questions_may_come_in_any_order_and_from_several_games(rules, monkeypatch):
+    games = [questions("fog-map", seed, rules) for seed in (1002, 1003)]
+    pairs = [pair for game in games for pair in zip(*game, strict=True)]
+    random.Random(0).shuffle(pairs)
+    monkeypatch.setattr(fog_bots, "_MOST_MAPS_KEPT", 60)
+    assert all(bot("fog-map")(referee).choice == move for referee, move in pairs[:40])
+
+
+def test_the_map_takes_in_each_question_only_once(monkeypatch):
+    looks, state = [], fog.state
+    monkeypatch.setattr(fog, "state", lambda game: looks.append(game) or state(game))
+    fog_bots._maps.clear()
+    _, moves = questions("fog-map", 1001)
+    assert len(looks) == 2 * len(moves) - 1  # Once while it is open, and once afterwards.
+
+
+@pytest.mark.parametrize("rules", RULEBOOKS)
+def test_the_map_has_only_real_walls_and_a_new_level_refills_it(rules):
+    referee = questions("fog-map", 1001, rules)[0][-1]
+    known = fog_bots._map_of_earlier_questions(referee)
+    tiles = zip("".join(known.rows), "".join(observation.board(referee.game)["maze"]), strict=True)
+    assert all((mapped == "#") == (real == "#") for mapped, real in tiles if mapped != fog.HIDDEN)
+    nothing = [fog.HIDDEN * len(row) for row in known.rows]
+    assert known.after_seeing({"maze": nothing, "level": known.level}) == known
+    refilled = known.after_seeing({"maze": nothing, "level": known.level + 1})
+    assert " " in "".join(known.rows)
+    assert refilled.rows == [row.replace(" ", fog.HIDDEN) for row in known.rows]
+
+
+@pytest.mark.parametrize("name", FOG_BOTS)
+def test_the_commands_take_their_games(cli, name):
+    for seeds in ("1000", "1000-1001"):
+        cli("record", f"bot:{name}", "-o", "run", "--seeds", seeds).expect(0)
+    assert lines_of("run/seed-1001.zst")[0]["player"]["view"] == "fog"
+    cli("review", "run").expect(0, out="sight")
+    assert "???" in cli("export", "run", "-o", "-").expect(0).out
+
+
+def test_they_stand_only_in_the_tables_for_fog(replays):
+    for name in ("bot-flood-wild", "bot-fog-wild", "bot-fog-map-wild"):
+        shutil.copytree(ROOT / "replays" / name, replays / name)
+
+    def wild_tables():
+        tables = pacbench.leaderboard().to_dict()["tables"]
+        return {each["shown"]: each for each in tables if each["rules"] == "wild-1"}
+
+    tables = wild_tables()
+    assert tables.keys() == {"hints", "fog"}
+    assert tables["hints"]["entries"] == tables["fog"]["saw_more"] == ["bot-flood-wild"]
+    assert len(tables["fog"]["entries"]) == 3
+    assert pacbench.leaderboard().text("markdown").replace("\\", "").count(MAP_NOTE) == 1
+
+    shutil.copytree(replays / "bot-fog-wild", replays / "model")
+    relabel(replays / "model", player={"protocol": "odds", "model": None, "view": "fog"})
+    tables = wild_tables()
+    assert (tables.keys(), len(tables["fog"]["entries"])) == ({"fog"}, 4)
+
+
+@pytest.mark.parametrize("view", ["fog", "maze"])
+def test_an_assistant_is_told_the_baselines_of_its_own_sight(view):
+    told = _baselines(Settings(PAUSED, 1000, PlayerInfo(MCP, view=view), "wild-1"))
+    assert ("bot:fog-map" in told, "bot:flood" in told) == (view == "fog", view != "fog")
