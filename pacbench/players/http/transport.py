@@ -91,12 +91,15 @@ class Transport:
     async def post(self, url: str, body: Any, limit_seconds: float, may_be_long: bool) -> Response:
         """Sends JSON. For a stream, the time limit applies to each silence and not to the whole."""
         stalls, reader = self.heartbeat.stalls(), _TimedReader(limit_seconds, may_be_long)
+        # llama.cpp drops a connection after a stream, with no word, which would cost a retry.
+        is_single_use = body.get("stream") and not self.access.is_https
         try:
             async with (
                 reader.timeout,
                 self._session.post(
                     url,
                     data=orjson.dumps(body),
+                    headers={"Connection": "close"} if is_single_use else None,
                     proxy=self._proxy,
                     allow_redirects=False,
                     trace_request_ctx={"reader": reader},
