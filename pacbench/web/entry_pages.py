@@ -27,7 +27,7 @@ from pacbench.game.replay.records import Replay
 from pacbench.game.replay.verification import verify_bytes
 from pacbench.game.rulebook import DEFAULT_RULES, RULEBOOKS
 from pacbench.game.seeds import file_name
-from pacbench.prompts.questions.views import FOG, HINTS
+from pacbench.prompts.questions.views import HINTS
 from pacbench.ranking.board import Standing, Table, TableKey
 from pacbench.ranking.entries import BASELINE, MODEL, Entry
 from pacbench.ranking.formats import markdown_text
@@ -35,6 +35,7 @@ from pacbench.ranking.status import CONTRADICTED, SELF_REPORTED
 from pacbench.web import charts
 from pacbench.web.addresses import SiteUrls, address, game_page
 from pacbench.web.briefing import Briefing
+from pacbench.web.labels import LABELS, memory_labels
 from pacbench.web.rendering import render
 from pacbench.web.viewer import viewer_page
 
@@ -106,7 +107,12 @@ class EntryPages:
         badge, snippet = _badge(entry), _snippet(entry, own_address or _UNKNOWN_ADDRESS)
         rulebook = RULEBOOKS[rules]
         has_one_maze = isinstance(rulebook.maze, Maze) or len(entry.endings) == 1
-        others = [each for each in baselines if each is not self and self._compares_with(each)]
+        key = TableKey.of(entry.settings)
+        others = [
+            each
+            for each in baselines
+            if each is not self and TableKey.of(each.entry.settings).bots_join(key)
+        ]
         page = render(
             "entry.html",
             urls=urls,
@@ -133,19 +139,15 @@ class EntryPages:
         markdown = {"badge.md": f"{snippet}\n".encode()} if own_address else {}
         return self._files | markdown | {"badge.svg": badge, "index.html": page}
 
-    def _compares_with(self, baseline: "EntryPages") -> bool:
-        """A baseline that played in fog is no measure for an entry that did not."""
-        own, other = (TableKey.of(each.entry.settings) for each in (self, baseline))
-        return own.rules == other.rules and (own.shown == FOG or other.shown != FOG)
-
     def _reply_at(self, move: Move) -> Reply:
         return verify_bytes(self._files[file_name(move.seed)]).decisions[move.decision].reply
 
 
 def _caption(entry: Entry) -> str:
     usual = (DEFAULT_RULES, HINTS, REALTIME)
-    rules, shown, clock, is_agent = TableKey.of(entry.settings)
-    notes = [each for each in (rules, shown, clock) if each not in usual] + ["agent"] * is_agent
+    rules, shown, clock, _ = TableKey.of(entry.settings)
+    notes = [each for each in (rules, shown, clock) if each not in usual]
+    notes += [LABELS[key].text for key in memory_labels(entry.settings.player)]
     notes += ["trained"] if entry.trained else []
     notes += ["not ranked"] if entry.shortfalls else []
     notes += ["assisted"] if entry.assistance else []

@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 from pacbench.game.replay.fresh import FILES, PROVIDER, URL, WEIGHTS
 from pacbench.game.replay.overrides import OVERRIDES
+from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.rulebook import RULEBOOKS, explained
+from pacbench.player_settings import HISTORY, NOTES
 from pacbench.ranking.board import AGENT_NOTE, TableKey
 from pacbench.ranking.entries import MODEL, Entry
 from pacbench.ranking.formats import VIA_LABELS
@@ -44,7 +46,13 @@ _MEANINGS = {
     "anything could have played its fresh games.",
     "baseline": "A player that ran inside the recorder. It is there for scale, and has no rank.",
     "human": "A person played. Such games are never ranked.",
-    "agent": AGENT_NOTE,
+    "among agents": AGENT_NOTE,
+    "agent": "Its author's own program, which remembers its game, and may use any prompts and "
+    "tools.",
+    "with history": "pacbench sent the model its last 4 to 8 questions and moves, and what "
+    "followed them, before each new question.",
+    "with notes": "The model wrote a note of up to 2,000 bytes before each move, and pacbench gave "
+    "it back at the next turn.",
 }
 LABELS = {
     **{label.replace(" ", "-"): Label(label, meaning) for label, meaning in _MEANINGS.items()},
@@ -89,13 +97,20 @@ def origin_labels(entry: Entry) -> list[str]:
     return {True: ["trained"], False: [], None: ["training-not-stated"]}[entry.trained]
 
 
+def memory_labels(player: PlayerInfo) -> list[str]:
+    """Returns the label that says how a player remembers its game, if it does."""
+    memories = [f"with-{kind}" for kind in (HISTORY, NOTES) if kind == player.memory]
+    return ["agent"] if player.agent else memories
+
+
 def caution_labels(entry: Entry) -> list[str]:
     cautions = {
         "assisted": entry.assistance,
         "contradicted-before": entry.replaced,
         "many-retries": entry.totals.high_retry_rate,
     }
-    return [key for key, applies in cautions.items() if applies] + entry.overrides
+    applying = [key for key, applies in cautions.items() if applies]
+    return memory_labels(entry.settings.player) + applying + entry.overrides
 
 
 def status_labels(entry: Entry) -> list[str]:
@@ -108,7 +123,7 @@ def status_labels(entry: Entry) -> list[str]:
 
 
 def condition_labels(key: TableKey) -> list[str]:
-    return [*["agent"] * key.agent, key.rules, key.shown, key.clock]
+    return [*["among-agents"] * key.agent, key.rules, key.shown, key.clock]
 
 
 def condition_name(key: TableKey) -> str:

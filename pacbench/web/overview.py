@@ -1,6 +1,7 @@
 """What the site says of its models: the overview's rows, the headline, and their contrasts."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from pacbench._util.text import count
@@ -148,7 +149,7 @@ def _score(entries: list[Entry]) -> str:
 
 
 class Contrast(NamedTuple):
-    """The gap between two entries of one model, where only the hints or the rules differ."""
+    """The gap between two entries of one model, where one of the conditions differs."""
 
     easier: Entry
     harder: Entry
@@ -164,10 +165,15 @@ def contrasts(entries: Sequence[Entry], **easier: Any) -> Iterator[Contrast]:
         wanted = hard._replace(**easier)
         found = [each for key, each in sound if key._replace(clock=hard.clock) == wanted]
         if found and wanted != hard:
-            other = min(found, key=lambda each: each.settings.clock != hard.clock)
+            other = min(found, key=partial(_unlikeness, harder))
             may_pair = wanted.rules == hard.rules
             gap = difference_of(_ranked_scores(other), _ranked_scores(harder), may_pair=may_pair)
             yield Contrast(other, harder, gap, _other_differences(other, harder))
+
+
+def _unlikeness(one: Entry, other: Entry) -> tuple[bool, bool]:
+    first, second = one.settings, other.settings
+    return first.player.memory != second.player.memory, first.clock != second.clock
 
 
 def _ranked_scores(entry: Entry) -> dict[int, int]:
@@ -182,5 +188,6 @@ def _other_differences(one: Entry, other: Entry) -> list[str]:
         for each in (one, other)
     )
     keys = [key for key in first | second if first.get(key) != second.get(key)]
-    expected = ("view", "parameters")  # The warm-up settles the parameters anew for each view.
+    expected = ["view", "parameters"]  # The warm-up settles the parameters anew for each view.
+    expected += ["memory"] * (one.settings.player.remembers != other.settings.player.remembers)
     return [key.replace("_", " ")[:30] for key in keys if key not in expected][:8]
