@@ -17,17 +17,19 @@ from pacbench._util.text import last_part
 from pacbench.analysis.game_review import probabilities
 from pacbench.errors import UsageError
 from pacbench.game.engine.geometry import COLUMNS, DIRECTION_NAMES
-from pacbench.game.referee import ANSWER, PAUSED, Decision
-from pacbench.game.replay.player_info import HUMAN
+from pacbench.game.referee import ANSWER, PAUSED, Decision, Referee
+from pacbench.game.replay.player_info import HUMAN, PlayerInfo
 from pacbench.game.replay.records import MAX_SAID_LENGTH, Replay, Settings
 from pacbench.game.rulebook import DEFAULT_RULES
-from pacbench.player_settings import MAX_THOUGHT_LENGTH
+from pacbench.player_settings import HISTORY, MAX_THOUGHT_LENGTH, NOTES
 from pacbench.players.requests import body_of, has_known_requests
 from pacbench.prompts.drawing import tiles
-from pacbench.prompts.questions.messages import shown_to
+from pacbench.prompts.questions.memory import latest_note
+from pacbench.prompts.questions.messages import chat_turns, shown_to
 from pacbench.prompts.questions.picture import squares_of
 from pacbench.prompts.questions.views import FOG, FULL, HINTS, IMAGE, OUTLINED, SHOWN
 from pacbench.ranking.entries import BASELINE
+from pacbench.web.labels import LABELS, memory_labels
 from pacbench.web.rendering import PLAYABLE_RULES, asset, render
 
 Opponent = dict[str, Any]  # An entry, as the play page and the side-by-side page list it.
@@ -36,6 +38,8 @@ _ODDS_SCALE = 10_000
 _MOST_CHARACTERS_OF_WORDS = 3000  # On a site, longer replies are packed.
 _MOST_CHARACTERS_OF_REQUESTS = 533_336  # 400 kB, in base64
 _LONG_TEXT = 4000
+_LONG_TEXT_IN_A_HISTORY = 100  # Every question comes back in up to eight later requests.
+_LONG_NOTE = 40
 _STYLES = ("base.css", "screen.css", "viewer.css")
 
 
@@ -44,7 +48,7 @@ def opponent(name: str, settings: Settings, scores: dict[int, int], **link: str)
     shown = shown_to(settings.player) or HINTS
     tags = {
         BASELINE: settings.player.is_in_process,
-        "agent": settings.player.agent,
+        **{LABELS[key].text: True for key in memory_labels(settings.player)},
         SHOWN[shown]: shown != HINTS,
         "paused clock": settings.clock == PAUSED,
     }
@@ -88,11 +92,18 @@ def viewer_page(
     game = _game(replay, with_words=not has_words_apart) | {
         "first_decision": first_decision,
         "requests": _packed_requests(replay) if is_asked else None,
+        "notes": _packed(list(map(_note, replay.decisions))) if player.memory == NOTES else None,
         "words": _packed(list(map(_words, replay.decisions))) if has_words_apart else None,
     }
     shared = [f"../../{path}" for path in shared_assets()] if is_on_site else None
     return render(
-        "viewer.html", name=name, game=game, shared=shared, is_asked=is_asked, styles=_STYLES
+        "viewer.html",
+        name=name,
+        game=game,
+        shared=shared,
+        is_asked=is_asked,
+        remembers=memory_labels(player),
+        styles=_STYLES,
     )
 
 
@@ -143,38 +154,60 @@ def _words(decision: Decision) -> dict[str, str]:
     }
 
 
+def _note(decision: Decision) -> str | None:
+    return decision.reply.notes if decision.reply.outcome == ANSWER else None
+
+
 def _packed_requests(replay: Replay) -> str | None:
     """Rebuilds and packs a game's requests. Returns None if they would swell the page."""
     player = replay.settings.player
     has_pictures = player.view == IMAGE
     player = replace(player, view=OUTLINED) if has_pictures else player
-    bodies, pictures = [], []
+    has_long_texts = len(orjson.dumps(player.header())) > _LONG_TEXT
+    long = _LONG_TEXT_IN_A_HISTORY if player.memory == HISTORY else _LONG_TEXT
+    texts: dict[str, int] = {}
+    bodies, pictures, pictures_sent = [], [], []
     sheet: dict[tiles.Square, str] = {}  # A letter for each square packs far better than a PNG.
     for referee, _ in replay.questions():
-        bodies.append(body_of(referee, player))
+        body = body_of(referee, player)
+        if player.memory or has_long_texts:
+            note = latest_note(referee) if player.memory == NOTES else ""
+            body = _with_texts_apart(body, texts, long, note)
+        bodies.append(body)
         if has_pictures:
             squares = squares_of(referee.game)
             pictures.append("".join(sheet.setdefault(s, chr(48 + len(sheet))) for s in squares))
+            pictures_sent.append(_questions_in_request(referee, player))
     art = {
         "side": tiles.SIDE,
         "columns": COLUMNS,
         "palette": list(tiles.PALETTE.values()),
         "sheet": [tiles.pixels_of(square).hex()[1::2] for square in sheet],
     }
-    texts: dict[str, int] = {}
-    has_long_texts = len(orjson.dumps(player.header())) > _LONG_TEXT
-    whole = {"bodies": _with_texts_apart(bodies, texts) if has_long_texts else bodies}
-    whole |= {"texts": list(texts)} | ({"pictures": pictures, "art": art} if has_pictures else {})
+    whole: dict[str, object] = {"bodies": bodies, "texts": list(texts)}
+    if has_pictures:
+        whole |= {"pictures": pictures, "pictures_sent": pictures_sent, "art": art}
     return text if len(text := _packed(whole)) <= _MOST_CHARACTERS_OF_REQUESTS else None
 
 
-def _with_texts_apart(value: Any, texts: dict[str, int]) -> Any:
-    """Moves long texts into `texts`, as gzip cannot see repeats that lie so far apart."""
+def _questions_in_request(referee: Referee, player: PlayerInfo) -> int:
+    if player.memory != HISTORY:
+        return 1
+    return sum(turn["role"] == "user" for turn in chat_turns(referee, player))
+
+
+def _with_texts_apart(value: Any, texts: dict[str, int], long: int, note: str) -> Any:
+    """Moves long texts into `texts`, as gzip cannot see repeats that lie so far apart.
+
+    It also cuts out the model's note, which the page holds already.
+    """
     if isinstance(value, dict):
-        return {key: _with_texts_apart(each, texts) for key, each in value.items()}
+        return {key: _with_texts_apart(each, texts, long, note) for key, each in value.items()}
     if isinstance(value, list):
-        return [_with_texts_apart(each, texts) for each in value]
-    if isinstance(value, str) and len(value) > _LONG_TEXT:
+        return [_with_texts_apart(each, texts, long, note) for each in value]
+    if isinstance(value, str) and len(note) > _LONG_NOTE and note in value:
+        return {"pacbench note between": _with_texts_apart(value.split(note), texts, long, "")}
+    if isinstance(value, str) and len(value) > long:
         return {"pacbench text": texts.setdefault(value, len(texts))}
     return value
 

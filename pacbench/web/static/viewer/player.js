@@ -8,16 +8,18 @@ import { follow, hashFor, linked, linkedFrame } from "./address.js";
 import { annotateDecision } from "./annotations.js";
 import { listenForKeys } from "./keys.js";
 import { fillLegend } from "./legend.js";
+import { notePanel } from "./notes.js";
 import { Panels } from "./panels.js";
 import { requestPanel, unpacked } from "./requests.js";
 import { verifiedFilm } from "./verification.js";
 
-function startPlayer(film, { first_decision: firstDecision, requests, words }) {
+function startPlayer(film, { first_decision: firstDecision, requests, notes, words }) {
   const isEmbedded = linked().has("embed");
   document.body.classList.toggle("embedded", isEmbedded);
   const painter = makePainter(byId("maze"));
   const panels = new Panels(film, jumpTo);
-  const showRequest = requestPanel(requests, step);
+  const memory = notePanel(notes);
+  const showRequest = requestPanel(requests, step, memory.sentAt);
   fillLegend(film.referee.game.policy);
   const playSounds = makeSound(byId("sound"));
   let position = 0;
@@ -38,6 +40,7 @@ function startPlayer(film, { first_decision: firstDecision, requests, words }) {
     byId("legend").hidden = !showsTargets;
     document.body.classList.toggle("with-targets", showsTargets);
     panels.show(film.decisionAt(number));
+    memory.show(film.decisionAt(number).number);
     showRequest(film.decisionAt(number).number);
     byId("mode").textContent = frame.mode;
     byId("seek").value = number;

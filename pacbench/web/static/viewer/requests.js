@@ -38,22 +38,35 @@ function outline(value, indent = "") {
   return lines.join("");
 }
 
-// A long text is packed once, however many requests hold it.
-const withTexts = (body, texts) =>
-  JSON.parse(JSON.stringify(body), (_, value) => texts[value?.["pacbench text"]] ?? value);
+// With a history, a request holds the pictures of the last few decisions, one in each question.
+function picturesAt(number, { pictures, pictures_sent: counts, art }) {
+  if (!pictures) return [];
+  const first = number + 1 - counts[number];
+  const sent = pictures.slice(first, number + 1).map((squares) => pictureOf(squares, art));
+  if (sent.length === 1) return sent;
+  const caption = (at) => element("figcaption", "muted", `Question ${at + 1}, from decision ${first + at}`);
+  return [element("div", "pictures", ...sent.map((picture, at) => element("figure", "", picture, caption(at))))];
+}
 
-export function requestPanel(packed, step) {
+// A long text or a note is packed once, however many requests hold it.
+function withTexts(body, texts, note) {
+  const restored = (value) => value?.["pacbench note between"]?.join(note) ?? texts[value?.["pacbench text"]];
+  return JSON.parse(JSON.stringify(body), (_, value) => restored(value) ?? value);
+}
+
+export function requestPanel(packed, step, noteSentAt) {
   const panel = byId("sent");
   if (!panel) return () => {};
   let [requests, wanted, shown] = [null, 0, null];
 
   async function refresh() {
     if (!panel.open || !packed) return;
-    const { bodies, texts, pictures, art } = await (requests ??= unpacked(packed));
-    if (shown === wanted) return;
-    shown = wanted;
-    const picture = pictures ? [pictureOf(pictures[shown], art)] : [];
-    byId("request").replaceChildren(...picture, element("pre", "", outline(withTexts(bodies[shown], texts)).trim()));
+    const number = wanted;
+    const [all, note] = await Promise.all([(requests ??= unpacked(packed)), noteSentAt(number)]);
+    if (number !== wanted || number === shown) return;
+    shown = number;
+    const text = outline(withTexts(all.bodies[number], all.texts, note)).trim();
+    byId("request").replaceChildren(...picturesAt(number, all), element("pre", "", text));
   }
 
   async function bringIntoSight() {
