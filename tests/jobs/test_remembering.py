@@ -5,12 +5,14 @@ from functools import partial
 from itertools import pairwise
 
 import pytest
-from playing import ROOT, cycling, lines_of, rewrite, settings_of, write_games, write_manifest
+from playing import ROOT, cycling, lines_of, play, rewrite, settings_of, write_games, write_manifest
 from remembering import chat_server, legal_in, note_in, reply_to
 from writers import CHAT
 
 import pacbench
+from pacbench.game.replay.batch import summarise_bytes
 from pacbench.jobs.suite.reading import read_suite
+from pacbench.players.bots import bot
 
 MEMORIES = ["history", "notes"]
 record = partial(pacbench.record, rules="wild-1", clock="paused")
@@ -111,6 +113,16 @@ def test_an_entry_with_a_memory_stands_among_the_agents_and_is_not_assisted(tmp_
     assert rows == {("plain", 1, "fog", False, None), ("history", 1, "fog", True, "history")}
     assert not any(each.assisted for each in board.entries)
     assert "History (with history)" in board.text("markdown")
+
+
+def test_the_gate_does_not_take_long_notes_for_unknown_fields():
+    def ask(referee):
+        reply = bot("flood")(referee)
+        reply.notes = '"' * 2000
+        return reply
+
+    replay = play(1000, ask, settings_of(protocol="chat", prompt=3, memory="notes"))
+    assert summarise_bytes(replay.to_bytes()).excess is None
 
 
 def test_the_example_suite_has_each_memory_with_fog_and_without():

@@ -111,6 +111,6 @@ def _excess(replay: Replay) -> str | None:
         thought = len(reply.thought or "")
         if served_by > MAX_DETAIL_LENGTH or said > MAX_SAID_LENGTH or thought > MAX_THOUGHT_LENGTH:
             return f"a note of {max(served_by, said, thought):,} characters"
-        characters = served_by + said + thought + len(reply.detail or "")
+        characters = served_by + said + thought + len(reply.detail or "") + len(reply.notes or "")
         allowed_bytes += _LINE_BYTES + _ESCAPE_BYTES * characters
     return "fields that pacbench does not know" if replay.text_size > allowed_bytes else None
