@@ -109,3 +109,23 @@ def test_transformers_serve(cli):
         flags = ("--model", MODEL, "--max-tokens", 16, "--prompt", "@ask.txt", "--stream", *BRIEF)
         _, first, *_ = use_it(cli, f"{server.url}/v1/chat/completions", *flags)
     assert first["tokens_in"] > 50
+
+
+@pytest.mark.parametrize("memory", ["history", "notes"])
+def test_a_model_with_a_memory_is_killed_and_resumes_to_the_same_game(cli, monkeypatch, memory):
+    flags = ("--memory", memory, "--max-tokens", 128, "--rules", "wild-1", *BRIEF, *PAUSED)
+    with real_servers.llama_cpp("--no-cache-prompt") as server:
+        monkeypatch.setenv("LLAMACPP_BASE_URL", server.url)
+        cli("record", "llamacpp/smol", "-o", "whole.zst", *flags).expect(0)
+        command = [*PACBENCH, "record", "llamacpp/smol", "-o", "killed.zst", *flags]
+        with subprocess.Popen(list(map(str, command))) as recorder:
+            while sum(path.read_text().count("\n") for path in Path().glob(".*journal")) < 8:
+                assert recorder.poll() is None
+                time.sleep(0.05)
+            recorder.kill()
+        cli(*command[len(PACBENCH) :]).expect(0, err="Resuming 1 game")
+    whole, killed = lines_of("whole.zst"), lines_of("killed.zst")
+    assert killed[-1] == whole[-1]
+    assert sum("retries" in line for line in whole) < len(whole) / 2
+    assert [line.get("notes") for line in killed] == [line.get("notes") for line in whole]
+    assert any(line.get("notes") for line in whole) == (memory == "notes")
