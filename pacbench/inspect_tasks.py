@@ -196,6 +196,7 @@ class _InspectPlayer(Player):
             system="\n\n".join(filter(None, [config.system_message, asked.system])) or None,
             think=think_level(config.reasoning_effort or config.reasoning_tokens),
             max_tokens=config.max_tokens,
+            temperature=config.temperature,
         )
 
     def session(self, context: JobContext) -> PlayerSession:
@@ -230,7 +231,13 @@ def _require_the_models_options(model: Model) -> None:
     used = next(each for each in reversed(transcript().events) if isinstance(each, ModelEvent))
     own, api = model.config.model_copy(), model.api
     own.max_tokens = own.max_tokens or api.max_tokens_for_config(own) or api.max_tokens()
-    for name in ("system_message", "reasoning_effort", "reasoning_tokens", "max_tokens"):
+    for name in (
+        "system_message",
+        "reasoning_effort",
+        "reasoning_tokens",
+        "max_tokens",
+        "temperature",
+    ):
         if getattr(used.config, name) != getattr(own, name):
             raise UsageError(
                 f"a replay cannot record `{name}` unless it is the model's own: give it on "

@@ -23,6 +23,7 @@ HTTP_PROTOCOLS = ("odds", "systemone", "decisions", "chat", "anthropic", "gemini
 WORDING_NUMBERS = (1, 2)  # Each has a module of its number in prompts/questions/.
 NO_MEMORY, HISTORY, NOTES = MEMORIES = ("none", "history", "notes")
 MAX_NOTE_BYTES = 2000
+MAX_TEMPERATURE = 100
 PRICE_LENGTHS = (2, 3, 4)
 DTYPES = ("auto", "float32", "bfloat16", "float16")
 USUAL_THOUGHT_LENGTH = 2000
@@ -161,6 +162,11 @@ class Prompting:
     prefill: str | None = setting(
         "Start a chat model's reply for it.", label="Prefill, which starts each reply", is_long=True
     )
+    temperature: float | None = setting(
+        "A language model's temperature. Above 0, the move that it samples is played.",
+        when_omitted="0 for hf/, and for chat unless it thinks, or else the server's",
+        limits=(0, MAX_TEMPERATURE),
+    )
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False, init=False)
@@ -180,7 +186,7 @@ class Generation:
         limits=(1, 10_000_000),
     )
     extra_body: Mapping[str, Any] | None = setting(
-        "Fields to add to every request, such as temperature or top_p.",
+        "Fields to add to every request, such as top_p.",
         metavar="JSON",
         is_long=True,
         check=_checked_extra_body,

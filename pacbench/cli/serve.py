@@ -14,8 +14,8 @@ def command(function: str, host: str, port: int, chat: bool, agent: bool) -> Non
     be named as MODULE:FUNCTION.
     """
     from pacbench.jobs.agents.served_agent import ServedAgent
-    from pacbench.players.serving import Function, load_function, serve_forever
+    from pacbench.players.serving import load_function, on_messages, serve_forever
 
     loaded = load_function(function)
-    plain: Function = (lambda request: loaded(request["messages"])) if chat else loaded
+    plain = on_messages(loaded) if chat else loaded
     serve_forever(ServedAgent(loaded) if agent else plain, host, port, chat)

@@ -1,13 +1,16 @@
 """A Python function that takes chat messages, and returns the written reply."""
 
+import inspect
 from collections.abc import Awaitable, Callable
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from typing import Any
 
 from pacbench._util import options
+from pacbench._util.options import option
 from pacbench._util.settings import takes
 from pacbench._util.text import last_part
-from pacbench.errors import BudgetError, UnusableAnswerError
+from pacbench.errors import BudgetError, UnusableAnswerError, UsageError
 from pacbench.game.referee import Referee, Reply, choose_move
 from pacbench.game.replay.player_info import PYTHON, PlayerInfo
 from pacbench.game.replay.records import MAX_SAID_LENGTH, Settings
@@ -69,7 +72,7 @@ def chat_player(settings: _FunctionSettings) -> Player:
     The function may be sync or async, and may return a `ChatReply`. It gets the messages that a
     chat endpoint would get, and its reply is read in the same way. What it raises stops the job,
     and is never scored. `model` names it in the replays, and is the function's name by default.
-    The other settings are those of `endpoint`.
+    A `temperature` is passed to it as a keyword. The other settings are those of `endpoint`.
 
     Raises TypeError for an argument of the wrong type, and UsageError for a senseless setting.
     """
@@ -106,6 +109,13 @@ class ChatSession(CallingSession):
         meter = Meter(None, player.settings.price, context.budget)
         super().__init__(player.info, context, meter, player.function)
         self._thought_length = player.settings.keep_thoughts
+        if (temperature := player.info.temperature) is not None:
+            if player.info.agent or not takes_a_temperature(player.function):
+                raise UsageError(
+                    f"{player.info.model} would ignore {option('temperature')}: that is for a chat "
+                    "function with a parameter of that name"
+                )
+            self._function = partial(player.function, temperature=temperature)
 
     async def warm_up(self, settings: Settings, *, is_timed: bool = True) -> WarmUp:
         return await self._warm_up_in_words(settings)
@@ -133,6 +143,14 @@ class ChatSession(CallingSession):
             raise
         except Exception:  # The function owes an answer only to a real question.
             return None
+
+
+def takes_a_temperature(function: Callable[..., Any]) -> bool:
+    try:
+        inspect.signature(function).bind([], temperature=0)
+    except (TypeError, ValueError):
+        return False
+    return True
 
 
 def as_chat_reply(returned: object) -> ChatReply:

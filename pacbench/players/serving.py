@@ -21,7 +21,7 @@ from anyio.from_thread import start_blocking_portal
 from pacbench._util.console import write_or_give_up
 from pacbench._util.portal import blocking
 from pacbench.errors import PacbenchError, UsageError, reason
-from pacbench.players.chat import ChatReply, as_chat_reply
+from pacbench.players.chat import ChatReply, as_chat_reply, takes_a_temperature
 from pacbench.players.http.protocols.failures import RAISED
 from pacbench.players.secrets import print_exception
 from pacbench.prompts.reading.answers import parse_json
@@ -78,6 +78,21 @@ class RefusedError(Exception):
     def __init__(self, status: int, reason: str) -> None:
         super().__init__(reason)
         self.status = status
+
+
+def on_messages(chat: Callable[..., Any]) -> Function:
+    """Returns a function that gives a chat function a request's messages, and its temperature."""
+    takes_it = takes_a_temperature(chat)
+
+    def answer(request: dict[str, Any]) -> Any:
+        temperature = request.get("temperature")
+        if takes_it and temperature is not None:
+            return chat(request["messages"], temperature=temperature)
+        if temperature:  # Every run sends 0 unless it is told otherwise.
+            raise RefusedError(400, "the served function has no parameter named temperature")
+        return chat(request["messages"])
+
+    return answer
 
 
 def serve_forever(function: Function, host: str, port: int, is_chat: bool = False) -> None:

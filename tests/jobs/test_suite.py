@@ -70,7 +70,7 @@ def test_a_failed_cell_stops_no_other_and_resumes(cli, serve):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('players = [{player = "URL", temperature = 1}]', "max_tokens, extra_body"),
+        ('players = [{player = "URL", nucleus = 1}]', "max_tokens, extra_body"),
         ('players = [{player = "URL", prompt = "mine.txt"}]', "takes @FILE only"),
         ('players = [{player = "URL", extra_body = "{a}"}]', "`extra_body` is not valid JSON"),
         ('players = ["URL"]\nveiws = ["maze"]', 'no key "veiws" here. Did you mean "views"?'),

@@ -50,12 +50,16 @@ class PlayerInfo(Weights, Requests, Generation, Prompting):
     stated: tuple[str, ...] = field(default=("protocol", "model"), compare=False)  # even if null
     may_reword: bool = field(default=False, compare=False)  # If its user has chosen no wording.
     padding: str = field(default="", compare=False)  # It starts a request that tests the context.
+    # The extra body as its user gave it, if the temperature was taken out of it.
+    given_extra_body: Fields | None = field(default=None, compare=False)
 
     @classmethod
     def from_header(cls, header: Fields) -> Self:
         """Reads a header's `player`. Nothing is lost: `header()` gives the same content back."""
         known: dict[str, Any] = {
-            key: value for key, value in header.items() if type(value) is _TYPES.get(key)
+            key: float(value) if _TYPES[key] is float else value  # JSON may write 1.0 as 1.
+            for key, value in header.items()
+            if type(value) is _TYPES.get(key) or (type(value), _TYPES.get(key)) == (int, float)
         }
         unknown = {
             key: value for key, value in header.items() if key not in known and value is not None
@@ -89,6 +93,21 @@ class PlayerInfo(Weights, Requests, Generation, Prompting):
         is_known = stored.wording_number in WORDING_NUMBERS
         return replace(self, wording=stored.wording) if self.may_reword and is_known else self
 
+    def resuming(self, stored: "PlayerInfo") -> Self:
+        """Returns a copy that goes on as stored answers began, where its user left that open."""
+        has_left_it_there = (
+            stored.temperature is None and stored.extra_body == self.given_extra_body
+        )
+        return (self.as_given() if has_left_it_there else self).worded_like(stored)
+
+    def as_given(self) -> Self:
+        """Returns a copy whose temperature is back in the extra body, if it came from there."""
+        if self.given_extra_body is None:
+            return self
+        return replace(
+            self, temperature=None, extra_body=self.given_extra_body, given_extra_body=None
+        )
+
     def settled_like(self, other: "PlayerInfo | None") -> Self:
         """Returns a copy with what another's warm-up settled on, or with nothing settled."""
         other = other or PlayerInfo(self.protocol)
@@ -117,5 +136,5 @@ STORED_SETTINGS = settings_in(*reversed(PlayerInfo.__bases__))
 _TYPES = {
     each.name: type_of(each)
     for each in fields(PlayerInfo)
-    if each.name not in ("unknown", "stated", "may_reword", "padding")
+    if each.name not in ("unknown", "stated", "may_reword", "padding", "given_extra_body")
 }

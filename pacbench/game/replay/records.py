@@ -37,8 +37,8 @@ class Settings(NamedTuple):
     def fields(self) -> dict[str, Any]:
         return self._asdict() | {"player": self.player.header()}
 
-    def worded_like(self, stored: Settings) -> Settings:
-        return self._replace(player=self.player.worded_like(stored.player))
+    def resuming(self, stored: Settings) -> Settings:
+        return self._replace(player=self.player.resuming(stored.player))
 
     def difference(self, other: Settings) -> str | None:
         """Describes the first setting that differs, as `NAME is MINE, not THEIRS`."""

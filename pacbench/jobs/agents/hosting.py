@@ -153,7 +153,7 @@ def agent_player(settings: _AgentSettings) -> Player:
 
     `make` returns the agent: a function, sync or async, that takes a `Turn`. That returns a written
     reply, a `ChatReply` or a dict of odds. What either raises stops the job, and is never scored.
-    The settings are those of `chat_player`, but for `memory`.
+    The settings are those of `chat_player`, but for `memory` and `temperature`.
 
     Raises TypeError for an argument of the wrong type, and UsageError for a senseless setting.
     """

@@ -24,8 +24,8 @@ from pacbench.jobs.asking.recorded import names_in
 from pacbench.jobs.recording.output import (
     Output,
     UnfinishedGame,
+    as_begun,
     begun_games,
-    in_stored_wording,
     journal_path,
     stranding_error,
 )
@@ -154,7 +154,7 @@ def _checked_settings(
 ) -> tuple[Settings, dict[Path, UnfinishedGame]]:
     """Returns the run's settings and its begun games. Raises PacbenchError if a move had others."""
     begun = begun_games(output)
-    settings = in_stored_wording(settings, output, begun)
+    settings = as_begun(settings, output, begun)
     output.require_settings(settings)
     own = {
         path: game

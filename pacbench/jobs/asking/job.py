@@ -260,7 +260,7 @@ class Job:
 
     async def _warm_up(self, settings: Settings, *, is_timed: bool) -> None:
         known = self._known or KnownModel()
-        self.session.info = self.session.info.worded_like(settings.player)
+        self.session.info = self.session.info.resuming(settings.player)
         if known.checkpoint and not settings.player.revision:
             pinned = {key: getattr(known.checkpoint, key) for key in CHECKPOINT_KEYS}
             settings = settings._replace(player=replace(settings.player, **pinned))

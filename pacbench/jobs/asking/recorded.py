@@ -74,13 +74,19 @@ def move_of(reply: Reply, referee: Referee) -> str:
     return DIRECTION_NAMES[choose_move(reply, referee.exits())]
 
 
+def have_the_same_odds(first: Reply, second: Reply, referee: Referee) -> bool | None:
+    """Tells whether two replies' odds differ only by rounding. None means that one has no odds."""
+    one, other = (legal_shares(reply, referee.legal()) for reply in (first, second))
+    return sum(abs(one[w] - other[w]) for w in one) / 2 <= _SAME_ODDS if one and other else None
+
+
 def answers_differ(first: Reply, second: Reply, referee: Referee) -> bool:
     """Tells whether two replies differ in their odds or their move by more than rounding."""
     if ANSWER not in (first.outcome, second.outcome) or first.outcome != second.outcome:
         return first.outcome != second.outcome
-    odds = [shares for reply in (first, second) if (shares := legal_shares(reply, referee.legal()))]
-    if len(odds) == 2 and sum(abs(odds[0][w] - odds[1][w]) for w in odds[0]) / 2 > _SAME_ODDS:
+    if have_the_same_odds(first, second, referee) is False:
         return True
+    odds = [shares for reply in (first, second) if (shares := legal_shares(reply, referee.legal()))]
     one, other = move_of(first, referee), move_of(second, referee)
     is_near_tie = odds and all(abs(each[one] - each[other]) <= 2 * _SAME_ODDS for each in odds)
     return one != other and not is_near_tie
@@ -131,7 +137,8 @@ class Evidence:
         """Whether its answers vary, and fit the record no better than they fit similar questions.
 
         A model that answers at random can never be contradicted, and so it proves nothing. Nor
-        do its habits, such as seldom turning back, which a record may well share.
+        do its habits, such as seldom turning back, which a record may well share. Its odds do, even
+        if it samples its moves from them.
         """
         if not self.odd_answers:
             return False
@@ -145,7 +152,8 @@ class Evidence:
             for (referee, decision), reply in group:
                 others = moves[decision.move] - (move_of(reply, referee) == decision.move)
                 chances.append((others + 1 / len(referee.exits())) / len(group))
-                fits += not answers_differ(reply, decision.reply, referee)
+                pair = reply, decision.reply, referee
+                fits += have_the_same_odds(*pair) or not answers_differ(*pair)
         return chance_of_at_least(fits, len(chances) - fits, fmean(chances)) > PROOF
 
     @property

@@ -180,7 +180,7 @@ def _stored_answers(path: Path, player: PlayerInfo, quiz: str) -> Answers | None
         return None
     if answers.quiz != quiz and sets.QUIZZES[answers.quiz] == sets.QUIZZES[quiz]:
         raise PacbenchError(f"{path} has answers to {answers.quiz}, not {quiz}: use another file")
-    wanted = Answers(quiz, player.settled_like(answers.player).worded_like(answers.player))
+    wanted = Answers(quiz, player.settled_like(answers.player).resuming(answers.player))
     if difference := answers.settings.difference(wanted.settings):
         raise PacbenchError(
             f"{path} was answered with other settings (its {difference}): "

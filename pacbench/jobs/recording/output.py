@@ -215,29 +215,29 @@ def begun_games(output: Output) -> dict[Path, UnfinishedGame]:
     return {path: game for path, game in games.items() if game}
 
 
-def in_stored_wording(
+def as_begun(
     settings: Settings, output: Output, unfinished: dict[Path, UnfinishedGame]
 ) -> Settings:
-    """Returns the settings with the wording of the output's games, unless its user chose one."""
+    """Returns the settings as the output's games have them, where their user left a choice open."""
     if finished := next(iter(output.existing.values()), None):
-        return settings.worded_like(finished.settings)
+        return settings.resuming(finished.settings)
     for path, game in unfinished.items():
-        reworded = settings.worded_like(game.settings)
-        if path == journal_path(output, reworded, game.seed):  # Others have other settings too.
-            return reworded
-    return _worded_like_its_folder(settings, output) if output.is_one_file else settings
+        resumed = settings.resuming(game.settings)
+        if path == journal_path(output, resumed, game.seed):  # Others have other settings too.
+            return resumed
+    return _as_in_its_folder(settings, output) if output.is_one_file else settings
 
 
-def _worded_like_its_folder(settings: Settings, output: Output) -> Settings:
+def _as_in_its_folder(settings: Settings, output: Output) -> Settings:
     """A run may be recorded one file at a time, as Inspect does, and must stay in one wording."""
     if output.path.name != file_name(output.seeds[0]):
         return settings
     if first := min(output.folder.glob("seed-*.zst"), default=None):
         with suppress(ReplayError):
             stored = read_claims(read_file(str(first))).settings
-            reworded = settings.worded_like(stored)
-            if chosen_settings(reworded) == chosen_settings(stored):
-                return reworded
+            resumed = settings.resuming(stored)
+            if chosen_settings(resumed) == chosen_settings(stored):
+                return resumed
     return settings
 
 
@@ -270,7 +270,7 @@ def read_journal(path: Path) -> UnfinishedGame | None:
 def stranding_error(games: dict[Path, UnfinishedGame], settings: Settings) -> PacbenchError:
     """Explains why a job may not start: its first saved game would shut these journals out."""
     path, first = next(iter(games.items()))
-    player = settings.player.settled_like(first.settings.player).worded_like(first.settings.player)
+    player = settings.player.settled_like(first.settings.player).resuming(first.settings.player)
     difference = first.settings.difference(settings._replace(player=player))
     answers = count(sum(len(game.referee.decisions) for game in games.values()), "answer")
     journals = path if len(games) == 1 else path.with_name(f".*{JOURNAL_SUFFIX}")

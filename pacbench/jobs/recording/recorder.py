@@ -25,7 +25,7 @@ from pacbench.jobs.asking.recorded import Recorded, StoredAnswers
 from pacbench.jobs.recording.output import (
     Output,
     UnfinishedGame,
-    in_stored_wording,
+    as_begun,
     journal_path,
     stranding_error,
     unfinished_games,
@@ -46,7 +46,7 @@ class Recorder:
 
     def __init__(self, output: Output, settings: Settings) -> None:
         found = unfinished_games(output)
-        settings = in_stored_wording(settings, output, found)
+        settings = as_begun(settings, output, found)
         self._unfinished = {
             path: game
             for path, game in found.items()

@@ -88,7 +88,7 @@ class Part(ABC):
     def __init__(self, cell: Cell, name: str, label: str, settings: Settings, kind: str) -> None:
         self.cell, self.name, self.label, self.settings = cell, name, label, settings
         # A wording that nobody chose is each output's own, so it must not tell them apart.
-        chosen = settings._replace(player=_without_default_wording(settings.player))
+        chosen = settings._replace(player=_without_default_wording(settings.player.as_given()))
         self.settings_tag = hashlib.sha256(kind.encode() + chosen_settings(chosen)).hexdigest()
         self.source_tag = cell.player.source_tag
         self.is_timed = settings.clock == REALTIME and not cell.is_bot

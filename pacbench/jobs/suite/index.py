@@ -182,7 +182,8 @@ def keep_wording(index: Index, cells: list[Cell]) -> None:
         with suppress(PacbenchError):  # It is reported when its own turn comes.
             if part.cell in unchosen and (work := part.read(index.folder / name)).has_answers:
                 for cell in unchosen:
-                    cell.settings = cell.settings.worded_like(work.settings)
+                    player = cell.settings.player.worded_like(work.settings.player)
+                    cell.settings = cell.settings._replace(player=player)
                 return
 
 

@@ -30,6 +30,8 @@ _MOST_WEIGHTS_TO_COPY = 1_000_000_000  # In a model.
 class Question(NamedTuple):
     messages: list[Message]
     legal: Sequence[str]
+    temperature: float = 0
+    luck: int = 0  # Seeds its sampling.
 
 
 class Odds(NamedTuple):
@@ -121,7 +123,7 @@ class LoadedModel:
             prompt, context = self.prompter.prompt(question.messages), self.prompter.context
             used = 0 if self.network.is_seq2seq else len(prompt.tokens)
             limit = min(token_limit, context - used) if context else token_limit
-            drafts.append(Draft(prompt, limit))
+            drafts.append(Draft(prompt, limit, question.temperature, question.luck))
         self.writer.finish(drafts)
         return list(map(self._read, drafts))
 

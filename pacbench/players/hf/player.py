@@ -24,12 +24,18 @@ from pacbench.player_settings import Generation, HfSettings, Weights, think_leve
 from pacbench.players.calling import header_name
 from pacbench.players.chat import read_writing
 from pacbench.players.hf.batching import Batcher
+from pacbench.players.hf.sampling import luck_of, sampled_move
 from pacbench.players.hf.source import FLOAT32, PREFIX, Checkpoint, Source, is_commit
 from pacbench.players.http.presets import OFF
 from pacbench.players.local import LocalSession
 from pacbench.players.player import JobContext, Player, PlayerSession, tag_of
 from pacbench.players.warmup import WarmUp
-from pacbench.prompts.questions.messages import chat_messages, header_for, with_prompt_of
+from pacbench.prompts.questions.messages import (
+    chat_messages,
+    header_for,
+    with_prompt_of,
+    with_temperature_apart,
+)
 from pacbench.prompts.questions.prompts import PROMPTS
 from pacbench.prompts.questions.views import IMAGE
 
@@ -48,7 +54,8 @@ def hf_player(settings: HfSettings) -> Player:
 
     `name` is its name on the Hub, perhaps with `@REVISION`, or a folder. It gives each legal
     direction its likelihood as the reply. It writes the reply instead if `prompt` is 2 or 3, or if
-    you give `max_tokens` or a `think` level.
+    you give `max_tokens` or a `think` level. With a `temperature`, it samples, and gives the same
+    reply whenever it is asked that turn of that game.
 
     A LoRA adapter loads on the model that it names, or on `base`. `tokenizer` takes the tokenizer
     and its chat template from another model. `dtype` is "float32", "bfloat16", "float16", or "auto"
@@ -59,6 +66,7 @@ def hf_player(settings: HfSettings) -> Player:
     """
     source = Source.named(options.text("name", settings.name))
     info = header_for(PlayerInfo(HUGGING_FACE, header_name(source.name)), settings)
+    info = with_temperature_apart(info)
     _keywords(info)  # So that a mistake in them is refused now.
     others = settings.base, settings.tokenizer
     base, tokenizer = (None if name is None else Source.named(name) for name in others)
@@ -208,7 +216,7 @@ class _HfSession(LocalSession):
             return 1
         if settings.clock != PAUSED:
             hindrance = "the realtime clock times each alone"
-        elif self._writes and self._model.dtype != FLOAT32:
+        elif (self._writes or self.info.temperature) and self._model.dtype != FLOAT32:
             hindrance = (
                 f"a batch would change its replies in {self._model.dtype}, and an audit could not "
                 f"repeat them. With {option('dtype', FLOAT32)} it can take many"
@@ -256,7 +264,11 @@ class _HfSession(LocalSession):
         """Answers one batch. Each reply's latency is its share of the time."""
         from pacbench.players.hf.model import Question
 
-        asked = [Question(chat_messages(each, self.info), each.legal()) for each in referees]
+        temperature = self.info.temperature or 0
+        asked = [
+            Question(chat_messages(each, self.info), each.legal(), temperature, luck_of(each))
+            for each in referees
+        ]
         started, replies = time.perf_counter(), []
         if self._writes:
             written = self._model.write(asked, self.info.max_tokens or _USUAL_TOKEN_LIMIT)
@@ -266,9 +278,11 @@ class _HfSession(LocalSession):
                 reply.tokens_in, reply.tokens_out = each.tokens_in, each.tokens_out
                 replies.append(reply)
         else:
-            for odds in self._model.odds(asked):
+            for question, odds in zip(asked, self._model.odds(asked), strict=True):
                 replies.append(reply := Reply(ANSWER))
                 reply.odds, reply.legal_mass, reply.tokens_in = odds
+                if temperature:
+                    reply.choice = sampled_move(odds.shares, temperature, question.luck)
         whole_ms = 1000 * (time.perf_counter() - started)
         ms_a_token = whole_ms / sum(reply.tokens_out or 1 for reply in replies)
         for reply in replies:

@@ -1,4 +1,4 @@
-"""Generates written replies in batches. Decoding is greedy, so an audit gets the same replies."""
+"""Generates written replies in batches, greedily or from a seed, so an audit gets the same ones."""
 
 import re
 import threading
@@ -9,6 +9,7 @@ from typing import Any
 import torch
 import transformers
 
+from pacbench.game.engine.chance import draw
 from pacbench.players.hf.network import Network, can_mask_gaps
 from pacbench.players.hf.prompting import Prompt, Prompter
 from pacbench.prompts.reading import Writing
@@ -75,12 +76,20 @@ class Draft:
 
     prompt: Prompt
     token_limit: int
+    temperature: float = 0
+    luck: int = 0
     tokens: list[int] = field(default_factory=list)
     has_ended: bool = False
 
     @property
     def is_open(self) -> bool:
         return not self.has_ended and len(self.tokens) < self.token_limit
+
+    def with_noise(self, scores: Any) -> Any:
+        """Returns scores whose highest is a sample of the next token, by the Gumbel-max trick."""
+        dice = torch.Generator().manual_seed(draw(self.luck, f"token:{len(self.tokens)}", 1 << 32))
+        uniform = torch.rand(len(scores), generator=dice, dtype=torch.float64)
+        return scores - self.temperature * uniform.log().neg().log().float().to(scores.device)
 
 
 class Writer:
@@ -119,9 +128,13 @@ class Writer:
             is_over = not unfinished or is_wasteful or self.is_abandoned.is_set()
             return torch.full((len(rows),), is_over, device=rows.device)
 
+        def sample(_: Any, scores: Any) -> Any:
+            return torch.stack(list(map(Draft.with_noise, drafts, scores)))
+
         prompts = [each.prompt.followed_by([] if is_seq2seq else each.tokens) for each in drafts]
         token_limit = min(each.token_limit - len(each.tokens) for each in drafts)
-        self._generate(prompts, token_limit, stopping_criteria=[collect])
+        samplers = [sample] if any(draft.temperature for draft in drafts) else []
+        self._generate(prompts, token_limit, stopping_criteria=[collect], logits_processor=samplers)
 
     def first_steps(self, prompts: Sequence[Prompt]) -> Any:
         """Returns the log-likelihoods of the best first tokens, for checking the shortcuts."""

@@ -18,7 +18,12 @@ from pacbench.players.http.access import Access
 from pacbench.players.http.protocols import PROTOCOLS, guess_protocol
 from pacbench.players.player import JobContext, Player, PlayerSession, tag_of
 from pacbench.players.spending import Meter
-from pacbench.prompts.questions.messages import as_endpoint, header_for, prompt_of
+from pacbench.prompts.questions.messages import (
+    as_endpoint,
+    header_for,
+    prompt_of,
+    with_temperature_apart,
+)
 from pacbench.prompts.questions.prompts import DEFAULT_PROMPT, JSON_PROMPT
 from pacbench.prompts.questions.views import LANGUAGE_WORDING
 
@@ -60,6 +65,7 @@ def endpoint(settings: EndpointSettings) -> Player:
     asks_for_json = named and wire.is_text and not settings.prefill
     prompt = JSON_PROMPT if asks_for_json else DEFAULT_PROMPT
     info = header_for(info, settings, prompt, LANGUAGE_WORDING if wire.is_text else 1)
+    info = with_temperature_apart(info) if wire.is_text else info
     _require_support(info, settings.stream)
     for key in ("model", *STORED_SETTINGS):
         value = info.template if key == "prompt" else getattr(info, key)

@@ -180,12 +180,16 @@ def advice(protocol: Protocol, exchange: Exchange) -> str:
     if failure and player.view == IMAGE:
         return f"If it takes no pictures, {picture_remedy()}"
     if failure and failure.status in (400, 422) and protocol.is_text:
+        if player.temperature is not None and "temperature" in (failure.said or "").lower():
+            return f"This model does not take that {option('temperature')}"
         if player.prefill:
             return f"Many models take no {option('prefill')}: try without it"
         if player.think:
             return f"Try another {option('think')} level, or leave {option('think')} out"
         if player.extra_body:
             return f"Try without {option('extra_body')}"
+        if player.temperature is not None:
+            return f"Try without {option('temperature')}"
     if writing is None:
         name = player.protocol
         return f"It was asked in the {name} protocol: check the URL, and {option('protocol')}"

@@ -27,6 +27,7 @@ from pacbench.game.replay.records import show
 from pacbench.player_settings import (
     HISTORY,
     HTTP_PROTOCOLS,
+    MAX_TEMPERATURE,
     NO_MEMORY,
     NOTES,
     Generation,
@@ -105,6 +106,36 @@ def header_for(
     return player
 
 
+def with_temperature_apart(player: PlayerInfo) -> PlayerInfo:
+    """Returns the player with a temperature from its extra body as the setting itself."""
+    given = player.extra_body or {}
+    nested = given.get("generationConfig")  # Gemini has it there.
+    is_nested = isinstance(nested, dict) and "temperature" in nested
+    holder: Any = nested if is_nested else given
+    if "temperature" not in holder:
+        return player
+    found = holder["temperature"]
+    if found is None and player.temperature is None:  # A null asks for none to be sent.
+        return player
+    if found is not None and not (type(found) in (int, float) and 0 <= found <= MAX_TEMPERATURE):
+        raise UsageError(
+            f"the temperature in {option('extra_body')} must be from 0 to {MAX_TEMPERATURE}"
+        )
+    if player.temperature not in (None, found):
+        raise UsageError(
+            f"{option('extra_body')} has another temperature than {option('temperature')}: "
+            "give only one"
+        )
+    rest = {key: value for key, value in holder.items() if key != "temperature"}
+    if is_nested:
+        others = {key: value for key, value in given.items() if key != "generationConfig"}
+        rest = others | ({"generationConfig": rest} if rest else {})
+    as_given = given if player.temperature is None else None
+    return replace(
+        player, temperature=float(found), extra_body=rest or None, given_extra_body=as_given
+    )
+
+
 def with_prompt(player: PlayerInfo, view: str, prompt: int | str) -> PlayerInfo:
     """Returns the player with this view and prompt, which is a number or a template's text."""
     player = replace(player, view=options.one_of("view", view, VIEWS), prompt=None, template=None)
@@ -152,6 +183,7 @@ def unknown_setting(player: PlayerInfo) -> tuple[str, str] | None:
         "prompt": player.prompt in (None, *PROMPTS),
         "wording": player.wording in (None, *WORDINGS),
         "memory": player.memory in (None, HISTORY, NOTES) and not _conflict_with_memory(player),
+        "temperature": 0 <= (player.temperature or 0) <= MAX_TEMPERATURE,
         "template": not (player.template and fault_in(player.template, player.view or FULL)),
         "parameters": could_be_settled(player.protocol, player.parameters or {}),
         "extra_body": not set(player.extra_body or ()) & set(OWN_FIELDS),

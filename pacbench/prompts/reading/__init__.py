@@ -51,21 +51,27 @@ class Writing(NamedTuple):
         return bare_direction(self.text) is not None
 
 
-def read_move(writing: Writing, legal: Sequence[str], prefill: str | None = None) -> Reply:
-    """Returns the move. Raises UnusableAnswerError unless the model plainly meant just one."""
+def read_move(
+    writing: Writing, legal: Sequence[str], prefill: str | None = None, *, is_sampled: bool = False
+) -> Reply:
+    """Returns the move. Raises UnusableAnswerError unless the model plainly meant just one.
+
+    A sampled reply means the move that it wrote, whichever its odds favour.
+    """
     if writing.refusal:
         raise UnusableAnswerError(writing.refusal)
     if writing.has_tool_call and not writing.text.strip():
         raise UnusableAnswerError(CALLED_A_TOOL)
     is_one_word = len(writing.text.split()) == 1 and (writing.is_bare or writing.is_cut_off)
     is_preceded = writing.has_thought or writing.note is not None  # Its first tokens are those.
-    if is_one_word and not is_preceded:
+    if is_one_word and not (is_preceded or is_sampled):
         odds = odds_of_only_word(writing.tokens, writing.text, legal)
         if odds:  # The reply is no more than its odds, so they decide.
             return Reply(ANSWER, odds=odds)
     move = _written_move(writing, prefill)
     odds = odds_behind(move, writing.tokens, writing.text, is_preceded, legal)
-    return Reply(ANSWER, odds=odds or None, choice=move)
+    is_favoured = odds and max(legal, key=lambda way: odds.get(way, 0)) == move
+    return Reply(ANSWER, odds=(odds or None) if is_favoured or is_sampled else None, choice=move)
 
 
 def opening_move(writing: Writing) -> str | None:

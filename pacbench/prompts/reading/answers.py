@@ -112,15 +112,14 @@ def odds_of_only_word(tokens: Sequence[Token], text: str, legal: Sequence[str]) 
 def odds_behind(
     move: str, tokens: Sequence[Token], text: str, is_preceded: bool, legal: Sequence[str]
 ) -> dict[str, float]:
-    """Returns the odds at the move's own token, at the text's end or start, if they favour it."""
+    """Returns the odds at the move's own token, if that is at the text's end or start."""
     words, written = _words(tokens), re.findall(r"[^\W_]+", text.lower())
     if not words or not written:
         return {}
     for place in (-1,) if is_preceded else (-1, 0):
         is_that_word = written[place] == move == _bare(words[place].text)
         if is_that_word and (place == -1 or written.count(move) == 1):
-            odds = _odds(words[place], legal)
-            return odds if max(legal, key=lambda way: odds.get(way, 0)) == move else {}
+            return _odds(words[place], legal)
     return {}
 
 

@@ -107,6 +107,10 @@ class Chat(TextProtocol):
         first: dict[str, Any] = {"max_tokens": thinking_limit(player)}
         if player.think in (None, OFF):
             first = {**first, "temperature": 0} if prompt.invites_reasoning else _ONE_TOKEN
+        if player.temperature is not None:
+            first = without(first, "temperature")
+        if player.temperature:  # A sampled reply may open with a space or a quotation mark.
+            first["max_tokens"] = max(first["max_tokens"], TOKENS_FOR_A_WORD)
         return {
             **first,
             **(_LOGPROBS if prompt.is_json else {}),

@@ -70,6 +70,9 @@ class Gemini(TextProtocol):
             tier=lowered(dig(usage, "serviceTier")),
         )
 
+    def temperature_fields(self, temperature: float) -> dict[str, Any]:
+        return {"generationConfig": {"temperature": temperature}}
+
     def schema_fields(self, schema: dict[str, Any]) -> dict[str, Any]:
         config = {"responseMimeType": "application/json", "responseJsonSchema": schema}
         return {"generationConfig": config}

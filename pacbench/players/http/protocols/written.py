@@ -39,6 +39,9 @@ class TextProtocol(Protocol):
     def assembled(self, events: list[Any]) -> Streamed:
         """Joins the events of a stream, none of which is an error."""
 
+    def temperature_fields(self, temperature: float) -> dict[str, Any]:
+        return {"temperature": temperature}
+
     def caches_its_schema(self, player: PlayerInfo) -> bool:
         """Returns whether the server puts the schema before the messages, in its cache's key."""
         return True
@@ -46,6 +49,8 @@ class TextProtocol(Protocol):
     def question(self, referee: Referee, player: PlayerInfo) -> dict[str, Any]:
         body = self.envelope(player.system, messages.chat_turns(referee, player))
         body |= self.first_parameters(player) if player.parameters is None else player.parameters
+        if player.temperature is not None:  # It is no parameter, so the warm-up cannot drop it.
+            body = merged(body, self.temperature_fields(player.temperature))
         # Where a schema opens the prompt, one that followed the exits would void a history's cache.
         is_fixed = player.memory == HISTORY and self.caches_its_schema(player)
         schema = messages.schema_for(player, DIRECTION_NAMES if is_fixed else referee.legal())
@@ -60,7 +65,8 @@ class TextProtocol(Protocol):
         )
 
     def read(self, document: Any, player: PlayerInfo, legal: Sequence[str]) -> Reply:
-        return read_move(self.writing(document, player), legal, player.prefill)
+        writing = self.writing(document, player)
+        return read_move(writing, legal, player.prefill, is_sampled=bool(player.temperature))
 
     def read_stream(self, events: list[Any]) -> Streamed:
         error = next(filter(error_in, events), None)  # It may come midway, after the stream's 200.
