@@ -183,6 +183,17 @@ def test_the_report_marks_ties_and_gaps_and_keeps_names_as_text(study):
     assert report()[f"'{NAME}"]["maze classic-1 status"] == "not asked for"
 
 
+@pytest.mark.parametrize("views", [("maze",), ("maze", "fog")])
+def test_a_bot_in_fog_stands_only_in_the_column_for_fog(serve, views):
+    write(named(serve(first_legal), "Model"), "bot:habit", "bot:fog", views=views, seeds="0")
+    pacbench.suite("s.toml", "out")
+    columns = {
+        player: [key.split()[0] for key, value in row.items() if value == "done"]
+        for player, row in report().items()
+    }
+    assert columns == {"Model": list(views), "bot:habit": ["maze", "fog"], "bot:fog": ["fog"]}
+
+
 def test_a_tie_is_decided_by_the_paired_test_of_compare():
     write("bot:greedy", "bot:hints", "bot:random", seeds="0-11")
     found = pacbench.suite("s.toml", "out")

@@ -22,7 +22,8 @@ _LEGEND = (
     "backup rule made, and the cost of a game. A dagger marks a tie with another in its column: a "
     "t-test of the two, paired by seed where they share seeds, gives p of 0.05 or more. Bold marks "
     "a model that no other beats by that test. A dash marks a cell that was not asked for, and a "
-    "missing one could not be finished. Bots have no view, and are in every column of their rules."
+    "missing one could not be finished. The two bots that play in fog are in the fog columns of "
+    "their rules. No view limits the other bots, so they are in every column of their rules."
 )
 _CSV_KEYS = ("status", "mean", "margin", "games", "backup_rate", "cost_per_game_usd", "tied")
 _QUIZ_KEYS = ("quiz_mark", "quiz_margin")
@@ -64,20 +65,18 @@ def cell_fields(cell: Cell) -> dict[str, Any]:
 
 
 class Grid:
-    """The report's grid. A bot has no view or clock, so it is in every column of its rules."""
+    """The report's grid. A bot is in every column of its rules, unless it has a view to keep to."""
 
     def __init__(self, cells: list[Cell]) -> None:
         self.cells = cells
         self.rows = list(dict.fromkeys(cell.row for cell in cells))
         own = [_condition(cell) for cell in cells if not cell.is_bot]
-        bots = [_condition(cell) for cell in cells if cell.is_bot]
-        own += [each for each in bots if each.rules not in {other.rules for other in own}]
+        own += [_condition(cell) for cell in cells if not any(_stands_in(at, cell) for at in own)]
         order = list(dict.fromkeys(cell.settings.rules for cell in cells))
         self.columns = sorted(dict.fromkeys(own), key=lambda each: order.index(each.rules))
         self.squares: dict[tuple[str, Condition], Square] = {}
         for column in self.columns:
-            played = [cell for cell in cells if cell.settings.rules == column.rules]
-            here = [cell for cell in played if cell.is_bot or _condition(cell) == column]
+            here = [cell for cell in cells if _stands_in(column, cell)]
             self.squares |= {(cell.row, column): _square(cell, here) for cell in here}
 
     def squares_of(self, row: str) -> list[Square | None]:
@@ -90,6 +89,13 @@ class Grid:
 
 def _condition(cell: Cell) -> Condition:
     return Condition(cell.player.info.view, cell.settings.rules, cell.settings.clock)
+
+
+def _stands_in(column: Condition, cell: Cell) -> bool:
+    own = _condition(cell)
+    if not cell.is_bot:
+        return own == column
+    return own.rules == column.rules and own.view in (None, column.view)
 
 
 def _square(cell: Cell, column: list[Cell]) -> Square:
