@@ -11,10 +11,12 @@ from pacbench.errors import UsageError
 from pacbench.player_settings import NO_MEMORY, EndpointSettings, HfSettings, checked_wording
 from pacbench.players.bots import BOTS, BotPlayer
 from pacbench.players.calling import Function, FunctionPlayer
+from pacbench.players.fog_bots import FOG_BOTS
 from pacbench.players.hf.player import hf_player
 from pacbench.players.hf.source import PREFIX
 from pacbench.players.http.endpoint import endpoint
 from pacbench.players.player import Player
+from pacbench.prompts.questions.views import FOG
 
 AnyPlayer = Player | str | Function
 
@@ -46,6 +48,8 @@ def settings_for(name: str) -> dict[str, Field[Any]]:
 
 def named_player(name: str, settings: Mapping[str, Any]) -> Player:
     """Returns the bot, the `hf/` model or the endpoint of this name, with these settings."""
+    if is_bot(name) and _bot_name(name) in FOG_BOTS and settings.get("view") == FOG:
+        settings = {key: value for key, value in settings.items() if key != "view"}
     for key in (key for key in settings if key not in settings_for(name)):
         if key not in settings_in(EndpointSettings):
             raise UsageError(f"{option(key)} is for a model that runs here, as {PREFIX}NAME does")

@@ -97,7 +97,7 @@ def test_the_map_has_only_real_walls_and_a_new_level_refills_it(rules):
 @pytest.mark.parametrize("name", FOG_BOTS)
 def test_the_commands_take_their_games(cli, name):
     for seeds in ("1000", "1000-1001"):
-        cli("record", f"bot:{name}", "-o", "run", "--seeds", seeds).expect(0)
+        cli("record", f"bot:{name}", "-o", "run", "--seeds", seeds, "--view", "fog").expect(0)
     assert lines_of("run/seed-1001.zst")[0]["player"]["view"] == "fog"
     cli("review", "run").expect(0, out="sight")
     assert "???" in cli("export", "run", "-o", "-").expect(0).out
