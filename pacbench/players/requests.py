@@ -6,7 +6,7 @@ from typing import Any
 import orjson
 
 from pacbench.game.referee import Referee
-from pacbench.game.replay.player_info import MCP, PlayerInfo
+from pacbench.game.replay.player_info import BOT, HUMAN, MCP, PlayerInfo
 from pacbench.players.http.protocols import PROTOCOLS, is_language_model
 from pacbench.prompts.questions.messages import (
     chat_messages,
@@ -22,7 +22,7 @@ from pacbench.prompts.questions.views import IMAGE, OUTLINED
 def has_known_requests(player: PlayerInfo) -> bool:
     """Returns whether it had requests that can be rebuilt. A bot, a person or a `Game` has none."""
     is_asked = not player.is_in_process or player.view is not None or player.wording is not None
-    return is_asked and player.protocol != MCP and unknown_setting(player) is None
+    return is_asked and player.protocol not in (BOT, HUMAN, MCP) and unknown_setting(player) is None
 
 
 def body_of(referee: Referee, player: PlayerInfo) -> dict[str, Any]:

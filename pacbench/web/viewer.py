@@ -18,7 +18,7 @@ from pacbench.analysis.game_review import probabilities
 from pacbench.errors import UsageError
 from pacbench.game.engine.geometry import COLUMNS, DIRECTION_NAMES
 from pacbench.game.referee import ANSWER, PAUSED, Decision, Referee
-from pacbench.game.replay.player_info import HUMAN, PlayerInfo
+from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import MAX_SAID_LENGTH, Replay, Settings
 from pacbench.game.rulebook import DEFAULT_RULES
 from pacbench.player_settings import HISTORY, MAX_THOUGHT_LENGTH, NOTES
@@ -85,7 +85,7 @@ def viewer_page(
     replay: Replay, name: str, *, is_on_site: bool = False, first_decision: int | None = None
 ) -> bytes:
     player = replay.settings.player
-    is_asked = has_known_requests(player) and player.protocol != HUMAN
+    is_asked = has_known_requests(player)
     replies = (decision.reply for decision in replay.decisions)
     length = sum(len(reply.said or "") + len(reply.thought or "") for reply in replies)
     has_words_apart = is_on_site and length > _MOST_CHARACTERS_OF_WORDS
