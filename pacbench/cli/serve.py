@@ -14,7 +14,8 @@ def command(function: str, host: str, port: int, chat: bool, agent: bool) -> Non
     be named as MODULE:FUNCTION.
     """
     from pacbench.jobs.agents.served_agent import ServedAgent
-    from pacbench.players.serving import load_function, on_messages, serve_forever
+    from pacbench.players.loading import load_function
+    from pacbench.players.serving import on_messages, serve_forever
 
     loaded = load_function(function)
     plain = on_messages(loaded) if chat else loaded

@@ -1,7 +1,5 @@
-"""Loads a Python function, and serves it over HTTP in the `odds` or the `chat` protocol."""
+"""Serves a Python function over HTTP in the `odds` or the `chat` protocol."""
 
-import importlib
-import importlib.util
 import json
 import logging
 import socket
@@ -9,9 +7,6 @@ import sys
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import reduce
-from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from aiohttp import web
@@ -20,7 +15,7 @@ from anyio.from_thread import start_blocking_portal
 
 from pacbench._util.console import write_or_give_up
 from pacbench._util.portal import blocking
-from pacbench.errors import PacbenchError, UsageError, reason
+from pacbench.errors import PacbenchError, reason
 from pacbench.players.chat import ChatReply, as_chat_reply, takes_a_temperature
 from pacbench.players.http.protocols.failures import RAISED
 from pacbench.players.secrets import print_exception
@@ -30,46 +25,6 @@ _MAX_REQUEST_BYTES = 1 << 20
 _SILENT = logging.Logger("silent", logging.CRITICAL)  # aiohttp quotes bad headers, keys and all.
 
 Function = Callable[[Any], Any]
-
-
-def load_function(target: str) -> Callable[..., Any]:
-    place, _, name = target.rpartition(":")
-    if not place or not all(part.isidentifier() for part in name.split(".")):
-        raise UsageError(f"name the function as FILE.py:FUNCTION or MODULE:FUNCTION, not {target}")
-    module = _load_module(place)
-    try:
-        function = reduce(getattr, name.split("."), module)
-    except AttributeError:
-        raise UsageError(f"{place} has no {name}") from None
-    if not callable(function):
-        raise UsageError(f"{name} in {place} is not a function")
-    return function
-
-
-def _load_module(place: str) -> ModuleType:
-    path = Path(place)
-    is_file = path.suffix == ".py"
-    if is_file and not path.is_file():
-        raise PacbenchError(f"cannot read {place}: there is no such file")
-    sys.path.insert(0, str(path.resolve().parent if is_file else Path.cwd()))  # As Python would.
-    try:
-        return _run_file(path) if is_file else importlib.import_module(place)
-    except Exception as error:
-        if isinstance(error, ModuleNotFoundError) and f"{place}.".startswith(f"{error.name}."):
-            raise PacbenchError(f"there is no module {place}") from None
-        print_exception()
-        raise PacbenchError(f"{place} failed as it was loaded") from None
-
-
-def _run_file(path: Path) -> ModuleType:
-    """Imports a file, under its own name if that is free, so that its pickles can be loaded."""
-    name = f"served_{path.stem}" if path.stem in sys.modules else path.stem
-    spec = importlib.util.spec_from_file_location(name, path)
-    assert spec is not None
-    assert spec.loader is not None
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
 
 
 class RefusedError(Exception):
