@@ -4,6 +4,7 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from statistics import NormalDist, fmean, variance
 
 SIGNIFICANCE = 0.05
@@ -25,6 +26,7 @@ class Difference:
     interval: tuple[float, float] | None = None
     p_value: float | None = None
     games_to_settle: int | None = None
+    detectable_difference: float | None = None  # The smallest that it finds with POWER.
 
     @property
     def is_real(self) -> bool:
@@ -65,7 +67,20 @@ def difference_of(
         needed = max(2, math.ceil(z**2 * spread / difference**2))
         if test.pvalue >= SIGNIFICANCE:  # The normal approximation runs short for a few games.
             needed = max(needed + 2, min(len(first), len(second)) + 1)
-    return Difference(*facts, (float(low), float(high)), float(test.pvalue), needed)
+    sizes = len(first), len(second)
+    error = math.sqrt(
+        spread / sizes[0] if paired else variance(first) / sizes[0] + variance(second) / sizes[1]
+    )
+    detectable = error * _detectable_errors(float(test.df), SIGNIFICANCE / widening)
+    return Difference(*facts, (float(low), float(high)), float(test.pvalue), needed, detectable)
+
+
+@lru_cache(maxsize=256)
+def _detectable_errors(degrees: float, significance: float) -> float:
+    """Returns the true difference, in standard errors, that a t-test finds with POWER."""
+    from scipy.special import nctdtrinc, stdtrit
+
+    return float(nctdtrinc(degrees, 1 - POWER, stdtrit(degrees, 1 - significance / 2)))
 
 
 def p_text(p_value: float) -> str:

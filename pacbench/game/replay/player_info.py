@@ -138,3 +138,4 @@ _TYPES = {
     for each in fields(PlayerInfo)
     if each.name not in ("unknown", "stated", "may_reword", "padding", "given_extra_body")
 }
+HEADER_KEYS = tuple(dict.fromkeys(["protocol", "model", *STORED_SETTINGS, *_TYPES]))

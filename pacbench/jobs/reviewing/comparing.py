@@ -1,7 +1,7 @@
 """`compare`: whether the differences between runs are real, or could be luck."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from itertools import combinations
 from statistics import fmean
@@ -23,6 +23,7 @@ from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import Settings
 from pacbench.jobs.quizzing.answers import read_answers
 from pacbench.jobs.quizzing.recognising import is_quiz_file
+from pacbench.jobs.reporting.settings import by_value, differences, flat_settings, value_texts
 from pacbench.prompts.questions.messages import shown_to, wording_of
 from pacbench.prompts.questions.views import HINTS
 
@@ -77,7 +78,9 @@ class Comparison(Report):
     A pair has `a`, `b`, the `difference` of their means, its 95% `interval`, a `p_value`, `is_real`
     and a `verdict` in words. Of two runs, `a` is the first. Of more, it is the better. A pair also
     has its `views`, and where one model played with hints and without, their `worth_of_hints`.
-    `warnings` says where the runs were not played alike.
+    Its `detectable_difference` is the smallest that such runs show four times in five.
+    `differences` has each setting in which the runs differ, with its value in each run, and
+    `warnings` says where that makes the comparison unfair.
     """
 
     def __init__(self, runs: list[_Run], units: _Units, warnings: list[str]) -> None:
@@ -85,18 +88,20 @@ class Comparison(Report):
         self._runs = sorted(runs, key=lambda run: -run.mean) if len(runs) > 2 else runs
         self._units = units
         self.pairs = list(_pairs(self._runs, units))
+        self.differences = differences({run.id: flat_settings(run.settings) for run in self._runs})
 
     def _fields(self) -> dict[str, Any]:
         pairs = list(map(asdict, self.pairs))
+        remarks = {"differences": self.differences, "warnings": self.warnings}
         if len(pairs) == 1:
             of_many = ("a", "b", "adjusted_p_value", "unadjusted_interval")
             pair = {key: value for key, value in pairs[0].items() if key not in of_many}
-            return pair | {"warnings": self.warnings}
+            return pair | remarks
         runs = [
             {"id": run.id, "mean": run.mean, "games": len(run.results), "view": run.view}
             for run in self._runs
         ]
-        return {"runs": runs, "comparisons": pairs, "warnings": self.warnings}
+        return {"runs": runs, "comparisons": pairs} | remarks
 
     def latex(self) -> str:
         """Returns a LaTeX table with a row for each pair."""
@@ -110,7 +115,20 @@ class Comparison(Report):
             rows.append([pair.a, pair.b, *means, difference, interval, p.lstrip("p =")])
         corrected = ", corrected by Holm's method" if len(self.pairs) > 1 else ""
         title = f"A less B, with intervals and two-sided p-values{corrected}"
-        return tabular(title, "llrrrrr", rows)
+        return tabular(title, "llrrrrr", rows, list(self._difference_lines()))
+
+    def _difference_lines(self, names: Mapping[str, str] = {}) -> Iterator[str]:
+        for key, values in self.differences.items():
+            groups = by_value({names.get(run, run): value for run, value in values.items()})
+            texts = value_texts([value for value, _ in groups])
+            parts = (
+                f"{text} in {listing(runs)}" for text, (_, runs) in zip(texts, groups, strict=True)
+            )
+            yield f"{key} is {'; '.join(parts)}"
+
+    def _settings_lines(self, names: Mapping[str, str] = {}) -> Iterator[str]:
+        lines = list(self._difference_lines(names)) or ["the same in all their headers"]
+        return (f"{'' if number else 'Settings':<12}{line}" for number, line in enumerate(lines))
 
     def _lines(self) -> Iterator[str]:
         runs, figure, noun = self._runs, self._units.figure, self._units.noun
@@ -120,11 +138,13 @@ class Comparison(Report):
             (pair,), (a, b) = self.pairs, labels
             yield f"A           {pair.mean_a:{figure}} over {count(pair.games_a, noun)} in {a}"
             yield f"B           {pair.mean_b:{figure}} over {count(pair.games_b, noun)} in {b}"
+            yield from self._settings_lines({pair.a: "A", pair.b: "B"})
             yield from [f"Difference  {_difference_text(pair, self._units)}", pair.verdict]
             yield from _hints_lines(pair, self._units)
             return
         for run, label in zip(runs, labels, strict=True):
             yield f"{run.mean:>10{figure}} over {count(len(run.results), noun)} in {label}"
+        yield from ["", *self._settings_lines()]
         for pair in self.pairs:
             line = f"{pair.a} less {pair.b}: {_difference_text(pair, self._units)}"
             yield from ["", line, f"  {pair.verdict}"]
@@ -209,6 +229,12 @@ def _pairs(runs: list[_Run], units: _Units) -> Iterator[Pair]:
         found = _difference(a, b, factor) if factor > 1 else alone
         # The estimate of games is for one comparison alone.
         judged = replace(found, p_value=p_value, games_to_settle=None) if len(pairs) > 1 else found
+        # A lone difference would have the lowest p, which Holm's method holds to the full factor.
+        strictest = _difference(a, b, len(pairs)) if len(pairs) > 1 else alone
+        found, judged = (
+            replace(each, detectable_difference=strictest.detectable_difference)
+            for each in (found, judged)
+        )
         yield Pair(
             **vars(found),
             a=a.id,
@@ -277,12 +303,22 @@ def _verdict(found: Difference, a: _Run, b: _Run, units: _Units) -> str:
                 "the better player."
             )
         return f"{better.id} is better than {worse.id}: these {many} settle it."
+    reach = _reach_text(found, units)
     if not found.difference:
-        return f"No difference shows: the means are equal, so no number of {many} can be estimated."
-    verdict = "Too close to call: the difference could be luck."
+        return f"No difference shows: the means are equal. {reach}"
+    verdict = f"Too close to call: the difference could be luck. {reach}"
     if found.games_to_settle is None:
         return verdict
     return (
-        f"{verdict} If it is real, about {found.games_to_settle:,} {many} each would settle it, "
-        "four times in five."
+        f"{verdict} If this one is real, about {found.games_to_settle:,} {many} each would settle "
+        "it, four times in five."
+    )
+
+
+def _reach_text(found: Difference, units: _Units) -> str:
+    least, lower = found.detectable_difference or 0, min(found.mean_a, found.mean_b)
+    share = f", or {least / lower:.0%} of the lower mean," if units is _GAMES and lower else ""
+    return (
+        f"These {units.noun}s would find a difference of {least:{units.figure}}{share} four times "
+        "in five, and may well miss a smaller one."
     )

@@ -1,0 +1,1 @@
+"""Tables, figures and rows of data, from runs that have been stored."""

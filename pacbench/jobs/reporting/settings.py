@@ -1,0 +1,92 @@
+"""A run's settings as plain data, and the settings in which some runs differ."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import orjson
+
+from pacbench._util.text import shorten
+from pacbench.analysis.review import view_of
+from pacbench.game.replay.player_info import HEADER_KEYS, HUGGING_FACE, PlayerInfo
+from pacbench.game.replay.records import Settings
+from pacbench.players.http.protocols import is_language_model
+from pacbench.prompts.questions.messages import wording_of
+
+Differences = dict[str, dict[str, Any]]  # For each setting, its value in each run.
+
+_TEMPERATURE_KEYS = ("temperature", "generationConfig.temperature")
+_LONGEST_VALUE = 60
+
+
+def setting_fields(settings: Settings) -> dict[str, Any]:
+    """Returns the same keys for every run, with what an absent one means where that is known."""
+    player = settings.player
+    return {
+        "rules": settings.rules,
+        "clock": settings.clock,
+        "deadline_ms": settings.deadline_ms,
+        **{key: getattr(player, key) for key in HEADER_KEYS},
+        "view": view_of(player),
+        "prompt": player.prompt if is_language_model(player) else None,
+        "wording": wording_of(player),
+        "temperature": _temperature(player),
+    }
+
+
+def _temperature(player: PlayerInfo) -> float | None:
+    """Returns the one that was used, whoever chose it. None leaves it to the model's server."""
+    if player.temperature is not None or player.protocol == HUGGING_FACE:
+        return player.temperature or 0.0
+    sent = dict(_flattened({**(player.parameters or {}), **(player.extra_body or {})}))
+    found = [sent[key] for key in _TEMPERATURE_KEYS if type(sent.get(key)) in (int, float)]
+    return float(found[0]) if found else None
+
+
+def flat_settings(settings: Settings) -> dict[str, Any]:
+    """Returns each value that is set, with nested ones under names like `parameters.max_tokens`."""
+    fields = setting_fields(settings) | dict(settings.player.unknown)
+    flat = dict(_flattened({key: value for key, value in fields.items() if value is not None}))
+    flat.pop("parameters.temperature", None)  # That is `temperature` already.
+    return flat
+
+
+def _flattened(fields: Mapping[str, Any], start: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in fields.items():
+        if isinstance(value, Mapping) and (value or not start):
+            yield from _flattened(value, f"{start}{key}.")
+        else:  # A null in an extra body removes a field, which is not the same as leaving it be.
+            yield start + key, "removed" if value is None else value
+
+
+def differences(runs: Mapping[str, Mapping[str, Any]]) -> Differences:
+    """Takes the flat settings of each run, by its id."""
+    keys = dict.fromkeys(key for flat in runs.values() for key in flat)
+    found = {key: {run: flat.get(key) for run, flat in runs.items()} for key in keys}
+    return {key: values for key, values in found.items() if len(by_value(values)) > 1}
+
+
+def by_value(values: Mapping[str, Any]) -> list[tuple[Any, list[str]]]:
+    """Groups runs by their value of one setting, in the order in which the values come."""
+    groups: list[tuple[Any, list[str]]] = []
+    for run, value in values.items():
+        if same := [runs for other, runs in groups if other == value]:
+            same[0].append(run)
+        else:
+            groups.append((value, [run]))
+    return groups
+
+
+def value_texts(values: list[Any]) -> list[str]:
+    """Returns a short text for each value. Long ones are numbered if they would read alike."""
+    texts = [shorten(value_text(value), _LONGEST_VALUE) for value in values]
+    return [
+        f"{text} (no. {n})" if texts.count(text) > 1 else text for n, text in enumerate(texts, 1)
+    ]
+
+
+def value_text(value: Any) -> str:
+    if value is None:
+        return "not set"
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    return " ".join(value.split()) if isinstance(value, str) else orjson.dumps(value).decode()
