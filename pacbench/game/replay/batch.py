@@ -130,18 +130,33 @@ def run_files(path: str) -> list[str]:
 
 def load_run(path: str) -> dict[str, GameSummary]:
     """Returns each verified game of a run, by its file."""
+    return dict(games_in(path))
+
+
+def games_in(path: str) -> Iterator[tuple[str, GameSummary]]:
     files = run_files(path)
-    games: dict[str, GameSummary] = {}
-    file_of_seed: dict[int, str] = {}
+    check = RunCheck(path)
     for file, game in zip(files, map_files(summarise_file, files), strict=True):
         if isinstance(game, ReplayError):
             raise ReplayError(f"{file}: {game}")
-        games[file] = game
-        if file_of_seed.setdefault(game.seed, file) != file:
-            raise ReplayError(f"{file} repeats seed {game.seed} of {file_of_seed[game.seed]}")
-        if difference := game.settings.difference(games[files[0]].settings):
-            raise ReplayError(f"{path} mixes settings: in {file}, {difference}")
-    return games
+        check.admit(file, game.seed, game.settings)
+        yield file, game
+
+
+class RunCheck:
+    """Raises ReplayError unless games make one run, with one header and each seed once."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._file_of_seed: dict[int, str] = {}
+        self._settings: Settings | None = None
+
+    def admit(self, file: str, seed: int, settings: Settings) -> None:
+        if (first := self._file_of_seed.setdefault(seed, file)) != file:
+            raise ReplayError(f"{file} repeats seed {seed} of {first}")
+        self._settings = self._settings or settings
+        if difference := settings.difference(self._settings):
+            raise ReplayError(f"{self._path} mixes settings: in {file}, {difference}")
 
 
 class Claims(NamedTuple):

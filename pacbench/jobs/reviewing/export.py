@@ -1,27 +1,24 @@
 """`export`: training rows from verified games."""
 
-import sys
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from pacbench._util.console import remark
-from pacbench._util.files import is_device
 from pacbench._util.options import option
 from pacbench._util.text import count, json_text
 from pacbench.errors import ReplayError, UsageError
 from pacbench.game.engine.state import NOBODY
 from pacbench.game.referee import ANSWER
-from pacbench.game.replay.batch import is_replay_name, read_claims, run_files
+from pacbench.game.replay.batch import read_claims, run_files
 from pacbench.game.replay.container import read_file
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import Replay
 from pacbench.game.replay.verification import load_replay
 from pacbench.game.seeds import RANKED_SEEDS
-from pacbench.jobs.saving import require_free_name, save_as
+from pacbench.jobs.saving import export_stream
 from pacbench.player_settings import HISTORY, NOTES
 from pacbench.players.http.protocols import PROTOCOLS, is_language_model
 from pacbench.prompts.questions.messages import as_endpoint, with_memory, with_prompt, with_wording
@@ -50,10 +47,6 @@ def export(
         if not PROTOCOLS[protocol].is_text:
             raise UsageError(f"{option('messages_only')} is for a text protocol, such as chat")
     files = run_files(run)
-    if out.suffix == ".zst":
-        raise UsageError(f"{out} is named like a replay: write the rows to a .jsonl file")
-    if is_replay_name(out.name) and out.resolve().parent == Path(run).resolve():
-        raise UsageError(f"{out} would be taken for a game of that run: write it elsewhere")
     if Path(run).is_dir() and allow != RANKED_SEEDS_IN_TRAINING and any(map(_is_ranked, files)):
         raise UsageError(
             f"{run} has games on the leaderboard's seeds (0-99), and a model that trains on them "
@@ -61,7 +54,7 @@ def export(
             f"{option('allow', RANKED_SEEDS_IN_TRAINING)} to export them anyway"
         )
     rows = ranked = 0
-    with _opened(out, force) as stream:
+    with export_stream(out, [run], force=force) as stream:
         for replay in map(load_replay, files):
             ranked += replay.seed in RANKED_SEEDS
             player = _asked_as(replay.settings.player, protocol, view, prompt, wording)
@@ -114,23 +107,6 @@ def _is_ranked(file: str) -> bool:
     with suppress(ReplayError):  # The file is verified later, which names its fault.
         return read_claims(read_file(file)).seed in RANKED_SEEDS
     return False
-
-
-@contextmanager
-def _opened(out: Path, force: bool) -> Iterator[IO[bytes]]:
-    if str(out) == "-":
-        yield sys.stdout.buffer
-    elif is_device(out):
-        with out.open("wb") as device:
-            yield device
-    else:
-        require_free_name(out, force=force)
-        # The rows gather in a file with no name, so a kill leaves nothing behind.
-        folder = next(each for each in out.absolute().parents if each.is_dir())
-        with tempfile.TemporaryFile(dir=folder) as rows:
-            yield rows
-            rows.seek(0)
-            save_as(out, rows, force=force)
 
 
 def training_rows(replay: Replay, player: PlayerInfo) -> Iterator[dict[str, Any]]:
