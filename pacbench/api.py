@@ -27,11 +27,14 @@ from pacbench.jobs.quizzing.job import quiz as quiz, quiz_async as quiz_async
 from pacbench.jobs.quizzing.score import QuizResult as QuizResult
 from pacbench.jobs.recording.job import record as record, record_async as record_async
 from pacbench.jobs.recording.results import Recording as Recording, Result as Result
+from pacbench.jobs.reporting.job import StudyReport as StudyReport, report as report
+from pacbench.jobs.reporting.rows import rows as rows
 from pacbench.jobs.reviewing.comparing import Comparison as Comparison, compare as compare
 from pacbench.jobs.reviewing.reviews import Reviews as Reviews, review as review
 from pacbench.jobs.stepping import Game as Game, read_reply as read_reply, verify as verify
 from pacbench.jobs.suite.forecasts import SuiteForecast as SuiteForecast
-from pacbench.jobs.suite.job import Suite as Suite, suite as suite, suite_async as suite_async
+from pacbench.jobs.suite.job import suite as suite, suite_async as suite_async
+from pacbench.jobs.suite.summary import Suite as Suite
 from pacbench.jobs.training import positions as positions, reward as reward
 from pacbench.players.chat import ChatReply as ChatReply, chat_player as chat_player
 from pacbench.players.hf.player import hf_player as hf_player

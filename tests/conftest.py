@@ -167,4 +167,4 @@ def replays(full_entries, tmp_path, monkeypatch):
 def no_figures(monkeypatch, request):
     """A suite's figures take seconds to draw, so only their own test has them."""
     if "figures" not in request.node.name:
-        monkeypatch.setattr("pacbench.jobs.suite.job.find_spec", lambda name: None)
+        monkeypatch.setattr("pacbench.jobs.reporting.job.find_spec", lambda name: None)

@@ -25,5 +25,7 @@ def priced(request):
     return writer()(request) | {"usage": {"cost": 0.01}}
 
 
-def report():
-    return {row["player"]: row for row in csv.DictReader(Path("out/report.csv").open())}
+def report(folder="out"):
+    """Returns the CSV's rows, by the name of their folder or file."""
+    with Path(folder, "report.csv").open(encoding="utf-8-sig") as file:
+        return {Path(row["run"]).name: row for row in csv.DictReader(file)}

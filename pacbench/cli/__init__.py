@@ -24,6 +24,7 @@ COMMANDS = [
     "quiz",
     "compare",
     "suite",
+    "report",
     "leaderboard",
     "site",
     "gate",

@@ -1,15 +1,13 @@
 """`suite`: its file, its cells and its report."""
 
 import json
-import shutil
-import subprocess
 import sys
 import time
 from pathlib import Path
 
 import pytest
 from playing import ROOT, contents, lines_of
-from servers import WARM_UP, Response, first_legal, nearest_pellet
+from servers import WARM_UP, Response, first_legal
 from suites import named, report, write
 from writers import CHAT, may_think
 
@@ -29,7 +27,7 @@ def test_each_cell_is_an_ordinary_run_and_only_what_is_new_is_asked(cli, serve):
     cells = [f"{who}-{rules}" for who in ("bot-greedy", "ours-routes") for rules in both["rules"]]
     assert sorted(path.name for path in Path("out").glob("*/")) == cells
     alone = pacbench.record(server.url, "alone", seeds=range(2), view="routes", clock="paused")
-    assert float(report()["Ours"]["routes classic-1 mean"]) == alone.mean
+    assert float(report()["ours-routes-classic-1"]["mean"]) == alone.mean
     assert len(pacbench.leaderboard("out").unranked) == 4
     cli("review", "out/ours-routes-wild-1.quiz-wild-1.jsonl").expect(0)
 
@@ -41,8 +39,8 @@ def test_each_cell_is_an_ordinary_run_and_only_what_is_new_is_asked(cli, serve):
     in_routes = sum("routes" in request.body for request in server.requests[asked:])
     assert in_routes == 2 * WARM_UP + QUESTIONS + QUESTIONS // 2  # Only in the two checks.
     assert contents(Path("out/ours-routes-wild-1")) == before
-    greedy = report()["bot:greedy"]
-    assert greedy["maze wild-1 mean"] == greedy["routes wild-1 mean"] != ""
+    greedy = Path("out/report.md").read_text("utf-8").splitlines()[2].split(" | ")
+    assert greedy[3].split()[0] == greedy[4].split()[0] != greedy[1].split()[0]
 
 
 def test_changed_settings_are_neither_mixed_in_nor_reported(cli, serve):
@@ -53,7 +51,7 @@ def test_changed_settings_are_neither_mixed_in_nor_reported(cli, serve):
     write(named(server, "Ours", model="b"))
     cli("suite", "s.toml", "-o", "out").expect(3, out='model is "a", not "b"')
     assert (len(server.requests), contents(Path("out/ours-routes-classic-1"))) == (asked, before)
-    assert report()["Ours"]["routes classic-1 status"] == "missing"
+    assert report()["ours-routes-classic-1"]["status"] == "missing"
 
 
 def test_a_failed_cell_stops_no_other_and_resumes(cli, serve):
@@ -70,7 +68,7 @@ def test_a_failed_cell_stops_no_other_and_resumes(cli, serve):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('players = [{player = "URL", nucleus = 1}]', "max_tokens, extra_body"),
+        ('players = [{player = "URL", top_k = 1}]', "max_tokens, extra_body"),
         ('players = [{player = "URL", prompt = "mine.txt"}]', "takes @FILE only"),
         ('players = [{player = "URL", extra_body = "{a}"}]', "`extra_body` is not valid JSON"),
         ('players = ["URL"]\nveiws = ["maze"]', 'no key "veiws" here. Did you mean "views"?'),
@@ -127,8 +125,8 @@ def test_messages_name_the_files_keys_and_an_override_is_in_the_report(cli, serv
     assert "--" not in ran.out + ran.err
     write(player, quiz=4, allow="thinking-off")
     cli("suite", "s.toml", "-o", "out").expect(0, out="thinking off")
-    assert report()["Ours"]["routes classic-1 overrides"] == "thinking-off"
-    assert "<br>thinking off |" in Path("out/report.md").read_text("utf-8")
+    assert report()["ours-routes-classic-1"]["overrides"] == "thinking-off"
+    assert "| Ours (thinking off) |" in Path("out/report.md").read_text("utf-8")
 
 
 @pytest.mark.parametrize(("clock", "overlaps"), [("paused", True), ("realtime", False)])
@@ -159,72 +157,6 @@ def test_a_local_model_is_loaded_once_and_new_weights_are_noticed(cli, monkeypat
     assert lines_of("out/chat-routes-wild-1/seed-000.zst")[0]["player"]["model"] == "chat"
     save("chat", seed=1)
     cli("suite", "s.toml", "-o", "out").expect(3, out="the earlier answers are from revision")
-
-
-NAME = "=a|b *$x_{1}$* <i>50%</i>"
-
-
-@pytest.fixture
-def study(serve):
-    twins = [named(serve(nearest_pellet), name) for name in (NAME, "Twin")]
-    poor = named(serve(first_legal), "Poor", views=["routes", "maze"])
-    write(*twins, poor, "bot:habit", seeds="0-7", quiz=8)
-    return pacbench.suite("s.toml", "out")
-
-
-@pytest.mark.slow
-def test_the_report_marks_ties_and_gaps_and_keeps_names_as_text(study):
-    rows = [line.split(" | ") for line in Path("out/report.md").read_text("utf-8").splitlines()]
-    assert [row[1][:2] == "**" and "†" in row[1] for row in rows[2:5]] == [True, True, False]
-    assert (rows[2][0], rows[2][2]) == (
-        r"| =a\|b \*\$x\_\{1\}\$\* &lt;i&gt;50%&lt;/i&gt;",
-        "\u2013 |",
-    )
-    assert report()[f"'{NAME}"]["maze classic-1 status"] == "not asked for"
-
-
-@pytest.mark.parametrize("views", [("maze",), ("maze", "fog")])
-def test_a_bot_in_fog_stands_only_in_the_column_for_fog(serve, views):
-    write(named(serve(first_legal), "Model"), "bot:habit", "bot:fog", views=views, seeds="0")
-    pacbench.suite("s.toml", "out")
-    columns = {
-        player: [key.split()[0] for key, value in row.items() if value == "done"]
-        for player, row in report().items()
-    }
-    assert columns == {"Model": list(views), "bot:habit": ["maze", "fog"], "bot:fog": ["fog"]}
-
-
-def test_a_tie_is_decided_by_the_paired_test_of_compare():
-    write("bot:greedy", "bot:hints", "bot:random", seeds="0-11")
-    found = pacbench.suite("s.toml", "out")
-    for cell in found.to_dict()["cells"]:
-        others = found.runs.keys() - {cell["id"]}
-        pairs = [pacbench.compare(found.runs[cell["id"]], found.runs[o]).pairs[0] for o in others]
-        is_tied = not all(pair.is_real for pair in pairs)
-        assert report()[cell["player"]]["classic-1 tied"] == str(is_tied)
-
-
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
-@pytest.mark.slow
-def test_the_latex_compiles(study):
-    Path("board.tex").write_text(pacbench.leaderboard("out").text("latex"), "utf-8")
-    paper = (
-        r"\documentclass{article}\begin{document}\input{out/report}\par\input{board}\end{document}"
-    )
-    Path("paper.tex").write_text(paper)
-    subprocess.run(["pdflatex", "-halt-on-error", "paper"], check=True, stdin=subprocess.DEVNULL)
-    assert "Twin & " in Path("board.tex").read_text("utf-8")  # Short runs are not dropped.
-
-
-@pytest.mark.slow
-def test_the_figures_are_drawn(study):
-    figures = {path.name: path.read_bytes()[:4] for path in study.files[3:]}
-    assert figures == {
-        f"{name}.{kind}": start
-        for name in ("scores", "cost", "skills")
-        for kind, start in (("pdf", b"%PDF"), ("png", b"\x89PNG"))
-    }
-    assert pacbench.suite("s.toml", "out").files == study.files
 
 
 def test_someone_elses_report_is_not_written_over(cli):

@@ -30,7 +30,7 @@ def test_another_address_is_checked_once_and_another_model_gets_no_old_score(ser
     first = means()
     write(named(other, "Ours"), **more)
     assert set(means().values()) == {None}
-    assert report()["Ours"]["routes classic-1 quiz_mark"] == ""
+    assert report()["ours-routes-classic-1.quiz-1.jsonl"]["accuracy"] == ""
     write(named(moved, "Ours"), **more)
     assert (means(), means(), len(moved.requests)) == (first, first, CHECK)
 

@@ -2,7 +2,6 @@
 
 import json
 import pickle
-import re
 from pathlib import Path
 
 import pytest
@@ -151,10 +150,7 @@ def test_a_twin_of_a_player_with_a_chosen_wording_gets_the_default(cli, serve, n
         suites.write(player | {"name": "one", "wording": 1}, *twin, seeds="0")
         cli("suite", "s.toml", "-o", "out").expect(0)
     assert [wording_in(path) for path in sorted(Path("out").glob("*/*.zst"))] == [1, 2]
-    assert re.findall(r"wording \d", Path("out/report.md").read_text()) == [
-        "wording 1",
-        "wording 2",
-    ]
+    assert "- wording: 1 (one); 2 (twin)" in Path("out/report.md").read_text("utf-8")
 
 
 def test_a_suite_can_choose_one_wording_for_all(cli, serve, no_figures):

@@ -12,22 +12,23 @@ from typing import NamedTuple
 
 from pacbench._util.locks import locked
 from pacbench._util.progress import Notifier
-from pacbench.analysis.review import Review
-from pacbench.analysis.totals import Totals, total
 from pacbench.errors import PacbenchError, reason
 from pacbench.game.referee import PAUSED, REALTIME
 from pacbench.game.replay.overrides import in_order
 from pacbench.game.replay.player_info import BOT, HUGGING_FACE, PlayerInfo
 from pacbench.game.replay.records import Settings
+from pacbench.game.seeds import file_name
 from pacbench.jobs.asking.forecast import Remaining
 from pacbench.jobs.asking.job import Job, KnownModel, Terms
 from pacbench.jobs.quizzing.job import QuizRunner, give_quiz
 from pacbench.jobs.recording.job import play_games
 from pacbench.jobs.recording.output import Credits, Output, chosen_settings
 from pacbench.jobs.recording.recorder import Recorder
+from pacbench.jobs.reporting.results import Result
+from pacbench.jobs.reporting.sources import Source
+from pacbench.players.calling import FunctionPlayer
 from pacbench.players.hf.player import HfPlayer
 from pacbench.players.player import Player, settings_of
-from pacbench.prompts.questions.messages import wording_of
 
 PartWork = Recorder | QuizRunner
 
@@ -43,15 +44,13 @@ class Cell:
     row: str  # The player's name.
     player: Player
     settings: Settings
-    seeds: Sequence[int]
+    seeds: Sequence[int]  # Empty if it has only a quiz.
     credits: Credits
     terms: Terms  # All the cells of a player share its budget.
     quiz: QuizPlan | None
 
-    totals: Totals | None = None  # These are filled in as it runs.
-    scores: dict[int, int] = field(default_factory=dict)  # By seed.
-    quiz_review: Review | None = None
-    wording: int | None = None  # Of its stored answers.
+    # These are filled in as it runs. The results are by the name of their folder or file.
+    results: dict[str, Result] = field(default_factory=dict)
     overrides: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
 
@@ -62,6 +61,11 @@ class Cell:
     @property
     def runs_here(self) -> bool:
         return self.player.info.protocol in (BOT, HUGGING_FACE)
+
+    @property
+    def is_simple(self) -> bool:
+        """Whether it is a bot or a plain function, which cost nothing and have no warm-up."""
+        return self.is_bot or isinstance(self.player, FunctionPlayer)
 
     @property
     def device(self) -> str | None:
@@ -82,7 +86,7 @@ class Cell:
 class Part(ABC):
     """A cell's games or its quiz. `name` is its folder or file, and `label` is for messages."""
 
-    is_quiz = False
+    quiz: str | None = None
     whole: Remaining  # What it asks if nothing is stored.
 
     def __init__(self, cell: Cell, name: str, label: str, settings: Settings, kind: str) -> None:
@@ -92,6 +96,22 @@ class Part(ABC):
         self.settings_tag = hashlib.sha256(kind.encode() + chosen_settings(chosen)).hexdigest()
         self.source_tag = cell.player.source_tag
         self.is_timed = settings.clock == REALTIME and not cell.is_bot
+
+    @property
+    def is_quiz(self) -> bool:
+        return self.quiz is not None
+
+    def source(self, folder: Path) -> Source:
+        cell = self.cell
+        return Source(str(folder / self.name), cell.row, cell.credits.trained, self.is_quiz)
+
+    def result(self, folder: Path) -> Result:
+        """Returns what it has to report, which is nothing if it could not be finished."""
+        cell = self.cell
+        result = cell.results.get(self.name) or Result(
+            self.source(folder), self.settings, self.quiz
+        )
+        return replace(result, overrides=cell.overrides, is_known_to_be_free=cell.player.is_free)
 
     def job(self, player: Player, notifier: Notifier, known: KnownModel) -> Job:
         return Job(player, notifier, self.cell.terms, is_quiz=self.is_quiz, known=known)
@@ -114,6 +134,10 @@ class Part(ABC):
     def report(self, work: PartWork, path: Path) -> None:
         """Gives the cell its result, once that is whole and known to be of its player."""
 
+    def _keep(self, result: Result) -> None:
+        self.cell.results[self.name] = result
+        self.cell.note(result.overrides)
+
 
 class Games(Part):
     def __init__(self, cell: Cell) -> None:
@@ -134,20 +158,18 @@ class Games(Part):
         assert isinstance(work, Recorder)
         with locked(path, is_folder=True):
             work.write_manifest()
-        self.cell.totals, self.cell.wording = total(work.games), wording_of(work.settings.player)
-        self.cell.scores = {game.seed: game.ending.score for game in work.games}
-        self.cell.note(self.cell.totals.overrides)
+        games = {str(path / file_name(game.seed)): game for game in work.games}
+        self._keep(Result.of_games(self.source(path.parent), games))
 
 
 class Quiz(Part):
     """A cell's quiz. Its file lies beside the run, so the run can enter a leaderboard as it is."""
 
-    is_quiz = True
-
     def __init__(self, cell: Cell, plan: QuizPlan) -> None:
         settings = settings_of(cell.settings.player, PAUSED, rules=cell.settings.rules)
         name = f"{cell.id}.{plan.name}.jsonl"
         super().__init__(cell, name, f"{cell.id} quiz", settings, plan.name)
+        self.quiz = plan.name
         self._plan, self.whole = plan, Remaining((plan.questions, plan.questions))
 
     def _read(self, path: Path) -> QuizRunner:
@@ -160,8 +182,7 @@ class Quiz(Part):
 
     def report(self, work: PartWork, path: Path) -> None:
         assert isinstance(work, QuizRunner)
-        self.cell.quiz_review = work.answers.review("", self._plan.questions)
-        self.cell.note(work.answers.overrides)
+        self._keep(Result.of_quiz(self.source(path.parent), work.answers, self._plan.questions))
 
 
 def _without_default_wording(player: PlayerInfo) -> PlayerInfo:
@@ -170,4 +191,7 @@ def _without_default_wording(player: PlayerInfo) -> PlayerInfo:
 
 def parts_of(cells: list[Cell]) -> list[Part]:
     """Returns all the games, and then the quizzes."""
-    return [*map(Games, cells), *(Quiz(cell, cell.quiz) for cell in cells if cell.quiz)]
+    return [
+        *(Games(cell) for cell in cells if cell.seeds),
+        *(Quiz(cell, cell.quiz) for cell in cells if cell.quiz),
+    ]

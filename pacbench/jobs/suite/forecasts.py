@@ -53,7 +53,8 @@ class SuiteForecast(Report):
             if cell.failures:
                 text = f"failed: {self.failures[cell.id]}"
             elif not self._parts[cell]:
-                text = "a bot, which is quick and free" if cell.is_bot else "finished"
+                text = "a function, which has no forecast" if cell.is_simple else "finished"
+                text = "a bot, which is quick and free" if cell.is_bot else text
                 text += ", but its model must be checked" * (cell in self._unchecked)
             else:
                 text = f"{cost_text(self._cost(cell))}, and {time_text(self._hours(cell))}"
@@ -78,7 +79,7 @@ async def forecast_suite(plan: Plan, folder: Path | None) -> SuiteForecast:
     model_cache: dict[object, Any] = {}
     if index := Index(folder) if folder else None:
         keep_wording(index, plan.cells)
-    parts = parts_of([cell for cell in plan.cells if not cell.is_bot])
+    parts = parts_of([cell for cell in plan.cells if not cell.is_simple])
     parts.sort(key=lambda part: plan.cells.index(part.cell))  # Each model is then loaded once.
     names = likely_names(index, parts) if index else {}
     for part in parts:

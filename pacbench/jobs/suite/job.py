@@ -12,67 +12,26 @@ from pathlib import Path
 from typing import Any
 
 from pacbench._util import options
+from pacbench._util.files import write_file
 from pacbench._util.locks import locked
 from pacbench._util.options import option
 from pacbench._util.portal import blocking, in_callers_thread
 from pacbench._util.progress import Notifier, Status
-from pacbench._util.publishing import publish, require_own
-from pacbench._util.report import Report
+from pacbench._util.publishing import require_own
 from pacbench._util.text import money
 from pacbench.errors import UsageError
 from pacbench.jobs.asking.answer_log import set_aside
+from pacbench.jobs.reporting.job import LEDGER, REPORT_FILES, write_report
+from pacbench.jobs.reporting.sources import NAMES_FILE, names_file
 from pacbench.jobs.suite.cells import Cell, Part, parts_of
 from pacbench.jobs.suite.forecasts import SuiteForecast, forecast_suite
 from pacbench.jobs.suite.index import Index, follow_renames, keep_wording
 from pacbench.jobs.suite.reading import Plan, read_suite
 from pacbench.jobs.suite.rows import Row
-from pacbench.jobs.suite.tables import TABLES, Grid, Square, as_markdown, cell_fields, lines_in
+from pacbench.jobs.suite.summary import Suite
 from pacbench.players.player import Player
 
-_LEDGER = ".pacbench-report.json"
-_FIGURES = [f"{name}.{kind}" for name in ("scores", "cost", "skills") for kind in ("pdf", "png")]
-
 Adopt = Callable[[Player], Player]  # Gives a cell's player a model cache, or moves it to a cluster.
-
-
-class Suite(Report):
-    """What `suite` returns. `runs` has the folder of each finished cell, by the cell's id.
-
-    `failures` has the reason for each cell that failed, and `files` the report and the figures.
-    `warnings` and `spent_usd` are as for a `Recording`.
-    """
-
-    def __init__(
-        self, path: Path, grid: Grid, files: list[str], warnings: list[str], spent_usd: float | None
-    ) -> None:
-        self.path, self.warnings, self.spent_usd = path, warnings, spent_usd
-        self.runs = {cell.id: path / cell.id for cell in grid.cells if cell.totals}
-        self.failures = {cell.id: cell.failure for cell in grid.cells if cell.failures}
-        self.files = [path / name for name in files]
-        self._grid = grid
-
-    def _fields(self) -> dict[str, Any]:
-        cells = [
-            {"id": cell.id, "player": cell.row, "view": cell.player.info.view}
-            | {"rules": cell.settings.rules, "clock": cell.settings.clock}
-            | cell_fields(cell)
-            for cell in self._grid.cells
-        ]
-        outputs = {"cells": cells, "failures": self.failures, "files": list(map(str, self.files))}
-        return outputs | {"spent_usd": self.spent_usd, "warnings": self.warnings}
-
-    def _lines(self) -> Iterator[str]:
-        width = max(len(cell.id) for cell in self._grid.cells)
-        for cell in self._grid.cells:
-            score, *rest = lines_in(Square(cell))
-            yield f"{cell.id:<{width}}  {score:>15}  {', '.join(rest)}".rstrip()
-        yield from (f"Failed      {cell}: {why}" for cell, why in self.failures.items())
-        if self.spent_usd is not None:
-            yield f"Spent       {money(self.spent_usd)}"
-        yield f"Wrote       {', '.join(file.name for file in self.files)} in {self.path}"
-
-    def _repr_markdown_(self) -> str:
-        return as_markdown(self._grid)
 
 
 async def suite_async(
@@ -107,8 +66,6 @@ suite = blocking(suite_async)
 
 
 async def _run(plan: Plan, folder: Path, ray: str | None, notifier: Notifier) -> Suite:
-    can_draw = find_spec("matplotlib") is not None
-
     def notes() -> list[str]:
         spent, has_agents = plan.budget.spent_usd, any(c.player.info.agent for c in plan.cells)
         lost = ", apart from those of an agent's unfinished games" * has_agents
@@ -117,32 +74,24 @@ async def _run(plan: Plan, folder: Path, ray: str | None, notifier: Notifier) ->
         return [kept] if spent is None else [kept, f"Spent       {money(spent)}"]
 
     with locked(folder, is_folder=True):
-        files = [*TABLES, *(_FIGURES if can_draw else ())]
-        _make_way_for_report(files, folder, plan, notifier)
+        _make_way_for_report(folder, plan, notifier)
         with ExitStack() as cluster, notifier.if_stopped(notes):
             if ray is not None:  # Connecting may hang, so it runs where Ctrl-C can interrupt it.
                 await in_callers_thread(lambda: cluster.enter_context(_connected(ray)))
             await Runner(plan.cells, folder, notifier).run(on_ray=ray is not None)
-        grid = Grid(plan.cells)
-        report = {name: written(grid).encode() for name, written in TABLES.items()}
-        if can_draw:
-            from pacbench.jobs.suite.figures import figures
-
-            report.update(figures(grid, folder))
-        else:
-            notifier.say('No figures were drawn. For those, run `pip install ".[plots]"`.')
-        publish(report, folder, _LEDGER)
-    return Suite(folder, grid, files, notifier.warnings, plan.budget.spent_usd)
+        results = [part.result(folder) for part in parts_of(plan.cells)]
+        write_file(folder / NAMES_FILE, names_file(each.source for each in results))
+        return Suite(plan, write_report(results, folder, notifier), notifier.warnings)
 
 
-def _make_way_for_report(names: list[str], folder: Path, plan: Plan, notifier: Notifier) -> None:
+def _make_way_for_report(folder: Path, plan: Plan, notifier: Notifier) -> None:
     """Raises PacbenchError if the report would replace a file that someone else wrote or edited."""
-    found = [folder / name for name in names if (folder / name).is_file()]
+    found = [folder / name for name in REPORT_FILES if (folder / name).is_file()]
     has_cells = any((folder / cell.id).is_dir() for cell in plan.cells)
     # Release 0.2.0 kept no ledger, so nothing shows whether its report has been edited.
-    if found and has_cells and not (folder / _LEDGER).exists():
+    if found and has_cells and not (folder / LEDGER).exists():
         notifier.say(f"The earlier report has moved to {set_aside(found)}.")
-    require_own(names, folder, _LEDGER)
+    require_own(REPORT_FILES, folder, LEDGER)
 
 
 def _connected(address: str) -> AbstractContextManager[None]:
@@ -176,7 +125,7 @@ class Runner:
         with self.notifier.progress(len(parts), self._status) as self.show_progress:
             for group in _grouped(bots, lambda part: part.is_quiz):
                 await self._run_in_process(group, on_ray and not group[0].is_quiz)
-            for group in _grouped(models, lambda part: (part.cell.row, part.cell.device)):
+            for group in _grouped(models, lambda part: (part.source_tag, part.cell.device)):
                 await self._run_in_process(group, on_ray)
             await self._run_lanes(served, lambda part: part.cell.player.server, lambda own: own)
 
