@@ -126,6 +126,7 @@ for step, batch in enumerate(training, 1):
     if step * CHECKS % len(training) < CHECKS:
         agreed = agreement(held_out)
         print(f"Step {step}: it agrees with the teacher on {agreed:.1%} of new moves.", flush=True)
+        tuned.save_pretrained(f"{settings.out}/checkpoint-{step}")  # For a learning curve.
         if agreed > best:
             best = agreed
             tuned.save_pretrained(settings.out)

@@ -20,6 +20,7 @@ from pacbench.game.replay.player_info import PYTHON, PlayerInfo
 from pacbench.game.replay.records import MAX_DETAIL_LENGTH
 from pacbench.players.local import LocalSession
 from pacbench.players.player import JobContext, Player, hearing_seconds, place_in_a_game
+from pacbench.players.prices import Seller
 from pacbench.players.secrets import without_keys
 from pacbench.players.spending import Meter
 from pacbench.players.warmup import require_speed
@@ -117,7 +118,7 @@ class FunctionPlayer(Player):
         self._function = function
 
     def session(self, context: JobContext) -> CallingSession:
-        meter = Meter(budget=context.budget)
+        meter = Meter(Seller(is_free=True), budget=context.budget)
         meter.require_prices()
         return _FunctionSession(self.info, context, meter, self._function)
 

@@ -7,6 +7,7 @@ import tomllib
 from array import array
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from pacbench._util.settings import details_of, value_as_typed
 from pacbench._util.text import listing, shorten
 from pacbench.errors import UsageError
 from pacbench.game.referee import REALTIME
+from pacbench.game.replay.manifest import MAX_NAME_LENGTH
 from pacbench.game.rulebook import DEFAULT_RULES, RULEBOOKS
 from pacbench.game.seeds import RANKED_SEEDS, checked_seeds, parse_seeds
 from pacbench.jobs.asking.job import checked_max_cost, terms_of
@@ -28,6 +30,8 @@ from pacbench.jobs.quizzing.sets import (
 )
 from pacbench.jobs.recording.output import Credits
 from pacbench.jobs.suite.cells import Cell, QuizPlan
+from pacbench.jobs.suite.functions import Functions, function_settings, is_function
+from pacbench.jobs.suite.sweeps import Table, Variant, checked_sweep, variants
 from pacbench.players.hf.source import PREFIX
 from pacbench.players.player import Player, settings_of
 from pacbench.players.roster import (
@@ -40,14 +44,15 @@ from pacbench.players.roster import (
 from pacbench.players.spending import Budget
 from pacbench.prompts.questions.views import FULL, VIEWS
 
-Table = dict[str, Any]
-
-_OF_GAMES = ("views", "rules", "seeds", "clock", "deadline_ms")
+_OF_GAMES = ("views", "rules", "seeds", "clock", "deadline_ms", "games")
 _SHARED = (*_OF_GAMES, "parallel", "quiz", "hard", "by", "allow")  # A table may set these again.
-_SHARED_SETTINGS = ("wording", "memory")  # Likewise. They pass by a player that has no use for one.
-_SUITE_KEYS = ("players", "max_cost", *_SHARED_SETTINGS, *_SHARED)
-_CELL_KEYS = ("player", "name", "url", "trained", "max_cost", "view", *_SHARED)
+# Likewise, but they pass by a player that has no use for one.
+_SHARED_SETTINGS = ("wording", "memory", "temperature")
+_SUITE_KEYS = ("players", "max_cost", "sweep", *_SHARED_SETTINGS, *_SHARED)
+_CELL_KEYS = ("player", "name", "url", "trained", "max_cost", "view", "sweep", *_SHARED)
+_OF_THE_CLOCK = ("clock", "deadline_ms")  # A sweep takes these besides a player's settings.
 _TABLE_OF_A_PLAYER = re.compile(r"^\s*\[\[\s*.?players", re.MULTILINE)
+_LONGEST_LABEL = 56  # Of what a sweep adds to a name.
 _LONGEST_SLUG = 40  # With a view and the rules, a folder's name is still an entry's id.
 
 
@@ -67,12 +72,13 @@ def read_suite(path: Path, *, reuse: bool = False) -> Plan:
         players = suite.get("players")
         if not players or not isinstance(players, list):
             raise UsageError('it needs a list of players, as in players = ["bot:greedy"]')
-        shared = {key: suite[key] for key in (*_SHARED, *_SHARED_SETTINGS) if key in suite}
+        shared = {key: suite[key] for key in suite if key not in ("players", "max_cost")}
         plan = Plan([], Budget(checked_max_cost(suite.get("max_cost")), "the suite"))
+        reader = _TableReader(shared, path.parent, plan, reuse)
         for number, player in enumerate(players, 1):
             with _mistakes_in(f"player {number}"):
                 table = player if isinstance(player, dict) else {"player": player}
-                for cell in _cells_of(table, shared, path.parent, plan, reuse):
+                for cell in reader.cells_of(table):
                     _require_own_place(cell, plan.cells)
                     plan.cells.append(cell)
         if _TABLE_OF_A_PLAYER.search(text) and "max_cost" in players[-1]:
@@ -112,7 +118,7 @@ def _own_budget(plan: Plan, row: str, table: Table) -> Budget:
 
 def _require_all_limited(cells: list[Cell]) -> None:
     """Refuses a `max_cost` that TOML gave to the last table, if it was likely meant for all."""
-    served = (cell for cell in cells if not cell.runs_here)
+    served = (cell for cell in cells if not (cell.runs_here or cell.is_simple))
     if unlimited := [cell.row for cell in served if not cell.terms.budget.is_limited]:
         raise UsageError(
             "the `max_cost` below the last [[players]] is for that player alone, so nothing limits "
@@ -130,32 +136,95 @@ def _require_known(table: Table, keys: Collection[str]) -> None:
         raise UsageError(f'there is no key "{shorten(key, 40)}" here. {hint}')
 
 
-def _cells_of(own: Table, shared: Table, home: Path, plan: Plan, reuse: bool) -> Iterator[Cell]:
-    _require_known(own, [*_CELL_KEYS, *TYPED_SETTINGS])
-    table = shared | own
-    if "player" not in table:
-        raise UsageError('its table needs the key "player"')
-    named = options.text("player", table["player"])
-    views = _listed(table, "view", "views", FULL, VIEWS)
-    all_rules = _listed(table, "rules", "rules", DEFAULT_RULES, RULEBOOKS)
-    settings = {key: value for key, value in own.items() if key not in _CELL_KEYS}
-    settings |= {k: table[k] for k in _SHARED_SETTINGS if k in table and k in settings_for(named)}
-    seeds = _seeds(table.get("seeds"))
-    terms = terms_of(table.get("parallel"), None, table.get("allow", ()), reuse)
-    for view in [None] if is_bot(named) else views:
-        player = _player(named, view, settings, home)
-        name = table.get("name") or _name_of(named, player)
-        credits = Credits(name, table.get("by"), table.get("url"), table.get("trained"))
-        if player.would_give_away_a_key(f"{name} {credits.url}"):
-            raise UsageError("its name and url are stored, and one holds the key")
-        row, deadline_ms = credits.name or name, table.get("deadline_ms")
-        budgeted = terms._replace(budget=_own_budget(plan, row, own))
-        for rules in all_rules:
-            played = settings_of(player.info, table.get("clock", REALTIME), deadline_ms, rules)
-            timed = budgeted.timed(played.clock if "clock" in table else None, deadline_ms)
-            cell_id = "-".join(filter(None, [_slug(name), view, rules]))
-            quiz = _quiz(table, rules, player)
-            yield Cell(cell_id, row, player, played, seeds, credits, timed, quiz)
+class _TableReader:
+    """Makes the cells of each player's table."""
+
+    def __init__(self, shared: Table, home: Path, plan: Plan, reuse: bool) -> None:
+        self._shared, self._home, self._plan, self._reuse = shared, home, plan, reuse
+        self._functions = Functions(home)
+
+    def cells_of(self, own: Table) -> Iterator[Cell]:
+        _require_known(own, [*_CELL_KEYS, *TYPED_SETTINGS, "chat"])
+        if "player" not in own:
+            raise UsageError('its table needs the key "player"')
+        named = options.text("player", own["player"])
+        taken = function_settings(own) if is_function(named) else list(settings_for(named))
+        shared = {k: v for k, v in self._shared.items() if k in taken or k not in _SHARED_SETTINGS}
+        budget = None  # All the rows of a sweep share their player's.
+        for variant in variants(named, self._sweep(own, taken), self._home):
+            for cell in self._cells_in(shared | own | variant.changes, variant, budget):
+                budget = cell.terms.budget
+                yield cell
+
+    def _sweep(self, own: Table, taken: Collection[str]) -> dict[str, list[Any]]:
+        """Returns a table's own sweep, or else the part of the suite's that is open to it."""
+        sweep = checked_sweep(
+            (self._shared | own).get("sweep", {}), [*TYPED_SETTINGS, *_OF_THE_CLOCK]
+        )
+        if "sweep" not in own:
+            usable = [*taken, *(() if is_bot(own["player"]) else _OF_THE_CLOCK)]
+            return {
+                key: values for key, values in sweep.items() if key in usable and key not in own
+            }
+        for key in (key for key in sweep if key in own):
+            raise UsageError(f"{key} is both set and swept: keep one")
+        return sweep
+
+    def _cells_in(self, table: Table, variant: Variant, budget: Budget | None) -> Iterator[Cell]:
+        named = table["player"]
+        views = _listed(table, "view", "views", FULL, VIEWS)
+        all_rules = _listed(table, "rules", "rules", DEFAULT_RULES, RULEBOOKS)
+        settings = {key: value for key, value in table.items() if key not in _CELL_KEYS}
+        terms = terms_of(table.get("parallel"), None, table.get("allow", ()), self._reuse)
+        for view in [None] if is_bot(named) else views:
+            player = self._player(named, view, settings)
+            name, slug = _name_and_slug(table, variant, player)
+            credits = Credits(name, table.get("by"), table.get("url"), table.get("trained"))
+            if player.would_give_away_a_key(f"{name} {credits.url}"):
+                raise UsageError("its name and url are stored, and one holds the key")
+            row, deadline_ms = credits.name or name, table.get("deadline_ms")
+            budget = budget or _own_budget(self._plan, row, table)
+            budgeted = terms._replace(budget=budget)
+            for rules in all_rules:
+                played = settings_of(player.info, table.get("clock", REALTIME), deadline_ms, rules)
+                timed = budgeted.timed(played.clock if "clock" in table else None, deadline_ms)
+                cell_id, quiz = (
+                    "-".join(filter(None, [slug, view, rules])),
+                    _quiz(table, rules, player),
+                )
+                yield Cell(cell_id, row, player, played, _seeds(table, quiz), credits, timed, quiz)
+
+    def _player(self, named: str, view: str | None, settings: Table) -> Player:
+        given: Table = {"view": view} if view else {}
+        given |= {key: self._value(key, value) for key, value in settings.items()}
+        if is_function(named):
+            return self._functions.player(named, given)
+        if "chat" in given:
+            raise UsageError("chat is for a function, which is named as FILE.py:FUNCTION")
+        if is_hugging_face(named):
+            named = PREFIX + self._found(named.removeprefix(PREFIX))
+        return named_player(named, given)
+
+    def _value(self, key: str, value: object) -> object:
+        """Reads text as it would be read after its flag."""
+        if key not in TYPED_SETTINGS or not isinstance(value, str):
+            return value
+        details = details_of(each := TYPED_SETTINGS[key])
+        if details.takes_file and value.startswith("@"):
+            return value_as_typed(each, f"@{self._found(value[1:])}")
+        if (
+            details.parse
+            and not details.is_repeatable
+            and (value.isdigit() or not details.takes_file)
+        ):
+            return value_as_typed(each, value)
+        return self._found(value) if details.may_be_path else value
+
+    def _found(self, path: str) -> str:
+        """Takes a path from the suite's own folder, if it is there."""
+        return (
+            str((self._home / path).absolute()) if path and (self._home / path).exists() else path
+        )
 
 
 def _listed(table: Table, one: str, many: str, usual: str, choices: Collection[str]) -> list[str]:
@@ -167,26 +236,20 @@ def _listed(table: Table, one: str, many: str, usual: str, choices: Collection[s
     return list(dict.fromkeys(options.one_of(many, each, choices) for each in texts))
 
 
-def _player(named: str, view: str | None, settings: Table, home: Path) -> Player:
-    """Returns a table's player. A path is taken from the suite's own folder, if it is there."""
-
-    def found(path: str) -> str:
-        return str((home / path).absolute()) if path and (home / path).exists() else path
-
-    given: Table = {"view": view} if view else {}
-    for key, value in settings.items():
-        details = details_of(each := TYPED_SETTINGS[key])
-        if not isinstance(value, str) or details.is_repeatable:
-            given[key] = value
-        elif details.takes_file and value.startswith("@"):
-            given[key] = value_as_typed(each, f"@{found(value[1:])}")
-        elif details.parse and (value.isdigit() or not details.takes_file):
-            given[key] = value_as_typed(each, value)
-        else:
-            given[key] = found(value) if details.may_be_path else value
-    if is_hugging_face(named):
-        named = PREFIX + found(named.removeprefix(PREFIX))
-    return named_player(named, given)
+def _name_and_slug(table: Table, variant: Variant, player: Player) -> tuple[str, str]:
+    """Returns a row's name, and the start of its folders' names."""
+    given, labels = table.get("name") or variant.name, dict(variant.labels)
+    if not given:  # The default name has these already.
+        labels = {key: text for key, text in labels.items() if key not in ("model", "memory")}
+    name = options.text("name", given) if given else _name_of(table["player"], player)
+    if not (label := ", ".join(labels.values())):
+        return name, _slug(name)
+    ending = (
+        label if len(label) <= _LONGEST_LABEL else f"{label[: _LONGEST_LABEL - 7]} {_digest(label)}"
+    )
+    if len(name) > (room := MAX_NAME_LENGTH - len(ending) - 2):
+        name = f"{name[: room - 7]} {_digest(name)}"
+    return f"{name}, {ending}", f"{_slug(name)}-{_slug(label.replace('=-', ' minus '))}"
 
 
 def _name_of(named: str, player: Player) -> str:
@@ -202,18 +265,32 @@ def _slug(name: str) -> str:
     slug = re.sub(r"[^a-z0-9.]+", "-", name.lower()).strip("-.")
     if slug and len(slug) <= _LONGEST_SLUG and name.isascii():
         return slug
-    digest = hashlib.sha256(name.encode()).hexdigest()[:6]
-    return f"{slug[: _LONGEST_SLUG - 7]}-{digest}".lstrip("-")
+    return f"{slug[: _LONGEST_SLUG - 7]}-{_digest(name)}".lstrip("-")
 
 
-def _seeds(given: object) -> Sequence[int]:
-    if given is None:
+def _digest(name: str) -> str:
+    return hashlib.sha256(name.encode()).hexdigest()[:6]
+
+
+def _seeds(table: Table, quiz: QuizPlan | None) -> Sequence[int]:
+    if not isinstance(has_games := table.get("games", True), bool):
+        raise UsageError('games must be true or false. To choose how many, write seeds = "0-29"')
+    if not has_games:
+        if quiz is None:
+            raise UsageError("it has games = false and no quiz, so nothing would be asked")
+        return ()
+    if (given := table.get("seeds")) is None:
         return RANKED_SEEDS
     if isinstance(given, str):
-        return array("I", parse_seeds(given))  # A tenth of a list's size.
+        return _parsed_seeds(given)
     if isinstance(given, list) and given and all(type(seed) is int for seed in given):
         return checked_seeds(given) or []
     raise UsageError('seeds must be text, as in "0-29", or a list of numbers')
+
+
+@lru_cache(maxsize=1)  # Cells share them, as there may be a million.
+def _parsed_seeds(text: str) -> Sequence[int]:
+    return array("I", parse_seeds(text))
 
 
 def _quiz(table: Table, rules: str, player: Player) -> QuizPlan | None:
