@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from collections import defaultdict
+from glob import glob
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ from playing import ROOT
 
 import pacbench
 from pacbench.jobs.quizzing.score import baseline_accuracies
+from pacbench.jobs.suite.reading import read_suite
 from pacbench.players.http.presets import PRESETS
 
 DOCS = ROOT / "docs"
@@ -31,6 +33,30 @@ def test_the_python_examples_run(page):
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     assert all(each.strip() for each in done.stdout.split("next example"))
+
+
+@pytest.mark.slow
+def test_the_study_runs_from_its_file_to_a_curve_a_test_and_a_data_frame(cli):
+    from tiny_models import save
+
+    for step in (300, 1200, 2400):
+        save("chat", seed=step)
+        shutil.move("chat", f"models/lora/checkpoint-{step}")
+    first, *others = blocks("studies.md", "toml")
+    Path("curve.toml").write_text(re.sub("seeds = .*", 'seeds = "1000-1001"', first))
+    lines = "".join(blocks("studies.md", "sh")).splitlines()
+    commands = [shlex.split(line)[1:] for line in lines if line.startswith("pacbench ")]
+    assert [each[0] for each in commands] == ["suite", "compare", "export", "report"]
+    for command in commands:
+        cli(*(path for word in command for path in sorted(glob(word)) or [word])).expect(0)
+    assert Path("runs/curve/curves.png").exists()
+    (code,) = blocks("studies.md", "python")
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.returncode, done.stderr, done.stdout.count("checkpoint-")) == (0, "", 6)
+    Path("mine.py").write_text("def decide(question): ...")
+    for text in others:
+        Path("other.toml").write_text(text)
+        assert len(read_suite(Path("other.toml")).cells) == 5
 
 
 @pytest.mark.slow
