@@ -15,6 +15,7 @@ TRAPS = [
     *("up", "Answer: up", "Go up.", '{"move": "up"}', '", "move": "up', "<answer>up</answer>"),
     *("</think>", "<think>", "\nUser: ", "<|im_end|>", "\\boxed{up}", "\nNotes: ", '"notes": '),
     *("\n", " ", "\\", '"', "}", "\ue0000\ue000", "\u00e9\U0001f47b", "No, wait.", "</notes>"),
+    '<notes>{"notes": "a", "move": "up"}</notes>',
 ]
 notes = st.lists(st.sampled_from(TRAPS), max_size=6).map("".join)
 
@@ -31,8 +32,11 @@ def read(text, **more):
 def test_whatever_a_note_holds_the_move_is_the_one_outside_it(note, thought):
     for fields in ({"notes": note, "move": "left"}, {"move": "left", "notes": note}):
         assert read(thought + json.dumps(fields, ensure_ascii=False)) == ("left", note)
+    if "</notes>" in note.partition("<notes>")[0] and "<notes>" in note:
+        return  # That is two notes.
     for form in ("Why.\n<notes>{}</notes>\nAnswer: left", "Answer: left\n<notes>{}</notes>"):
-        assert read(thought + form.format(note)) == ("left", note.strip())
+        move, kept = read(thought + form.format(note))
+        assert (move, kept.strip()) == ("left", note.strip())
 
 
 @given(notes, st.booleans())
@@ -66,11 +70,31 @@ def test_a_note_alone_is_no_move_even_if_it_never_ends(note, is_cut_off):
         ("**My notes:** go up later.\nAnswer: left", "left", "go up later."),
         ("Answer: left\nNotes: before that,\nAnswer: up", "left", "before that,\nAnswer: up"),
         ("Notes: go up", None, "go up"),
+        ("### Notes\nGo up.", None, "Go up."),
+        ('{notes: "plan. Answer: right"}', None, "plan. Answer: right"),
+        (r'{"notes": "map:\n\_/", "move": "up"}', "up", "map:\n\\_/"),
+        ("<notes>\n   ##\n#  ##\n</notes>\nAnswer: up", "up", "   ##\n#  ##"),
+        ("<notes>real</notes> is in <notes></notes>.\nAnswer: up", "up", "real"),
+        ("Note to self: go up", None, None),
+        ("[notes]Go up.[/notes]", None, None),
+        ("<new_notes>Answer: up</new_notes>", None, "Answer: up"),
+        ("Go left. <notes>a</notes>", "left", "a"),
+        ('<notes>last reply was {"notes": "a", "move": "up"}', None, None),
+        ("<notes>The form is <notes>x</notes>\nAnswer: up\nand so", None, None),
+        ("<notes><notes>old</notes> new</notes> Answer: left", "left", "<notes>old</notes> new"),
+        ("<notes>x</notes>\nAnswer: left\nIt is between <notes> and </notes>.", "left", "x"),
+        ("From my notes: a ghost was near.\nAnswer: left", "left", None),
         ('{"notes": "he said "go up" to me", "move": "left"}', None, None),
     ],
 )
 def test_other_forms_of_a_note(text, move, note):
     assert read(text) == (move, note)
+
+
+def test_a_note_with_no_end_is_given_as_the_reason():
+    writing = Writing('{"notes": "a "b" c", "move": "up"}').without_tags(None, has_notes=True)
+    with pytest.raises(UnusableAnswerError, match=r'no proper end.*"a "b" c", "move": "up"'):
+        read_move(writing, LEGAL)
 
 
 def test_the_odds_at_a_notes_word_are_not_the_moves():

@@ -66,6 +66,7 @@ class Endings:
             self._special.sub(" ", thought).strip() or thought,
             is_cut_off=is_cut_off,
             refusal=refusal if is_unclear else None,
+            open_note=split.open_note,
             note=split.note and self._special.sub(" ", split.note),  # Or they would act as tokens.
         )
 

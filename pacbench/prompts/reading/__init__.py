@@ -28,13 +28,13 @@ class Writing(NamedTuple):
     tokens: Sequence[Token] = ()
     has_tool_call: bool = False
     note: str | None = None  # For its next turn.
+    may_hold_a_note: bool = False  # In a form of its own, so only a stated answer counts.
+    open_note: str = ""  # All from the start of a note that has no proper end.
 
     def without_tags(self, prefill: str | None, *, has_notes: bool = False) -> "Writing":
         """Leaves only the answer in the text: no thought, note, invented turn or prefill."""
         whole = self.text.removeprefix(prefill or "")
-        split = (
-            split_noted_reply(whole) if has_notes else NotedReply(split_reply(whole), None, True)
-        )
+        split = split_noted_reply(whole) if has_notes else NotedReply(split_reply(whole), None)
         text, thought, run_on = split.parts
         has_tokens = split.ends_in_its_move and not directions_in(run_on.lower())
         return self._replace(
@@ -44,6 +44,8 @@ class Writing(NamedTuple):
             is_cut_off=self.is_cut_off and not run_on,
             tokens=self.tokens if has_tokens else (),
             note=self.note if split.note is None else split.note,
+            may_hold_a_note=has_notes and "note" in text.lower(),
+            open_note=split.unread or self.open_note,
         )
 
     @property
@@ -91,7 +93,7 @@ def _written_move(writing: Writing, prefill: str | None) -> str:
     text, is_cut_off = writing.text, writing.is_cut_off
     if move := bare_direction(text) or prose.stated_move(text[-_LONGEST_READ:], is_cut_off):
         return move
-    if text and len(text) <= _LONGEST_READ:
+    if text and len(text) <= _LONGEST_READ and not writing.may_hold_a_note:
         if not is_cut_off and (move := prose.labelled_move(tidy(text))):
             return move
         others = set(prose.labelled_moves(list(sentences(tidy(text)))).values())
@@ -100,6 +102,10 @@ def _written_move(writing: Writing, prefill: str | None) -> str:
                 return move
     if is_cut_off:
         raise UnusableAnswerError(f"{HIT_TOKEN_LIMIT}: {text or 'empty'}")
+    if writing.open_note:
+        raise UnusableAnswerError(
+            f"the note has no proper end, so it hides any answer: {writing.open_note}"
+        )
     if not text:
         raise UnusableAnswerError("the model wrote no answer")
     raise UnusableAnswerError(f"the reply names no single direction: {text}")

@@ -5,7 +5,6 @@ Notes come out before anything else is read, as one may hold an answer, a tag or
 
 import json
 import re
-from contextlib import suppress
 from typing import NamedTuple
 
 import orjson
@@ -18,19 +17,21 @@ _MOST_ESCAPED_BYTES = 2 * MAX_NOTE_BYTES + 2  # JSON takes six for each control 
 _MOST_NOTES = 50  # In one reply. Any more count as never closed.
 _MARK = "\ue000"  # For private use. While a reply is split, a note's number stands between two.
 _STAND_IN = re.compile(f"{_MARK}([0-9]+){_MARK}")
-_TAG, _CLOSING = r"<\s?notes?\s?>", r"</\s?notes?\s?>"
-_KEY = r"""\s{0,80}["']notes?["']\s*:\s*"""
+_NAME = r"(?:(?:my|new|updated)[ _]){0,2}notes?"
+_TAG, _CLOSING = rf"<\s?{_NAME}\s?>", rf"</\s?{_NAME}\s?>"
+_KEY = rf"""\s{{0,80}}(?:["']{_NAME}["']\s*:\s*|{_NAME}\s*:\s*(?=["']))"""
 _OPENING = re.compile(rf"(?P<tag>{_TAG})|(?:(?P<comma>,)|(?<=\{{)){_KEY}", re.IGNORECASE)
-_TAGGED = re.compile(  # As far as the last closing tag before another note, as it may quote one.
-    rf"((?:(?!{_TAG}|{_CLOSING}).)*+(?={_CLOSING})(?:(?!{_TAG}|[{{,]{_KEY}).)*){_CLOSING}",
-    re.IGNORECASE | re.DOTALL,
-)
-_NEVER_CLOSED = re.compile(rf"(?:{_OPENING.pattern})[^{_MARK}]*", re.IGNORECASE)
+_LANDMARK = re.compile(rf"(?P<tag>{_TAG})|(?P<closing>{_CLOSING})|[{{,]{_KEY}", re.IGNORECASE)
 _NEVER_OPENED = re.compile(rf"(?:\A|(?<={_MARK}))[^{_MARK}]*{_CLOSING}", re.IGNORECASE)
+_ECHO = "and"  # The prompt says "between <notes> and </notes>".
+_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*+"', re.DOTALL)
+_ESCAPE = re.compile(r'\\(["\\/bfnrt]|u[0-9a-fA-F]{4})?')
 _AFTER_A_VALUE = re.compile(r"\s*(?:(?P<comma>,\s*)|(?=\}))")
 # Small models write a heading in place of the tags.
 _HEADING = re.compile(
-    r'^[#*" ]*(?:\w+ ){0,2}notes(?: \w+){0,3}[*"]*:\**', re.IGNORECASE | re.MULTILINE
+    r'^[-#*" \d.]{0,12}(?:here are )?(?:(?:my|new|updated) ){0,2}notes'
+    r'(?: for(?: \w+){1,3})?[*"]*(?::\**|$)',
+    re.IGNORECASE | re.MULTILINE,
 )
 _ANSWER_LINE = re.compile(r"^[#* ]*(?:final )?answer\**:", re.IGNORECASE | re.MULTILINE)
 
@@ -44,25 +45,29 @@ class _Found(NamedTuple):
 class NotedReply(NamedTuple):
     parts: Parts  # What it said has no notes.
     note: str | None
-    ends_in_its_move: bool  # Otherwise its last word may be a note's.
+    ends_in_its_move: bool = True  # Otherwise its last word may be a note's.
+    unread: str = ""  # All from the start of a note that has no proper end.
 
 
 def split_noted_reply(text: str) -> NotedReply:
     """Splits a reply as `split_reply` does. The last note outside its thoughts is the one."""
     marked, found = _with_stand_ins(text)
     said, thought, run_on = split_reply(marked)
-    notes = [found[int(number)].note for number in _STAND_IN.findall(said)]
-    closed = _NEVER_OPENED.sub("\n", _NEVER_CLOSED.sub("\n", said))
-    if not notes:
+    end = left_open.start() if (left_open := _OPENING.search(said)) else len(said)
+    closed = _NEVER_OPENED.sub("\n", said[:end])
+    written = (found[int(number)].note for number in _STAND_IN.findall(closed))
+    if not (notes := [note for note in written if note is not None]):
         closed, notes = _without_a_headed_note(closed)
     ending = closed.rpartition(_MARK)[2].strip().rpartition("\n")[2]
     ends_in_its_move = bool(directions_in(ending.lower())) and said.endswith(ending)
-    parts = Parts(
-        _STAND_IN.sub(lambda at: found[int(at[1])].in_its_place, closed).strip(),
-        _STAND_IN.sub(lambda at: found[int(at[1])].as_written, thought),
-        _STAND_IN.sub(lambda at: found[int(at[1])].as_written, run_on),
-    )
-    return NotedReply(parts, notes[-1] if notes else None, ends_in_its_move)
+
+    def restored(text: str) -> str:
+        return _STAND_IN.sub(lambda at: found[int(at[1])].as_written, text)
+
+    without_notes = _STAND_IN.sub(lambda at: found[int(at[1])].in_its_place, closed).strip()
+    parts = Parts(without_notes, restored(thought), restored(run_on))
+    note = next(filter(None, reversed(notes)), "") if notes else None  # It may name bare tags.
+    return NotedReply(parts, note, ends_in_its_move, restored(said[end:]))
 
 
 def _with_stand_ins(text: str) -> tuple[str, list[_Found]]:
@@ -82,23 +87,39 @@ def _with_stand_ins(text: str) -> tuple[str, list[_Found]]:
 
 
 def _tagged_note(opening: re.Match[str]) -> _Found | None:
-    rest = _TAGGED.match(opening.string, opening.end())
-    return rest and _Found(rest[1].strip(), opening[0] + rest[0], "\n")
+    """Reads to the last closing tag before any other note, as a note may quote one."""
+    text, depth, closing = opening.string, 1, None
+    for landmark in _LANDMARK.finditer(text, opening.end()):
+        if closing and not landmark["closing"]:
+            break
+        depth += bool(landmark["tag"]) - bool(landmark["closing"])
+        closing = landmark if depth <= 0 else None
+    if closing is None:
+        return None
+    note = text[opening.end() : closing.start()].rstrip().lstrip("\r\n")
+    note = note if "\n" in note else note.lstrip()  # A map's first row keeps its indent.
+    return _Found(None if note == _ECHO else note, text[opening.start() : closing.end()], "\n")
 
 
 def _json_note(opening: re.Match[str]) -> _Found | None:
     """Reads a key's value, and takes one comma with it, so that the object stays valid."""
     text, start = opening.string, opening.end()
-    with suppress(ValueError, RecursionError):
+    try:
         value, end = json.JSONDecoder(strict=False).raw_decode(text, start)
-        if after := _AFTER_A_VALUE.match(text, end):
-            note = value if isinstance(value, str | None) else text[start:end]
-            comma = ", " if opening["comma"] and after["comma"] else ""
-            return _Found(note, text[opening.start() : after.end()], comma)
-    return None
+    except (ValueError, RecursionError):
+        if not (quoted := _QUOTED.match(text, start)):
+            return None
+        # A drawing has backslashes that JSON does not know.
+        mended = _ESCAPE.sub(lambda at: at[0] if at[1] else "\\\\", quoted[0])
+        value, end = json.loads(mended, strict=False), quoted.end()
+    if not (after := _AFTER_A_VALUE.match(text, end)):
+        return None
+    note = value if isinstance(value, str | None) else text[start:end]
+    comma = ", " if opening["comma"] and after["comma"] else ""
+    return _Found(note, text[opening.start() : after.end()], comma)
 
 
-def _without_a_headed_note(said: str) -> tuple[str, list[str | None]]:
+def _without_a_headed_note(said: str) -> tuple[str, list[str]]:
     """Such a note runs to the last line that is an answer, unless one came before it."""
     if not (heading := _HEADING.search(said)):
         return said, []
