@@ -33,7 +33,6 @@ from pacbench.game.replay.manifest import (
 from pacbench.game.replay.records import Settings
 from pacbench.game.replay.summary import GameSummary
 from pacbench.ranking import entries, git
-from pacbench.ranking.board import TableKey
 from pacbench.ranking.entries import BrokenEntryError, Entry, Parsed, Problem
 from pacbench.ranking.git import TreeFile
 from pacbench.ranking.status import CONTRADICTED, Confirmation, Replaced, confirmation_of
@@ -128,11 +127,11 @@ class Snapshot:
         manifest, note = self.manifest(entry_id), self.note(entry_id)
         return entries.build_entry(entry_id, folder, games, manifest, fresh, note)
 
-    def table_key(self, entry_id: str) -> TableKey | None:
-        """Returns the table that its first game's header names, or None if that cannot be read."""
+    def settings(self, entry_id: str) -> Settings | None:
+        """Returns those of its first game's header, or None if that cannot be read."""
         with suppress(BrokenEntryError, ReplayError):
             for data in self._replays(entry_id)[0].values():
-                return TableKey.of(read_claims(data).settings)
+                return read_claims(data).settings
         return None
 
     def states(self, entry_id: str) -> States:

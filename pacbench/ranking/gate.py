@@ -10,6 +10,7 @@ from typing import NamedTuple
 from pacbench._util.text import listing
 from pacbench.game.replay.fresh import FRESH_FOLDER, fingerprint
 from pacbench.game.replay.manifest import MANIFEST_NAME, Manifest
+from pacbench.game.replay.records import Settings
 from pacbench.game.seeds import format_seeds
 from pacbench.ranking import committed, git
 from pacbench.ranking.board import Standing, TableKey, rank_entries
@@ -164,7 +165,7 @@ class _Gate:
                     verdict.notes.append(f"The rank leaves out a broken entry of the base: {error}")
 
     def _name_problems(self, entry: Entry, touched: list[str]) -> Iterator[Problem]:
-        """Refuses a misleading or taken name. An author may use a name once in each table."""
+        """Refuses a misleading or taken name. An author may use one again under other labels."""
         path, remedy = f"{entry.folder}/{MANIFEST_NAME}", "Choose another name."
         if fault := name_fault(entry.name, is_baseline=entry.kind == BASELINE):
             yield Problem(path, f"the name cannot be used: {fault}", remedy)
@@ -174,7 +175,7 @@ class _Gate:
             if not isinstance(manifest, Manifest) or not look_alike(manifest.name, entry.name):
                 continue
             is_own = (manifest.by or "").lower() == (entry.by or "").lower()
-            if not is_own or commit.table_key(other) == TableKey.of(entry.settings):
+            if not is_own or _would_look_the_same(commit.settings(other), entry.settings):
                 cause = f'the name "{entry.name}" is already taken by the entry {other}'
                 yield Problem(path, cause, remedy)
 
@@ -258,6 +259,13 @@ def _is_much_the_same(entry: Entry, old: BaseEntry) -> bool:
     if old.is_contradicted:
         return _likeness(entry, [old]).is_copy
     return old.digests == entry.digests  # A new checkpoint gains nothing by sharing some games.
+
+
+def _would_look_the_same(one: Settings | None, other: Settings) -> bool:
+    """Whether two entries would stand in one table, with no memory to tell them apart."""
+    if one is None:
+        return False
+    return (TableKey.of(one), one.player.memory) == (TableKey.of(other), other.player.memory)
 
 
 def _is_twin(other: BaseEntry, entry: Entry) -> bool:

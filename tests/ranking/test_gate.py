@@ -222,6 +222,17 @@ def test_later_commits_on_the_base_are_not_blamed_on_the_pull_request(gate, entr
     gate().expect(0)
 
 
+@pytest.mark.parametrize(("memory", "code"), [("notes", 0), ("history", 1)])
+def test_an_author_may_use_one_name_for_each_memory(gate, entry, memory, code):
+    def enter_it_with_history():
+        relabel(entry.parent / "slower", player={"protocol": "chat", "memory": "history"})
+        write_manifest(entry.parent / "slower", "Slow", "alice")
+
+    relabel(entry, player={"protocol": "chat", "prompt": 3, "memory": memory})
+    move_the_base(enter_it_with_history)
+    gate().expect(code, out="already taken" * code)
+
+
 def test_a_name_taken_since_the_branch_point_is_refused(gate, entry):
     move_the_base(lambda: write_manifest(entry.parent / "slower", "Slow", "bob"))
     assert "already taken" in gate().out
