@@ -19,7 +19,7 @@ from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.player_settings import HISTORY, NOTES
 from pacbench.players.overrides import Overrides
 from pacbench.prompts.questions.memory import MOST_PAST_TURNS, NOTE_TOKENS, past_turns
-from pacbench.prompts.questions.messages import chat_turns, picture_and_text
+from pacbench.prompts.questions.messages import chat_messages, chat_turns, picture_and_text
 from pacbench.prompts.questions.views import IMAGE, MAZE
 
 NOTICE = "This request only measures your context."
@@ -110,7 +110,7 @@ class CutCheck:
         return False
 
 
-class ConversationCheck(CutCheck):
+class HistoryCheck(CutCheck):
     """The check for `history`. A server may drop whole turns, which leaves a usual count.
 
     So it goes by what was sent: a request is looked into if it is longer than any that is known to
@@ -130,36 +130,49 @@ class ConversationCheck(CutCheck):
     async def require_whole(self, referee: Referee, player: PlayerInfo, reply: Reply) -> None:
         if not (read := reply.tokens_in) or self._are_counts_made_up:
             return
-        asked = chat_turns(referee, replace(player, prefill=None))
+        asked = chat_messages(referee, replace(player, prefill=None))
         lengths = [len(picture_and_text(each)[1]) for each in asked]
-        turn, last_share = len(referee.decisions), lengths[-1] / sum(lengths)
-        has_grown = turn > 0 and past_turns(turn) > past_turns(turn - 1)
-        last_turn, last_read = self._last_read.get(referee.game.seed, (-2, 0))
+        last_share = lengths[-1] / sum(lengths)
+        has_stopped_growing = self._has_stopped_growing(referee, read, last_share)
+        if has_stopped_growing or reply.retries or sum(lengths) > self._fitting_length:
+            room = await self._room_unless_cut(referee, player, read, last_share)
+            self._fitting_length = sum(lengths) * room
+
+    def _has_stopped_growing(self, referee: Referee, read: int, last_share: float) -> bool:
+        turn, last = len(referee.decisions), self._last_read.get(referee.game.seed)
         self._last_read[referee.game.seed] = turn, read
-        is_short = read - last_read < _USUAL_GROWTH * last_share * read
-        is_stuck = has_grown and last_turn == turn - 1 and is_short
-        is_in_doubt = reply.retries or (is_stuck and self._counts_cached_tokens)
-        if sum(lengths) <= self._fitting_length and not is_in_doubt:
-            return
-        whole = await self._count(referee, _padded(player, 0))
+        if not (
+            last and last[0] == turn - 1 and _has_grown(referee) and self._counts_cached_tokens
+        ):
+            return False
+        return read - last[1] < _USUAL_GROWTH * last_share * read
+
+    async def _room_unless_cut(
+        self, referee: Referee, player: PlayerInfo, read: int, last_share: float
+    ) -> float:
+        """Returns how many times this request is sure to fit, or raises CutQuestionError."""
+        whole = await self._count(referee, _padded(player, 0))  # No cache has that.
         times = math.ceil((whole or 0) * _ROOM / _PADDING_TOKENS)
         if not whole or (ample := await self._count(referee, _padded(player, times))) is None:
-            self._fitting_length = math.inf  # A server that refuses what is too long cuts nothing.
-            return
+            return math.inf  # A server that refuses what is too long cuts nothing.
         self._counts_cached_tokens = whole < read + _PADDING_TOKENS
         if ample >= whole + _SHORTER * times * _PADDING_TOKENS:
-            self._fitting_length = sum(lengths) * (1 + _ROOM / 2)
-            return
+            return 1 + _ROOM / 2
         await self._count_padded_unless_cut(referee, player, whole)
-        if has_grown and not self._are_counts_made_up:  # Turns from the middle may be missing.
+        if _has_grown(referee) and not self._are_counts_made_up:  # Its middle may be missing.
             before = await self._count(_a_turn_earlier(referee), _padded(player, 0))
             if before and whole - before < _LEAST_GROWTH * last_share * whole:
                 raise CutQuestionError.of(referee, player, read)
-        self._fitting_length = sum(lengths)
+        return 1
+
+
+def _has_grown(referee: Referee) -> bool:
+    turn = len(referee.decisions)
+    return turn > 0 and past_turns(turn) > past_turns(turn - 1)
 
 
 def cut_check_for(player: PlayerInfo, count: Count) -> CutCheck:
-    return ConversationCheck(count) if player.memory == HISTORY else CutCheck(count)
+    return HistoryCheck(count) if player.memory == HISTORY else CutCheck(count)
 
 
 def _a_turn_earlier(referee: Referee) -> Referee:
@@ -169,7 +182,7 @@ def _a_turn_earlier(referee: Referee) -> Referee:
     return earlier
 
 
-class HistoryCheck:
+class AgentCheck:
     """Notices an agent whose history has outgrown its model's context.
 
     Its count of tokens then stops growing, as it also does if the agent trims its own history. A

@@ -13,7 +13,7 @@ from pacbench.game.replay.overrides import CHANGING_MODEL
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import Settings
 from pacbench.game.rulebook import DEFAULT_RULES, checked_rules
-from pacbench.players.cutting import HistoryCheck, cut_check_for
+from pacbench.players.cutting import AgentCheck, cut_check_for
 from pacbench.players.overrides import Overrides
 from pacbench.players.spending import Budget, Meter
 from pacbench.players.warmup import WarmUp
@@ -92,7 +92,7 @@ class PlayerSession(ABC):
         self.served_by: set[str] = set()  # The names that its server is known to give it.
         self.answers = 0  # Since the warm-up.
         self._cut_check = cut_check_for(info, self._tokens_read)
-        self._history_check = HistoryCheck(self._tokens_read, self.overrides)
+        self._agent_check = AgentCheck(self._tokens_read, self.overrides)
 
     async def __aenter__(self) -> Self:
         return self
@@ -127,7 +127,7 @@ class PlayerSession(ABC):
         """Calls `ask`, and checks that the same model has read the whole question."""
         reply = await self.ask(referee, is_timed=is_timed)
         self._require_the_same_name(reply)
-        check = self._history_check if self.info.agent else self._cut_check
+        check = self._agent_check if self.info.agent else self._cut_check
         await check.require_whole(referee, self.info, reply)
         self.answers += 1
         return reply

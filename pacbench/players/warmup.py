@@ -2,6 +2,8 @@
 
 import random
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import chain, cycle, islice
 from typing import NamedTuple
 
@@ -9,15 +11,20 @@ from pacbench._util.options import option
 from pacbench._util.progress import Notifier
 from pacbench.game.referee import ANSWER, INVALID, PAUSED, TIMEOUT, Referee, Reply
 from pacbench.game.replay.overrides import SLOW
+from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings
 from pacbench.game.seeds import WARM_UP_SEEDS
 from pacbench.player_settings import HISTORY, MAX_NOTE_BYTES, NOTES
 from pacbench.players.overrides import Overrides
 from pacbench.players.spending import Meter
+from pacbench.prompts.questions.fog import HIDDEN
 from pacbench.prompts.questions.memory import BLOCK, MOST_PAST_TURNS
+from pacbench.prompts.questions.messages import chat_turns, picture_and_text
+from pacbench.prompts.questions.views import IMAGE, OUTLINED
 
 NEAR_THE_DEADLINE = 0.6  # As a share of it.
 
+_GAMES_TO_FIND_A_LONG_ONE = 30  # For a history.
 _QUESTIONS = 3  # A model may refuse one question and still be worth recording.
 _MOST_QUESTIONS = 8  # For one that writes, and has been unclear so far.
 
@@ -71,7 +78,13 @@ def _questions(settings: Settings) -> Iterable[Referee]:
     that a cache helps them as much as it will in a game.
     """
     if settings.player.memory == HISTORY:
-        return _random_game(settings)[MOST_PAST_TURNS:]
+        histories = (
+            _random_game(settings)[MOST_PAST_TURNS] for _ in range(_GAMES_TO_FIND_A_LONG_ONE)
+        )
+        return [
+            max(histories, key=partial(_wordiness, settings.player)),
+            *_random_game(settings)[MOST_PAST_TURNS + 1 :],
+        ]
     openings = map(settings.referee, reversed(WARM_UP_SEEDS))
     if settings.player.memory != NOTES:
         return openings
@@ -81,6 +94,13 @@ def _questions(settings: Settings) -> Iterable[Referee]:
     reply.notes = reply.notes[:MAX_NOTE_BYTES]
     noted.play(reply)
     return chain([noted], openings)
+
+
+def _wordiness(player: PlayerInfo, question: Referee) -> int:
+    """Counts a request's characters, apart from fog, which takes few tokens."""
+    asked = chat_turns(question, replace(player, view=OUTLINED) if player.view == IMAGE else player)
+    texts = (picture_and_text(each)[1] for each in asked)
+    return sum(len(text) - text.count(HIDDEN) for text in texts)
 
 
 def _random_game(settings: Settings) -> list[Referee]:

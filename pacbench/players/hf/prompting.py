@@ -189,12 +189,12 @@ class Prompter:
             is_closed = is_bare and self.tokenizer.eos_token_id in tokens[-1:]
             prompt = Prompt(tokens[:-1] if is_closed and not self._is_seq2seq else tokens)
         if self.context and len(prompt.tokens) >= self.context:
+            ideas = [option("view", "routes"), f"the shorter {option('wording', 1)}"]
+            if any(each["role"] == "assistant" for each in messages[:-1]):
+                ideas.append(f"no {option('memory')}")
             raise EndpointError(
                 f"a question takes {len(prompt.tokens):,} tokens, and the model reads "
-                f"{self.context:,} at most: try {option('view', 'routes')}, or the shorter "
-                + option("wording", 1)
-                + f", or no {option('memory')}"
-                * any(m["role"] == "assistant" for m in messages[:-1])
+                f"{self.context:,} at most: try {', or '.join(ideas)}"
             )
         return prompt._replace(tail="" if self._is_seq2seq else text[-_TAIL_LENGTH:])
 

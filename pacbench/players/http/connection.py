@@ -21,6 +21,7 @@ from pacbench.players.http.protocols.failures import KEY_ADVICE, Failure, Kind, 
 from pacbench.players.http.sender import Sender
 from pacbench.players.http.token_limit import TokenLimit
 from pacbench.players.player import ForgottenGameError, hearing_seconds, held_to_deadline
+from pacbench.prompts.questions.views import FOG
 
 _TRIES_BEFORE_CONTROL = 3
 _TRIES_WITH_NO_CONTROL = 5
@@ -81,15 +82,8 @@ class Connection:
         )
         reply, failure = exchange.reply, exchange.failure
         if failure and failure.is_too_long:
-            advice = (
-                "the account allows too few tokens a minute for a question and its reply"
-                if failure.is_rate_limit
-                else "a question and its reply do not fit the model's context. Give the server a "
-                f"longer one, or ask for less, as with {option('view', 'routes')}"
-            )
-            if player.memory and not failure.is_rate_limit:
-                tokens = enough_context(player)
-                advice += f". With {option('memory', player.memory)}, {tokens:,} tokens are enough"
+            advice = "the account allows too few tokens a minute for a question and its reply"
+            advice = advice if failure.is_rate_limit else _advice_on_the_context(player)
             raise self.error_for(failure._replace(advice=advice))
         if is_timed and failure in (None, _QUEUED):
             held_to_deadline(reply, referee.deadline_ms)
@@ -280,3 +274,10 @@ class Connection:
             )
         backoff = min(_FIRST_PAUSE_SECONDS * 2 ** min(tries, 10), _LONGEST_PAUSE_SECONDS)
         await asyncio.sleep(max(failure.retry_after, min(backoff, most_seconds)))
+
+
+def _advice_on_the_context(player: PlayerInfo) -> str:
+    advice = "a question and its reply do not fit the model's context. Give the server a longer one"
+    if player.memory or player.view == FOG:  # Another view would be another experiment.
+        return f"{advice}, such as {enough_context(player):,} tokens"
+    return f"{advice}, or ask for less, as with {option('view', 'routes')}"

@@ -4,7 +4,6 @@ A job changes to it when a question is cut off. The questions stay the same, so 
 still says `chat`.
 """
 
-from dataclasses import replace
 from typing import Any
 
 import orjson
@@ -20,6 +19,7 @@ from pacbench.players.warmup import WarmUp
 from pacbench.prompts.questions.messages import picture_and_text
 from pacbench.prompts.reading.answers import dig, parse_json
 
+_TOKENS_TO_REPLY, _TOKENS_TO_THINK = 4096, 28_672
 _OPTIONS = ("temperature", "top_p", "seed", "stop", "frequency_penalty", "presence_penalty")
 
 
@@ -64,9 +64,8 @@ class OllamaSession(EndpointSession):
     async def _lengthen(self, referee: Referee, player: PlayerInfo) -> bool:
         """Asks for a longer context from now on, and returns whether the server takes that."""
         if not self._transport.context_tokens:
-            plain = replace(player, memory=None)
-            for_the_reply = enough_context(plain) * (1 if player.think in (None, OFF) else 7)
-            tokens = enough_context(player) + for_the_reply
+            thinks = player.think not in (None, OFF)
+            tokens = enough_context(player) + (_TOKENS_TO_THINK if thinks else _TOKENS_TO_REPLY)
             self._transport.context_tokens = tokens
             self._cut_check = cut_check_for(player, self._tokens_read)
             self.notifier.say(f"Ollama's context is too short, so it is raised to {tokens:,}.")
