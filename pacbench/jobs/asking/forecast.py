@@ -14,7 +14,7 @@ from pacbench.game.replay.overrides import QUEUEING
 from pacbench.game.replay.records import Settings
 from pacbench.jobs.asking.loop import Asker
 from pacbench.jobs.result import JobResult
-from pacbench.player_settings import NOTES
+from pacbench.player_settings import HISTORY, NOTES
 from pacbench.players.player import PlayerSession
 from pacbench.players.prices import Usage
 from pacbench.players.warmup import NEAR_THE_DEADLINE, WarmUp, questions_to_ask_at_once
@@ -106,6 +106,8 @@ def forecast_from(warm: WarmUp, session: PlayerSession, remaining: Remaining) ->
     note_tokens = NOTE_TOKENS if session.info.memory == NOTES else 0
     note_usd = _cost_of_more(replies[-1], note_tokens, session) if note_tokens else 0
     cost = span((reply.cost_usd for reply in replies), note_usd)
+    if games is None and session.info.memory == HISTORY:  # An audit's questions miss the cache.
+        cost = span(_uncached_cost(replies[0], reply) for reply in replies)
     latency = fmean(reply.latency_ms for reply in warm.replies[1:] or replies) / 1000
     overlap = 1 if session.shares_its_time else max(1, at_once)
     hours = max(latency / overlap, session.seconds_between_requests) / 3600
@@ -121,6 +123,11 @@ def forecast_from(warm: WarmUp, session: PlayerSession, remaining: Remaining) ->
     )
     expected._take_account(session)
     return expected
+
+
+def _uncached_cost(first_of_a_block: Reply, reply: Reply) -> float | None:
+    usd, tokens = first_of_a_block.cost_usd, first_of_a_block.tokens_in
+    return usd * (reply.tokens_in or tokens) / tokens if usd and tokens else usd
 
 
 def _cost_of_more(reply: Reply, tokens: int, session: PlayerSession) -> float:
