@@ -17,15 +17,14 @@ from pacbench._util.text import last_part
 from pacbench.analysis.game_review import probabilities
 from pacbench.errors import UsageError
 from pacbench.game.engine.geometry import COLUMNS, DIRECTION_NAMES
-from pacbench.game.referee import ANSWER, PAUSED, Decision, Referee
-from pacbench.game.replay.player_info import PlayerInfo
+from pacbench.game.referee import ANSWER, PAUSED, Decision
 from pacbench.game.replay.records import MAX_SAID_LENGTH, Replay, Settings
 from pacbench.game.rulebook import DEFAULT_RULES
 from pacbench.player_settings import HISTORY, MAX_THOUGHT_LENGTH, NOTES
 from pacbench.players.requests import body_of, has_known_requests
 from pacbench.prompts.drawing import tiles
-from pacbench.prompts.questions.memory import latest_note
-from pacbench.prompts.questions.messages import chat_turns, shown_to
+from pacbench.prompts.questions.memory import latest_note, note_of, past_turns
+from pacbench.prompts.questions.messages import shown_to
 from pacbench.prompts.questions.picture import squares_of
 from pacbench.prompts.questions.views import FOG, FULL, HINTS, IMAGE, OUTLINED, SHOWN
 from pacbench.ranking.entries import BASELINE
@@ -92,7 +91,7 @@ def viewer_page(
     game = _game(replay, with_words=not has_words_apart) | {
         "first_decision": first_decision,
         "requests": _packed_requests(replay) if is_asked else None,
-        "notes": _packed(list(map(_note, replay.decisions))) if player.memory == NOTES else None,
+        "notes": _packed(list(map(note_of, replay.decisions))) if player.memory == NOTES else None,
         "words": _packed(list(map(_words, replay.decisions))) if has_words_apart else None,
     }
     shared = [f"../../{path}" for path in shared_assets()] if is_on_site else None
@@ -154,10 +153,6 @@ def _words(decision: Decision) -> dict[str, str]:
     }
 
 
-def _note(decision: Decision) -> str | None:
-    return decision.reply.notes if decision.reply.outcome == ANSWER else None
-
-
 def _packed_requests(replay: Replay) -> str | None:
     """Rebuilds and packs a game's requests. Returns None if they would swell the page."""
     player = replay.settings.player
@@ -177,7 +172,8 @@ def _packed_requests(replay: Replay) -> str | None:
         if has_pictures:
             squares = squares_of(referee.game)
             pictures.append("".join(sheet.setdefault(s, chr(48 + len(sheet))) for s in squares))
-            pictures_sent.append(_questions_in_request(referee, player))
+            remembered = past_turns(len(referee.decisions)) if player.memory == HISTORY else 0
+            pictures_sent.append(1 + remembered)
     art = {
         "side": tiles.SIDE,
         "columns": COLUMNS,
@@ -188,12 +184,6 @@ def _packed_requests(replay: Replay) -> str | None:
     if has_pictures:
         whole |= {"pictures": pictures, "pictures_sent": pictures_sent, "art": art}
     return text if len(text := _packed(whole)) <= _MOST_CHARACTERS_OF_REQUESTS else None
-
-
-def _questions_in_request(referee: Referee, player: PlayerInfo) -> int:
-    if player.memory != HISTORY:
-        return 1
-    return sum(turn["role"] == "user" for turn in chat_turns(referee, player))
 
 
 def _with_texts_apart(value: Any, texts: dict[str, int], long: int, note: str) -> Any:

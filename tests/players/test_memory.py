@@ -138,6 +138,16 @@ def test_a_failed_turn_keeps_the_old_note_and_the_next_hears_of_it(prompt):
     assert "nowhere" not in json.dumps(sent)
 
 
+def test_a_history_does_not_pass_a_backup_move_off_as_the_models():
+    player = pacbench.chat_player(
+        lambda m: "Hmm." if len(m) == 3 else reply_to(m), memory="history"
+    )
+    pacbench.record(player, "game.zst")
+    _, own, _, failed, news = map(text_of, sent_in("game.zst")[2]["messages"])
+    assert (own, failed) == (lines_of("game.zst")[1]["move"], "(no usable answer)")
+    assert news.startswith("Your answer could not be used, so the backup rule chose")
+
+
 def test_notes_outlast_every_trimming_and_hold_no_key(cli, serve, monkeypatch):
     monkeypatch.setenv("PACBENCH_API_KEY", "sk-secret-0123456789")
 
@@ -163,6 +173,7 @@ def test_notes_outlast_every_trimming_and_hold_no_key(cli, serve, monkeypatch):
         (["--memory", "history", "--agent"], "an agent has"),
         (["--memory", "history", "--prompt", "@own.txt"], "template"),
         (["--memory", "history", "--protocol", "odds"], "is for the chat protocol"),
+        (["--memory", "notes", "--protocol", "odds"], "--memory is for the chat protocol"),
         (["--memory", "diary"], "'history', 'notes'"),
     ],
 )
@@ -243,10 +254,10 @@ class Cache:
         return Response(body | {"usage": usage})
 
 
-@pytest.mark.parametrize("counts_cached", [True, False])
-def test_an_ample_context_is_seldom_measured(cli, serve, counts_cached):
+@pytest.mark.parametrize(("counts_cached", "advice"), [(True, 1), (False, 1), (True, 900)])
+def test_an_ample_context_is_seldom_measured(cli, serve, counts_cached, advice):
     server = serve(Cache(counts_cached))
-    flags = ("--memory", "history", "--seeds", "0-2", *PAUSED)
+    flags = ("--memory", "history", "--system", "Be brave. " * advice, "--seeds", "0-2", *PAUSED)
     cli("record", server.url + CHAT, *flags, "-o", "run").expect(0)
     assert len(server.probes) <= 12 < len(server.requests) / 10
 
@@ -265,6 +276,14 @@ def test_a_forecast_allows_for_a_historys_growth_and_for_its_cache(serve):
     full_price = last["tokens_in"] - last["tokens_cached"]
     assert last["cost_usd"] == pytest.approx((10 * full_price + last["tokens_cached"]) / 1e6)
     assert lines_of("run/seed-000.zst")[0]["price"] == [10, 0, 1]
+
+
+def test_an_audits_forecast_counts_on_no_cache_for_its_single_questions(serve):
+    player = pacbench.endpoint(serve(Cache()).url + CHAT, memory="history", price=(10, 0, 1))
+    pacbench.record(player, "run", seeds=range(2), clock="paused")
+    expected = pacbench.forecast_audit("run", player, sample=20)
+    spent = pacbench.audit("run", player, sample=20, min_agreement=0).spent_usd
+    assert expected.cost_usd[0] / expected.questions[0] > 0.6 * spent / (20 + 6 + 2 + 20)
 
 
 def test_a_forecast_allows_for_notes_to_grow_and_the_warm_up_tries_the_longest(serve):

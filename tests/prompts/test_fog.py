@@ -10,6 +10,7 @@ from servers import first_legal
 import pacbench
 from pacbench.game.engine.actors import BLINKY
 from pacbench.game.engine.geometry import FRUIT_TILE, column_of, row_of
+from pacbench.game.engine.maze import Maze
 from pacbench.game.engine.tables import GHOST_NAMES
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import Settings
@@ -54,6 +55,7 @@ def all_that_is_sent(referee, before):
             ("odds", {"agent": True}),
             ("chat", {"template": EVERY_PLACEHOLDER}),
             ("chat", {"memory": "notes", "prompt": 3}),
+            ("chat", {"memory": "history"}),
         ]
     ]
     return sent + [view_in(n, "fog").situation_after(before, referee.game) for n in (1, 2)]
@@ -77,6 +79,7 @@ def changed_out_of_sight(referee, others, dice):
     if twin.decisions and twin.decisions[-1].events.caught_by >= 0:
         last = twin.decisions[-1]
         twin.decisions[-1] = type(last)(last.tick, last.state, last.reply, last.move, last.wait)
+        twin.decisions[-1].position = referee.position_at(len(twin.decisions) - 1)
         events = twin.decisions[-1].events
         for name in ("ticks", "points", "dots", "energizers", "ghosts", "fruits"):
             setattr(events, name, getattr(last.events, name))
@@ -92,6 +95,22 @@ def test_games_that_differ_only_out_of_sight_give_the_same_requests(questions):
         twin, before = changed_out_of_sight(referee, questions, dice), dice.choice(questions).game
         assert all_that_is_sent(twin, before) == all_that_is_sent(referee, before)
         assert view_in(1, "maze").request(twin, True) != view_in(1, "maze").request(referee, True)
+
+
+def test_mazes_that_differ_only_out_of_sight_give_the_same_requests(questions):
+    for referee in questions[::25]:
+        game, twin = referee.game, referee.clone()
+        rows = [list(row) for row in game.maze.layout]
+        far = [(x, y) for y in range(2, 29) for x in range(2, 26) if not is_near(game, x, y)]
+        x, y = next(
+            (x, y)
+            for x, y in far
+            if rows[y][x - 1 : x + 2] == list("###") and 11 < x < 16 and not 11 < y < 17
+        )
+        rows[y][x] = "_"
+        twin.game.maze = Maze(tuple(map("".join, rows)))
+        assert all_that_is_sent(twin, game) == all_that_is_sent(referee, game)
+        assert view_in(1, "maze").state(twin.game) != view_in(1, "maze").state(game)
 
 
 def test_all_that_is_in_sight_is_as_in_the_maze_view(questions):

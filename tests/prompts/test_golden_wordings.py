@@ -21,7 +21,7 @@ CASES = [
     (quiz, wording, view)
     for quiz in GAMES
     for wording in WORDINGS
-    for view in ("full", "routes", "maze", OUTLINED)
+    for view in ("full", "routes", "maze", OUTLINED, "fog")
 ]
 
 
@@ -43,3 +43,28 @@ def digest_of(quiz, wording, view):
 def test_a_wording_never_changes(quiz, wording, view):
     golden = json.loads((DATA / "golden-wordings.json").read_bytes())
     assert digest_of(quiz, wording, view) == golden[f"{quiz}, wording {wording}, {view}"]
+
+
+MEMORIES = [("history", 1), ("history", 2), ("history", 3), ("notes", 2), ("notes", 3)]
+
+
+def digest_with(memory, prompt):
+    """Hashes the requests of a game with deaths, backup moves, and turns that leave no note."""
+    replay = load_replay(str(GAMES["quiz-1"]))
+    for turn, decision in enumerate(replay.decisions):
+        decision.reply.notes = f'Turn "{turn}"\n' if turn % 3 else None
+    asked = [referee.clone() for referee, _ in replay.questions()]
+    sent = [
+        PROTOCOLS[protocol].request(
+            referee, PlayerInfo(protocol, view=view, wording=wording, memory=memory, prompt=prompt)
+        )
+        for protocol, view, wording in [("chat", "fog", 2), ("anthropic", "routes", 1)]
+        for referee in asked[:12] + asked[12::4]
+    ]
+    return hashlib.sha256(json.dumps(sent).encode()).hexdigest()[:16]
+
+
+@pytest.mark.parametrize(("memory", "prompt"), MEMORIES)
+def test_a_memory_never_changes(memory, prompt):
+    golden = json.loads((DATA / "golden-wordings.json").read_bytes())
+    assert digest_with(memory, prompt) == golden[f"{memory}, prompt {prompt}"]

@@ -15,6 +15,7 @@ from pacbench.prompts.questions.views import View
 
 FEWEST_PAST_TURNS, MOST_PAST_TURNS = 4, 8
 BLOCK = MOST_PAST_TURNS - FEWEST_PAST_TURNS + 1  # Turns are dropped so many at a time, for caches.
+NO_ANSWER = "(no usable answer)"  # It stands for the reply, where the backup rule moved.
 NOTE_TOKENS = 700  # About what the longest note takes.
 
 
@@ -30,8 +31,8 @@ def past_turns(turn: int) -> int:
 
 def history(
     referee: Referee, view: View, prompt: Prompt
-) -> tuple[list[tuple[Question, str]], Question]:
-    """Returns the remembered questions, each with the move that followed, and then the open one."""
+) -> tuple[list[tuple[Question, Decision]], Question]:
+    """Returns the remembered questions, each with its decision, and then the open one."""
     now = len(referee.decisions)
     first = now - past_turns(now)
 
@@ -42,7 +43,7 @@ def history(
         build = _question if turn == now else _past_question  # The open game will change.
         return build(referee.position_at(turn), last, view, prompt)
 
-    past = [(question(turn), referee.decisions[turn].move) for turn in range(first, now)]
+    past = [(question(turn), referee.decisions[turn]) for turn in range(first, now)]
     return past, question(now)
 
 
@@ -66,11 +67,14 @@ def _news(last: Decision, game: GameState, view: View) -> str:
     return " ".join(event["text"] for event in events_after(last, None, game.lives, view))
 
 
+def note_of(decision: Decision) -> str | None:
+    """Returns the note that a turn left, or None if it failed or wrote none."""
+    return decision.reply.notes if decision.reply.outcome == ANSWER else None
+
+
 def latest_note(referee: Referee) -> str:
-    """Returns the note that stands. A turn that failed, or wrote none, has kept the one before."""
-    replies = (decision.reply for decision in reversed(referee.decisions))
-    written = (each.notes for each in replies if each.outcome == ANSWER and each.notes is not None)
-    return next(written, "")
+    notes = map(note_of, reversed(referee.decisions))
+    return next((note for note in notes if note is not None), "")
 
 
 def question_with_notes(referee: Referee, view: View, prompt: Prompt) -> Question:

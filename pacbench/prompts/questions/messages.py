@@ -10,7 +10,7 @@ from pacbench._util import options
 from pacbench._util.options import option
 from pacbench._util.settings import is_unset
 from pacbench.errors import PacbenchError, UsageError
-from pacbench.game.referee import Referee
+from pacbench.game.referee import ANSWER, Referee
 from pacbench.game.replay.fields import is_too_deep
 from pacbench.game.replay.parameters import OWN_FIELDS, could_be_settled
 from pacbench.game.replay.player_info import (
@@ -244,8 +244,13 @@ def chat_turns(referee: Referee, player: PlayerInfo) -> list[Message]:
     turns: list[Message] = []
     if player.memory == HISTORY:
         past, question = memory.history(referee, view, prompt)
-        for asked, move in past:
-            turns += [_user_message(asked), answer_message(player, move)]
+        for asked, decision in past:
+            failed = {"role": "assistant", "content": memory.NO_ANSWER}
+            is_its_own = decision.reply.outcome == ANSWER
+            turns += [
+                _user_message(asked),
+                answer_message(player, decision.move) if is_its_own else failed,
+            ]
     elif player.memory == NOTES:
         question = memory.question_with_notes(referee, view, prompt)
     elif player.template:

@@ -12,7 +12,7 @@ from pacbench.player_settings import HISTORY, NOTES
 from pacbench.players.http.protocols.base import TOKENS_FOR_A_WORD, Protocol, Streamed, merged
 from pacbench.players.http.protocols.failures import Failure, error_in, is_usual_stop, text_failure
 from pacbench.prompts.questions import messages
-from pacbench.prompts.questions.memory import latest_note
+from pacbench.prompts.questions.memory import latest_note, note_of
 from pacbench.prompts.questions.messages import Message
 from pacbench.prompts.reading import Writing, read_move
 from pacbench.prompts.reading.answers import Token, dig
@@ -95,8 +95,9 @@ class TextProtocol(Protocol):
         self, referee: Referee, player: PlayerInfo, decision: Decision
     ) -> list[Message]:
         asked = messages.chat_messages(referee, player)[: -1 if player.prefill else None]
-        note = latest_note(referee) if decision.reply.notes is None else decision.reply.notes
-        return [*asked, messages.answer_message(player, decision.move, note)]
+        if (note := note_of(decision)) is None and player.memory == NOTES:
+            note = latest_note(referee)  # Writing that again has the same effect.
+        return [*asked, messages.answer_message(player, decision.move, note or "")]
 
 
 def with_cache_marks(turns: list[Message]) -> list[Message]:
