@@ -103,8 +103,9 @@ def _parse_extra_body(typed: str) -> dict[str, Any]:
 def _parse_price(typed: str) -> tuple[float, ...]:
     found = [re.fullmatch(r"\s*\$?(\d*\.?\d+)\s*", each) for each in typed.split(",")]
     prices = tuple(float(each[1]) for each in found if each)
-    # With decimal commas, 1,25,10 would be three prices, of which the cache's is not the lowest.
-    if len(prices) != len(found) or len(prices) not in PRICE_LENGTHS or prices[2:3] > prices[:1]:
+    is_whole = len(prices) == len(found) and len(prices) in PRICE_LENGTHS
+    # Someone who types decimal commas, as in 1,25,10, would seem to pay more for a cached token.
+    if not is_whole or (len(prices) > 2 and prices[2] > prices[0]):
         raise UsageError(
             f"{option('price')} takes two prices, in and out, as in 1.25,10. A lower one for "
             "cached tokens may follow, and then one for writing to the cache"

@@ -106,11 +106,11 @@ def read_reply(line: dict[str, Any], deadline_ms: int) -> Reply:
         raise ReplayError("the outcome is an answer, but it has neither odds nor a choice")
     if outcome != ANSWER and has_answer:
         raise ReplayError(f"the outcome is {outcome}, which cannot have odds or a choice")
-    _read_notes(line, reply)
+    _read_extras(line, reply)
     return reply
 
 
-def _read_notes(line: dict[str, Any], reply: Reply) -> None:
+def _read_extras(line: dict[str, Any], reply: Reply) -> None:
     reply.detail = optional_text(line, "detail")
     if reply.detail is not None and len(reply.detail) > MAX_DETAIL_LENGTH:
         raise ReplayError(f"detail is longer than {MAX_DETAIL_LENGTH} characters")

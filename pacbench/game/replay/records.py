@@ -49,7 +49,7 @@ class Settings(NamedTuple):
         del mine["player"], theirs["player"]
         headers = [e.player.header() | {"wording": e.player.wording_number} for e in (self, other)]
         for ours, others in [(mine, theirs), (headers[0], headers[1])]:
-            for key in [*ours, *others]:
+            for key in ["memory", *ours, *others]:  # A memory may have chosen the prompt.
                 if ours.get(key) != others.get(key):
                     return f"{key} is {show(ours.get(key))}, not {show(others.get(key))}"
         return None

@@ -30,6 +30,7 @@ from pacbench.jobs.recording.output import (
     stranding_error,
     unfinished_games,
 )
+from pacbench.player_settings import NOTES
 from pacbench.players.player import ForgottenGameError
 from pacbench.prompts.questions.turns import with_new_id
 from pacbench.ranking.entries import excess_of, how_to_trim
@@ -259,16 +260,20 @@ class Recorder:
         if self._has_warned_of_size or replay.seed not in RANKED_SEEDS:
             return
         # Without thoughts or notes, a game's text is too small to be worth measuring.
-        is_wordy = any(each.reply.thought or each.reply.notes for each in replay.decisions)
+        has_thoughts = any(decision.reply.thought for decision in replay.decisions)
+        is_wordy = has_thoughts or self.settings.player.memory == NOTES
         text_size = min(MAX_TEXT_BYTES, len(replay.to_text())) if is_wordy else 0
         self._sizes.append((self._output.path_of(replay.seed).stat().st_size, text_size))
         totals = map(sum, zip(*self._sizes, strict=True))
         if excess := excess_of(*(each * len(RANKED_SEEDS) // len(self._sizes) for each in totals)):
             self._has_warned_of_size = True
-            self._job.notifier.warn(
-                f"at this rate, 100 games will take {excess}. Stop, and resume with a lower "
-                f"{option('keep_thoughts')}. Or afterwards, {how_to_trim(str(self._output.path))}"
+            remedy = (
+                f"Stop, and resume with a lower {option('keep_thoughts')}. Or afterwards, "
+                + how_to_trim(str(self._output.path))
             )
+            if self.settings.player.memory == NOTES and not has_thoughts:
+                remedy = "Notes are never trimmed, so it cannot enter the leaderboard."
+            self._job.notifier.warn(f"at this rate, 100 games will take {excess}. {remedy}")
 
     def _status(self, started: float, answers_before: int) -> Status:
         endings = [game.ending for game in list(self._finished.values())]

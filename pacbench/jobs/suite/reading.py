@@ -46,7 +46,7 @@ from pacbench.prompts.questions.views import FULL, VIEWS
 
 _OF_GAMES = ("views", "rules", "seeds", "clock", "deadline_ms", "games")
 _SHARED = (*_OF_GAMES, "parallel", "quiz", "hard", "by", "allow")  # A table may set these again.
-# Likewise, but they pass by a player that has no use for one.
+# Likewise, but they pass by a bot or a function that has no use for one.
 _SHARED_SETTINGS = ("wording", "memory", "temperature")
 _SUITE_KEYS = ("players", "max_cost", "sweep", *_SHARED_SETTINGS, *_SHARED)
 _CELL_KEYS = ("player", "name", "url", "trained", "max_cost", "view", "sweep", *_SHARED)

@@ -127,6 +127,7 @@ def _require_support(info: PlayerInfo, stream: bool | None) -> None:
         for name, each in settings_in(Prompting, Generation).items()
         if getattr(info, name) != getattr(usual, name) and not details_of(each).suits_any_protocol
     ]
+    given.sort(key=lambda name: name != "memory")  # That may have chosen the prompt.
     for name in given + ["stream"] * bool(stream):
         ability = "takes_prefill" if name == "prefill" else "is_text"
         able = [each for each, protocol in PROTOCOLS.items() if getattr(protocol, ability)]
