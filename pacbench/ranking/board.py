@@ -19,7 +19,7 @@ AGENT_NOTE = (
     "An agent remembers its game, and may use any prompts and tools of its author's. An entry "
     "with history or notes is a plain model that had that memory from pacbench."
 )
-MAP_NOTE = "bot:fog-map kept a map of all that it had seen in its game."
+MAP_NOTE = "bot:fog-map kept a map of what it had seen, and tracked the ghosts out of sight."
 
 # What a player may see, from least to most. Other bots see only the exits and their heading.
 _SIGHTS = {

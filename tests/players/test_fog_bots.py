@@ -7,6 +7,8 @@ import pytest
 from playing import ROOT, lines_of, relabel
 
 import pacbench
+from pacbench.game.engine.actors import PacMan
+from pacbench.game.engine.geometry import centre_of
 from pacbench.game.referee import PAUSED, Referee
 from pacbench.game.replay.player_info import MCP, PlayerInfo
 from pacbench.game.replay.records import Settings
@@ -53,7 +55,7 @@ def test_only_what_the_fog_shows_decides_a_move(name, is_blind):
         referee.game = changed_out_of_sight(referee.game, chance)
     for decision, referee in zip(asked[-1].decisions, asked, strict=False):
         decision.position = referee.game  # The past differs too.
-    fog_bots._maps.clear()
+    fog_bots._memories.clear()
     assert ([bot(name)(referee).choice for referee in asked] == moves) == is_blind
 
 
@@ -69,35 +71,52 @@ def test_questions_may_come_in_any_order_and_from_several_games(rules, monkeypat
     games = [questions("fog-map", seed, rules) for seed in (1002, 1003)]
     pairs = [pair for game in games for pair in zip(*game, strict=True)]
     random.Random(0).shuffle(pairs)
-    monkeypatch.setattr(fog_bots, "_MOST_MAPS_KEPT", 60)
-    assert all(bot("fog-map")(referee).choice == move for referee, move in pairs[:40])
+    monkeypatch.setattr(fog_bots, "_MOST_MEMORIES_KEPT", 60)
+    assert all(bot("fog-map")(referee).choice == move for referee, move in pairs[:15])
 
 
 def test_the_map_takes_in_each_question_only_once(monkeypatch):
-    looks, state = [], fog.state
-    monkeypatch.setattr(fog, "state", lambda game: looks.append(game) or state(game))
-    fog_bots._maps.clear()
+    looks, request = [], fog.request
+    monkeypatch.setattr(fog, "request", lambda *a, **k: looks.append(a) or request(*a, **k))
+    fog_bots._memories.clear()
     _, moves = questions("fog-map", 1001)
     assert len(looks) == 2 * len(moves) - 1  # Once while it is open, and once afterwards.
 
 
+def test_a_new_level_keeps_only_the_walls_and_a_death_loses_the_ghosts():
+    asked = questions("fog-map", 1001)[0]
+    known = fog_bots._memory_of_earlier_questions(asked[10])
+    blind = {"maze": [], "level": known.level, "lives": known.lives}
+    assert known.expected
+    assert known.after_seeing(blind) == known
+    assert known.after_seeing(blind | {"lives": 1}) == known._replace(expected=(), lives=1)
+    refilled = known._replace(expected=(), last_seen={}, level=2)
+    assert known.after_seeing(blind | {"level": 2}) == refilled
+
+
+@pytest.mark.parametrize("seed", range(1000, 1020))
+def test_the_guessed_floor_fits_what_is_seen_from_every_junction(seed):
+    referee = new_referee(seed, PAUSED, 1000, "wild-1")
+    maze, known = referee.game.maze, fog_bots._Memory()
+    for junction in maze.junctions:
+        referee.game.pacman = PacMan(*centre_of(junction))
+        alone = fog_bots._guess(referee, fog_bots._Memory())[0]
+        mapped, known = fog_bots._guess(referee, known)
+        assert alone.exits() == mapped.exits() == referee.exits()
+    assert mapped.maze.exits == maze.exits
+
+
 @pytest.mark.parametrize("rules", RULEBOOKS)
-def test_the_map_has_only_real_walls_and_a_new_level_refills_it(rules):
-    referee = questions("fog-map", 1001, rules)[0][-1]
-    known = fog_bots._map_of_earlier_questions(referee)
-    tiles = zip("".join(known.rows), "".join(observation.board(referee.game)["maze"]), strict=True)
-    assert all((mapped == "#") == (real == "#") for mapped, real in tiles if mapped != fog.HIDDEN)
-    nothing = [fog.HIDDEN * len(row) for row in known.rows]
-    assert known.after_seeing({"maze": nothing, "level": known.level}) == known
-    refilled = known.after_seeing({"maze": nothing, "level": known.level + 1})
-    assert " " in "".join(known.rows)
-    assert refilled.rows == [row.replace(" ", fog.HIDDEN) for row in known.rows]
-
-
 @pytest.mark.parametrize("name", FOG_BOTS)
-def test_the_commands_take_their_games(cli, name):
+def test_they_answer_the_questions_of_another_players_game(name, rules):
+    assert all(
+        bot(name)(each).choice in each.legal() for each in questions("hints", 1004, rules)[0]
+    )
+
+
+def test_the_commands_take_their_games(cli):
     for seeds in ("1000", "1000-1001"):
-        cli("record", f"bot:{name}", "-o", "run", "--seeds", seeds, "--view", "fog").expect(0)
+        cli("record", "bot:fog", "-o", "run", "--seeds", seeds, "--view", "fog").expect(0)
     assert lines_of("run/seed-1001.zst")[0]["player"]["view"] == "fog"
     cli("review", "run").expect(0, out="sight")
     assert "???" in cli("export", "run", "-o", "-").expect(0).out

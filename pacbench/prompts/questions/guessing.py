@@ -33,6 +33,7 @@ from pacbench.game.engine.geometry import (
 )
 from pacbench.game.engine.ghosts import leave_centre, recompute_elroy
 from pacbench.game.engine.house import CEILING_Y, FLOOR_Y
+from pacbench.game.engine.maze import Maze
 from pacbench.game.engine.state import GameState
 from pacbench.game.engine.tables import (
     GHOST_NAMES,
@@ -82,7 +83,8 @@ def guessed_game(request: Mapping[str, Any]) -> Guess:
         raise UsageError("this question is in fog, so it has no whole game to look ahead in")
     try:
         rules = _rules_of(request)
-        return Guess(_on_its_clock(_game(request, rules), request), rules)
+        game = game_in(*guessed_maze(request["maze"], RULEBOOKS[rules]), request)
+        return Guess(_on_its_clock(game, request), rules)
     except KeyError as error:
         raise UsageError(f"this is no whole `odds` request, as it lacks {error}") from None
     except (TypeError, UsageError) as error:
@@ -112,10 +114,10 @@ def _number(fields: Mapping[str, Any], key: str, least: int, most: int) -> int:
     return options.whole_number(key, fields[key], least, most)
 
 
-def _game(request: Mapping[str, Any], rules: str) -> GameState:
-    row = RULEBOOKS[rules]
-    maze, uneaten = guessed_maze(request["maze"], row)
-    game = GameState(_NO_SEED, maze, row.policy, Level(_number(request, "level", 1, 200)))
+def game_in(maze: Maze, uneaten: bytearray, request: Mapping[str, Any]) -> GameState:
+    """Returns a game with this maze and these pellets, and with all else as the request has it."""
+    policy = RULEBOOKS[_rules_of(request)].policy
+    game = GameState(_NO_SEED, maze, policy, Level(_number(request, "level", 1, 200)))
     game.rounds = 1
     game.tick = _number(request, "tick", 0, MAX_TICKS - 1)
     game.score = _number(request, "score", 0, 1 << 30)
