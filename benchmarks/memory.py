@@ -1,14 +1,14 @@
-"""Prints what sight and memory are worth to a flood fill under wild-1, for docs/performance.md."""
+"""Prints what sight and memory are worth to a search under wild-1, for docs/performance.md."""
 
 import tempfile
 
 import pacbench
 
-SEEDS = range(5000, 6000)  # The bots were tuned on others.
+SEEDS = range(6000, 6500)  # The bots were tuned on others.
 BOTS = {
     "bot:fog": "What is in sight",
     "bot:fog-map": "All that has been in sight",
-    "bot:flood": "The whole maze",
+    "bot:fair": "The whole maze",
 }
 
 print("| Bot | What it knows | Score | Gain over `bot:fog` |\n| --- | --- | ---: | ---: |")
