@@ -118,6 +118,7 @@ class FunctionPlayer(Player):
         self._function = function
 
     def session(self, context: JobContext) -> CallingSession:
+        # It reports no cost. Like a local server, it may go on under a suite's budget.
         meter = Meter(Seller(is_free=True), budget=context.budget)
         meter.require_prices()
         return _FunctionSession(self.info, context, meter, self._function)

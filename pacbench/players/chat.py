@@ -97,6 +97,14 @@ class ChatPlayer(Player):
     settings: ChatSettings
     session_class: type["ChatSession"]
 
+    def __post_init__(self) -> None:
+        can_take_it = not self.info.agent and takes_a_temperature(self.function)
+        if self.info.temperature is not None and not can_take_it:
+            raise UsageError(
+                f"{self.info.model} would ignore {option('temperature')}: that is for a chat "
+                "function with a parameter of that name"
+            )
+
     def session(self, context: JobContext) -> PlayerSession:
         return self.session_class(self, context)
 
@@ -110,11 +118,6 @@ class ChatSession(CallingSession):
         super().__init__(player.info, context, meter, player.function)
         self._thought_length = player.settings.keep_thoughts
         if (temperature := player.info.temperature) is not None:
-            if player.info.agent or not takes_a_temperature(player.function):
-                raise UsageError(
-                    f"{player.info.model} would ignore {option('temperature')}: that is for a chat "
-                    "function with a parameter of that name"
-                )
             self._function = partial(player.function, temperature=temperature)
 
     async def warm_up(self, settings: Settings, *, is_timed: bool = True) -> WarmUp:

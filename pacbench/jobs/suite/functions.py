@@ -42,12 +42,13 @@ class Functions:
         self._loaded: dict[str, Callable[..., Any]] = {}
 
     def player(self, named: str, settings: dict[str, Any]) -> Player:
-        for key in (key for key in settings if key not in function_settings(settings)):
-            is_for_chat = key in settings_in(ChatSettings)
-            kind = "a function, unless it has chat = true" if is_for_chat else "a function"
-            raise UsageError(f"{option(key)} is not for {kind}")
-        for kind in (kind for kind in _KINDS if not isinstance(settings.get(kind, False), bool)):
-            raise options.wrong_type(kind, settings[kind], "true or false")
+        if unusable := [key for key in settings if key not in function_settings(settings)]:
+            is_for_chat = unusable[0] in settings_in(ChatSettings)
+            what = "a function, unless it has chat = true" if is_for_chat else "a function"
+            raise UsageError(f"{option(unusable[0])} is not for {what}")
+        for kind in _KINDS:
+            if not isinstance(settings.get(kind, False), bool):
+                raise options.wrong_type(kind, settings[kind], "true or false")
         own = {key: value for key, value in settings.items() if key not in _KINDS}
         function, name = self._load(named), Path(named).name
         guarded = _stopping_only_its_cell(function, name)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pacbench._util import options
-from pacbench._util.settings import details_of, value_as_typed
+from pacbench._util.settings import checked_value, details_of, value_as_typed
 from pacbench._util.text import listing, shorten
 from pacbench.errors import UsageError
 from pacbench.game.referee import REALTIME
@@ -33,6 +33,8 @@ from pacbench.jobs.suite.cells import Cell, QuizPlan
 from pacbench.jobs.suite.functions import Functions, function_settings, is_function
 from pacbench.jobs.suite.sweeps import Table, Variant, checked_sweep, variants
 from pacbench.players.hf.source import PREFIX
+from pacbench.players.http.endpoint import FOR_LANGUAGE_MODELS, protocol_of
+from pacbench.players.http.protocols import PROTOCOLS
 from pacbench.players.player import Player, settings_of
 from pacbench.players.roster import (
     TYPED_SETTINGS,
@@ -46,7 +48,7 @@ from pacbench.prompts.questions.views import FULL, VIEWS
 
 _OF_GAMES = ("views", "rules", "seeds", "clock", "deadline_ms", "games")
 _SHARED = (*_OF_GAMES, "parallel", "quiz", "hard", "by", "allow")  # A table may set these again.
-# Likewise, but they pass by a bot or a function that has no use for one.
+# Likewise, but they pass by a player that has no use for one.
 _SHARED_SETTINGS = ("wording", "memory", "temperature")
 _SUITE_KEYS = ("players", "max_cost", "sweep", *_SHARED_SETTINGS, *_SHARED)
 _CELL_KEYS = ("player", "name", "url", "trained", "max_cost", "view", "sweep", *_SHARED)
@@ -107,15 +109,6 @@ def _require_own_place(cell: Cell, others: list[Cell]) -> None:
             )
 
 
-def _own_budget(plan: Plan, row: str, table: Table) -> Budget:
-    """Returns a player's budget, which all the tables with its name share."""
-    limit = checked_max_cost(table.get("max_cost"))
-    earlier = next((cell.terms.budget for cell in plan.cells if cell.row == row), None)
-    if earlier and limit not in (None, earlier.limit_usd):
-        raise UsageError(f'"{row}" has one budget, so give `max_cost` only in its first table')
-    return earlier or Budget(limit, "this player", plan.budget)
-
-
 def _require_all_limited(cells: list[Cell]) -> None:
     """Refuses a `max_cost` that TOML gave to the last table, if it was likely meant for all."""
     served = (cell for cell in cells if not (cell.runs_here or cell.is_simple))
@@ -142,13 +135,14 @@ class _TableReader:
     def __init__(self, shared: Table, home: Path, plan: Plan, reuse: bool) -> None:
         self._shared, self._home, self._plan, self._reuse = shared, home, plan, reuse
         self._functions = Functions(home)
+        self._budgets: dict[str, Budget] = {}  # By a player's name, without what a sweep adds.
 
     def cells_of(self, own: Table) -> Iterator[Cell]:
         _require_known(own, [*_CELL_KEYS, *TYPED_SETTINGS, "chat"])
         if "player" not in own:
             raise UsageError('its table needs the key "player"')
         named = options.text("player", own["player"])
-        taken = function_settings(own) if is_function(named) else list(settings_for(named))
+        taken = _settings_of_use(named, own)
         shared = {k: v for k, v in self._shared.items() if k in taken or k not in _SHARED_SETTINGS}
         budget = None  # All the rows of a sweep share their player's.
         for variant in variants(named, self._sweep(own, taken), self._home):
@@ -166,8 +160,8 @@ class _TableReader:
             return {
                 key: values for key, values in sweep.items() if key in usable and key not in own
             }
-        for key in (key for key in sweep if key in own):
-            raise UsageError(f"{key} is both set and swept: keep one")
+        if twice := [key for key in sweep if key in own]:
+            raise UsageError(f"{twice[0]} is both set and swept: keep one")
         return sweep
 
     def _cells_in(self, table: Table, variant: Variant, budget: Budget | None) -> Iterator[Cell]:
@@ -178,12 +172,13 @@ class _TableReader:
         terms = terms_of(table.get("parallel"), None, table.get("allow", ()), self._reuse)
         for view in [None] if is_bot(named) else views:
             player = self._player(named, view, settings)
-            name, slug = _name_and_slug(table, variant, player)
+            own_name, label = _name_and_label(table, variant, player)
+            name, slug = _full_name_and_slug(own_name, label)
             credits = Credits(name, table.get("by"), table.get("url"), table.get("trained"))
             if player.would_give_away_a_key(f"{name} {credits.url}"):
                 raise UsageError("its name and url are stored, and one holds the key")
             row, deadline_ms = credits.name or name, table.get("deadline_ms")
-            budget = budget or _own_budget(self._plan, row, table)
+            budget = budget or self._budget_of(" ".join(own_name.split()), table)
             budgeted = terms._replace(budget=budget)
             for rules in all_rules:
                 played = settings_of(player.info, table.get("clock", REALTIME), deadline_ms, rules)
@@ -193,6 +188,15 @@ class _TableReader:
                     _quiz(table, rules, player),
                 )
                 yield Cell(cell_id, row, player, played, _seeds(table, quiz), credits, timed, quiz)
+
+    def _budget_of(self, name: str, table: Table) -> Budget:
+        """Returns a player's budget, which all the tables with its name share."""
+        limit = checked_max_cost(table.get("max_cost"))
+        if name not in self._budgets:
+            self._budgets[name] = Budget(limit, "this player", self._plan.budget)
+        if limit not in (None, self._budgets[name].limit_usd):
+            raise UsageError(f'"{name}" has one budget, so give `max_cost` only in its first table')
+        return self._budgets[name]
 
     def _player(self, named: str, view: str | None, settings: Table) -> Player:
         given: Table = {"view": view} if view else {}
@@ -236,13 +240,33 @@ def _listed(table: Table, one: str, many: str, usual: str, choices: Collection[s
     return list(dict.fromkeys(options.one_of(many, each, choices) for each in texts))
 
 
-def _name_and_slug(table: Table, variant: Variant, player: Player) -> tuple[str, str]:
-    """Returns a row's name, and the start of its folders' names."""
+def _settings_of_use(named: str, own: Table) -> set[str]:
+    """Returns the settings that this player can take from the suite's own keys."""
+    usable = set(function_settings(own) if is_function(named) else settings_for(named))
+    if own.get("agent"):
+        usable -= {"memory", "temperature"} if is_function(named) else {"memory"}
+    if "protocol" in usable and not PROTOCOLS[protocol_of(named, _protocol(own))].is_text:
+        usable -= set(FOR_LANGUAGE_MODELS)
+    return usable
+
+
+def _protocol(own: Table) -> str | None:
+    protocol: str | None = checked_value(TYPED_SETTINGS["protocol"], own.get("protocol"))
+    return protocol
+
+
+def _name_and_label(table: Table, variant: Variant, player: Player) -> tuple[str, str]:
+    """Returns the player's own name, and what a sweep adds to it."""
     given, labels = table.get("name") or variant.name, dict(variant.labels)
     if not given:  # The default name has these already.
         labels = {key: text for key, text in labels.items() if key not in ("model", "memory")}
     name = options.text("name", given) if given else _name_of(table["player"], player)
-    if not (label := ", ".join(labels.values())):
+    return name, ", ".join(labels.values())
+
+
+def _full_name_and_slug(name: str, label: str) -> tuple[str, str]:
+    """Returns a row's name, and the start of its folders' names."""
+    if not label:
         return name, _slug(name)
     ending = (
         label if len(label) <= _LONGEST_LABEL else f"{label[: _LONGEST_LABEL - 7]} {_digest(label)}"

@@ -27,6 +27,17 @@ from pacbench.prompts.questions.messages import (
 from pacbench.prompts.questions.prompts import DEFAULT_PROMPT, JSON_PROMPT
 from pacbench.prompts.questions.views import LANGUAGE_WORDING
 
+FOR_LANGUAGE_MODELS = [
+    name
+    for name, each in settings_in(Prompting, Generation).items()
+    if not details_of(each).suits_any_protocol
+]
+
+
+def protocol_of(url: str, chosen: str | None) -> str:
+    preset, named = presets.named_model(url)
+    return chosen or (preset.protocol if named else guess_protocol(url))
+
 
 @takes(EndpointSettings)
 def endpoint(settings: EndpointSettings) -> Player:
@@ -43,7 +54,7 @@ def endpoint(settings: EndpointSettings) -> Player:
     """
     url, model = options.text("url", settings.url), settings.model
     preset, named = presets.named_model(url)
-    name = settings.protocol or (preset.protocol if named else guess_protocol(url))
+    name = protocol_of(url, settings.protocol)
     wire = PROTOCOLS[name]
     if named and settings.agent:
         raise UsageError(
@@ -122,11 +133,7 @@ def _require_support(info: PlayerInfo, stream: bool | None) -> None:
             "which must be JSON alone"
         )
     usual = PlayerInfo(info.protocol, prompt=DEFAULT_PROMPT)
-    given = [
-        name
-        for name, each in settings_in(Prompting, Generation).items()
-        if getattr(info, name) != getattr(usual, name) and not details_of(each).suits_any_protocol
-    ]
+    given = [name for name in FOR_LANGUAGE_MODELS if getattr(info, name) != getattr(usual, name)]
     given.sort(key=lambda name: name != "memory")  # That may have chosen the prompt.
     for name in given + ["stream"] * bool(stream):
         ability = "takes_prefill" if name == "prefill" else "is_text"
