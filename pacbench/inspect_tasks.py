@@ -197,6 +197,7 @@ class _InspectPlayer(Player):
             think=think_level(config.reasoning_effort or config.reasoning_tokens),
             max_tokens=config.max_tokens,
             temperature=config.temperature,
+            is_temperature_implied=True,
         )
 
     def session(self, context: JobContext) -> PlayerSession:

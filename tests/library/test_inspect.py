@@ -5,8 +5,9 @@ import re
 from pathlib import Path
 
 import pytest
-from playing import first_legal_ending, lines_of
+from playing import first_legal_ending, lines_of, relabel
 from processes import run_module
+from remembering import chat_server
 from servers import Response, except_at
 from writers import completion, writer
 
@@ -139,3 +140,20 @@ def test_the_quiz_asks_in_its_wording_and_no_retry_can_mix_two(serve, flags, wor
     asked = [request.body["messages"] for request in server.requests]
     assert all(game.messages(wording=wording) in asked for game in pacbench.positions(4))
     assert {"wording-2" in sample["id"] for sample in log["samples"]} == {wording == 2}
+
+
+def test_the_models_temperature_and_a_memory_are_in_the_header(serve):
+    server = serve(chat_server())
+    flags = ("-T", "out=run", "-T", "memory=history", "-T", "view=fog", "--temperature", "0.5")
+    evaluate(server, "games", "-T", "seeds=0", *flags)
+    player = lines_of("run/seed-000.zst")[0]["player"]
+    assert (player["temperature"], player["memory"]) == (0.5, "history")
+    assert [each["role"] for each in server.requests[1].body["messages"]] == [
+        "user",
+        "assistant",
+        "user",
+    ]
+    del player["temperature"]  # As an earlier release wrote it.
+    relabel(Path("run"), player=player)
+    evaluate(server, "games", "-T", "seeds=1", *flags)
+    assert lines_of("run/seed-001.zst")[0]["player"] == player

@@ -13,6 +13,7 @@ from tiny_models import Library, save, torch
 from writers import CHAT, completion, refusal
 
 import pacbench
+from pacbench.jobs.agents.served_agent import ServedAgent
 from pacbench.players.hf.sampling import sampled_move
 from pacbench.players.hf.source import Checkpoint, Source
 from pacbench.players.serving import on_messages, serving
@@ -159,11 +160,12 @@ def test_a_chat_function_gets_it_as_a_keyword_or_is_refused():
     for make in (pacbench.chat_player, pacbench.agent_player):
         with pytest.raises(pacbench.UsageError, match="would ignore"):
             pacbench.quiz(make(move_for, temperature=1), "never.jsonl", 4)
-    with (
-        serving(on_messages(move_for), "127.0.0.1", 0, is_chat=True) as url,
-        pytest.raises(pacbench.EndpointError, match="no parameter named temperature"),
-    ):
-        pacbench.quiz(pacbench.endpoint(url, temperature=1), "never.jsonl", 4)
+    for served, is_agent in [(on_messages(move_for), None), (ServedAgent(lambda: print), True)]:
+        with (
+            serving(served, "127.0.0.1", 0, is_chat=True) as url,
+            pytest.raises(pacbench.EndpointError, match="does not take that `?temperature"),
+        ):
+            pacbench.quiz(pacbench.endpoint(url, temperature=1, agent=is_agent), "never.jsonl", 4)
 
 
 @pytest.mark.parametrize("temperature", [0.5, 1, 2])

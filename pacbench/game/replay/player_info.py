@@ -50,8 +50,9 @@ class PlayerInfo(Weights, Requests, Generation, Prompting):
     stated: tuple[str, ...] = field(default=("protocol", "model"), compare=False)  # even if null
     may_reword: bool = field(default=False, compare=False)  # If its user has chosen no wording.
     padding: str = field(default="", compare=False)  # It starts a request that tests the context.
-    # The extra body as its user gave it, if the temperature was taken out of it.
-    given_extra_body: Fields | None = field(default=None, compare=False)
+    # Older headers lack a temperature that came from the extra body, or from Inspect's model.
+    is_temperature_implied: bool = field(default=False, compare=False)
+    given_extra_body: Fields | None = field(default=None, compare=False)  # With that still in it.
 
     @classmethod
     def from_header(cls, header: Fields) -> Self:
@@ -95,18 +96,16 @@ class PlayerInfo(Weights, Requests, Generation, Prompting):
 
     def resuming(self, stored: "PlayerInfo") -> Self:
         """Returns a copy that goes on as stored answers began, where its user left that open."""
-        has_left_it_there = (
-            stored.temperature is None and stored.extra_body == self.given_extra_body
-        )
-        return (self.as_given() if has_left_it_there else self).worded_like(stored)
+        given = self.as_given()
+        has_begun_so = (stored.temperature, stored.extra_body) == (None, given.extra_body)
+        return (given if has_begun_so else self).worded_like(stored)
 
     def as_given(self) -> Self:
-        """Returns a copy whose temperature is back in the extra body, if it came from there."""
-        if self.given_extra_body is None:
+        """Returns the header from before an implied temperature counted as the setting."""
+        if not self.is_temperature_implied:
             return self
-        return replace(
-            self, temperature=None, extra_body=self.given_extra_body, given_extra_body=None
-        )
+        extra_body = self.given_extra_body
+        return replace(self, temperature=None, extra_body=extra_body, is_temperature_implied=False)
 
     def settled_like(self, other: "PlayerInfo | None") -> Self:
         """Returns a copy with what another's warm-up settled on, or with nothing settled."""
@@ -136,6 +135,14 @@ STORED_SETTINGS = settings_in(*reversed(PlayerInfo.__bases__))
 _TYPES = {
     each.name: type_of(each)
     for each in fields(PlayerInfo)
-    if each.name not in ("unknown", "stated", "may_reword", "padding", "given_extra_body")
+    if each.name
+    not in (
+        "unknown",
+        "stated",
+        "may_reword",
+        "padding",
+        "is_temperature_implied",
+        "given_extra_body",
+    )
 }
 HEADER_KEYS = tuple(dict.fromkeys(["protocol", "model", *STORED_SETTINGS, *_TYPES]))

@@ -20,6 +20,8 @@ class ServedAgent:
         game, number = dig(told, "game"), dig(told, "turn")
         if not isinstance(game, str) or not isinstance(number, int):
             raise RefusedError(400, "this is an agent: record it with --agent")
+        if request.get("temperature"):
+            raise RefusedError(400, "an agent chooses its own temperature")
         messages = request.get("messages", [])
         question, events = {} if messages else request, told.get("events", [])
         try:

@@ -1,7 +1,8 @@
 """Sampling that depends only on the question, so that no batch, resume or audit changes a draw."""
 
-import math
 import random
+from bisect import bisect_right
+from itertools import accumulate
 
 from pacbench.game.engine.chance import draw
 from pacbench.game.referee import Referee
@@ -14,7 +15,8 @@ def luck_of(referee: Referee) -> int:
 
 def sampled_move(odds: dict[str, float], temperature: float, luck: int) -> str:
     """Draws a direction, each in proportion to its odds to the power of 1 / temperature."""
-    dice = random.Random(luck)  # Python keeps `random()` the same in every version.
-    times = {way: -math.log(1 - dice.random()) or math.ulp(0) for way in odds}
-    possible = (way for way in odds if odds[way])
-    return max(possible, key=lambda way: math.log(odds[way]) - temperature * math.log(times[way]))
+    likeliest = max(odds.values())  # Scaled by it, no low temperature makes every weight 0.
+    weights = [(share / likeliest) ** (1 / temperature) for share in odds.values()]
+    # Python keeps `random()` the same in every version, and promises that of nothing else.
+    point = random.Random(luck).random() * sum(weights)
+    return list(odds)[bisect_right(list(accumulate(weights)), point, hi=len(odds) - 1)]

@@ -130,10 +130,8 @@ def with_temperature_apart(player: PlayerInfo) -> PlayerInfo:
     if is_nested:
         others = {key: value for key, value in given.items() if key != "generationConfig"}
         rest = others | ({"generationConfig": rest} if rest else {})
-    as_given = given if player.temperature is None else None
-    return replace(
-        player, temperature=float(found), extra_body=rest or None, given_extra_body=as_given
-    )
+    apart = replace(player, temperature=float(found), extra_body=rest or None)
+    return replace(apart, is_temperature_implied=player.temperature is None, given_extra_body=given)
 
 
 def with_prompt(player: PlayerInfo, view: str, prompt: int | str) -> PlayerInfo:
