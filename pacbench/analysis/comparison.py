@@ -71,7 +71,13 @@ def difference_of(
     error = math.sqrt(
         spread / sizes[0] if paired else variance(first) / sizes[0] + variance(second) / sizes[1]
     )
-    detectable = error * _detectable_errors(float(test.df), SIGNIFICANCE / widening)
+    errors = _detectable_errors(float(test.df), SIGNIFICANCE / widening)
+    detectable = errors * error
+    if {*first, *second} <= {
+        0,
+        1,
+    }:  # Answers that differ so often bring that much spread with them.
+        detectable = max(detectable, errors**2 / (sizes[0] + errors**2))
     return Difference(*facts, (float(low), float(high)), float(test.pvalue), needed, detectable)
 
 

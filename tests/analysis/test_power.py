@@ -35,3 +35,11 @@ def test_compare_says_it_and_holds_many_runs_to_a_stricter_test(cli):
     many = json.loads(cli("compare", *runs, "--json").out)["comparisons"]
     same = next(each for each in many if {each["a"], each["b"]} == {"500", "550"})
     assert same["detectable_difference"] > least
+
+
+def test_two_quizzes_that_are_nearly_alike_promise_no_more_than_they_could_find():
+    same = dict.fromkeys(range(400), 0)
+    claimed = difference_of(same | {0: 1}, same | {1: 1}).detectable_difference
+    dice = random.Random(0)
+    better = ({n: int(dice.random() < claimed) for n in same} for _ in range(200))
+    assert fmean(difference_of(each, same).is_real for each in better) >= 0.8
