@@ -53,8 +53,8 @@ def command(
     out. With --per, there is a flat row for each run, game or move of any runs, with its settings.
     """
     if per:
-        for key in (key for key, value in of_training.items() if value):
-            raise UsageError(f"--{key.replace('_', '-')} is for training rows, and not for --per")
+        if given := [key.replace("_", "-") for key, value in of_training.items() if value]:
+            raise UsageError(f"--{given[0]} is for training rows, and not for --per")
         export_rows(runs, out, per, judge=judge, form=form, force=force)
     elif judge or form or len(runs) > 1 or out.suffix.lower() == ".csv":
         raise UsageError(

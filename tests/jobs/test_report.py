@@ -14,7 +14,7 @@ import pacbench
 from pacbench.game.referee import ANSWER, Reply
 from pacbench.jobs.reporting import figures, formats
 from pacbench.jobs.reporting.curves import curves_in
-from pacbench.jobs.reporting.results import Result
+from pacbench.jobs.reporting.results import RunResult
 from pacbench.jobs.reporting.sources import Source
 from pacbench.jobs.reporting.study import Study
 
@@ -25,7 +25,7 @@ NAME = "=a|b *$x_{1}$* <i>50%</i> \u00e9"
 def result(name, scores=(100, 200), *, rules="classic-1", trained=None, **player):
     settings = settings_of(**{"protocol": "chat", "model": "m"} | player)._replace(rules=rules)
     source = Source(f"{name} {player} {rules}", name, trained, is_quiz=False)
-    return Result(source, settings, values=dict(enumerate(scores)))
+    return RunResult(source, settings, values=dict(enumerate(scores)))
 
 
 def table_of(*results):
@@ -44,6 +44,13 @@ def test_only_the_best_is_bold_and_a_dagger_marks_those_that_tie_with_it():
     assert [name for name, (cell,) in table.items() if "**" in cell] == ["best"]
     assert [name for name, (cell,) in table.items() if "\u2020" in cell] == ["best", "erratic"]
     assert all(re.fullmatch(r"\**[\d,]+ ± [\d,]+\**( \S)?", cell) for (cell,) in table.values())
+
+
+def test_a_higher_mean_on_fewer_seeds_is_not_bold_if_the_test_says_that_it_is_worse():
+    table = table_of(
+        result("all", [5000, 5100, 5200, 0, 0, 0, 0]), result("few", [4000, 4110, 4190])
+    )
+    assert [name for name, (cell,) in table.items() if "**" in cell] == ["all"]
 
 
 def test_trained_players_agents_and_bots_that_saw_more_are_marked():
@@ -76,11 +83,12 @@ def test_every_setting_that_differs_is_listed_even_if_the_warm_up_chose_it(cli):
     }
     for command in (["compare"], ["report", "-o", "out"]):
         assert json.loads(cli(*command, "low", "None", "--json").out)["differences"] == expected
-    cli("compare", "low", "None").expect(0, out="temperature is not set in A; 0 in B")
-    cli("compare", "low", "None", "--format", "latex").expect(0, out="temperature is not set")
+    cli("compare", "low", "None").expect(0, out="temperature: not set in A; 0 in B")
+    cli("compare", "low", "None", "--format", "latex").expect(0, out="temperature: not set")
     assert "- temperature: not set (low); 0 (None)" in Path("out/report.md").read_text("utf-8")
     assert "temperature" in Path("out/report.tex").read_text("utf-8")
-    assert pacbench.compare("low", "low/seed-000.zst").differences == {}
+    seeds = pacbench.compare("low", "low/seed-000.zst").differences
+    assert seeds == {"seeds": {"low": "0-1", "low/seed-000.zst": "0"}}
 
 
 def test_the_csv_has_settings_and_skills_and_a_cost_is_said_to_be_a_games(cli):

@@ -36,15 +36,18 @@ def test_each_combination_gets_a_row_and_a_longer_sweep_plays_only_what_is_new(c
 
 def test_the_rows_of_a_sweep_share_their_players_budget(serve):
     player = {"player": serve(priced).url + CHAT, "max_cost": 0.3}
-    write(player | {"sweep": {"temperature": [0, 1, 2]}}, seeds="0-9")
+    again = {"player": player["player"], "view": "maze", "sweep": {"temperature": [3, 0]}}
+    write(player | {"sweep": {"temperature": [0, 1, 2]}}, again, seeds="0-9")
     assert pacbench.suite("s.toml", "out").spent_usd < 0.32
 
 
 def test_a_suites_own_sweep_is_for_those_that_can_use_it():
     fixed = {"player": "vllm/b", "temperature": 2}
-    write("bot:greedy", "vllm/a", fixed, sweep={"temperature": [0, 1], "deadline_ms": [100]})
+    odds = {"player": "http://127.0.0.1:1", "name": "odds"}
+    write("bot:greedy", odds, "vllm/a", fixed, sweep={"temperature": [0, 1], "deadline_ms": [100]})
     assert [(cell.row, cell.settings.player.temperature) for cell in cells()] == [
         ("bot:greedy", None),
+        ("odds, deadline_ms=100", None),
         ("vllm/a, temperature=0, deadline_ms=100", 0),
         ("vllm/a, temperature=1, deadline_ms=100", 1),
         ("vllm/b, deadline_ms=100", 2),
@@ -93,6 +96,7 @@ def test_checkpoints_come_in_the_order_of_their_steps_and_from_the_suites_folder
         ({"player": "absent.py:decide"}, "no such file"),
         ({"player": "json:dumps", "prompt": 2}, "unless it has chat = true"),
         ({"player": "json:dumps", "chat": "yes"}, "true or false"),
+        ({"player": "math:floor", "chat": True, "temperature": 1}, "would ignore"),
         ({"chat": True}, "chat is for a function"),
         ({"games": False}, "nothing would be asked"),
         ({"games": 20}, "write seeds"),
@@ -152,6 +156,8 @@ def test_an_edited_function_does_not_keep_the_old_ones_score(cli):
 
 
 def test_a_suite_can_ask_the_quiz_alone_and_its_report_can_be_written_again(cli):
+    write("bot:hints", "bot:random", games=False, quiz=12)
+    pacbench.suite("s.toml", "out")
     write("bot:hints", {"player": "bot:greedy", "name": "Greedy"}, games=False, quiz=8)
     found = pacbench.suite("s.toml", "out")
     assert (found.runs, list(Path("out").glob("*/"))) == ({}, [])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pacbench.game.replay.player_info import HUGGING_FACE
 from pacbench.jobs.reporting.grid import Condition, Grid
-from pacbench.jobs.reporting.results import Result
+from pacbench.jobs.reporting.results import RunResult
 from pacbench.jobs.reporting.settings import flat_settings, setting_fields
 from pacbench.players.hf.source import is_commit
 
@@ -14,14 +14,14 @@ STEP = "step"
 
 _NO_AMOUNTS = ("prompt", "wording")  # Their numbers are only names.
 _STEP = re.compile(r"(?i)(.*(?:checkpoint|ckpt|step|iter|epoch)s?[-_= ]?)([0-9]+)(.*)")
-_LAST_NUMBER = re.compile(r"(.*?)([0-9]+)()")
+_LAST_NUMBER = re.compile(r"(.*?)([0-9]+)(\D*)")  # Both give the text before and after too.
 
 
 class Curve(NamedTuple):
     axis: str
     condition: Condition
     label: str
-    points: list[tuple[float, Result]]
+    points: list[tuple[float, RunResult]]
 
 
 class _Point(NamedTuple):
@@ -32,7 +32,7 @@ class _Point(NamedTuple):
 
 
 def curves_in(grid: Grid) -> Iterator[Curve]:
-    lines: dict[tuple[str, Condition, str | None, str], list[tuple[float, Result]]] = {}
+    lines: dict[tuple[str, Condition, str | None, str], list[tuple[float, RunResult]]] = {}
     for result in (each for each in grid.results if each.values and not each.is_bot):
         for axis, number, family, others in _points(result):
             key = axis, Condition.of(result), family, others
@@ -44,7 +44,7 @@ def curves_in(grid: Grid) -> Iterator[Curve]:
             yield Curve(axis, condition, label, sorted(points, key=lambda point: point[0]))
 
 
-def _points(result: Result) -> Iterator[_Point]:
+def _points(result: RunResult) -> Iterator[_Point]:
     """Yields the result as a point on each axis that it has a number for."""
     settings, name = result.settings, result.source.name
     # What the warm-up chose follows from the rest, so it must not part a curve.

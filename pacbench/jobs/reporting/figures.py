@@ -14,7 +14,7 @@ from pacbench._util.text import printable
 from pacbench.analysis.judge import SKILLS
 from pacbench.jobs.reporting.curves import STEP, Curve, curves_in
 from pacbench.jobs.reporting.grid import Condition, Grid
-from pacbench.jobs.reporting.results import Result
+from pacbench.jobs.reporting.results import RunResult
 from pacbench.jobs.reporting.study import SAW_MORE, Study
 
 _STYLE: Any = {
@@ -51,7 +51,9 @@ def figures(study: Study) -> Iterator[tuple[str, bytes]]:
             "curves": _curves(study, looks),
         }
         for name, figure in drawn.items():
-            for kind, metadata in [("pdf", {"CreationDate": None}), ("png", None)] * bool(figure):
+            if figure is None:
+                continue
+            for kind, metadata in (("pdf", {"CreationDate": None}), ("png", None)):
                 figure.savefig(data := io.BytesIO(), format=kind, dpi=200, metadata=metadata)
                 yield f"{name}.{kind}", data.getvalue()
 
@@ -170,7 +172,7 @@ def _cost(grid: Grid, looks: dict[str, Look]) -> Any:
 
 def _skills(study: Study, looks: dict[str, Look]) -> Any:
     """Games and quizzes ask different questions, so each line of panels has only one kind."""
-    lines: dict[tuple[Grid, Condition], list[Result]] = {}
+    lines: dict[tuple[Grid, Condition], list[RunResult]] = {}
     for grid in study.grids:
         for (_, column), square in grid.squares.items():
             if study.has_skills(square.result):

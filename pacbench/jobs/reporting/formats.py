@@ -8,10 +8,10 @@ from typing import Any
 
 from pacbench._util.latex import escaped
 from pacbench.analysis.judge import SKILLS
-from pacbench.jobs.reporting.results import Result
+from pacbench.jobs.reporting.results import RunResult
 from pacbench.jobs.reporting.row_files import write_csv
 from pacbench.jobs.reporting.rows import run_row
-from pacbench.jobs.reporting.study import SAW_MORE, TIED, Cell, Study, Table
+from pacbench.jobs.reporting.study import SAW_MORE, TIED, ReportTable, Study, TableCell
 from pacbench.ranking.formats import markdown_text
 
 _DIFFERENCES = "The runs differ in these settings"
@@ -24,7 +24,7 @@ _LATEX_MARKS = {TIED: r"\dagger", SAW_MORE: r"\ddagger"}
 
 
 def as_markdown(study: Study) -> str:
-    def text(cell: Cell) -> str:
+    def text(cell: TableCell) -> str:
         figure = markdown_text(cell.text)
         return f"{f'**{figure}**' if cell.is_bold else figure} {cell.marks}".rstrip()
 
@@ -75,7 +75,7 @@ def _breakable(text: str) -> str:
     return re.sub(r"\S+", word, text)
 
 
-def _pages(table: Table) -> Iterator[list[str]]:
+def _pages(table: ReportTable) -> Iterator[list[str]]:
     """Stacks the columns in as many blocks as the page's width needs, and yields each page's."""
     texts = [cell.text + cell.marks for _, cells in table.rows for cell in cells]
     column = _GAP + _CHARACTER * max(map(len, [*texts, *(p for h in table.headings for p in h)]))
@@ -124,7 +124,7 @@ def _block(headings: list[list[str]], body: list[str], names_width: float) -> li
     ]
 
 
-def _latex_cell(cell: Cell) -> str:
+def _latex_cell(cell: TableCell) -> str:
     text = escaped(cell.text).replace(r"\textasciitilde{}", r"$\sim$")
     marks = "".join(_LATEX_MARKS[mark] for mark in cell.marks)
     return (rf"\textbf{{{text}}}" if cell.is_bold else text) + f"$^{{{marks}}}$" * bool(marks)
@@ -143,7 +143,7 @@ def csv_rows(study: Study) -> Iterator[dict[str, Any]]:
             }
 
 
-def _skills(result: Result, study: Study) -> dict[str, float | None]:
+def _skills(result: RunResult, study: Study) -> dict[str, float | None]:
     rates = (
         {name: rate for name, (rate, _) in result.review.skills.items()}
         if study.has_skills(result)

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 from pacbench.analysis.comparison import difference_of
 from pacbench.analysis.review import view_of
 from pacbench.game.replay.overrides import in_order, labels_of
-from pacbench.jobs.reporting.results import Result
+from pacbench.jobs.reporting.results import RunResult
 from pacbench.prompts.questions.views import FOG, VIEWS
 from pacbench.ranking.board import saw_more
 
@@ -19,7 +19,7 @@ class Condition(NamedTuple):
     clock: str | None  # A quiz has none.
 
     @classmethod
-    def of(cls, result: Result) -> Self:
+    def of(cls, result: RunResult) -> Self:
         settings = result.settings
         clock = None if result.quiz else settings.clock
         return cls(view_of(settings.player), result.quiz or settings.rules, clock)
@@ -32,7 +32,7 @@ class Condition(NamedTuple):
 class Square(NamedTuple):
     """A result, as it stands in one column."""
 
-    result: Result
+    result: RunResult
     is_best: bool = False
     is_tied: bool = False  # With the best, or if it is the best, with any other.
     saw_more: bool = False  # A bot that had what the column's view lacks.
@@ -41,7 +41,7 @@ class Square(NamedTuple):
 class Grid:
     """The games, or else the quizzes, of a report."""
 
-    def __init__(self, results: Sequence[Result]) -> None:
+    def __init__(self, results: Sequence[RunResult]) -> None:
         self.results = results
         self.rows = list(dict.fromkeys(each.source.name for each in results))
         columns = [Condition.of(each) for each in results if not each.is_bot]
@@ -78,19 +78,18 @@ class Grid:
         return f"{row} ({', '.join(marks)})" if marks else row
 
 
-def _stands_in(result: Result, column: Condition) -> bool:
+def _stands_in(result: RunResult, column: Condition) -> bool:
     own = Condition.of(result)
     return column.takes_bot(own) if result.is_bot else own == column
 
 
-def _squares(column: list[Result], condition: Condition, has_models: bool) -> list[Square]:
+def _squares(column: list[RunResult], condition: Condition, has_models: bool) -> list[Square]:
     """Sets each result against the best, with the test that `compare` makes of two runs."""
     done = [each for each in column if each.values]
     contenders = [each for each in done if not (each.is_bot and has_models)]
-    highest = max((each.score.mean for each in contenders), default=0)
-    best = [each for each in contenders if each.score.mean == highest]
+    best = _best_of(contenders)
 
-    def square(result: Result) -> Square:
+    def square(result: RunResult) -> Square:
         rivals = [each for each in (done if result in best else best) if each is not result]
         tests = (difference_of(result.values, each.values) for each in rivals if result.values)
         is_tied = not all(test.is_real for test in tests)
@@ -101,10 +100,23 @@ def _squares(column: list[Result], condition: Condition, has_models: bool) -> li
     return list(map(square, column))
 
 
-def named_apart(results: Sequence[Result]) -> list[Result]:
+def _best_of(contenders: list[RunResult]) -> list[RunResult]:
+    """Returns those with the highest mean, unless another beats that on the seeds they share."""
+
+    def is_beaten(result: RunResult) -> bool:
+        others = (each for each in contenders if each.values.keys() != result.values.keys())
+        tests = (difference_of(result.values, each.values) for each in others)
+        return any(test.is_real and test.difference < 0 for test in tests)
+
+    by_mean = sorted(contenders, key=lambda each: -each.score.mean)
+    top = next((each for each in by_mean if not is_beaten(each)), None)
+    return [each for each in by_mean if top and each.score.mean == top.score.mean]
+
+
+def named_apart(results: Sequence[RunResult]) -> list[RunResult]:
     """Names results by their paths where two would otherwise share a square."""
 
-    def place(result: Result) -> tuple[str, str]:
+    def place(result: RunResult) -> tuple[str, str]:
         return result.source.name, Condition.of(result).rules
 
     squares = Counter((place(each), Condition.of(each)) for each in results)

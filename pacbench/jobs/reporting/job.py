@@ -1,6 +1,7 @@
 """`report`: the tables and figures of any runs and quiz files. A suite ends by writing one."""
 
 import os
+import warnings
 from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,7 +12,7 @@ from pacbench._util.progress import Notifier
 from pacbench._util.publishing import publish, require_own
 from pacbench._util.report import Report
 from pacbench.jobs.reporting.formats import TABLES, as_markdown, csv_rows
-from pacbench.jobs.reporting.results import Result
+from pacbench.jobs.reporting.results import RunResult
 from pacbench.jobs.reporting.sources import Run, sources_in
 from pacbench.jobs.reporting.study import Study
 
@@ -48,9 +49,7 @@ class StudyReport(Report):
         yield from self.closing_lines()
 
     def closing_lines(self) -> Iterator[str]:
-        if keys := dict.fromkeys(
-            key.partition(", ")[0] for key, _ in self._study.difference_lines()
-        ):
+        if keys := dict(self._study.difference_lines()):
             yield f"Differ in   {', '.join(keys)}"
         yield f"Wrote       {', '.join(file.name for file in self.files)} in {self.path}"
 
@@ -68,20 +67,24 @@ def report(*runs: Run, out: str | os.PathLike[str], verbose: bool = False) -> St
     PacbenchError if `out` cannot be written or has a file in the way. Raises UsageError or
     TypeError for a senseless argument.
     """
-    results, folder = list(map(Result.read, sources_in(runs))), Path(out)
+    results, folder = list(map(RunResult.read, sources_in(runs))), Path(out)
     with locked(folder, is_folder=True):
-        require_own(TABLES, folder, LEDGER)
+        require_own(REPORT_FILES, folder, LEDGER)
         return write_report(results, folder, Notifier(verbose))
 
 
-def write_report(results: list[Result], folder: Path, notifier: Notifier) -> StudyReport:
+def write_report(results: list[RunResult], folder: Path, notifier: Notifier) -> StudyReport:
     """The caller holds the folder's lock."""
     study = Study(results)
     files = {name: written(study).encode() for name, written in TABLES.items()}
     if find_spec("matplotlib"):
         from pacbench.jobs.reporting.figures import figures
 
-        files.update(figures(study))
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.filterwarnings("always", "Glyph .* missing")
+            files.update(figures(study))
+        if any("Glyph" in str(each.message) for each in caught):
+            notifier.warn("the figures' font lacks some letters of a name, which show as boxes.")
     else:
         notifier.say('No figures were drawn. For those, run `pip install ".[plots]"`.')
     publish(files, folder, LEDGER)

@@ -14,6 +14,7 @@ from pacbench.game.replay.overrides import overrides_of
 from pacbench.game.replay.player_info import BOT, HUGGING_FACE, PYTHON
 from pacbench.game.replay.records import Settings
 from pacbench.game.replay.summary import GameSummary
+from pacbench.jobs.asking.recorded import names_in
 from pacbench.jobs.quizzing.answers import Answers, read_answers
 from pacbench.jobs.quizzing.score import score_of
 from pacbench.jobs.reporting.sources import Source
@@ -29,7 +30,7 @@ _OF_GAMES = (
 
 
 @dataclass(eq=False)
-class Result:
+class RunResult:
     """It has no `values` if a suite could not finish it."""
 
     source: Source
@@ -38,6 +39,7 @@ class Result:
     values: dict[int, int] = field(default_factory=dict)  # Scores by seed, or 1 for a right answer.
     totals: Totals | None = None
     overrides: list[str] = field(default_factory=list)
+    served_by: list[str] = field(default_factory=list)
     is_known_to_be_free: bool = False  # Although its header does not show that.
     _endings: dict[str, Ending] = field(default_factory=dict)  # By file.
     _quiz_review: Review | None = None
@@ -54,15 +56,27 @@ class Result:
         totals, scores = total(summaries), {game.seed: game.score for game in summaries}
         endings = {file: game.ending for file, game in games.items()}
         settings = summaries[0].settings
-        return cls(source, settings, None, scores, totals, totals.overrides, _endings=endings)
+        return cls(
+            source,
+            settings,
+            None,
+            scores,
+            totals,
+            totals.overrides,
+            totals.served_by,
+            _endings=endings,
+        )
 
     @classmethod
-    def of_quiz(cls, source: Source, answers: Answers, questions: int | None = None) -> Self:
-        if not (review := answers.review("", questions)).moves:
+    def of_quiz(cls, source: Source, answers: Answers) -> Self:
+        if not (review := answers.review("", source.questions)).moves:
             raise ReplayError(f"{source.path} holds no answer")
         marks = {move.decision: int(move.is_right) for move in review.moves}
         noted = overrides_of(answers.player, answers.overrides)
-        return cls(source, answers.settings, answers.quiz, marks, None, noted, _quiz_review=review)
+        names = sorted(names_in(answers.replies.values()))
+        return cls(
+            source, answers.settings, answers.quiz, marks, None, noted, names, _quiz_review=review
+        )
 
     @property
     def is_bot(self) -> bool:
@@ -103,6 +117,6 @@ class Result:
             "questions": totals.questions if totals else len(self.values),
             "accuracy": accuracy,
             "accuracy_margin": margin,
-            "served_by": " ".join(totals.served_by if totals else ()) or None,
+            "served_by": " ".join(self.served_by) or None,
             "overrides": " ".join(self.overrides) or None,
         }

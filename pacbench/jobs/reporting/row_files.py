@@ -13,7 +13,7 @@ from pacbench._util.console import remark
 from pacbench._util.options import option
 from pacbench._util.text import count
 from pacbench.errors import UsageError
-from pacbench.jobs.reporting.rows import Row, rows
+from pacbench.jobs.reporting.rows import FlatRow, rows
 from pacbench.jobs.reporting.sources import sources_in
 from pacbench.jobs.saving import export_stream
 from pacbench.ranking.formats import csv_cell
@@ -38,7 +38,7 @@ def export_rows(
     remark(f"Wrote {count(written, 'row')} to {out}.")
 
 
-def write_csv(found: Iterable[Row], stream: IO[bytes], *, is_for_excel: bool = True) -> int:
+def write_csv(found: Iterable[FlatRow], stream: IO[bytes], *, is_for_excel: bool = True) -> int:
     """Returns the number of rows. Excel takes a file for UTF-8 only if it starts with a mark."""
     text = codecs.getwriter("utf-8-sig" if is_for_excel else "utf-8")(stream)
     writer, remaining = csv.writer(text, lineterminator="\n"), iter(found)

@@ -21,14 +21,14 @@ from pacbench.game.replay.records import Settings
 from pacbench.game.replay.verification import load_replay
 from pacbench.jobs.quizzing.answers import read_answers
 from pacbench.jobs.quizzing.sets import positions
-from pacbench.jobs.reporting.results import Result
+from pacbench.jobs.reporting.results import RunResult
 from pacbench.jobs.reporting.settings import setting_fields
 from pacbench.jobs.reporting.sources import Run, Source, sources_in
 from pacbench.prompts.questions.observation import place
 
 RUN, GAME, MOVE = UNITS = ("run", "game", "move")
 
-Row = dict[str, Any]
+FlatRow = dict[str, Any]
 
 _OF_A_REPLY = (
     *("outcome", "detail", "latency_ms", "retries", "legal_mass"),
@@ -36,7 +36,7 @@ _OF_A_REPLY = (
 )
 
 
-def rows(runs: Run | Iterable[Run], per: str = RUN, *, judge: bool = False) -> Iterator[Row]:
+def rows(runs: Run | Iterable[Run], per: str = RUN, *, judge: bool = False) -> Iterator[FlatRow]:
     """Yields a flat dict for each "run", "game" or "move", which `pandas.DataFrame` takes as it is.
 
     `runs` is a path or a list of them. Each is a folder of games, one game, a quiz file, or a
@@ -50,7 +50,7 @@ def rows(runs: Run | Iterable[Run], per: str = RUN, *, judge: bool = False) -> I
     if judge and per != MOVE:
         raise UsageError(f"{option('judge', True)} is for {option('per', MOVE)}")
     if per == RUN:
-        return map(run_row, map(Result.read, sources))
+        return map(run_row, map(RunResult.read, sources))
     if per == MOVE:
         return (row for each in sources for row in _moves(each, judge))
     if all(each.is_quiz for each in sources):
@@ -58,11 +58,11 @@ def rows(runs: Run | Iterable[Run], per: str = RUN, *, judge: bool = False) -> I
     return (row for each in sources if not each.is_quiz for row in _games(each))
 
 
-def run_row(result: Result) -> Row:
+def run_row(result: RunResult) -> FlatRow:
     return _about(result.source, result.settings, result.quiz) | result.figures()
 
 
-def _about(source: Source, settings: Settings, quiz: str | None = None) -> Row:
+def _about(source: Source, settings: Settings, quiz: str | None = None) -> FlatRow:
     """Returns what all the rows of a run start with. Nested settings become JSON text."""
     fields = {
         key: orjson.dumps(value).decode() if isinstance(value, Mapping) else value
@@ -76,7 +76,7 @@ def _about(source: Source, settings: Settings, quiz: str | None = None) -> Row:
     } | fields
 
 
-def _games(source: Source) -> Iterator[Row]:
+def _games(source: Source) -> Iterator[FlatRow]:
     for _, game in games_in(source.path):
         yield _about(source, game.settings) | {
             "seed": game.seed,
@@ -96,7 +96,7 @@ def _games(source: Source) -> Iterator[Row]:
         }
 
 
-def _moves(source: Source, is_judged: bool) -> Iterator[Row]:
+def _moves(source: Source, is_judged: bool) -> Iterator[FlatRow]:
     if source.is_quiz:
         yield from _answers(source, is_judged)
         return
@@ -109,16 +109,18 @@ def _moves(source: Source, is_judged: bool) -> Iterator[Row]:
             yield row | _judged(judging.judge(referee.game), row) if is_judged else row
 
 
-def _answers(source: Source, is_judged: bool) -> Iterator[Row]:
+def _answers(source: Source, is_judged: bool) -> Iterator[FlatRow]:
     answers = read_answers(source.path)
     about = _about(source, answers.settings, answers.quiz)
     for number, reply in sorted(answers.replies.items()):
+        if source.questions and number >= source.questions:
+            return
         position, way = positions(answers.quiz)[number], answers.way(number)
         row = about | _move(position.referee(answers.quiz), number, reply, way) | _sequel(None)
         yield row | _judged(position.move(number, way).judgement, row) if is_judged else row
 
 
-def _move(question: Referee, position: int | None, reply: Reply, move: str | None) -> Row:
+def _move(question: Referee, position: int | None, reply: Reply, move: str | None) -> FlatRow:
     game, odds = question.game, probabilities(reply)
     spot = place(game.pacman)
     return {
@@ -139,7 +141,7 @@ def _move(question: Referee, position: int | None, reply: Reply, move: str | Non
     }
 
 
-def _sequel(decision: Decision | None) -> Row:
+def _sequel(decision: Decision | None) -> FlatRow:
     """Returns what followed a move, which for an answer in a quiz is nothing."""
     return {
         "wait": decision and decision.wait,
@@ -148,7 +150,7 @@ def _sequel(decision: Decision | None) -> Row:
     }
 
 
-def _judged(judgement: Judgement, row: Row) -> Row:
+def _judged(judgement: Judgement, row: FlatRow) -> FlatRow:
     """A backup move is not the player's, but an unusable answer in a quiz counts as wrong."""
     counts = judgement.skill and (row["outcome"] == ANSWER or row["quiz"])
     return {

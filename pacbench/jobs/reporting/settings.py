@@ -1,6 +1,6 @@
 """A run's settings as plain data, and the settings in which some runs differ."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import orjson
@@ -9,12 +9,12 @@ from pacbench._util.text import shorten
 from pacbench.analysis.review import view_of
 from pacbench.game.replay.player_info import HEADER_KEYS, HUGGING_FACE, PlayerInfo
 from pacbench.game.replay.records import Settings
+from pacbench.game.seeds import format_seeds
 from pacbench.players.http.protocols import is_language_model
 from pacbench.prompts.questions.messages import wording_of
 
 Differences = dict[str, dict[str, Any]]  # For each setting, its value in each run.
 
-_TEMPERATURE_KEYS = ("temperature", "generationConfig.temperature")
 _LONGEST_VALUE = 60
 
 
@@ -37,9 +37,10 @@ def _temperature(player: PlayerInfo) -> float | None:
     """Returns the one that was used, whoever chose it. None leaves it to the model's server."""
     if player.temperature is not None or player.protocol == HUGGING_FACE:
         return player.temperature or 0.0
-    sent = dict(_flattened({**(player.parameters or {}), **(player.extra_body or {})}))
-    found = [sent[key] for key in _TEMPERATURE_KEYS if type(sent.get(key)) in (int, float)]
-    return float(found[0]) if found else None
+    if "temperature" in (player.extra_body or ()):  # Then the move that it sampled was not played.
+        return None
+    settled = (player.parameters or {}).get("temperature")
+    return float(settled) if isinstance(settled, int | float) else None
 
 
 def flat_settings(settings: Settings) -> dict[str, Any]:
@@ -48,6 +49,12 @@ def flat_settings(settings: Settings) -> dict[str, Any]:
     flat = dict(_flattened({key: value for key, value in fields.items() if value is not None}))
     flat.pop("parameters.temperature", None)  # That is `temperature` already.
     return flat
+
+
+def run_facts(settings: Settings, seeds: Iterable[int], served_by: Iterable[str]) -> dict[str, Any]:
+    """Returns all that must be the same for two runs to be alike. A quiz has no seeds."""
+    more = {"seeds": format_seeds(seeds), "served_by": " ".join(sorted(served_by))}
+    return flat_settings(settings) | {key: text for key, text in more.items() if text}
 
 
 def _flattened(fields: Mapping[str, Any], start: str = "") -> Iterator[tuple[str, Any]]:
@@ -59,7 +66,7 @@ def _flattened(fields: Mapping[str, Any], start: str = "") -> Iterator[tuple[str
 
 
 def differences(runs: Mapping[str, Mapping[str, Any]]) -> Differences:
-    """Takes the flat settings of each run, by its id."""
+    """Takes the facts of each run, by its id."""
     keys = dict.fromkeys(key for flat in runs.values() for key in flat)
     found = {key: {run: flat.get(key) for run, flat in runs.items()} for key in keys}
     return {key: values for key, values in found.items() if len(by_value(values)) > 1}

@@ -16,7 +16,7 @@ from pacbench.game.replay.batch import replays_in
 from pacbench.game.replay.manifest import MANIFEST_NAME, read_manifest
 from pacbench.jobs.quizzing.recognising import is_quiz_file
 
-# A suite leaves this in its folder, as a quiz file has no name and a folder no order.
+# A suite lists what its report has in this, as its folder may also hold players of the past.
 NAMES_FILE = ".pacbench-names.json"
 
 Run = str | os.PathLike[str]
@@ -29,6 +29,7 @@ class Source(NamedTuple):
     name: str
     trained: bool | None
     is_quiz: bool
+    questions: int | None = None  # Of a quiz file's first positions. None takes all that it has.
 
     @property
     def id(self) -> str:
@@ -36,7 +37,9 @@ class Source(NamedTuple):
 
 
 def names_file(sources: Iterable[Source]) -> bytes:
-    return orjson.dumps({Path(each.path).name: [each.name, each.trained] for each in sources})
+    return orjson.dumps(
+        {Path(each.path).name: [each.name, each.trained, each.questions] for each in sources}
+    )
 
 
 def sources_in(runs: Run | Iterable[Run]) -> list[Source]:
@@ -47,8 +50,10 @@ def sources_in(runs: Run | Iterable[Run]) -> list[Source]:
     paths = [path for run in given for path in _runs_at(os.fsdecode(run))]
     if not paths:
         raise UsageError("name at least one run")
-    firsts = {os.path.realpath(path): path for path in reversed(paths)}
-    return [_source(path) for path in dict.fromkeys(paths) if path in firsts.values()]
+    by_place: dict[str, str] = {}
+    for path in paths:
+        by_place.setdefault(os.path.realpath(path), path)
+    return list(map(_source, by_place.values()))
 
 
 def _runs_at(path: str) -> list[str]:
@@ -56,13 +61,9 @@ def _runs_at(path: str) -> list[str]:
         raise ReplayError(f"{path}: cannot read it: there is no such file or folder")
     if not os.path.isdir(path) or _is_a_run(path):
         return [path]
-    order = list(_stored_names(Path(path)))
-
-    def place(inner: str) -> tuple[int, list[str | int]]:
-        name = os.path.basename(inner)
-        return order.index(name) if name in order else len(order), in_natural_order(name)
-
-    return sorted(_runs_inside(path), key=place) or [path]
+    listed = [os.path.join(path, name) for name in _listed_by_a_suite(Path(path))]
+    found = list(filter(os.path.exists, listed)) or sorted(_runs_inside(path), key=in_natural_order)
+    return found or [path]
 
 
 def _is_a_run(folder: str) -> bool:
@@ -90,12 +91,16 @@ def _source(path: str) -> Source:
         except ManifestError as error:
             raise ManifestError(f"{Path(path, MANIFEST_NAME)}: {error}") from None
         return Source(path, found.name, found.trained, is_quiz=False)
-    own = path_text(whole.name if whole.is_dir() else whole.stem), None
-    return Source(path, *_stored_names(whole.parent).get(whole.name, own), is_quiz_file(path))
+    own = path_text(whole.name if whole.is_dir() else whole.stem), None, None
+    name, trained, questions = _listed_by_a_suite(whole.parent).get(whole.name, own)
+    return Source(path, name, trained, is_quiz_file(path), questions)
 
 
-def _stored_names(folder: Path) -> dict[str, tuple[str, bool | None]]:
+def _listed_by_a_suite(folder: Path) -> dict[str, tuple[str, bool | None, int | None]]:
     with suppress(OSError, ValueError, TypeError, AttributeError):
         stored = orjson.loads((folder / NAMES_FILE).read_bytes())
-        return {file: (str(name), trained) for file, (name, trained) in stored.items()}
+        return {
+            os.path.basename(file): (str(name), trained, questions and int(questions))
+            for file, (name, trained, questions) in stored.items()
+        }
     return {}

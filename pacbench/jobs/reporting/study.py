@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from pacbench._util.text import count, listing, money
 from pacbench.analysis.totals import percent_text
-from pacbench.game.seeds import format_seeds
 from pacbench.jobs.reporting.grid import Condition, Grid, Square, named_apart
-from pacbench.jobs.reporting.results import Result
-from pacbench.jobs.reporting.settings import by_value, differences, flat_settings, value_texts
+from pacbench.jobs.reporting.results import RunResult
+from pacbench.jobs.reporting.settings import by_value, differences, run_facts, value_texts
 
 TIED, SAW_MORE = "\u2020", "\u2021"
 
@@ -21,37 +20,37 @@ _MARKS = {
 _OF_A_BOT = ("rules", "seeds", "questions")  # Its name says all the rest.
 
 
-class Cell(NamedTuple):
+class TableCell(NamedTuple):
     text: str
     is_bold: bool = False
     marks: str = ""
 
 
-class Table(NamedTuple):
+class ReportTable(NamedTuple):
     name: str
     caption: str
     headings: list[list[str]]  # Each in parts.
-    rows: list[tuple[str, list[Cell]]]
+    rows: list[tuple[str, list[TableCell]]]
 
 
 class Study:
     """All the results of a report: the games in one grid, and the quizzes in another."""
 
-    def __init__(self, results: Sequence[Result]) -> None:
+    def __init__(self, results: Sequence[RunResult]) -> None:
         self.results = named_apart(results)
         self.players = list(dict.fromkeys(each.source.name for each in self.results))
         self.games = Grid([each for each in self.results if not each.quiz])
         self.quizzes = Grid([each for each in self.results if each.quiz])
         self.grids = [grid for grid in (self.games, self.quizzes) if grid.results]
 
-    def has_skills(self, result: Result) -> bool:
+    def has_skills(self, result: RunResult) -> bool:
         """A quiz measures skills better than games do, so games are judged only without one."""
         own = result.source.name, result.settings.rules, Condition.of(result).view
         quizzes = (each for each in self.quizzes.results if each.values and not result.quiz)
         quizzed = ((q.source.name, q.settings.rules, Condition.of(q).view) for q in quizzes)
         return bool(result.values) and own not in quizzed
 
-    def tables(self) -> Iterator[Table]:
+    def tables(self) -> Iterator[ReportTable]:
         games, quizzes = self.games, self.quizzes
         if games.results:
             lead = f"Mean score{_over(games, 'game')}, with its 95% margin."
@@ -93,33 +92,31 @@ class Study:
                 line = "; ".join(texts)
                 if len(groups) > 1 and (key, line) not in said:
                     said.add((key, line))
-                    is_second = grid is not self.grids[0]
-                    yield f"{key}, in the quiz" if is_second else key, line
+                    yield key, line if grid is self.grids[0] else f"in the quiz, {line}"
 
 
 def _differences(grid: Grid) -> dict[str, dict[str, object]]:
-    def size(result: Result) -> dict[str, object]:
+    def facts(result: RunResult) -> dict[str, object]:
+        size = {"questions": len(result.values)} if result.quiz else {}
         return (
-            {"questions": len(result.values)}
-            if result.quiz
-            else {"seeds": format_seeds(result.values)}
+            run_facts(result.settings, () if result.quiz else result.values, result.served_by)
+            | size
         )
 
-    done = (each for each in grid.results if each.values)
-    return differences({each.source.id: flat_settings(each.settings) | size(each) for each in done})
+    return differences({each.source.id: facts(each) for each in grid.results if each.values})
 
 
-def _holders(groups: list[list[Result]], grid: Grid) -> list[str]:
+def _holders(groups: list[list[RunResult]], grid: Grid) -> list[str]:
     """Names each group of results as briefly as it can: by rows, by columns, or one by one."""
     everyone = [result for group in groups for result in group]
 
-    def row(result: Result) -> str:
+    def row(result: RunResult) -> str:
         return result.source.name
 
-    def column(result: Result) -> str:
+    def column(result: RunResult) -> str:
         return grid.heading(Condition.of(result))
 
-    def names(group: list[Result]) -> list[str]:
+    def names(group: list[RunResult]) -> list[str]:
         for name_of in (row, column):
             own = list(dict.fromkeys(map(name_of, group)))
             if all(each in group for each in everyone if name_of(each) in own):
@@ -142,12 +139,12 @@ def _over(grid: Grid, noun: str) -> str:
 
 
 def _table(
-    name: str, lead: str, grid: Grid, cell_of: Callable[[Square], Cell], shared: str = ""
-) -> Table:
-    def cell(square: Square | None) -> Cell:
+    name: str, lead: str, grid: Grid, cell_of: Callable[[Square], TableCell], shared: str = ""
+) -> ReportTable:
+    def cell(square: Square | None) -> TableCell:
         if square is None:
-            return Cell("\u2013")
-        return cell_of(square) if square.result.values else Cell("missing")
+            return TableCell("\u2013")
+        return cell_of(square) if square.result.values else TableCell("missing")
 
     rows = [(grid.label(row), list(map(cell, grid.squares_of(row)))) for row in grid.rows]
     cells = [each for _, row in rows for each in row]
@@ -156,21 +153,21 @@ def _table(
         text.format(shared) for mark, text in _MARKS.items() if any(mark in c.marks for c in cells)
     ]
     headings = list(map(grid.heading_parts, grid.columns))
-    return Table(name, " ".join([lead, *notes]), headings, rows)
+    return ReportTable(name, " ".join([lead, *notes]), headings, rows)
 
 
-def _scored(square: Square) -> Cell:
+def _scored(square: Square) -> TableCell:
     marks = TIED * square.is_tied + SAW_MORE * square.saw_more
-    return Cell(square.result.score_text, square.is_best, marks)
+    return TableCell(square.result.score_text, square.is_best, marks)
 
 
-def _cost(square: Square) -> Cell:
+def _cost(square: Square) -> TableCell:
     totals, usd = square.result.totals, square.result.cost_per_game_usd
-    return Cell(
+    return TableCell(
         "unknown" if usd is None else "~" * bool(totals and totals.cost_is_estimate) + money(usd)
     )
 
 
-def _backups(square: Square) -> Cell:
+def _backups(square: Square) -> TableCell:
     assert square.result.totals
-    return Cell(percent_text(square.result.totals.backup_rate))
+    return TableCell(percent_text(square.result.totals.backup_rate))

@@ -21,9 +21,10 @@ from pacbench.game.replay.batch import load_run, run_paths
 from pacbench.game.replay.overrides import OVERRIDES
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import Settings
+from pacbench.jobs.asking.recorded import names_in
 from pacbench.jobs.quizzing.answers import read_answers
 from pacbench.jobs.quizzing.recognising import is_quiz_file
-from pacbench.jobs.reporting.settings import by_value, differences, flat_settings, value_texts
+from pacbench.jobs.reporting.settings import by_value, differences, run_facts, value_texts
 from pacbench.prompts.questions.messages import shown_to, wording_of
 from pacbench.prompts.questions.views import HINTS
 
@@ -45,6 +46,7 @@ class _Run(NamedTuple):
     id: str
     results: dict[int, int]  # By seed, or by position.
     settings: Settings
+    facts: dict[str, Any]
 
     @property
     def mean(self) -> float:
@@ -88,7 +90,7 @@ class Comparison(Report):
         self._runs = sorted(runs, key=lambda run: -run.mean) if len(runs) > 2 else runs
         self._units = units
         self.pairs = list(_pairs(self._runs, units))
-        self.differences = differences({run.id: flat_settings(run.settings) for run in self._runs})
+        self.differences = differences({run.id: run.facts for run in self._runs})
 
     def _fields(self) -> dict[str, Any]:
         pairs = list(map(asdict, self.pairs))
@@ -124,10 +126,10 @@ class Comparison(Report):
             parts = (
                 f"{text} in {listing(runs)}" for text, (_, runs) in zip(texts, groups, strict=True)
             )
-            yield f"{key} is {'; '.join(parts)}"
+            yield f"{key}: {'; '.join(parts)}"
 
     def _settings_lines(self, names: Mapping[str, str] = {}) -> Iterator[str]:
-        lines = list(self._difference_lines(names)) or ["the same in all their headers"]
+        lines = list(self._difference_lines(names)) or ["all the same"]
         return (f"{'' if number else 'Settings':<12}{line}" for number, line in enumerate(lines))
 
     def _lines(self) -> Iterator[str]:
@@ -189,8 +191,10 @@ def _scores(paths: list[str], allowed: set[str], notifier: Notifier) -> list[_Ru
     for path in paths:
         games = list(load_run(path).values())
         scores = {game.seed: game.ending.score for game in games}
-        runs.append(_Run(path_text(path), scores, games[0].settings))
-        for name in total(games).overrides:
+        settings, totals = games[0].settings, total(games)
+        facts = run_facts(settings, scores, totals.served_by)
+        runs.append(_Run(path_text(path), scores, settings, facts))
+        for name in totals.overrides:
             notifier.warn(f"{runs[-1].id}: {OVERRIDES[name].meaning}")
     first, *others = runs
     for other in others:
@@ -217,7 +221,8 @@ def _quiz_results(paths: list[str]) -> list[_Run]:
     for path, answers in zip(paths, files, strict=True):
         moves = [move for move in answers.review("").moves if move.decision in shared]
         results = {move.decision: int(move.is_right) for move in moves}
-        runs.append(_Run(path_text(path), results, answers.settings))
+        facts = run_facts(answers.settings, (), names_in(answers.replies.values()))
+        runs.append(_Run(path_text(path), results, answers.settings, facts))
     return runs
 
 

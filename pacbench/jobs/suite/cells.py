@@ -24,7 +24,7 @@ from pacbench.jobs.quizzing.job import QuizRunner, give_quiz
 from pacbench.jobs.recording.job import play_games
 from pacbench.jobs.recording.output import Credits, Output, chosen_settings
 from pacbench.jobs.recording.recorder import Recorder
-from pacbench.jobs.reporting.results import Result
+from pacbench.jobs.reporting.results import RunResult
 from pacbench.jobs.reporting.sources import Source
 from pacbench.players.calling import FunctionPlayer
 from pacbench.players.hf.player import HfPlayer
@@ -50,7 +50,7 @@ class Cell:
     quiz: QuizPlan | None
 
     # These are filled in as it runs. The results are by the name of their folder or file.
-    results: dict[str, Result] = field(default_factory=dict)
+    results: dict[str, RunResult] = field(default_factory=dict)
     overrides: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
 
@@ -102,13 +102,15 @@ class Part(ABC):
         return self.quiz is not None
 
     def source(self, folder: Path) -> Source:
-        cell = self.cell
-        return Source(str(folder / self.name), cell.row, cell.credits.trained, self.is_quiz)
+        cell, questions = self.cell, self.whole.questions[0] if self.is_quiz else None
+        return Source(
+            str(folder / self.name), cell.row, cell.credits.trained, self.is_quiz, questions
+        )
 
-    def result(self, folder: Path) -> Result:
+    def result(self, folder: Path) -> RunResult:
         """Returns what it has to report, which is nothing if it could not be finished."""
         cell = self.cell
-        result = cell.results.get(self.name) or Result(
+        result = cell.results.get(self.name) or RunResult(
             self.source(folder), self.settings, self.quiz
         )
         return replace(result, overrides=cell.overrides, is_known_to_be_free=cell.player.is_free)
@@ -134,7 +136,7 @@ class Part(ABC):
     def report(self, work: PartWork, path: Path) -> None:
         """Gives the cell its result, once that is whole and known to be of its player."""
 
-    def _keep(self, result: Result) -> None:
+    def _keep(self, result: RunResult) -> None:
         self.cell.results[self.name] = result
         self.cell.note(result.overrides)
 
@@ -159,7 +161,7 @@ class Games(Part):
         with locked(path, is_folder=True):
             work.write_manifest()
         games = {str(path / file_name(game.seed)): game for game in work.games}
-        self._keep(Result.of_games(self.source(path.parent), games))
+        self._keep(RunResult.of_games(self.source(path.parent), games))
 
 
 class Quiz(Part):
@@ -182,7 +184,7 @@ class Quiz(Part):
 
     def report(self, work: PartWork, path: Path) -> None:
         assert isinstance(work, QuizRunner)
-        self._keep(Result.of_quiz(self.source(path.parent), work.answers, self._plan.questions))
+        self._keep(RunResult.of_quiz(self.source(path.parent), work.answers))
 
 
 def _without_default_wording(player: PlayerInfo) -> PlayerInfo:

@@ -80,7 +80,7 @@ async def _run(plan: Plan, folder: Path, ray: str | None, notifier: Notifier) ->
                 await in_callers_thread(lambda: cluster.enter_context(_connected(ray)))
             await Runner(plan.cells, folder, notifier).run(on_ray=ray is not None)
         results = [part.result(folder) for part in parts_of(plan.cells)]
-        write_file(folder / NAMES_FILE, names_file(each.source for each in results))
+        write_file(folder / NAMES_FILE, names_file(each.source for each in results if each.values))
         return Suite(plan, write_report(results, folder, notifier), notifier.warnings)
 
 

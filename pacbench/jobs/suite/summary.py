@@ -9,7 +9,7 @@ from pacbench._util.text import count, money
 from pacbench.analysis.totals import percent_text
 from pacbench.game.replay.overrides import labels_of
 from pacbench.jobs.reporting.job import StudyReport
-from pacbench.jobs.reporting.results import Result
+from pacbench.jobs.reporting.results import RunResult
 from pacbench.jobs.suite.cells import Cell, parts_of
 from pacbench.jobs.suite.reading import Plan
 from pacbench.prompts.questions.messages import wording_of
@@ -60,7 +60,7 @@ class Suite(Report):
         return self._report._repr_markdown_()
 
 
-def _result_text(result: Result) -> str:
+def _result_text(result: RunResult) -> str:
     figure = result.score_text if result.values else "missing"
     if result.quiz:
         return f"quiz {figure}"
