@@ -2,8 +2,12 @@
 
 import json
 import re
+import subprocess
+import time
 import zlib
+from pathlib import Path
 
+from playing import PACBENCH, lines_of
 from writers import completion
 
 WAY = "up|left|down|right"
@@ -59,3 +63,19 @@ def chat_server(read=lambda messages: messages, count=tokens_in):
         return completion(reply_to(messages) if legal_in(messages) else "", usage=usage)
 
     return behaviour
+
+
+def play_twice_with_a_kill(cli, *arguments):
+    """Returns a game's lines, once a recording that was killed has resumed to the same ones."""
+    cli("record", *arguments, "-o", "whole.zst").expect(0)
+    command = ["record", *map(str, arguments), "-o", "killed.zst"]
+    with subprocess.Popen([*PACBENCH, *command]) as recorder:
+        while sum(path.read_text("utf-8").count("\n") for path in Path().glob(".*journal")) < 11:
+            assert recorder.poll() is None
+            time.sleep(0.05)
+        recorder.kill()
+    cli(*command).expect(0, err="Resuming 1 game")
+    whole, killed = lines_of("whole.zst"), lines_of("killed.zst")
+    assert killed[-1] == whole[-1]
+    assert [line.get("notes") for line in killed] == [line.get("notes") for line in whole]
+    return whole

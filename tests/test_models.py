@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 from playing import ROOT, lines_of
+from remembering import play_twice_with_a_kill
 
 import pacbench
 
@@ -162,3 +163,9 @@ def test_trl_trains_a_tiny_model_over_many_turns_of_tool_calls():
     )
     assert len(rewards) == 3
     assert max(rewards) > 0
+
+
+def test_a_model_with_a_history_is_killed_and_resumes_to_the_same_game(cli):
+    flags = ("--memory", "history", "--view", "routes", "--rules", "wild-1", "--clock", "paused")
+    whole = play_twice_with_a_kill(cli, "hf/HuggingFaceTB/SmolLM2-135M-Instruct", *flags)
+    assert whole[9]["tokens_in"] > 3 * whole[1]["tokens_in"]

@@ -9,6 +9,7 @@ import pytest
 import real_servers
 from playing import PACBENCH, lines_of
 from real_servers import MODEL, PROXY_KEY
+from remembering import play_twice_with_a_kill
 
 pytestmark = [pytest.mark.servers, pytest.mark.timeout(1800)]
 
@@ -111,21 +112,10 @@ def test_transformers_serve(cli):
     assert first["tokens_in"] > 50
 
 
-@pytest.mark.parametrize("memory", ["history", "notes"])
-def test_a_model_with_a_memory_is_killed_and_resumes_to_the_same_game(cli, monkeypatch, memory):
-    flags = ("--memory", memory, "--max-tokens", 128, "--rules", "wild-1", *BRIEF, *PAUSED)
-    with real_servers.llama_cpp("--no-cache-prompt") as server:
+def test_a_model_with_notes_is_killed_and_resumes_to_the_same_game(cli, monkeypatch):
+    flags = ("--memory", "notes", "--max-tokens", 96, "--rules", "wild-1", *BRIEF, *PAUSED)
+    with real_servers.llama_cpp("--no-cache-prompt", "--threads", 1) as server:
         monkeypatch.setenv("LLAMACPP_BASE_URL", server.url)
-        cli("record", "llamacpp/smol", "-o", "whole.zst", *flags).expect(0)
-        command = [*PACBENCH, "record", "llamacpp/smol", "-o", "killed.zst", *flags]
-        with subprocess.Popen(list(map(str, command))) as recorder:
-            while sum(path.read_text().count("\n") for path in Path().glob(".*journal")) < 8:
-                assert recorder.poll() is None
-                time.sleep(0.05)
-            recorder.kill()
-        cli(*command[len(PACBENCH) :]).expect(0, err="Resuming 1 game")
-    whole, killed = lines_of("whole.zst"), lines_of("killed.zst")
-    assert killed[-1] == whole[-1]
+        whole = play_twice_with_a_kill(cli, "llamacpp/smol", *flags)
+    assert len({line.get("notes") for line in whole}) > 2
     assert sum("retries" in line for line in whole) < len(whole) / 2
-    assert [line.get("notes") for line in killed] == [line.get("notes") for line in whole]
-    assert any(line.get("notes") for line in whole) == (memory == "notes")
