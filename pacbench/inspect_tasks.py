@@ -59,6 +59,15 @@ from pacbench.prompts.questions.messages import (
 from pacbench.prompts.questions.prompts import DEFAULT_PROMPT
 from pacbench.prompts.questions.views import FULL
 
+_IN_THE_HEADER = (
+    "system_message",
+    "reasoning_effort",
+    "reasoning_tokens",
+    "max_tokens",
+    "temperature",
+)
+_SAMPLING = ("top_p", "top_k", "frequency_penalty", "presence_penalty")  # Stored as the extra body.
+
 
 @task
 def games(
@@ -197,6 +206,7 @@ class _InspectPlayer(Player):
             think=think_level(config.reasoning_effort or config.reasoning_tokens),
             max_tokens=config.max_tokens,
             temperature=config.temperature,
+            extra_body=config.model_dump(include=set(_SAMPLING), exclude_none=True) or None,
             is_temperature_implied=True,
         )
 
@@ -232,13 +242,7 @@ def _require_the_models_options(model: Model) -> None:
     used = next(each for each in reversed(transcript().events) if isinstance(each, ModelEvent))
     own, api = model.config.model_copy(), model.api
     own.max_tokens = own.max_tokens or api.max_tokens_for_config(own) or api.max_tokens()
-    for name in (
-        "system_message",
-        "reasoning_effort",
-        "reasoning_tokens",
-        "max_tokens",
-        "temperature",
-    ):
+    for name in (*_IN_THE_HEADER, *_SAMPLING):
         if getattr(used.config, name) != getattr(own, name):
             raise UsageError(
                 f"a replay cannot record `{name}` unless it is the model's own: give it on "

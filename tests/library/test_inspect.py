@@ -144,7 +144,18 @@ def test_the_quiz_asks_in_its_wording_and_no_retry_can_mix_two(serve, flags, wor
 
 def test_the_models_temperature_and_a_memory_are_in_the_header(serve):
     server = serve(chat_server())
-    flags = ("-T", "out=run", "-T", "memory=history", "-T", "view=fog", "--temperature", "0.5")
+    flags = (
+        "-T",
+        "out=run",
+        "-T",
+        "memory=history",
+        "-T",
+        "view=fog",
+        "--temperature",
+        "0.5",
+        "--top-p",
+        "0.9",
+    )
     evaluate(server, "games", "-T", "seeds=0", *flags)
     player = lines_of("run/seed-000.zst")[0]["player"]
     assert (player["temperature"], player["memory"]) == (0.5, "history")
@@ -153,6 +164,7 @@ def test_the_models_temperature_and_a_memory_are_in_the_header(serve):
         "assistant",
         "user",
     ]
+    assert player.pop("extra_body") == {"top_p": 0.9}
     del player["temperature"]  # As an earlier release wrote it.
     relabel(Path("run"), player=player)
     evaluate(server, "games", "-T", "seeds=1", *flags)
