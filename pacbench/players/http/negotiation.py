@@ -175,13 +175,13 @@ def advice(protocol: Protocol, exchange: Exchange) -> str:
     player, failure, writing = exchange.player, exchange.failure, exchange.model_output
     if exchange.reply.outcome == TIMEOUT:
         return f"If the model needs longer to load or to think, raise {option('patience')}"
+    if failure and player.temperature is not None and "temperature" in (failure.said or "").lower():
+        return f"This model does not take that {option('temperature')}"
     if failure and "model" in (exchange.reply.detail or "").lower() and not player.model:
         return f"Name the model with {option('model')}"
     if failure and player.view == IMAGE:
         return f"If it takes no pictures, {picture_remedy()}"
     if failure and failure.status in (400, 422) and protocol.is_text:
-        if player.temperature is not None and "temperature" in (failure.said or "").lower():
-            return f"This model does not take that {option('temperature')}"
         if player.prefill:
             return f"Many models take no {option('prefill')}: try without it"
         if player.think:
