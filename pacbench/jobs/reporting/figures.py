@@ -28,6 +28,7 @@ _STYLE: Any = {
 _MARKERS = "osD^vPX<>*"
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _ACROSS = 3
+_TALL_PANEL = 4  # inches
 _LABEL_WIDTH = 36  # characters
 _WORTH_A_LOG_SCALE = 50  # The largest number over the smallest.
 _ROUND_STEPS = [1, 2, 2.5, 5, 10]
@@ -72,7 +73,8 @@ def _wrapped(label: str) -> str:
 def _panels(
     titles: Sequence[str], height: float, more: float = 0, **shared: Any
 ) -> tuple[Any, list[Any]]:
-    across, down = min(len(titles), _ACROSS), -(-len(titles) // _ACROSS)
+    most = _ACROSS if height < _TALL_PANEL else 2 * _ACROSS
+    across, down = min(len(titles), most), -(-len(titles) // most)
     figure = Figure((2.2 + 1.9 * max(2, across), height * down + more), layout="constrained")
     panels = list(figure.subplots(down, across, squeeze=False, **shared).flat)
     for panel, title in zip(panels, titles, strict=False):
@@ -210,11 +212,12 @@ def _curves(study: Study, looks: dict[str, Look]) -> Any:
             groups.setdefault((curve.axis, grid, curve.condition), []).append(curve)
     if not groups:
         return None
-    firsts: dict[str, Look] = {}  # A curve looks like its first player.
-    for curve in (each for curves in groups.values() for each in curves):
-        firsts.setdefault(curve.label, looks[curve.points[0][1].source.name])
-    is_confusing = len({look["color"] for look in firsts.values()}) < len(firsts)
-    styles, handles = _looks(list(firsts)) if is_confusing else firsts, {}
+    firsts = {
+        each.label: each.points[0][1].source.name for curves in groups.values() for each in curves
+    }
+    # A curve looks like its first player, and colours come round again, so its line differs too.
+    lines = zip(firsts.items(), cycle(["-", "--", ":", "-."]))
+    styles, handles = {label: looks[name] | {"ls": line} for (label, name), line in lines}, {}
     titles = [grid.heading(column) for _, grid, column in groups]
     figure, panels = _panels(titles, 2.4, _legend_height(list(firsts)))
     for panel, ((axis, grid, _), curves) in zip(panels, groups.items(), strict=True):
@@ -228,7 +231,8 @@ def _curves(study: Study, looks: dict[str, Look]) -> Any:
             panel.xaxis.set_major_locator(MaxNLocator(4, steps=_ROUND_STEPS, integer=axis == STEP))
         panel.xaxis.set_major_formatter(StrMethodFormatter(_THOUSANDS))
         label = "Training step" if axis == STEP else printable(axis)
-        scores = (each.score for each in grid.results if each.values and not each.is_bot)
+        alike = (each for (_, other, _), found in groups.items() if other is grid for each in found)
+        scores = (result.score for curve in alike for _, result in curve.points)
         highest = max(mean + (margin or 0) for mean, margin in scores) or 1  # One scale for all.
         panel.set(xlabel=label, ylabel=_measure(grid, panel.yaxis), ylim=(0, 1.05 * highest))
     _legend(figure, handles, "A band is the 95% interval.")

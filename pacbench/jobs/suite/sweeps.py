@@ -12,10 +12,12 @@ from pacbench._util.text import shorten
 from pacbench.errors import UsageError
 from pacbench.jobs.reporting.settings import value_text
 from pacbench.jobs.reporting.sources import in_natural_order
+from pacbench.jobs.reporting.steps import step_in
 from pacbench.players.hf.source import PREFIX
 
 Table = dict[str, Any]
 
+_OWN_FIELDS = "For a request's own fields, write extra_body = [{ top_p = 0.5 }, { top_p = 1 }]"
 _MOST_ROWS = 1000
 _LONGEST_VALUE = 24  # In a row's name.
 
@@ -31,9 +33,12 @@ def checked_sweep(given: object, keys: Collection[str]) -> dict[str, list[Any]]:
         raise UsageError("sweep must be a table, as in sweep = { temperature = [0, 1] }")
     for key, values in given.items():
         if key not in keys:
-            raise UsageError(f'sweep takes a player\'s settings, and "{shorten(key, 40)}" is none')
+            raise UsageError(
+                f'sweep takes a player\'s settings, and "{shorten(key, 40)}" is none. {_OWN_FIELDS}'
+            )
         if not isinstance(values, list) or not values:
-            raise UsageError(f"sweep needs a list of values for {key}")
+            hint = f". {_OWN_FIELDS}" if key == "extra_body" else ""
+            raise UsageError(f"sweep needs a list of values for {key}{hint}")
         if any(value in values[:number] for number, value in enumerate(values)):
             raise UsageError(f"sweep has a value of {key} twice")
     if math.prod(map(len, given.values())) > _MOST_ROWS:
@@ -84,6 +89,13 @@ def _checkpoints(player: str, home: Path) -> list[Variant]:
                     {"player": Path(name).as_posix()},
                     folder.resolve().name,
                 )
-                for name in sorted(names, key=in_natural_order)
+                for name in sorted(names, key=_by_step)
             ]
     raise UsageError(f"no folder matches {pattern}")
+
+
+def _by_step(path: str) -> tuple[object, ...]:
+    """Keeps each training run's checkpoints together, with `final` and its like last."""
+    step = step_in(path, takes_any_number=True)
+    training_run = os.path.dirname(step.before if step else path)
+    return in_natural_order(training_run), step.number if step else math.inf, path
