@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from playing import cycling, relabel, settings_of, write_games, write_manifest
-from suites import report
+from suites import report, write
 
 import pacbench
 from pacbench.game.referee import ANSWER, Reply
@@ -17,6 +17,7 @@ from pacbench.jobs.reporting.curves import curves_in
 from pacbench.jobs.reporting.results import RunResult
 from pacbench.jobs.reporting.sources import Source
 from pacbench.jobs.reporting.study import Study
+from pacbench.jobs.suite.reading import read_suite
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 NAME = "=a|b *$x_{1}$* <i>50%</i> \u00e9"
@@ -202,10 +203,45 @@ def test_runs_that_differ_in_one_number_or_in_their_step_make_a_curve():
         ("step", "sft, checkpoint-*", [90, 1000]),
         ("step", "dpo, checkpoint-*", [5, 6]),
     ]
-    by_hand = [result(name, extra_body={"top_p": p}) for name, p in {"a": 0.5, "b": 0.9}.items()]
-    assert curves(*by_hand) == [("extra_body.top_p", "m", [0.5, 0.9])]
+    by_hand = [result(f"p-{p}", extra_body={"top_p": p}) for p in (0.5, 0.9)]
+    assert curves(*by_hand) == [("extra_body.top_p", "p-*", [0.5, 0.9])]
+    assert curves(*(result("same", temperature=t) for t in (1.0, 0.0))) == [
+        ("temperature", "same", [0, 1])
+    ]
+    assert curves(result("base", temperature=0.2), result("tuned", temperature=0.9)) == []
+    assert curves(result("s1", model="checkpoint-10"), result("s2", model="checkpoint-20")) == []
     assert curves(result("a", prompt=1), result("b", prompt=2)) == []
     assert curves(result("a", model="llama-3"), result("b", model="llama-4")) == []
+
+
+@pytest.mark.parametrize(
+    ("folders", "steps"),
+    [
+        (["epoch=0-step=50", "epoch=0-step=100", "epoch=1-step=150"], [50, 100, 150]),
+        (["step-500", "step-1k", "step-1.5k"], [500, 1000, 1500]),
+        (["step100-loss2.31", "step200-loss1.95"], [100, 200]),
+        (["global_step_5/hf", "global_step_40/hf"], [5, 40]),
+        (["model_9", "model_10", "model_final"], [9, 10]),
+    ],
+)
+def test_checkpoints_as_trainers_name_them_come_in_order_and_make_one_curve(folders, steps):
+    for name in folders:
+        Path("run-7b", name).mkdir(parents=True)
+    write("hf/./run-7b/*" + "/hf" * ("/" in folders[0]))
+    cells = read_suite(Path("s.toml")).cells
+    assert [cell.row for cell in cells] == [f"run-7b, {name}" for name in folders]
+    results = (
+        result(c.row, protocol="hf", model=c.player.info.model, revision=c.row) for c in cells
+    )
+    assert [numbers for *_, numbers in curves(*results)] == [steps]
+
+
+def test_long_texts_are_shown_where_they_part():
+    start = "You are a careful player. " * 9
+    text = formats.as_markdown(
+        Study([result(n, system=f"{start}Go {n}.") for n in ("far", "near")])
+    )
+    assert "player. Go far. (far); ..." in text
 
 
 @pytest.mark.slow

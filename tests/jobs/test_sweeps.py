@@ -167,3 +167,14 @@ def test_a_suite_can_ask_the_quiz_alone_and_its_report_can_be_written_again(cli)
     cli("report", "out", "-o", "again").expect(0)
     for name in ("report.md", "report.csv", "report.tex"):
         assert Path("again", name).read_bytes() == Path("out", name).read_bytes()
+
+
+def test_a_folder_stands_for_what_its_suite_last_reported_which_says_what_it_has_dropped():
+    write("bot:hints", "bot:greedy", seeds="0-3")
+    pacbench.suite("s.toml", "out")
+    write("bot:hints", seeds="1-2")
+    found = pacbench.suite("s.toml", "out")
+    assert ["no longer has bot-greedy-classic-1." in each for each in found.warnings] == [True]
+    assert [row["seed"] for row in pacbench.rows(found, "game")] == [1, 2]
+    assert {row["seed"] for row in pacbench.rows(found, "move")} == {1, 2}
+    assert next(pacbench.rows("out/bot-hints-classic-1"))["games"] == 4

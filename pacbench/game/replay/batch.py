@@ -130,11 +130,10 @@ def run_files(path: str) -> list[str]:
 
 def load_run(path: str) -> dict[str, GameSummary]:
     """Returns each verified game of a run, by its file."""
-    return dict(games_in(path))
+    return dict(games_in(path, run_files(path)))
 
 
-def games_in(path: str) -> Iterator[tuple[str, GameSummary]]:
-    files = run_files(path)
+def games_in(path: str, files: list[str]) -> Iterator[tuple[str, GameSummary]]:
     check = RunCheck(path)
     for file, game in zip(files, map_files(summarise_file, files), strict=True):
         if isinstance(game, ReplayError):

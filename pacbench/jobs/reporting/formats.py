@@ -42,7 +42,7 @@ def as_markdown(study: Study) -> str:
 
 
 def as_latex(study: Study) -> str:
-    lines = ["% A pacbench report. It needs no package, so \\input it as it is."]
+    lines = ["% A pacbench report. A name that is not in Latin letters needs XeLaTeX or LuaLaTeX."]
     for table in study.tables():
         pages = list(_pages(table))
         for number, page in enumerate(pages, 1):
@@ -113,8 +113,10 @@ def _block(headings: list[list[str]], body: list[str], names_width: float) -> li
         " & ".join(map(escaped, [first, *parts])) + r" \\"
         for first, parts in zip(firsts, lines, strict=True)
     )
-    columns = f"@{{}}p{{{names_width:.0f}pt}}{'r' * len(headings)}@{{}}"
+    width = rf"\ifdim\linewidth<{_PAGE}pt {names_width / 2:.0f}\else {names_width:.0f}\fi pt"
+    columns = f"@{{}}p{{\\pacbenchnames}}{'r' * len(headings)}@{{}}"
     return [
+        rf"\edef\pacbenchnames{{{width}}}% Half as wide in a paper with two columns.",
         rf"\begin{{tabular}}{{{columns}}} \hline",
         *head,
         r"\hline",

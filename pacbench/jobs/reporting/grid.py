@@ -11,6 +11,7 @@ from pacbench.game.replay.overrides import in_order, labels_of
 from pacbench.jobs.reporting.results import RunResult
 from pacbench.prompts.questions.views import FOG, VIEWS
 from pacbench.ranking.board import saw_more
+from pacbench.ranking.entries import assistance
 
 
 class Condition(NamedTuple):
@@ -72,6 +73,7 @@ class Grid:
         own = [each for each in self.results if each.source.name == row]
         players = [each.settings.player for each in own]
         marks = ["trained"] * any(each.source.trained for each in own)
+        marks += ["assisted"] * any(map(assistance, players))
         marks += ["agent"] * any(each.agent for each in players)
         marks += sorted({f"with {p.memory}" for p in players if p.memory and p.memory not in row})
         marks += labels_of(in_order(name for each in own for name in each.overrides))
@@ -114,7 +116,7 @@ def _best_of(contenders: list[RunResult]) -> list[RunResult]:
 
 
 def named_apart(results: Sequence[RunResult]) -> list[RunResult]:
-    """Names results by their paths where two would otherwise share a square."""
+    """Adds their paths to the names of results that would otherwise share a square."""
 
     def place(result: RunResult) -> tuple[str, str]:
         return result.source.name, Condition.of(result).rules
@@ -124,7 +126,7 @@ def named_apart(results: Sequence[RunResult]) -> list[RunResult]:
     sharing = Counter(map(place, results))
     crowded |= {place(each) for each in results if each.is_bot and sharing[place(each)] > 1}
     return [
-        replace(each, source=each.source._replace(name=each.source.id))
+        replace(each, source=each.source._replace(name=f"{each.source.name} ({each.source.id})"))
         if place(each) in crowded
         else each
         for each in results

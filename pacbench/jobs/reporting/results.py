@@ -9,7 +9,7 @@ from pacbench.analysis.review import Review, review_games, sample_of
 from pacbench.analysis.totals import Score, Totals, total
 from pacbench.errors import ReplayError
 from pacbench.game.referee import BACKUP_CAUSES, Ending
-from pacbench.game.replay.batch import load_run
+from pacbench.game.replay.batch import games_in
 from pacbench.game.replay.overrides import overrides_of
 from pacbench.game.replay.player_info import BOT, HUGGING_FACE, PYTHON
 from pacbench.game.replay.records import Settings
@@ -48,7 +48,7 @@ class RunResult:
     def read(cls, source: Source) -> Self:
         if source.is_quiz:
             return cls.of_quiz(source, read_answers(source.path))
-        return cls.of_games(source, load_run(source.path))
+        return cls.of_games(source, dict(games_in(source.path, source.files())))
 
     @classmethod
     def of_games(cls, source: Source, games: Mapping[str, GameSummary]) -> Self:

@@ -16,7 +16,7 @@ from pacbench.game.engine.geometry import DIRECTION_NAMES
 from pacbench.game.engine.state import NOBODY
 from pacbench.game.engine.tables import TICKS_PER_SECOND
 from pacbench.game.referee import ANSWER, Decision, Referee, Reply
-from pacbench.game.replay.batch import RunCheck, games_in, run_files
+from pacbench.game.replay.batch import RunCheck, games_in
 from pacbench.game.replay.records import Settings
 from pacbench.game.replay.verification import load_replay
 from pacbench.jobs.quizzing.answers import read_answers
@@ -77,7 +77,7 @@ def _about(source: Source, settings: Settings, quiz: str | None = None) -> FlatR
 
 
 def _games(source: Source) -> Iterator[FlatRow]:
-    for _, game in games_in(source.path):
+    for _, game in games_in(source.path, source.files()):
         yield _about(source, game.settings) | {
             "seed": game.seed,
             "score": game.score,
@@ -101,7 +101,7 @@ def _moves(source: Source, is_judged: bool) -> Iterator[FlatRow]:
         yield from _answers(source, is_judged)
         return
     check = RunCheck(source.path)
-    for file in run_files(source.path):
+    for file in source.files():
         check.admit(file, (replay := load_replay(file)).seed, replay.settings)
         about = _about(source, replay.settings)
         for referee, decision in replay.questions():

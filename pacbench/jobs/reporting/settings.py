@@ -1,6 +1,8 @@
 """A run's settings as plain data, and the settings in which some runs differ."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import takewhile
+from operator import eq
 from typing import Any
 
 import orjson
@@ -15,7 +17,7 @@ from pacbench.prompts.questions.messages import wording_of
 
 Differences = dict[str, dict[str, Any]]  # For each setting, its value in each run.
 
-_LONGEST_VALUE = 60
+_LONGEST_VALUE, _CONTEXT = 60, 15  # characters
 
 
 def setting_fields(settings: Settings) -> dict[str, Any]:
@@ -84,11 +86,21 @@ def by_value(values: Mapping[str, Any]) -> list[tuple[Any, list[str]]]:
 
 
 def value_texts(values: list[Any]) -> list[str]:
-    """Returns a short text for each value. Long ones are numbered if they would read alike."""
-    texts = [shorten(value_text(value), _LONGEST_VALUE) for value in values]
-    return [
-        f"{text} (no. {n})" if texts.count(text) > 1 else text for n, text in enumerate(texts, 1)
-    ]
+    """Returns a short text for each value. Long ones that start alike are shown where they part."""
+    whole = list(map(value_text, values))
+    texts = [shorten(text, _LONGEST_VALUE) for text in whole]
+
+    def told_apart(text: str) -> str:
+        others = [each for each in whole if each != text] or [""]
+        shared = max(_shared_length(text, other) for other in others)
+        return "..." + shorten(text[max(0, shared - _CONTEXT) :], _LONGEST_VALUE)
+
+    pairs = zip(whole, texts, strict=True)
+    return [told_apart(long) if texts.count(short) > 1 else short for long, short in pairs]
+
+
+def _shared_length(one: str, other: str) -> int:
+    return sum(1 for _ in takewhile(bool, map(eq, one, other)))
 
 
 def value_text(value: Any) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -12,8 +12,9 @@ import orjson
 from pacbench._util import options
 from pacbench._util.text import path_text
 from pacbench.errors import ManifestError, ReplayError, UsageError
-from pacbench.game.replay.batch import replays_in
+from pacbench.game.replay.batch import replays_in, run_files
 from pacbench.game.replay.manifest import MANIFEST_NAME, read_manifest
+from pacbench.game.seeds import file_name
 from pacbench.jobs.quizzing.recognising import is_quiz_file
 
 # A suite lists what its report has in this, as its folder may also hold players of the past.
@@ -29,7 +30,14 @@ class Source(NamedTuple):
     name: str
     trained: bool | None
     is_quiz: bool
-    questions: int | None = None  # Of a quiz file's first positions. None takes all that it has.
+    # A suite may count only a quiz file's first positions, or only some of a folder's games.
+    questions: int | None = None
+    seeds: Sequence[int] | None = None
+
+    def files(self) -> list[str]:
+        if self.seeds is None:
+            return run_files(self.path)
+        return [os.path.join(self.path, file_name(seed)) for seed in self.seeds]
 
     @property
     def id(self) -> str:
@@ -37,9 +45,16 @@ class Source(NamedTuple):
 
 
 def names_file(sources: Iterable[Source]) -> bytes:
-    return orjson.dumps(
-        {Path(each.path).name: [each.name, each.trained, each.questions] for each in sources}
-    )
+    listed = {
+        Path(each.path).name: [
+            each.name,
+            each.trained,
+            each.questions,
+            each.seeds and list(each.seeds),
+        ]
+        for each in sources
+    }
+    return orjson.dumps(listed)
 
 
 def sources_in(runs: Run | Iterable[Run]) -> list[Source]:
@@ -47,23 +62,21 @@ def sources_in(runs: Run | Iterable[Run]) -> list[Source]:
     given = [runs] if isinstance(runs, str | os.PathLike) else runs
     if not isinstance(given, Iterable):
         raise options.wrong_type("runs", runs, "a path, or a list of paths")
-    paths = [path for run in given for path in _runs_at(os.fsdecode(run))]
-    if not paths:
+    by_place: dict[str, Source] = {}
+    for source in (each for run in given for each in _sources_at(os.fsdecode(run))):
+        by_place.setdefault(os.path.realpath(source.path), source)
+    if not by_place:
         raise UsageError("name at least one run")
-    by_place: dict[str, str] = {}
-    for path in paths:
-        by_place.setdefault(os.path.realpath(path), path)
-    return list(map(_source, by_place.values()))
+    return list(by_place.values())
 
 
-def _runs_at(path: str) -> list[str]:
+def _sources_at(path: str) -> list[Source]:
     if not os.path.exists(path):
         raise ReplayError(f"{path}: cannot read it: there is no such file or folder")
     if not os.path.isdir(path) or _is_a_run(path):
-        return [path]
-    listed = [os.path.join(path, name) for name in _listed_by_a_suite(Path(path))]
-    found = list(filter(os.path.exists, listed)) or sorted(_runs_inside(path), key=in_natural_order)
-    return found or [path]
+        return [_source(path)]
+    inside = sorted(_runs_inside(path), key=in_natural_order)
+    return listed_by_a_suite(path) or list(map(_source, inside or [path]))
 
 
 def _is_a_run(folder: str) -> bool:
@@ -91,16 +104,28 @@ def _source(path: str) -> Source:
         except ManifestError as error:
             raise ManifestError(f"{Path(path, MANIFEST_NAME)}: {error}") from None
         return Source(path, found.name, found.trained, is_quiz=False)
-    own = path_text(whole.name if whole.is_dir() else whole.stem), None, None
-    name, trained, questions = _listed_by_a_suite(whole.parent).get(whole.name, own)
-    return Source(path, name, trained, is_quiz_file(path), questions)
+    for each in listed_by_a_suite(str(whole.parent)):
+        if each.path == str(whole):
+            return Source(path, each.name, each.trained, each.is_quiz)
+    return Source(
+        path, path_text(whole.name if whole.is_dir() else whole.stem), None, is_quiz_file(path)
+    )
 
 
-def _listed_by_a_suite(folder: Path) -> dict[str, tuple[str, bool | None, int | None]]:
+def listed_by_a_suite(folder: str) -> list[Source]:
+    """Returns what the last report of a suite's folder had, as far as that is still there."""
     with suppress(OSError, ValueError, TypeError, AttributeError):
-        stored = orjson.loads((folder / NAMES_FILE).read_bytes())
-        return {
-            os.path.basename(file): (str(name), trained, questions and int(questions))
-            for file, (name, trained, questions) in stored.items()
-        }
-    return {}
+        stored = orjson.loads(Path(folder, NAMES_FILE).read_bytes())
+        listed = (
+            Source(
+                os.path.join(folder, os.path.basename(file)),
+                str(name),
+                trained,
+                bool(size),
+                size,
+                seeds,
+            )
+            for file, (name, trained, size, seeds) in stored.items()
+        )
+        return [each for each in listed if os.path.exists(each.path)]
+    return []

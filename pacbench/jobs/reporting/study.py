@@ -11,10 +11,10 @@ from pacbench.jobs.reporting.settings import by_value, differences, run_facts, v
 
 TIED, SAW_MORE = "\u2020", "\u2021"
 
-_BOLD = "Bold marks the highest among a column's models."
+_BOLD = "Bold marks the best model of a column."
 _MARKS = {
-    TIED: "A dagger marks the highest and those that tie with it: a t-test of the two, paired "
-    "where they share {}, gives p of 0.05 or more.",
+    TIED: "Daggers mark a tie with it: a t-test of the two, paired where they share {}, gives p of "
+    "0.05 or more.",
     SAW_MORE: "A double dagger marks a bot that saw more than that view shows, such as hints.",
 }
 _OF_A_BOT = ("rules", "seeds", "questions")  # Its name says all the rest.

@@ -102,10 +102,11 @@ class Part(ABC):
         return self.quiz is not None
 
     def source(self, folder: Path) -> Source:
-        cell, questions = self.cell, self.whole.questions[0] if self.is_quiz else None
-        return Source(
-            str(folder / self.name), cell.row, cell.credits.trained, self.is_quiz, questions
-        )
+        cell = self.cell
+        named = Source(str(folder / self.name), cell.row, cell.credits.trained, self.is_quiz)
+        if self.is_quiz:
+            return named._replace(questions=self.whole.questions[0])
+        return named._replace(seeds=cell.seeds)
 
     def result(self, folder: Path) -> RunResult:
         """Returns what it has to report, which is nothing if it could not be finished."""

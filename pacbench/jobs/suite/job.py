@@ -18,11 +18,12 @@ from pacbench._util.options import option
 from pacbench._util.portal import blocking, in_callers_thread
 from pacbench._util.progress import Notifier, Status
 from pacbench._util.publishing import require_own
-from pacbench._util.text import money
+from pacbench._util.text import listing, money, shorten
 from pacbench.errors import UsageError
 from pacbench.jobs.asking.answer_log import set_aside
 from pacbench.jobs.reporting.job import LEDGER, REPORT_FILES, write_report
-from pacbench.jobs.reporting.sources import NAMES_FILE, names_file
+from pacbench.jobs.reporting.results import RunResult
+from pacbench.jobs.reporting.sources import NAMES_FILE, listed_by_a_suite, names_file
 from pacbench.jobs.suite.cells import Cell, Part, parts_of
 from pacbench.jobs.suite.forecasts import SuiteForecast, forecast_suite
 from pacbench.jobs.suite.index import Index, follow_renames, keep_wording
@@ -80,8 +81,20 @@ async def _run(plan: Plan, folder: Path, ray: str | None, notifier: Notifier) ->
                 await in_callers_thread(lambda: cluster.enter_context(_connected(ray)))
             await Runner(plan.cells, folder, notifier).run(on_ray=ray is not None)
         results = [part.result(folder) for part in parts_of(plan.cells)]
+        _warn_of_dropped_rows(results, folder, notifier)
         write_file(folder / NAMES_FILE, names_file(each.source for each in results if each.values))
         return Suite(plan, write_report(results, folder, notifier), notifier.warnings)
+
+
+def _warn_of_dropped_rows(results: list[RunResult], folder: Path, notifier: Notifier) -> None:
+    """A trainer deletes old checkpoints, and their rows would go with no change to the file."""
+    paths = {each.source.path for each in results}
+    earlier = listed_by_a_suite(str(folder))
+    if gone := [Path(each.path).name for each in earlier if each.path not in paths]:
+        notifier.warn(
+            f"the report no longer has {shorten(listing(gone), 400)}. Those answers "
+            f"are still in {folder}, and `pacbench report` takes them if you name them."
+        )
 
 
 def _make_way_for_report(folder: Path, plan: Plan, notifier: Notifier) -> None:
