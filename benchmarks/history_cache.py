@@ -1,19 +1,39 @@
-"""Prints how much of a history a server takes from its cache, by its own count, for docs/memory.md.
+"""Prints how much of a history llama.cpp takes from its cache, by its count, for docs/memory.md.
 
-python benchmarks/history_cache.py llamacpp/MODEL
+python benchmarks/history_cache.py http://127.0.0.1:8080
+
+The requests are those of a bot's games. A small model dies before any turn is dropped.
 """
 
+import json
+import subprocess
 import sys
 import tempfile
+from urllib.request import Request, urlopen
 
 import pacbench
 
-player = pacbench.endpoint(sys.argv[1], view="fog", memory="history", patience=600)
-game = {"rules": "wild-1", "seeds": [1000], "clock": "paused", "deadline_ms": 600_000}
-with tempfile.TemporaryDirectory() as folder:
-    run = pacbench.record(player, folder, **game, allow="changing-model")  # No check is needed.
-    moves = list(pacbench.rows(run, per="move"))
-read, cached = (sum(move[key] or 0 for move in moves) for key in ("tokens_in", "tokens_cached"))
-longest = max(move["tokens_in"] for move in moves)
-print(f"{len(moves)} requests of {read / len(moves):,.0f} tokens, and at most {longest:,}.")
-print(f"{cached / read:.0%} of them were cached, and {sum(m['retries'] for m in moves)} retried.")
+SEEDS = range(1000, 1003)
+SHAPE = ["--protocol", "chat", "--prompt", "3", "--view", "fog", "--memory", "history"]
+
+
+def usage_of(body: dict) -> dict:
+    data = json.dumps({"messages": body["messages"], "max_tokens": 1}).encode()
+    headers = {"Content-Type": "application/json"}
+    with urlopen(Request(f"{sys.argv[1]}/v1/chat/completions", data, headers)) as reply:
+        return json.load(reply)["usage"]
+
+
+for seed in SEEDS:
+    with tempfile.TemporaryDirectory() as folder:
+        pacbench.record("bot:fog", folder, seeds=[seed], rules="wild-1")
+        export = [sys.executable, "-m", "pacbench", "export", folder, "-o", "-", *SHAPE]
+        rows = subprocess.run(export, check=True, capture_output=True).stdout.splitlines()
+    usages = [usage_of(json.loads(row)["request"]) for row in rows]
+    read = [each["prompt_tokens"] for each in usages]
+    cached = sum(each["prompt_tokens_details"]["cached_tokens"] for each in usages)
+    print(
+        f"Seed {seed}: {len(read)} requests of {sum(read) / len(read):,.0f} tokens, "
+        f"and at most {max(read):,}. {cached / sum(read):.0%} of the tokens were cached.",
+        flush=True,
+    )
