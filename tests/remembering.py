@@ -65,12 +65,12 @@ def chat_server(read=lambda messages: messages, count=tokens_in):
     return behaviour
 
 
-def play_twice_with_a_kill(cli, *arguments):
+def play_twice_with_a_kill(cli, *arguments, after):
     """Returns a game's lines, once a recording that was killed has resumed to the same ones."""
     cli("record", *arguments, "-o", "whole.zst").expect(0)
     command = ["record", *map(str, arguments), "-o", "killed.zst"]
     with subprocess.Popen([*PACBENCH, *command]) as recorder:
-        while sum(path.read_text("utf-8").count("\n") for path in Path().glob(".*journal")) < 11:
+        while sum(path.read_bytes().count(b"\n") for path in Path().glob(".*journal")) <= after:
             assert recorder.poll() is None
             time.sleep(0.05)
         recorder.kill()

@@ -167,5 +167,5 @@ def test_trl_trains_a_tiny_model_over_many_turns_of_tool_calls():
 
 def test_a_model_with_a_history_is_killed_and_resumes_to_the_same_game(cli):
     flags = ("--memory", "history", "--view", "routes", "--rules", "wild-1", "--clock", "paused")
-    whole = play_twice_with_a_kill(cli, "hf/HuggingFaceTB/SmolLM2-135M-Instruct", *flags)
+    whole = play_twice_with_a_kill(cli, "hf/HuggingFaceTB/SmolLM2-135M-Instruct", *flags, after=10)
     assert whole[9]["tokens_in"] > 3 * whole[1]["tokens_in"]

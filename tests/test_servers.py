@@ -114,8 +114,10 @@ def test_transformers_serve(cli):
 
 def test_a_model_with_notes_is_killed_and_resumes_to_the_same_game(cli, monkeypatch):
     flags = ("--memory", "notes", "--max-tokens", 96, "--rules", "wild-1", *BRIEF, *PAUSED)
+    # At temperature 0 it writes the same note at every turn.
+    sampling = ("--temperature", 0.7, "--extra-body", '{"seed": 1}')
     with real_servers.llama_cpp("--no-cache-prompt", "--threads", 1) as server:
         monkeypatch.setenv("LLAMACPP_BASE_URL", server.url)
-        whole = play_twice_with_a_kill(cli, "llamacpp/smol", *flags)
+        whole = play_twice_with_a_kill(cli, "llamacpp/smol", *flags, *sampling, after=3)
     assert len({line.get("notes") for line in whole}) > 2
     assert sum("retries" in line for line in whole) < len(whole) / 2
