@@ -163,7 +163,7 @@ def test_a_chat_function_gets_it_as_a_keyword_or_is_refused():
     for served, is_agent in [(on_messages(move_for), None), (ServedAgent(lambda: print), True)]:
         with (
             serving(served, "127.0.0.1", 0, is_chat=True) as url,
-            pytest.raises(pacbench.EndpointError, match="does not take that `?temperature"),
+            pytest.raises(pacbench.EndpointError, match=r"does not take that `?temperature"),
         ):
             pacbench.quiz(pacbench.endpoint(url, temperature=1, agent=is_agent), "never.jsonl", 4)
 
