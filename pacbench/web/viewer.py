@@ -118,7 +118,7 @@ def _game(replay: Replay, *, with_words: bool) -> dict[str, Any]:
         "seed": replay.seed,
         "clock": replay.settings.clock,
         "deadline_ms": replay.settings.deadline_ms,
-        "view": replay.settings.player.view,
+        "view": FOG if replay.settings.player.view == FOG else FULL,  # Others are drawn alike.
         "inputs": [_input(decision, with_words) for decision in replay.decisions],
         "ending": replay.ending._asdict(),
     }
