@@ -3,6 +3,7 @@
 Recorded runs depend on every character, so none ever changes.
 """
 
+from collections.abc import Callable
 from typing import Any, Final
 
 from pacbench.game.engine.state import GameState
@@ -18,9 +19,11 @@ LEGEND: Final = (
 )
 
 
-def _is_in_sight(game: GameState, spot: dict[str, Any]) -> bool:
+def _sight_in(game: GameState) -> Callable[[dict[str, Any]], bool]:
+    """Returns a test of whether he sees a place."""
     pacman = observation.place(game.pacman)
-    return all(abs(spot[axis] - pacman[axis]) <= SIGHT for axis in "xy")
+    x, y = pacman["x"], pacman["y"]
+    return lambda spot: abs(spot["x"] - x) <= SIGHT and abs(spot["y"] - y) <= SIGHT
 
 
 def _fogged(game: GameState, rows: list[str]) -> list[str]:
@@ -36,11 +39,11 @@ def _fogged(game: GameState, rows: list[str]) -> list[str]:
 
 def as_seen(game: GameState) -> GameState:
     """Returns a copy whose counters and timers tell nothing of hidden fruit and ghosts."""
-    seen = game.clone()
-    if (fruit := observation.fruit(game)) and not _is_in_sight(game, fruit):
+    seen, sees = game.clone(), _sight_in(game)
+    if (fruit := observation.fruit(game)) and not sees(fruit):
         seen.fruit_timer = 0
     for ghost in seen.ghosts():
-        if not _is_in_sight(game, observation.place(ghost)):
+        if not sees(observation.place(ghost)):
             ghost.reverse = False
             seen.elroy = 0 if ghost is seen.blinky else seen.elroy
     return seen
@@ -51,16 +54,18 @@ def maze_rows(game: GameState) -> list[str]:
 
 
 def actors(game: GameState) -> unhinted.Actors:
-    return {name: at for name, at in unhinted.actors(game).items() if _is_in_sight(game, at)}
+    sees = _sight_in(game)
+    return {name: at for name, at in unhinted.actors(game).items() if sees(at)}
 
 
 def request(referee: Referee, is_shared: bool) -> dict[str, Any]:
     game, whole = referee.game, observation.without_routes(referee, is_shared)
+    sees = _sight_in(game)
     return whole | {
         "maze": _fogged(game, whole["maze"]),
         "fruit": observation.fruit(as_seen(game)),
         **{
-            key: [spot for spot in whole[key] if _is_in_sight(game, spot)]
+            key: [spot for spot in whole[key] if sees(spot)]
             for key in ("pellets", "power_pellets", "ghosts")
         },
     }
