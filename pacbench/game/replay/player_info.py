@@ -135,14 +135,6 @@ STORED_SETTINGS = settings_in(*reversed(PlayerInfo.__bases__))
 _TYPES = {
     each.name: type_of(each)
     for each in fields(PlayerInfo)
-    if each.name
-    not in (
-        "unknown",
-        "stated",
-        "may_reword",
-        "padding",
-        "is_temperature_implied",
-        "given_extra_body",
-    )
+    if each.compare and each.name != "unknown"  # No header holds a field that is not compared.
 }
 HEADER_KEYS = tuple(dict.fromkeys(["protocol", "model", *STORED_SETTINGS, *_TYPES]))
