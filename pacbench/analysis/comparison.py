@@ -50,8 +50,11 @@ def difference_of(
         return Difference(*facts)
     if paired:
         spread = variance([x - y for x, y in zip(first, second, strict=True)])
+        squared_error = spread / len(first)
     else:
-        spread = variance(first) + variance(second)
+        variance_a, variance_b = variance(first), variance(second)
+        spread = variance_a + variance_b
+        squared_error = variance_a / len(first) + variance_b / len(second)
     if spread == 0:  # The t statistic would divide by it.
         return Difference(*facts, (difference, difference), 0.0 if difference else 1.0)
     from scipy import stats
@@ -67,17 +70,11 @@ def difference_of(
         needed = max(2, math.ceil(z**2 * spread / difference**2))
         if test.pvalue >= SIGNIFICANCE:  # The normal approximation runs short for a few games.
             needed = max(needed + 2, min(len(first), len(second)) + 1)
-    sizes = len(first), len(second)
-    error = math.sqrt(
-        spread / sizes[0] if paired else variance(first) / sizes[0] + variance(second) / sizes[1]
-    )
     errors = _detectable_errors(float(test.df), SIGNIFICANCE / widening)
-    detectable = errors * error
-    if {*first, *second} <= {
-        0,
-        1,
-    }:  # Answers that differ so often bring that much spread with them.
-        detectable = max(detectable, errors**2 / (sizes[0] + errors**2))
+    detectable = errors * math.sqrt(squared_error)
+    is_right_or_wrong = {*first, *second} <= {0, 1}
+    if is_right_or_wrong:  # Answers that differ so often bring that much spread with them.
+        detectable = max(detectable, errors**2 / (len(first) + errors**2))
     return Difference(*facts, (float(low), float(high)), float(test.pvalue), needed, detectable)
 
 
