@@ -75,8 +75,10 @@ def _sources_at(path: str) -> list[Source]:
         raise ReplayError(f"{path}: cannot read it: there is no such file or folder")
     if not os.path.isdir(path) or _is_a_run(path):
         return [_source(path)]
+    if listed := listed_by_a_suite(path):
+        return listed
     inside = sorted(_runs_inside(path), key=in_natural_order)
-    return listed_by_a_suite(path) or list(map(_source, inside or [path]))
+    return list(map(_source, inside or [path]))
 
 
 def _is_a_run(folder: str) -> bool:
