@@ -183,10 +183,8 @@ class _TableReader:
             for rules in all_rules:
                 played = settings_of(player.info, table.get("clock", REALTIME), deadline_ms, rules)
                 timed = budgeted.timed(played.clock if "clock" in table else None, deadline_ms)
-                cell_id, quiz = (
-                    "-".join(filter(None, [slug, view, rules])),
-                    _quiz(table, rules, player),
-                )
+                cell_id = "-".join(filter(None, [slug, view, rules]))
+                quiz = _quiz(table, rules, player)
                 yield Cell(cell_id, row, player, played, _seeds(table, quiz), credits, timed, quiz)
 
     def _budget_of(self, name: str, table: Table) -> Budget:
@@ -282,7 +280,7 @@ def _name_of(named: str, player: Player) -> str:
         return f"bot:{player.info.model}"
     name = named if player.info.provider else player.info.model or f"endpoint {player.address_tag}"
     memory = f" with {player.info.memory}" if player.info.memory else ""
-    return shorten(name, 80 - len(memory)) + memory
+    return shorten(name, MAX_NAME_LENGTH - len(memory)) + memory
 
 
 def _slug(name: str) -> str:
