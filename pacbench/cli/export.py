@@ -33,6 +33,11 @@ from pacbench.jobs.reviewing.export import RANKED_SEEDS_IN_TRAINING, export
     help="Write chat `messages` and nothing else, as fine-tuning services want.",
 )
 @click.option(
+    "--prompt-completion",
+    is_flag=True,
+    help="Write a `prompt` and a `completion`, for a model with no chat template.",
+)
+@click.option(
     "--allow",
     type=click.Choice([RANKED_SEEDS_IN_TRAINING]),
     help="Export a folder's games on the leaderboard's seeds too.",

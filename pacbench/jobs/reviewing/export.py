@@ -21,9 +21,16 @@ from pacbench.game.seeds import RANKED_SEEDS
 from pacbench.jobs.saving import export_stream
 from pacbench.player_settings import HISTORY, NOTES
 from pacbench.players.http.protocols import PROTOCOLS, is_language_model
-from pacbench.prompts.questions.messages import as_endpoint, with_memory, with_prompt, with_wording
+from pacbench.prompts.questions.messages import (
+    Message,
+    as_endpoint,
+    with_memory,
+    with_prompt,
+    with_wording,
+)
+from pacbench.prompts.questions.plain_text import plain_text
 from pacbench.prompts.questions.prompts import DEFAULT_PROMPT
-from pacbench.prompts.questions.views import FULL, LANGUAGE_WORDING
+from pacbench.prompts.questions.views import FULL, IMAGE, LANGUAGE_WORDING
 
 RANKED_SEEDS_IN_TRAINING = "ranked-seeds"
 
@@ -38,14 +45,18 @@ def export(
     wording: int | None,
     memory: str | None,
     messages_only: bool,
+    prompt_completion: bool,
     allow: str | None,
     force: bool,
 ) -> None:
     """Writes the rows as JSON Lines, and says how many. An `out` of `-` is stdout."""
-    if messages_only:
+    if messages_only and prompt_completion:
+        raise UsageError(f"give either {option('messages_only')} or {option('prompt_completion')}")
+    if messages_only or prompt_completion:
         protocol = protocol or "chat"
         if not PROTOCOLS[protocol].is_text:
-            raise UsageError(f"{option('messages_only')} is for a text protocol, such as chat")
+            flag = option("messages_only" if messages_only else "prompt_completion")
+            raise UsageError(f"{flag} is for a text protocol, such as chat")
     files = run_files(run)
     if Path(run).is_dir() and allow != RANKED_SEEDS_IN_TRAINING and any(map(_is_ranked, files)):
         raise UsageError(
@@ -60,8 +71,11 @@ def export(
             player = _asked_as(replay.settings.player, protocol, view, prompt, wording)
             player = _remembering(player, replay.settings.player, memory)
             for row in training_rows(replay, player):
-                kept = {"messages": row["messages"]} if messages_only else row
-                stream.write(json_text(kept).encode())
+                if messages_only:
+                    row = {"messages": row["messages"]}
+                elif prompt_completion:
+                    row = _prompt_and_completion(row["messages"], player)
+                stream.write(json_text(row).encode())
                 rows += 1
     remark(f"Wrote {count(rows, 'row')} from {count(len(files), 'game')} to {out}.")
     if ranked:
@@ -69,6 +83,20 @@ def export(
             f"Warning: the leaderboard's seeds (0-99) are in {count(ranked, 'game')} here, and a "
             "model trained on them may have memorised its test. Record with --seeds 1000-1099."
         )
+
+
+def _prompt_and_completion(messages: list[Message], player: PlayerInfo) -> dict[str, str]:
+    """Returns the text that `hf/` gives a model with no chat template, and what should follow."""
+    if player.view == IMAGE:
+        raise UsageError(
+            f"{option('prompt_completion')} has no place for a picture: use "
+            f"{option('messages_only')}, or another {option('view')}"
+        )
+    *asked, reply = messages
+    if not player.prefill:
+        return {"prompt": plain_text(asked), "completion": f" {reply['content']}"}
+    begun = plain_text([*asked, {"role": "assistant", "content": player.prefill}])
+    return {"prompt": begun, "completion": reply["content"].removeprefix(player.prefill.strip())}
 
 
 def _asked_as(

@@ -19,6 +19,7 @@ from pacbench.errors import EndpointError
 from pacbench.game.replay.player_info import Fields
 from pacbench.players.hf.source import Checkpoint, Source
 from pacbench.prompts.questions.messages import Message, picture_and_text
+from pacbench.prompts.questions.plain_text import plain_text
 from pacbench.prompts.reading.thoughts import (
     before_any_mark,
     closing_mark,
@@ -31,7 +32,6 @@ _TODAY = datetime(2025, 1, 1)  # For templates that print the date, so that an a
 _CLOCK = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 Tokens = tuple[int, ...]
 
-_CUE = "\nAnswer:"  # For a model with no chat template.
 _TAIL_LENGTH = 100  # Of the prompt: enough to settle how a word after it is split into tokens.
 _MOST_WORDS_LOST = 0.1
 
@@ -163,19 +163,9 @@ class Prompter:
         elif any(picture_and_text(message)[0] for message in messages):
             raise EndpointError("the model has no chat template to say where a picture goes")
         else:
-            text = self._without_a_template(messages)
-            text += "" if is_begun or self._is_seq2seq else _CUE
+            text = plain_text(messages, has_cue=not self._is_seq2seq)
         text += self.lead_in
         return text.rstrip(" ") if self.drops_last_space else text
-
-    def _without_a_template(self, messages: list[Message]) -> str:
-        """Joins the messages. Each remembered move follows the cue that it would have answered."""
-        *earlier, last = messages
-        lines = [
-            f"{_CUE.lstrip()} {each['content']}" if each["role"] == "assistant" else each["content"]
-            for each in earlier
-        ]
-        return "\n".join([*lines, last["content"]]).rstrip()
 
     def prompt(self, messages: list[Message]) -> Prompt:
         text = self.text(messages)
