@@ -46,7 +46,7 @@ def in_a_quiz(view):
 def written(batch, **asking):
     """Without a quiz, whose warm-up would stop a small model that never comes to its answer."""
     checkpoint = Checkpoint(Source(MODEL), dtype="float32").pinned(None)
-    model = LoadedModel(checkpoint, {"chat_template_kwargs": {}}, None, False, model_cache)
+    model = LoadedModel.of(checkpoint, {"chat_template_kwargs": {}}, None, False, model_cache)
     games = pacbench.positions(max(batch, 4))
     asked = [
         Question(game.messages(wording=1, **asking), game.question()["legal"]) for game in games

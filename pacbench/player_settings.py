@@ -81,6 +81,11 @@ def _checked_prompt(given: int | str) -> int | str:
     return given
 
 
+def _checked_tokenizer(given: Any) -> Any:
+    """Takes a model's name, or the tokenizer itself of a model in memory."""
+    return given if hasattr(given, "apply_chat_template") else options.text("tokenizer", given)
+
+
 def checked_wording(given: int) -> int:
     return options.one_of("wording", options.whole_number("wording", given, 0), WORDING_NUMBERS)
 
@@ -216,8 +221,11 @@ class Weights:
         label="Adapter on",
         may_be_path=True,
     )
-    tokenizer: str | None = setting(
-        "For hf/: take the tokenizer from this one.", metavar="MODEL", may_be_path=True
+    tokenizer: str | Any | None = setting(  # noqa: RUF009
+        "For hf/: take the tokenizer from this one.",
+        metavar="MODEL",
+        may_be_path=True,
+        check=_checked_tokenizer,
     )
     dtype: str | None = setting(
         "For hf/: the precision.",
@@ -296,7 +304,7 @@ class EndpointSettings(Requests, Generation, ChatSettings):
 class HfSettings(Weights, Generation, ModelSettings):
     """The settings of a Hugging Face model that runs here."""
 
-    name: str
+    name: str | Any  # Or a model in memory.
     _: KW_ONLY
     device: str | None = setting(
         "For hf/: cpu, cuda:1 or the like, or auto for all the GPUs.",

@@ -99,6 +99,7 @@ def _own_surroundings(monkeypatch, tmp_path, tmp_path_factory):
         is_a_providers = name.endswith(("_API_KEY", "_BASE_URL", "_API_BASE", "_OPENAI_ENDPOINT"))
         if is_a_providers or name.startswith(("GITHUB_", "GIT_", "OLLAMA_")):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")  # TRL reports each trainer that is made.
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
     monkeypatch.chdir(tmp_path)
 

@@ -159,7 +159,9 @@ def plain_likelihoods(network, words, text, legal):
             logits = network(torch.tensor([start]), labels=torch.tensor([reply])).logits[0]
         else:
             reply = words.encode(text + word)[len(start) :]
-            logits = network(torch.tensor([start + reply])).logits[0, len(start) - 1 : -1]
+            logits = network(input_ids=torch.tensor([start + reply])).logits[
+                0, -len(reply) - 1 : -1
+            ]
         return logits.double().log_softmax(1)[range(len(reply)), reply].sum().exp().item()
 
     return {

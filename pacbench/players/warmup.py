@@ -71,6 +71,11 @@ async def ask_warm_up_questions(
     return WarmUp(replies, control, questions, bool(memory))
 
 
+def longest_question(settings: Settings) -> Referee:
+    """Returns an unranked question with as much in its memory as there is room for."""
+    return next(iter(_questions(settings)))
+
+
 def _questions(settings: Settings) -> Iterable[Referee]:
     """Returns new questions, so that no cache flatters the latency, and none from a ranked game.
 

@@ -3,8 +3,17 @@
 import json
 
 import pytest
+from checkpoint_kinds import PLAYABLE, as_the_libraries_load_it
 from playing import lines_of
-from tiny_models import OTHER_NETWORKS, Library, plain_likelihoods, save, torch, transformers
+from tiny_models import (
+    OTHER_NETWORKS,
+    Library,
+    plain_likelihoods,
+    plain_odds,
+    save,
+    torch,
+    transformers,
+)
 
 import pacbench
 from pacbench.jobs.quizzing.sets import positions
@@ -36,9 +45,12 @@ def questions(number, **wording):
     return [hf_model.Question(chat_messages(each, info), each.legal()) for each in asked]
 
 
-def loaded(kind, asked, writes, has_pictures=False):
-    model = hf_model.LoadedModel(
-        Checkpoint(Source.named(kind)), {"chat_template_kwargs": {}}, None, has_pictures
+def loaded(kind, asked, writes, has_pictures=False, dtype=None):
+    model = hf_model.LoadedModel.of(
+        Checkpoint(Source.named(kind), dtype=dtype).pinned(None),
+        {"chat_template_kwargs": {}},
+        None,
+        has_pictures,
     )
     model.choose_shortcuts(
         sorted(asked, key=lambda each: len(each.legal))[:: len(asked) - 1], writes=writes
@@ -53,12 +65,12 @@ def wrapped(kind, question):
 
 @pytest.mark.parametrize("kind", ["chat", "seq2seq", "qwen3.5", *OTHER_NETWORKS])
 def test_batched_odds_are_those_of_whole_passes(kind, monkeypatch):
-    monkeypatch.setattr("pacbench.players.hf.network._MOST_PADDING_ON_A_CPU", 9)  # As on a GPU.
+    monkeypatch.setattr("pacbench.players.hf.likelihoods._MOST_PADDING_ON_A_CPU", 9)  # As on a GPU.
     network, _ = save(kind)
     asked = questions(6, prompt=SHORT)
     model = loaded(kind, asked, writes=False)
-    assert model.network.shortcuts.batches
-    assert model.network.shortcuts.cache or kind in ("mamba", "rwkv")
+    assert model.shortcuts.batches
+    assert model.shortcuts.cache or kind in ("mamba", "rwkv")
     for question, odds in zip(asked, model.odds(asked), strict=True):
         text = wrapped(kind, question)
         plain = plain_likelihoods(network, model.prompter.tokenizer, text, question.legal)
@@ -84,11 +96,37 @@ def test_a_batch_writes_what_generate_writes(kind, monkeypatch):
         assert model.write([question], 12)[0].raw == written.raw
 
 
+@pytest.mark.parametrize(("kind", "has_cache"), [("chat", True), ("mamba", False)])
+def test_half_precision_hides_no_wrong_cache(kind, has_cache):
+    save(kind)
+    assert loaded(kind, questions(6, prompt=SHORT), writes=False).shortcuts.cache == has_cache
+    halved = loaded(kind, questions(6, prompt=SHORT), writes=False, dtype="bfloat16")
+    assert halved.shortcuts[:2] == (True, has_cache)
+
+
+def test_a_question_longer_than_any_in_the_trial_gets_no_shortcut():
+    """The trial's are all shorter than the length at which this model's positions change."""
+    PLAYABLE["Positions that change with the length"]()
+    model = loaded("made", questions(6, prompt=SHORT), writes=False)
+    assert model.shortcuts[:2] == (True, True)
+    asked = [*questions(2, prompt=SHORT), *questions(2, prompt=SHORT + " Well?" * 300)]
+    for question, odds in zip(asked, model.odds(asked), strict=True):
+        plain = plain_odds(*as_the_libraries_load_it(), wrapped("made", question), question.legal)
+        assert odds.shares == pytest.approx(plain, abs=1e-4)
+
+
+@pytest.mark.parametrize(("kind", "is_merged"), [("LoRA", True), ("LoRA on 4 bits", False)])
+def test_an_adapter_is_merged_only_where_that_changes_nothing(kind, is_merged):
+    PLAYABLE[kind]()
+    model = loaded("made", questions(6, prompt=SHORT), writes=False)
+    assert model.shortcuts[:3] == (True, True, is_merged)
+
+
 def test_pictures_go_in_a_batch_too():
     save("vision")
     asked = questions(4, view="image")
     model = loaded("vision", asked, writes=False, has_pictures=True)
-    assert model.network.shortcuts == (True, True)
+    assert model.shortcuts[:2] == (True, True)
     for question, odds in zip(asked, model.odds(asked), strict=True):
         assert odds.shares == pytest.approx(model.odds([question])[0].shares, abs=1e-4)
 
@@ -115,13 +153,14 @@ def test_the_realtime_clock_times_each_question_alone(cli, monkeypatch):
     assert set(sizes[-20:]) == {1}
 
 
-def test_a_batch_is_halved_when_memory_runs_out(cli, monkeypatch):
+@pytest.mark.parametrize("words", ["CUDA out of memory", "Invalid buffer size: 19.31 GiB"])
+def test_a_batch_is_halved_when_memory_runs_out(cli, monkeypatch, words):
     save("chat")
     odds = hf_model.LoadedModel.odds
 
     def cramped(model, asked):
         if len(asked) > 4:
-            raise torch.OutOfMemoryError("CUDA out of memory")
+            raise RuntimeError(words)
         return odds(model, asked)
 
     monkeypatch.setattr(hf_model.LoadedModel, "odds", cramped)

@@ -15,6 +15,7 @@ from pacbench.player_settings import NOTES
 from pacbench.players.hf.model import LoadedModel, Question
 from pacbench.players.hf.prompting import closing
 from pacbench.players.http.presets import OFF
+from pacbench.players.warmup import longest_question
 from pacbench.prompts.questions.messages import chat_messages
 from pacbench.prompts.questions.views import FOG, FULL, MAZE
 from pacbench.prompts.reading import read_move
@@ -63,7 +64,9 @@ def fit(
             f"its chat template has no {keyword}, so {option('think', info.think)} can only "
             "switch thinking on."
         )
-    model.choose_shortcuts(questions, writes=writes)
+    longest = longest_question(settings._replace(player=info))
+    trial = [*questions, Question(chat_messages(longest, info), longest.legal())]
+    model.choose_shortcuts(trial, writes=writes)
     if not writes and not info.prefill:
         _find_the_answer(model, questions)
     if not writes:

@@ -1,30 +1,33 @@
-"""Loads a model, which can then score the directions as replies, or write a reply of its own.
+"""A model in memory, which can score the directions as replies, or write a reply of its own."""
 
-A checkpoint that would load only in part is refused.
-"""
-
-import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self, TypeVar
 
 import torch
-import transformers
 
 from pacbench._util.options import option
 from pacbench.errors import EndpointError
+from pacbench.game.engine.geometry import DIRECTION_NAMES
 from pacbench.game.replay.player_info import Fields
-from pacbench.players.hf.network import Network, Shortcuts, log_likelihoods
-from pacbench.players.hf.prompting import Prompter, files_of, takes_pictures
-from pacbench.players.hf.source import FLOAT32, Checkpoint, Source
+from pacbench.players.hf.borrowing import changed, kept_random_state
+from pacbench.players.hf.likelihoods import log_likelihoods
+from pacbench.players.hf.loading import load_config, load_module, load_reader, usual_device
+from pacbench.players.hf.network import PLAIN, Network
+from pacbench.players.hf.prompting import Prompt, Prompter, takes_pictures
+from pacbench.players.hf.shortcuts import proven_shortcuts
+from pacbench.players.hf.source import Checkpoint
 from pacbench.players.hf.writing import Draft, Endings, Writer
 from pacbench.prompts.questions.messages import Message
 from pacbench.prompts.questions.views import MAZE
 from pacbench.prompts.reading import Writing
 
 _LARGE = 1_000_000_000  # weights
-_LEAST_WEIGHTS_FOR_ONEDNN = 100_000  # In a layer. Smaller ones gain less than a call costs.
-_MOST_WEIGHTS_TO_COPY = 1_000_000_000  # In a model.
+_STRETCH = 1.5  # Of the trial's longest question, as a game may have longer ones.
+_TOKENS_TO_SPARE = 16  # Of the context, for the trial's replies.
+_MOST_ADDED_TOKENS = 50
+
+Result = TypeVar("Result")
 
 
 class Question(NamedTuple):
@@ -48,52 +51,85 @@ class Written(NamedTuple):
 
 
 class LoadedModel:
-    def __init__(
-        self,
+    def __init__(self, module: Any, prompter: Prompter) -> None:
+        self.prompter, self.network = prompter, Network(module)
+        configs = (self.network.core.generation_config, module.config.get_text_config())
+        self._endings = Endings(prompter, configs)
+        self.writer = Writer(self.network, self._endings)
+        self.shortcuts = PLAIN  # Those that have matched the plain model,
+        self._proven_length = 0  # on prompts of up to this many tokens.
+        self.opened_thought = ""  # The tag of a thought that the prompt leaves open.
+        self.has_notes = False  # Whether its replies are to hold a note.
+        self.dtype = _dtype_of(module)
+        places = getattr(module, "hf_device_map", None) or {"": module.device}
+        self.devices = sorted({f"cuda:{p}" if type(p) is int else str(p) for p in places.values()})
+
+    @classmethod
+    def of(
+        cls,
         checkpoint: Checkpoint,
         fields: Fields,
         device: str | None,
         has_pictures: bool,
         model_cache: dict[object, Any] | None = None,
-    ) -> None:
-        whole = checkpoint.base or checkpoint.model
-        config = transformers.AutoConfig.from_pretrained(whole.place, **files_of(whole))
-        if has_pictures and not takes_pictures(config):
-            name = checkpoint.model.name
-            raise EndpointError(f"{name} takes no pictures: use {option('view', MAZE)}")
-        self.prompter = Prompter(checkpoint, config, fields, has_pictures)
-        model_cache = {} if model_cache is None else model_cache
-        module, generation = _cached(model_cache, checkpoint, config, device or _usual_device())
-        self.network = Network(module)
-        self._endings = Endings(self.prompter, (generation, config.get_text_config()))
-        self.writer = Writer(self.network, self._endings)
-        self.opened_thought = ""  # The tag of a thought that the prompt leaves open.
-        self.has_notes = False  # Whether its replies are to hold a note.
-        self.dtype = str(module.dtype).removeprefix("torch.")
-        places = getattr(module, "hf_device_map", None) or {"": module.device}
-        self.devices = sorted({f"cuda:{p}" if type(p) is int else str(p) for p in places.values()})
+    ) -> Self:
+        """Loads a checkpoint, unless it is in the cache, which holds one."""
+        config = load_config(checkpoint)
+        if has_pictures:
+            require_sight(checkpoint.model.name, config)
+        reader = load_reader(checkpoint, config, has_pictures=has_pictures)
+        prompter, device = Prompter(reader, config, fields), device or usual_device()
+        cache = {} if model_cache is None else model_cache
+        weights = checkpoint._replace(tokenizer=None)
+        if (weights, device) not in cache:
+            cache.clear()
+            module = load_module(checkpoint, config, device, partial(_probe, prompter))
+            # A resumed job names the dtype that a new one leaves open.
+            named = weights._replace(dtype=_dtype_of(module))
+            cache[weights, device] = cache[named, device] = module
+        return cls(cache[weights, device], prompter)
 
     @property
     def usual_batch(self) -> int:
         """The default batch size. It is small on a CPU, where a lack of memory kills a process."""
         if self.network.module.device.type != "cpu":
             return 64
-        return 4 if self.network.module.num_parameters() > _LARGE else 16
+        return 4 if self.network.size > _LARGE else 16
 
-    @torch.inference_mode()
     def choose_shortcuts(self, questions: Sequence[Question], *, writes: bool) -> None:
-        """Tries the cache and batches on these questions, and keeps what changes no result."""
-        prompts = [self.prompter.prompt(question.messages) for question in questions]
-        if not writes:
-            spell, tail = self.prompter.spellings, prompts[0].tail
-            replies = sorted((s for way in questions[0].legal for s in spell(tail, way)), key=len)
-            some = [*replies[:2], *[each for each in replies if len(each) > 1][:1], replies[-1]]
-            trial = partial(log_likelihoods, self.network, prompts, some, is_trial=True)
-            self.network.choose_shortcuts(trial)
-        elif self.network.is_exact:  # At half precision, rounding could change a long reply.
-            self.network.choose_shortcuts(lambda: self.writer.first_steps(prompts))
+        """Tries each shortcut on the shortest of these questions, and on a longer one than any."""
+        network, prompter = self.network, self.prompter
+        if writes and not network.is_exact:  # Rounding could change a long reply.
+            return
+        short, *_, long = sorted(
+            (prompter.prompt(question.messages) for question in questions),
+            key=lambda prompt: len(prompt.tokens),
+        )
+        length = int(_STRETCH * len(long.tokens))
+        length = min(length, prompter.context - _TOKENS_TO_SPARE) if prompter.context else length
+        prompts = [short, long.stretched(length)]
+        spelt = (prompter.spellings(short.tail, way) for way in questions[0].legal)
+        replies = sorted((reply for each in spelt for reply in each), key=len)
+        some = [*replies[:2], *[each for each in replies if len(each) > 1][:1], replies[-1]]
+        trial: Callable[[], Any] = partial(log_likelihoods, network, prompts, some)
+        if writes:
+            trial = partial(self.writer.first_steps, prompts)
+        with kept_random_state(network.devices):
+            self.shortcuts = proven_shortcuts(network, trial)
+        self._proven_length = len(prompts[-1].tokens)
 
-    @torch.inference_mode()
+    def _run(
+        self, work: Callable[[list[int]], Sequence[Result]], prompts: Sequence[Prompt]
+    ) -> list[Result]:
+        """Gives `work` the prompts' numbers. Any that are longer than the trial's run plainly."""
+        found: dict[int, Result] = {}
+        is_proven = [len(prompt.tokens) <= self._proven_length for prompt in prompts]
+        for shortcuts, wanted in [(self.shortcuts, True), (PLAIN, False)]:
+            if rows := [row for row, each in enumerate(is_proven) if each is wanted]:
+                with kept_random_state(self.network.devices), self.network.running(shortcuts):
+                    found.update(zip(rows, work(rows), strict=True))
+        return [found[row] for row in range(len(prompts))]
+
     def odds(self, questions: Sequence[Question]) -> list[Odds]:
         prompts = [self.prompter.prompt(question.messages) for question in questions]
         spelt = [
@@ -102,7 +138,9 @@ class LoadedModel:
         ]
         replies = sorted({reply for ways in spelt for each in ways.values() for reply in each})
         found = []
-        rows = log_likelihoods(self.network, prompts, replies)
+        rows: list[Any] = self._run(
+            lambda rows: log_likelihoods(self.network, [prompts[n] for n in rows], replies), prompts
+        )
         for prompt, ways, row in zip(prompts, spelt, rows, strict=True):
             columns = ([replies.index(reply) for reply in each] for each in ways.values())
             totals = torch.stack([row[each].logsumexp(0) for each in columns])
@@ -116,7 +154,6 @@ class LoadedModel:
             found.append(Odds(by_way, mass, len(prompt.tokens)))
         return found
 
-    @torch.inference_mode()
     def write(self, questions: Sequence[Question], token_limit: int) -> list[Written]:
         drafts = []
         for question in questions:
@@ -124,15 +161,14 @@ class LoadedModel:
             used = 0 if self.network.is_seq2seq else len(prompt.tokens)
             limit = min(token_limit, context - used) if context else token_limit
             drafts.append(Draft(prompt, limit, question.temperature, question.luck))
-        self.writer.finish(drafts)
-        return list(map(self._read, drafts))
+        prompts = [draft.prompt for draft in drafts]
+        finished = self._run(lambda rows: self.writer.finish([drafts[n] for n in rows]), prompts)
+        return list(map(self._read, finished))
 
     def write_plainly(self, question: Question, token_limit: int) -> Written:
         """Writes a reply with no shortcuts, as those were checked only for the odds."""
-        checked, self.network.shortcuts = self.network.shortcuts, Shortcuts()
-        written: Written = self.write([question], token_limit)[0]
-        self.network.shortcuts = checked
-        return written
+        with changed([(self, "shortcuts", PLAIN)]):
+            return self.write([question], token_limit)[0]
 
     def _read(self, draft: Draft) -> Written:
         raw = self._endings.text(draft.tokens)
@@ -142,118 +178,20 @@ class LoadedModel:
         return Written(writing, raw, len(draft.prompt.tokens), len(draft.tokens))
 
 
-def _cached(
-    cache: dict[object, tuple[Any, Any]], checkpoint: Checkpoint, config: Any, device: str
-) -> tuple[Any, Any]:
-    """Returns the network and its original generation config. The cache holds one network."""
-    weights = checkpoint._replace(tokenizer=None)
-    if (weights, device) not in cache:
-        cache.clear()
-        module = load_network(checkpoint, config, device)
-        # A resumed job names the dtype that a new one leaves open.
-        named = weights._replace(dtype=str(module.dtype).removeprefix("torch."))
-        cache[weights, device] = cache[named, device] = module, module.generation_config
-    return cache[weights, device]
+def require_sight(name: str, config: Any) -> None:
+    if not takes_pictures(config):
+        raise EndpointError(f"{name} takes no pictures: use {option('view', MAZE)}")
 
 
-def is_out_of_memory(error: BaseException) -> bool:
-    phrases = ("out of memory", "allocate memory", "not enough memory")
-    says_so = isinstance(error, RuntimeError) and any(each in str(error) for each in phrases)
-    return says_so or isinstance(error, MemoryError | torch.OutOfMemoryError)
+def _dtype_of(module: Any) -> str:
+    return str(module.dtype).removeprefix("torch.")
 
 
-def _usual_device() -> str:
-    """Returns the default device. With `auto`, accelerate spreads the layers over the GPUs."""
-    if torch.cuda.device_count() > 1:
-        return "auto"
-    return str(torch.accelerator.current_accelerator(check_available=True) or "cpu")
-
-
-def load_network(checkpoint: Checkpoint, config: Any, device: str) -> Any:
-    if not sys.stderr.isatty():
-        transformers.logging.disable_progress_bar()
-    whole = checkpoint.base or checkpoint.model
-    adapter = _adapter_weights(checkpoint.model) if checkpoint.base else {}
-    # Most CPUs are far slower at the half precision that checkpoints come in.
-    is_cpu = device == "cpu" or (device == "auto" and not torch.accelerator.is_available())
-    network, report = _model_class(config, adapter).from_pretrained(
-        whole.place,
-        dtype=checkpoint.dtype or (FLOAT32 if is_cpu else "auto"),
-        device_map=None if device == "cpu" else device,
-        output_loading_info=True,
-        **files_of(whole),
-    )
-    made_for = " ".join(config.architectures or [])
-    if report["missing_keys"] or "ForMaskedLM" in made_for:  # It would guess with random weights.
-        raise ValueError(f"it is {made_for or 'a model'} with no whole set of weights for writing")
-    if any("lora_" in key for key in report["unexpected_keys"]):
-        raise ValueError(
-            "its weights hold LoRA layers, which would be left out. Save the adapter with PEFT's "
-            "save_pretrained, or merge it first"
-        )
-    if checkpoint.base:
-        network = _adapted(network, checkpoint.model, adapter)
-    if device == "cpu" and network.dtype == torch.float32 and torch.backends.mkldnn.is_available():
-        _multiply_with_onednn(network)
-    return network.eval()
-
-
-def _model_class(config: Any, adapter: dict[str, Any]) -> Any:
-    """Picks the class to load. A vision model's adapter may fit only its language model."""
-    is_for_words = adapter and not any("language_model" in key for key in adapter)
-    if takes_pictures(config) and not (
-        is_for_words and type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
-    ):
-        return transformers.AutoModelForImageTextToText
-    if config.is_encoder_decoder:
-        return transformers.AutoModelForSeq2SeqLM
-    return transformers.AutoModelForCausalLM
-
-
-def _adapter_weights(adapter: Source) -> dict[str, Any]:
-    import peft
-
-    return dict(peft.load_peft_weights(adapter.place, device="cpu", revision=adapter.commit))
-
-
-def _adapted(network: Any, adapter: Source, weights: dict[str, Any]) -> Any:
-    import peft
-
-    settings = peft.PeftConfig.from_pretrained(adapter.place, revision=adapter.commit)
-    if not isinstance(settings, peft.LoraConfig) or settings.alora_invocation_tokens:
-        raise ValueError("it is not a plain LoRA adapter. Merge it, or use `pacbench serve`")
-    settings.megatron_config = None  # It would import a module that the adapter names.
-    embeddings = network.get_input_embeddings()
-    name = next(name for name, module in network.named_modules() if module is embeddings)
-    for key, weight in weights.items():  # A trainer that added tokens saves all the embeddings.
-        if key.endswith((f"{name}.weight", f"{name}.base_layer.weight")):
-            network.resize_token_embeddings(len(weight), mean_resizing=False)
-    tuned = peft.PeftModel(network, settings)
-    report = tuned.load_adapter(adapter.place, "default", revision=adapter.commit)
-    if odd := report.unexpected_keys + report.missing_keys:
-        raise ValueError(
-            f"the adapter does not fit its base model, at {odd[0]}. Name the right base with "
-            f"{option('base')}"
-        )
-    # Half precision would round away much of what a merge adds. And PEFT's merge changes both
-    # sides of tied embeddings, though training changed one.
-    layers = (network.get_input_embeddings(), network.get_output_embeddings())
-    is_tied_layer_tuned = any(hasattr(layer, "lora_A") for layer in layers)
-    if network.dtype != torch.float32 or is_tied_layer_tuned:
-        return tuned.get_base_model()
-    return tuned.merge_and_unload()
-
-
-def _multiply_with_onednn(network: Any) -> None:
-    """Replaces PyTorch's MKL with oneDNN, which is twice as fast on AMD processors."""
-    may_copy = network.num_parameters() <= _MOST_WEIGHTS_TO_COPY
-    for layer in network.modules():
-        if type(layer) is torch.nn.Linear and layer.weight.numel() >= _LEAST_WEIGHTS_FOR_ONEDNN:
-            weight = layer.weight.detach()
-            if may_copy:
-                weight = torch.ops.mkldnn._reorder_linear_weight(weight, None)
-            layer.forward = partial(_linear, weight, layer.bias)
-
-
-def _linear(weight: Any, bias: Any, states: Any) -> Any:
-    return torch.ops.mkldnn._linear_pointwise(states, weight, bias, "none", [], "")
+def _probe(prompter: Prompter, module: Any) -> Any:
+    """Returns the directions' log-odds after a short question that has the newest added words."""
+    added = [e.content for e in prompter.tokenizer.added_tokens_decoder.values() if not e.special]
+    text = " ".join([*added[-_MOST_ADDED_TOKENS:], "Which way should Pac-Man go?"])
+    prompt, network = prompter.prompt([{"role": "user", "content": text}]), Network(module)
+    replies = [prompter.spellings(prompt.tail, way)[0] for way in DIRECTION_NAMES]
+    with network.running(PLAIN):
+        return log_likelihoods(network, [prompt], replies).log_softmax(-1)

@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import cache
+from itertools import cycle, islice
 from typing import Any, NamedTuple, Self
 
 import transformers
@@ -17,7 +18,6 @@ from pacbench._util.options import option
 from pacbench._util.text import shorten
 from pacbench.errors import EndpointError
 from pacbench.game.replay.player_info import Fields
-from pacbench.players.hf.source import Checkpoint, Source
 from pacbench.prompts.questions.messages import Message, picture_and_text
 from pacbench.prompts.questions.plain_text import plain_text
 from pacbench.prompts.reading.thoughts import (
@@ -34,10 +34,6 @@ Tokens = tuple[int, ...]
 
 _TAIL_LENGTH = 100  # Of the prompt: enough to settle how a word after it is split into tokens.
 _MOST_WORDS_LOST = 0.1
-
-
-def files_of(source: Source) -> dict[str, Any]:
-    return {"revision": source.commit, "trust_remote_code": False}
 
 
 def takes_pictures(config: Any) -> bool:
@@ -127,25 +123,26 @@ class Prompt(NamedTuple):
     def followed_by(self, tokens: Sequence[int]) -> Self:
         return self._replace(tokens=(*self.tokens, *tokens))
 
+    def stretched(self, length: int) -> Self:
+        """Repeats its last tokens, which are never a picture's, until it has that many."""
+        more = max(0, length - len(self.tokens))
+        return self.followed_by(list(islice(cycle(self.tokens[-8:]), more)))
+
+
+class Reader(NamedTuple):
+    """What turns a question into a model's input."""
+
+    tokenizer: Any
+    chat_template: Any
+    processor: Any = None  # Only for pictures.
+
 
 class Prompter:
     """Builds a model's prompts. `fields` has keywords for its chat template and processor."""
 
-    def __init__(
-        self, checkpoint: Checkpoint, config: Any, fields: Fields, has_pictures: bool
-    ) -> None:
-        whole = checkpoint.base or checkpoint.model
-        source = checkpoint.tokenizer or _with_a_tokenizer(checkpoint.model) or whole
-        self.tokenizer = _tokenizer(source)
-        self._processor = None
-        if has_pictures:  # Some processors need more libraries, which text can do without.
-            load = transformers.AutoProcessor.from_pretrained
-            self._processor = load(whole.place, **files_of(whole))
-            self._processor.tokenizer = self.tokenizer
+    def __init__(self, reader: Reader, config: Any, fields: Fields) -> None:
+        self.tokenizer, text, self._processor = reader
         self._sees, self._is_seq2seq = takes_pictures(config), config.is_encoder_decoder
-        text = self.tokenizer.chat_template
-        if self._sees:
-            text = _processors_template(source) or text or _processors_template(whole)
         keywords = fields["chat_template_kwargs"]
         self.template = Template(self.tokenizer, text, keywords, self._sees) if text else None
         self._picture_keywords = fields.get("mm_processor_kwargs", {})
@@ -248,27 +245,3 @@ def _lost(text: str, kept: str) -> list[str]:
     """Returns the words that `kept` lacks. It ignores spaces, which some tokenizers add."""
     letters = "".join(_words(kept))
     return [word for word in _words(text) if word not in letters]
-
-
-def _tokenizer(source: Source) -> Any:
-    try:
-        return transformers.AutoTokenizer.from_pretrained(source.place, **files_of(source))
-    except Exception as error:  # Its message wrongly blames a missing library.
-        if _with_a_tokenizer(source):
-            raise
-        raise ValueError(
-            f"{source.place} has no tokenizer files. Name the model that it was trained from with "
-            f"{option('tokenizer')}"
-        ) from error
-
-
-def _with_a_tokenizer(source: Source) -> Source | None:
-    """Returns the source if it has a tokenizer, as an adapter does whose trainer changed it."""
-    names = ("tokenizer_config.json", "tokenizer.json")
-    has_one = (transformers.utils.has_file(source.place, n, revision=source.commit) for n in names)
-    return source if any(has_one) else None
-
-
-def _processors_template(source: Source) -> Any:
-    read = transformers.ProcessorMixin.get_processor_dict
-    return read(source.place, revision=source.commit)[0].get("chat_template")

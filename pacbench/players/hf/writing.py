@@ -10,6 +10,7 @@ import torch
 import transformers
 
 from pacbench.game.engine.chance import draw
+from pacbench.players.hf.borrowing import changed
 from pacbench.players.hf.network import Network, can_mask_gaps
 from pacbench.players.hf.prompting import Prompt, Prompter
 from pacbench.prompts.reading import Writing
@@ -98,19 +99,20 @@ class Writer:
         self._network, self._endings = network, endings
         self.is_abandoned = threading.Event()
         # None of the checkpoint's own ways of decoding is kept, such as a penalty for repeats.
-        own = network.module.generation_config
+        own = network.core.generation_config
         starts = ("decoder_start_token_id", "forced_bos_token_id") if network.is_seq2seq else ()
-        network.module.generation_config = transformers.GenerationConfig(
+        self._decoding = transformers.GenerationConfig(
             **{key: getattr(own, key, None) for key in starts},
             bos_token_id=own.bos_token_id,
             do_sample=False,
             use_cache=True,
         )
 
-    def finish(self, drafts: Sequence[Draft]) -> None:
+    def finish(self, drafts: Sequence[Draft]) -> Sequence[Draft]:
         """Writes until every draft has ended or reached its token limit."""
         while not self.is_abandoned.is_set() and (rest := [d for d in drafts if d.is_open]):
             self._extend(rest if self._network.shortcuts.batches else rest[:1])
+        return drafts
 
     def _extend(self, drafts: Sequence[Draft]) -> None:
         """Writes on in one batch, until it is cheaper to start again without the finished ones."""
@@ -156,4 +158,5 @@ class Writer:
             cache, known = None, 0
         inputs = network.inputs(prompts, None if network.is_seq2seq else known)
         inputs |= {"cache": cache} if known else {}
-        return network.module.generate(**inputs, max_new_tokens=token_limit, **options)
+        with changed([(network.core, "generation_config", self._decoding)]):
+            return network.module.generate(**inputs, max_new_tokens=token_limit, **options)
