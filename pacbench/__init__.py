@@ -11,6 +11,8 @@ __version__ = "0.3.0"
 
 def __getattr__(name: str) -> object:
     """Loads the API on first use, so that the command starts without it."""
+    if name in ("gym", "hf"):  # Each needs its extra.
+        return import_module(f"pacbench.{name}")
     if name == "__all__" or not name.startswith("_"):
         api = vars(import_module("pacbench.api"))
         public = sorted(each for each in api if not each.startswith("_"))

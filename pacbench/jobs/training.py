@@ -31,6 +31,7 @@ from pacbench.players.bots import bot
 from pacbench.players.chat import ChatReply
 
 _MOST_FROM_A_GAME = 20
+_MOST_OF_A_SKILL = 4  # From a game, for validation.
 # A baseline, and how many of its moves in a hundred slip to a random exit.
 _PLAYERS = [("greedy", 0), ("greedy", 20), ("search", 40), ("search", 25), ("search", 10)]
 _MOST_MOVES = 150  # Each position is reached by playing its game, so this bounds the start-up.
@@ -51,8 +52,7 @@ def positions(
     """
     seed, rules = options.whole_number("seed", seed, 0), checked_rules(rules)
     if fresh:
-        draws = count()
-        seeds = training_seeds(rules, lambda most: draw(seed, f"training:{next(draws)}", most))
+        seeds = _drawn_seeds(rules, seed, "training")
         solved = islice(_fresh_positions(seeds, rules), options.whole_number("n", n, 0))
         return [Game._at(referee, rules) for referee in solved]
     if seed:
@@ -82,6 +82,46 @@ def reward(
     if read.outcome != ANSWER:
         return -1.0
     return 0.0 if game.judge().is_wrong(move_of(read, game._referee)) else 1.0
+
+
+def _drawn_seeds(rules: str, seed: int, purpose: str) -> Iterator[int]:
+    draws = count()
+    return training_seeds(rules, lambda most: draw(seed, f"{purpose}:{next(draws)}", most))
+
+
+def validation_positions(n: int, rules: str) -> list[tuple[Referee, Judgement]]:
+    """Returns questions to choose a checkpoint on, which `positions` never gives for training.
+
+    As in the quiz, each skill has an equal share.
+    """
+    room = {skill: len(range(first, n, len(SKILLS))) for first, skill in enumerate(SKILLS)}
+    balance, is_unseen, found = Balance(), unseen_test(rules), []
+    seeds = _drawn_seeds(rules, 0, "validation")
+    while any(room.values()):
+        room_here = {skill: min(left, _MOST_OF_A_SKILL) for skill, left in room.items()}
+        for referee in filter(is_unseen, shuffled_questions(next(seeds), rules)):
+            skill = (judgement := judge(referee.game)).skill
+            if skill and room_here[skill] and balance.admits(skill, referee, judgement):
+                referee.is_quiz = True
+                found.append((referee, judgement))
+                room[skill] -= 1
+                room_here[skill] -= 1
+    return found
+
+
+def validation_seeds(n: int, rules: str) -> list[int]:
+    """Returns games to choose a checkpoint on, none of which opens as a ranked game does."""
+    ranked = _ranked_openings(rules)
+    seeds = _drawn_seeds(rules, 1, "validation")
+    return list(islice((seed for seed in seeds if _opening(seed, rules) not in ranked), n))
+
+
+def _opening(seed: int, rules: str) -> int:
+    return crc32(pack_state(start_game(seed, rules)))
+
+
+def _ranked_openings(rules: str) -> set[int]:
+    return {_opening(seed, rules) for seed in RANKED_SEEDS}
 
 
 def _fresh_positions(seeds: Iterable[int], rules: str) -> Iterator[Referee]:
@@ -163,7 +203,7 @@ def _reserved_walls(rules: str, layouts: Layouts) -> set[str]:
 
 def unseen_test(rules: str) -> Callable[[Referee], bool]:
     """Returns a test of whether a question is new. In one maze, two seeds can play out alike."""
-    ranked_openings = {crc32(pack_state(start_game(seed, rules))) for seed in RANKED_SEEDS}
+    ranked_openings = _ranked_openings(rules)
     quiz_moves = {position.moves for position in _quiz_positions(rules)}
 
     def is_unseen(referee: Referee) -> bool:
