@@ -14,7 +14,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--model", default="Qwen/Qwen3-0.6B", help="one whose template has tools")
 parser.add_argument("--steps", type=int, default=200, help="each takes one game")
 parser.add_argument("--replies", type=int, default=8, help="how many playings to compare at each")
-parser.add_argument("--tokens", type=int, default=8192, help="for a playing, questions included")
+parser.add_argument("--tokens", type=int, default=30_000, help="for a playing: about 220 a move")
 parser.add_argument("--out", default="models/grpo-games")
 settings = parser.parse_args()
 
