@@ -1,5 +1,6 @@
 """The one lock that every command takes on its output."""
 
+import errno
 import glob
 import os
 import shutil
@@ -14,6 +15,8 @@ from pacbench._util.files import PARTIAL_SUFFIX, hidden_beside
 from pacbench.errors import PacbenchError, reason
 
 _LOCK_NAME = "pacbench-lock"
+_WITHOUT_LOCKS = "PACBENCH_NO_LOCKS"
+_NO_LOCKS = (errno.ENOLCK, errno.EOPNOTSUPP, 524)  # Some NFS mounts, and Cray's DVS.
 
 
 @contextmanager
@@ -34,7 +37,8 @@ def locked(output: Path, *, is_folder: bool = False, wait_seconds: float = 0.2) 
                 folder.mkdir(parents=True, exist_ok=True)
                 stack.callback(_remove_if_empty, folder)
             lock = folder / f"{prefix}{_LOCK_NAME}"
-            stack.enter_context(FileLock(lock, timeout=wait_seconds, thread_local=False))
+            if os.environ.get(_WITHOUT_LOCKS) != "1":
+                stack.enter_context(FileLock(lock, timeout=wait_seconds, thread_local=False))
             stack.callback(_remove, lock)
             for leftover in folder.glob(f"{glob.escape(prefix)}*{PARTIAL_SUFFIX}"):
                 _remove(leftover)
@@ -45,6 +49,11 @@ def locked(output: Path, *, is_folder: bool = False, wait_seconds: float = 0.2) 
                 f"another pacbench is writing to {output}: wait for it to finish, or stop it"
             ) from None
         except OSError as error:
+            if error.errno in _NO_LOCKS:
+                raise PacbenchError(
+                    f"the file system of {output} has no file locks. If no other pacbench is "
+                    f"writing there, set {_WITHOUT_LOCKS}=1 to go on without one"
+                ) from None
             raise PacbenchError(f"cannot write to {output}: {reason(error)}") from None
         yield
 

@@ -1,8 +1,10 @@
 """No command destroys a file that is not its own, or leaves anything behind when it is killed."""
 
+import errno
 import json
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -131,3 +133,16 @@ def test_a_terminated_job_says_what_it_kept_and_spent(serve, job, name):
         said = process.communicate()[1]
     assert process.returncode == -getattr(signal, name)
     assert all(part in said for part in ("Kept 10 answers", "Spent       $0.14")), said
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It has no flock.")
+@pytest.mark.parametrize("code", [errno.ENOLCK, 524])
+def test_a_file_system_with_no_locks_is_named_and_can_be_used(cli, monkeypatch, code):
+    def refuse(*_):
+        raise OSError(code, "no locks")
+
+    monkeypatch.setattr("fcntl.flock", refuse)
+    record = ["record", "bot:greedy", "--seeds", 0, "-o", "run"]
+    cli(*record).expect(1, err="has no file locks. If no other pacbench is writing there, set")
+    monkeypatch.setenv("PACBENCH_NO_LOCKS", "1")
+    cli(*record).expect(0)
