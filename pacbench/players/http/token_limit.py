@@ -104,8 +104,8 @@ class TokenLimit:
 
     def _is_cut_off(self, exchange: Exchange, too_low: int) -> bool:
         """Returns whether the reply reached its limit, and notes how many tokens replies need."""
-        if (writing := exchange.model_output) is None:  # OpenAI sends an error instead.
-            is_cut_off = "limit was reached" in (exchange.reply.detail or "")
+        if (writing := exchange.model_output) is None:
+            is_cut_off = bool(exchange.failure and exchange.failure.is_cut_off)
             self._has_thought |= is_cut_off
             return is_cut_off
         is_silent = writing.is_cut_off and not writing.text  # Some servers show no sign of thought.

@@ -25,7 +25,7 @@ from pacbench.players.http.protocols.written import (
 )
 from pacbench.players.prices import tokens
 from pacbench.prompts.questions.messages import Message, prompt_of
-from pacbench.prompts.reading import Writing
+from pacbench.prompts.reading import HIT_TOKEN_LIMIT, Writing
 from pacbench.prompts.reading.answers import dig
 
 _LOGPROBS = {"logprobs": True, "top_logprobs": 20}
@@ -141,7 +141,7 @@ class Chat(TextProtocol):
             yield _renamed_length(current)
         if "_tokens" in complaint and self.token_limit(current) < TOKENS_FOR_A_WORD:
             yield self.with_token_limit(current, TOKENS_FOR_A_WORD)
-        if "limit was reached" in complaint:  # OpenAI's way to say that a thought was cut off.
+        if HIT_TOKEN_LIMIT in complaint:
             yield self.with_token_limit(current, thinking_limit(player))
         if "temperature" in complaint:
             yield without(current, "temperature")

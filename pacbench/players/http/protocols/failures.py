@@ -11,9 +11,12 @@ from typing import Any, NamedTuple
 from pacbench._util.options import option
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.prompts.questions.views import IMAGE, MAZE
+from pacbench.prompts.reading import HIT_TOKEN_LIMIT
 from pacbench.prompts.reading.answers import as_number, dig, parse_json
 
 _BILLING_ADVICE = "the account needs credit, or a higher spending limit; waiting will not help"
+_DAILY_ADVICE = "the day's quota is used up, so resume tomorrow, or raise the quota"
+_WORKSPACE_HEADER = "anthropic-workspace-id"
 _BILLING_CODE = re.compile(
     "insufficient_quota|billing|credit_balance|spend(?:ing)?_(?:limit|cap)|budget_exceeded"
 )
@@ -30,6 +33,8 @@ _TOO_LONG = re.compile(
     r"|<=|range|\d > \d)|(?:exceed|too many|maximum).{0,60}token",
     re.IGNORECASE,
 )
+_ABOUT_A_CUT_OFF = re.compile(r"output limit was reached|max\w* \w* ?tokens reached", re.IGNORECASE)
+_A_DAY = re.compile(r"per.?day", re.IGNORECASE)
 _ABOUT_THE_REQUEST = re.compile("invalid|content|policy|moderation|context", re.IGNORECASE)
 _ABOUT_PICTURES = re.compile(
     r"image|picture|\bvision|multi.?modal|mmproj|\bassets\b|content.{0,30}must be a string", re.I
@@ -75,6 +80,7 @@ class Failure(NamedTuple):
     is_negotiable: bool = False  # A fatal one that other parameters may avoid.
     is_rate_limit: bool = False
     is_too_long: bool = False  # The question and the token limit are too much together.
+    is_cut_off: bool = False  # The reply reached its token limit.
     is_too_large: bool = False  # The response has too many bytes.
     is_billed: bool = False  # As far as can be told, although it names no cost.
     was_raised: bool = False  # By a function behind `pacbench serve`.
@@ -110,6 +116,14 @@ def common_failure(status: int, document: Any, headers: Mapping[str, str]) -> Fa
         "API_KEY_INVALID" in _details(error, "reason") or said == "No connected db."
     ):
         return Failure(Kind.FATAL, status, said, KEY_ADVICE)
+    if status == 400 and _WORKSPACE_HEADER in (said or ""):
+        advice = (
+            f"put your workspace's ID in a variable, and send that with {option('header_env')}, "
+            f"as {_WORKSPACE_HEADER}=ANTHROPIC_WORKSPACE_ID"
+        )
+        return Failure(Kind.FATAL, status, said, advice)
+    if status == 429 and _is_for_the_day(error, "" if pause else said):
+        return Failure(Kind.FATAL, status, said, _DAILY_ADVICE)
     is_too_large = "too large" in (said or "")  # Then waiting cannot help.
     is_for_its_size = status == 413 or (status == 429 and is_too_large)
     if is_for_its_size and _TOKENS_A_MINUTE.search(f"{_codes(error)} {said}"):
@@ -140,11 +154,23 @@ def text_failure(
     if failure.kind is Kind.FATAL:
         sign = {403: "logprobs", 404: "no endpoints found"}.get(failure.status or 0)
         return failure._replace(is_negotiable=sign is not None and sign in said.lower())
+    if failure.kind is Kind.REFUSAL and _is_cut_off(error_in(document), said):
+        return failure._replace(said=f"{HIT_TOKEN_LIMIT}: {said}", is_cut_off=True)
     words = f"{_codes(error_in(document))} {said[:1000]}"
     is_too_long = failure.status == 413 or _TOO_LONG.search(words)
     if is_too_long and failure.kind in (Kind.REFUSAL, Kind.CRASH):
         return failure._replace(kind=Kind.REFUSAL, is_too_long=True)
     return failure
+
+
+def _is_cut_off(error: Any, said: str) -> bool:
+    """Finds a cut-off that is reported as an error: by OpenAI, or by Groq under a schema."""
+    written = dig(error, "failed_generation")
+    if not isinstance(written, str):
+        return bool(_ABOUT_A_CUT_OFF.search(said))
+    written = written.strip()  # It is empty if the thought took all the tokens.
+    is_unfinished = not written or (written.startswith("{") and not written.endswith("}"))
+    return is_unfinished or bool(_ABOUT_A_CUT_OFF.search(f"{said} {written[:200]}"))
 
 
 def _failure_in_a_200(document: Any, stop_reason: object) -> Failure | None:
@@ -155,6 +181,9 @@ def _failure_in_a_200(document: Any, stop_reason: object) -> Failure | None:
             return Failure(Kind.FATAL, 200, said, _BILLING_ADVICE)
         kind = Kind.CRASH if _ABOUT_THE_REQUEST.search(codes) else Kind.OUTAGE
         return Failure(kind, 200, said, is_rate_limit="rate_limit" in codes)
+    if isinstance(stop_reason, str) and stop_reason.upper().startswith("PUP_"):  # Google's policy.
+        advice = "the provider has blocked this account, so waiting will not help"
+        return Failure(Kind.FATAL, 200, f"the reply broke off with {stop_reason}", advice)
     for kind, words in [(Kind.CRASH, _STOPPED_BY_EITHER), (Kind.OUTAGE, _STOPPED_BY_THE_SERVER)]:
         if isinstance(stop_reason, str) and words.search(stop_reason):
             return Failure(kind, 200, f"the reply broke off with {stop_reason}")
@@ -213,6 +242,13 @@ def _own_text(document: Any) -> str | None:
 def _is_about_billing(error: Any, said: str | None) -> bool:
     """Tells mostly by the code, as Google's passing rate limits also speak of quota and billing."""
     return bool(_BILLING_CODE.search(_codes(error)) or _BILLING_WORDS.search(said or ""))
+
+
+def _is_for_the_day(error: Any, said: str | None) -> bool:
+    """Google names the quota in its details, and asks for a short pause even for a daily one."""
+    details = dig(error, "details")
+    quotas = [dig(each, "violations") for each in details] if isinstance(details, list) else []
+    return bool(_A_DAY.search(f"{said} {quotas}"))
 
 
 def _codes(error: Any) -> str:
