@@ -61,6 +61,7 @@ class Totals:
     tokens_in: int | None
     tokens_out: int | None
     overrides: list[str]
+    providers: list[str]  # Behind a router.
 
     @property
     def margin(self) -> float | None:
@@ -122,6 +123,7 @@ def total(games: list[GameSummary]) -> Totals:
     retry_rate = sum(game.retried for game in games) / questions
     costs = [game.cost_usd for game in games if game.cost_usd is not None]
     models = Counter(model for game in games for model in game.served_by)
+    providers = Counter(name for game in games for name in game.providers)
     noted = {name for game in games for name in game.overrides}
     return Totals(
         games=len(games),
@@ -147,6 +149,7 @@ def total(games: list[GameSummary]) -> Totals:
         tokens_in=_sum_of_known(game.tokens_in for game in games),
         tokens_out=_sum_of_known(game.tokens_out for game in games),
         overrides=overrides_of(games[0].settings.player, noted),
+        providers=[name for name, _ in providers.most_common(5)],
     )
 
 

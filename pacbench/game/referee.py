@@ -49,6 +49,7 @@ class Reply:
         self.cost_usd: float | None = None
         self.is_cost_estimated = False
         self.served_by: str | None = None
+        self.provider: str | None = None  # To whom a router passed the request on.
         self.said: str | None = None
         self.thought: str | None = None
         self.legal_mass: float | None = None

@@ -64,6 +64,7 @@ def _facts_and_texts(entry: Entry) -> tuple[dict[str, Any], dict[str, Any]]:
         "Revision": player.revision,
         "Provider": player.provider,
         named_by: ", ".join(entry.totals.served_by),
+        "Providers behind its router": ", ".join(entry.totals.providers),
         "The base's revision": player.base_revision,
         "The tokenizer's revision": player.tokenizer_revision,
         "Protocol": player.protocol,

@@ -16,7 +16,14 @@ from pacbench.game.referee import (
     Reply,
 )
 from pacbench.game.replay.player_info import PlayerInfo
-from pacbench.game.replay.records import FORMAT, MAX_DETAIL_LENGTH, Client, Settings, show
+from pacbench.game.replay.records import (
+    FORMAT,
+    MAX_DETAIL_LENGTH,
+    MAX_PROVIDER_LENGTH,
+    Client,
+    Settings,
+    show,
+)
 from pacbench.game.rulebook import RULEBOOKS
 from pacbench.player_settings import MAX_NOTE_BYTES, PRICE_LENGTHS
 
@@ -115,6 +122,8 @@ def _read_extras(line: dict[str, Any], reply: Reply) -> None:
     if reply.detail is not None and len(reply.detail) > MAX_DETAIL_LENGTH:
         raise ReplayError(f"detail is longer than {MAX_DETAIL_LENGTH} characters")
     reply.served_by = optional_text(line, "served_by")
+    provider = line.get("provider")  # Any other value under that key means nothing.
+    reply.provider = shorten(provider, MAX_PROVIDER_LENGTH) if isinstance(provider, str) else None
     reply.retries = _optional_count(line, "retries") or 0
     reply.tokens_in = _optional_count(line, "tokens_in")
     reply.tokens_cached = _optional_count(line, "tokens_cached")

@@ -19,6 +19,7 @@ from pacbench.player_settings import MAX_THOUGHT_LENGTH
 
 FORMAT: Final = 1
 MAX_DETAIL_LENGTH: Final = 200
+MAX_PROVIDER_LENGTH: Final = 40
 MAX_SAID_LENGTH: Final = 500
 LONGEST_RANKED_DEADLINE_MS: Final = 600_000  # On the paused clock.
 
@@ -152,6 +153,7 @@ def reply_fields(
         "cost_usd": reply.cost_usd,
         "cost_is_estimate": reply.is_cost_estimated or None,
         "served_by": reply.served_by,
+        "provider": reply.provider,
         "said": last_part(reply.said or "", longest_words) or None,
         "thought": last_part(reply.thought or "", longest_words) or None,
         "notes": reply.notes,

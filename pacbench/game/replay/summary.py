@@ -40,6 +40,7 @@ class GameSummary(NamedTuple):
     text_size: int  # The unpacked size of its file.
     overrides: list[str]
     client: Client | None
+    providers: list[str]
 
     @property
     def score(self) -> int:
@@ -100,6 +101,7 @@ def summarise(replay: Replay) -> GameSummary:
         replay.text_size,
         replay.overrides,
         replay.client,
+        sorted({each.reply.provider or "" for each in replay.decisions} - {""})[:_MOST_NAMES],
     )
 
 
@@ -112,5 +114,6 @@ def _excess(replay: Replay) -> str | None:
         if served_by > MAX_DETAIL_LENGTH or said > MAX_SAID_LENGTH or thought > MAX_THOUGHT_LENGTH:
             return f"a note of {max(served_by, said, thought):,} characters"
         characters = served_by + said + thought + len(reply.detail or "") + len(reply.notes or "")
+        characters += len(reply.provider or "")
         allowed_bytes += _LINE_BYTES + _ESCAPE_BYTES * characters
     return "fields that pacbench does not know" if replay.text_size > allowed_bytes else None

@@ -15,7 +15,7 @@ from pacbench._util.text import shorten
 from pacbench.errors import UnusableAnswerError
 from pacbench.game.referee import ANSWER, ERROR, INVALID, TIMEOUT, Referee, Reply, choose_move
 from pacbench.game.replay.player_info import PlayerInfo
-from pacbench.game.replay.records import MAX_DETAIL_LENGTH, MAX_SAID_LENGTH
+from pacbench.game.replay.records import MAX_DETAIL_LENGTH, MAX_PROVIDER_LENGTH, MAX_SAID_LENGTH
 from pacbench.player_settings import EndpointSettings
 from pacbench.players.http.protocols.base import Exchange, Protocol, Streamed
 from pacbench.players.http.protocols.failures import Failure, Kind, error_text
@@ -111,6 +111,8 @@ class Sender:
         is_billed = failure is None or failure.is_billed or failure.kind is Kind.SILENCE
         # The counts in a stream that failed are of its start alone, so they would price it too low.
         usage = Usage() if failure and is_billed else exchange.usage
+        if failure and failure.is_cut_off:
+            usage = Usage(0, self.protocol.sent_limit(exchange.player))
         self._meter.charge(exchange.reply, usage, exchange.player.model, is_billed=is_billed)
 
     def decode(
@@ -159,7 +161,9 @@ class Sender:
             kind = Kind.SILENCE if response.fell_silent else Kind.CRASH
             return Failure(kind, None, response.error, is_billed=True)
         if failure := self.protocol.failure(response.status, document, response.headers):
-            is_billed = response.is_stream or response.status in _GATEWAY_TIMEOUTS
+            is_billed = (
+                failure.is_cut_off or response.is_stream or response.status in _GATEWAY_TIMEOUTS
+            )
             return failure._replace(said=failure.said or _start_of(response), is_billed=is_billed)
         if response.error:
             return Failure(Kind.REFUSAL, 200, response.error, is_billed=True, is_too_large=True)
@@ -193,6 +197,8 @@ class Sender:
             # The name that was asked for is in the header, so it is no secret.
             to_store = shorten if model == player.model else access.for_file
             reply.served_by = to_store(model, MAX_DETAIL_LENGTH)
+        if isinstance(provider := dig(document, "provider"), str):  # As OpenRouter names it.
+            reply.provider = access.for_file(provider, MAX_PROVIDER_LENGTH) or None
         with suppress(UnusableAnswerError):
             if writing := self.protocol.writing(document, player):
                 said = "" if writing.is_bare else writing.text
