@@ -6,7 +6,7 @@ COMPILED := $(shell grep -rl --include='*.py' '^. Compiled with mypyc' pacbench)
 ON_COMPILED := PYTHONPATH="$(CURDIR)/build/tested" PYTHONDONTWRITEBYTECODE=
 PYTEST := $(ON_COMPILED) $(BIN)/pytest -n auto
 
-.PHONY: demo manual test test-all test-firefox lint lint-js test-installs test-models test-servers test-cluster test-clients bench fuzz build/tested
+.PHONY: demo manual test test-all test-firefox lint lint-js test-installs test-models test-servers test-cluster test-clients test-providers bench fuzz build/tested
 
 demo: .venv/has-pacbench
 	$(BIN)/python examples/demo.py
@@ -73,6 +73,10 @@ build/clients/.has-clients:
 
 test-servers: .venv/has-dev .venv/has-servers $(addprefix build/servers/,smollm2.gguf ollama llama.cpp litellm)
 	$(BIN)/pytest -m servers tests/test_servers.py
+
+# It spends real money: a dollar at most. MODELS="PROVIDER/MODEL ..." chooses other models.
+test-providers: .venv/has-pacbench
+	@$(BIN)/python scripts/try_providers.py $(MODELS)
 
 build/servers/smollm2.gguf: | .venv/has-servers
 	$(BIN)/python examples/smollm_to_gguf.py $@.partial && mv $@.partial $@
