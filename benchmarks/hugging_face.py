@@ -51,7 +51,7 @@ def written(batch, **asking):
     asked = [
         Question(game.messages(wording=1, **asking), game.question()["legal"]) for game in games
     ]
-    model.choose_shortcuts(asked[:2], writes=True)
+    model.choose_shortcuts(asked[:2], TOKEN_LIMIT)
     started = time.perf_counter()
     for first in range(0, len(asked), batch):
         model.write(asked[first : first + batch], TOKEN_LIMIT)

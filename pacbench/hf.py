@@ -14,13 +14,13 @@ from pacbench._util.settings import checked
 from pacbench.errors import EndpointError, UsageError
 from pacbench.game.referee import PAUSED
 from pacbench.game.rulebook import DEFAULT_RULES
-from pacbench.jobs.asking.job import MOST_AT_ONCE
+from pacbench.jobs.asking.job import terms_of
 from pacbench.jobs.quizzing.sets import LEAST_QUESTIONS, require_fit_for_a_quiz
 from pacbench.jobs.validating import Validation
 from pacbench.player_settings import HfSettings
 from pacbench.players.hf.answering import Answerer
 from pacbench.players.hf.live import live_model
-from pacbench.players.hf.player import hf_header, live_player
+from pacbench.players.hf.player import hf_header, live_player, require_nothing_to_load
 from pacbench.players.player import settings_of
 
 __all__ = ["TrainerCallback"]
@@ -51,7 +51,9 @@ class TrainerCallback(transformers.TrainerCallback):
     ) -> None:
         self._asking = checked(HfSettings("", **settings))
         info = hf_header("the model", self._asking)
-        games = options.whole_number("games", games, 0)
+        require_nothing_to_load(self._asking)
+        if options.whole_number("games", games, 0):
+            options.whole_number("games", games, 2)  # One has no margin.
         if options.whole_number("questions", questions, 0) or not games:
             options.whole_number("questions", questions, LEAST_QUESTIONS)
             try:
@@ -59,17 +61,21 @@ class TrainerCallback(transformers.TrainerCallback):
             except UsageError as error:
                 remedy = f"Give {option('questions', 0)}, and some {option('games')}"
                 raise UsageError(f"{error}. {remedy}") from None
-        self._parallel = parallel and options.whole_number("parallel", parallel, 1, MOST_AT_ONCE)
+        self._parallel = terms_of(parallel, None, (), False).parallel
         self._settings = settings_of(info, PAUSED, rules=rules)
         self._validation = Validation(self._settings, questions, games)
         self._notifier = _SaysOnce(is_verbose=False)
         self._figures: dict[str, float] = {}
-        self._evaluated: set[tuple[int, frozenset[str]]] = set()
+        self._scored_at: tuple[int, str] | None = None  # The step, and the prefix of the names.
+        self._seen: list[set[str]] = []  # The names in each evaluation since then.
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **given: Any) -> None:
         """Refuses a setup that cannot be scored now, and not hours later."""
         self._answerer(given).check_prompts(self._settings)
-        self._evaluated.clear()
+        # It goes first, so that a callback such as early stopping finds its figures.
+        handler = _calling_trainer().callback_handler
+        handler.callbacks = sorted(handler.callbacks, key=lambda each: each is not self)
+        self._scored_at = None
         if args.eval_strategy == "no":
             self._notifier.warn(
                 "the trainer never evaluates, so pacbench scores nothing. Give it an "
@@ -77,17 +83,17 @@ class TrainerCallback(transformers.TrainerCallback):
             )
 
     def on_train_end(self, args: Any, state: Any, control: Any, **given: Any) -> None:
-        self._evaluated.clear()  # The trainer may have gone back to its best checkpoint.
+        self._scored_at = None  # The trainer may have gone back to its best checkpoint.
 
     def on_evaluate(self, args: Any, state: Any, control: Any, **given: Any) -> None:
-        metrics, step = given["metrics"], state.global_step
+        metrics = given["metrics"]
+        prefix = next((name.split("_")[0] for name in metrics if name.endswith("_runtime")), "eval")
         # A trainer with several sets of data evaluates once for each, and one score does for all.
-        evaluation = step, frozenset(metrics)
-        if evaluation in self._evaluated or step not in dict(self._evaluated):
-            self._evaluated.clear()
-            self._figures = {f"eval_pacbench_{k}": v for k, v in self._scored(given).items()}
+        if self._scored_at != (state.global_step, prefix) or set(metrics) in self._seen:
+            self._scored_at, self._seen = (state.global_step, prefix), []
+            self._figures = {f"{prefix}_pacbench_{k}": v for k, v in self._scored(given).items()}
             _calling_trainer().log(dict(self._figures))
-        self._evaluated.add(evaluation)
+        self._seen.append(set(metrics))
         metrics.update(self._figures)
 
     def _scored(self, given: dict[str, Any]) -> dict[str, float]:

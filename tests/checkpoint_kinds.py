@@ -136,6 +136,17 @@ def long_rope():
     base("phi3", "made", rope_parameters=rope, original_max_position_embeddings=640)
 
 
+def with_old_masks():
+    base("gpt2", "made")
+    with_weights("made/model.safetensors", {"transformer.h.0.attn.masked_bias": torch.tensor(-1e4)})
+
+
+def with_a_word_that_it_lacks():
+    _, words = base(folder="made")
+    words.add_tokens(["Zebra"])
+    words.save_pretrained("made")
+
+
 SAVED = {"modules_to_save": ["embed_tokens", "lm_head"]}
 CAUSAL = {"task_type": "CAUSAL_LM"}
 NF4 = {"bnb_4bit_quant_type": "nf4", "bnb_4bit_use_double_quant": True}
@@ -145,6 +156,8 @@ PLAYABLE = {
     "A trainer's checkpoint": trainers_checkpoint,
     "Shards": in_shards,
     "Safetensors beside a copy as a pickle": with_a_copy_as_a_pickle,
+    "Masks that transformers 4 stored": with_old_masks,
+    "A tokenizer with a word that the model lacks": with_a_word_that_it_lacks,
     "A sliding window": lambda: base("mistral", "made", sliding_window=600, num_key_value_heads=2),
     "Positions that change with the length": long_rope,
     "LoRA": lambda: adapt(base()[0]),
@@ -225,7 +238,16 @@ def fewer_layers_than_stored():
     edit("made/config.json", num_hidden_layers=1)
 
 
+def copies_under_other_names():
+    adapt(base()[0])
+    stored = tensors.load_file(path := "made/adapter_model.safetensors")
+    copies = {k.replace("q_proj", "k_proj"): v.clone() for k, v in stored.items() if "q_proj" in k}
+    with_weights(path, copies)
+
+
 REFUSED = {
+    "A trainer's whole folder": (lambda: base(folder="made/checkpoint-5"), "folders: checkpoint-5"),
+    "An adapter with weights for another layer": (copies_under_other_names, "has no place for"),
     "FP8 from modelopt": (modelopt, "cannot read its quantization, modelopt"),
     "Scales that no config names": (scales_with_no_config, "such as model.layers.0.mlp.up_proj"),
     "More layers than its config has": (fewer_layers_than_stored, "leave out 9 of its weights"),

@@ -65,4 +65,4 @@ class Validation:
             for referee, reply in zip(going, answer(going), strict=True):
                 referee.play(reply)
         mean, margin = Score.of([each.game.score for each in games])
-        return {"score": mean, "score_margin": nan if margin is None else margin}
+        return {"score": mean, "score_margin": margin or 0}

@@ -53,7 +53,7 @@ def loaded(kind, asked, writes, has_pictures=False, dtype=None):
         has_pictures,
     )
     model.choose_shortcuts(
-        sorted(asked, key=lambda each: len(each.legal))[:: len(asked) - 1], writes=writes
+        sorted(asked, key=lambda each: len(each.legal))[:: len(asked) - 1], 12 * writes
     )
     return model
 
@@ -120,6 +120,19 @@ def test_an_adapter_is_merged_only_where_that_changes_nothing(kind, is_merged):
     PLAYABLE[kind]()
     model = loaded("made", questions(6, prompt=SHORT), writes=False)
     assert model.shortcuts[:3] == (True, True, is_merged)
+
+
+def test_a_reply_that_could_outgrow_the_trial_is_written_as_the_plain_model_writes_it():
+    PLAYABLE["Positions that change with the length"]()
+    asked = questions(3, prompt=SHORT + " Well?" * 60)
+    model = loaded("made", asked, writes=True)
+    assert (model.shortcuts.cache, model._proven_length < 640) == (True, True)
+    assert model.write(asked[:1], 400)[0].raw == model.write_plainly(asked[0], 400).raw
+    model.choose_shortcuts(asked, 400)
+    assert not model.shortcuts.batches
+    assert [each.raw for each in model.write(asked[:2], 400)] == [
+        model.write_plainly(each, 400).raw for each in asked[:2]
+    ]
 
 
 def test_pictures_go_in_a_batch_too():

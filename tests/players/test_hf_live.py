@@ -8,7 +8,7 @@ import numpy
 import pytest
 from checkpoint_kinds import PLAYABLE, adapt, base, largest_difference, loaded, peft, train
 from playing import lines_of
-from tiny_models import Library, save, torch
+from tiny_models import Library, save, save_scripted, torch, transformers
 
 import pacbench
 from pacbench.game.rulebook import RULEBOOKS
@@ -37,7 +37,7 @@ def test_a_model_in_memory_is_left_as_it_was_found():
     network, words = base(attention_dropout=0.5)
     tuned = adapt(network, lora_dropout=0.5).train()
     tuned.get_input_embeddings().eval()
-    tuned.generation_config.repetition_penalty = 3.0
+    tuned.generation_config = transformers.GenerationConfig(repetition_penalty=3.0)
     before = everything_about(tuned)
     pacbench.quiz(pacbench.hf_player(tuned, tokenizer=words, **ASKING), "q.jsonl", 4)
     with pytest.raises(pacbench.EndpointError, match="no usable answer"):
@@ -57,6 +57,31 @@ def test_each_job_takes_the_weights_as_they_are_and_never_mixes_two_sets():
         pacbench.quiz(player, "q.jsonl", 6)
     pacbench.quiz(player, "new.jsonl", 4)
     assert largest_difference("new.jsonl", network, words, **ASKING) < 0.001
+
+
+def test_a_live_adapters_own_way_of_decoding_is_ignored():
+    save_scripted({"": {" left": 20, "Right": 19}, " left": "</s>", "Right": "</s>"}, None)
+    tuned = peft.get_peft_model(loaded("scripted"), peft.LoraConfig(task_type="CAUSAL_LM"))
+    tuned.generation_config = transformers.GenerationConfig(repetition_penalty=5.0)
+    words = transformers.AutoTokenizer.from_pretrained("scripted")
+    pacbench.quiz(pacbench.hf_player(tuned, tokenizer=words, max_tokens=4, **ASKING), "q.jsonl", 8)
+    assert {line["move"] for line in lines_of("q.jsonl")[1:]} - {None} == {"left"}
+
+
+def test_a_model_that_unpacks_itself_can_resume():
+    PLAYABLE["compressed-tensors, W4A16"]()
+    words = transformers.AutoTokenizer.from_pretrained("made")
+    player = pacbench.hf_player(loaded("made"), tokenizer=words, **BRIEF)
+    assert [pacbench.quiz(player, "q.jsonl", n).questions for n in (4, 5)] == [4, 5]
+
+
+def test_early_stopping_finds_the_figures_and_a_test_set_has_its_own_names():
+    base()
+    callbacks = [transformers.EarlyStoppingCallback(1), hf.TrainerCallback(4, **BRIEF)]
+    how = {"metric_for_best_model": "pacbench_accuracy", "max_steps": 6, "learning_rate": 0}
+    trainer = train("base", callbacks=callbacks, **EACH_STEP | how)
+    assert trainer.state.global_step == 2
+    assert "test_pacbench_accuracy" in trainer.evaluate(metric_key_prefix="test")
 
 
 def test_a_game_played_in_memory_passes_an_audit_of_the_saved_model_and_back():

@@ -77,7 +77,7 @@ def test_a_vision_model_is_given_the_picture(cli):
         ("chat", ["--view", "image"], 3, "chat takes no pictures: use --view maze"),
         ("chat", ["--prompt", 2, "--max-tokens", 3], 3, "Try --prompt 1 or a higher --max-tokens"),
         ("chat", ["--system", "long " * 5000], 3, "the model reads 4,096 at most"),
-        ("classifier", [], 3, "no whole set of weights for writing"),
+        ("classifier", [], 3, "lacks weights that a language model needs"),
         ("chat", ["--stream"], 2, "--stream is for endpoints"),
         ("chat", ["--extra-body", '{"chat_template_kwargs": {"chat_template": "x"}}'], 2, "only"),
     ],

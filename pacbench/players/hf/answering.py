@@ -64,6 +64,7 @@ class Answerer:
         self._thought_length, self._notifier = thought_length, notifier
         is_reasoning = info.prompt is not None and PROMPTS[info.prompt].invites_reasoning
         self._writes = bool(is_reasoning or info.max_tokens or info.think not in (None, OFF))
+        self._token_limit = (info.max_tokens or _USUAL_TOKEN_LIMIT) if self._writes else 0
 
     @property
     def has_thinking_off(self) -> bool:
@@ -75,7 +76,7 @@ class Answerer:
         """Raises EndpointError if a question cannot reach the model whole. It does not run it."""
         messages = chat_messages(longest_question(settings), self.info)
         self.model.prompter.require_whole(messages)
-        self.model.network.inputs([self.model.prompter.prompt(messages)])
+        self.model.network.require_known([self.model.prompter.prompt(messages)])
 
     def fit(self, settings: Settings, *, is_settled: bool) -> None:
         from pacbench.players.hf.fitting import fit
@@ -85,7 +86,14 @@ class Answerer:
         how = "writes its replies" if self._writes else "scores the legal directions"
         notifier.say(f"{name} runs on {listing(model.devices)} in {model.dtype}, and {how}.")
         with plain_errors(f"{info.model} failed"):
-            fit(model, settings, info, notifier, writes=self._writes, is_settled=is_settled)
+            fit(
+                model,
+                settings,
+                info,
+                notifier,
+                token_limit=self._token_limit,
+                is_settled=is_settled,
+            )
 
     def batch_size(self, clock: str, parallel: int | None) -> int:
         wanted = parallel or self.model.usual_batch
@@ -132,7 +140,7 @@ class Answerer:
         ]
         started, replies = time.perf_counter(), []
         if self._writes:
-            written = self.model.write(asked, self.info.max_tokens or _USUAL_TOKEN_LIMIT)
+            written = self.model.write(asked, self._token_limit)
             for referee, each in zip(referees, written, strict=True):
                 reply = read_writing(each.writing, referee, self.info, self._thought_length)
                 reply.tokens_in, reply.tokens_out = each.tokens_in, each.tokens_out

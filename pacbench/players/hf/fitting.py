@@ -43,10 +43,14 @@ def fit(
     info: PlayerInfo,
     notifier: Notifier,
     *,
-    writes: bool,
+    token_limit: int,
     is_settled: bool,
 ) -> None:
-    """Settles how the model's prompt ends. Raises EndpointError if it cannot work."""
+    """Settles how the model's prompt ends. With a token limit it writes, and otherwise gives odds.
+
+    Raises EndpointError if it cannot work.
+    """
+    writes = token_limit > 0
     questions, prompter = _trial_questions(settings, info), model.prompter
     template, model.has_notes = prompter.template, info.memory == NOTES
     if template and not info.prefill:
@@ -66,7 +70,7 @@ def fit(
         )
     longest = longest_question(settings._replace(player=info))
     trial = [*questions, Question(chat_messages(longest, info), longest.legal())]
-    model.choose_shortcuts(trial, writes=writes)
+    model.choose_shortcuts(trial, token_limit)
     if not writes and not info.prefill:
         _find_the_answer(model, questions)
     if not writes:

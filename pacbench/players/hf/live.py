@@ -8,7 +8,8 @@ import torch
 from pacbench.errors import UsageError
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.players.hf.answering import keywords_of
-from pacbench.players.hf.model import LoadedModel, require_sight
+from pacbench.players.hf.borrowing import kept_random_state
+from pacbench.players.hf.model import LoadedModel, probe, require_sight
 from pacbench.players.hf.prompting import Prompter, Reader
 from pacbench.prompts.questions.views import IMAGE
 
@@ -27,6 +28,8 @@ def live_model(module: Any, given: Any, info: PlayerInfo) -> LoadedModel:
 
 def digest_of(model: LoadedModel) -> str:
     """Returns a revision for a header, which changes with any weight or token."""
+    with kept_random_state(model.network.devices):
+        probe(model.prompter, model.network.module)  # compressed-tensors unpacks at the first pass.
     tokenizer = model.prompter.tokenizer
     words = sorted(tokenizer.get_vocab().items()), tokenizer.chat_template
     whole = hashlib.sha256(ascii(words).encode())

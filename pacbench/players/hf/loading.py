@@ -1,6 +1,7 @@
 """Loads a checkpoint with the libraries' own loaders, and refuses one that they load in part."""
 
 import gc
+import re
 import sys
 from collections.abc import Callable
 from itertools import filterfalse
@@ -10,12 +11,16 @@ import torch
 import transformers
 
 from pacbench._util.options import option
+from pacbench._util.text import listing
 from pacbench.players.hf.borrowing import kept_random_state
 from pacbench.players.hf.failures import is_out_of_memory
 from pacbench.players.hf.prompting import Reader, takes_pictures
 from pacbench.players.hf.shortcuts import is_alike
 from pacbench.players.hf.source import FLOAT32, Checkpoint, Source
 from pacbench.players.hf.weight_files import require_one_set_of_weights
+
+# These are no weights: transformers 4 stored each layer's causal mask among them.
+_OLD_MASK = re.compile(r"\.(masked_bias|causal_mask|(attn|attention)\.bias)$")
 
 
 def usual_device() -> str:
@@ -27,6 +32,10 @@ def usual_device() -> str:
 
 def load_config(checkpoint: Checkpoint) -> Any:
     whole = checkpoint.base or checkpoint.model
+    if whole.folder and not (whole.folder / "config.json").exists():
+        inner = sorted({path.parent.name for path in whole.folder.glob("*/*config.json")})
+        choice = f". Name one of its folders: {listing(inner, 'or')}" if inner else ""
+        raise ValueError(f"{whole.folder} has neither a config.json nor an adapter{choice}")
     return transformers.AutoConfig.from_pretrained(whole.place, **_files_of(whole))
 
 
@@ -55,13 +64,11 @@ def load_module(
     require_one_set_of_weights(checkpoint.model, is_adapter=bool(checkpoint.base))
     if checkpoint.base:
         require_one_set_of_weights(checkpoint.base, is_adapter=False)
-    kind = None if device == "cpu" else torch.accelerator.current_accelerator(check_available=True)
-    number = torch.accelerator.device_count() if kind else 0
-    with kept_random_state(torch.device(kind.type, n) for n in range(number) if kind):
-        unused = torch.default_generator.manual_seed(0).get_state()
+    with kept_random_state(_accelerators() if device != "cpu" else []):
+        state_before = torch.default_generator.manual_seed(0).get_state()
         module = _load_once(checkpoint, config, device)
         first = probe(module)
-        if checkpoint.base or not torch.get_rng_state().equal(unused):  # It drew random numbers.
+        if checkpoint.base or not torch.get_rng_state().equal(state_before):  # It drew some.
             del module  # There may be no room for two.
             gc.collect()
             module = _load_once(checkpoint, config, device)
@@ -71,6 +78,15 @@ def load_module(
                     "random. Save it again with all that it was trained with, or merge it"
                 )
     return module
+
+
+def _accelerators() -> list[Any]:
+    kind = torch.accelerator.current_accelerator(check_available=True)
+    return (
+        [torch.device(kind.type, n) for n in range(torch.accelerator.device_count())]
+        if kind
+        else []
+    )
 
 
 def _load_once(checkpoint: Checkpoint, config: Any, device: str) -> Any:
@@ -97,7 +113,9 @@ def _load_once(checkpoint: Checkpoint, config: Any, device: str) -> Any:
         output_loading_info=True,
         **_files_of(whole),
     )
-    unused = [key for key in report["unexpected_keys"] if not is_for_words or "language" in key]
+    unused = list(filterfalse(_OLD_MASK.search, report["unexpected_keys"]))
+    if is_for_words:  # The trainer left the weights for pictures out too.
+        unused = [key for key in unused if "language_model" in key]
     _require_whole(module, config, sorted(report["missing_keys"]), sorted(unused))
     return _adapted(module, checkpoint.model, adapter) if checkpoint.base else module
 
@@ -114,9 +132,15 @@ def _require_whole(module: Any, config: Any, missing: list[str], unused: list[st
             "its weights hold LoRA layers, which would be left out. Save the adapter with PEFT's "
             "save_pretrained, or merge it first"
         )
-    made_for = " ".join(config.architectures or [])
-    if missing or "ForMaskedLM" in made_for:  # It would guess with random weights.
-        raise ValueError(f"it is {made_for or 'a model'} with no whole set of weights for writing")
+    made_for = " ".join(config.architectures or []) or "a model"
+    if "ForMaskedLM" in made_for:
+        raise ValueError(f"it is {made_for}, which cannot go on with a text")
+    if missing:  # It would guess with random weights.
+        stored = f" It has {unused[0]} instead." if unused else ""
+        raise ValueError(
+            f"it is {made_for}, and lacks weights that a language model needs, such as "
+            f"{missing[0]}.{stored} Save the whole model with save_pretrained"
+        )
     if unused:
         raise ValueError(
             f"transformers would leave out {len(unused):,} of its weights, such as {unused[0]}. "
@@ -135,27 +159,32 @@ def _adapted(module: Any, adapter: Source, weights: dict[str, Any]) -> Any:
     import peft
 
     settings = peft.PeftConfig.from_pretrained(adapter.place, revision=adapter.commit)
+    if getattr(settings, "adapters", None):  # As X-LoRA's does.
+        raise ValueError("it loads other adapters, which no replay could pin. Use `pacbench serve`")
     if getattr(settings, "megatron_config", None):
         settings.megatron_config = None  # It would import a module that the adapter names.
     if size := _vocabulary_in_training(module, adapter, weights):
         module.resize_token_embeddings(size)
     how = {"revision": adapter.commit, "torch_device": "cpu", "strict_adapter_check": "ignore"}
-    misfit = f"the adapter does not fit its base model. Name the right one with {option('base')}"
+    remedy = f"If it was trained on another model, name that with {option('base')}"
     try:
         tuned = peft.PeftModel.from_pretrained(module, adapter.place, config=settings, **how)
         report = tuned.load_adapter(adapter.place, "default", **how)  # Only this call gives one.
     except (RuntimeError, ValueError, KeyError) as error:
         if is_out_of_memory(error):
             raise
-        raise ValueError(f"{misfit}. PEFT says: {error}") from error
+        raise ValueError(
+            f"the adapter does not fit its base model. {remedy}. PEFT says: {error}"
+        ) from error
 
-    def is_in_use(key: str) -> bool:  # PEFT stores some weights twice, and then reads one copy.
-        stored = weights.get(key)
-        alike = (w for w in tuned.parameters() if stored is not None and w.shape == stored.shape)
-        return any(each.equal(weights[key].to(each)) for each in alike)
+    def is_in_use(key: str) -> bool:  # PEFT stores some layers twice, and then reads one copy.
+        layer, stored = key.rsplit(".", 2)[0], weights.get(key)
+        own = (each for name, each in tuned.named_parameters() if name.startswith(f"{layer}."))
+        return stored is not None and any(each.equal(stored.to(each)) for each in own)
 
-    if odd := [*filterfalse(is_in_use, report.unexpected_keys), *report.missing_keys]:
-        raise ValueError(f"{misfit}. They differ at {odd[0]}")
+    faults = [f"has no place for {key}" for key in filterfalse(is_in_use, report.unexpected_keys)]
+    if faults := faults + [f"needs {key}, which the adapter lacks" for key in report.missing_keys]:
+        raise ValueError(f"the adapter does not fit its base model, which {faults[0]}. {remedy}")
     return tuned
 
 

@@ -1,5 +1,6 @@
 """A model in memory, which can score the directions as replies, or write a reply of its own."""
 
+import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple, Self, TypeVar
@@ -83,7 +84,7 @@ class LoadedModel:
         weights = checkpoint._replace(tokenizer=None)
         if (weights, device) not in cache:
             cache.clear()
-            module = load_module(checkpoint, config, device, partial(_probe, prompter))
+            module = load_module(checkpoint, config, device, partial(probe, prompter))
             # A resumed job names the dtype that a new one leaves open.
             named = weights._replace(dtype=_dtype_of(module))
             cache[weights, device] = cache[named, device] = module
@@ -96,18 +97,22 @@ class LoadedModel:
             return 64
         return 4 if self.network.size > _LARGE else 16
 
-    def choose_shortcuts(self, questions: Sequence[Question], *, writes: bool) -> None:
-        """Tries each shortcut on the shortest of these questions, and on a longer one than any."""
-        network, prompter = self.network, self.prompter
+    def choose_shortcuts(self, questions: Sequence[Question], token_limit: int = 0) -> None:
+        """Tries each shortcut on a short question, and on one longer than any with its reply.
+
+        A token limit means that it writes its replies.
+        """
+        network, prompter, writes = self.network, self.prompter, token_limit > 0
         if writes and not network.is_exact:  # Rounding could change a long reply.
             return
         short, *_, long = sorted(
             (prompter.prompt(question.messages) for question in questions),
             key=lambda prompt: len(prompt.tokens),
         )
-        length = int(_STRETCH * len(long.tokens))
-        length = min(length, prompter.context - _TOKENS_TO_SPARE) if prompter.context else length
-        prompts = [short, long.stretched(length)]
+        prompts = [
+            short,
+            long.stretched(self._reach(int(_STRETCH * len(long.tokens)), token_limit)),
+        ]
         spelt = (prompter.spellings(short.tail, way) for way in questions[0].legal)
         replies = sorted((reply for each in spelt for reply in each), key=len)
         some = [*replies[:2], *[each for each in replies if len(each) > 1][:1], replies[-1]]
@@ -118,12 +123,22 @@ class LoadedModel:
             self.shortcuts = proven_shortcuts(network, trial)
         self._proven_length = len(prompts[-1].tokens)
 
+    def _reach(self, prompt_length: int, token_limit: int) -> int:
+        """Returns how long a text may grow, but for the last few tokens of the context."""
+        length = prompt_length + (0 if self.network.is_seq2seq else token_limit)
+        return min(length, (self.prompter.context or sys.maxsize) - _TOKENS_TO_SPARE)
+
     def _run(
-        self, work: Callable[[list[int]], Sequence[Result]], prompts: Sequence[Prompt]
+        self,
+        work: Callable[[list[int]], Sequence[Result]],
+        prompts: Sequence[Prompt],
+        token_limit: int = 0,
     ) -> list[Result]:
         """Gives `work` the prompts' numbers. Any that are longer than the trial's run plainly."""
         found: dict[int, Result] = {}
-        is_proven = [len(prompt.tokens) <= self._proven_length for prompt in prompts]
+        is_proven = [
+            self._reach(len(each.tokens), token_limit) <= self._proven_length for each in prompts
+        ]
         for shortcuts, wanted in [(self.shortcuts, True), (PLAIN, False)]:
             if rows := [row for row, each in enumerate(is_proven) if each is wanted]:
                 with kept_random_state(self.network.devices), self.network.running(shortcuts):
@@ -162,7 +177,9 @@ class LoadedModel:
             limit = min(token_limit, context - used) if context else token_limit
             drafts.append(Draft(prompt, limit, question.temperature, question.luck))
         prompts = [draft.prompt for draft in drafts]
-        finished = self._run(lambda rows: self.writer.finish([drafts[n] for n in rows]), prompts)
+        finished = self._run(
+            lambda rows: self.writer.finish([drafts[n] for n in rows]), prompts, token_limit
+        )
         return list(map(self._read, finished))
 
     def write_plainly(self, question: Question, token_limit: int) -> Written:
@@ -187,11 +204,12 @@ def _dtype_of(module: Any) -> str:
     return str(module.dtype).removeprefix("torch.")
 
 
-def _probe(prompter: Prompter, module: Any) -> Any:
+def probe(prompter: Prompter, module: Any) -> Any:
     """Returns the directions' log-odds after a short question that has the newest added words."""
-    added = [e.content for e in prompter.tokenizer.added_tokens_decoder.values() if not e.special]
+    network, tokens = Network(module), prompter.tokenizer.added_tokens_decoder.items()
+    added = [each.content for n, each in tokens if n < network.known_tokens and not each.special]
     text = " ".join([*added[-_MOST_ADDED_TOKENS:], "Which way should Pac-Man go?"])
-    prompt, network = prompter.prompt([{"role": "user", "content": text}]), Network(module)
+    prompt = prompter.prompt([{"role": "user", "content": text}])
     replies = [prompter.spellings(prompt.tail, way)[0] for way in DIRECTION_NAMES]
     with network.running(PLAIN):
         return log_likelihoods(network, [prompt], replies).log_softmax(-1)

@@ -42,7 +42,7 @@ class Network:
         self.shortcuts = PLAIN  # Those in use at the moment.
         self.is_trial = False
         self._layers = list(module.modules())
-        self._known_tokens = max(
+        self.known_tokens = max(
             module.config.get_text_config().vocab_size,
             getattr(self.core.get_input_embeddings(), "num_embeddings", 0),
         )
@@ -88,11 +88,7 @@ class Network:
         """Returns the batch's tensors. Each prompt is padded at `pad_at`, or else at its end."""
         self._forget_positions()
         longest = max(len(prompt.tokens) for prompt in prompts)
-        if (highest := max(max(prompt.tokens) for prompt in prompts)) >= self._known_tokens:
-            raise EndpointError(
-                f"the tokenizer gives token {highest:,}, and the model knows only "
-                f"{self._known_tokens:,}: name its own tokenizer with {option('tokenizer')}"
-            )
+        self.require_known(prompts)
 
         def padded(prompt: Prompt, values: Sequence[int], filler: int = 0) -> list[int]:
             row = [*values, *[0] * (len(prompt.tokens) - len(values))]
@@ -112,6 +108,13 @@ class Network:
             dtype = self.module.dtype if joined.is_floating_point() else None
             inputs[key] = joined.to(self.module.device, dtype)
         return inputs
+
+    def require_known(self, prompts: Sequence[Prompt]) -> None:
+        if (highest := max(max(prompt.tokens) for prompt in prompts)) >= self.known_tokens:
+            raise EndpointError(
+                f"the tokenizer gives token {highest:,}, and the model knows only "
+                f"{self.known_tokens:,}: name its own tokenizer with {option('tokenizer')}"
+            )
 
     def _forget_positions(self) -> None:
         """Clears the offset that Qwen's vision models keep from one prompt to the next."""

@@ -58,6 +58,11 @@ def hf_header(name: str, settings: HfSettings) -> PlayerInfo:
     return info
 
 
+def require_nothing_to_load(settings: HfSettings) -> None:
+    for key in (key for key in ("base", "dtype", "device") if getattr(settings, key)):
+        raise UsageError(f"{option(key)} is for loading a model, and this one is loaded")
+
+
 def live_player(settings: HfSettings) -> "LivePlayer":
     model: Any = settings.name
     if hasattr(model, "modules"):  # It may be compiled, or wrapped for several GPUs.
@@ -68,9 +73,8 @@ def live_player(settings: HfSettings) -> "LivePlayer":
     if not (hasattr(model, "can_generate") and model.can_generate()):
         raise options.wrong_type("name", model, "text, or a transformers model that can write")
     if settings.tokenizer is None or isinstance(settings.tokenizer, str):
-        raise TypeError("a model in memory needs its own tokenizer, as `tokenizer=tokenizer`")
-    for key in (key for key in ("base", "dtype", "device") if getattr(settings, key)):
-        raise UsageError(f"{option(key)} is for loading a model, and this one is loaded")
+        raise TypeError("a model in memory needs its own tokenizer, as an object and not a name")
+    require_nothing_to_load(settings)
     origin = PurePath(model.config.name_or_path).name or model.config.model_type
     return LivePlayer(hf_header(f"{origin} in memory", settings), model, settings)
 

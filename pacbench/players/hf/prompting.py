@@ -214,7 +214,10 @@ class Prompter:
             if tokens and self.tokenizer.unk_token_id not in tokens:
                 found.append(tokens)
         if not found:
-            raise EndpointError(f'the model cannot answer, as its tokenizer has no word "{way}"')
+            raise EndpointError(
+                f'the model cannot answer, as its tokenizer has no word "{way}". If its own '
+                f"tokenizer is elsewhere, name that with {option('tokenizer')}"
+            )
         return list(dict.fromkeys(found))
 
     def require_whole(self, messages: list[Message]) -> None:

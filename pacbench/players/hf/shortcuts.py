@@ -45,7 +45,8 @@ def proven_shortcuts(network: Network, trial: Callable[[], Any]) -> Shortcuts:
     proven = PLAIN
     for name in (name for name in Shortcuts._fields if getattr(wanted, name)):
         more = proven._replace(**{name: True})
-        proven = more if more != wanted and matches(more) else proven
+        if more != wanted and matches(more):  # All of them together have failed already.
+            proven = more
     return proven
 
 

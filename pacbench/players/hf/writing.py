@@ -158,5 +158,7 @@ class Writer:
             cache, known = None, 0
         inputs = network.inputs(prompts, None if network.is_seq2seq else known)
         inputs |= {"cache": cache} if known else {}
-        with changed([(network.core, "generation_config", self._decoding)]):
+        with changed(
+            (each, "generation_config", self._decoding) for each in (network.core, network.module)
+        ):
             return network.module.generate(**inputs, max_new_tokens=token_limit, **options)
