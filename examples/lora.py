@@ -14,7 +14,7 @@ from pacbench.hf import TrainerCallback
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("rows", nargs="?", default="models/rows.jsonl", help="from `pacbench export`")
 parser.add_argument("--model", default="EleutherAI/pythia-14m")
-parser.add_argument("--steps", type=int, default=1200)
+parser.add_argument("--steps", type=int, default=1600)
 parser.add_argument("--seed", type=int, default=0)
 parser.add_argument("--out", default="models/lora")
 settings = parser.parse_args()
@@ -41,7 +41,6 @@ trainer = QuickTrainer(
         settings.out,
         max_steps=settings.steps,
         per_device_train_batch_size=16,
-        train_sampling_strategy="group_by_length",
         learning_rate=5e-4,
         lr_scheduler_type="cosine",
         warmup_steps=0.04,

@@ -39,7 +39,7 @@ def test_the_python_examples_run(page):
 def test_the_study_runs_from_its_file_to_a_curve_a_test_and_a_data_frame(cli):
     from tiny_models import save
 
-    for step in (150, 600, 1200):
+    for step in (200, 800, 1600):
         save("chat", seed=step)
         shutil.move("chat", f"models/lora/checkpoint-{step}")
     first, *others = blocks("studies.md", "toml")
