@@ -5,6 +5,7 @@ python scripts/try_providers.py [PROVIDER/MODEL ...]
 A model that you name replaces its provider's usual one. All of them together cost a dollar at most.
 """
 
+import argparse
 import datetime
 import sys
 import tempfile
@@ -58,10 +59,14 @@ def tried(name, share_usd, folder):
     if dearest_usd >= share_usd:  # A job stops only after the request that uses its budget up.
         return [name, f"Not asked, as one reply may cost {money(dearest_usd)}"], False
     try:
-        player = pacbench.endpoint(name, view="routes", max_tokens=TOKEN_LIMIT, price=price)
+        player = pacbench.endpoint(
+            name, view="routes", max_tokens=TOKEN_LIMIT, price=price, patience=20
+        )
         out = Path(tempfile.mkdtemp(dir=folder), "quiz.jsonl")
         result = pacbench.quiz(player, out, QUESTIONS, parallel=1, max_cost=share_usd - dearest_usd)
     except pacbench.PacbenchError as error:
+        if "no price is known" in str(error):
+            return [name, "Failed: its replies count no tokens, so no budget can be kept"], False
         return [name, f"Failed: {error}"], False
     answers = read_answers(str(out))
     latency_ms = sorted(reply.latency_ms for reply in answers.replies.values())[QUESTIONS // 2]
@@ -76,8 +81,10 @@ def show(cells):
 
 
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="*", metavar="PROVIDER/MODEL")
     try:
-        models = chosen_models(sys.argv[1:])
+        models = chosen_models(parser.parse_args().models)
     except pacbench.UsageError as error:
         sys.exit(f"Error: {error}")
     if not models:

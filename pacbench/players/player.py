@@ -1,6 +1,7 @@
 """The one interface behind which every bot, function and model answers."""
 
 import hashlib
+import json
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple, Self
 
@@ -90,6 +91,7 @@ class PlayerSession(ABC):
         self.notifier = context.notifier
         self.meter = meter or Meter()
         self.served_by: set[str] = set()  # The names that its server is known to give it.
+        self._providers: list[str] = []  # Behind its router.
         self.answers = 0  # Since the warm-up.
         self._cut_check = cut_check_for(info, self._tokens_read)
         self._agent_check = AgentCheck(self._tokens_read, self.overrides)
@@ -127,10 +129,22 @@ class PlayerSession(ABC):
         """Calls `ask`, and checks that the same model has read the whole question."""
         reply = await self.ask(referee, is_timed=is_timed)
         self._require_the_same_name(reply)
+        self._note_the_provider(reply.provider)
         check = self._agent_check if self.info.agent else self._cut_check
         await check.require_whole(referee, self.info, reply)
         self.answers += 1
         return reply
+
+    def _note_the_provider(self, name: str | None) -> None:
+        if name and name not in self._providers:
+            self._providers.append(name)
+            if len(self._providers) == 2:
+                pinned = json.dumps({"provider": {"only": self._providers[:1]}})
+                self.notifier.warn(
+                    f"more than one provider answers ({', '.join(self._providers)}), and their "
+                    f"weights may differ. To keep to one, start again with "
+                    f"{options.option('extra_body')} {pinned}."
+                )
 
     def _require_the_same_name(self, reply: Reply) -> None:
         """Raises ChangedModelError for a new name, unless the server is a pool with several."""

@@ -104,10 +104,11 @@ def test_openrouters_providers_are_stored_and_one_can_be_pinned(cli, provider):
     record = ["record", "openrouter/m", "--no-stream", "--clock", "paused", "--json"]
     mixed = json.loads(cli(*record, "-o", "mixed.zst").expect(0).out)
     assert {line["provider"] for line in lines_of("mixed.zst")[1:-1]} == {"Fast", "Cheap"}
-    (warning,) = [each for each in mixed["warnings"] if "More than one provider" in each]
+    (warning,) = [each for each in mixed["warnings"] if "more than one provider" in each]
     pin = warning[warning.index("{") : -1]
     ran = cli(*record, "--extra-body", pin, "-o", "pinned.zst").expect(0)
     assert (len(mixed["providers"]), len(json.loads(ran.out)["providers"])) == (2, 1)
+    cli("compare", "mixed.zst", "pinned.zst", "--json").expect(0, out='"providers"')
 
 
 def try_providers(*models):

@@ -1,6 +1,5 @@
 """What `record` returns and prints, and its warnings about lost points."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -152,10 +151,4 @@ def lost_points(
         yield (
             f"More than one model answered ({', '.join(totals.served_by)}): "
             f"name a fixed version with {option('model')}."
-        )
-    if len(totals.providers) > 1:
-        pinned = {"provider": {"only": totals.providers[:1]}}
-        yield (
-            f"More than one provider answered ({', '.join(totals.providers)}), and their weights "
-            f"may differ. To keep to one, give {option('extra_body')} {json.dumps(pinned)}."
         )

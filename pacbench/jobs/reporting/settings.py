@@ -53,9 +53,12 @@ def flat_settings(settings: Settings) -> dict[str, Any]:
     return flat
 
 
-def run_facts(settings: Settings, seeds: Iterable[int], served_by: Iterable[str]) -> dict[str, Any]:
+def run_facts(
+    settings: Settings, seeds: Iterable[int], served_by: Iterable[str], providers: Iterable[str]
+) -> dict[str, Any]:
     """Returns all that must be the same for two runs to be alike. A quiz has no seeds."""
     more = {"seeds": format_seeds(seeds), "served_by": " ".join(sorted(served_by))}
+    more["providers"] = " ".join(sorted(providers))
     return flat_settings(settings) | {key: text for key, text in more.items() if text}
 
 

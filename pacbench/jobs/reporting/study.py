@@ -99,7 +99,12 @@ def _differences(grid: Grid) -> dict[str, dict[str, object]]:
     def facts(result: RunResult) -> dict[str, object]:
         size = {"questions": len(result.values)} if result.quiz else {}
         return (
-            run_facts(result.settings, () if result.quiz else result.values, result.served_by)
+            run_facts(
+                result.settings,
+                () if result.quiz else result.values,
+                result.served_by,
+                result.totals.providers if result.totals else (),
+            )
             | size
         )
 

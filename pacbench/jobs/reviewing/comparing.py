@@ -192,7 +192,7 @@ def _scores(paths: list[str], allowed: set[str], notifier: Notifier) -> list[_Ru
         games = list(load_run(path).values())
         scores = {game.seed: game.ending.score for game in games}
         settings, totals = games[0].settings, total(games)
-        facts = run_facts(settings, scores, totals.served_by)
+        facts = run_facts(settings, scores, totals.served_by, totals.providers)
         runs.append(_Run(path_text(path), scores, settings, facts))
         for name in totals.overrides:
             notifier.warn(f"{runs[-1].id}: {OVERRIDES[name].meaning}")
@@ -221,7 +221,9 @@ def _quiz_results(paths: list[str]) -> list[_Run]:
     for path, answers in zip(paths, files, strict=True):
         moves = [move for move in answers.review("").moves if move.decision in shared]
         results = {move.decision: int(move.is_right) for move in moves}
-        facts = run_facts(answers.settings, (), names_in(answers.replies.values()))
+        replies = answers.replies.values()
+        providers = {reply.provider for reply in replies if reply.provider}
+        facts = run_facts(answers.settings, (), names_in(replies), providers)
         runs.append(_Run(path_text(path), results, answers.settings, facts))
     return runs
 

@@ -52,6 +52,7 @@ class Sender:
             self._streams = protocol.is_text
         self._asks_for_counts = True
         self._gives_stop_reasons = False
+        self._tokens_in = 0  # Of the last question that was counted.
 
     async def send(self, referee: Referee, player: PlayerInfo, limit_seconds: float) -> Exchange:
         url, body = self._request(referee, player)
@@ -111,8 +112,9 @@ class Sender:
         is_billed = failure is None or failure.is_billed or failure.kind is Kind.SILENCE
         # The counts in a stream that failed are of its start alone, so they would price it too low.
         usage = Usage() if failure and is_billed else exchange.usage
+        self._tokens_in = usage.tokens_in or self._tokens_in
         if failure and failure.is_cut_off:
-            usage = Usage(0, self.protocol.sent_limit(exchange.player))
+            usage = Usage(self._tokens_in, self.protocol.sent_limit(exchange.player))
         self._meter.charge(exchange.reply, usage, exchange.player.model, is_billed=is_billed)
 
     def decode(

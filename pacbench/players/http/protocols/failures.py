@@ -122,6 +122,7 @@ def common_failure(status: int, document: Any, headers: Mapping[str, str]) -> Fa
             f"as {_WORKSPACE_HEADER}=ANTHROPIC_WORKSPACE_ID"
         )
         return Failure(Kind.FATAL, status, said, advice)
+    # A daily limit that names a pause is a rolling one, and that pause is enough.
     if status == 429 and _is_for_the_day(error, "" if pause else said):
         return Failure(Kind.FATAL, status, said, _DAILY_ADVICE)
     is_too_large = "too large" in (said or "")  # Then waiting cannot help.
