@@ -135,6 +135,11 @@ def test_a_reply_that_could_outgrow_the_trial_is_written_as_the_plain_model_writ
     ]
 
 
+def test_no_kernel_is_fetched_from_the_hub():
+    save("chat")
+    assert not loaded("chat", questions(2), writes=False).network.module.use_kernels
+
+
 def test_pictures_go_in_a_batch_too():
     save("vision")
     asked = questions(4, view="image")

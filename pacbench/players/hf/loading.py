@@ -110,6 +110,7 @@ def _load_once(checkpoint: Checkpoint, config: Any, device: str) -> Any:
         whole.place,
         dtype=checkpoint.dtype or (FLOAT32 if is_cpu else "auto"),
         device_map=device,
+        use_kernels=False,  # On a GPU it would fetch code that no replay pins, and fail offline.
         output_loading_info=True,
         **_files_of(whole),
     )
