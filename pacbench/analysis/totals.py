@@ -62,6 +62,7 @@ class Totals:
     tokens_out: int | None
     overrides: list[str]
     providers: list[str]  # Behind a router.
+    new_agents: int  # How often a server lost its agent's memory.
 
     @property
     def margin(self) -> float | None:
@@ -150,6 +151,7 @@ def total(games: list[GameSummary]) -> Totals:
         tokens_out=_sum_of_known(game.tokens_out for game in games),
         overrides=overrides_of(games[0].settings.player, noted),
         providers=[name for name, _ in providers.most_common(5)],
+        new_agents=sum(game.new_agents for game in games),
     )
 
 

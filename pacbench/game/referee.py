@@ -55,6 +55,7 @@ class Reply:
         self.legal_mass: float | None = None
         self.tokens_cached: int | None = None  # The part of `tokens_in` that a cache had.
         self.notes: str | None = None  # What the model wrote for its next turn.
+        self.is_new_agent = False  # Whether an agent that has just taken over the game gave it.
 
 
 class Events:
@@ -147,6 +148,7 @@ class Referee:
         self.decisions: list[Decision] = []
         self.backups = 0
         self.game_id: str | None = None  # An agent knows its game by this. A clone has none.
+        self.agent_began = 0  # The turn at which its agent took over, if an earlier one was lost.
         self.is_quiz = False  # Whether the open question is judged alone, and not played on.
         self._free_ticks = 0
         self._round_answered = 0
@@ -156,6 +158,7 @@ class Referee:
         twin = Referee(self.game.clone(), self.clock, self.deadline_ms)
         twin.decisions = self.decisions.copy()
         twin.backups = self.backups
+        twin.agent_began = self.agent_began
         twin.is_quiz = self.is_quiz
         twin._free_ticks = self._free_ticks
         twin._round_answered = self._round_answered
@@ -212,6 +215,11 @@ class Referee:
             return 0
         return max(0, _ticks_in(ms) - self._free_ticks)
 
+    def expect(self, reply: Reply) -> None:
+        """Notes who gave a stored reply to the open question, so that its request is as it was."""
+        if reply.is_new_agent:
+            self.agent_began = len(self.decisions)
+
     def play(self, reply: Reply) -> Decision:
         """Plays a reply, and runs to the next question. An unusable answer changes nothing."""
         if reply.outcome == ANSWER:
@@ -224,6 +232,7 @@ class Referee:
         decision = Decision(self.game.tick, crc32(state), reply, DIRECTION_NAMES[move], wait)
         if not self.decisions:
             decision.position = self.game.clone()
+        self.expect(reply)
         self.decisions.append(decision)
         self.is_quiz = False
         self._round_answered = self.game.rounds

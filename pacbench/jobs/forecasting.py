@@ -93,6 +93,7 @@ async def forecast_audit_async(
     seed: int | None = None,
     min_agreement: float | None = None,
     send_extra_body: bool = False,
+    parallel: int | None = None,
     max_cost: float | None = None,
     allow: Allow = (),
     reuse: bool = False,
@@ -106,7 +107,7 @@ async def forecast_audit_async(
     notifier, plan = Notifier(verbose), Plan(run, sample, fresh, seed, min_agreement)
     chosen = asked_as_recorded(as_player(player), plan, send_extra_body, notifier)
     settings = plan.settings._replace(player=chosen.info)
-    job = Job(chosen, notifier, terms_of(1, max_cost, allow, reuse))
+    job = Job(chosen, notifier, terms_of(parallel, max_cost, allow, reuse))
     return await job.forecast(settings, Remaining(plan.questions(plan.fresh)))
 
 

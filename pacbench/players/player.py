@@ -23,7 +23,7 @@ _RUN_ON_SECONDS = 6
 
 
 class ForgottenGameError(EndpointError):
-    """An agent has lost its memory of a game, which must therefore start again."""
+    """An agent has lost its memory of a game, so a new one must take over."""
 
 
 class JobContext(NamedTuple):

@@ -16,7 +16,7 @@ from pacbench.prompts.questions.messages import (
     view_of,
 )
 from pacbench.prompts.questions.turns import events_of
-from pacbench.prompts.questions.views import IMAGE, OUTLINED
+from pacbench.prompts.questions.views import FULL, IMAGE, OUTLINED, own_observation
 
 
 def has_known_requests(player: PlayerInfo) -> bool:
@@ -29,8 +29,11 @@ def body_of(referee: Referee, player: PlayerInfo) -> dict[str, Any]:
     if player.protocol in PROTOCOLS:
         return PROTOCOLS[player.protocol].request(referee, player)
     if player.is_prompted:
-        events = {"events": events_of(referee, view_of(player))} if player.agent else {}
-        return events | {"messages": chat_messages(referee, player)}
+        messages = {"messages": chat_messages(referee, player)}
+        if not player.agent:
+            return messages
+        question = own_observation(referee, player.view or FULL)
+        return {"events": events_of(referee, view_of(player)), **messages, "question": question}
     return view_of(player).request(referee, True)
 
 

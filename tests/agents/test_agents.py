@@ -135,7 +135,7 @@ def test_a_stopped_run_resumes_to_the_same_games_and_says_what_that_costs(cli, s
     command = ("record", server.url, "--agent", "-o", "run", "--seeds", "0-2", "--clock", "paused")
     whole = pacbench.record(pacbench.agent_player(counting()), "whole", **GAMES)
     budget = (3 + whole[0].decisions + 7) / 100
-    loss = "1 unfinished game again with a new agent. That means that 7 answers, which cost $0.07,"
+    loss = "the moves of 1 unfinished game. That means that 7 answers, which cost $0.07,"
     cli(*command, "--max-cost", budget).expect(3, err=loss)
     before, server.behaviour = contents(Path("run")), remembering(step=2)
     cli(*command).expect(1, err="the agent now answers")
@@ -322,7 +322,7 @@ def test_only_an_agents_requests_name_their_game_and_no_id_comes_twice(cli, serv
 
 
 @pytest.mark.parametrize("trouble", ["503", "410", "a new process"])
-def test_an_outage_changes_no_game_even_if_the_memory_is_lost(trouble, serve):
+def test_an_outage_takes_back_no_move_even_if_the_memory_is_lost(trouble, serve):
     agent = remembering()
 
     def behaviour(request):
@@ -337,14 +337,33 @@ def test_an_outage_changes_no_game_even_if_the_memory_is_lost(trouble, serve):
     server = Server(behaviour)
     games = pacbench.record(pacbench.endpoint(server.url, agent=True), "run", **GAMES)
     server.close()
-    assert digests(games) == unbroken()
-    assert any("seed 0 starts again" in each for each in games.warnings) == (trouble != "503")
+    is_lost = trouble != "503"
+    assert digests(games)[is_lost:] == unbroken()[is_lost:]
+    played, whole = (lines_of(f"{run}/seed-000.zst")[1:-1] for run in ("run", "unbroken"))
+    handovers = [number for number, line in enumerate(played) if line.get("new_agent")]
+    assert handovers == [17] * is_lost
+    assert [line["state"] for line in played[:18]] == [line["state"] for line in whole[:18]]
+    assert any("takes over at decision 17" in each for each in games.warnings) == is_lost
 
 
-def test_a_server_cannot_start_a_game_again_at_will(cli, serve):
+def test_a_new_agent_is_sent_a_new_game_and_a_stop_changes_none_of_that(cli, serve):
     agent = remembering()
-    url = serve(lambda r: Response(status=410) if r.body["agent"]["turn"] == 9 else agent(r)).url
-    cli("record", url, "--agent", "-o", "run").expect(3, err="for the third time on seed 0")
+    server = serve(lambda r: Response(status=410) if r.body["agent"]["turn"] == 9 else agent(r))
+    record = ("record", server.url, "--agent", "--seeds", 0, "--clock", "paused")
+    cli(*record, "-o", "whole.zst").expect(0)
+    rows = map(json.loads, cli("export", "whole.zst", "-o", "-").out.splitlines())
+    told = [row["request"]["agent"] for row in rows]
+    assert [each["turn"] for each in told] == [number % 9 for number in range(len(told))]
+    assert all(bool(each["events"]) == bool(each["turn"]) for each in told)
+    cli(*record, "-o", "stopped.zst", "--max-cost", 0.17).expect(3)
+    cli(*record, "-o", "stopped.zst").expect(0)
+    assert pacbench.verify("stopped.zst") == pacbench.verify("whole.zst")
+
+
+def test_a_server_that_keeps_no_memory_at_all_stops_the_job(cli, serve):
+    agent = remembering()
+    url = serve(lambda r: Response(status=410) if r.body["agent"]["turn"] else agent(r)).url
+    cli("record", url, "--agent", "-o", "run").expect(3, err="must keep a memory for each game")
 
 
 @pytest.mark.parametrize("is_chat", [False, True])
@@ -385,7 +404,7 @@ def test_an_audit_plays_whole_fresh_games_and_resumes(cli, serve):
     )
     server.requests.clear()
     audit = ("audit", "run", server.url, "--fresh", 10, "--seed", 1, "--json")
-    cli(*audit, "--max-cost", 3).expect(3, err="again with a new agent")
+    cli(*audit, "--max-cost", 3).expect(3, err="leads a new agent through")
     found = json.loads(cli(*audit).expect(0, err="Reused").out)
     assert (found["agreement"], found["fresh"]["games"], found["seed"]) == (None, 10, 1)
     assert all("agent" in request.body for request in server.requests)
@@ -420,7 +439,7 @@ def test_agents_have_tables_of_their_own(cli, replays):
     ]
     assert [(row["rank"], row["agent"]) for row in board["entries"]] == [(1, False), (1, True)]
     for form in ("table", "markdown", "latex"):
-        cli("leaderboard", "--format", form).expect(0, out="Agents, realtime clock")
+        cli("leaderboard", "--format", form).expect(0, out="Among agents, arcade maze")
 
 
 @pytest.mark.parametrize("player", ["bot:greedy", "hf/some/model", "ollama/qwen3"])

@@ -132,6 +132,7 @@ def _read_extras(line: dict[str, Any], reply: Reply) -> None:
     reply.notes = optional_text(line, "notes")
     if reply.notes is not None and len(reply.notes.encode()) > MAX_NOTE_BYTES:
         raise ReplayError(f"notes is longer than {MAX_NOTE_BYTES:,} bytes")
+    reply.is_new_agent = line.get("new_agent") is True
     reply.is_cost_estimated = line.get("cost_is_estimate") is True
     if line.get("legal_mass") is not None:
         reply.legal_mass = _amount(line["legal_mass"], "legal_mass")

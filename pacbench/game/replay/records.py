@@ -83,6 +83,7 @@ class Replay:
         """Plays the game again, and yields each question with the decision that was made there."""
         referee = self.settings.referee(self.seed)
         for decision in self.decisions:
+            referee.expect(decision.reply)
             yield referee, decision
             referee.play(decision.reply)
 
@@ -147,6 +148,7 @@ def reply_fields(
         "legal_mass": reply.legal_mass,
         "detail": reply.detail,
         "retries": reply.retries or None,
+        "new_agent": reply.is_new_agent or None,
         "tokens_in": reply.tokens_in,
         "tokens_cached": reply.tokens_cached,
         "tokens_out": reply.tokens_out,

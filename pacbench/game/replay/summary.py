@@ -4,7 +4,7 @@
 from typing import Final, NamedTuple
 
 from pacbench._util.text import shorten
-from pacbench.game.referee import ANSWER, BACKUP_CAUSES, Ending
+from pacbench.game.referee import ANSWER, BACKUP_CAUSES, TIMEOUT, Ending
 from pacbench.game.replay.player_info import MAX_PLAYER_BYTES
 from pacbench.game.replay.records import (
     MAX_DETAIL_LENGTH,
@@ -41,10 +41,16 @@ class GameSummary(NamedTuple):
     overrides: list[str]
     client: Client | None
     providers: list[str]
+    ticks_waited: int  # For answers that came, or came too late.
+    new_agents: int  # That took over from one whose memory was lost.
 
     @property
     def score(self) -> int:
         return self.ending.score
+
+    @property
+    def decisions(self) -> int:
+        return self.ending.decisions
 
     @property
     def digest(self) -> str:
@@ -102,6 +108,8 @@ def summarise(replay: Replay) -> GameSummary:
         replay.overrides,
         replay.client,
         sorted({each.reply.provider or "" for each in replay.decisions} - {""})[:_MOST_NAMES],
+        sum(each.wait for each in replay.decisions if each.reply.outcome in (ANSWER, TIMEOUT)),
+        sum(each.reply.is_new_agent for each in replay.decisions),
     )
 
 

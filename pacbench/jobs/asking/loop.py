@@ -36,7 +36,7 @@ class QuestionSource(ABC):
         """Is called once it is finished, and no outage can have affected it."""
         return
 
-    def start_again(self, cause: ForgottenGameError) -> None:
+    def hand_over(self, cause: ForgottenGameError) -> None:
         raise cause
 
 
@@ -148,7 +148,7 @@ class Asker:
                 self._stuck.append(f"{source.place()} ({cause})")
                 return
             except ForgottenGameError as cause:
-                source.start_again(cause)
+                source.hand_over(cause)
                 continue
             if self._keeper:
                 await asyncio.sleep(0)  # Replies that are waiting stop their clocks first.

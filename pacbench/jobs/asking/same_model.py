@@ -25,7 +25,7 @@ from pacbench.jobs.asking.recorded import (
 )
 from pacbench.players.bots import BOTS
 from pacbench.players.player import PlayerSession
-from pacbench.prompts.questions.turns import with_new_id
+from pacbench.prompts.questions.turns import hand_over, with_new_id
 
 # A steady model that differs at one question in ten gets past this many 1.5% of the time.
 QUESTIONS = 40
@@ -110,13 +110,16 @@ class ModelCheck:
 
     async def _check(self, stored: StoredAnswers, pool: list[Recorded]) -> Doubt | None:
         turns = [turn for game in stored.agent_games for turn in game]
-        if not (asked := [*turns, *pool[: self.questions]]):
+        if not (asked := [*turns, *stored.agents_unfinished, *pool[: self.questions]]):
             return None
         self.afford(asked, 1)
         number = count(len(asked), "stored question")
         self.session.notifier.say(f"Asking {number} again, to check that the model is the same.")
         if turns and (doubt := await self._check_agent(stored.agent_games, turns)):
             return doubt
+        begun = list(stored.agents_unfinished)
+        if begun and (doubt := await self._check_agent([begun], begun)):
+            return doubt._replace(spares_results=True)
         doubt, changed = await self._check_model(pool)
         if not (doubt and doubt.is_certain):
             return doubt
@@ -221,6 +224,8 @@ class _LedGame(QuestionSource):
     def take(self, reply: Reply) -> None:
         self.referee.play(self._turns[len(self.replies)].decision.reply)
         self.replies.append(reply)
+        if not self.is_finished() and self._turns[len(self.replies)].decision.reply.is_new_agent:
+            hand_over(self.referee)
 
 
 def _new_questions(stored: Sequence[Recorded]) -> Iterator[Referee]:

@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -11,6 +11,7 @@ from statistics import fmean
 from pacbench._util.options import option
 from pacbench._util.progress import Notifier, Status
 from pacbench._util.text import count, listing, minutes, money
+from pacbench.errors import EndpointError
 from pacbench.game.referee import Decision, Referee, Reply
 from pacbench.game.replay.container import MAX_TEXT_BYTES
 from pacbench.game.replay.records import Replay, Settings, decision_fields, header_fields
@@ -31,13 +32,13 @@ from pacbench.jobs.recording.output import (
     unfinished_games,
 )
 from pacbench.player_settings import NOTES
-from pacbench.players.player import ForgottenGameError
-from pacbench.prompts.questions.turns import with_new_id
+from pacbench.players.player import ForgottenGameError, place_in_a_game
+from pacbench.prompts.questions.turns import hand_over, turn_of, with_new_id
 from pacbench.ranking.entries import excess_of, how_to_trim
 
 _GAMES_TO_CHECK = 10
 _MORE_THAN_BEGUN = 1.5  # A guess at a whole game, from the part that a stop cut short.
-_MOST_NEW_STARTS = 2  # A server that could start again at will would do so in every bad game.
+_MOST_LOSSES_IN_A_ROW = 3  # Of an agent's memory.
 
 
 class Recorder:
@@ -67,6 +68,8 @@ class Recorder:
         self.has_answers, self.has_results = bool(earlier), bool(output.existing)
         self.to_play = [seed for seed in output.seeds if seed not in output.existing]
         self.last_failure: str | None = None
+        # Gives the reason if a finished game must not count. That ends the job.
+        self.objection_to: Callable[[Replay], str | None] = lambda _: None
         self._finished = {s: output.existing[s] for s in output.seeds if s in output.existing}
         self._under_way: dict[int, Referee] = {}
         self._journals: dict[int, AnswerLog] = {}
@@ -80,6 +83,10 @@ class Recorder:
     def games(self) -> list[GameSummary]:
         """The games in the order of their seeds, once all are finished."""
         return [self._finished[seed] for seed in self._output.seeds]
+
+    @property
+    def has_unfinished_games(self) -> bool:
+        return bool(self._unfinished)
 
     def contents(self) -> list[object]:
         """Returns a value that changes whenever an answer is added or replaced."""
@@ -105,7 +112,7 @@ class Recorder:
         return left._replace(least_answers=max(QUESTIONS_A_GAME[0], answers), least_usd=usd)
 
     def stored(self) -> StoredAnswers:
-        """Takes the first game and some others. An agent's unfinished games never count."""
+        """Takes the first game, some others, and those that are under way."""
         games = self._output.existing | self._finished
         asked_for = [seed for seed in self._output.seeds if seed in games]
         in_order = [*asked_for, *sorted(games.keys() - set(asked_for))]
@@ -114,16 +121,18 @@ class Recorder:
         def saved(seeds: Iterable[int]) -> list[list[Recorded]]:
             return [_answers_in(load_replay(str(self._output.path_of(seed)))) for seed in seeds]
 
-        if self.settings.player.agent:
-            longest = sorted(in_order, key=lambda seed: games[seed].ending.decisions)[-1:]
-            return StoredAnswers((), tuple(saved(dict.fromkeys(first + longest))))
-        others = random.Random(len(games)).sample(later, min(len(later), _GAMES_TO_CHECK - 1))
-        finished = StoredAnswers.in_order([*chain(*saved(first + others))])
         begun = [
             _answers_in(Replay(game.settings, game.referee))
             for game in self._unfinished.values()
             if game.seed not in games and game.settings == self.settings
         ]
+        if self.settings.player.agent:
+            longest = sorted(in_order, key=lambda seed: games[seed].ending.decisions)[-1:]
+            whole = tuple(saved(dict.fromkeys(first + longest)))
+            furthest = max(begun, key=len, default=[])
+            return StoredAnswers((), whole, (), tuple(furthest))
+        others = random.Random(len(games)).sample(later, min(len(later), _GAMES_TO_CHECK - 1))
+        finished = StoredAnswers.in_order([*chain(*saved(first + others))])
         return finished._replace(unfinished=tuple(chain(*begun)))
 
     def place(self) -> str:
@@ -138,13 +147,13 @@ class Recorder:
         answers = {game.seed: len(game.referee.decisions) for game in self._unfinished.values()}
         answers |= {seed: journal.kept for seed, journal in self._journals.items()}
         kept = [count(finished, "finished game")] if finished else []
-        if (unfinished := sum(answers.values())) and not self.settings.player.agent:
+        if unfinished := sum(answers.values()):
             kept.append(f"{count(unfinished, 'answer')} of games under way")
         place = f"beside {output.path}" if output.is_one_file else f"in {output.path}"
         return f"{listing(kept)} {place}" if kept else None
 
     def what_is_lost(self) -> str | None:
-        """Describes an agent's unfinished games, which cannot be taken up in the middle."""
+        """Describes an agent's unfinished games, whose turns a resume must ask again."""
         games = {game.seed: game.referee for game in self._unfinished.values()} | self._under_way
         unfinished = set(self.to_play).difference(self._finished)
         begun = [each.decisions for s, each in games.items() if s in unfinished and each.decisions]
@@ -153,8 +162,8 @@ class Recorder:
         usd = sum(map(_cost_of, begun))
         price = f", which cost {money(usd)}," if usd else ""
         return (
-            f"An agent's memory cannot be stored, so a resume starts "
-            f"{count(len(begun), 'unfinished game')} again with a new agent. That means that "
+            f"An agent's memory cannot be stored, so a resume leads a new agent through the moves "
+            f"of {count(len(begun), 'unfinished game')}. That means that "
             f"{count(sum(map(len, begun)), 'answer')}{price} must be asked for again."
         )
 
@@ -206,8 +215,7 @@ class Recorder:
             notifier.announce(loss)
         for path, game in list(self._unfinished.items()):
             # A kill may have come between saving a game and tidying up.
-            starts_again = self.settings.player.agent and game.seed in self.to_play
-            if game.seed in output.existing or starts_again:
+            if game.seed in output.existing:
                 path.unlink()
                 del self._unfinished[path]
             elif game.seed in self.to_play:
@@ -236,18 +244,18 @@ class Recorder:
             journal.add(decision_fields(decision), decision.reply)
         self._report(False)
 
-    def abandon(self, seed: int, cause: ForgottenGameError) -> None:
-        answers = count(len(self._under_way.pop(seed).decisions), "answer")
-        self._job.notifier.warn(f"{cause}, so seed {seed} starts again, after {answers}.")
-        if journal := self._journals.pop(seed, None):
-            journal.discard()
+    def warn_of_a_new_agent(self, game: Referee, cause: ForgottenGameError) -> None:
+        self._job.notifier.warn(f"{cause}, so a new agent takes over at {place_in_a_game(game)}.")
 
     def save(self, referee: Referee) -> None:
         replay = Replay(self.settings, referee)
         replay.price, replay.overrides = self._job.session.meter.price, self._job.overrides.used
-        self._output.save(replay)
+        if not (objection := self.objection_to(replay)):
+            self._output.save(replay)
         if journal := self._journals.get(replay.seed):
             journal.discard()
+        if objection:
+            raise EndpointError(objection)
         self._output.require_files(islice(self._finished, 1))  # Before more is bought.
         self._warn_if_too_large(replay)
         self._finished[replay.seed] = summarise(replay)
@@ -289,25 +297,45 @@ class Recorder:
 
 
 class _Game(QuestionSource):
+    """No move is ever taken back, or a server that failed at will could play a bad game again."""
+
     def __init__(self, recorder: Recorder, seed: int) -> None:
-        self._recorder, self._seed, self._new_starts = recorder, seed, 0
-        self.referee = recorder.begin(seed)
+        self._recorder, self._seed = recorder, seed
+        self.referee = self._game = recorder.begin(seed)
+        self._losses_in_a_row = 0
+        if recorder.settings.player.agent and self._game.decisions and not self.is_finished():
+            # A stop has ended its agent, so a new one is led through the same turns first.
+            self.referee = with_new_id(recorder.settings.referee(seed))
+            for decision in self._game.decisions[: self._game.agent_began]:
+                self.referee.play(decision.reply)
+            hand_over(self.referee)
 
     def is_finished(self) -> bool:
         return self.referee.game.is_over()
 
     def take(self, reply: Reply) -> None:
-        self._recorder.note(self._seed, self.referee.play(reply))
+        referee, game = self.referee, self._game
+        if referee is not game:
+            referee.play(game.decisions[len(referee.decisions)].reply)
+            if len(referee.decisions) == len(game.decisions):
+                game.game_id, self.referee = referee.game_id, game
+            return
+        reply.is_new_agent = bool(game.decisions) and not turn_of(game)
+        reply.retries += reply.is_new_agent
+        if not reply.is_new_agent:
+            self._losses_in_a_row = 0
+        self._recorder.note(self._seed, game.play(reply))
 
     def keep(self) -> None:
-        self._recorder.save(self.referee)
+        self._recorder.save(self._game)
 
-    def start_again(self, cause: ForgottenGameError) -> None:
-        if self._new_starts == _MOST_NEW_STARTS:
-            raise ForgottenGameError(f"{cause}, for the third time on seed {self._seed}")
-        self._new_starts += 1
-        self._recorder.abandon(self._seed, cause)
-        self.referee = self._recorder.begin(self._seed)
+    def hand_over(self, cause: ForgottenGameError) -> None:
+        self._losses_in_a_row += 1
+        if self._losses_in_a_row == _MOST_LOSSES_IN_A_ROW:
+            raise ForgottenGameError(f"{cause} at every turn: it must keep a memory for each game")
+        self._recorder.warn_of_a_new_agent(self._game, cause)
+        self.referee = self._game
+        hand_over(self._game)
 
 
 def _answers_in(game: Replay) -> list[Recorded]:

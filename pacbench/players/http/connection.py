@@ -21,6 +21,7 @@ from pacbench.players.http.protocols.failures import KEY_ADVICE, Failure, Kind, 
 from pacbench.players.http.sender import Sender
 from pacbench.players.http.token_limit import TokenLimit
 from pacbench.players.player import ForgottenGameError, hearing_seconds, held_to_deadline
+from pacbench.prompts.questions.turns import turn_of
 from pacbench.prompts.questions.views import FOG
 
 _TRIES_BEFORE_CONTROL = 3
@@ -164,7 +165,7 @@ class Connection:
         """Raises ForgottenGameError if an agent's server may have been restarted in the game."""
         if (game := referee.game_id) is None:
             return
-        if not referee.decisions:
+        if not turn_of(referee):
             self._absences_before[game] = self._transport.absences
         elif failure and failure.status == _GONE:
             raise ForgottenGameError("the agent's server no longer knows the game")

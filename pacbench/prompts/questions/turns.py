@@ -37,9 +37,19 @@ def with_new_id(referee: Referee) -> Referee:
     return referee
 
 
+def hand_over(referee: Referee) -> None:
+    """Gives a game under way to a new agent, for which it is a new game that starts here."""
+    with_new_id(referee).agent_began = len(referee.decisions)
+
+
+def turn_of(referee: Referee) -> int:
+    """Returns the number of turns that the game's present agent has played."""
+    return len(referee.decisions) - referee.agent_began
+
+
 def turn_fields(referee: Referee, view: View) -> dict[str, Any]:
     """Returns the `agent` field of a request in a game."""
-    game, turn = referee.game_id or _UNRECORDED_ID, len(referee.decisions)
+    game, turn = referee.game_id or _UNRECORDED_ID, turn_of(referee)
     return {"game": game, "turn": turn, "warm_up": False, "events": events_of(referee, view)}
 
 
@@ -53,7 +63,7 @@ def fields_to_send(question: Referee, view: View) -> dict[str, Any]:
 
 def events_of(referee: Referee, view: View) -> list[Event]:
     """Returns what has happened since the last question, in order."""
-    if not referee.decisions:
+    if not turn_of(referee):
         return []
     last = referee.decisions[-1]
     return events_after(last, last.reply.detail, referee.game.lives, view)
