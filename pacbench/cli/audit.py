@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from pacbench.cli.options import Number, json_option, report_text
-from pacbench.cli.player_flags import job_options, setting_options, take_player
+from pacbench.cli.player_flags import job_options, parallel_option, setting_options, take_player
 from pacbench.game.replay.player_info import CHECKPOINT_KEYS, STORED_SETTINGS
 from pacbench.game.seeds import MAX_GAMES
 from pacbench.jobs.auditing.job import audit
@@ -51,6 +51,7 @@ _FROM_THE_RUN = {"protocol", "model", *STORED_SETTINGS}.difference(CHECKPOINT_KE
 @click.option(
     "--send-extra-body", is_flag=True, help="Send the run's extra_body, which may raise the cost."
 )
+@parallel_option(help="Fresh games at once. [default: as for `record`]")
 @setting_options(["protocol", "model"], "the run's")
 @setting_options(key for key in TYPED_SETTINGS if key not in _FROM_THE_RUN)
 @job_options

@@ -193,11 +193,14 @@ def test_a_second_process_a_kill_and_a_changed_model(bench, job, kind, tmp_path)
 
 
 @table("hf", "async function")  # The weights of hf/ are in memory.
-def test_a_model_that_changes_during_the_job(bench):
+def test_a_model_that_changes_during_the_job(bench, job):
     changing = Checkpoint(one_in=2)
     changing.at = {LAST_ANSWER: lambda: setattr(changing, "version", 1)}
     with pytest.raises(pacbench.PacbenchError, match="seems to have changed during this call"):
         bench.run(changing)
+    if job == "kept audit":  # Or a server could have a bad draw played again.
+        assert len(list(Path("entry/fresh").glob("*.zst"))) == 3
+        return
     assert any(".set-aside-1" in path.parts for path in stored_files())
     assert bench.run(Checkpoint()) == bench.run_anew(Checkpoint())
 

@@ -23,7 +23,7 @@ from pacbench.prompts.questions.memory import NOTE_TOKENS
 # From the leaderboard's weakest entry to its strongest: a model that lives longer is asked more.
 QUESTIONS_A_GAME = (20, 360)
 
-_ALWAYS_FREE_MS = 300  # On the realtime clock, no corridor is shorter.
+ALWAYS_FREE_MS = 300  # On the realtime clock, no corridor is shorter.
 _USUAL_PRICE_OUT = 5  # times the price in
 _QUEUE_TRIALS = 2  # One slow answer may be chance.
 
@@ -161,7 +161,7 @@ async def avoid_queueing(
     """Lowers `parallel` to 1 if queueing would cost points, unless the user set it."""
     at_once, alone_ms = min(session.at_once, games), warm.slowest_ms
     free_ms = NEAR_THE_DEADLINE * settings.deadline_ms
-    free_ms = free_ms if settings.clock == PAUSED else min(free_ms, _ALWAYS_FREE_MS)
+    free_ms = free_ms if settings.clock == PAUSED else min(free_ms, ALWAYS_FREE_MS)
     if session.shares_its_time or at_once == 1 or at_once * alone_ms <= free_ms:
         return
     questions = iter(questions_to_ask_at_once(settings, _QUEUE_TRIALS * at_once))

@@ -100,8 +100,8 @@ class Work(Protocol):
     async def ask(self, job: "Job") -> None:
         """Takes up the stored answers, and asks the rest."""
 
-    def set_aside_new(self) -> Path:
-        """Moves what `ask` has added to a hidden folder, and returns that."""
+    def set_aside_new(self) -> Path | None:
+        """Moves what `ask` has added to a hidden folder, and returns that. None means it stays."""
 
     def what_is_kept(self) -> str | None: ...
 
@@ -357,7 +357,13 @@ def require_no_change(doubt: Doubt | None, works: Sequence[Work]) -> None:
     if doubt and not doubt.is_certain:
         raise _cannot_tell(doubt, works[0])
     if doubt:
-        folders = listing([str(work.set_aside_new()) for work in works])
+        moved = [work.set_aside_new() for work in works]
+        if not any(moved):
+            raise ChangedModelError(
+                f"{doubt.cause}, so it seems to have changed during this {options.job()}, and "
+                f"{works[0].place()} may be of two models. {works[0].how_to_start_again()}"
+            )
+        folders = listing(list(map(str, moved)))
         raise ChangedModelError(
             f"{doubt.cause}, so it seems to have changed during this {options.job()}. The new "
             f"answers may be of two models, so they have moved to {folders}. Keep the model as it "

@@ -12,11 +12,13 @@ from pacbench._util.text import count, listing
 from pacbench.analysis.comparison import inflation_p
 from pacbench.analysis.totals import total
 from pacbench.errors import ChangedModelError, UsageError
-from pacbench.game.replay.overrides import SLOW
+from pacbench.game.replay.fresh import FILES, WEIGHTS
+from pacbench.game.replay.overrides import QUEUEING, SLOW
 from pacbench.jobs.asking.answer_log import set_aside
-from pacbench.jobs.asking.forecast import Remaining
+from pacbench.jobs.asking.forecast import Remaining, avoid_queueing
 from pacbench.jobs.asking.job import Allow, Job, terms_of
 from pacbench.jobs.asking.recorded import StoredAnswers, examine
+from pacbench.jobs.auditing.pace import Pace
 from pacbench.jobs.auditing.plan import USUAL_SAMPLE, Plan, asked_as_recorded
 from pacbench.jobs.auditing.storage import AuditLog, EndOfLogError, KeptGames, UnkeptGames, log_path
 from pacbench.jobs.auditing.verdict import Audit, FreshGames, audit_of_games, audit_of_sample
@@ -37,6 +39,7 @@ async def audit_async(
     keep: bool = False,
     by: str | None = None,
     send_extra_body: bool = False,
+    parallel: int | None = None,
     max_cost: float | None = None,
     allow: Allow = (),
     reuse: bool = False,
@@ -50,7 +53,7 @@ async def audit_async(
     nothing else. A run's `extra_body` is sent to an endpoint only with `send_extra_body`. It stops
     when it has spent `max_cost` dollars. Whatever stops it, the same call resumes it. An agent is
     asked no single questions, and plays `fresh` whole games, or 30 by default. A run with notes
-    gets that default too. `allow` and `reuse` are as for `record`.
+    gets that default too. `parallel`, `allow` and `reuse` are as for `record`.
 
     With `keep`, the fresh seeds are drawn at random whatever `seed` is, and the games are stored in
     the run's `fresh` folder, under the GitHub login `by`. The entry is ranked on 100 or more.
@@ -67,7 +70,7 @@ async def audit_async(
     kept = KeptGames(Path(run), plan, by) if keep else None
     chosen = asked_as_recorded(chosen, plan, send_extra_body, notifier)
     # The entry has chosen the deadline, and a model that misses it is what an audit should find.
-    job = Job(chosen, notifier, terms_of(1, max_cost, allow, reuse).allowing(SLOW))
+    job = Job(chosen, notifier, terms_of(parallel, max_cost, allow, reuse).allowing(SLOW))
     path = log_path(plan, chosen)
     with kept.opened() if kept else nullcontext(), locked(path):
         auditor = Auditor(plan, chosen, path, kept)
@@ -94,9 +97,9 @@ class Auditor:
 
     def __init__(self, plan: Plan, player: Player, path: Path, kept: KeptGames | None) -> None:
         self._plan, self._player, self._kept = plan, player, kept
-        self.has_results = bool(kept and kept.existing)
         self._is_mostly_unanswered = False
         self._read(path)
+        self.has_results = bool(kept and (kept.existing or self._recorder.has_unfinished_games))
 
     def _read(self, path: Path) -> None:
         self.log = log = AuditLog(path, self._plan)
@@ -144,17 +147,22 @@ class Auditor:
         return f"To start the audit again, delete {files}, and run the same {job_word()}"
 
     def start_again(self, cause: str, notifier: Notifier) -> None:
-        if self._kept:
-            self._recorder.start_again(cause, notifier)
+        if self.has_results:  # Or a server could have a bad game played again, by answering oddly.
+            problem = f"{cause}, so {self.place()} seem to be another model's"
+            raise ChangedModelError(f"{problem}. {self.how_to_start_again()}")
         if files := self.log.paths():
             aside = set_aside(files)
             notifier.warn(f"{cause}, so the audit starts again. The old answers are in {aside}.")
         self._read(self.log.path)
 
-    def set_aside_new(self) -> Path:
+    def set_aside_new(self) -> Path | None:
+        """Leaves kept games, as a server that disliked them could seem to change on purpose."""
         aside = set_aside(self.log.paths())
         self.log.discard()
-        return self._recorder.set_aside_new() if self._kept and self._recorder.to_play else aside
+        if self._kept and self._recorder.to_play:
+            self.has_results = True
+            return None
+        return aside
 
     def what_is_kept(self) -> str | None:
         own = f"{count(self.log.kept, 'answer')} in {self.log.path}" if self.log.kept else None
@@ -166,6 +174,10 @@ class Auditor:
     async def ask(self, job: Job) -> None:
         if self.log.answers:
             job.notifier.say(f"Resuming after {count(len(self.log.answers), 'answer')}.")
+        if job.session.via in (WEIGHTS, FILES) and self._recorder.to_play:
+            pace = Pace(self._plan.games)
+            pace.require_of_a_warm_up(job.warm)
+            self._recorder.objection_to = pace.objection_to
         self.log.open(job, self._player.address_tag)
         if self.settings.player.agent:  # Its answers depend on its memory: only games can test it.
             self.found = audit_of_games(self.log.seed, job.session.via, await self._play_fresh(job))
@@ -189,6 +201,10 @@ class Auditor:
     async def _play_fresh(self, job: Job) -> FreshGames:
         if self._kept:
             self._kept.reach_via(job.session.via)
+        if job.warm.replies and (games := len(self._recorder.to_play)):
+            await avoid_queueing(job.session, job.warm, self.settings, games)
+        if QUEUEING in job.overrides.used:
+            raise UsageError(f"a queue would lower the fresh scores: lower {option('parallel')}")
         await self._recorder.ask(job)
         fresh, recorded = self._recorder.games, self._plan.games
         p_value = inflation_p(*([game.score for game in games] for games in (recorded, fresh)))

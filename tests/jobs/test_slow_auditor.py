@@ -1,0 +1,52 @@
+"""An audit on a slow machine stops, and never contradicts an entry whose model runs there."""
+
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from playing import lines_of
+
+import pacbench
+from pacbench.players.local import LocalSession
+
+KEPT = {"sample": 5, "fresh": 12, "keep": True, "by": "carol"}
+
+
+def nearest_pellet(question):
+    return min(question["routes"], key=lambda way: question["routes"][way]["nearest_pellet"])
+
+
+@pytest.fixture
+def machine(monkeypatch):
+    """Adds `delay_ms` to the timing of each answer, once `quick_answers` have been given."""
+    machine, ask = SimpleNamespace(delay_ms=0, quick_answers=0), LocalSession._unless_blank
+
+    async def slowed(session, referee):
+        reply = await ask(session, referee)
+        machine.quick_answers -= 1
+        reply.latency_ms += machine.delay_ms * (machine.quick_answers < 0)
+        return reply
+
+    monkeypatch.setattr(LocalSession, "_unless_blank", slowed)
+    return machine
+
+
+@pytest.mark.parametrize(("clock", "delay_ms"), [("realtime", 1000), ("paused", 40_000)])
+@pytest.mark.parametrize("quick_answers", [0, 400], ids=["from the start", "once it is busy"])
+def test_a_slow_machine_gives_no_verdict_and_keeps_no_slow_game(
+    machine, clock, delay_ms, quick_answers
+):
+    pacbench.record(nearest_pellet, "entry", seeds=range(12), clock=clock)
+    machine.delay_ms, machine.quick_answers = delay_ms, quick_answers
+    with pytest.raises(pacbench.EndpointError, match="audit it on a faster machine"):
+        pacbench.audit("entry", nearest_pellet, parallel=1, **KEPT)
+    machine.delay_ms = 0
+    assert pacbench.audit("entry", nearest_pellet, **KEPT).fresh.fresh.games == 12
+    moves = [line for path in Path("entry/fresh").glob("*.zst") for line in lines_of(path)[1:-1]]
+    assert sum(move["latency_ms"] >= delay_ms for move in moves) < len(moves) / 50
+
+
+def test_a_machine_that_is_as_slow_as_the_authors_will_do(machine):
+    machine.delay_ms = 1000
+    pacbench.record(nearest_pellet, "entry", seeds=range(12))
+    assert pacbench.audit("entry", nearest_pellet, **KEPT).fresh.fresh.games == 12
