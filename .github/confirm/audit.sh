@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
 # Audits replays/$ENTRY against $PLAYER, and puts the fresh games and a report in the folder $1.
+# The folder $2 holds what an unfinished audit has done so far, for the next run.
 set -euo pipefail
-out=$1
+out=$1 progress=$2
+fresh=replays/$ENTRY/fresh
 
 refuse() {
   echo "::error::$1"
@@ -15,12 +17,18 @@ if [[ $PLAYER =~ ^hf/[A-Za-z0-9][A-Za-z0-9._/@-]*$ ]]; then
   [ ! -e "${PLAYER#hf/}" ] || refuse "The model must be on the Hub, and not a folder."
 elif [[ $PLAYER =~ ^[a-z]+/[A-Za-z0-9][A-Za-z0-9._/:@-]*$ && -n $KEY ]]; then
   flags+=(--api-key-env KEY "--max-cost=$MAX_COST")
+  [ -z "$WORKSPACE" ] || flags+=(--header-env anthropic-workspace-id=WORKSPACE)
   [ "$SEND_EXTRA_BODY" != true ] || flags+=(--send-extra-body)
 else
   refuse "The player must be hf/NAME, or PROVIDER/MODEL with that provider's key among the secrets."
 fi
 
-mkdir -p "$out"
+mkdir -p "$out" "$progress/state"
+export XDG_STATE_HOME=$progress/state
+if [ -d "$progress/fresh" ]; then
+  cp -R "$progress/fresh" "replays/$ENTRY/"
+  git checkout --quiet -- "replays/$ENTRY" # What has been merged since then counts.
+fi
 # The audit prints words of the entry's and the model's, which must not be taken for commands.
 pause=$(python3 -c 'import secrets; print(secrets.token_hex())')
 echo "::stop-commands::$pause"
@@ -30,7 +38,11 @@ timeout "${MINUTES}m" pacbench audit "replays/$ENTRY" "$PLAYER" "${flags[@]}" 2>
 echo "::$pause::"
 
 # Whatever stopped it, the games that were paid for are kept. A failed audit is a result too.
-if [ -d "replays/$ENTRY/fresh" ]; then cp -R "replays/$ENTRY/fresh" "$out/"; fi
-git ls-files --others -- "replays/$ENTRY/fresh/seed-*.zst" 2>/dev/null | grep . >/dev/null ||
-  refuse "The audit added no fresh game. The log above says why."
+rm -rf "$progress/fresh"
+if [ -d "$fresh" ]; then
+  cp -R "$fresh" "$out/"
+  if [ "$status" -gt 1 ]; then cp -R "$fresh" "$progress/"; fi # It has no verdict yet.
+fi
+git ls-files --others -- "$fresh/seed-*.zst" 2>/dev/null | grep . >/dev/null ||
+  refuse "The audit added no fresh game. The log above says why. Another run goes on from here."
 echo "The audit's exit code was $status." | tee -a "$out/report.txt"

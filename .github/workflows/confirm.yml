@@ -48,12 +48,21 @@ jobs:
           python3 -m venv "$RUNNER_TEMP/venv"
           "$RUNNER_TEMP/venv/bin/python" -m pip install --quiet ".$EXTRA"
           echo "$RUNNER_TEMP/venv/bin" >>"$GITHUB_PATH"
+      # A slow model needs several runs, and none should buy the same answers again.
+      - uses: actions/cache/restore@668228422ae6a00e4ad889ee87cd7109ec5666a7 # v5.0.4
+        id: progress
+        with:
+          path: ${{ runner.temp }}/progress
+          key: confirm/${{ inputs.entry }}/${{ github.actor }}/${{ hashFiles(format('replays/{0}/*.zst', inputs.entry)) }}/${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: confirm/${{ inputs.entry }}/${{ github.actor }}/${{ hashFiles(format('replays/{0}/*.zst', inputs.entry)) }}/
       - name: Audit the entry, and keep its fresh games
         env:
           PLAYER: ${{ inputs.player }}
           MAX_COST: ${{ inputs.max_cost }}
           MINUTES: ${{ inputs.minutes }}
           SEND_EXTRA_BODY: ${{ inputs.send_extra_body }}
+          HF_TOKEN: ${{ startsWith(inputs.player, 'hf/') && secrets.HF_TOKEN || '' }}
+          WORKSPACE: ${{ startsWith(inputs.player, 'anthropic/') && secrets.ANTHROPIC_WORKSPACE_ID || '' }}
           KEY: >-
             ${{ startsWith(inputs.player, 'openai/') && secrets.OPENAI_API_KEY
             || startsWith(inputs.player, 'anthropic/') && secrets.ANTHROPIC_API_KEY
@@ -66,7 +75,12 @@ jobs:
             || startsWith(inputs.player, 'grok/') && secrets.XAI_API_KEY
             || startsWith(inputs.player, 'fireworks/') && secrets.FIREWORKS_API_KEY
             || '' }}
-        run: .github/confirm/audit.sh "$RUNNER_TEMP/confirmed"
+        run: .github/confirm/audit.sh "$RUNNER_TEMP/confirmed" "$RUNNER_TEMP/progress"
+      - uses: actions/cache/save@668228422ae6a00e4ad889ee87cd7109ec5666a7 # v5.0.4
+        if: ${{ always() }}
+        with:
+          path: ${{ runner.temp }}/progress
+          key: ${{ steps.progress.outputs.cache-primary-key }}
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         if: ${{ !cancelled() }}
         with:

@@ -20,6 +20,7 @@ pytestmark = [
 
 WORKFLOW = yaml.safe_load((ROOT / ".github/workflows/confirm.yml").read_text())
 SECRETS = {"OPENAI_API_KEY": "sk-for-openai-alone", "ANTHROPIC_API_KEY": "sk-for-anthropic-alone"}
+SECRETS |= {"HF_TOKEN": "hf_for-the-hub-alone", "ANTHROPIC_WORKSPACE_ID": "wrkspc_of-anthropic"}
 GH = """#!/bin/sh
 [ "$1" = pr ] || exit 0
 { echo "$@"; cat; } >"$RUNNER_TEMP/pull-request"
@@ -60,8 +61,9 @@ def run_workflow(tmp_path_factory):
     (runner / "gh").chmod(0o755)
 
     def run(**given):
-        git("clone", "--quiet", "--bare", ".", runner / "remote.git")
-        git("remote", "add", "origin", runner / "remote.git")
+        if not (runner / "remote.git").exists():
+            git("clone", "--quiet", "--bare", ".", runner / "remote.git")
+            git("remote", "add", "origin", runner / "remote.git")
         declared = WORKFLOW[True]["workflow_dispatch"]["inputs"]
         inputs = {name: each.get("default") for name, each in declared.items()} | given
         environment = os.environ | {
@@ -69,6 +71,7 @@ def run_workflow(tmp_path_factory):
             "RUNNER_TEMP": str(runner),
             "GITHUB_ACTOR": "carol",
             "GITHUB_REF_NAME": "main",
+            "XDG_STATE_HOME": str(tmp_path_factory.mktemp("lost-with-the-runner")),
             "GITHUB_RUN_ID": "7",
             "GITHUB_RUN_ATTEMPT": "1",
         }
@@ -101,6 +104,28 @@ def test_one_run_opens_a_pull_request_with_a_hundred_fresh_games(cli, provider, 
     added = git("diff", "--name-only", "main", "origin/confirm/mine-7-1").split()
     assert (len(added), {str(Path(path).parent) for path in added}) == (101, {"replays/mine/fresh"})
     assert json.loads(Path("replays/mine/fresh/audit.json").read_text())["by"] == "carol"
+
+
+def test_a_second_run_buys_no_answer_again(provider, run_workflow):
+    restore, save = (s["with"] for s in WORKFLOW["jobs"]["audit"]["steps"] if "cache" in str(s))
+    assert restore["path"] == save["path"] == "${{ runner.temp }}/progress"
+    given = {"entry": "mine", "player": "openai/gpt-4o-mini"}
+    assert run_workflow(**given, max_cost="0.005")[1] is None
+    output, pull_request = run_workflow(**given)
+    assert re.search(r"Resuming after [34]\d answers", output), output
+    assert "make the entry confirmed" in pull_request
+
+
+def test_each_player_gets_only_its_own_secrets():
+    (audit,) = (s["env"] for s in WORKFLOW["jobs"]["audit"]["steps"] if "KEY" in s.get("env", {}))
+
+    def secrets_for(player):
+        given = {evaluate(text, {"player": player}) for text in audit.values()}
+        return sorted(name for name, secret in SECRETS.items() if secret in given)
+
+    assert secrets_for("hf/meta-llama/gated") == ["HF_TOKEN"]
+    assert secrets_for("anthropic/m") == ["ANTHROPIC_API_KEY", "ANTHROPIC_WORKSPACE_ID"]
+    assert secrets_for("openai/m") == ["OPENAI_API_KEY"]
 
 
 @pytest.mark.parametrize(
