@@ -17,7 +17,7 @@ from pacbench.cli import run
 from pacbench.game.replay import batch
 from pacbench.players import heartbeat
 from pacbench.ranking import committed
-from pacbench.web import entry_pages
+from pacbench.web import caching, entry_pages
 
 _ALL_SLOW = re.compile(r"^pytestmark = \[?\s*pytest.mark.(slow|models|servers|cluster)", re.M)
 
@@ -41,7 +41,7 @@ def _sites_judge_only_seed_0():
         return judgements(replay) if replay.seed == 0 else unjudged
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(entry_pages, "judgements", judge)
+        patch.setattr(caching, "judgements", judge)
         patch.setattr(entry_pages, "map_files", lambda work, files, **_: map(work, files))
         yield
 

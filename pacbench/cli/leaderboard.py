@@ -13,10 +13,12 @@ from pacbench.ranking.leaderboard import leaderboard
 @click.option(
     "--format", "form", type=click.Choice(list(FORMATS)), default="table", show_default=True
 )
+@click.option("--details", is_flag=True, help="Add all the other figures to the tables.")
 @json_option
-def command(folder: Path, form: str, as_json: bool) -> None:
+def command(folder: Path, form: str, details: bool, as_json: bool) -> None:
     """Rank the entries in DIR, from re-simulated games.
 
     DIR holds a folder for each entry, and is replays by default.
     """
-    sys.stdout.write(leaderboard(folder, verbose=True).text("json" if as_json else form))
+    board = leaderboard(folder, verbose=True)
+    sys.stdout.write(board.text("json" if as_json else form, details=details))

@@ -1,68 +1,42 @@
 """Sorts entries into tables, and gives each the range of ranks that its interval allows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple, Self
 
 from pacbench._util.text import listing, shorten
 from pacbench.analysis.totals import Score
 from pacbench.game.referee import DEFAULT_DEADLINE_MS
-from pacbench.game.replay.player_info import BOT, PlayerInfo
+from pacbench.game.replay.player_info import BOT
 from pacbench.game.replay.records import Settings
 from pacbench.game.rulebook import RULEBOOKS
 from pacbench.prompts.questions.messages import shown_to, wording_of
-from pacbench.prompts.questions.views import FOG, HINTS, IMAGE, MAZE, SHOWN
-from pacbench.ranking.entries import Entry
-from pacbench.ranking.status import CONTRADICTED
+from pacbench.prompts.questions.views import FOG, HINTS, SHOWN
+from pacbench.ranking.entries import MODEL, Entry
+from pacbench.ranking.status import CONFIRMED, CONTRADICTED
 
 AGENT_NOTE = (
     "An agent remembers its game, and may use any prompts and tools of its author's. An entry "
     "with history or notes is a plain model that had that memory from pacbench."
 )
-MAP_NOTE = "bot:fog-map kept a map of what it had seen, and tracked the ghosts out of sight."
-
-# What a player may see, from least to most. Other bots see only the exits and their heading.
-_SIGHTS = {
-    FOG: "",
-    IMAGE: "",
-    MAZE: "the maze as text",
-    HINTS: "the hints about each exit",
-    "future": "copies of the game to try moves on",
-}
-_BOTS = {
-    **dict.fromkeys(["flood", "fair"], MAZE),
-    **dict.fromkeys(["greedy", "hints", "hints-2"], HINTS),
-    "search": "future",
-}
 
 
-def saw_more(player: PlayerInfo, shown: str) -> str | None:
-    """Describes what a bot saw that a model with that view did not, if anything."""
-    sight = _BOTS.get(player.model or "") if player.protocol == BOT else None
-    order = list(_SIGHTS)
-    return _SIGHTS[sight] if sight and order.index(sight) > order.index(shown) else None
+def is_clearly_above(one: Score, other: Score) -> bool:
+    return one.mean - (one.margin or 0) > other.mean + (other.margin or 0)
 
 
-def ranks(scores: Sequence[tuple[float, float]]) -> list[int]:
-    """Returns the best rank of each (mean, margin): 1 plus the intervals wholly above its own."""
-    return [
-        1 + sum(other - other_margin > mean + margin for other, other_margin in scores)
-        for mean, margin in scores
-    ]
-
-
-def worst_ranks(scores: Sequence[tuple[float, float]]) -> list[int]:
-    """Returns the worst rank of each: the intervals, its own too, that are not wholly below it."""
-    return [
-        sum(other + other_margin >= mean - margin for other, other_margin in scores)
-        for mean, margin in scores
-    ]
+def rank_range(score: Score, field: Sequence[Score]) -> tuple[int, int]:
+    """Returns the best and the worst rank that the intervals allow. The field holds the score."""
+    above = sum(is_clearly_above(other, score) for other in field)
+    return 1 + above, len(field) - sum(is_clearly_above(score, other) for other in field)
 
 
 class Standing(NamedTuple):
     entry: Entry
     rank: int | None = None
     worst_rank: int | None = None
+    among: int = 0  # The number of models that it is ranked among, with itself.
+    is_provisional: bool = False  # Then its rank is the one it would take among the confirmed.
 
     @property
     def rank_text(self) -> str:
@@ -98,14 +72,15 @@ class Standing(NamedTuple):
             "status": entry.status,
             "fresh": entry.confirmation and entry.confirmation.fields(),
             "ranked_on": entry.ranked_on,
-            "own_mean": entry.totals.mean,
-            "own_margin": entry.totals.margin,
+            "own_mean": entry.own.totals.mean,
+            "own_margin": entry.own.totals.margin,
             "assisted": bool(entry.assistance),
-            "replaced": [each.fields() for each in entry.replaced],
+            "replaced": [],  # Only a maintainer can replace contradicted games, which leaves none.
             "agent": player.remembers,
-            "overrides": entry.overrides,
+            "overrides": entry.totals.overrides,
             "wording": wording_of(player),
             "memory": _bounded(player.memory),
+            "provisional": self.is_provisional,
         }
 
 
@@ -146,20 +121,26 @@ class Table(NamedTuple):
     standings: list[Standing]
 
     @property
+    def models(self) -> list[Standing]:
+        return [row for row in self.standings if row.entry.kind == MODEL]
+
+    @property
+    def leader(self) -> Entry:
+        """The best entry whose rank is not provisional, or else the first of all."""
+        firm = (row.entry for row in self.standings if row.rank and not row.is_provisional)
+        return next(firm, self.standings[0].entry)
+
+    @property
     def notes(self) -> list[str]:
-        """The caveats that a reader must see beside the figures."""
-        entries = [row.entry for row in self.standings]
-        players = [entry.settings.player for entry in entries]
+        """The caveats that belong beside all its figures."""
         bots: dict[str, dict[str, None]] = {}  # By what they saw.
-        for player in players:
-            if sight := saw_more(player, self.key.shown):
-                bots.setdefault(sight, {})[f"bot:{player.model}"] = None
+        for row in self.standings:
+            if row.entry.bot and (sight := row.entry.bot.saw_more(self.key.shown)):
+                bots.setdefault(sight, {})[f'"{row.entry.title}"'] = None
         notes = [AGENT_NOTE] if self.key.agent else []
         if clauses := [f"{listing(list(names))} had {sight}" for sight, names in bots.items()]:
             notes.append(f"Baselines that saw more than these models: {'; '.join(clauses)}.")
-        if any((player.protocol, player.model) == (BOT, "fog-map") for player in players):
-            notes.append(MAP_NOTE)
-        return notes + [f"{entry.name}: {old.text}" for entry in entries for old in entry.replaced]
+        return notes
 
 
 class Board(NamedTuple):
@@ -168,10 +149,10 @@ class Board(NamedTuple):
 
     @property
     def tables(self) -> list[Table]:
-        """The tables, those with a ranked model first. Bots join every table of their rules.
+        """The tables: first those with a confirmed model, then with a ranked one. Bots join them.
 
-        No table's view or clock changes a bot's games. But those that play in fog join only the
-        tables for fog.
+        No table's view or clock changes a bot's games, so it joins every table of its rules. But
+        those that play in fog join only the tables for fog.
         """
         bots = [each for each in self.standings if each.entry.settings.player.protocol == BOT]
         groups: dict[TableKey, list[Standing]] = {}
@@ -187,26 +168,43 @@ class Board(NamedTuple):
         for key, own in groups.items():
             rows = own + [bot for bot in bots if TableKey.of(bot.entry.settings).bots_join(key)]
             tables.append(Table(key, sorted(rows, key=lambda row: _best_first(row.entry))))
-        return sorted(tables, key=lambda table: not any(row.rank for row in table.standings))
+        return sorted(
+            tables, key=lambda t: (t.leader.status != CONFIRMED, not t.leader.takes_a_rank)
+        )
 
 
 def _best_first(entry: Entry) -> tuple[bool, float, str]:
     return entry.status == CONTRADICTED, -entry.score.mean, entry.id
 
 
-def rank_entries(entries: list[Entry], unlisted: Sequence[tuple[TableKey, Score]] = ()) -> Board:
-    """Ranks the entries among themselves, and among the `unlisted` scores of other models."""
+class Rival(NamedTuple):
+    """A model that takes a rank in a table."""
+
+    key: TableKey
+    score: Score
+    is_confirmed: bool
+
+
+def rank_entries(entries: list[Entry], unlisted: Sequence[Rival] = ()) -> Board:
+    """Ranks the entries among themselves, and among the `unlisted` models."""
     ordered = sorted(entries, key=_best_first)
     full = [entry for entry in ordered if not entry.shortfalls]
     full.sort(key=lambda entry: TableKey.of(entry.settings).order)
-    standings = []
+    standings: list[Standing] = []
     for key, table in groupby(full, lambda entry: TableKey.of(entry.settings)):
-        standings += _standings(list(table), [score for other, score in unlisted if other == key])
+        standings += _standings(key, list(table), [each for each in unlisted if each.key == key])
     return Board(standings, [Standing(entry) for entry in ordered if entry.shortfalls])
 
 
-def _standings(entries: list[Entry], unlisted: list[Score]) -> list[Standing]:
-    models = {entry.id: entry.score for entry in entries if entry.takes_a_rank}
-    scores = [(mean, margin or 0) for mean, margin in [*models.values(), *unlisted]]
-    places = dict(zip(models, zip(ranks(scores), worst_ranks(scores), strict=True), strict=False))
-    return [Standing(entry, *places.get(entry.id, ())) for entry in entries]
+def _standings(key: TableKey, entries: list[Entry], unlisted: list[Rival]) -> Iterator[Standing]:
+    """Where any entry is confirmed, only those count, so no author's claim can move their ranks."""
+    listed = [Rival(key, e.score, e.status == CONFIRMED) for e in entries if e.takes_a_rank]
+    confirmed = [each.score for each in [*listed, *unlisted] if each.is_confirmed]
+    field = confirmed or [each.score for each in [*listed, *unlisted]]
+    for entry in entries:
+        if entry.takes_a_rank:
+            is_provisional = bool(confirmed) and entry.status != CONFIRMED
+            among = [*field, *[entry.score] * is_provisional]
+            yield Standing(entry, *rank_range(entry.score, among), len(among), is_provisional)
+        else:
+            yield Standing(entry)

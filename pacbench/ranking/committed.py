@@ -1,19 +1,16 @@
-"""Reads entries from git: as a commit holds them, and as they were before a contradiction."""
+"""Reads entries from git, as a commit holds them."""
 
 import posixpath
 import re
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 from itertools import takewhile
-from pathlib import Path
-from statistics import fmean
 from typing import NamedTuple
 
 from pacbench._util.text import as_utf8
 from pacbench.analysis.totals import Score
-from pacbench.errors import ManifestError, PacbenchError, ReplayError
+from pacbench.errors import ManifestError, ReplayError
 from pacbench.game.replay.batch import map_files, read_claims, summarise_bytes
 from pacbench.game.replay.container import MAX_FILE_BYTES
 from pacbench.game.replay.fresh import (
@@ -21,7 +18,6 @@ from pacbench.game.replay.fresh import (
     MOST_FRESH_GAMES,
     NOTE_NAME,
     FreshNote,
-    fingerprint,
     parse_note,
 )
 from pacbench.game.replay.manifest import (
@@ -33,9 +29,10 @@ from pacbench.game.replay.manifest import (
 from pacbench.game.replay.records import Settings
 from pacbench.game.replay.summary import GameSummary
 from pacbench.ranking import entries, git
+from pacbench.ranking.board import Rival, TableKey
 from pacbench.ranking.entries import BrokenEntryError, Entry, Parsed, Problem
 from pacbench.ranking.git import TreeFile
-from pacbench.ranking.status import CONTRADICTED, Confirmation, Replaced, confirmation_of
+from pacbench.ranking.status import CONFIRMED, CONTRADICTED, Confirmation, confirmation_of
 
 MAINTAINERS_FILE = ".github/pacbench-maintainers.txt"
 PLAIN_FILE = "100644"
@@ -69,18 +66,20 @@ class BaseEntry(NamedTuple):
         return self.confirmation is not None and self.confirmation.status == CONTRADICTED
 
     @property
-    def ranked_score(self) -> Score:
-        fresh = self.confirmation
-        return fresh.score if fresh and fresh.is_ranked_on else Score.of(self.scores)
+    def as_a_rival(self) -> Rival:
+        key, fresh = TableKey.of(self.settings), self.confirmation
+        if fresh and fresh.status == CONFIRMED:
+            return Rival(key, fresh.score, is_confirmed=True)
+        return Rival(key, Score.of(self.scores), is_confirmed=False)
 
 
 class Snapshot:
-    """The entries' folder in one commit, or `only` one entry of it."""
+    """The entries' folder in one commit."""
 
-    def __init__(self, commit: str, root: str, only: str = "") -> None:
+    def __init__(self, commit: str, root: str) -> None:
         self.commit = commit
         self.root = root
-        self.files = git.files_under(commit, posixpath.join(root, only))
+        self.files = git.files_under(commit, posixpath.join(root, ""))
         self.folders: dict[str, dict[str, TreeFile]] = {}
         for path, file in self.files.items():
             if entry_id := entry_of(root, path):
@@ -162,12 +161,6 @@ class Snapshot:
             openings,
         )
 
-    def past_contradictions(self, submitted: States) -> Iterator[BaseEntry]:
-        """Yields the entries that were contradicted before their fresh games were removed."""
-        for path in sorted(git.paths_ever_changed(self.commit, self.root, "D")):
-            if path.endswith(f"/{_FRESH}{NOTE_NAME}") and (entry_id := entry_of(self.root, path)):
-                yield from _contradicted_versions(self.commit, self.root, entry_id, submitted)
-
     def _parsed(
         self, entry_id: str, name: str, parse: Callable[[bytes], Parsed]
     ) -> Parsed | ManifestError | None:
@@ -246,43 +239,3 @@ def _file_problems(
         elif file.size > limit:
             cause = f"it is too large: {file.size:,} bytes, where the limit is {limit:,}"
             yield Problem(path, cause, "Commit the file as `pacbench record` wrote it.")
-
-
-def entries_with_history(root: Path, say: Callable[[str], None]) -> list[Entry]:
-    """Loads a folder's entries, with their history if the folder is in a git repository."""
-    loaded = entries.load_entries(root, say)
-    if loaded:
-        with git.inside(Path(loaded[0].folder).absolute().parent), suppress(PacbenchError):
-            commit, folder = git.commit_of("HEAD"), git.place_in_the_repository()
-            if git.is_shallow():
-                say("The clone is shallow, so contradicted games that were replaced may not show.")
-            return list(with_history(loaded, commit, folder))
-    return loaded
-
-
-def with_history(loaded: Sequence[Entry], commit: str, root: str) -> Iterator[Entry]:
-    """Yields each entry with the contradicted games that it has replaced, the latest first."""
-    touched = set(map(posixpath.dirname, git.paths_ever_changed(commit, root)))
-    for entry in loaded:
-        replaced, seen = [], {fingerprint(entry.digests)}
-        if posixpath.join(root, entry.id, FRESH_FOLDER) in touched:
-            for old in _contradicted_versions(commit, root, entry.id, {}, skipped=seen):
-                assert old.confirmation
-                replaced.append(Replaced(fmean(old.scores), old.confirmation))
-                seen.add(old.confirmation.note.entry)
-        yield replace(entry, replaced=tuple(replaced))
-
-
-def _contradicted_versions(
-    commit: str, root: str, entry_id: str, submitted: States, skipped: Container[str] = ()
-) -> Iterator[BaseEntry]:
-    """Yields an entry's contradicted versions, newest first, unless their fingerprint is skipped.
-
-    Each is read where its fresh games came in, as a later commit may have changed it first.
-    """
-    for earlier in git.commits_changing(commit, posixpath.join(root, entry_id, FRESH_FOLDER)):
-        then = Snapshot(earlier, root, only=entry_id)
-        if isinstance(note := then.note(entry_id), FreshNote) and note.entry not in skipped:
-            with suppress(BrokenEntryError):
-                if (old := then.base_entry(entry_id, submitted)).is_contradicted:
-                    yield old

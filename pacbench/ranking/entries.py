@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 from pacbench._util.text import path_text, shorten
 from pacbench.analysis.totals import Score, Totals, total
@@ -22,17 +22,16 @@ from pacbench.game.replay.manifest import (
     parse_manifest,
     small_file,
 )
-from pacbench.game.replay.overrides import in_order
 from pacbench.game.replay.player_info import HUMAN, PlayerInfo
 from pacbench.game.replay.records import LONGEST_RANKED_DEADLINE_MS, Settings
 from pacbench.game.replay.summary import GameSummary
 from pacbench.game.seeds import RANKED_SEEDS, file_name, format_seeds
 from pacbench.prompts.questions.messages import unknown_setting
+from pacbench.ranking.baselines import Bot, bot_of
 from pacbench.ranking.status import (
     CONTRADICTED,
     SELF_REPORTED,
     Confirmation,
-    Replaced,
     confirmation_of,
 )
 
@@ -66,6 +65,18 @@ class BrokenEntryError(PacbenchError):
         self.problems = problems
 
 
+class GameSet(NamedTuple):
+    """An entry's own games, or its fresh ones."""
+
+    folder: str
+    endings: dict[int, Ending]  # By seed, in order.
+    totals: Totals
+
+    @classmethod
+    def of(cls, folder: str, games: list[GameSummary]) -> Self:
+        return cls(folder, dict(sorted((game.seed, game.ending) for game in games)), total(games))
+
+
 @dataclass(frozen=True)
 class Entry:
     """A folder of verified games with the same settings. Any shortfall leaves it unranked."""
@@ -74,12 +85,10 @@ class Entry:
     folder: str
     manifest: Manifest | None
     settings: Settings
-    endings: dict[int, Ending]
-    totals: Totals
+    own: GameSet
+    ranked: GameSet  # All its figures come from these, which are its own or its fresh games.
     shortfalls: list[Problem]
     confirmation: Confirmation | None
-    overrides: list[str]  # Of its own games and its fresh ones.
-    replaced: tuple[Replaced, ...] = ()
 
     @property
     def ranked_on(self) -> str:
@@ -87,13 +96,15 @@ class Entry:
 
     @cached_property
     def score(self) -> Score:
-        """The score that it is ranked on, whereas `totals` always describes its own games."""
-        fresh = self.confirmation
-        return fresh.score if fresh and fresh.is_ranked_on else Score.of(self.totals.scores)
+        return Score.of(self.totals.scores)
+
+    @property
+    def totals(self) -> Totals:
+        return self.ranked.totals
 
     @property
     def digests(self) -> set[str]:
-        return {ending.digest for ending in self.endings.values()}
+        return {ending.digest for ending in self.own.endings.values()}
 
     @property
     def assistance(self) -> list[str]:
@@ -114,6 +125,20 @@ class Entry:
     @property
     def name(self) -> str:
         return self.manifest.name if self.manifest else self.id
+
+    @property
+    def bot(self) -> Bot | None:
+        return bot_of(self.settings.player)
+
+    @property
+    def title(self) -> str:
+        """Its name for a reader. A bot has one in plain words."""
+        return self.bot.title if self.bot else self.name
+
+    @property
+    def is_the_projects_own(self) -> bool:
+        """Whether the maintainers entered it, as only they may name no author."""
+        return self.by is None
 
     @property
     def by(self) -> str | None:
@@ -176,15 +201,13 @@ def build_entry(
         raise BrokenEntryError(problems)
     games, fresh_games = _verified(files), _verified(fresh)
     require_allowed_size(folder, 0, sum(game.text_size for game in games))
-    endings = dict(sorted((game.seed, game.ending) for game in games))
-    settings, totals = games[0].settings, total(games)
-    causes = shortfalls_of(entry_id, settings, set(endings), manifest)
+    settings, own = games[0].settings, GameSet.of(folder, games)
+    causes = shortfalls_of(entry_id, settings, set(own.endings), manifest)
     shortfalls = [Problem(folder, cause, remedy) for cause, remedy in causes]
     confirmation = confirmation_of(games, fresh_games, note) if note else None
-    overrides = in_order([*totals.overrides, *(n for game in fresh_games for n in game.overrides)])
-    return Entry(
-        entry_id, folder, manifest, settings, endings, totals, shortfalls, confirmation, overrides
-    )
+    is_fresh = confirmation and confirmation.is_ranked_on
+    ranked = GameSet.of(f"{folder}/{FRESH_FOLDER}", fresh_games) if is_fresh else own
+    return Entry(entry_id, folder, manifest, settings, own, ranked, shortfalls, confirmation)
 
 
 def _verified(files: Verdicts) -> list[GameSummary]:

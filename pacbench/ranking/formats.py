@@ -13,25 +13,16 @@ from pacbench._util.latex import tabular
 from pacbench._util.text import json_text, minutes, money, printable, shorten
 from pacbench.analysis.totals import HIGH_RETRY_RATE, percent_text
 from pacbench.game.referee import DEFAULT_DEADLINE_MS
-from pacbench.game.replay.fresh import FILES, PROVIDER, URL, WEIGHTS
-from pacbench.game.replay.overrides import OVERRIDES, in_order, labels_of
 from pacbench.game.replay.player_info import BOT
-from pacbench.player_settings import MEMORIES
-from pacbench.ranking.board import Board, Standing, Table, saw_more
-from pacbench.ranking.entries import BASELINE, Entry
+from pacbench.ranking import labels
+from pacbench.ranking.board import Board, Standing, Table, TableKey
+from pacbench.ranking.entries import BASELINE, FRESH, Entry
+from pacbench.ranking.labels import LABELS, VIA_LABELS
 
 
 class Column(NamedTuple):
     heading: str
     cell: Callable[[Entry], str]
-
-
-VIA_LABELS = {
-    WEIGHTS: "public weights",
-    PROVIDER: "provider's API",
-    FILES: "local files",
-    URL: "author's URL",
-}
 
 
 def backups_text(entry: Entry) -> str:
@@ -53,10 +44,13 @@ def status_text(entry: Entry) -> str:
         return "-"
     notes = []
     if fresh := entry.confirmation:
-        notes += [f"own mean {entry.totals.mean:,.0f}" if fresh.is_ranked_on else fresh.text]
+        notes += [f"own mean {entry.own.totals.mean:,.0f}" if fresh.is_ranked_on else fresh.text]
         notes += [VIA_LABELS[fresh.note.via]] if fresh.note.via else []
-    notes += ["contradicted before"] if entry.replaced else []
     return entry.status + (f" ({', '.join(notes)})" if notes else "")
+
+
+def own_mean_text(entry: Entry) -> str:
+    return f"{entry.own.totals.mean:,.0f}" if entry.ranked_on == FRESH else ""
 
 
 def short_status_text(entry: Entry) -> str:
@@ -104,15 +98,17 @@ UNRANKED = [
     Column("Games", lambda entry: str(entry.totals.games)),
     Column("Reason", lambda entry: entry.unranked_because),
 ]
+_PLAIN = [PLAY[0], Column("Author's mean", own_mean_text)]
 _LEGEND = (
-    "Score is the mean ± a 95% margin, and Rank the range that those margins allow. Survived, "
-    "Pellets and Ghosts are means per game; Level is the best. "
+    "A score is the mean of at least 100 games, with its 95% margin. Where margins overlap, the "
+    "rank is a range, which means a tie. An entry that a maintainer has confirmed is scored on "
+    "fresh games, on seeds that nobody could foresee."
+)
+_LEGEND_OF_DETAILS = (
+    "Survived, Pellets and Ghosts are means per game, and Level is the best. "
     f"Retries are high above {HIGH_RETRY_RATE:.0%}. Trained is the author's word on whether the "
-    "model learnt from this game. An assisted entry had its author's own text, or tools. Fresh "
-    "games are those that a maintainer played on unseen seeds. An entry with 100 takes its Score "
-    "from them, and is confirmed unless they contradict its own mean. Any other is self-reported. "
-    "Status also says how the maintainer reached the model. Anything could be behind an author's "
-    "URL."
+    "model learnt from this game. Status also says how the maintainer reached the model. Anything "
+    "could be behind an author's URL."
 )
 _TERMINAL_WIDTH = 100
 _EMPTY = "There are no entries yet."
@@ -120,7 +116,8 @@ _EMPTY = "There are no entries yet."
 _LAST_CSV_COLUMNS = (
     "reason,worst_rank,think,system,deadline_ms,cost_is_estimate,tokens_in,tokens_out,shown,"
     "revision,trained,status,fresh_games,fresh_mean,fresh_margin,fresh_by,ranked_on,own_mean,"
-    "own_margin,assisted,fresh_via,replaced,agent,overrides,wording,memory"
+    "own_margin,assisted,fresh_via,replaced,agent,overrides,wording,memory,"
+    "provisional,new_agents,providers"
 )
 _EMPTY_CSV = "id,name,kind,rules,clock,rank,games,mean,margin\n"
 
@@ -130,6 +127,15 @@ class Section(NamedTuple):
     columns: list[Column]
     standings: list[Standing]
     notes: Sequence[str] = ()
+    marks_for: TableKey | None = None  # A plain table marks a row, and the others label it in full.
+
+
+def _plain_sections(board: Board) -> Iterator[Section]:
+    for table in board.tables:
+        has_own_means = any(own_mean_text(row.entry) for row in table.standings)
+        columns = _PLAIN if has_own_means else _PLAIN[:1]
+        yield Section(labels.condition_name(table.key), columns, table.standings, (), table.key)
+    yield from _unranked_section(board)
 
 
 def _sections(board: Board, first: list[Column], *others: list[Column]) -> Iterator[Section]:
@@ -137,38 +143,50 @@ def _sections(board: Board, first: list[Column], *others: list[Column]) -> Itera
     for table in board.tables:
         yield Section(table.key.title, first, table.standings, table.notes)
         yield from (Section("", columns, table.standings) for columns in others)
-    if board.unranked:
-        yield Section("Not ranked", UNRANKED, board.unranked)
+    yield from _unranked_section(board)
+
+
+def _unranked_section(board: Board) -> list[Section]:
+    return [Section("Not ranked", UNRANKED, board.unranked)] if board.unranked else []
 
 
 def _columns(*headings: str) -> list[Column]:
     return [column for column in [*PLAY, *SERVICE] if column.heading in headings]
 
 
-def _rows(columns: list[Column], standings: list[Standing]) -> Iterator[list[str]]:
+def _rows(section: Section) -> Iterator[list[str]]:
     """Yields the headings, and then each entry's rank, labelled name and cells."""
-    yield ["Rank", "Entry", *(column.heading for column in columns)]
-    for row in standings:
-        cells = (column.cell(row.entry) for column in columns)
-        yield [row.rank_text, row.entry.name + _labels(row.entry), *cells]
+    yield ["Rank", "Entry", *(column.heading for column in section.columns)]
+    for row in section.standings:
+        cells = (column.cell(row.entry) for column in section.columns)
+        yield [_rank_text(row), row.entry.title + _labels(row.entry, section), *cells]
 
 
-def _legend(board: Board) -> str:
-    entries = [standing.entry for standing in [*board.standings, *board.unranked]]
-    shown = (OVERRIDES[name] for name in in_order(n for each in entries for n in each.overrides))
-    meanings = (f"{label.capitalize()}: {meaning}" for label, meaning in shown)
-    return " ".join([_LEGEND, *meanings]) if entries else _EMPTY
+def _rank_text(row: Standing) -> str:
+    return row.rank_text + " provisional" * row.is_provisional
 
 
-def _labels(entry: Entry) -> str:
-    labels = ["baseline"] * (entry.kind == BASELINE) + ["assisted"] * bool(entry.assistance)
-    player = entry.settings.player
-    labels += ["agent"] * bool(player.agent) + [f"with {m}" for m in MEMORIES if m == player.memory]
-    labels += labels_of(entry.overrides)
-    return f" ({', '.join(labels)})" if labels else ""
+def _label_keys(entry: Entry, section: Section) -> list[str]:
+    kind = ["baseline"] * (entry.kind == BASELINE) + labels.memory_labels(entry.settings.player)
+    table = section.marks_for
+    return kind + (labels.marks_of(entry, table) if table else labels.caution_labels(entry))
 
 
-def as_table(board: Board) -> str:
+def _labels(entry: Entry, section: Section) -> str:
+    texts = [labels.text_of(key, entry) for key in _label_keys(entry, section)]
+    return f" ({', '.join(texts)})" if texts else ""
+
+
+def _legend(sections: Sequence[Section], details: bool) -> list[str]:
+    """Returns the paragraphs that explain the tables, and each label that is in them."""
+    if not sections:
+        return [_EMPTY]
+    used = {key for s in sections for row in s.standings for key in _label_keys(row.entry, s)}
+    meanings = [f"{each.title}: {each.meaning}" for key, each in LABELS.items() if key in used]
+    return [_LEGEND, *[_LEGEND_OF_DETAILS] * details, *meanings]
+
+
+def as_table(board: Board, details: bool = False) -> str:
     """Fits the board into 100 columns of a terminal. Long words wrap, and figures never do."""
     from rich import box
     from rich.console import Console
@@ -187,11 +205,15 @@ def as_table(board: Board) -> str:
     scores = _columns("Score", "High", "Trained", "Status")
     play = _columns("Survived", "Longest", "Pellets", "Ghosts", "Level", "Backups", "Waits")
     service = _columns("Retries", "Median ms", "p95 ms", "Cost/game", "Tokens", "Protocol")
-    for title, columns, standings, notes in _sections(board, scores, play, service):
+    sections = list(_sections(board, scores, play, service) if details else _plain_sections(board))
+    for section in sections:
+        title, columns, standings, notes, _ = section
         if columns is service:
             standings = [each for each in standings if each.entry.settings.player.protocol != BOT]
         # Only the titled section of a table has the ranks.
-        headings, *rows = (row if title else row[1:] for row in _rows(columns, standings))
+        headings, *rows = (
+            row if title else row[1:] for row in _rows(section._replace(standings=standings))
+        )
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
         for heading in headings:
             if heading in ("Entry", "Backups", "Tokens", "Protocol", "Reason", "Status"):
@@ -204,7 +226,7 @@ def as_table(board: Board) -> str:
             console.print(*([title, "\n"] if title else []), table, "")
         for note in notes:
             console.print(printable(note), "\n")
-    console.print(_legend(board))
+    console.print("\n".join(_legend(sections, details)))
     return "".join(f"{printable(line).rstrip()}\n" for line in text.getvalue().splitlines())
 
 
@@ -212,39 +234,42 @@ def markdown_text(text: str) -> str:
     return html.escape(re.sub(r"([\\`*_{}\[\]|!~$@:#])", r"\\\1", printable(text)), quote=False)
 
 
-def markdown_table(columns: list[Column], standings: list[Standing]) -> str:
-    rows = [next(_rows(columns, [])), ["---:", ":---", *["---:"] * len(columns)]]
-    for standing in standings:
+def markdown_table(section: Section) -> str:
+    rows = [next(_rows(section)), ["---:", ":---", *["---:"] * len(section.columns)]]
+    for standing in section.standings:
         entry = standing.entry
-        name = markdown_text(entry.name)
+        name = markdown_text(entry.title)
         if entry.url:
             name = f"[{name}]({quote(entry.url, safe=':/?#&=%+@,;')})"
         # A colon between digits, as in 1:05, starts neither a link nor an emoji.
-        cells = [re.sub(r"(?<=\d)\\:(?=\d)", ":", markdown_text(c.cell(entry))) for c in columns]
-        rows.append([standing.rank_text, name + _labels(entry), *cells])
+        texts = (markdown_text(column.cell(entry)) for column in section.columns)
+        cells = [re.sub(r"(?<=\d)\\:(?=\d)", ":", text) for text in texts]
+        rows.append([_rank_text(standing), name + _labels(entry, section), *cells])
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
-def as_markdown(board: Board) -> str:
+def as_markdown(board: Board, details: bool = False) -> str:
+    sections = list(_sections(board, PLAY, SERVICE) if details else _plain_sections(board))
     blocks = [
-        (f"### {title}\n\n" if title else "")
-        + markdown_table(columns, standings)
-        + "".join(f"\n{markdown_text(note)}\n" for note in notes)
-        for title, columns, standings, notes in _sections(board, PLAY, SERVICE)
+        (f"### {section.title}\n\n" if section.title else "")
+        + markdown_table(section)
+        + "".join(f"\n{markdown_text(note)}\n" for note in section.notes)
+        for section in sections
     ]
-    return "\n".join([*blocks, f"{_legend(board)}\n"])
+    return "\n".join([*blocks, *(f"{paragraph}\n" for paragraph in _legend(sections, details))])
 
 
-def as_latex(board: Board) -> str:
+def as_latex(board: Board, details: bool = False) -> str:
     """Writes only as many columns as fit a page."""
     few = [*_columns("Score", "High", "Survived", "Trained"), Column("Status", short_status_text)]
     tables = []
-    for title, columns, standings, notes in _sections(board, few):
-        rows = list(_rows(columns, standings))
-        if columns is UNRANKED:
+    for section in _sections(board, few) if details else _plain_sections(board):
+        title, rows = section.title, list(_rows(section))
+        if section.columns is UNRANKED:
             tables.append(tabular(title, r"lrrp{0.4\linewidth}", [row[1:] for row in rows]))
         else:
-            tables.append(tabular(title, "rlrrrll", rows, notes))
+            layout = "rlrrrll" if details else "rlrr"[: len(rows[0])]
+            tables.append(tabular(title, layout, rows, section.notes))
     return "\n".join(tables) or f"% {_EMPTY}\n"
 
 
@@ -288,7 +313,7 @@ def board_fields(board: Board) -> dict[str, Any]:
 
 def _table_fields(table: Table) -> dict[str, Any]:
     entries = [standing.entry for standing in table.standings]
-    above = [each.id for each in entries if saw_more(each.settings.player, table.key.shown)]
+    above = [each.id for each in entries if each.bot and each.bot.saw_more(table.key.shown)]
     return table.key._asdict() | {"entries": [each.id for each in entries], "saw_more": above}
 
 
@@ -296,10 +321,11 @@ def as_json(board: Board) -> str:
     return json_text(board_fields(board), indent=True)
 
 
-FORMATS = {
+# Each takes the board, and whether to give the details. The last two always give them.
+FORMATS: dict[str, Callable[[Board, bool], str]] = {
     "table": as_table,
     "markdown": as_markdown,
-    "csv": as_csv,
-    "json": as_json,
     "latex": as_latex,
+    "csv": lambda board, _: as_csv(board),
+    "json": lambda board, _: as_json(board),
 }

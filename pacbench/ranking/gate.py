@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
@@ -17,6 +16,7 @@ from pacbench.ranking.board import Standing, TableKey, rank_entries
 from pacbench.ranking.committed import BaseEntry, Snapshot, States, entry_of
 from pacbench.ranking.entries import BASELINE, MODEL, BrokenEntryError, Entry, Problem
 from pacbench.ranking.names import look_alike, name_fault
+from pacbench.ranking.status import CONTRADICTED
 
 _HOUSEKEEPING = ("README.md", ".gitkeep")
 # How much an entry may share with the games of others.
@@ -79,9 +79,10 @@ class _Gate:
         submitted = []
         for entry_id in touched:
             verdict.problems += self._base_problems(entry_id)
+            if not self.is_maintainer:
+                verdict.problems += self._audit_problems(entry_id)
             if entry_id not in self.head.folders:
                 verdict.notes.append(f"The entry {entry_id} is removed.")
-                verdict.problems += self._removal_problems(entry_id)
                 continue
             try:
                 submitted.append(self.head.entry(entry_id))
@@ -97,18 +98,16 @@ class _Gate:
                 verdict.problems += [*self._name_problems(entry, touched), *_date_problems(entry)]
             verdict.problems += self._declaration_problems(entry, has_new_games)
             if not self.is_maintainer:
-                verdict.problems += self._credit_problems(entry)
-                verdict.problems += self._fresh_problems(entry, states, has_new_games)
+                verdict.problems += [*self._credit_problems(entry), *self._renaming_problems(entry)]
             if has_new_games:
                 self._judge_copying(entry, others, verdict)
         if not verdict.problems:
-            scores = [
-                (TableKey.of(each.settings), each.ranked_score)
+            rivals = [
+                each.as_a_rival
                 for each in others
                 if each.is_full and not (each.is_contradicted or each.settings.player.is_in_process)
             ]
-            submitted = list(committed.with_history(submitted, self.base.commit, self.base.root))
-            verdict.standings = rank_entries(submitted, scores).standings
+            verdict.standings = rank_entries(submitted, rivals).standings
             verdict.notes += self._caveats()
         return verdict
 
@@ -197,36 +196,22 @@ class _Gate:
             remedy = f"Run the same `pacbench record` command with --by {self.author or 'LOGIN'}."
             yield Problem(f"{entry.folder}/{MANIFEST_NAME}", cause, remedy)
 
-    def _removal_problems(self, entry_id: str) -> Iterator[Problem]:
-        if not self.is_maintainer and (old := self._audited(entry_id, {})) and old.is_contradicted:
-            cause = "it was contradicted by its fresh games, so it stays listed"
-            remedy = "Replace its games with new ones, or ask a maintainer."
-            yield Problem(f"{self.head.root}/{entry_id}", cause, remedy)
+    def _audit_problems(self, entry_id: str) -> Iterator[Problem]:
+        """Leaves fresh games to the maintainers, and with them the games that they test."""
+        base, head, folder = self.base, self.head, f"{self.head.root}/{entry_id}"
+        is_changed = head.fresh(entry_id) != base.fresh(entry_id)
+        if base.fresh(entry_id) and (is_changed or head.games(entry_id) != base.games(entry_id)):
+            cause = "it has fresh games, so only a maintainer may change or remove its games"
+            yield Problem(folder, cause, "Restore it, and enter a new version in a new folder.")
+        elif is_changed:
+            cause = "only maintainers may add fresh games"
+            yield Problem(f"{folder}/{FRESH_FOLDER}", cause, "Remove the folder.")
 
-    def _fresh_problems(self, entry: Entry, states: States, is_new: bool) -> Iterator[Problem]:
-        """Keeps an author from changing fresh games, and from escaping a contradiction."""
-        path, fresh = f"{entry.folder}/{FRESH_FOLDER}", self.head.fresh(entry.id)
-        old = self._audited(entry.id, states)
-        if fresh and fresh != self.base.fresh(entry.id):
-            cause = "only maintainers may add or change fresh games"
-            yield Problem(path, cause, "Leave the folder as the base has it.")
-        elif not fresh and old and _is_much_the_same(entry, old):
-            cause = "only maintainers may remove fresh games, unless the entry's games are replaced"
-            yield Problem(path, cause, "Restore the folder and the old games.")
-        elif fresh and old and old.settings != entry.settings:
-            cause = "the entry's settings have changed since these were played"
-            yield Problem(path, cause, "Restore the games as they were.")
-        elif is_new and not fresh:
-            found = _likeness(entry, list(self.base.past_contradictions(states)))
-            if found.is_copy:
-                cause = f"these games were contradicted before: {found.text}"
-                yield Problem(entry.folder, cause, "Record new games, or ask a maintainer.")
-
-    def _audited(self, entry_id: str, states: States) -> BaseEntry | None:
-        """Returns the base's version of an entry, if that has fresh games and can be read."""
-        with suppress(BrokenEntryError):
-            return self.base.base_entry(entry_id, states) if self.base.fresh(entry_id) else None
-        return None
+    def _renaming_problems(self, entry: Entry) -> Iterator[Problem]:
+        old = self.base.manifest(entry.id)
+        if entry.status == CONTRADICTED and isinstance(old, Manifest) and old.name != entry.name:
+            cause = "it is contradicted, so only a maintainer may rename it"
+            yield Problem(f"{entry.folder}/{MANIFEST_NAME}", cause, "Restore its name.")
 
     def _judge_copying(self, entry: Entry, others: list[BaseEntry], verdict: Verdict) -> None:
         found = _likeness(entry, [each for each in others if not _is_twin(each, entry)])
@@ -252,13 +237,6 @@ def _stale_fresh_games(entry: Entry) -> Iterator[Problem]:
     if entry.confirmation and entry.confirmation.note.entry != fingerprint(entry.digests):
         cause = "these were played for games that the entry no longer has"
         yield Problem(f"{entry.folder}/{FRESH_FOLDER}", cause, "Remove the folder.")
-
-
-def _is_much_the_same(entry: Entry, old: BaseEntry) -> bool:
-    """Whether it keeps the old games. A near copy counts only if they were contradicted."""
-    if old.is_contradicted:
-        return _likeness(entry, [old]).is_copy
-    return old.digests == entry.digests  # A new checkpoint gains nothing by sharing some games.
 
 
 def _would_look_the_same(one: Settings | None, other: Settings) -> bool:
@@ -314,10 +292,10 @@ def _long_games_taken_from(other: BaseEntry) -> list[int]:
 def _shared_openings(entry: Entry, others: list[BaseEntry]) -> tuple[float, str]:
     """Sums each game's longest shared opening, so copying from several entries hides nothing."""
     sources: Counter[str] = Counter()
-    for seed in entry.endings if others else ():
+    for seed in entry.own.endings if others else ():
         length, source = max((other.openings.get(seed, 0), other.id) for other in others)
         sources[source] += length
-    share = sources.total() / entry.totals.questions
+    share = sources.total() / entry.own.totals.questions
     names = [name for name, length in sources.most_common(3) if 5 * length > sources.total()]
     whose = listing(names) or "several others"
     return share, f"{share:.0%} of its decisions lie in openings that it shares with {whose}"

@@ -95,14 +95,6 @@ def commits_changing(commit: str, path: str) -> list[str]:
     return _from_the_top("rev-list", "--first-parent", commit, "--", path or ".").decode().split()
 
 
-def paths_ever_changed(commit: str, folder: str, how: str = "AMD") -> set[str]:
-    """Returns the folder's files that a commit on that branch added, modified or deleted."""
-    commits = "".join(f"{each}\n" for each in commits_changing(commit, folder)).encode()
-    flags = ["-r", "-z", "-m", "--root", "--no-commit-id", "--name-only", "--no-renames"]
-    wanted = [f"--diff-filter={how}", "--", folder or "."]
-    return set(_paths(_from_the_top("diff-tree", "--stdin", *flags, *wanted, stdin=commits)))
-
-
 def files_under(commit: str, folder: str) -> dict[str, TreeFile]:
     files = {}
     listing = _output("ls-tree", "-r", "-z", "--long", "--full-tree", commit, "--", folder)

@@ -5,7 +5,7 @@ from pacbench.game.replay.overrides import OVERRIDES
 from pacbench.prompts.questions.views import SHOWN
 from pacbench.ranking.board import Standing, TableKey
 from pacbench.ranking.entries import BASELINE, FRESH, Problem
-from pacbench.ranking.formats import PLAY, SERVICE, markdown_table, markdown_text
+from pacbench.ranking.formats import PLAY, SERVICE, Section, markdown_table, markdown_text
 from pacbench.ranking.gate import Verdict
 
 MOST_ANNOTATIONS = 10  # GitHub shows no more for one step.
@@ -29,6 +29,7 @@ def annotation(problem: Problem) -> str:
 def standing_line(standing: Standing) -> str:
     entry = standing.entry
     place = f"It would take rank {standing.rank_text}" if standing.rank else "It takes no rank"
+    place += " (provisional)" * standing.is_provisional
     status = f" It is {'a baseline' if entry.kind == BASELINE else entry.status}"
     if fresh := entry.confirmation:
         status += f": {fresh.note.by} got {fresh.text}, and {fresh.reason}. "
@@ -38,12 +39,12 @@ def standing_line(standing: Standing) -> str:
     remarks = " Its retry rate is high." if entry.totals.high_retry_rate else ""
     if entry.assistance:
         remarks += f" It is assisted, by {listing(entry.assistance)}."
-    remarks += "".join(f" {OVERRIDES[name].meaning}" for name in entry.overrides)
-    remarks += "".join(f" {each.text}" for each in entry.replaced)
+    remarks += "".join(f" {OVERRIDES[name].meaning}" for name in entry.totals.overrides)
     if entry.ranked_on == FRESH:
         place = f"It is ranked on its fresh games, at {entry.score.text}. {place}"
+    own = entry.own.totals
     return (
-        f"{entry.name} ({entry.id}) scores {entry.totals.score_text} over {entry.totals.games} "
+        f"{entry.name} ({entry.id}) scores {own.score_text} over {own.games} "
         f"verified games. {place} on the {clock} clock, under {rules}, {SHOWN[shown]}."
         f"{status}.{remarks}"
     )
@@ -58,7 +59,7 @@ def job_summary(verdict: Verdict) -> str:
         blocks.append(f"... and {len(verdict.problems) - MOST_PROBLEMS:,} more.")
     blocks += [f"**Entry:** {markdown_text(standing_line(each))}" for each in verdict.standings]
     if verdict.standings:
-        blocks += [markdown_table(columns, verdict.standings) for columns in (PLAY, SERVICE)]
+        blocks += [markdown_table(Section("", each, verdict.standings)) for each in (PLAY, SERVICE)]
         blocks.append(LIMITS)
     blocks += [markdown_text(note) for note in verdict.notes]
     return "\n\n".join(blocks) + "\n"

@@ -8,14 +8,15 @@ from pacbench._util import options
 from pacbench._util.progress import Notifier
 from pacbench._util.report import Report
 from pacbench.ranking.board import Board, Standing, rank_entries
-from pacbench.ranking.committed import entries_with_history
+from pacbench.ranking.entries import load_entries
 from pacbench.ranking.formats import FORMATS, board_fields
 
 
 class Row(NamedTuple):
     """One entry. A baseline has no rank. Nor has a contradicted entry, or an unfinished one.
 
-    `mean` and `margin` are of the games that it is `ranked_on`, which are "fresh" or its "own".
+    `games`, `mean` and `margin` are of the games that it is `ranked_on`, which are "fresh" or its
+    "own". A `provisional` rank is the place that it would take among the confirmed entries.
     """
 
     id: str
@@ -36,6 +37,7 @@ class Row(NamedTuple):
     assisted: bool
     agent: bool
     memory: str | None
+    provisional: bool
 
 
 def _row(standing: Standing) -> Row:
@@ -51,9 +53,12 @@ class Leaderboard(Report):
         self.unranked = list(map(_row, board.unranked))
         self._board = board
 
-    def text(self, format: str = "table") -> str:
-        """Returns it as "table", "markdown", "csv", "json" or "latex", or raises UsageError."""
-        return FORMATS[options.one_of("format", format, FORMATS)](self._board)
+    def text(self, format: str = "table", *, details: bool = False) -> str:
+        """Returns it as "table", "markdown", "csv", "json" or "latex", or raises UsageError.
+
+        `details` adds the other figures to the tables. CSV and JSON always have them.
+        """
+        return FORMATS[options.one_of("format", format, FORMATS)](self._board, details)
 
     def _fields(self) -> dict[str, Any]:
         return board_fields(self._board)
@@ -73,4 +78,4 @@ def leaderboard(
     Raises PacbenchError if the folder cannot be read, or if any entry is broken. The error's notes
     then name each fault. Raises TypeError if `folder` is no path.
     """
-    return Leaderboard(rank_entries(entries_with_history(Path(folder), Notifier(verbose).say)))
+    return Leaderboard(rank_entries(load_entries(Path(folder), Notifier(verbose).say)))

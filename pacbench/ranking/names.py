@@ -4,6 +4,7 @@ import unicodedata
 from functools import cache
 
 from pacbench.game.replay.manifest import name_key
+from pacbench.ranking.baselines import BOTS
 
 _BLANK_LETTERS = "\u115f\u1160\u2800\U0001d159"  # They draw nothing, yet count as visible.
 _LABELS = ("baseline", "confirmed", "contradicted", "self-reported", "verified")
@@ -57,4 +58,6 @@ def name_fault(name: str, *, is_baseline: bool) -> str | None:
         return "it has a tick, which could pass for a status"
     if not is_baseline and _skeleton(name).startswith(_skeleton("bot:")):
         return 'it starts with "bot:", as the baselines do'
+    if not is_baseline and any(look_alike(name, bot.title) for bot in BOTS.values()):
+        return "a baseline has it"
     return None

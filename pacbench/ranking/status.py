@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 from statistics import fmean
 from typing import Any, NamedTuple
 
 from pacbench._util.text import count
 from pacbench.analysis.comparison import FALSE_ALARM_RATE, inflation_p
-from pacbench.analysis.totals import Score
+from pacbench.analysis.totals import HIGH_RETRY_RATE, Score
 from pacbench.game.replay.batch import Claims
 from pacbench.game.replay.fresh import FreshNote, fingerprint
 from pacbench.game.replay.records import Settings
@@ -51,24 +52,6 @@ class Confirmation(NamedTuple):
         }
 
 
-class Replaced(NamedTuple):
-    """The mean of games that an entry once had, and the fresh games that contradicted it."""
-
-    own_mean: float
-    confirmation: Confirmation
-
-    @property
-    def text(self) -> str:
-        note = self.confirmation.note
-        return (
-            f"It once claimed {self.own_mean:,.0f}, and on {note.recorded} {note.by} got "
-            f"{self.confirmation.text}, which contradicted that. Those games were then replaced."
-        )
-
-    def fields(self) -> dict[str, Any]:
-        return {"own_mean": self.own_mean, "fresh": self.confirmation.fields()}
-
-
 def confirmation_of(games: Games, fresh: Games, note: FreshNote) -> Confirmation | None:
     if not fresh:
         return None
@@ -80,11 +63,16 @@ def confirmation_of(games: Games, fresh: Games, note: FreshNote) -> Confirmation
         if difference := _difference(game.settings, games[0].settings):
             reason = f"they had other settings: {difference}"
             return Confirmation(SELF_REPORTED, reason, note, scores)
-    status, reason = status_of([game.score for game in games], list(scores.values()))
-    # They are played in the order of the draw, so a gap means that a game was taken out.
-    is_complete = set(scores) == set(note.seeds[: len(scores)])
-    if status == CONFIRMED and not is_complete:
+    # After a gap in the order of the draw, the games that are there may be just the short ones.
+    in_order = [scores[seed] for seed in takewhile(scores.__contains__, note.seeds)]
+    status, reason = status_of([game.score for game in games], in_order)
+    is_complete = len(in_order) == len(scores)
+    if status != CONTRADICTED and not is_complete:
         return Confirmation(SELF_REPORTED, "some of them are missing", note, scores)
+    retry_rate = sum(game.retried for game in fresh) / sum(game.decisions for game in fresh)
+    if status == CONFIRMED and retry_rate > HIGH_RETRY_RATE:
+        reason = f"{retry_rate:.1%} of their questions were retried, which is too many"
+        return Confirmation(SELF_REPORTED, reason, note, scores)
     is_ranked_on = is_complete and len(scores) >= GAMES_TO_RANK_ON
     return Confirmation(status, reason, note, scores, is_ranked_on)
 
@@ -99,7 +87,7 @@ def _difference(asked: Settings, recorded: Settings) -> str | None:
 
 def status_of(recorded: Sequence[int], fresh: Sequence[int]) -> tuple[str, str]:
     """Returns the status that the fresh scores give, and the reason for it."""
-    if inflation_p(recorded, fresh) < FALSE_ALARM_RATE:
+    if fresh and inflation_p(recorded, fresh) < FALSE_ALARM_RATE:
         return CONTRADICTED, "they score clearly less"
     if len(fresh) < GAMES_TO_RANK_ON:
         return SELF_REPORTED, f"they are fewer than {GAMES_TO_RANK_ON}"

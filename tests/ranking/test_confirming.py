@@ -84,7 +84,7 @@ def test_a_look_up_table_passes_the_gate_and_ends_contradicted(
 
     keep = ("audit", entry, url, "--sample", 10, "--fresh", 30, "--keep", "--by", "carol")
     cli(*keep).expect(1, out="make the entry contradicted")
-    gate("alice").expect(1, out="only maintainers may add or change fresh games")
+    gate("alice").expect(1, out="only maintainers may add fresh games")
     summary = Path.cwd().parent / f"{Path.cwd().name}.md"
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(summary))
     gate("carol").expect(0, out="It takes no rank").expect(0, out="It is contradicted: carol got")
@@ -111,32 +111,24 @@ def test_a_look_up_table_passes_the_gate_and_ends_contradicted(
         other = shutil.copytree(entry, replays / "other", ignore=shutil.ignore_patterns("fresh"))
         relabel(other, clock="paused", deadline_ms=30_000)
 
+    kept = "only a maintainer may change or remove its games"
     for shed, cause in [
         (rename, "one pull request for each entry"),
-        (lambda: shutil.rmtree(entry), "so it stays listed"),
-        (lambda: shutil.rmtree(entry / "fresh"), "only maintainers may remove"),
-        (lambda: next(entry.glob("fresh/*.zst")).unlink(), "only maintainers may add or change"),
-        (change_one_game, "only maintainers may remove"),
-        (
-            lambda: relabel(entry, player={"protocol": "odds", "model": "b"}),
-            "settings have changed",
-        ),
+        (lambda: shutil.rmtree(entry), kept),
+        (lambda: shutil.rmtree(entry / "fresh"), kept),
+        (lambda: next(entry.glob("fresh/*.zst")).unlink(), kept),
+        (change_one_game, kept),
+        (lambda: relabel(entry, player={"protocol": "odds", "model": "b"}), kept),
         (enter_on_the_other_clock, "same digests as the entry table"),
     ]:
         shed()
         gate("alice").expect(1, out=cause)
         undo()
 
-    old_games = shutil.copytree(
-        entry, Path.cwd().parent / f"{Path.cwd().name}-old", ignore=shutil.ignore_patterns("fresh")
-    )
     write_games(entry, range(100), cycling(1400))
-    gate("alice").expect(1, out="played for games that the entry no longer has")
+    gate("carol").expect(1, out="played for games that the entry no longer has")
     shutil.rmtree(entry / "fresh")
-    gate("alice").expect(0, out="It is self-reported.")
-    merge()
-    write_manifest(shutil.copytree(old_games, replays / "again"), "Again", "alice")
-    gate("alice").expect(1, out="these games were contradicted before")
+    gate("carol").expect(0, out="It is self-reported.")
 
 
 @pytest.mark.slow

@@ -19,15 +19,25 @@ from playing import (
     write_manifest,
 )
 
+from pacbench.analysis.totals import Score
 from pacbench.errors import ManifestError
 from pacbench.game.referee import Reply
 from pacbench.game.replay.batch import summarise_file
 from pacbench.game.replay.manifest import parse_manifest
-from pacbench.ranking.board import ranks, worst_ranks
+from pacbench.ranking.board import rank_range
 
 
 def board(cli):
     return json.loads(cli("leaderboard", "--format", "json").out)
+
+
+def ranges(scores):
+    field = [Score(*each) for each in scores]
+    return [rank_range(score, field) for score in field]
+
+
+def ranks(scores):
+    return [best for best, _ in ranges(scores)]
 
 
 def test_jevmans_published_results_rank_with_ties():
@@ -150,7 +160,7 @@ def test_joined_emoji_in_a_name_are_shown_whole(cli, replays):
 
 def test_a_header_cannot_write_to_the_terminal(cli, replays):
     relabel(replays / "slow", player=ODDS_PLAYER | {"think": "\x1b[2J\n::error::x"})
-    assert "\\x1b[2J ::error::x" in cli("leaderboard").out
+    assert "\\x1b[2J ::error::x" in cli("leaderboard", "--details").out
 
 
 CLEAN = '{\n "name": "Zoë Müller",\n "by": "zoe",\n "url": null,\n "recorded": "2026-12-25"\n}\n'
@@ -191,11 +201,11 @@ def test_a_bad_manifest_names_its_fault(data, cause):
 def test_the_readmes_rows_are_what_the_games_score(cli, tmp_path):
     """Only the listed entries are read, and ranks are not compared: a new entry changes neither."""
     readme = (ROOT / "README.md").read_text("utf-8")
-    rows = re.findall(r"(?m)^\|[^|]*\| \[[^]]+\]\(replays/([^)]+)\)[^|]*\| ([^|]+) \|(.*)", readme)
+    rows = re.findall(r"(?m)^\|[^|]*\| \[[^]]+\]\(replays/([^)]+)\)[^|]*\| ([^|]+) \|", readme)
     assert len(rows) >= 4
-    for entry_id, score, rest in rows:
+    for games, score in rows:
         # The end lines stand for the games, which `pacbench verify replays` checks in CI.
-        folder = ROOT / "replays" / entry_id / ("fresh" if "confirmed" in rest else "")
+        folder = ROOT / "replays" / games
         scores = [lines_of(path)[-1]["score"] for path in folder.glob("*.zst")]
         assert score == f"{statistics.fmean(scores):,.0f} ± {statistics.stdev(scores) / 5:,.0f}"
         assert len(scores) == 100
@@ -240,12 +250,7 @@ def test_with_few_games_the_margin_is_students(cli, tmp_path):
 
 def test_overlapping_intervals_give_a_range_of_ranks(cli, replays):
     scores = [(1993, 153), (1900, 113), (1693, 125), (900, 50)]
-    assert list(zip(ranks(scores), worst_ranks(scores), strict=True)) == [
-        (1, 2),
-        (1, 3),
-        (2, 3),
-        (4, 4),
-    ]
+    assert ranges(scores) == [(1, 2), (1, 3), (2, 3), (4, 4)]
     write_manifest(shutil.copytree(replays / "slow", replays / "twin"), "Twin", "alice")
     assert [(row["rank"], row["worst_rank"]) for row in board(cli)["entries"]] == [
         (1, 2),
@@ -273,7 +278,7 @@ def test_what_was_shown_is_ranked_apart_with_the_bots_in_each_table(cli, replays
     relabel(replays / "slower", player={"protocol": "bot", "model": "random"})
     rows = [(row["id"], row["shown"], row["rank"]) for row in board(cli)["entries"]]
     assert rows == [("slow", "hints", 1), ("slower", "hints", None), ("bare", "maze", 1)]
-    first, second = cli("leaderboard").out.split("Realtime clock, rules classic-1, ")[1:]
-    assert (first.startswith("with hints"), second.startswith("from the bare maze")) == (True, True)
+    first, second = cli("leaderboard").out.split("Arcade maze, ")[1:]
+    assert (first.startswith("with hints"), second.startswith("bare text")) == (True, True)
     assert "(baseline)" in first
     assert "(baseline)" in second

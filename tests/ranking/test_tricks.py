@@ -1,25 +1,24 @@
-"""Four ways to rank 1 without skill, each in a real git repository, and what a reader then sees."""
+"""Ways to rank 1 without skill, each in a real git repository, and what a reader then sees."""
 
 import csv
 import html
 import io
+import itertools
 import json
 import re
 import shutil
 from pathlib import Path
 
 import pytest
-from playing import cycling, relabel, write_games, write_manifest
+from playing import cycling, lines_of, relabel, write_games, write_manifest
 from repositories import commit, git, start_pull_request
-from servers import first_legal
+from servers import Response, first_legal
 from writers import CHAT, writer
 
 import pacbench
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.players.bots import bot
-from pacbench.ranking.committed import entries_with_history
 from pacbench.ranking.entries import assistance
-from pacbench.web.overview import front_headline
 
 FORMATS = ("table", "markdown", "latex")
 
@@ -28,6 +27,8 @@ class Board:
     def __init__(self, cli, replays):
         self.cli, self.folder = cli, replays
         shutil.rmtree(start_pull_request(replays))
+        git("config", "core.excludesFile", ".git/ignored")
+        Path(".git/ignored").write_text("/site")
 
     def merge(self, author):
         commit()
@@ -54,8 +55,18 @@ class Board:
         board = pacbench.leaderboard()
         return [" ".join(board.text(each).replace("\\", "").split()) for each in FORMATS]
 
-    def headline(self):
-        return front_headline(pacbench.leaderboard()._board.tables)
+    def refuses(self, author, cause):
+        commit()
+        who = ["--author", author, "--maintainer", "carol"]
+        self.cli("gate", "--base", "main", "--head", "pull", *who).expect(1, out=cause)
+
+    def front_row(self, name):
+        """Builds the site, and returns the words of an entry's row in its ranking."""
+        self.cli("site", "replays", "-o", "site").expect(0)
+        pages = [path.read_text("utf-8") for path in Path("site/rankings").iterdir()]
+        rows = re.findall(r"(?s)<tr class=.*?</tr>", "".join(pages))
+        row = next(row for row in rows if f"entries/{name}/index" in row)
+        return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", row)).split())
 
 
 @pytest.fixture
@@ -100,34 +111,90 @@ def test_a_few_memorised_seeds_gain_nothing_once_it_is_confirmed(board, serve):
 
 
 @pytest.mark.slow
-def test_thirty_games_confirm_nothing_and_a_contradiction_leaves_a_trace(board, serve, cli):
-    url = serve(memorising(range(8), "greedy")).url
-    board.enter("many", url, "--view", "routes")
-    board.audit("many", url, 30).expect(0, out="Not tested: its score")
-    assert (board.row("many")["status"], board.row("many")["rank"]) == ("self-reported", 1)
-    assert "That score is self-reported." in board.headline()
-
+def test_memorised_seeds_move_no_confirmed_rank_and_a_contradiction_stays(board, serve):
     honest = serve(lambda request: {request.body["legal"][-1]: 1}).url
     board.enter("honest", honest, "--view", "routes")
     board.audit("honest", honest, 100).expect(0)
-    assert board.row("honest")["mean"] < board.row("many")["mean"]
-    assert "Among confirmed models not trained on this game, Honest leads" in board.headline()
+    before = board.row("honest")
+    url = serve(memorising(range(8), "greedy")).url
+    assert "provisional" in board.enter("many", url, "--view", "routes")
+    board.audit("many", url, 30).expect(0, out="Not tested: its score")
+    row = board.row("many")
+    assert (row["status"], row["rank"], row["provisional"]) == ("self-reported", 1, True)
+    assert (board.row("honest"), before["rank"], before["worst_rank"]) == (before, 1, 1)
+    assert row["mean"] > before["mean"]
+    assert all("1 provisional" in text for text in board.texts())
+    assert board.front_row("many").startswith("1 provisional Many by alice self-reported")
 
     board.audit("many", url, 200).expect(1, out="make the entry contradicted")
-    row = board.row("many")
-    assert (row["rank"], row["ranked_on"], row["replaced"]) == (None, "fresh", [])
+    assert (board.row("many")["rank"], board.row("many")["ranked_on"]) == (None, "fresh")
+    assert board.front_row("many").startswith("Many by alice contradicted")
+    write_manifest(board.folder / "many", "Another", "alice")
+    board.refuses("alice", "only a maintainer may rename it")
 
-    shutil.rmtree(board.folder / "many/fresh")
-    write_games(board.folder / "many", range(100), cycling(1400))
-    trace = f"It once claimed {row['own_mean']:,.0f}"
-    assert trace in board.merge("alice")
-    assert board.row("many")["replaced"][0]["fresh"]["mean"] == row["mean"]
-    assert all(trace in text for text in board.texts())
-    cli("site", "replays", "-o", "site").expect(0)
-    assert all(
-        trace in Path(page).read_text("utf-8")
-        for page in ("site/rankings/classic-1-hints-realtime.html", "site/entries/many/index.html")
-    )
+
+@pytest.mark.slow
+def test_only_a_maintainer_can_throw_away_an_unlucky_draw(board, serve):
+    url = serve(first_legal).url
+    board.enter("unlucky", url, "--view", "routes")
+    board.audit("unlucky", url, 3).expect(0)
+    entry, refusal = board.folder / "unlucky", "only a maintainer may change or remove its games"
+    write_games(entry, range(1), cycling(1400))
+    shutil.rmtree(entry / "fresh")
+    board.refuses("alice", refusal)
+    git("reset", "--quiet", "--hard", "main")
+    entry.rename(board.folder / "moved")
+    board.refuses("alice", "one pull request for each entry")
+    shutil.rmtree(board.folder / "moved")
+    board.refuses("alice", refusal)
+    assert "The entry unlucky is removed" in board.merge("carol")
+
+
+@pytest.mark.slow
+def test_a_server_that_forgets_a_bad_game_does_not_get_it_again(board, serve):
+    forgotten = set()
+
+    def agent(request):
+        turn = request.body["agent"]
+        has_died = any(event["kind"] == "death" for event in turn["events"])
+        if is_audited and has_died and len(forgotten) < 40:
+            forgotten.add(turn["game"])
+            return Response(status=410)
+        return first_legal(request)
+
+    url, is_audited = serve(agent).url, False
+    board.enter("forgetful", url, "--view", "routes", "--agent")
+    is_audited = True
+    board.audit("forgetful", url, 100).expect(0)
+    row = board.row("forgetful")
+    assert (row["status"], row["new_agents"]) == ("confirmed", 40)
+    for path in (board.folder / "forgetful/fresh").glob("*.zst"):
+        header, *_, ending = lines_of(path)
+        game = pacbench.Game(header["seed"])
+        while not game.over:
+            game.answer(game.question()["legal"][0])
+        assert game.score == ending["score"]
+    assert all("memory lost 40 times" in text for text in board.texts())
+    assert "memory lost 40 times" in board.front_row("forgetful")
+
+
+@pytest.mark.slow
+def test_a_server_that_fails_to_gain_time_is_not_confirmed(board, serve):
+    asked = itertools.count()
+
+    def stalling(request):
+        if is_audited and next(asked) % 9 == 8:
+            return None  # It drops the connection.
+        return first_legal(request)
+
+    url, is_audited = serve(stalling).url, False
+    board.enter("stalling", url, "--view", "routes")
+    is_audited = True
+    board.audit("stalling", url, 100).expect(0, out="were retried, which is too many")
+    row = board.row("stalling")
+    assert (row["status"], row["ranked_on"]) == ("self-reported", "own")
+    assert "self-reported" in board.front_row("stalling")
+    assert "were retried" in Path("site/entries/stalling/index.html").read_text("utf-8")
 
 
 @pytest.mark.slow
@@ -139,26 +206,24 @@ def test_a_reader_is_told_that_anything_could_be_behind_a_url(board, serve, cli)
     assert json.loads((board.folder / "hidden/fresh/audit.json").read_text())["via"] == "url"
     assert board.row("hidden")["fresh"]["via"] == "url"
     assert all("author's URL" in text for text in board.texts())
-    assert "anything could be behind that" in board.headline()
+    assert "author's URL" in board.front_row("hidden")
 
 
 @pytest.mark.parametrize(
     "advice", [{"prefill": "Away from ghosts, I go"}, {"extra_body": {"user": "Flee the ghosts."}}]
 )
 @pytest.mark.slow
-def test_advice_is_labelled_in_every_format(board, cli, advice):
+def test_advice_is_labelled_in_every_format(board, advice):
     entry = board.folder / "advised"
     write_games(entry, range(100), cycling(1400))
     relabel(entry, player={"protocol": "chat", "model": "m", "view": "full", "prompt": 1} | advice)
     write_manifest(entry, "Advised", "alice")
     assert "It is assisted, by" in board.merge("alice")
     assert (board.row("advised")["assisted"], board.row("slower")["assisted"]) == (True, False)
-    assert all("Advised (assisted)" in text for text in board.texts())
+    assert all("Advised (self-reported, assisted)" in text for text in board.texts())
     rows = csv.DictReader(io.StringIO(pacbench.leaderboard().text("csv")))
     assert {row["id"]: row["assisted"] for row in rows} == {"advised": "True", "slower": "False"}
-    assert "It was assisted by its author." in board.headline()
-    cli("site", "replays", "-o", "site").expect(0)
-    assert ">assisted</button>" in Path("site/index.html").read_text("utf-8")
+    assert "assisted" in board.front_row("advised")
     page = html.unescape(Path("site/entries/advised/index.html").read_text("utf-8"))
     assert re.search("Away from ghosts|Flee the ghosts", page)
 
@@ -228,14 +293,5 @@ def test_a_table_says_which_baselines_saw_more(replays):
     assert tables == {"hints": [], "maze": ["greedy"]}
     for each in FORMATS:
         text = " ".join(board.text(each).replace("\\", "").split())
-        assert text.count("saw more than these models: bot:greedy had the hints") == 1
-
-
-def test_a_shallow_clone_says_that_it_may_lack_traces(board, tmp_path):
-    commit()
-    git("clone", "--quiet", "--depth", 1, tmp_path.as_uri(), "shallow")
-    said = []
-    assert [entry.id for entry in entries_with_history(Path("shallow/replays"), said.append)] == [
-        "slower"
-    ]
-    assert "shallow" in said[0]
+        assert text.count("Nearest pellet (baseline, saw more)") == 1
+        assert "had the hints" in " ".join(board.text(each, details=True).split())

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice, takewhile
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from pacbench.errors import ReplayError, reason
 from pacbench.game.replay.container import read_file, unpack
@@ -97,6 +97,7 @@ def map_files(
 
 def _start_worker() -> None:
     """Makes a worker leave Ctrl-C to its parent, and end with it, however that is killed."""
+    import gc
     import signal
     from multiprocessing import parent_process
     from threading import Thread
@@ -106,6 +107,7 @@ def _start_worker() -> None:
             parent.join()
             os._exit(1)
 
+    gc.freeze()  # Or each collection would walk, and so copy, all that its parent holds.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     Thread(target=end_with_parent, daemon=True).start()
@@ -166,16 +168,28 @@ class Claims(NamedTuple):
     score: int
     digest: str
     decisions: int
-    states: Iterator[object]  # At each question. They are parsed only as they are taken.
+    text: bytes
+
+    @property
+    def states(self) -> Iterator[object]:
+        """The state at each question. They are parsed only as they are taken."""
+        return (line.get("state") for line in self._played())
+
+    @property
+    def retried(self) -> int:
+        return sum(bool(line.get("retries")) for line in self._played())
+
+    def _played(self) -> Iterator[dict[str, Any]]:
+        (lines := Lines(self.text)).next()
+        return takewhile(lambda line: "outcome" in line, iter(lines.next, None))
 
 
 def read_claims(data: bytes) -> Claims:
-    lines = Lines(unpack(data))
+    lines = Lines(text := unpack(data))
     seed, settings = read_header(lines.next() or {})
     settings = settings._replace(player=settings.player.bounded())
     ending = lines.last()
     score, digest, decisions = map(ending.get, ("score", "digest", "decisions"))
     if not (isinstance(score, int) and isinstance(digest, str) and isinstance(decisions, int)):
         raise ReplayError("it has no end line")
-    played = takewhile(lambda line: "outcome" in line, iter(lines.next, None))
-    return Claims(seed, settings, score, digest, decisions, (line.get("state") for line in played))
+    return Claims(seed, settings, score, digest, decisions, text)

@@ -10,7 +10,7 @@ from pacbench.analysis.review import view_of
 from pacbench.game.replay.overrides import in_order, labels_of
 from pacbench.jobs.reporting.results import RunResult
 from pacbench.prompts.questions.views import FOG, VIEWS
-from pacbench.ranking.board import saw_more
+from pacbench.ranking.baselines import bot_of
 from pacbench.ranking.entries import assistance
 
 
@@ -96,7 +96,8 @@ def _squares(column: list[RunResult], condition: Condition, has_models: bool) ->
         tests = (difference_of(result.values, each.values) for each in rivals if result.values)
         is_tied = not all(test.is_real for test in tests)
         view = VIEWS.get(condition.view or "")
-        has_seen_more = bool(view and saw_more(result.settings.player, view.shown))
+        bot = bot_of(result.settings.player)
+        has_seen_more = bool(view and bot and bot.saw_more(view.shown))
         return Square(result, result in best, is_tied, has_seen_more)
 
     return list(map(square, column))
