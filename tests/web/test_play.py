@@ -18,6 +18,38 @@ def game(page, cli, tmp_path):
     return page
 
 
+def type_seed(game, text):
+    game.click("#seed")
+    game.keyboard.press("ControlOrMeta+a")
+    game.keyboard.type(text)
+
+
+@pytest.mark.firefox
+def test_the_seed_box_takes_keys_and_a_paste_and_lets_tab_leave(game):
+    type_seed(game, "128")
+    for key in ["Backspace", "ControlOrMeta+a", "ControlOrMeta+c", "End", "ControlOrMeta+v", "Tab"]:
+        game.keyboard.press(key)
+    expect(game.locator("#rules")).to_be_focused()
+    assert game.url.endswith("#seed=1212")
+
+
+def test_a_game_under_way_outlasts_a_reload_a_visit_elsewhere_and_a_new_address(
+    game, cli, tmp_path
+):
+    game.keyboard.press("ArrowRight")
+    run_for(game, 2)
+    time, address = game.inner_text("#time"), game.url
+    game.reload()
+    game.goto((tmp_path / "replays/a/submission.json").as_uri())
+    game.goto(address)
+    game.evaluate("location.hash = 'seed=9'")
+    expect(game.locator("#switch")).to_contain_text("Give up this game")
+    expect(game.locator("#time")).to_have_text(time)
+    score = finish(game)
+    cli("verify", download(game, tmp_path)).expect(0, out=f"score {score}.")
+    expect(game.locator("#outcome")).to_contain_text("on seed 0")
+
+
 @pytest.mark.firefox
 def test_a_game_by_keys_verifies_to_the_score_on_screen(game, cli, tmp_path):
     for key in ["ArrowRight", "ArrowDown", "a", "ArrowUp", "d", "s"] * 3:
@@ -136,7 +168,7 @@ def test_a_resting_finger_does_not_confuse_a_swipe(game, touch):
 
 
 def test_a_typed_seed_is_the_one_that_a_swipe_plays(game, touch):
-    game.fill("#seed", "42")
+    type_seed(game, "42")
     touch("Start", (150, 300))
     touch("Move", (200, 302))
     touch("End")
@@ -163,7 +195,7 @@ def test_no_key_or_choice_throws_a_game_away_unasked(game):
     game.focus("#rules")
     assert goes_on("ArrowDown")
     game.select_option("#rules", "wild-1")
-    game.fill("#seed", "5")
+    type_seed(game, "5")
     assert not goes_on("Enter")
     assert goes_on("ArrowLeft")
     expect(game.locator("#rules")).to_have_value("classic-1")
@@ -178,6 +210,13 @@ def test_a_kept_game_can_be_watched_and_is_not_kept_twice(game):
     game.get_by_role("button", name="Watch").click()
     run_for(game, 1)
     assert game.inner_text("#score") not in ("0", score)
+    game.keyboard.press("Space")
+    run_for(game, 5)
+    expect(game.locator("#time")).to_contain_text("0:00.")
+    game.select_option("#speed", "4")
+    game.click("#pause")
+    run_for(game, 1)
+    expect(game.locator("#time")).to_contain_text("0:04.")
     run_for(game, 600)
     expect(game.locator("#outcome")).to_contain_text(f"You scored {score} on seed 0")
     expect(game.locator("#games li")).to_have_count(1)
@@ -213,12 +252,14 @@ def test_what_the_browser_kept_may_be_damaged(game):
 
 @pytest.mark.usefixtures("screen")
 def test_a_seed_can_be_chosen_and_a_game_restarted(game):
-    game.fill("#seed", "123456")
+    type_seed(game, "123456")
     game.keyboard.press("Enter")
     assert game.url.endswith("#seed=123456")
     game.keyboard.press("ArrowRight")
     run_for(game, 2)
     game.click("#restart")
+    expect(game.locator("#time")).not_to_have_text("0:00.0")
+    game.get_by_text("Give up this game").click()
     expect(game.locator("#time")).to_have_text("0:00.0")
     finish(game)
     expect(game.locator("#outcome")).to_contain_text("on seed 123456.")
@@ -237,6 +278,8 @@ def test_a_seed_can_be_chosen_and_a_game_restarted(game):
 def test_a_bad_link_is_named(game, link, told):
     game.evaluate("link => { location.hash = link; }", link)
     expect(game.locator("#trouble")).to_contain_text(told)
+    game.keyboard.press("ArrowRight")
+    expect(game.locator("#trouble")).to_be_empty()
 
 
 def test_a_seed_after_a_question_mark_is_played(game):

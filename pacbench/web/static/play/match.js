@@ -28,15 +28,32 @@ export class Match {
     this.film = new Film(this.referee, view);
   }
 
-  // A finished game, at its start. Its film is whole, so that it plays by itself.
-  static fromReplay(text) {
+  static #played(text) {
     const [{ seed, rules, player }, ...lines] = text.trim().split("\n").map((line) => JSON.parse(line));
     const match = new Match(seed, rules, player.view ?? "full");
     for (const { outcome, latency_ms: ms, choice } of lines.slice(0, -1)) {
       match.film.play({ outcome, latency_ms: ms, choice });
     }
+    return match;
+  }
+
+  // A finished game, at its start. Its film is whole, so that it plays by itself.
+  static fromReplay(text) {
+    const match = Match.#played(text);
     if (!isOver(match.referee.game)) throw new Error("it stops before the game's end");
     return match;
+  }
+
+  // A game under way, at the very tick of its `snapshot`.
+  static fromSnapshot({ text, frame, rested, queued, waited }) {
+    const match = Object.assign(Match.#played(text), { frame, rested, queued });
+    if (waited !== null) match.waiting = { frames: match.#framesOfWaiting(), shown: waited };
+    return match;
+  }
+
+  snapshot() {
+    const { frame, rested, queued, waiting } = this;
+    return { text: this.replayText(), frame, rested, queued, waited: waiting?.shown ?? null };
   }
 
   skipToTheEnd() {

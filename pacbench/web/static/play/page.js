@@ -11,6 +11,7 @@ import { keepGame, showHistory } from "./history.js";
 import { Match } from "./match.js";
 import { showResults } from "./results.js";
 import { isForTheGame, listenForSteering } from "./steering.js";
+import { keepUnfinished, unfinishedMatch } from "./unfinished.js";
 
 const MAX_SEED = 0xffffffff;
 const RANKED_SEEDS = 100;
@@ -25,6 +26,7 @@ function startPlaying({ seed: fixedSeed, rules: firstRules, view: firstView, ent
   let match = null;
   let owedTicks = 0;
   let animation = null;
+  let isHeld = false; // While a kept game is watched.
 
   // One of: ready, playing, paused, watching, over. The style sheet shows what belongs to each.
   const stage = () => document.body.dataset.stage;
@@ -37,7 +39,10 @@ function startPlaying({ seed: fixedSeed, rules: firstRules, view: firstView, ent
   function enterStage(name) {
     document.body.dataset.stage = name;
     cancelAnimationFrame(animation);
-    if (name === "playing" || name === "watching") animation = requestAnimationFrame(run);
+    if (name === "playing" || (name === "watching" && !isHeld)) animation = requestAnimationFrame(run);
+    if (name === "playing") byId("trouble").textContent = "";
+    byId("pause").textContent = name === "paused" || (name === "watching" && isHeld) ? "Go on" : "Pause";
+    keepUnfinished(isUnderWay() ? match : null);
     if (name !== "paused") showChoice();
     if (name === "over") {
       showResults(match, entries, fixedSeed);
@@ -46,20 +51,20 @@ function startPlaying({ seed: fixedSeed, rules: firstRules, view: firstView, ent
     showMatch();
   }
 
-  // The controls always say what is being played, unless a new choice is waiting.
+  // The controls and the address always say what is being played, unless a new choice is waiting.
   function showChoice() {
     const { game, rules } = match.referee;
     [byId("seed").value, byId("rules").value, byId("view").value] = [game.seed, rules, match.view];
+    const unusual = `${rules === DEFAULT_RULES ? "" : `&rules=${rules}`}${match.film.isInFog ? "&view=fog" : ""}`;
+    history.replaceState(null, "", `#seed=${game.seed}${unusual}`);
     byId("switch").hidden = true;
     byId("about-rules").textContent = byId("rules").selectedOptions[0].dataset.about ?? "";
   }
 
   function load(next, firstStage) {
-    [match, owedTicks] = [next, 0];
-    const { game: { seed }, rules } = match.referee;
+    [match, owedTicks, isHeld] = [next, 0, false];
     byId("trouble").textContent = "";
-    const unusual = `${rules === DEFAULT_RULES ? "" : `&rules=${rules}`}${match.film.isInFog ? "&view=fog" : ""}`;
-    history.replaceState(null, "", `#seed=${seed}${unusual}`);
+    showChoice();
     document.body.dataset.view = match.view;
     showHistory(watch, match.view);
     enterStage(firstStage);
@@ -99,7 +104,8 @@ function startPlaying({ seed: fixedSeed, rules: firstRules, view: firstView, ent
 
   // Ticks follow the clock and not the frames, so every screen plays at the same speed.
   function run(now, before = now) {
-    owedTicks += (Math.min(now - before, LONGEST_STEP_MS) * TICKS_PER_SECOND) / 1000;
+    const speed = stage() === "watching" ? Number(byId("speed").value) : 1;
+    owedTicks += (Math.min(now - before, LONGEST_STEP_MS) * TICKS_PER_SECOND * speed) / 1000;
     const from = match.frame;
     for (; owedTicks >= 1 && !match.isFinished; owedTicks--) match.tick();
     playSounds(match.film, from, match.frame);
@@ -153,8 +159,32 @@ function startPlaying({ seed: fixedSeed, rules: firstRules, view: firstView, ent
   }
 
   const pause = () => stage() === "playing" && enterStage("paused");
-  const togglePause = () => (stage() === "paused" ? enterStage("playing") : pause());
   const randomSeed = () => Math.floor(Math.random() * RANKED_SEEDS);
+
+  function togglePause() {
+    if (stage() === "watching") isHeld = !isHeld;
+    enterStage({ playing: "paused", paused: "playing", watching: "watching" }[stage()]);
+  }
+
+  // A game under way is never thrown away unasked.
+  function askToGiveUp(andThen) {
+    pause();
+    Object.assign(byId("switch"), { hidden: false, textContent: `Give up this game, and ${andThen}` });
+    byId("switch").scrollIntoView({ block: "nearest" });
+  }
+
+  function restart() {
+    showChoice();
+    if (!isUnderWay()) begin(match.referee.game.seed);
+    else askToGiveUp("start it again");
+  }
+
+  function takeChoice() {
+    pause();
+    if (isAsChosen()) byId("switch").hidden = true;
+    else if (isUnderWay()) askToGiveUp("start that one");
+    else beginTyped(byId("seed").value, match.referee.game.seed);
+  }
 
   // A seed that is no seed is never played in silence.
   function beginTyped(text, usualSeed) {
@@ -166,12 +196,16 @@ function startPlaying({ seed: fixedSeed, rules: firstRules, view: firstView, ent
     byId("trouble").append(`${fault}, so this is seed ${seed}. `);
   }
 
-  function followLink(usualSeed) {
-    const link = linked();
+  function followLink(usualSeed, link = linked()) {
     const rules = link.get("rules") ?? (link.has("seed") ? DEFAULT_RULES : firstRules);
     const view = link.get("view") ?? (link.has("seed") ? "full" : firstView);
     byId("rules").value = RULEBOOKS.has(rules) ? rules : firstRules;
     byId("view").value = VIEWS.includes(view) ? view : firstView;
+    if (isUnderWay()) {
+      byId("seed").value = link.get("seed") ?? match.referee.game.seed;
+      takeChoice();
+      return;
+    }
     beginTyped(link.get("seed"), usualSeed);
     if (!RULEBOOKS.has(rules)) byId("trouble").append(`The link's rules are unknown, so these are ${firstRules}. `);
     if (!VIEWS.includes(view)) byId("trouble").append(`The link's view is unknown, so this is the ${firstView} view.`);
@@ -180,7 +214,7 @@ function startPlaying({ seed: fixedSeed, rules: firstRules, view: firstView, ent
   listenForSteering(steer, (target) => stage() === "playing" || target.closest(".stage"));
   addEventListener("keydown", (event) => {
     const isPauseKey = ["Space", "KeyP", "Escape"].includes(event.code) && isForTheGame(event);
-    if (!isPauseKey || !isUnderWay()) return;
+    if (!isPauseKey || !(isUnderWay() || stage() === "watching")) return;
     event.preventDefault();
     document.activeElement.blur();
     if (!event.repeat && !event.target.matches("select")) togglePause();
@@ -190,22 +224,26 @@ function startPlaying({ seed: fixedSeed, rules: firstRules, view: firstView, ent
   addEventListener("resize", showMatch);
   addEventListener("hashchange", () => followLink(match.referee.game.seed));
   byId("pause").onclick = togglePause;
-  byId("restart").onclick = () => begin(match.referee.game.seed, match.referee.rules, match.view);
-  byId("again").onclick = byId("restart").onclick;
+  addEventListener("pagehide", pause);
+  addEventListener("beforeunload", (event) => {
+    if (isUnderWay() && !keepUnfinished(match)) event.preventDefault();
+  });
+  byId("restart").onclick = byId("again").onclick = restart;
   byId("another").onclick = () => begin(randomSeed());
   byId("skip").onclick = finish;
   byId("seed").onfocus = byId("rules").onfocus = byId("view").onfocus = pause;
-  byId("seed").onkeydown = ({ key, target }) => KEYS_THAT_END_TYPING.includes(key) && target.blur();
+  byId("seed").addEventListener("keydown", ({ key, target }) => KEYS_THAT_END_TYPING.includes(key) && target.blur());
   byId("switch").onclick = () => beginTyped(byId("seed").value, match.referee.game.seed);
   byId("seed").onchange = byId("rules").onchange = byId("view").onchange = ({ target }) => {
-    target.blur(); // Or the arrow keys would stay with it.
-    pause();
-    if (isUnderWay()) byId("switch").hidden = isAsChosen(); // A game is never thrown away unasked.
-    else if (!isAsChosen()) beginTyped(byId("seed").value, match.referee.game.seed);
+    if (target.matches("select")) target.blur(); // Or the arrow keys would stay with it.
+    takeChoice();
   };
-  const finished = history.state?.finished;
-  followLink(fixedSeed ?? randomSeed());
-  if (finished && performance.getEntriesByType("navigation")[0]?.type !== "reload") watch(finished, "over");
+  history.scrollRestoration = "manual"; // On a phone, the maze would be left out of sight.
+  const [finished, unfinished, link] = [history.state?.finished, unfinishedMatch(), linked()];
+  if (unfinished) load(unfinished, "paused");
+  if (!unfinished || link.size) followLink(fixedSeed ?? randomSeed(), link);
+  const isWayBack = finished && performance.getEntriesByType("navigation")[0]?.type !== "reload";
+  if (isWayBack && !unfinished) watch(finished, "over");
 }
 
 startPlaying(JSON.parse(byId("board").textContent));
