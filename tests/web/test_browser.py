@@ -294,12 +294,13 @@ def test_the_seed_and_the_clock_are_written_from_the_verified_game(page, cli, tm
 
 
 @pytest.mark.usefixtures("screen")
-def test_the_legend_and_the_controls_are_on_the_first_screen(page, viewer):
+def test_the_deaths_the_legend_and_the_controls_are_on_the_first_screen(page, viewer):
     open_viewer(page, f"{viewer}#decision=39&targets")
     for told in ("four to the left when he faces up", "eyes of an eaten ghost", "A square marks"):
         expect(page.locator("#legend")).to_contain_text(told)
     expect(page.locator("#play")).to_be_in_viewport(ratio=1)
-    expect(page.locator("#legend")).to_be_in_viewport(ratio=0.95)
+    expect(page.locator("#legend h2")).to_be_in_viewport(ratio=1)
+    assert page.locator(".deaths").evaluate("(card) => card.scrollHeight <= card.offsetHeight")
     page.locator("footer").scroll_into_view_if_needed()
     is_covered = """(footer) => {
         const { left, right, top } = footer.getBoundingClientRect();

@@ -90,7 +90,12 @@ def test_two_entries_are_chosen_on_the_site_and_a_link_shares_them(page, root, h
     page.goto(f"{site}/entries/tardy/index.html")
     page.get_by_text("watch it beside another entry").click()
     expect(page.locator("#a")).to_have_value("tardy")
-    expect(page.locator("#b option")).to_have_count(2)
+    expect(page.locator("#b > option")).to_have_count(2)
+    expect(page.locator("#b optgroup[disabled] option")).to_contain_text("wild-1")
+    expect(page.locator("#whose")).to_contain_text("the authors' own games")
+    expect(page.get_by_text("Open this game").first).to_have_attribute(
+        "href", re.compile("entries/tardy/seed-007.html")
+    )
     page.select_option("#b", "stray")
     page.select_option("#seed", "8")
     scores = " and ".join(scores_of(game(root, "tardy", 8), game(root, "stray", 8)))

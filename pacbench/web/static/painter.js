@@ -128,9 +128,11 @@ export function makePainter(canvas, { isFogOpaque = false } = {}) {
     stroke(colour, 1, () => pen.roundRect(x - 3.5, y - 3.5, 7, 7, 1.5));
   }
 
-  // Its tip lies `reach` pixels from a place, pointing away.
+  // Its tip lies `reach` pixels from a place, pointing away, or else at the edge of the maze.
   function arrow({ x, y }, way, reach, colour) {
     const [across, down] = STEPS[DIRECTIONS.indexOf(way)];
+    x = clamp(x + across * reach, 3, WIDTH - 3) - across * reach;
+    y = clamp(y + down * reach, 3, HEIGHT - 3) - down * reach;
     const trace = () => {
       pen.moveTo(x + across * (reach - 4) - down * 4, y + down * (reach - 4) - across * 4);
       pen.lineTo(x + across * reach, y + down * reach);

@@ -4,8 +4,9 @@ import { byId, stemOf } from "../text.js";
 
 const [TIMEOUT_MS, TIMEOUT_ONCE_LOADED_MS] = [20000, 1000];
 
-function borrowedGame({ folder }, seed) {
-  const page = `${folder}/${stemOf(seed)}.html`;
+const pageOf = ({ folder }, seed) => `${folder}/${stemOf(seed)}.html`;
+
+function borrowedGame(page) {
   const frame = Object.assign(document.createElement("iframe"), { hidden: true, src: `${page}#lend` });
   const listening = new AbortController();
   return new Promise((resolve, reject) => {
@@ -30,6 +31,14 @@ function offer(select, choices, wanted) {
 
 const idOf = ({ folder }) => folder.split("/").at(-1);
 const labelOf = ({ name, tags, rules }) => `${name} (${[...tags, rules].join(", ")})`;
+
+function listOtherRules(select, entries) {
+  if (!entries.length) return;
+  const group = Object.assign(document.createElement("optgroup"), { disabled: true });
+  group.label = "Under other rules, so choose one of these on the left first";
+  group.append(...entries.map((entry) => new Option(labelOf(entry), idOf(entry))));
+  select.append(group);
+}
 
 // Why an entry or a seed that was asked for is not the one that is shown.
 function remarksOn(entries, wanted, a, b, seed) {
@@ -60,9 +69,13 @@ export async function chosenSides(entries, wanted) {
   const isMatch = (entry) => entry !== a && entry.rules === a.rules && sharedSeeds(a, entry).length;
   const b = a && choose("b", entries.filter(isMatch));
   if (!b) throw new Error("it takes two entries that have played the same seed, under the same rules");
+  listOtherRules(byId("b"), entries.filter((entry) => entry.rules !== a.rules));
   const seed = offer(byId("seed"), sharedSeeds(a, b).map((each) => [each, each]), wanted.get("seed"));
   const nameOf = a.name === b.name ? labelOf : ({ name }) => name;
-  const sideOf = async (entry) => ({ name: nameOf(entry), game: await borrowedGame(entry, seed) });
+  const sideOf = async (entry) => {
+    const page = pageOf(entry, seed);
+    return { name: nameOf(entry), page, game: await borrowedGame(page) };
+  };
   return { sides: await Promise.all([a, b].map(sideOf)), remarks: remarksOn(entries, wanted, a, b, seed) };
 }
 

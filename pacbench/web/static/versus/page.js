@@ -2,6 +2,7 @@
 
 import { TICKS_PER_SECOND } from "../engine/tables.js";
 import { makePainter, showHud } from "../painter.js";
+import { animate } from "../playback.js";
 import { byId, clamp, clockText, copy, element, grouped } from "../text.js";
 import { follow, linked } from "../viewer/address.js";
 import { annotateDecision } from "../viewer/annotations.js";
@@ -14,7 +15,7 @@ function startVersus({ sides: givenSides, entries }) {
   const isOnSite = !givenSides.length;
   const boxes = [...document.querySelectorAll(".side")];
   const painters = boxes.map((box) => makePainter(box.querySelector("canvas")));
-  let [films, parting, tick, animation, opening] = [[], null, 0, null, null];
+  let [films, parting, tick, stop, opening] = [[], null, 0, null, null];
   const lastTick = () => Math.max(...films.map((film) => film.frames.at(-1).tick));
 
   function show(isSettled) {
@@ -35,20 +36,17 @@ function startVersus({ sides: givenSides, entries }) {
   }
 
   function setPlaying(shouldPlay) {
-    cancelAnimationFrame(animation);
-    animation = null;
+    stop?.();
+    if (shouldPlay && tick === lastTick()) tick = 0;
+    stop = shouldPlay ? animate(advance) : null;
     byId("play").textContent = shouldPlay ? "Pause" : "Play";
-    if (!shouldPlay) return;
-    if (tick === lastTick()) tick = 0;
-    let before = null;
-    animation = requestAnimationFrame(function onAnimationFrame(now) {
-      const seconds = Math.min((now - (before ?? now)) / 1000, 0.1); // A hidden tab stands still.
-      before = now;
-      tick = Math.min(lastTick(), tick + seconds * TICKS_PER_SECOND * byId("speed").value);
-      show(false);
-      if (tick < lastTick()) animation = requestAnimationFrame(onAnimationFrame);
-      else setPlaying(false);
-    });
+  }
+
+  function advance(seconds) {
+    tick = Math.min(lastTick(), tick + seconds * TICKS_PER_SECOND * byId("speed").value);
+    show(false);
+    if (tick === lastTick()) setPlaying(false);
+    return tick < lastTick();
   }
 
   function jumpTo(moment, isSettled = true) {
@@ -62,7 +60,8 @@ function startVersus({ sides: givenSides, entries }) {
     const [one, other] = films.map(({ referee }) => `Seed ${referee.game.seed} · ${referee.rules}`);
     if (one !== other) throw new Error("the games are not on one seed, under the same rules");
     parting = partingOf(...films);
-    sides.forEach(({ name }, side) => {
+    sides.forEach(({ name, page }, side) => {
+      if (page) boxes[side].querySelector(".alone").href = page;
       const tag = films[side].isInFog ? [" ", element("span", "tag", "in fog")] : [];
       boxes[side].querySelector("h2").replaceChildren(name, ...tag);
     });
@@ -91,7 +90,7 @@ function startVersus({ sides: givenSides, entries }) {
     }
   }
 
-  const togglePlaying = () => (animation === null ? setPlaying(true) : jumpTo(Math.floor(tick)));
+  const togglePlaying = () => (stop === null ? setPlaying(true) : jumpTo(Math.floor(tick)));
   listenForKeys({ " ": togglePlaying, Home: () => jumpTo(0), End: () => jumpTo(lastTick()) });
   addEventListener("hashchange", () => open(linked()));
   addEventListener("resize", () => document.body.dataset.ready === "true" && show(false));

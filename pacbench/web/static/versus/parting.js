@@ -1,5 +1,6 @@
 // Where two games on one seed first differ.
 
+import { MAX_TICKS } from "../engine/tables.js";
 import { clockText, secondsText } from "../text.js";
 
 // The two decisions, or null if the games are the same.
@@ -10,7 +11,11 @@ export function partingOf(one, other) {
   return number < 0 ? null : [one.decisions[number], other.decisions[number]];
 }
 
-function deed({ move, wait, outcome }, hasWaitMattered) {
+function deed({ move, wait, waited, moved, outcome, game }, hasWaitMattered) {
+  if (!moved) {
+    const end = game.tick + waited >= MAX_TICKS ? "runs out of time" : "is caught";
+    return `${end} after a wait of ${secondsText(waited, 2)}, before he can move`;
+  }
   const how = outcome === "answer" ? `goes ${move}` : `is sent ${move} by the backup rule`;
   return hasWaitMattered ? `${how} ${wait ? `after a wait of ${secondsText(wait, 2)}` : "at once"}` : how;
 }

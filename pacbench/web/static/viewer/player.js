@@ -1,6 +1,7 @@
 // The viewer: playback and its controls.
 
-import { REST_SECONDS, makePainter, showHud } from "../painter.js";
+import { makePainter, showHud } from "../painter.js";
+import { Playback, animate, wantsLessMotion } from "../playback.js";
 import { RULEBOOKS } from "../rulebook.js";
 import { makeSound } from "../sound.js";
 import { byId, clamp, clockText, copy, grouped } from "../text.js";
@@ -14,28 +15,20 @@ import { requestPanel, unpacked } from "./requests.js";
 import { verifiedFilm } from "./verification.js";
 
 function startPlayer(film, { first_decision: firstDecision, requests, notes, words }) {
-  const isEmbedded = linked().has("embed");
-  document.body.classList.toggle("embedded", isEmbedded);
   const painter = makePainter(byId("maze"));
   const panels = new Panels(film, jumpTo);
   const memory = notePanel(notes);
   const showRequest = requestPanel(requests, step, memory.sentAt);
   fillLegend(film.referee.game.policy);
   const playSounds = makeSound(byId("sound"));
-  let position = 0;
-  let rest = 0;
-  let animation = null;
+  const playback = new Playback(film);
+  let stop = null;
 
   function show(isSettled = false) {
-    const number = Math.floor(position);
+    const number = playback.frame;
     const [frame, showsTargets] = [film.frames[number], byId("targets").checked];
     const annotate = () => annotateDecision(painter, film, number, (each) => panels.betterExits(each));
-    painter.paint(film, position, rest, annotate, showsTargets);
-    if (number === film.lastFrame && rest === 1) {
-      painter.banner(frame.lives ? "TIME UP" : "GAME OVER", ART.ghostColours[0]);
-    } else if (film.rests.get(number) === "round" && rest < 1) {
-      painter.banner("READY", ART.colours.pacman);
-    }
+    playback.paint(painter, annotate, showsTargets);
     showHud(frame);
     byId("legend").hidden = !showsTargets;
     document.body.classList.toggle("with-targets", showsTargets);
@@ -46,12 +39,11 @@ function startPlayer(film, { first_decision: firstDecision, requests, notes, wor
     byId("seek").value = number;
     byId("seek").ariaValueText = clockText(frame.tick);
     byId("link").setAttribute("href", hashFor(film, number, showsTargets));
-    if (!isEmbedded && (number || isSettled)) follow(byId("link").getAttribute("href"), isSettled);
+    if (number || isSettled) follow(byId("link").getAttribute("href"), isSettled);
   }
 
   function seek(frame, isSettled) {
-    position = clamp(frame, 0, film.lastFrame);
-    rest = 1;
+    playback.seek(frame);
     show(isSettled);
   }
 
@@ -60,44 +52,26 @@ function startPlayer(film, { first_decision: firstDecision, requests, notes, wor
     seek(frame, true);
   }
 
-  // Returns false at the end of the game.
   function advance(seconds) {
-    const frame = Math.floor(position);
-    const event = film.rests.get(frame);
-    if (event && rest < 1) {
-      rest = Math.min(1, rest + seconds / REST_SECONDS[event]);
-      return true;
-    }
-    if (frame === film.lastFrame) return false;
-    position = Math.min(position + seconds * 60, film.lastFrame);
-    for (let passed = frame + 1; passed <= position; passed++) {
-      if (film.rests.has(passed)) [position, rest] = [passed, 0];
-    }
-    playSounds(film, frame, Math.floor(position));
-    return true;
+    const from = playback.frame;
+    playback.advance(seconds * Number(byId("speed").value));
+    playSounds(film, from, playback.frame);
+    show();
+    if (playback.hasEnded) setPlaying(false);
+    return !playback.hasEnded;
   }
 
   function setPlaying(shouldPlay) {
-    cancelAnimationFrame(animation);
-    animation = null;
+    stop?.();
+    if (shouldPlay && playback.hasEnded) playback.rewind();
+    stop = shouldPlay ? animate(advance) : null;
     byId("play").textContent = shouldPlay ? "Pause" : "Play";
-    if (!shouldPlay) return;
-    if (position === film.lastFrame && rest === 1) [position, rest] = [0, 0];
-    let before = null;
-    animation = requestAnimationFrame(function onAnimationFrame(now) {
-      const seconds = Math.min((now - (before ?? now)) / 1000, 0.1); // A hidden tab stands still.
-      before = now;
-      const goesOn = advance(seconds * Number(byId("speed").value));
-      show();
-      if (goesOn) animation = requestAnimationFrame(onAnimationFrame);
-      else setPlaying(isEmbedded);
-    });
   }
 
   function step(direction) {
     const frames = film.decisions.map((decision) => decision.frame);
-    if (direction > 0) jumpTo(frames.find((frame) => frame > position) ?? film.lastFrame);
-    else jumpTo(frames.findLast((frame) => frame < Math.floor(position)) ?? 0);
+    if (direction > 0) jumpTo(frames.find((frame) => frame > playback.position) ?? film.lastFrame);
+    else jumpTo(frames.findLast((frame) => frame < playback.frame) ?? 0);
   }
 
   function changeSpeed(direction) {
@@ -113,8 +87,8 @@ function startPlayer(film, { first_decision: firstDecision, requests, notes, wor
   }
 
   function togglePlaying() {
-    setPlaying(animation === null);
-    show(animation === null);
+    setPlaying(stop === null);
+    show(stop === null);
   }
 
   listenForKeys({
@@ -122,8 +96,8 @@ function startPlayer(film, { first_decision: firstDecision, requests, notes, wor
     k: togglePlaying,
     ArrowLeft: () => step(-1),
     ArrowRight: () => step(1),
-    ",": () => jumpTo(Math.floor(position) - 1),
-    ".": () => jumpTo(Math.floor(position) + 1),
+    ",": () => jumpTo(playback.frame - 1),
+    ".": () => jumpTo(playback.frame + 1),
     Home: () => jumpTo(0),
     End: () => jumpTo(film.lastFrame),
     "-": () => changeSpeed(-1),
@@ -147,11 +121,10 @@ function startPlayer(film, { first_decision: firstDecision, requests, notes, wor
   };
 
   if (!followLink()) {
-    if (firstDecision === null) setPlaying(!matchMedia("(prefers-reduced-motion: reduce)").matches);
+    if (firstDecision === null) setPlaying(!wantsLessMotion());
     else jumpTo(film.decisions[firstDecision].frame);
   }
   show();
-  if (isEmbedded) return;
   setTimeout(() => panels.markMistakes());
   if (words) unpacked(words).then((all) => panels.showWords(all));
 }

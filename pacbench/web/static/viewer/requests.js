@@ -65,7 +65,8 @@ export function requestPanel(packed, step, noteSentAt) {
     const [all, note] = await Promise.all([(requests ??= unpacked(packed)), noteSentAt(number)]);
     if (number !== wanted || number === shown) return;
     shown = number;
-    const text = outline(withTexts(all.bodies[number], all.texts, note)).trim();
+    const body = withTexts(all.bodies[number], all.texts, note);
+    const text = outline(body.agent ? { agent: body.agent, ...body } : body).trim(); // Its news comes first.
     byId("request").replaceChildren(...picturesAt(number, all), element("pre", "", text));
   }
 
