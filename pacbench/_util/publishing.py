@@ -68,6 +68,8 @@ def publish(files: dict[str, bytes], folder: Path, ledger: str) -> None:
         # Both lists go first, so that a build that is cut short still knows its own files.
         write_file(out / ledger, orjson.dumps(either))
         for name, data in files.items():
+            if _has_hash(out / name, new[name]):
+                continue
             (out / name).parent.mkdir(parents=True, exist_ok=True)
             partial = out / PARTIAL_SUFFIX
             partial.write_bytes(data)

@@ -1,5 +1,6 @@
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -8,10 +9,11 @@ from pacbench._util.console import remark, result
 from pacbench._util.locks import locked
 from pacbench._util.progress import Notifier
 from pacbench._util.publishing import publish
-from pacbench.errors import UsageError
+from pacbench.errors import PacbenchError, UsageError
 from pacbench.game.build import IS_COMPILED, SLOW_JUDGING
+from pacbench.ranking import git
 from pacbench.ranking.board import rank_entries
-from pacbench.ranking.committed import entries_with_history
+from pacbench.ranking.entries import load_entries
 from pacbench.web.addresses import SiteUrls, github_pages_of
 
 # They go into commands that visitors paste, so nothing in them may mean anything to a shell.
@@ -36,7 +38,7 @@ _FOLDER = re.compile(r"\w[\w./-]*", re.ASCII)
     "--cache",
     type=Path,
     metavar="DIR",
-    help="Keep the judgements of moves here, for the next build.",
+    help="Keep the slow parts of the work here, for the next build.",
 )
 def command(folder: Path, out: Path, cache: Path | None, **addresses: str | None) -> None:
     """Build the static leaderboard site.
@@ -50,7 +52,7 @@ def command(folder: Path, out: Path, cache: Path | None, **addresses: str | None
         if path.resolve().is_relative_to(folder.resolve()):
             raise UsageError(f"{path} is inside {folder}, where it would be taken for an entry")
     urls = _site_urls(folder, **addresses)
-    entries = entries_with_history(folder, remark)
+    entries = load_entries(folder, remark)
     if entries and not IS_COMPILED:
         remark(f"{SLOW_JUDGING} --cache spares the next build that work.")
     if entries and not urls.site:
@@ -70,9 +72,16 @@ def _site_urls(
         repo = f"{os.environ.get('GITHUB_SERVER_URL') or 'https://github.com'}/{name}"
     repo, source = _checked("--repo", repo), _checked("--source", source)
     site_url = _checked("--site-url", site_url or (repo and github_pages_of(repo)))
-    in_repository = folder.as_posix() if _FOLDER.fullmatch(folder.as_posix()) else "replays"
     manual = manual if _FOLDER.fullmatch(manual or "") else _checked("--manual", manual)
-    return SiteUrls(repo, source, site_url and f"{site_url}/", in_repository, manual)
+    return SiteUrls(repo, source, site_url and f"{site_url}/", _place_of(folder), manual)
+
+
+def _place_of(folder: Path) -> str:
+    """Returns the folder's path from the top of its repository, which is where authors submit."""
+    with git.inside(folder), suppress(PacbenchError):
+        if _FOLDER.fullmatch(place := git.place_in_the_repository()):
+            return place
+    return "replays"
 
 
 def _checked(flag: str, url: str | None) -> str | None:

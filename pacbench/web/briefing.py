@@ -46,11 +46,12 @@ class Briefing:
 
     def __init__(self, entry: Entry) -> None:
         self.facts, self.texts = _facts_and_texts(entry)
-        self.seed = min(entry.endings)
+        self.seed = min(entry.ranked.endings)
         self.question, self.picture = readable_question(
             entry.settings.referee(self.seed), entry.settings.player
         )
         self.command = repeating_command(entry) or ""
+        self.needs_a_server = OWN_SERVER in self.command
         notes = (note for stand_in, note in _STAND_IN_NOTES.items() if stand_in in self.command)
         self.command_note = " ".join(notes)
 
@@ -106,14 +107,14 @@ def repeating_command(entry: Entry) -> str | None:
             files.append(f"printf %s {_quoted(text)} > pacbench-{key}.txt\n")
             flags[key] = f"@pacbench-{key}.txt"
     is_usual_deadline = settings.deadline_ms == DEFAULT_DEADLINE_MS[settings.clock]
-    seeds = format_seeds(entry.endings)
-    seeds = ",".join(map(str, entry.endings)) if seeds.endswith("...") else seeds
+    seeds = format_seeds(entry.own.endings)
+    seeds = ",".join(map(str, entry.own.endings)) if seeds.endswith("...") else seeds
     of_the_run: list[Flag] = [
         ("rules", settings.rules if settings.rules != DEFAULT_RULES else None),
         ("clock", settings.clock),
         ("deadline_ms", None if is_usual_deadline else settings.deadline_ms),
-        *(("allow", name) for name in entry.totals.overrides if name in ALLOWABLE),
-        ("seeds", None if set(entry.endings) == set(RANKED_SEEDS) else seeds),
+        *(("allow", name) for name in entry.own.totals.overrides if name in ALLOWABLE),
+        ("seeds", None if set(entry.own.endings) == set(RANKED_SEEDS) else seeds),
         ("out", f"runs/{entry.id if ENTRY_ID.fullmatch(entry.id) else 'repeat'}"),
     ]
     words = [f"pacbench record {_quoted(name)}", *_written([*flags.items(), *of_the_run])]

@@ -1,6 +1,5 @@
 """The geometry of the site's charts. The templates draw them."""
 
-import math
 from bisect import bisect_left
 from collections import Counter
 from typing import NamedTuple
@@ -8,32 +7,22 @@ from typing import NamedTuple
 from pacbench.ranking.board import Standing
 
 _LATENCY_LIMITS_MS = [10, 30, 100, 300, 1000, 2000]
-_COARSE_TO_FINE = [
-    (1, 3),
-    (1, 2, 5),
-    (1, 1.5, 2, 3, 5, 7),
-    (1, 1.2, 1.4, 1.7, 2, 2.4, 2.8, 3.4, 4, 4.6, 5.4, 6.4, 7.4, 8.6),
-]
-_LEAST_TICKS = 3
+_MOST_TICKS = 5
 
 
 class ScoreAxis:
-    """A logarithmic axis, because the best baseline scores many times what models do."""
+    """An axis from 0 to the end of the highest margin, so that a bar's length is its score."""
 
     def __init__(self, standings: list[Standing]) -> None:
-        scores = [standing.entry.score for standing in standings]
-        self._low = max(10, min(each.mean - (each.margin or 0) for each in scores)) / 1.3
-        self._high = max(10, *(each.mean + (each.margin or 0) for each in scores)) * 1.3
-        for multiples in _COARSE_TO_FINE:
-            ticks = [round(multiple * 10**power) for power in range(6) for multiple in multiples]
-            self.ticks = [tick for tick in ticks if 4 < self.at(tick) < 96]
-            if len(self.ticks) >= _LEAST_TICKS:
-                break
+        scores = (standing.entry.score for standing in standings)
+        self._end = max(10, *(each.mean + (each.margin or 0) for each in scores))
+        steps = (multiple * 10**power for power in range(8) for multiple in (1, 2, 5))
+        step = next(each for each in steps if self._end // each < _MOST_TICKS)
+        self.ticks = list(range(0, int(self._end) + 1, step))
 
     def at(self, score: float) -> float:
         """Returns a score's place, as a percentage of the axis."""
-        share = math.log(max(score, self._low) / self._low) / math.log(self._high / self._low)
-        return round(100 * share, 2)
+        return round(100 * max(0, score) / self._end, 2)
 
 
 class Bar(NamedTuple):

@@ -22,9 +22,9 @@ from pacbench.game.rulebook import DEFAULT_RULES, RULEBOOKS
 from pacbench.game.seeds import file_name
 from pacbench.prompts.drawing import artwork
 from pacbench.prompts.questions import fog
-from pacbench.ranking import formats
+from pacbench.ranking import formats, labels
 from pacbench.ranking.board import TableKey
-from pacbench.web import addresses, charts, labels, overview
+from pacbench.web import addresses, charts, models
 
 # The mazes and ghost policies that static/rulebook.js implements, with its names for them.
 _PORTED = {
@@ -100,7 +100,7 @@ _ENVIRONMENT.globals |= {
     "charts": charts,
     "formats": formats,
     "labels": labels,
-    "overview": overview,
+    "models": models,
     "file_name": file_name,
     "key_of": TableKey.of,
     "default_rules": DEFAULT_RULES,

@@ -6,18 +6,16 @@ from pathlib import Path
 from pacbench.game.rulebook import start_game
 from pacbench.game.seeds import RANKED_SEEDS
 from pacbench.prompts.drawing.scene import still
-from pacbench.ranking.board import Board, Table, TableKey, rank_entries
+from pacbench.ranking.board import Board, Table, TableKey
 from pacbench.ranking.entries import BASELINE, MODEL, Entry
 from pacbench.ranking.formats import as_json
 from pacbench.ranking.status import CONTRADICTED
 from pacbench.web.addresses import SiteUrls, address, model_address, ranking_address
 from pacbench.web.entry_pages import EntryPages
 from pacbench.web.gif import as_png
-from pacbench.web.overview import models_of
+from pacbench.web.models import models_of
 from pacbench.web.rendering import render
 from pacbench.web.viewer import Opponent, opponent, play_page, shared_assets, versus_page
-
-_HIGH_SCORES = 5
 
 
 def build_site(
@@ -36,42 +34,31 @@ def build_site(
     files["versus.html"] = versus_page([], opponents)
     if urls.site:
         files["preview.png"] = as_png(still(start_game(0)))
+    offered = [table for table in tables if table.models] or tables
+    pages_of = {each.entry.id: each for each in everyone}
+    shared: dict[str, object] = {"urls": urls, "offered": offered, "unranked": board.unranked}
+    shared["games"] = sum(entry.totals.games for entry in entries)
+
+    def ranking_page(table: Table | None, path: str) -> bytes:
+        game = table and pages_of[table.leader.id].best_game()
+        return render("index.html", table=table, path=path, game=game, **shared)
+
+    files["index.html"] = ranking_page(next(iter(offered), None), "")
     for key, table in table_of.items():
-        choices = {"all": table, "false": _without(table, True), "true": _without(table, False)}
-        page = render("ranking.html", urls=urls, table=table, tables=tables, choices=choices)
-        files[ranking_address(key)] = page
-    for model in (models := models_of(tables)):
+        files[ranking_address(key)] = ranking_page(table, ranking_address(key))
+    for model in models_of(tables):
         if model.first.kind == MODEL:
             entered = [table_of[key] for key in model.cells]
             page = render("model.html", urls=urls, model=model, tables=entered)
             files[model_address(model.first)] = page
-    first = [standing.entry for standing in tables[0].standings] if tables else entries
-    # Models take the honours; baselines stand in only until there is one.
-    stand_ins = [entry for entry in first if entry.kind != MODEL or entry.shortfalls]
-    contenders = [entry for entry in first if entry.takes_a_rank] or stand_ins
-    files["index.html"] = render(
-        "index.html",
-        urls=urls,
-        tables=tables,
-        unranked=board.unranked,
-        models=models,
-        high_scorers=sorted(contenders, key=lambda entry: -entry.totals.high_score)[:_HIGH_SCORES],
-        games=sum(entry.totals.games for entry in entries),
-    )
     return files
 
 
-def _without(table: Table, trained: bool) -> Table:
-    """Ranks a table again without these models. One whose author did not say stays."""
-    entries = [row.entry for row in table.standings]
-    kept = [each for each in entries if each.kind != MODEL or each.trained is not trained]
-    found = (each for each in rank_entries(kept).tables if each.key == table.key)
-    return next(found, Table(table.key, []))
-
-
 def _as_opponent(entry: Entry) -> Opponent:
-    scores = {seed: ending.score for seed, ending in entry.endings.items() if seed in RANKED_SEEDS}
-    listed = opponent(entry.name, entry.settings, scores, folder=address(entry))
+    """Lists its author's games, as only those are on seeds that other entries have played."""
+    endings = entry.own.endings
+    scores = {seed: endings[seed].score for seed in endings if seed in RANKED_SEEDS}
+    listed = opponent(entry.title, entry.settings, scores, folder=address(entry))
     listed["tags"] += ["trained"] * bool(entry.trained)
     listed["tags"] += [CONTRADICTED] * (entry.status == CONTRADICTED)
     listed["tags"] += ["assisted"] * bool(entry.assistance)

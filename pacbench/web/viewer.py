@@ -28,7 +28,7 @@ from pacbench.prompts.questions.messages import shown_to
 from pacbench.prompts.questions.picture import squares_of
 from pacbench.prompts.questions.views import FOG, FULL, HINTS, IMAGE, OUTLINED, SHOWN
 from pacbench.ranking.entries import BASELINE
-from pacbench.web.labels import LABELS, memory_labels
+from pacbench.ranking.labels import LABELS, memory_labels
 from pacbench.web.rendering import PLAYABLE_RULES, asset, render
 
 Opponent = dict[str, Any]  # An entry, as the play page and the side-by-side page list it.
@@ -81,14 +81,19 @@ def shared_assets() -> dict[str, bytes]:
 
 
 def viewer_page(
-    replay: Replay, name: str, *, is_on_site: bool = False, first_decision: int | None = None
+    replay: Replay,
+    name: str,
+    *,
+    is_on_site: bool = False,
+    is_ranked_on: bool = True,
+    first_decision: int | None = None,
 ) -> bytes:
     player = replay.settings.player
     is_asked = has_known_requests(player)
     replies = (decision.reply for decision in replay.decisions)
     length = sum(len(reply.said or "") + len(reply.thought or "") for reply in replies)
     has_words_apart = is_on_site and length > _MOST_CHARACTERS_OF_WORDS
-    game = _game(replay, with_words=not has_words_apart) | {
+    game = game_inputs(replay, with_words=not has_words_apart) | {
         "first_decision": first_decision,
         "requests": _packed_requests(replay) if is_asked else None,
         "notes": _packed(list(map(note_of, replay.decisions))) if player.memory == NOTES else None,
@@ -101,6 +106,7 @@ def viewer_page(
         game=game,
         shared=shared,
         is_asked=is_asked,
+        is_ranked_on=is_ranked_on,
         remembers=memory_labels(player),
         styles=_STYLES,
     )
@@ -108,11 +114,13 @@ def viewer_page(
 
 def versus_page(games: Sequence[tuple[str, Replay]], opponents: Sequence[Opponent] = ()) -> bytes:
     """Returns a page of two named games. With none, it offers any two of a site's entries."""
-    sides = [{"name": name, "game": _game(replay, with_words=False)} for name, replay in games]
+    sides = [
+        {"name": name, "game": game_inputs(replay, with_words=False)} for name, replay in games
+    ]
     return render("versus.html", board={"sides": sides, "entries": opponents}, is_on_site=not games)
 
 
-def _game(replay: Replay, *, with_words: bool) -> dict[str, Any]:
+def game_inputs(replay: Replay, *, with_words: bool) -> dict[str, Any]:
     return {
         "rules": replay.settings.rules,
         "seed": replay.seed,

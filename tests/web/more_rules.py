@@ -53,7 +53,7 @@ def enter_a_model():
         write_games(folder, range(100), cycling(2000), STANDARD._replace(rules=rules))
         write_manifest(folder, "Slow", "alice")
     unjudged = Judgement(None, (), ())
-    entry_pages.cached_judgements = lambda replay, _: [unjudged] * len(replay.decisions)
+    entry_pages.cached_judgements = lambda _, replay: [unjudged] * len(replay.decisions)
     entry_pages.map_files = lambda work, files, **_: map(work, files)
 
 

@@ -19,7 +19,7 @@ def cells(table):
 def test_the_leaderboard_in_latex_escapes_names(cli, replays):
     write_manifest(replays / "slow", NAME, "alice")
     table = cli("leaderboard", "--format", "latex").expect(0).out
-    assert ESCAPED in [row[1] for row in cells(table)]
+    assert f"{ESCAPED} (self-reported)" in [row[1] for row in cells(table)]
     assert table.isascii()
 
 

@@ -14,7 +14,7 @@ from pacbench.analysis.review_text import JUDGED_WITH_FULL_SIGHT
 from pacbench.game.replay.verification import load_replay
 from pacbench.prompts.drawing.artwork import FOG_COLOUR
 from pacbench.prompts.questions import fog
-from pacbench.web.labels import SHADE
+from pacbench.ranking.labels import SHADE
 from pacbench.web.rendering import joined_modules
 
 IN_FOG = settings_of(view="fog")._replace(rules="wild-1")

@@ -62,9 +62,9 @@ def test_the_help_the_leaderboard_and_the_site_use_the_rows_words(ran, folder):
         return next(folder.glob(f"site/{pattern}")).read_text("utf-8")
 
     assert "Under the rules straight-1, no ghost aims." in " ".join(ran["record --help"][1].split())
-    assert "rules pack-1" in ran["leaderboard"][1]
+    assert "Pack hunts, with hints" in ran["leaderboard"][1]
     assert ran["site -o site"][0] == 0
-    assert "with hints, in calm mazes, at" in text_of("rankings/straight-1-*")
+    assert "Calm mazes, with hints" in text_of("rankings/straight-1-*")
     assert "--rules pack-1" in text_of("index.html")
     assert text_of("models/*").count("That sets") == 2
     assert "What pack hunts cost it" in text_of("models/*")

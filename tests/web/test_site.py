@@ -87,24 +87,21 @@ def test_a_paused_only_board_leads_with_its_model(cli, replays):
     write_games(replays / "calm", range(100), lambda referee: Reply("error", 1), paused)
     write_manifest(replays / "calm", "Calm", "carol")
     cli("site", "-o", "site", "--repo", "https://github.com/Carol/board.git").expect(0)
-    assert "High scores The best single game of the models in the first" in text_of(
-        "site/index.html"
-    )
-    text = text_of("site/rankings/classic-1-hints-paused.html")
+    text = text_of("site/index.html")
     order = [
-        "Calm is the only model ranked on the paused clock, with hints",
-        "routes",
-        "Slower baseline",
+        "The best game of Calm",
+        "with hints, paused clock",
+        "baseline Random moves",
         "The ghosts wait for each answer",
-        "Slower picks an exit at random",
+        "It picks an exit at random",
     ]
     assert re.search(".*".join(order), text), text
-    assert "Other conditions" not in text
+    assert 'class="chooser"' not in Path("site/index.html").read_text("utf-8")
     folder = "https://carol.github.io/board/entries/calm/"
     assert Path("site/entries/calm/badge.md").read_text("ascii").endswith(f"({folder}index.html)\n")
     assert "paused" in ElementTree.parse("site/entries/calm/badge.svg").getroot().get("aria-label")
     assert f'"og:url" content="{folder}"' in Path("site/entries/calm/index.html").read_text("utf-8")
-    assert "Chance Slower baseline avoids a ghost" in text_of("site/entries/calm/index.html")
+    assert "Chance Random moves avoids a ghost" in text_of("site/entries/calm/index.html")
 
 
 @pytest.mark.parametrize(
@@ -136,9 +133,6 @@ def test_a_new_board_builds_empty_and_its_own_steps_enter_a_model(cli, serve, tm
     pasted = html.unescape("\n".join(re.findall(r"(?s)<pre>(.*?)</pre>", submit)))
     assert "pip install git+https://github.com/OWNER/pacbench" in pasted
     pasted = pasted.replace("https://github.com/my-login/board", str(board))
-    assert "trained" not in pasted
-    recording = re.search(r"(?s)pacbench record.*?my-login\n", pasted)[0]
-    pasted = pasted.replace(recording, f"{recording}{recording.rstrip()} --untrained\n")
     provider = serve(writer())
     author = {
         f"GIT_{who}_{what}": "a" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")

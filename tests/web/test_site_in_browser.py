@@ -40,12 +40,10 @@ def test_the_site_works_from_disk_and_under_a_sub_path(page, site, scheme, width
         threading.Thread(target=server.serve_forever, daemon=True).start()
         root = site.as_uri() if scheme == "file" else f"http://127.0.0.1:{server.server_port}"
         page.goto(f"{root}/sub/path/index.html")
-        page.locator("iframe").scroll_into_view_if_needed()
-        expect(page.frame_locator("iframe").locator("#score")).to_have_text(re.compile("^[1-9]"))
+        expect(page.locator(".hud span").first).to_have_text(re.compile("^[1-9]"))
         steps = {
-            ".overview thead a": "**/rankings/*",
             ".ranking tbody a": "**/slow/index.html",
-            "text=All its entries": "**/models/*",
+            "text=All its conditions": "**/models/*",
             "a.score": "**/slow/index.html",
             "a.card": "**/seed-*.html",
         }
@@ -67,10 +65,10 @@ def open_page(page, site, path):
 
 def test_on_a_phone_reasons_wrap_and_names_stay(page, site):
     open_page(page, site, "index.html")
-    reason = page.locator("td.prose").bounding_box()
+    reason = page.locator("td.prose:visible").bounding_box()
     assert reason["x"] + reason["width"] <= 390
     open_page(page, site, RANKING)
-    page.click("summary")
+    page.locator(".more summary").last.click()
     table = page.locator("details .scroller").last
     table.evaluate("(box) => { box.scrollLeft = 9999; }")
     assert table.evaluate("(box) => box.scrollLeft") > 100
@@ -104,13 +102,13 @@ def test_the_list_of_games_sorts_and_keeps_its_place(page, site, host, way_back)
 
 
 @pytest.mark.parametrize("width", [390, 561, 721, 870, 1001, 1920])
-def test_the_view_and_the_skills_show_at_every_width(page, site, width):
+def test_the_score_and_the_skills_show_at_every_width(page, site, width):
     page.set_viewport_size({"width": width, "height": 800})
     page.goto((site / "sub/path" / RANKING).as_uri())
-    expect(page.locator(".lead:visible")).to_contain_text("on the realtime clock")
-    view = page.locator(".ranking td.view").first
-    view.evaluate(SCROLL_DOWN_TO)
-    expect(view).to_be_in_viewport(ratio=0.99)
+    expect(page.locator(".chart h2")).to_contain_text("realtime clock")
+    score = page.locator(".ranking td.score").first
+    score.evaluate(SCROLL_DOWN_TO)
+    expect(score).to_be_in_viewport(ratio=0.99)
     page.locator(".ranking tbody a").first.click()
     chance = page.locator("#skills th", has_text="Chance")
     chance.evaluate(SCROLL_DOWN_TO)

@@ -10,7 +10,7 @@ from playing import contents, cycling, rewrite, write_games
 
 from pacbench.analysis.game_review import judgements
 from pacbench.game.replay import batch
-from pacbench.web import entry_pages
+from pacbench.web import caching
 
 PAGE = Path("site/entries/one/index.html")
 
@@ -19,10 +19,10 @@ PAGE = Path("site/entries/one/index.html")
 def judged(tmp_path, monkeypatch):
     """The seeds of the games that are judged, and not read from the cache."""
     write_games(tmp_path / "replays" / "one", (0, 3, 4), cycling(2000))
-    seeds, judge = [], entry_pages.judgements
+    seeds, judge = [], caching.judgements
     monkeypatch.setattr(batch, "available_cores", lambda: 1)
     monkeypatch.setattr(
-        entry_pages, "judgements", lambda replay: seeds.append(replay.seed) or judge(replay)
+        caching, "judgements", lambda replay: seeds.append(replay.seed) or judge(replay)
     )
     return seeds
 
@@ -32,7 +32,7 @@ def build(cli):
 
 
 def test_the_page_finds_what_review_finds(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(entry_pages, "judgements", judgements)
+    monkeypatch.setattr(caching, "judgements", judgements)
     monkeypatch.setattr("pacbench.web.entry_pages.map_files", batch.map_files)
     write_games(tmp_path / "replays" / "one", range(2), cycling(700))
     build(cli).expect(0)
@@ -54,7 +54,7 @@ def test_only_new_games_and_a_new_judge_cost_any_judging(cli, judged, tmp_path, 
     write_games(tmp_path / "replays" / "two", [4], cycling(1000))
     build(cli).expect(0)
     assert judged[3:] == [4]
-    monkeypatch.setattr(entry_pages, "JUDGE_VERSION", 0)
+    monkeypatch.setattr(caching, "JUDGE_VERSION", 0)
     build(cli).expect(0)
     assert sorted(judged[4:]) == [0, 3, 4, 4]
 
@@ -62,7 +62,7 @@ def test_only_new_games_and_a_new_judge_cost_any_judging(cli, judged, tmp_path, 
 def test_a_damaged_cache_is_ignored(cli, judged):
     build(cli).expect(0)
     page = PAGE.read_bytes()
-    cut_off, flipped, misplaced = Path("cache").iterdir()
+    cut_off, flipped, misplaced = Path("cache").glob("*.judged")
     data = flipped.read_bytes()
     misplaced.write_bytes(data)
     flipped.write_bytes(data[:60] + bytes([data[60] ^ 1]) + data[61:])

@@ -40,10 +40,10 @@ def site(tmp_path_factory):
 
 def test_fog_has_its_own_tables_and_a_way_to_play_in_it(page, site):
     page.goto((site / "index.html").as_uri())
-    expect(page.locator("thead .condition", has_text="in fog")).to_have_count(2)
+    expect(page.locator(".chooser a", has_text="in fog")).to_have_count(2)
     page.goto((site / "rankings/wild-1-fog-realtime-agents.html").as_uri())
-    for label in ("agent", "with-history", "with-notes"):
-        expect(page.locator(f".ranking .tag.{label}")).to_have_count(1)
+    for label in ("agent", "with history", "with notes"):
+        expect(page.locator(".ranking small", has_text=label)).to_have_count(1)
     page.get_by_text("Play in this fog yourself").click()
     expect(page.locator("#view")).to_have_value("fog")
     expect(page.locator("#rules")).to_have_value("wild-1")

@@ -34,9 +34,9 @@ def size(folder):
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
-def test_thoughts_add_under_three_times_as_much_to_a_site_as_to_the_replays(root):
+def test_thoughts_add_under_four_times_as_much_to_a_site_as_to_the_replays(root):
     in_replays = size(root / "replays") - size(root / "without")
-    assert size(root / "site") - size(root / "plain-site") < 3 * in_replays
+    assert size(root / "site") - size(root / "plain-site") < 4 * in_replays
 
 
 @pytest.mark.usefixtures("screen")

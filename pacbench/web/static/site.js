@@ -29,6 +29,16 @@ function openMeaningBeside(label) {
   };
 }
 
+// An open sentence would cover the control that Tab has reached, and an open list the ranking.
+function closeWhatIsLeft({ target, key }) {
+  for (const meaning of document.querySelectorAll(".meaning:popover-open")) {
+    if (meaning.openedBy !== target && !meaning.contains(target)) meaning.hidePopover();
+  }
+  const chooser = document.querySelector(".chooser[open]");
+  if (chooser && (key === "Escape" || !chooser.contains(target))) chooser.open = false;
+  if (chooser && key === "Escape") chooser.querySelector("summary").focus();
+}
+
 function keepOpenForTheWayBack(details, number) {
   const key = `open ${location.pathname} ${number}`;
   details.open = sessionStorage.getItem(key) === "true";
@@ -65,5 +75,6 @@ function makeSortable(table) {
 if (location.protocol.startsWith("http")) document.querySelectorAll("[data-snippet]").forEach(showSnippet);
 document.querySelectorAll("pre").forEach(addCopyButton);
 document.querySelectorAll("[popovertarget]").forEach(openMeaningBeside);
-document.querySelectorAll("details").forEach(keepOpenForTheWayBack);
+document.querySelectorAll("details:not(.chooser)").forEach(keepOpenForTheWayBack);
+for (const event of ["focusin", "click", "keydown"]) addEventListener(event, closeWhatIsLeft);
 document.querySelectorAll(".games table").forEach(makeSortable);
