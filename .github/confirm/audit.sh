@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Audits replays/$ENTRY against $PLAYER, and puts the fresh games and a report in the folder $1.
-# The folder $2 holds what an unfinished audit has done so far, for the next run.
+# The folder $2 holds what the audit has done so far, for the next run.
 set -euo pipefail
 out=$1 progress=$2
 fresh=replays/$ENTRY/fresh
@@ -29,6 +29,8 @@ if [ -d "$progress/fresh" ]; then
   cp -R "$progress/fresh" "replays/$ENTRY/"
   git checkout --quiet -- "replays/$ENTRY" # What has been merged since then counts.
 fi
+new_games() { git ls-files --others -- "$fresh/seed-*.zst" | wc -l; }
+restored=$(new_games)
 # The audit prints words of the entry's and the model's, which must not be taken for commands.
 pause=$(python3 -c 'import secrets; print(secrets.token_hex())')
 echo "::stop-commands::$pause"
@@ -38,11 +40,11 @@ timeout "${MINUTES}m" pacbench audit "replays/$ENTRY" "$PLAYER" "${flags[@]}" 2>
 echo "::$pause::"
 
 # Whatever stopped it, the games that were paid for are kept. A failed audit is a result too.
-rm -rf "$progress/fresh"
 if [ -d "$fresh" ]; then
+  rm -rf "$progress/fresh"
+  cp -R "$fresh" "$progress/"
   cp -R "$fresh" "$out/"
-  if [ "$status" -gt 1 ]; then cp -R "$fresh" "$progress/"; fi # It has no verdict yet.
 fi
-git ls-files --others -- "$fresh/seed-*.zst" 2>/dev/null | grep . >/dev/null ||
-  refuse "The audit added no fresh game. The log above says why. Another run goes on from here."
+if [ "$status" = 0 ]; then restored=0; fi # With a pass, earlier runs' games are worth proposing too.
+[ "$(new_games)" -gt "$restored" ] || refuse "The audit added no fresh game. The log above says why."
 echo "The audit's exit code was $status." | tee -a "$out/report.txt"

@@ -53,8 +53,8 @@ jobs:
         id: progress
         with:
           path: ${{ runner.temp }}/progress
-          key: confirm/${{ inputs.entry }}/${{ github.actor }}/${{ hashFiles(format('replays/{0}/*.zst', inputs.entry)) }}/${{ github.run_id }}-${{ github.run_attempt }}
-          restore-keys: confirm/${{ inputs.entry }}/${{ github.actor }}/${{ hashFiles(format('replays/{0}/*.zst', inputs.entry)) }}/
+          key: confirm/${{ inputs.entry }}/${{ inputs.player }}/${{ github.actor }}/${{ hashFiles(format('replays/{0}/*.zst', inputs.entry)) }}/${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: confirm/${{ inputs.entry }}/${{ inputs.player }}/${{ github.actor }}/${{ hashFiles(format('replays/{0}/*.zst', inputs.entry)) }}/
       - name: Audit the entry, and keep its fresh games
         env:
           PLAYER: ${{ inputs.player }}

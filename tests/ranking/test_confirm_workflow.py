@@ -11,6 +11,7 @@ import pytest
 import yaml
 from playing import ROOT
 from repositories import commit, git
+from servers import Response
 from writers import writer
 
 pytestmark = [
@@ -114,6 +115,10 @@ def test_a_second_run_buys_no_answer_again(provider, run_workflow):
     output, pull_request = run_workflow(**given)
     assert re.search(r"Resuming after [34]\d answers", output), output
     assert "make the entry confirmed" in pull_request
+    git("switch", "--quiet", "main")
+    provider.behaviour = lambda request: Response(status=401)
+    output, pull_request = run_workflow(**given)
+    assert (pull_request, "added no fresh game" in output) == (None, True)
 
 
 def test_each_player_gets_only_its_own_secrets():
