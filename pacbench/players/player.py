@@ -81,6 +81,7 @@ class PlayerSession(ABC):
     needs_journals = True  # False if it plays a game again for nothing, and exactly.
     shares_its_time = False  # Whether questions that go at once take turns on one device.
     seconds_between_requests = 0.0
+    is_on_this_machine = True
     via = FILES  # How the model is reached, for an audit's note. The warm-up may settle it.
 
     def __init__(self, info: PlayerInfo, context: JobContext, meter: Meter | None = None) -> None:

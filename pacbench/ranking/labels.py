@@ -115,10 +115,11 @@ def memory_labels(player: PlayerInfo) -> list[str]:
 
 
 def caution_labels(entry: Entry) -> list[str]:
+    fresh = entry.confirmation
     cautions = {
         "assisted": entry.assistance,
         "memory-lost": entry.totals.new_agents,
-        "many-retries": entry.totals.high_retry_rate,
+        "many-retries": entry.totals.high_retry_rate or (fresh and fresh.has_many_retries),
     }
     return [key for key, applies in cautions.items() if applies] + entry.totals.overrides
 

@@ -28,6 +28,7 @@ class Confirmation(NamedTuple):
     note: FreshNote
     scores: dict[int, int]  # By seed.
     is_ranked_on: bool = False
+    has_many_retries: bool = False
 
     @property
     def mean(self) -> float:
@@ -72,7 +73,9 @@ def confirmation_of(games: Games, fresh: Games, note: FreshNote) -> Confirmation
     retry_rate = sum(game.retried for game in fresh) / sum(game.decisions for game in fresh)
     if status == CONFIRMED and retry_rate > HIGH_RETRY_RATE:
         reason = f"{retry_rate:.1%} of their questions were retried, which is too many"
-        return Confirmation(SELF_REPORTED, reason, note, scores)
+        return Confirmation(SELF_REPORTED, reason, note, scores, has_many_retries=True)
+    if status == CONFIRMED and note.model_changed:
+        return Confirmation(SELF_REPORTED, "the model changed while it played them", note, scores)
     is_ranked_on = is_complete and len(scores) >= GAMES_TO_RANK_ON
     return Confirmation(status, reason, note, scores, is_ranked_on)
 

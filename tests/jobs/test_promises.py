@@ -200,6 +200,7 @@ def test_a_model_that_changes_during_the_job(bench, job):
         bench.run(changing)
     if job == "kept audit":  # Or a server could have a bad draw played again.
         assert len(list(Path("entry/fresh").glob("*.zst"))) == 3
+        assert '"model_changed": true' in Path("entry/fresh/audit.json").read_text()
         return
     assert any(".set-aside-1" in path.parts for path in stored_files())
     assert bench.run(Checkpoint()) == bench.run_anew(Checkpoint())

@@ -1,12 +1,15 @@
 """An audit on a slow machine stops, and never contradicts an entry whose model runs there."""
 
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import servers
 from playing import lines_of
 
 import pacbench
+from pacbench.players.http.session import EndpointSession
 from pacbench.players.local import LocalSession
 
 KEPT = {"sample": 5, "fresh": 12, "keep": True, "by": "carol"}
@@ -50,3 +53,26 @@ def test_a_machine_that_is_as_slow_as_the_authors_will_do(machine):
     machine.delay_ms = 1000
     pacbench.record(nearest_pellet, "entry", seeds=range(12))
     assert pacbench.audit("entry", nearest_pellet, **KEPT).fresh.fresh.games == 12
+
+
+@pytest.mark.parametrize("is_slow_at_once", [True, False])
+def test_a_server_on_this_machine_stops_it_too_but_gets_no_game_again(
+    serve, monkeypatch, is_slow_at_once
+):
+    server = serve(servers.nearest_pellet)
+    player = pacbench.endpoint(server.url)
+    pacbench.record(player, "entry", seeds=range(12))
+    ask = EndpointSession.ask
+
+    async def slowed(session, referee, *, is_timed):
+        reply = await ask(session, referee, is_timed=is_timed)
+        reply.latency_ms += 1500
+        return reply
+
+    if is_slow_at_once:
+        server.behaviour = lambda request: time.sleep(0.35) or servers.nearest_pellet(request)
+    else:
+        monkeypatch.setattr(EndpointSession, "ask", slowed)
+    with pytest.raises(pacbench.EndpointError, match="audit it on a faster machine"):
+        pacbench.audit("entry", player, **KEPT)
+    assert len(list(Path("entry/fresh").glob("*.zst"))) == (0 if is_slow_at_once else 1)

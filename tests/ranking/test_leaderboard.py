@@ -268,6 +268,9 @@ def test_csv_columns_keep_their_places(cli, replays):
         "longest_seconds,pellets,ghosts_eaten,best_level,questions,backup_rate,retry_rate,"
         "high_retry_rate,wait_rate,latency_median_ms,latency_p95_ms,cost_per_game_usd,served_by,"
         "protocol,model,view,prompt,by,url,recorded,timeout_rate,error_rate,invalid_rate,reason,"
+        "worst_rank,think,system,deadline_ms,cost_is_estimate,tokens_in,tokens_out,shown,revision,"
+        "trained,status,fresh_games,fresh_mean,fresh_margin,fresh_by,ranked_on,own_mean,own_margin,"
+        "assisted,fresh_via,replaced,agent,overrides,wording,memory,"
     )
     assert cli("leaderboard", "--format", "csv").out.startswith(released)
 

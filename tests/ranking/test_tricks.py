@@ -105,6 +105,11 @@ def test_a_few_memorised_seeds_gain_nothing_once_it_is_confirmed(board, serve):
     assert (row["mean"], row["margin"]) == (row["fresh"]["mean"], row["fresh"]["margin"])
     assert all(f"{row['mean']:,.0f}" in text for text in board.texts())
 
+    note = board.folder / "few/fresh/audit.json"
+    sound = note.read_text()
+    note.write_text(json.dumps(json.loads(sound) | {"model_changed": True}))
+    assert board.row("few")["status"] == "self-reported"
+    note.write_text(sound)
     worst = min((board.folder / "few/fresh").glob("*.zst"))
     worst.unlink()
     assert (board.row("few")["status"], board.row("few")["ranked_on"]) == ("self-reported", "own")
@@ -193,7 +198,7 @@ def test_a_server_that_fails_to_gain_time_is_not_confirmed(board, serve):
     board.audit("stalling", url, 100).expect(0, out="were retried, which is too many")
     row = board.row("stalling")
     assert (row["status"], row["ranked_on"]) == ("self-reported", "own")
-    assert "self-reported" in board.front_row("stalling")
+    assert "self-reported many retries" in board.front_row("stalling")
     assert "were retried" in Path("site/entries/stalling/index.html").read_text("utf-8")
 
 

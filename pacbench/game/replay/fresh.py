@@ -32,13 +32,15 @@ class FreshNote:
     entry: str  # The fingerprint of the games that these are set against.
     seeds: list[int]  # All that were drawn, so that a resume plays the same ones.
     via: str | None = None  # Older notes do not say.
+    model_changed: bool = False  # While it played these games.
 
     @property
     def who_ran_it(self) -> str:
         return f"{self.by} {VIAS[self.via] if self.via else 'did not record how it was reached'}"
 
     def to_bytes(self) -> bytes:
-        return json.dumps(asdict(self), indent=2).encode() + b"\n"
+        fields = {key: value for key, value in asdict(self).items() if value is not False}
+        return json.dumps(fields, indent=2).encode() + b"\n"
 
 
 def fingerprint(digests: Iterable[str]) -> str:
@@ -56,4 +58,5 @@ def parse_note(data: bytes) -> FreshNote:
         raise ManifestError(f'"via" must be one of {", ".join(VIAS)}')
     by = check_login(fields.get("by") or "")
     assert by is not None
-    return FreshNote(by, check_date(fields.get("recorded")), entry, seeds, via)
+    has_changed = bool(fields.get("model_changed"))
+    return FreshNote(by, check_date(fields.get("recorded")), entry, seeds, via, has_changed)

@@ -197,7 +197,7 @@ class _AgentSession(ChatSession):
             _game=None if info.view == FOG else Game._at(referee.blind_clone(0), self._rules),
         )
         game = "warm-up" if turn.is_warm_up else told["game"]
-        if referee.game_id and not turn.number:
+        if referee.game_id:
             self._forget_finished_games()
             self._under_way[game] = referee
         try:

@@ -47,7 +47,7 @@ class StoredAnswers(NamedTuple):
     groups: tuple[list[Recorded], ...] = ()  # Of single questions. Each group gets equal weight.
     agent_games: tuple[list[Recorded], ...] = ()  # Whole, as a turn depends on all before it.
     unfinished: tuple[Recorded, ...] = ()  # One more group, from games that are under way.
-    agents_unfinished: tuple[Recorded, ...] = ()  # The turns of one such game of an agent's.
+    unfinished_agent_game: tuple[Recorded, ...] = ()
 
     @classmethod
     def in_order(cls, answers: list[Recorded]) -> Self:
@@ -60,11 +60,13 @@ class StoredAnswers(NamedTuple):
         each = list(parts)
         games = next((part.agent_games for part in each if part.agent_games), ())
         groups = tuple(group for part in each for group in part.groups)
-        begun = max((part.agents_unfinished for part in each), key=len, default=())
+        begun = max((part.unfinished_agent_game for part in each), key=len, default=())
         return cls(groups, games, tuple(chain(*(part.unfinished for part in each))), begun)
 
     def replies(self) -> list[Reply]:
-        answers = chain(*self.groups, *self.agent_games, self.unfinished, self.agents_unfinished)
+        answers = chain(
+            *self.groups, *self.agent_games, self.unfinished, self.unfinished_agent_game
+        )
         return [each.decision.reply for each in answers]
 
 

@@ -110,14 +110,14 @@ class ModelCheck:
 
     async def _check(self, stored: StoredAnswers, pool: list[Recorded]) -> Doubt | None:
         turns = [turn for game in stored.agent_games for turn in game]
-        if not (asked := [*turns, *stored.agents_unfinished, *pool[: self.questions]]):
+        if not (asked := [*turns, *stored.unfinished_agent_game, *pool[: self.questions]]):
             return None
         self.afford(asked, 1)
         number = count(len(asked), "stored question")
         self.session.notifier.say(f"Asking {number} again, to check that the model is the same.")
         if turns and (doubt := await self._check_agent(stored.agent_games, turns)):
             return doubt
-        begun = list(stored.agents_unfinished)
+        begun = list(stored.unfinished_agent_game)
         if begun and (doubt := await self._check_agent([begun], begun)):
             return doubt._replace(spares_results=True)
         doubt, changed = await self._check_model(pool)

@@ -12,7 +12,7 @@ from pacbench._util.text import count, listing
 from pacbench.analysis.comparison import inflation_p
 from pacbench.analysis.totals import total
 from pacbench.errors import ChangedModelError, UsageError
-from pacbench.game.replay.fresh import FILES, WEIGHTS
+from pacbench.game.replay.fresh import URL
 from pacbench.game.replay.overrides import QUEUEING, SLOW
 from pacbench.jobs.asking.answer_log import set_aside
 from pacbench.jobs.asking.forecast import Remaining, avoid_queueing
@@ -161,6 +161,7 @@ class Auditor:
         self.log.discard()
         if self._kept and self._recorder.to_play:
             self.has_results = True
+            self._kept.note_a_changed_model()
             return None
         return aside
 
@@ -174,8 +175,9 @@ class Auditor:
     async def ask(self, job: Job) -> None:
         if self.log.answers:
             job.notifier.say(f"Resuming after {count(len(self.log.answers), 'answer')}.")
-        if job.session.via in (WEIGHTS, FILES) and self._recorder.to_play:
-            pace = Pace(self._plan.games)
+        if job.session.is_on_this_machine and self._recorder.to_play:
+            kept = self._output.existing.values()
+            pace = Pace(self._plan.games, kept, is_a_server=job.session.via == URL)
             pace.require_of_a_warm_up(job.warm)
             self._recorder.objection_to = pace.objection_to
         self.log.open(job, self._player.address_tag)
@@ -203,7 +205,7 @@ class Auditor:
             self._kept.reach_via(job.session.via)
         if job.warm.replies and (games := len(self._recorder.to_play)):
             await avoid_queueing(job.session, job.warm, self.settings, games)
-        if QUEUEING in job.overrides.used:
+        if QUEUEING in job.overrides.used:  # `record` only labels this, as its user bears the loss.
             raise UsageError(f"a queue would lower the fresh scores: lower {option('parallel')}")
         await self._recorder.ask(job)
         fresh, recorded = self._recorder.games, self._plan.games

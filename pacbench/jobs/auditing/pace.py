@@ -1,6 +1,6 @@
 """Keeps the auditor's own slow machine from counting against an entry whose model runs on it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Self
 
 from pacbench.analysis.totals import percentile
@@ -9,6 +9,7 @@ from pacbench.game.referee import PAUSED, TIMEOUT
 from pacbench.game.replay.records import Replay
 from pacbench.game.replay.summary import GameSummary, summarise
 from pacbench.jobs.asking.forecast import ALWAYS_FREE_MS
+from pacbench.jobs.recording.recorder import Objection
 from pacbench.players.warmup import WarmUp
 
 _REMEDY = "That would lower its fresh scores, so audit it on a faster machine, or an idle one"
@@ -30,12 +31,18 @@ class _Delays(NamedTuple):
 
 
 class Pace:
-    """Holds the answers of an audit to the speed that the entry's own games had."""
+    """Holds the answers of an audit to the speed that the entry's own games had.
 
-    def __init__(self, recorded: Sequence[GameSummary]) -> None:
+    A slow game is dropped, unless a server played it, which could be slow on purpose in a bad one.
+    """
+
+    def __init__(
+        self, recorded: Sequence[GameSummary], kept: Iterable[GameSummary], *, is_a_server: bool
+    ) -> None:
         self._settings, self._own = recorded[0].settings, _Delays.of(recorded)
         self._latencies = [latency for game in recorded for latency in game.latencies]
-        self._fresh: list[GameSummary] = []
+        self._is_a_server = is_a_server
+        self._fresh = [] if is_a_server else list(kept)  # Or one slow game would stop each resume.
 
     def require_of_a_warm_up(self, warm: WarmUp) -> None:
         """Raises EndpointError if even the quickest answer would cost what the entry's did not."""
@@ -43,15 +50,15 @@ class Pace:
         if warm.latency_ms > max(free_ms, _LIKE_THE_ENTRY * percentile(self._latencies, 95)):
             raise EndpointError(self._too_slow(warm.latency_ms))
 
-    def objection_to(self, replay: Replay) -> str | None:
-        """Says why a fresh game must not count, if with it the delays far exceed the entry's."""
+    def objection_to(self, replay: Replay) -> Objection | None:
+        """Objects to a fresh game if, with it, the delays far exceed the entry's."""
         game, own = summarise(replay), self._own
         fresh = _Delays.of([*self._fresh, game])
         scale = _LIKE_THE_ENTRY * fresh.questions / own.questions
         spare_ticks = _HICCUP_TICKS + _TICKS_FOR_EACH_QUESTION * fresh.questions
         has_waited = fresh.ticks > scale * own.ticks + spare_ticks
         if has_waited or fresh.timeouts > scale * own.timeouts + _HICCUP_TIMEOUTS:
-            return self._too_slow(percentile(game.latencies, 95))
+            return Objection(self._too_slow(percentile(game.latencies, 95)), self._is_a_server)
         self._fresh.append(game)
         return None
 

@@ -209,7 +209,13 @@ class KeptGames(Output):
             weakest = known and max(known, via, key=list(fresh.VIAS).index)
             self.note = replace(self.note, via=weakest)
 
+    def note_a_changed_model(self) -> None:
+        self.note = replace(self.note, model_changed=True)
+        self.write_manifest()
+
     def how_to_start_again(self) -> str:
+        if self.note.model_changed:
+            return "They cannot confirm the entry. To start again, remove that folder"
         return "Audit the model that played them, or remove that folder"
 
     def write_manifest(self) -> None:

@@ -7,6 +7,7 @@ from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from statistics import fmean
+from typing import NamedTuple
 
 from pacbench._util.options import option
 from pacbench._util.progress import Notifier, Status
@@ -41,6 +42,13 @@ _MORE_THAN_BEGUN = 1.5  # A guess at a whole game, from the part that a stop cut
 _MOST_LOSSES_IN_A_ROW = 3  # Of an agent's memory.
 
 
+class Objection(NamedTuple):
+    """A reason to stop a job at a game that has just ended."""
+
+    cause: str
+    keeps_the_game: bool
+
+
 class Recorder:
     """The games of one output, as a job's work. The output must have been opened or looked at."""
 
@@ -69,7 +77,7 @@ class Recorder:
         self.to_play = [seed for seed in output.seeds if seed not in output.existing]
         self.last_failure: str | None = None
         # Gives the reason if a finished game must not count. That ends the job.
-        self.objection_to: Callable[[Replay], str | None] = lambda _: None
+        self.objection_to: Callable[[Replay], Objection | None] = lambda _: None
         self._finished = {s: output.existing[s] for s in output.seeds if s in output.existing}
         self._under_way: dict[int, Referee] = {}
         self._journals: dict[int, AnswerLog] = {}
@@ -250,12 +258,13 @@ class Recorder:
     def save(self, referee: Referee) -> None:
         replay = Replay(self.settings, referee)
         replay.price, replay.overrides = self._job.session.meter.price, self._job.overrides.used
-        if not (objection := self.objection_to(replay)):
+        objection = self.objection_to(replay)
+        if not objection or objection.keeps_the_game:
             self._output.save(replay)
         if journal := self._journals.get(replay.seed):
             journal.discard()
         if objection:
-            raise EndpointError(objection)
+            raise EndpointError(objection.cause)
         self._output.require_files(islice(self._finished, 1))  # Before more is bought.
         self._warn_if_too_large(replay)
         self._finished[replay.seed] = summarise(replay)
@@ -297,7 +306,7 @@ class Recorder:
 
 
 class _Game(QuestionSource):
-    """No move is ever taken back, or a server that failed at will could play a bad game again."""
+    """No failure takes a move back, or a server that failed at will could play a bad game again."""
 
     def __init__(self, recorder: Recorder, seed: int) -> None:
         self._recorder, self._seed = recorder, seed
@@ -321,7 +330,7 @@ class _Game(QuestionSource):
                 game.game_id, self.referee = referee.game_id, game
             return
         reply.is_new_agent = bool(game.decisions) and not turn_of(game)
-        reply.retries += reply.is_new_agent
+        reply.retries += reply.is_new_agent  # Its question was asked again, off the clock.
         if not reply.is_new_agent:
             self._losses_in_a_row = 0
         self._recorder.note(self._seed, game.play(reply))

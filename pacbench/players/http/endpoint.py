@@ -101,13 +101,16 @@ class EndpointPlayer(Player):
         self.games_at_once, self.positions_at_once = (4, 16) if self.access.is_https else (1, 4)
 
     def session(self, context: JobContext) -> PlayerSession:
-        from pacbench.players.http import ollama, session  # aiohttp is slow to import.
+        from pacbench.players.http import ollama, session, transport  # aiohttp is slow to import.
 
         is_ollama = "ollama" in self.access.preset.prefixes and self.info.protocol == "chat"
         kind = ollama.OllamaSession if is_ollama else session.EndpointSession
         meter = Meter(self._seller, self.settings.price, context.budget)
         opened = kind(self.info, context, meter, self.settings, self.access)
         opened.via = PROVIDER if presets.is_a_providers_own(self.access.url) else URL
+        opened.is_on_this_machine = transport.is_this_machine(
+            urlsplit(self.access.url).hostname or ""
+        )
         return opened
 
     def would_give_away_a_key(self, text: str) -> bool:

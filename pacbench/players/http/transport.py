@@ -213,7 +213,7 @@ def proxy_for(url: str) -> str | None:
     host = parts.hostname or ""
     port = parts.port or (443 if parts.scheme == "https" else 80)
     names = [host, f"[{host}]:{port}" if ":" in host else f"{host}:{port}"]
-    if _is_this_machine(host) or any(map(urllib.request.proxy_bypass, names)):
+    if is_this_machine(host) or any(map(urllib.request.proxy_bypass, names)):
         return None
     proxies = urllib.request.getproxies()
     proxy = proxies.get(parts.scheme) or proxies.get("all")
@@ -227,7 +227,7 @@ def proxy_for(url: str) -> str | None:
     return proxy
 
 
-def _is_this_machine(host: str) -> bool:
+def is_this_machine(host: str) -> bool:
     try:
         address = ipaddress.ip_address(host)
     except ValueError:
