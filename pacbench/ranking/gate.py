@@ -16,7 +16,6 @@ from pacbench.ranking.board import Standing, TableKey, rank_entries
 from pacbench.ranking.committed import BaseEntry, Snapshot, States, entry_of
 from pacbench.ranking.entries import BASELINE, MODEL, BrokenEntryError, Entry, Problem
 from pacbench.ranking.names import look_alike, name_fault
-from pacbench.ranking.status import CONTRADICTED
 
 _HOUSEKEEPING = ("README.md", ".gitkeep")
 # How much an entry may share with the games of others.
@@ -98,7 +97,10 @@ class _Gate:
                 verdict.problems += [*self._name_problems(entry, touched), *_date_problems(entry)]
             verdict.problems += self._declaration_problems(entry, has_new_games)
             if not self.is_maintainer:
-                verdict.problems += [*self._credit_problems(entry), *self._renaming_problems(entry)]
+                verdict.problems += [
+                    *self._credit_problems(entry),
+                    *self._relabelling_problems(entry),
+                ]
             if has_new_games:
                 self._judge_copying(entry, others, verdict)
         if not verdict.problems:
@@ -207,11 +209,14 @@ class _Gate:
             cause = "only maintainers may add fresh games"
             yield Problem(f"{folder}/{FRESH_FOLDER}", cause, "Remove the folder.")
 
-    def _renaming_problems(self, entry: Entry) -> Iterator[Problem]:
-        old = self.base.manifest(entry.id)
-        if entry.status == CONTRADICTED and isinstance(old, Manifest) and old.name != entry.name:
-            cause = "it is contradicted, so only a maintainer may rename it"
-            yield Problem(f"{entry.folder}/{MANIFEST_NAME}", cause, "Restore its name.")
+    def _relabelling_problems(self, entry: Entry) -> Iterator[Problem]:
+        """Keeps an audit's verdict with the name and the training that the maintainer saw."""
+        old, path = self.base.manifest(entry.id), f"{entry.folder}/{MANIFEST_NAME}"
+        if not (isinstance(old, Manifest) and self.base.fresh(entry.id)):
+            return
+        if old.name != entry.name or (old.trained and not entry.trained):
+            cause = "it has fresh games, so only a maintainer may rename it or call it untrained"
+            yield Problem(path, cause, "Restore the file.")
 
     def _judge_copying(self, entry: Entry, others: list[BaseEntry], verdict: Verdict) -> None:
         found = _likeness(entry, [each for each in others if not _is_twin(each, entry)])

@@ -144,6 +144,9 @@ def test_only_a_maintainer_can_throw_away_an_unlucky_draw(board, serve):
     board.enter("unlucky", url, "--view", "routes")
     board.audit("unlucky", url, 3).expect(0)
     entry, refusal = board.folder / "unlucky", "only a maintainer may change or remove its games"
+    write_manifest(entry, "A famous model", "alice")
+    board.refuses("alice", "only a maintainer may rename it")
+    git("reset", "--quiet", "--hard", "main")
     write_games(entry, range(1), cycling(1400))
     shutil.rmtree(entry / "fresh")
     board.refuses("alice", refusal)
