@@ -215,7 +215,7 @@ class Referee:
             return 0
         return max(0, _ticks_in(ms) - self._free_ticks)
 
-    def expect(self, reply: Reply) -> None:
+    def note_who_answers(self, reply: Reply) -> None:
         """Notes who gave a stored reply to the open question, so that its request is as it was."""
         if reply.is_new_agent:
             self.agent_began = len(self.decisions)
@@ -232,7 +232,7 @@ class Referee:
         decision = Decision(self.game.tick, crc32(state), reply, DIRECTION_NAMES[move], wait)
         if not self.decisions:
             decision.position = self.game.clone()
-        self.expect(reply)
+        self.note_who_answers(reply)
         self.decisions.append(decision)
         self.is_quiz = False
         self._round_answered = self.game.rounds

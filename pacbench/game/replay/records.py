@@ -83,7 +83,7 @@ class Replay:
         """Plays the game again, and yields each question with the decision that was made there."""
         referee = self.settings.referee(self.seed)
         for decision in self.decisions:
-            referee.expect(decision.reply)
+            referee.note_who_answers(decision.reply)
             yield referee, decision
             referee.play(decision.reply)
 

@@ -77,6 +77,7 @@ class Recorder:
         self.to_play = [seed for seed in output.seeds if seed not in output.existing]
         self.last_failure: str | None = None
         # Gives the reason if a finished game must not count. That ends the job.
+        self._has_lost_an_agent = False
         self.objection_to: Callable[[Replay], Objection | None] = lambda _: None
         self._finished = {s: output.existing[s] for s in output.seeds if s in output.existing}
         self._under_way: dict[int, Referee] = {}
@@ -253,7 +254,12 @@ class Recorder:
         self._report(False)
 
     def warn_of_a_new_agent(self, game: Referee, cause: ForgottenGameError) -> None:
-        self._job.notifier.warn(f"{cause}, so a new agent takes over at {place_in_a_game(game)}.")
+        if not self._has_lost_an_agent:
+            self._job.notifier.warn(
+                f"{cause}, so a new agent takes over at {place_in_a_game(game)}. Each such loss "
+                "counts as a retry, and the leaderboard says how many there were."
+            )
+        self._has_lost_an_agent = True
 
     def save(self, referee: Referee) -> None:
         replay = Replay(self.settings, referee)

@@ -145,7 +145,7 @@ def training_rows(replay: Replay, player: PlayerInfo) -> Iterator[dict[str, Any]
         if decision.reply.outcome != ANSWER:
             referee.play(decision.reply)
             continue
-        referee.expect(decision.reply)
+        referee.note_who_answers(decision.reply)
         request = protocol.request(referee, player)
         messages = protocol.conversation(referee, player, decision)
         points_to_end = replay.ending.score - game.score
