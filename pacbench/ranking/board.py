@@ -106,11 +106,6 @@ class TableKey(NamedTuple):
         return self.rules == table.rules and (self.shown != FOG or table.shown == FOG)
 
     @property
-    def title(self) -> str:
-        clock = f"Agents, {self.clock}" if self.agent else self.clock.capitalize()
-        return f"{clock} clock, rules {self.rules}, {SHOWN[self.shown]}"
-
-    @property
     def order(self) -> tuple[int, int, int, int]:
         rules, shown = list(RULEBOOKS).index(self.rules), list(SHOWN).index(self.shown)
         return self.agent, rules, shown, list(DEFAULT_DEADLINE_MS).index(self.clock)
@@ -126,9 +121,11 @@ class Table(NamedTuple):
 
     @property
     def leader(self) -> Entry:
-        """The best entry whose rank is not provisional, or else the first of all."""
-        firm = (row.entry for row in self.standings if row.rank and not row.is_provisional)
-        return next(firm, self.standings[0].entry)
+        """The best entry whose rank is not provisional, or else the best that saw no more."""
+        firm = [row.entry for row in self.standings if row.rank and not row.is_provisional]
+        entries = [row.entry for row in self.standings]
+        fair = [each for each in entries if not (each.bot and each.bot.saw_more(self.key.shown))]
+        return (firm or fair or entries)[0]
 
     @property
     def notes(self) -> list[str]:

@@ -44,7 +44,7 @@ def status_text(entry: Entry) -> str:
         return "-"
     notes = []
     if fresh := entry.confirmation:
-        notes += [f"own mean {entry.own.totals.mean:,.0f}" if fresh.is_ranked_on else fresh.text]
+        notes += [f"author's mean {own_mean_text(entry)}" if fresh.is_ranked_on else fresh.text]
         notes += [VIA_LABELS[fresh.note.via]] if fresh.note.via else []
     return entry.status + (f" ({', '.join(notes)})" if notes else "")
 
@@ -141,7 +141,7 @@ def _plain_sections(board: Board) -> Iterator[Section]:
 def _sections(board: Board, first: list[Column], *others: list[Column]) -> Iterator[Section]:
     """Yields each table once for each set of columns, and then the unranked entries."""
     for table in board.tables:
-        yield Section(table.key.title, first, table.standings, table.notes)
+        yield Section(labels.condition_name(table.key), first, table.standings, table.notes)
         yield from (Section("", columns, table.standings) for columns in others)
     yield from _unranked_section(board)
 
@@ -183,6 +183,8 @@ def _legend(sections: Sequence[Section], details: bool) -> list[str]:
         return [_EMPTY]
     used = {key for s in sections for row in s.standings for key in _label_keys(row.entry, s)}
     meanings = [f"{each.title}: {each.meaning}" for key, each in LABELS.items() if key in used]
+    if any(row.is_provisional for section in sections for row in section.standings):
+        meanings.insert(0, "Provisional: The place that it would take among the confirmed entries.")
     return [_LEGEND, *[_LEGEND_OF_DETAILS] * details, *meanings]
 
 

@@ -132,7 +132,9 @@ def marks_of(entry: Entry, table: TableKey | None = None) -> list[str]:
     marks += ["trained"] if entry.trained else []
     marks += caution_labels(entry)
     is_at_a_url = entry.confirmation and entry.confirmation.note.via == URL
-    marks += [URL] if is_at_a_url and not entry.is_the_projects_own else []
+    marks += (
+        [URL] if is_at_a_url and entry.status == CONFIRMED and not entry.is_the_projects_own else []
+    )
     marks += ["training-not-stated"] if entry.trained is None else []
     return marks[:_MOST_MARKS]
 
