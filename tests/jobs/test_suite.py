@@ -148,8 +148,8 @@ def test_a_local_model_is_loaded_once_and_new_weights_are_noticed(cli, monkeypat
     from pacbench.players.hf import model
 
     save("chat")
-    load, loads = model.load_network, []
-    monkeypatch.setattr(model, "load_network", lambda *how: loads.append(how) or load(*how))
+    load, loads = model.load_module, []
+    monkeypatch.setattr(model, "load_module", lambda *how: loads.append(how) or load(*how))
     write("hf/chat", seeds="0", rules=["classic-1", "wild-1"], quiz=4)
     cli("suite", "s.toml", "-o", "out").expect(0)
     cli("suite", "s.toml", "-o", "out").expect(0)

@@ -194,15 +194,15 @@ def test_hf_samples_from_its_odds_alike_in_any_batch_and_in_an_audit():
 @pytest.mark.slow
 def test_hf_samples_as_it_writes_alike_in_any_batch():
     save("chat")
-    model = hf.LoadedModel(
+    model = hf.LoadedModel.of(
         Checkpoint(Source.named("chat")), {"chat_template_kwargs": {}}, None, False
     )
     texts = [[{"role": "user", "content": "up " * length}] for length in (1, 1, 2, 2, 3, 3)]
     asked = [hf.Question(messages, ["up"], 1.0, luck) for luck, messages in enumerate(texts)]
-    model.choose_shortcuts(asked[::5], writes=True)
+    model.choose_shortcuts(asked[::5], 6)
     state = torch.get_rng_state()
     together = [each.raw for each in model.write(asked, 6)]
-    assert model.network.shortcuts.batches
+    assert model.shortcuts.batches
     assert together == [model.write([each], 6)[0].raw for each in asked]
     assert len(set(together)) == 6
     assert torch.equal(state, torch.get_rng_state())
