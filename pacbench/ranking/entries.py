@@ -132,8 +132,8 @@ class Entry:
 
     @property
     def title(self) -> str:
-        """Its name for a reader. A bot has one in plain words."""
-        return self.bot.title if self.bot else self.name
+        """Its name for a reader. A bot's full entry has one in plain words."""
+        return self.bot.title if self.bot and not self.shortfalls else self.name
 
     @property
     def is_the_projects_own(self) -> bool:

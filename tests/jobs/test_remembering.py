@@ -112,7 +112,7 @@ def test_an_entry_with_a_memory_stands_among_the_agents_and_is_not_assisted(tmp_
     rows = {(each.id, each.rank, each.shown, each.agent, each.memory) for each in board.entries}
     assert rows == {("plain", 1, "fog", False, None), ("history", 1, "fog", True, "history")}
     assert not any(each.assisted for each in board.entries)
-    assert "History (with history)" in board.text("markdown")
+    assert "History (with history, self-reported)" in board.text("markdown")
 
 
 def test_the_gate_does_not_take_long_notes_for_unknown_fields():

@@ -78,7 +78,7 @@ def test_an_agent_whose_game_costs_more_than_the_budget_says_what_it_needs(serve
     assert "22 answers, which cost $0.22, must be asked for again" in why
     server.requests.clear()
     (why,) = pacbench.suite("s.toml", "out").failures.values()
-    assert "finishing one game of this agent takes about $0.36" in why
+    assert "and going on, takes about $0.61" in why
     assert len(server.requests) == WARM_UP
 
 

@@ -18,7 +18,6 @@ from pacbench.players import fog_bots
 from pacbench.players.bots import bot
 from pacbench.players.fog_bots import FOG_BOTS
 from pacbench.prompts.questions import fog, observation
-from pacbench.ranking.board import MAP_NOTE
 
 
 def questions(name, seed, rules="wild-1"):
@@ -134,7 +133,7 @@ def test_they_stand_only_in_the_tables_for_fog(replays):
     assert tables.keys() == {"hints", "fog"}
     assert tables["hints"]["entries"] == tables["fog"]["saw_more"] == ["bot-flood-wild"]
     assert len(tables["fog"]["entries"]) == 3
-    assert pacbench.leaderboard().text("markdown").replace("\\", "").count(MAP_NOTE) == 1
+    assert pacbench.leaderboard().text("markdown").count("Search in fog, with a map") == 1
 
     shutil.copytree(replays / "bot-fog-wild", replays / "model")
     relabel(replays / "model", player={"protocol": "odds", "model": None, "view": "fog"})

@@ -51,7 +51,7 @@ def test_a_socks_proxy_is_named_and_not_bypassed(monkeypatch):
 def test_requests_go_through_all_proxy(cli, serve, monkeypatch):
     proxy = serve(first_legal)
     monkeypatch.setenv("ALL_PROXY", proxy.url)
-    monkeypatch.setattr(transport, "_is_this_machine", lambda host: False)
+    monkeypatch.setattr(transport, "is_this_machine", lambda host: False)
     server = serve(first_legal)
     cli("record", f"{server.url}/ask", "-o", "game.zst").expect(0)
     assert (proxy.requests[0].path, server.requests) == (f"{server.url}/ask", [])

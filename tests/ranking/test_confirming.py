@@ -147,7 +147,9 @@ def test_an_honest_model_ends_confirmed(cli, serve, gate, replays):
     merge()
     assert (row_of(cli, "honest")["status"], row_of(cli, "honest")["trained"]) == (CONFIRMED, True)
     assert [row.id for row in pacbench.leaderboard(entry).entries] == ["honest"]
-    write_manifest(entry, "Renamed", "alice")
+    write_manifest(entry, "honest", "alice", trained=False)
+    gate("alice").expect(1, out="call it untrained")
+    write_manifest(entry, "honest", "alice", "https://example.org", trained=True)
     gate("alice").expect(0, out="It is confirmed")
     rewrite(next(entry.glob("fresh/*.zst")), lambda lines: lines[-1].update(score=99_999))
     gate("carol").expect(1, out="it does not verify")
