@@ -1,8 +1,10 @@
 """The check that a player is the model that gave the stored answers."""
 
+import itertools
 import random
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from checkpoints import Checkpoint, behind_http, stored_files
@@ -141,7 +143,12 @@ def test_another_models_unfinished_game_does_not_condemn_the_finished_ones(cli, 
 
 
 @pytest.mark.parametrize("agent", [False, True])
-def test_a_server_that_rounds_differently_from_its_cache_is_the_same_model(serve, agent):
+def test_a_server_that_rounds_differently_from_its_cache_is_the_same_model(
+    serve, monkeypatch, agent
+):
+    seeds = itertools.count()  # The check is statistical, and about one draw in 60 would fail it.
+    dice = SimpleNamespace(Random=lambda seed=None: random.Random(seed or next(seeds)))
+    monkeypatch.setattr("pacbench.jobs.asking.same_model.random", dice)
     seen, first_time, from_the_cache = set(), Checkpoint(), Checkpoint(1, one_in=5)
 
     def behaviour(request):
