@@ -74,6 +74,10 @@ def names_in(replies: Iterable[Reply]) -> set[str]:
     return {reply.served_by for reply in replies if reply.served_by}
 
 
+def providers_in(replies: Iterable[Reply]) -> set[str]:
+    return {reply.provider for reply in replies if reply.provider}
+
+
 def move_of(reply: Reply, referee: Referee) -> str:
     return DIRECTION_NAMES[choose_move(reply, referee.exits())]
 

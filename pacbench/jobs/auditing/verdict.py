@@ -1,6 +1,6 @@
 """Compares a run's claims with the live answers, and turns the findings into a verdict."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from statistics import NormalDist, fmean
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ from pacbench.analysis.comparison import ENOUGH_FRESH_GAMES, FALSE_ALARM_RATE, p
 from pacbench.analysis.totals import Totals, percentile, wilson_interval
 from pacbench.game.referee import ANSWER, TIMEOUT, Reply
 from pacbench.game.replay.fresh import PROVIDER, WEIGHTS
-from pacbench.jobs.asking.recorded import Evidence, Recorded, move_of, names_in
+from pacbench.jobs.asking.recorded import Evidence, Recorded, move_of, names_in, providers_in
 from pacbench.jobs.auditing.plan import Plan
 from pacbench.jobs.result import JobResult
 from pacbench.player_settings import NOTES
@@ -308,12 +308,8 @@ def _discrepancies(pairs: list[tuple[Reply, Reply]]) -> Iterator[str]:
             claimed, live = (fmean(pair[side] or 0 for pair in known) for side in (0, 1))
             if max(claimed, live) > _FAR_APART * min(claimed, live):
                 yield f"a live answer {verb} {text(live)}, and the run claims {text(claimed)}."
-    for source in (names_in, _providers_of):
+    for source in (names_in, providers_in):
         named, found = (source(pair[side] for pair in pairs) for side in (0, 1))
         if named and found and not named & found:
             now, then = (shorten(listing(sorted(names)), 200) for names in (found, named))
             yield f"the live answers are served by {now}, and the run's by {then}."
-
-
-def _providers_of(replies: Iterable[Reply]) -> set[str]:
-    return {reply.provider for reply in replies if reply.provider}

@@ -21,7 +21,7 @@ from pacbench.game.replay.batch import load_run, run_paths
 from pacbench.game.replay.overrides import OVERRIDES
 from pacbench.game.replay.player_info import PlayerInfo
 from pacbench.game.replay.records import Settings
-from pacbench.jobs.asking.recorded import names_in
+from pacbench.jobs.asking.recorded import names_in, providers_in
 from pacbench.jobs.quizzing.answers import read_answers
 from pacbench.jobs.quizzing.recognising import is_quiz_file
 from pacbench.jobs.reporting.settings import by_value, differences, run_facts, value_texts
@@ -222,8 +222,7 @@ def _quiz_results(paths: list[str]) -> list[_Run]:
         moves = [move for move in answers.review("").moves if move.decision in shared]
         results = {move.decision: int(move.is_right) for move in moves}
         replies = answers.replies.values()
-        providers = {reply.provider for reply in replies if reply.provider}
-        facts = run_facts(answers.settings, (), names_in(replies), providers)
+        facts = run_facts(answers.settings, (), names_in(replies), providers_in(replies))
         runs.append(_Run(path_text(path), results, answers.settings, facts))
     return runs
 
