@@ -344,12 +344,14 @@ def require_same_model(doubt: Doubt, works: Sequence[Work], notifier: Notifier) 
         raise _cannot_tell(doubt, works[0])
     work = next((each for each in works if each.has_results), None)
     if work and not doubt.spares_results:
-        raise ChangedModelError(
-            f"{doubt.cause}, so {work.place()} seem to be another model's. "
-            + work.how_to_start_again()
-        )
+        raise another_models(work, doubt.cause)
     for work in works:
         work.start_again(doubt.cause, notifier)
+
+
+def another_models(work: Work, cause: str) -> ChangedModelError:
+    problem = f"{cause}, so {work.place()} seem to be another model's"
+    return ChangedModelError(f"{problem}. {work.how_to_start_again()}")
 
 
 def require_no_change(doubt: Doubt | None, works: Sequence[Work]) -> None:

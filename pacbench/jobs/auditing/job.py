@@ -16,7 +16,7 @@ from pacbench.game.replay.fresh import URL
 from pacbench.game.replay.overrides import QUEUEING, SLOW
 from pacbench.jobs.asking.answer_log import set_aside
 from pacbench.jobs.asking.forecast import Remaining, avoid_queueing
-from pacbench.jobs.asking.job import Allow, Job, terms_of
+from pacbench.jobs.asking.job import Allow, Job, another_models, terms_of
 from pacbench.jobs.asking.recorded import StoredAnswers, examine
 from pacbench.jobs.auditing.pace import Pace
 from pacbench.jobs.auditing.plan import USUAL_SAMPLE, Plan, asked_as_recorded
@@ -148,8 +148,7 @@ class Auditor:
 
     def start_again(self, cause: str, notifier: Notifier) -> None:
         if self.has_results:  # Or a server could have a bad game played again, by answering oddly.
-            problem = f"{cause}, so {self.place()} seem to be another model's"
-            raise ChangedModelError(f"{problem}. {self.how_to_start_again()}")
+            raise another_models(self, cause)
         if files := self.log.paths():
             aside = set_aside(files)
             notifier.warn(f"{cause}, so the audit starts again. The old answers are in {aside}.")
