@@ -198,7 +198,8 @@ class _AgentSession(ChatSession):
         )
         game = "warm-up" if turn.is_warm_up else told["game"]
         if referee.game_id:
-            self._forget_finished_games()
+            if not turn.number:
+                self._forget_finished_games()
             self._under_way[game] = referee
         try:
             return await self._host.play(game, turn)
