@@ -26,6 +26,8 @@ def cached_judgements(folder: Path | None, replay: Replay) -> list[Judgement]:
 
 def cached_page(folder: Path | None, file: bytes, title: str, make: Callable[[], bytes]) -> bytes:
     """Makes a game's page, or reads the one that this very source has made of this file."""
+    if folder is None:
+        return make()
     key = f"{hashlib.sha256(file).hexdigest()} {title}"
     page: str = _cached(folder, key, "page", lambda: make().decode(), source_digest())
     return page.encode()

@@ -89,7 +89,8 @@ class EntryPages:
         entry = self.entry
         name = f"{entry.title} (baseline)" if entry.kind == BASELINE else entry.name
         paths = {seed: f"{games.folder}/{file_name(seed)}" for seed in games.endings}
-        source_digest()  # Before the workers are forked, or each would work it out.
+        if cache:
+            source_digest()  # Before the workers are forked, or each would work it out.
         work = partial(_published, name, cache, games is entry.ranked)
         for seed, game in zip(
             paths, map_files(work, paths.values(), is_slow_work=True), strict=True
