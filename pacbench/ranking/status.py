@@ -70,14 +70,17 @@ def confirmation_of(games: Games, fresh: Games, note: FreshNote) -> Confirmation
     is_complete = len(in_order) == len(scores)
     if status != CONTRADICTED and not is_complete:
         return Confirmation(SELF_REPORTED, "some of them are missing", note, scores)
-    retry_rate = sum(game.retried for game in fresh) / sum(game.decisions for game in fresh)
-    if status == CONFIRMED and retry_rate > HIGH_RETRY_RATE:
+    if status == CONFIRMED and (retry_rate := _retry_rate(fresh)) > HIGH_RETRY_RATE:
         reason = f"{retry_rate:.1%} of their questions were retried, which is too many"
         return Confirmation(SELF_REPORTED, reason, note, scores, has_many_retries=True)
     if status == CONFIRMED and note.model_changed:
         return Confirmation(SELF_REPORTED, "the model changed while it played them", note, scores)
     is_ranked_on = is_complete and len(scores) >= GAMES_TO_RANK_ON
     return Confirmation(status, reason, note, scores, is_ranked_on)
+
+
+def _retry_rate(games: Games) -> float:
+    return sum(game.retried for game in games) / sum(game.decisions for game in games)
 
 
 def _difference(asked: Settings, recorded: Settings) -> str | None:
