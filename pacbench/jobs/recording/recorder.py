@@ -76,7 +76,6 @@ class Recorder:
         self.has_answers, self.has_results = bool(earlier), bool(output.existing)
         self.to_play = [seed for seed in output.seeds if seed not in output.existing]
         self.last_failure: str | None = None
-        # Gives the reason if a finished game must not count. That ends the job.
         self._has_lost_an_agent = False
         self.objection_to: Callable[[Replay], Objection | None] = lambda _: None
         self._finished = {s: output.existing[s] for s in output.seeds if s in output.existing}
